@@ -1,0 +1,42 @@
+cmake_minimum_required(VERSION 3.28)
+project(elek VERSION 0.1.0 LANGUAGES CXX)
+
+set(CMAKE_CXX_STANDARD 23)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS ON) # __int128 in the standard library's traits
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+add_compile_options(-Wall -Wextra -Werror -Wno-missing-field-initializers
+                    $<$<CXX_COMPILER_ID:GNU>:-fpch-preprocess>)
+
+find_package(Threads REQUIRED)
+find_package(Arrow REQUIRED)
+find_package(CLI11 REQUIRED)
+find_package(FastFloat REQUIRED)
+find_package(fmt REQUIRED)
+find_package(nlohmann_json REQUIRED)
+find_package(yaml-cpp REQUIRED)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(libraries REQUIRED IMPORTED_TARGET libhwy libutf8proc libxxhash sqlite3)
+find_library(iconv_library iconv REQUIRED)
+find_library(re2_library re2 REQUIRED)
+
+file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS src/*.cc)
+list(FILTER library_sources EXCLUDE REGEX "/src/cli/[^/]*$")
+add_library(elek_core STATIC ${library_sources})
+target_include_directories(elek_core PUBLIC src)
+target_link_libraries(elek_core PUBLIC
+  Arrow::arrow_shared FastFloat::fast_float fmt::fmt nlohmann_json::nlohmann_json yaml-cpp::yaml-cpp
+  PkgConfig::libraries Threads::Threads ${iconv_library} ${re2_library})
+target_precompile_headers(elek_core PRIVATE
+  <algorithm> <chrono> <expected> <filesystem> <functional> <map> <memory> <mutex> <optional> <ranges>
+  <set> <span> <string> <thread> <unordered_map> <variant> <vector> <fmt/format.h> <fmt/ranges.h>)
+set_source_files_properties(src/format/simd.cc PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
+set_source_files_properties(src/base/version.cc PROPERTIES
+  COMPILE_DEFINITIONS ELEK_VERSION="${PROJECT_VERSION}" SKIP_PRECOMPILE_HEADERS ON)
+
+file(GLOB cli_sources CONFIGURE_DEPENDS src/cli/*.cc)
+add_executable(elek ${cli_sources})
+target_link_libraries(elek PRIVATE elek_core CLI11::CLI11)
+target_precompile_headers(elek REUSE_FROM elek_core)
+
+add_subdirectory(tests EXCLUDE_FROM_ALL)

@@ -1,0 +1,44 @@
+# Everything that elek is built, tested, linted and benchmarked with.
+# `tools/env GROUP` installs one group on its own, so that `make demo` waits for no other.
+name: elek
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  # group: build
+  - gxx=14
+  - cmake>=3.28
+  - ninja
+  - ccache
+  - pkg-config
+  - cli11=2
+  - fast_float=8
+  - fmt
+  - gmock
+  - gtest
+  - libarrow=25
+  - libhwy=1
+  - libiconv
+  - libsqlite>=3.51.3
+  - libutf8proc
+  - nlohmann_json=3
+  - re2
+  - xxhash=0.8
+  - yaml-cpp=0.8
+  # group: test
+  - python=3.13
+  - pytest
+  - pytest-xdist
+  # group: lint
+  - python=3.13
+  - clang-format=22
+  - clang-tools=22
+  - clang=22
+  - mypy
+  - ruff
+  # group: bench
+  - python=3.13
+  - polars
+  - python-duckdb
+  - sqlite
+  - time

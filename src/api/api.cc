@@ -1,0 +1,87 @@
+#include "api/api.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <new>
+
+#include "api/flags.h"
+#include "base/version.h"
+#include "ledger/format.h"
+#include "load/check_files.h"
+#include "load/run.h"
+
+namespace elek::api {
+namespace {
+
+Report perform(const Environment& environment, const std::function<void(Session&)>& command) {
+  Report report;
+  Observer silent;
+  Session session{environment.resources, environment.observer != nullptr ? *environment.observer : silent,
+                  report};
+  try {
+    command(session);
+  } catch (const Error& error) {
+    report.error = error;
+  } catch (const std::bad_alloc&) {
+    report.error = Error(ErrorKind::unavailable, "the machine is out of memory", {}, "set a lower --memory");
+  } catch (const std::system_error& error) {
+    report.error = Error(ErrorKind::unavailable, error.what());
+  }
+  return report;
+}
+
+Pipeline open_pipeline(const PipelineRequest& request, Session& session) {
+  Pipeline pipeline = read_pipeline(request.file, request.store);
+  for (const std::string& warning : pipeline.warnings) session.report.warn(warning);
+  return pipeline;
+}
+
+}  // namespace
+
+Report run(const RunRequest& request, const Environment& environment) {
+  return perform(environment, [&](Session& session) {
+    const Interval interval = parse_interval(request.from, request.to);
+    run_pipeline(open_pipeline(request.pipeline, session), interval, request.dry_run, session);
+  });
+}
+
+Report status(const PipelineRequest& request, const Environment& environment) {
+  return perform(environment,
+                 [&](Session& session) { read_status(open_pipeline(request, session), session); });
+}
+
+Report check(const CheckRequest& request, const Environment& environment) {
+  return perform(environment, [&](Session& session) {
+    const Contract contract = read_contract(request.contract);
+    for (const Error& fault : contract.faults) session.report.warn(fault.describe());
+    const Setting settings = settings_from_flags(request.settings);
+    check_files({read_input(contract.table(request.table, {request.contract.string()}), settings, settings),
+                 request.files},
+                session);
+  });
+}
+
+Exit exit_of(const Report& report) {
+  if (!report.error) return report.needs_a_person() ? Exit::needs_a_person : Exit::done;
+  switch (report.error->kind()) {
+    case ErrorKind::usage: return Exit::wrong_usage;
+    case ErrorKind::input: return Exit::needs_a_person;
+    case ErrorKind::unavailable: return Exit::try_again;
+    case ErrorKind::interrupted: return Exit::interrupted;
+  }
+  std::unreachable();
+}
+
+Exit exit_of_check(const Report& report) {
+  const bool all_load = std::ranges::all_of(report.tables, [](const TableReport& table) {
+    return table.counts[Fate::loaded] == table.counts.received;
+  });
+  return all_load || report.error ? exit_of(report) : Exit::needs_a_person;
+}
+
+std::string version_line() {
+  return fmt::format("elek {} (ledger format {})", version(), ledger::format_version());
+}
+
+}  // namespace elek::api

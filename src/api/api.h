@@ -1,0 +1,62 @@
+// Everything that elek does, as functions. The command line adds only arguments and text.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "base/observer.h"
+#include "base/resources.h"
+#include "schema/report.h"
+
+namespace elek::api {
+
+struct Environment {
+  Resources resources;
+  Observer* observer = nullptr;
+};
+
+struct PipelineRequest {
+  std::filesystem::path file = "elek.yaml";
+  std::string store;  // in place of the pipeline's own
+};
+
+struct RunRequest {
+  PipelineRequest pipeline;
+  std::string from;
+  std::string to;
+  bool dry_run = false;
+};
+
+struct CheckRequest {
+  std::filesystem::path contract;
+  std::string table;
+  std::vector<std::string> files;
+  // Keys of a pipeline's table or source with one value each, such as {"date_order", "dmy"}. A list's
+  // key is repeated, and `columns` takes "column=name".
+  std::vector<std::pair<std::string, std::string>> settings;
+};
+
+// None of these throws an Error: it comes back in the report, beside what was done before it.
+Report run(const RunRequest& request, const Environment& environment = {});
+Report status(const PipelineRequest& request, const Environment& environment = {});
+Report check(const CheckRequest& request, const Environment& environment = {});
+
+enum class Exit : std::uint8_t {
+  done = 0,
+  needs_a_person = 1,
+  wrong_usage = 2,
+  try_again = 3,
+  interrupted = 130
+};
+
+Exit exit_of(const Report& report);
+// For `check`, any row that would not be loaded needs a person.
+Exit exit_of_check(const Report& report);
+
+std::string to_json(const Report& report);
+std::string version_line();
+
+}  // namespace elek::api

@@ -1,0 +1,101 @@
+// The JSON that programs rely on. Keys are added, never removed or renamed.
+#include <cmath>
+#include <nlohmann/json.hpp>
+
+#include "api/api.h"
+
+namespace elek::api {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+Json text_or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
+
+Json number(std::optional<double> value) {
+  if (!value) return nullptr;
+  return *value == std::trunc(*value) && std::abs(*value) < 1e15 ? Json(static_cast<std::int64_t>(*value))
+                                                                 : Json(*value);
+}
+
+Json describe(const ReasonTally& reasons) {
+  Json list = Json::array();
+  for (const ReasonCount& reason : reasons.sorted())
+    list.push_back(
+        {{"column", text_or_null(reason.example.column)},
+         {"rule", reason.example.rule},
+         {"rows", reason.rows},
+         {"example", {{"batch", reason.batch}, {"line", reason.line}, {"message", reason.example.message}}}});
+  return list;
+}
+
+Json describe(const Hold& hold) {
+  return {{"batch", hold.batch},
+          {"cause", name_of(hold.cause)},
+          {"message", hold.message},
+          {"reasons", describe(hold.evidence)}};
+}
+
+Json describe(const RuleNote& note) {
+  return {{"column", text_or_null(note.column)},
+          {"rule", note.rule},
+          {"enforced", note.enforced},
+          {"message", note.how},
+          {"file", note.place.file},
+          {"line", note.place.line}};
+}
+
+Json describe(const CheckResult& check) {
+  Json entry{{"name", check.name},
+             {"on", check.on},
+             {"outcome", name_of(check.outcome)},
+             {"value", number(check.value)}};
+  if (!check.batch.empty()) entry["batch"] = check.batch;
+  if (!check.message.empty()) entry["message"] = check.message;
+  return entry;
+}
+
+Json describe(const Error& error) {
+  const Place& place = error.place();
+  return {{"message", error.what()},
+          {"hint", text_or_null(error.hint())},
+          {"file", text_or_null(place.file)},
+          {"line", place.line != 0 ? Json(place.line) : Json()},
+          {"column", place.column != 0 ? Json(place.column) : Json()}};
+}
+
+template <typename T>
+Json describe(const std::vector<T>& items) {
+  Json list = Json::array();
+  for (const T& item : items) list.push_back(describe(item));
+  return list;
+}
+
+Json describe(const TableReport& table) {
+  const TableReport::Batches& batches = table.batches;
+  Json entry;
+  entry["batches"] = {{"committed", batches.committed},
+                      {"unchanged", batches.unchanged},
+                      {"held", batches.held},
+                      {"waiting", batches.waiting}};
+  table.counts.for_each([&](std::string_view name, std::int64_t count) { entry[std::string(name)] = count; });
+  if (table.open_quarantine) entry["open_quarantine"] = *table.open_quarantine;
+  entry["reasons"] = describe(table.reasons);
+  entry["holds"] = describe(table.holds);
+  entry["not_enforced"] = describe(table.not_enforced);
+  return entry;
+}
+
+}  // namespace
+
+std::string to_json(const Report& report) {
+  Json document{{"tables", Json::object()},
+                {"checks", describe(report.checks)},
+                {"models", Json::object()},
+                {"warnings", report.warnings}};
+  for (const TableReport& table : report.tables) document["tables"][table.name] = describe(table);
+  if (report.error) document["error"] = describe(*report.error);
+  // A file's name need not be UTF-8.
+  return document.dump(2, ' ', true, Json::error_handler_t::replace);
+}
+
+}  // namespace elek::api

@@ -1,0 +1,11 @@
+#pragma once
+
+namespace elek {
+
+// Asks the running command to roll back and stop. Safe in a signal handler.
+void request_interrupt();
+bool interrupt_requested();
+// Throws an Error of kind `interrupted` once that was asked for. Long loops call it per block.
+void stop_if_interrupted();
+
+}  // namespace elek

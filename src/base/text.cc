@@ -1,0 +1,118 @@
+#include "base/text.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <array>
+#include <numeric>
+
+namespace elek {
+namespace {
+
+constexpr std::array<std::string_view, 8> spaces{" ",      "\t",     "\r",     "\n",
+                                                 "\u00a0", "\u2009", "\u202f", "\u3000"};
+
+std::size_t edit_distance(std::string_view a, std::string_view b) {
+  std::vector<std::size_t> row(b.size() + 1);
+  std::ranges::iota(row, 0);
+  for (const char letter : a) {
+    std::size_t diagonal = row[0]++;
+    for (std::size_t j = 1; j <= b.size(); ++j) {
+      const std::size_t replaced = diagonal + (to_lower(letter) == to_lower(b[j - 1]) ? 0 : 1);
+      diagonal = row[j];
+      row[j] = std::min({replaced, row[j] + 1, row[j - 1] + 1});
+    }
+  }
+  return row.back();
+}
+
+// Takes the digits at the front of `text`, and returns them without leading zeros.
+std::string_view take_number(std::string_view& text) {
+  std::string_view digits = text.substr(0, text.find_first_not_of("0123456789"));
+  text.remove_prefix(digits.size());
+  while (digits.starts_with('0')) digits.remove_prefix(1);
+  return digits;
+}
+
+}  // namespace
+
+std::string to_lower(std::string_view text) {
+  std::string lowered(text);
+  for (char& c : lowered) c = to_lower(c);
+  return lowered;
+}
+
+bool equal_ignoring_case(std::string_view a, std::string_view b) {
+  return std::ranges::equal(a, b, [](char x, char y) { return to_lower(x) == to_lower(y); });
+}
+
+std::string_view trim(std::string_view text) {
+  const auto is_plain = [](char c) { return c > ' ' && c < '\x7f'; };
+  for (std::size_t size = 0; size != text.size();) {
+    if (text.empty() || (is_plain(text.front()) && is_plain(text.back()))) break;
+    size = text.size();
+    for (const std::string_view space : spaces) {
+      if (text.starts_with(space)) text.remove_prefix(space.size());
+      if (text.ends_with(space)) text.remove_suffix(space.size());
+    }
+  }
+  return text;
+}
+
+std::vector<std::string_view> split(std::string_view text, char separator) {
+  std::vector<std::string_view> parts;
+  for (std::size_t end = 0; (end = text.find(separator)) != std::string_view::npos;) {
+    parts.push_back(text.substr(0, end));
+    text.remove_prefix(end + 1);
+  }
+  parts.push_back(text);
+  return parts;
+}
+
+std::string replace_all(std::string text, std::string_view from, std::string_view to) {
+  for (std::size_t at = 0; (at = text.find(from, at)) != std::string::npos; at += to.size())
+    text.replace(at, from.size(), to);
+  return text;
+}
+
+std::strong_ordering compare_names(std::string_view a, std::string_view b) {
+  const std::strong_ordering plain = a <=> b;
+  while (!a.empty() && !b.empty()) {
+    if (is_digit(a[0]) && is_digit(b[0])) {
+      const std::string_view x = take_number(a);
+      const std::string_view y = take_number(b);
+      if (x != y) return x.size() == y.size() ? x <=> y : x.size() <=> y.size();
+    } else {
+      if (a[0] != b[0]) return a <=> b;
+      a.remove_prefix(1);
+      b.remove_prefix(1);
+    }
+  }
+  return a.size() == b.size() ? plain : a.size() <=> b.size();
+}
+
+std::optional<std::string_view> nearest(std::string_view word, std::span<const std::string_view> known) {
+  if (known.empty() || word.empty() || word.size() > 100) return std::nullopt;
+  const auto distance = [&](std::string_view candidate) { return edit_distance(word, candidate); };
+  const std::string_view best = *std::ranges::min_element(known, {}, distance);
+  if (distance(best) > std::max<std::size_t>(2, word.size() / 5)) return std::nullopt;
+  return best;
+}
+
+std::string suggest(std::string_view word, std::span<const std::string_view> known) {
+  if (known.empty()) return "there are none";
+  if (const auto near = nearest(word, known)) return fmt::format("did you mean \"{}\"?", *near);
+  const auto shown = known.first(std::min<std::size_t>(known.size(), 30));
+  return fmt::format("choose from {}{}", fmt::join(shown, ", "), shown.size() < known.size() ? ", ..." : "");
+}
+
+std::string grouped(std::int64_t number) { return fmt::format("{}", fmt::group_digits(number)); }
+
+std::string counted(std::int64_t number, std::string_view singular, std::string_view plural) {
+  if (number == 1) return fmt::format("1 {}", singular);
+  return plural.empty() ? fmt::format("{} {}s", grouped(number), singular)
+                        : fmt::format("{} {}", grouped(number), plural);
+}
+
+}  // namespace elek

@@ -1,0 +1,38 @@
+// Small helpers for ASCII text and for messages.
+#pragma once
+
+#include <compare>
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace elek {
+
+constexpr bool is_digit(char c) { return c >= '0' && c <= '9'; }
+constexpr bool is_letter(char c) { return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z'); }
+constexpr char to_lower(char c) { return c >= 'A' && c <= 'Z' ? static_cast<char>(c + ('a' - 'A')) : c; }
+
+std::string to_lower(std::string_view text);
+bool equal_ignoring_case(std::string_view a, std::string_view b);
+// Removes white space at both ends, no-break spaces included.
+std::string_view trim(std::string_view text);
+std::vector<std::string_view> split(std::string_view text, char separator);
+std::string replace_all(std::string text, std::string_view from, std::string_view to);
+
+// Orders runs of digits by their value, so that part-9 comes before part-10.
+std::strong_ordering compare_names(std::string_view a, std::string_view b);
+
+// The known word that `word` is likely a misspelling of.
+std::optional<std::string_view> nearest(std::string_view word, std::span<const std::string_view> known);
+// `did you mean "x"?` if a known word is near, else the list of known words.
+std::string suggest(std::string_view word, std::span<const std::string_view> known);
+
+// 1234567 as "1,234,567".
+std::string grouped(std::int64_t number);
+// "1 row", "2 rows".
+std::string counted(std::int64_t number, std::string_view singular, std::string_view plural = {});
+
+}  // namespace elek

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <string_view>
+
+namespace elek {
+
+bool is_ascii(std::string_view text);
+bool is_utf8(std::string_view text);
+// The number of code points in valid UTF-8.
+std::size_t character_count(std::string_view text);
+
+// Normal form C: "e" and a combining accent become "é". Invalid UTF-8 comes back unchanged.
+std::string compose(std::string_view text);
+// A form that is equal for texts that differ only in letter case or composition. The Turkish İ and
+// ı fold to i, since a file does not say which language changed its case.
+std::string fold(std::string_view text);
+
+// Text that is safe on a terminal and in JSON: control characters and invalid bytes become escapes.
+std::string printable(std::string_view text);
+// A user's value for a message: printable, in quotes, and cut short if long.
+std::string in_quotes(std::string_view text);
+
+}  // namespace elek

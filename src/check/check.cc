@@ -1,0 +1,87 @@
+// What all checks share, and the list of their kinds.
+#include "check/check.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "base/unicode.h"
+#include "check/kinds.h"
+
+namespace elek {
+namespace {
+
+struct CheckKind {
+  std::string_view key;
+  std::vector<std::string_view> options;
+  std::shared_ptr<const Check> (*read)(Check::Heading, const Setting& entry, const Subject&);
+};
+
+const std::vector<CheckKind>& kinds() {
+  static const std::vector<CheckKind> all{
+      {"sql", {"timeout"}, read_sql_check},
+  };
+  return all;
+}
+
+std::shared_ptr<const Check> read_check(const Setting& entry, const Subject& subject) {
+  const auto kind =
+      std::ranges::find_if(kinds(), [&](const CheckKind& known) { return entry.find(known.key) != nullptr; });
+  std::vector<std::string_view> keys{"name", "severity"};
+  if (kind == kinds().end()) {
+    std::vector<std::string_view> choices;
+    for (const CheckKind& known : kinds()) {
+      choices.push_back(known.key);
+      keys.insert(keys.end(), known.options.begin(), known.options.end());
+    }
+    keys.insert(keys.end(), choices.begin(), choices.end());
+    entry.allow_only(keys);
+    entry.fail("this check does not say what to check", suggest("", choices));
+  }
+  keys.push_back(kind->key);
+  keys.insert(keys.end(), kind->options.begin(), kind->options.end());
+  entry.allow_only(keys);
+
+  Check::Heading heading{.name = entry.at("name").text(), .place = entry.at(kind->key).place()};
+  if (const Setting* severity = entry.find("severity"))
+    heading.severity = severity->choice<Severity>(
+        {{"error", Severity::error}, {"warning", Severity::warning}, {"warn", Severity::warning}});
+  if (const Setting* timeout = entry.find("timeout")) heading.time_limit = timeout->duration();
+  return kind->read(std::move(heading), entry, subject);
+}
+
+}  // namespace
+
+CheckResult Check::result(const CheckContext& context, bool passed, std::optional<double> value,
+                          std::string message) const {
+  return {name(), context.subject.name, outcome_of(passed, heading_.severity), value,
+          passed ? "" : std::move(message)};
+}
+
+std::string Check::expand(const CheckContext& context, std::string sql) {
+  for (const std::string_view placeholder : {"\"{object}\"", "{object}", "{table}"})
+    sql = replace_all(std::move(sql), placeholder, context.table());
+  return sql;
+}
+
+void Check::validate_query(const CheckContext& context, const std::string& sql) const {
+  if (const auto compiled = context.transaction.run_guarded(expand(context, sql), heading_.time_limit, {});
+      !compiled)
+    throw Error(ErrorKind::usage,
+                fmt::format("the query of the check {} cannot run: {}", name(), compiled.error()),
+                heading_.place);
+}
+
+Checks read_checks(const Setting& list, const Subject& subject) {
+  Checks checks;
+  for (const Setting& entry : list.items()) {
+    auto check = read_check(entry, subject);
+    if (std::ranges::contains(checks, check->name(), &Check::name))
+      entry.at("name").fail("there are two checks named " + in_quotes(check->name()));
+    checks.push_back(std::move(check));
+  }
+  return checks;
+}
+
+}  // namespace elek

@@ -1,0 +1,68 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/setting.h"
+#include "contract/contract.h"
+#include "schema/report.h"
+#include "schema/window.h"
+#include "store/store.h"
+
+namespace elek {
+
+// What a check looks at.
+struct Subject {
+  std::string name;
+  std::string target;  // its name in the store
+  std::vector<Column> columns;
+  std::optional<Window> window;
+};
+
+struct CheckContext {
+  Transaction& transaction;
+  const Subject& subject;
+
+  [[nodiscard]] std::string table() const { return transaction.dialect().table(subject.target); }
+};
+
+// A question about a whole table, asked after a run's batches.
+class Check {
+ public:
+  struct Heading {
+    std::string name;
+    Severity severity = Severity::error;
+    Place place;
+    Micros time_limit = 30 * second;
+  };
+
+  explicit Check(Heading heading) : heading_(std::move(heading)) {}
+  virtual ~Check() = default;
+
+  [[nodiscard]] const std::string& name() const { return heading_.name; }
+  // Throws a usage Error if the store cannot run it. Called before any row moves.
+  virtual void validate(const CheckContext& /*context*/) const {}
+  [[nodiscard]] virtual std::vector<CheckResult> evaluate(const CheckContext& context) const = 0;
+
+ protected:
+  [[nodiscard]] const Heading& heading() const { return heading_; }
+  [[nodiscard]] CheckResult result(const CheckContext& context, bool passed, std::optional<double> value,
+                                   std::string message) const;
+  // A user's query, in which {object} or {table} may stand for the subject.
+  [[nodiscard]] static std::string expand(const CheckContext& context, std::string sql);
+  void validate_query(const CheckContext& context, const std::string& sql) const;
+
+ private:
+  Heading heading_;
+};
+
+using Checks = std::vector<std::shared_ptr<const Check>>;
+
+// The entries of a pipeline's `checks`.
+Checks read_checks(const Setting& list, const Subject& subject);
+// A contract's rowCount, sql or freshness.
+std::shared_ptr<const Check> make_check(const TableCheck& rule);
+
+}  // namespace elek

@@ -1,0 +1,46 @@
+// Commands are declared as data, so that only one file has to compile the argument parser.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "api/api.h"
+
+namespace elek::cli {
+
+struct Option {
+  using Each = std::function<void(const std::string&)>;
+
+  std::string names;  // "-f,--file", or without dashes for a positional one
+  std::string value;  // what the help calls its value
+  std::string help;
+  // A function takes each value of a flag that may be repeated.
+  std::variant<bool*, std::string*, std::vector<std::string>*, Each> target;
+  bool required = false;
+};
+
+// What the options that every command has came to.
+struct Invocation {
+  api::PipelineRequest pipeline;
+  api::Environment environment;
+  bool json = false;
+};
+
+struct Command {
+  std::string name;  // "run", or "contract lint"
+  std::string summary;
+  std::string details;  // below the options in its help
+  std::vector<Option> options;
+  // Owns what the options point to.
+  std::function<api::Exit(const Invocation&)> perform;
+};
+
+std::vector<Command> load_commands();
+
+// Parses the arguments, performs the command that they name, and returns the exit code.
+int dispatch(std::vector<Command> commands, int argc, char** argv);
+
+}  // namespace elek::cli

@@ -1,0 +1,126 @@
+#include <CLI/CLI.hpp>
+#include <map>
+
+#include "base/text.h"
+#include "base/unicode.h"
+#include "cli/command.h"
+#include "cli/summary.h"
+
+namespace elek::cli {
+namespace {
+
+constexpr const char* exit_codes = R"(Exit codes:
+  0  done; rows in quarantine and warnings included
+  1  the data needs a person: a batch is stopped or a check failed
+  2  the command, pipeline or contract is wrong; nothing was touched
+  3  try again: something that elek needs is unavailable)";
+
+void add_option(CLI::App& app, const Option& option, const std::string& group) {
+  CLI::Option* added = nullptr;
+  if (auto* const* flag = std::get_if<bool*>(&option.target)) {
+    added = app.add_flag(option.names, **flag, option.help);
+  } else if (auto* const* text = std::get_if<std::string*>(&option.target)) {
+    added = app.add_option(option.names, **text, option.help);
+  } else if (auto* const* list = std::get_if<std::vector<std::string>*>(&option.target)) {
+    added = app.add_option(option.names, **list, option.help);
+  } else if (const auto* each = std::get_if<Option::Each>(&option.target)) {
+    added = app.add_option(option.names, option.help)->each(*each)->take_all();
+  }
+  added->type_name(option.value)->required(option.required);
+  if (option.names.starts_with('-')) added->group(group);
+}
+
+struct CommonFlags {
+  std::string file = "elek.yaml";
+  std::string memory;
+  std::string threads;
+  std::string chunk_size;
+  Invocation invocation;
+
+  std::vector<Option> options() {
+    return {{"-f,--file", "PIPELINE", "The pipeline file (default elek.yaml)", &file},
+            {"--store", "STORE", "Use this store instead of the pipeline's", &invocation.pipeline.store},
+            {"--json", "", "Print the result as JSON", &invocation.json},
+            {"--memory", "SIZE", "Memory to stay within (default 512MB, at least 64MB)", &memory},
+            {"--threads", "N", "Threads to use (default: every core)", &threads},
+            {"--chunk-size", "SIZE", "Bytes that a thread reads at a time (default 128KB)", &chunk_size}};
+  }
+
+  Invocation resolve() {
+    invocation.pipeline.file = file;
+    Resources& resources = invocation.environment.resources;
+    const auto read = [](const std::string& text, std::size_t unit, std::size_t least, std::size_t most,
+                         const char* wanted) {
+      const auto size = parse_size(text, unit);
+      if (!size || *size < least || *size > most)
+        throw Error(ErrorKind::usage, wanted + (", not " + in_quotes(text)));
+      return *size;
+    };
+    if (!memory.empty())
+      resources.memory = read(memory, mebibyte, Resources::memory_min, mebibyte * mebibyte,
+                              "--memory must be a size such as 512MB or 2GB, at least 64MB");
+    if (!threads.empty()) resources.threads = read(threads, 1, 1, 256, "--threads must be from 1 to 256");
+    if (!chunk_size.empty())
+      resources.chunk_bytes = read(chunk_size, 1, 1, 4 * mebibyte, "--chunk-size must be from 1 to 4MB");
+    return invocation;
+  }
+};
+
+// Points to the nearest name when the first word is no command.
+Error usage_error(const CLI::ParseError& error, const CLI::App& app) {
+  const CLI::App* reached = &app;
+  std::string path = "elek";
+  for (; !reached->get_subcommands().empty(); path += ' ' + reached->get_name())
+    reached = reached->get_subcommands().front();
+  std::vector<std::string_view> names;
+  for (const CLI::App* command : reached->get_subcommands({})) names.emplace_back(command->get_name());
+  const std::vector<std::string> extras = reached->remaining();
+  if (!names.empty())
+    return {ErrorKind::usage,
+            extras.empty() ? "name a command" : "there is no command " + in_quotes(extras.front()),
+            {},
+            suggest(extras.empty() ? "" : extras.front(), names)};
+  return {ErrorKind::usage, error.what(), {}, "see " + path + " --help"};
+}
+
+}  // namespace
+
+int dispatch(std::vector<Command> commands, int argc, char** argv) {
+  CLI::App app("Loads files into a database under a data contract, exactly once, and accounts for every row.",
+               "elek");
+  app.set_version_flag("--version", api::version_line());
+  app.get_formatter()->enable_footer_formatting(false);
+  app.footer(exit_codes);
+  app.require_subcommand(1);
+  CommonFlags flags;
+  for (const Option& option : flags.options()) add_option(app, option, "");
+
+  std::map<std::string, CLI::App*> parsers{{"", &app}};
+  for (const Command& command : commands) {
+    const std::size_t space = command.name.find(' ');
+    CLI::App* parser = parsers.at(space == std::string::npos ? "" : command.name.substr(0, space))
+                           ->add_subcommand(command.name.substr(space + 1), command.summary);
+    parsers[command.name] = parser;
+    parser->footer(command.details)->require_subcommand(command.perform ? 0 : 1, 1);
+    if (!command.perform) continue;
+    for (const Option& option : command.options) add_option(*parser, option, "OPTIONS");
+    for (const Option& option : flags.options()) add_option(*parser, option, "OPTIONS OF EVERY COMMAND");
+  }
+
+  Report failure;
+  try {
+    app.parse(argc, argv);
+    for (const Command& command : commands)
+      if (command.perform && parsers[command.name]->parsed())
+        return static_cast<int>(command.perform(flags.resolve()));
+  } catch (const CLI::ParseError& error) {
+    if (error.get_exit_code() == 0) return app.exit(error);
+    failure.error = usage_error(error, app);
+  } catch (const Error& error) {
+    failure.error = error;
+  }
+  print_diagnostics(failure);
+  return static_cast<int>(api::exit_of(failure));
+}
+
+}  // namespace elek::cli

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <functional>
+
+#include "cli/command.h"
+#include "cli/summary.h"
+
+namespace elek::cli {
+
+// Performs a command under a progress bar, and prints its report as JSON or through `print`.
+Report present(const Invocation& invocation, const std::function<Report(const api::Environment&)>& perform,
+               const std::function<void(const Report&)>& print);
+Report present(const Invocation& invocation, const std::function<Report(const api::Environment&)>& perform,
+               Occasion occasion);
+
+}  // namespace elek::cli

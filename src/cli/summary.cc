@@ -1,0 +1,149 @@
+#include "cli/summary.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+
+#include "base/text.h"
+
+namespace elek::cli {
+namespace {
+
+Tone tone_of(Fate fate) {
+  if (fate == Fate::loaded || fate == Fate::updated) return Tone::good;
+  if (fate == Fate::duplicate || fate == Fate::stale) return Tone::plain;
+  return fate == Fate::halted ? Tone::bad : Tone::caution;
+}
+
+std::string nonzero(std::initializer_list<std::pair<std::int64_t, std::string_view>> counts) {
+  std::vector<std::string> parts;
+  for (const auto& [count, word] : counts)
+    if (count != 0) parts.push_back(fmt::format("{} {}", grouped(count), word));
+  return fmt::format("{}", fmt::join(parts, ", "));
+}
+
+std::string describe_batches(const TableReport::Batches& batches, Occasion occasion) {
+  const std::string noun = batches.committed == 1 ? "batch " : "batches ";
+  const std::string done = noun + (occasion == Occasion::check     ? "checked"
+                                   : occasion == Occasion::dry_run ? "to commit"
+                                                                   : "committed");
+  const std::string rest =
+      nonzero({{batches.unchanged, "unchanged"}, {batches.held, "held"}, {batches.waiting, "waiting"}});
+  const bool quiet = batches.held == 0 && batches.waiting == 0 && occasion != Occasion::status;
+  const std::string first =
+      batches.committed == 0 && quiet ? "nothing new" : grouped(batches.committed) + ' ' + done;
+  return rest.empty() ? first : first + ", " + rest;
+}
+
+void print_fates(const Printer& out, const Counts& counts) {
+  if (counts.received != 0) {
+    Printer::Line sum{fmt::format("  {} received", grouped(counts.received))};
+    for (std::size_t index = 0; index < fate_names.size(); ++index) {
+      if (counts.fates[index] == 0) continue;
+      sum.emplace_back(sum.size() == 1 ? " = " : " + ");
+      sum.emplace_back(fmt::format("{} {}", grouped(counts.fates[index]), fate_names[index]),
+                       tone_of(static_cast<Fate>(index)));
+    }
+    out.line(sum);
+  }
+  const std::string beside = nonzero({{counts.repaired, "repaired"},
+                                      {counts.late, "late"},
+                                      {counts.lost, "lost"},
+                                      {counts.deleted, "deleted"}});
+  if (!beside.empty()) out.line({"  " + beside});
+}
+
+void print_reasons(const Printer& out, const ReasonTally& tally) {
+  constexpr std::size_t shown_max = 6;
+  const std::vector<ReasonCount> reasons = tally.sorted();
+  if (reasons.empty()) return;
+  std::vector<Printer::Line> rows{
+      {{"rows", Tone::faint}, {"column", Tone::faint}, {"rule", Tone::faint}, {"example", Tone::faint}}};
+  for (const ReasonCount& reason : std::span(reasons).first(std::min(reasons.size(), shown_max)))
+    rows.push_back({grouped(reason.rows), reason.example.column.empty() ? "(row)" : reason.example.column,
+                    reason.example.rule, Place{reason.batch, reason.line}.prefix(reason.example.message)});
+  out.line();
+  out.table("  ", "rlll", rows);
+  if (reasons.size() > shown_max)
+    out.line({{fmt::format("  and {} more, which --json lists", reasons.size() - shown_max), Tone::faint}});
+}
+
+void print_hold(const Printer& out, const Hold& hold, Occasion occasion) {
+  out.line();
+  out.line({{fmt::format("  {} is held", hold.batch), Tone::bad},
+            fmt::format(" ({}): {}", name_of(hold.cause), hold.message)});
+  print_reasons(out, hold.evidence);
+  if (occasion == Occasion::check) return;
+  out.line();
+  out.line(
+      {"  None of its rows was written, and later files wait. Mend the file, contract or pipeline, then: "
+       "elek run"});
+}
+
+void print_table(const Printer& out, const TableReport& table, Occasion occasion) {
+  out.line({{table.name, Tone::strong}, ": " + describe_batches(table.batches, occasion)});
+  print_fates(out, table.counts);
+  if (const std::int64_t open = table.open_quarantine.value_or(0); open != 0)
+    out.line({fmt::format("  {} open in quarantine (see the view elek_quarantine)", counted(open, "row"))});
+  print_reasons(out, table.reasons);
+  for (const Hold& hold : table.holds) print_hold(out, hold, occasion);
+}
+
+void print_checks(const Printer& out, const std::vector<CheckResult>& checks) {
+  const auto count = [&](Outcome outcome) {
+    return std::ranges::count(checks, outcome, &CheckResult::outcome);
+  };
+  out.line({{"checks", Tone::strong},
+            ": " + nonzero({{count(Outcome::pass), "passed"},
+                            {count(Outcome::warn), "warned"},
+                            {count(Outcome::fail), "failed"},
+                            {count(Outcome::skipped), "skipped"}})});
+  constexpr std::size_t shown_max = 20;
+  std::vector<Printer::Line> rows;
+  for (const Outcome outcome : {Outcome::fail, Outcome::warn})
+    for (const CheckResult& check : checks)
+      if (check.outcome == outcome && rows.size() < shown_max)
+        rows.push_back({{std::string(name_of(outcome)), outcome == Outcome::fail ? Tone::bad : Tone::caution},
+                        fmt::format("{} on {}: {}", check.name, check.batch.empty() ? check.on : check.batch,
+                                    check.message)});
+  out.table("  ", "ll", rows);
+}
+
+}  // namespace
+
+void print_summary(const Report& report, Occasion occasion) {
+  const Printer out(stdout);
+  bool first = true;
+  const auto paragraph = [&] {
+    if (!std::exchange(first, false)) out.line();
+  };
+  for (const TableReport& table : report.tables) {
+    if (report.error && table.counts.received == 0) continue;
+    paragraph();
+    print_table(out, table, occasion);
+  }
+  if (!report.checks.empty()) {
+    paragraph();
+    print_checks(out, report.checks);
+  }
+  if (occasion == Occasion::dry_run && !report.error) {
+    paragraph();
+    out.line({"This was a dry run: nothing was written."});
+  }
+}
+
+void print_diagnostics(const Report& report) {
+  const Printer err(stderr);
+  for (const TableReport& table : report.tables)
+    for (const RuleNote& note : table.not_enforced)
+      err.line({{"not enforced: ", Tone::caution},
+                note.place.prefix(fmt::format("{}{}{}, as {}", note.rule, note.column.empty() ? "" : " on ",
+                                              note.column, note.how))});
+  for (const std::string& warning : report.warnings) err.line({{"warning: ", Tone::caution}, warning});
+  if (!report.error) return;
+  err.line({{"error: ", Tone::bad}, report.error->place().prefix(report.error->what())});
+  if (!report.error->hint().empty()) err.line({"  " + report.error->hint()});
+}
+
+}  // namespace elek::cli

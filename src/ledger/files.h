@@ -1,0 +1,27 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <unordered_map>
+
+#include "store/store.h"
+
+namespace elek::ledger {
+
+// How far one file has come. All zero and empty for a file that the ledger does not know.
+struct FilePosition {
+  std::int64_t id = 0;
+  std::string stamp;            // that the settled version had when it was last read
+  std::int64_t settled_id = 0;  // its last batch that was committed or discarded
+  std::string settled_digest;
+  std::int64_t stopped_id = 0;  // a later batch that is held
+  std::string stopped_digest;
+};
+
+std::unordered_map<std::string, FilePosition> file_positions(Transaction& transaction, std::int64_t table_id);
+FilePosition file_position(Transaction& transaction, std::int64_t table_id, const std::string& name);
+
+// Notes that the settled version was seen with this stamp, and so that no later one is held.
+void confirm_unchanged(Transaction& transaction, const FilePosition& position, const std::string& stamp);
+
+}  // namespace elek::ledger

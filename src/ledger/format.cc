@@ -1,0 +1,118 @@
+#include "ledger/format.h"
+
+#include <fmt/format.h>
+
+#include <array>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "schema/fates.h"
+
+namespace elek::ledger {
+namespace {
+
+// Step N takes a ledger from format N to N + 1. A released step is never edited.
+constexpr std::array<std::string_view, 1> migrations{R"sql(
+CREATE TABLE _elek_ledger (format BIGINT NOT NULL);
+INSERT INTO _elek_ledger VALUES (0);
+
+CREATE TABLE _elek_runs (
+  id {serial}, command TEXT NOT NULL, elek_version TEXT NOT NULL,
+  started_at TEXT NOT NULL, finished_at TEXT, outcome TEXT);
+
+-- A table that was dropped or renamed is retired, and a new one under its name starts afresh.
+CREATE TABLE _elek_tables (
+  id {serial}, name TEXT NOT NULL, target TEXT NOT NULL, retired BIGINT NOT NULL DEFAULT 0,
+  generation BIGINT NOT NULL);
+-- The generation is null for a column that has left the contract.
+CREATE TABLE _elek_columns (
+  table_id BIGINT NOT NULL, name TEXT NOT NULL, type TEXT NOT NULL, key_position BIGINT,
+  ignored BIGINT NOT NULL, generation BIGINT);
+
+-- The position of each file: its last settled version (committed or discarded), and a stopped one.
+CREATE TABLE _elek_files (
+  id {serial}, table_id BIGINT NOT NULL, name TEXT NOT NULL, stamp TEXT,
+  settled_id BIGINT, stopped_id BIGINT, UNIQUE (table_id, name));
+
+CREATE TABLE _elek_batches (
+  id {serial}, table_id BIGINT NOT NULL, file_id BIGINT NOT NULL, name TEXT NOT NULL,
+  version BIGINT NOT NULL, file_date BIGINT, arrival BIGINT NOT NULL, covers_until BIGINT NOT NULL,
+  digest TEXT NOT NULL, header {blob}, generation BIGINT NOT NULL,
+  state TEXT NOT NULL, cause TEXT, message TEXT, run_id BIGINT NOT NULL, recorded_at TEXT NOT NULL,
+  received BIGINT, loaded BIGINT, updated BIGINT, duplicate BIGINT, stale BIGINT, conflict BIGINT,
+  quarantined BIGINT, unverified BIGINT, halted BIGINT,
+  repaired BIGINT, late BIGINT, lost BIGINT, deleted BIGINT,
+  CHECK (received = loaded + updated + duplicate + stale + conflict + quarantined + unverified + halted));
+CREATE INDEX _elek_batches_by_file ON _elek_batches (file_id);
+CREATE INDEX _elek_batches_by_digest ON _elek_batches (table_id, digest);
+CREATE INDEX _elek_batches_by_state ON _elek_batches (table_id, state, file_date);
+
+CREATE TABLE _elek_reasons (
+  batch_id BIGINT NOT NULL, column_name TEXT NOT NULL, rule TEXT NOT NULL, row_count BIGINT NOT NULL,
+  line BIGINT NOT NULL, message TEXT NOT NULL);
+CREATE INDEX _elek_reasons_by_batch ON _elek_reasons (batch_id);
+
+CREATE TABLE _elek_quarantine (
+  id {serial}, batch_id BIGINT NOT NULL, line BIGINT NOT NULL, fate TEXT NOT NULL, state TEXT NOT NULL,
+  reasons TEXT NOT NULL, raw {blob});
+CREATE INDEX _elek_quarantine_by_batch ON _elek_quarantine (batch_id, state);
+
+CREATE TABLE _elek_checks (
+  id {serial}, run_id BIGINT NOT NULL, subject TEXT NOT NULL, name TEXT NOT NULL, batch TEXT,
+  outcome TEXT NOT NULL, value DOUBLE PRECISION, message TEXT);
+CREATE INDEX _elek_checks_by_subject ON _elek_checks (subject, name, run_id);
+
+CREATE VIEW elek_runs AS SELECT id, command, started_at, finished_at, outcome, elek_version FROM _elek_runs;
+CREATE VIEW elek_batches AS
+  SELECT b.id, t.name AS table_name, b.name AS batch, b.version, b.state, b.cause, b.message, b.digest,
+    b.run_id, b.recorded_at, received, loaded, updated, duplicate, stale, conflict, quarantined,
+    unverified, halted, repaired, late, lost, deleted
+  FROM _elek_batches b JOIN _elek_tables t ON t.id = b.table_id WHERE t.retired = 0;
+CREATE VIEW elek_quarantine AS
+  SELECT q.id, t.name AS table_name, b.name AS batch, q.line, q.fate, q.state, q.reasons, q.raw, q.batch_id
+  FROM _elek_quarantine q JOIN _elek_batches b ON b.id = q.batch_id JOIN _elek_tables t ON t.id = b.table_id
+  WHERE t.retired = 0;
+CREATE VIEW elek_checks AS
+  SELECT c.id, c.run_id, r.started_at AS checked_at, c.subject AS table_name, c.name, c.batch, c.outcome,
+    c.value, c.message
+  FROM _elek_checks c JOIN _elek_runs r ON r.id = c.run_id
+)sql"};
+
+std::int64_t stored_version(Transaction& transaction) {
+  if (transaction.column_names("_elek_ledger").empty()) return 0;
+  const std::int64_t version = transaction.integer("SELECT format FROM _elek_ledger");
+  if (version > format_version())
+    throw Error(ErrorKind::usage,
+                fmt::format("the store's ledger has format {}, and this elek knows formats up to {}", version,
+                            format_version()),
+                {}, "upgrade elek");
+  return version;
+}
+
+}  // namespace
+
+std::int64_t format_version() { return migrations.size(); }
+
+bool exists(Transaction& transaction) { return stored_version(transaction) != 0; }
+
+void prepare(Transaction& transaction) {
+  const Dialect& dialect = transaction.dialect();
+  for (auto version = static_cast<std::size_t>(stored_version(transaction)); version < migrations.size();
+       ++version) {
+    const std::string script =
+        replace_all(replace_all(std::string(migrations[version]), "{serial}", dialect.serial_key()), "{blob}",
+                    dialect.blob_type());
+    for (const std::string_view statement : split(script, ';')) transaction.execute(statement);
+    transaction.execute("UPDATE _elek_ledger SET format = ?", {version + 1});
+  }
+}
+
+std::string count_columns(std::string_view pattern) {
+  std::string list;
+  Counts{}.for_each([&](std::string_view name, std::int64_t) {
+    list += (list.empty() ? "" : ", ") + fmt::format(fmt::runtime(pattern), name);
+  });
+  return list;
+}
+
+}  // namespace elek::ledger

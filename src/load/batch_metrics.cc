@@ -1,0 +1,68 @@
+#include "load/batch_metrics.h"
+
+#include <algorithm>
+#include <atomic>
+
+#include "base/parallel.h"
+
+namespace elek {
+
+BatchMetrics::BatchMetrics(const TableContract& contract, const Sieve& sieve, const Resources& resources)
+    : contract_(contract),
+      sieve_(sieve),
+      workers_(resources.workers()),
+      tolerated_(sieve.tolerances().size()),
+      entries_(slots_for(workers_)) {
+  for (const RepeatCheck& check : contract.repeat_checks)
+    repeat_keys_.emplace_back(contract.columns(), check.columns, std::span<const std::size_t>());
+  if (!repeat_keys_.empty()) repeats_.emplace(resources.sixteenths(1));
+}
+
+void BatchMetrics::work(const Chunk& chunk, const Verdict& verdict, std::size_t slot) {
+  entries_[slot].clear();
+  Buffer packed;
+  for (std::size_t check = 0; check < repeat_keys_.size(); ++check) {
+    const auto key = repeat_keys_[check].key();
+    for (std::size_t row = 0; row < chunk.rows(); ++row) {
+      const auto is_null = [&](const RowLayout::Slot& column) {
+        return chunk.columns[column.source].values[row].is_null();
+      };
+      if (verdict.malformed(row) || std::ranges::any_of(key, is_null)) continue;
+      char* start = packed.room(sizeof check + chunk.packed_size_max(row, key));
+      entries_[slot].push_back(
+          RepeatFinder::Entry::of({start, chunk.pack(store(start, check), row, key)}, {}, check));
+    }
+  }
+}
+
+void BatchMetrics::consume(const Verdict& verdict, std::size_t slot) {
+  std::ranges::transform(tolerated_, verdict.tolerated, tolerated_.begin(), std::plus());
+  if (repeats_) repeats_->add(entries_[slot]);
+}
+
+std::vector<CheckResult> BatchMetrics::results(const std::string& table, const std::string& batch,
+                                               std::int64_t rows) {
+  std::vector<CheckResult> results;
+  if (rows == 0) return results;
+  const auto add = [&](const Expectation& expected, std::int64_t count) {
+    const auto value = expected.threshold.in_percent()
+                           ? 100 * static_cast<double>(count) / static_cast<double>(rows)
+                           : static_cast<double>(count);
+    const bool passed = expected.threshold.holds(value);
+    results.push_back({expected.name, table, outcome_of(passed, expected.severity), value,
+                       passed ? "" : "it " + expected.threshold.describe(value), batch});
+  };
+  for (std::size_t index = 0; index < tolerated_.size(); ++index)
+    add(*sieve_.tolerances()[index], tolerated_[index]);
+
+  std::vector<std::atomic<std::int64_t>> repeated(repeat_keys_.size());
+  if (repeats_)
+    repeats_->find(workers_, {}, [&](std::size_t, const RepeatFinder::Repeat& repeat) {
+      if (repeat.first_repeat) ++repeated[repeat.entry.label];
+    });
+  for (std::size_t index = 0; index < repeated.size(); ++index)
+    add(contract_.repeat_checks[index].expectation, repeated[index]);
+  return results;
+}
+
+}  // namespace elek

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "base/resources.h"
+#include "sieve/sieve.h"
+#include "spool/repeats.h"
+
+namespace elek {
+
+// The contract's metrics that have a threshold, measured over all the rows of one batch.
+class BatchMetrics {
+ public:
+  BatchMetrics(const TableContract& contract, const Sieve& sieve, const Resources& resources);
+
+  // As in a ChunkSink.
+  void work(const Chunk& chunk, const Verdict& verdict, std::size_t slot);
+  void consume(const Verdict& verdict, std::size_t slot);
+
+  std::vector<CheckResult> results(const std::string& table, const std::string& batch, std::int64_t rows);
+
+ private:
+  const TableContract& contract_;
+  const Sieve& sieve_;
+  std::size_t workers_;
+  std::vector<std::int64_t> tolerated_;
+  std::vector<RowLayout> repeat_keys_;
+  std::optional<RepeatFinder> repeats_;
+  std::vector<std::vector<RepeatFinder::Entry>> entries_;  // for each slot
+};
+
+}  // namespace elek

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "pipeline/pipeline.h"
+#include "schema/report.h"
+
+namespace elek {
+
+// The hold that a batch with these counts has earned, if any. `replaceable` is the number of stored
+// rows that it could have deleted.
+std::optional<Hold> trip_breaker(const TableSettings& table, const std::string& batch, const Counts& counts,
+                                 const ReasonTally& reasons, std::int64_t replaceable);
+
+}  // namespace elek

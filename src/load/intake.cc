@@ -1,0 +1,128 @@
+#include "load/intake.h"
+
+#include <xxhash.h>
+
+#include <algorithm>
+
+#include "base/parallel.h"
+#include "base/text.h"
+#include "schema/packing.h"
+
+namespace elek {
+namespace {
+
+struct RejectedHeader {
+  std::int64_t line;
+  std::size_t reasons_size;
+  std::size_t raw_size;
+};
+
+}  // namespace
+
+Intake::Held::Held(const Resources& resources)
+    : spool(resources.sixteenths(5), resources.workers()),
+      raw(resources.sixteenths(1) / 2),
+      rejected(resources.sixteenths(1) / 2) {}
+
+Intake::Intake(Plan plan, const Resources& resources)
+    : plan_(std::move(plan)), resources_(resources), slots_(slots_for(resources.workers())) {
+  for (const std::size_t slot : plan_.hashed) {
+    const std::string name = to_lower(plan_.layout.slots()[slot].column.name);
+    seeds_.push_back(XXH3_64bits(name.data(), name.size()));
+  }
+}
+
+void Intake::begin() {
+  held_.reset();
+  held_ = std::make_unique<Held>(resources_);
+}
+
+// Stores keep this, so it must never change. A sum does not depend on the order of the columns, nor
+// on ones that are null. Rows that collide are merely ranked together, and still compared in full.
+std::int64_t Intake::content_hash(const Chunk& chunk, std::size_t row, char* scratch) const {
+  std::uint64_t sum = 0;
+  for (std::size_t index = 0; index < seeds_.size(); ++index) {
+    const auto slot = plan_.layout.slots().subspan(plan_.hashed[index], 1);
+    const std::string_view packed(scratch, chunk.pack(scratch, row, slot));
+    if (packed[0] != 0) sum += XXH3_64bits_withSeed(packed.begin(), packed.size(), seeds_[index]);
+  }
+  return static_cast<std::int64_t>(sum);
+}
+
+void Intake::spool_row(const Chunk& chunk, std::size_t row, Record::Header header,
+                       Spool::Writer& writer) const {
+  const RowLayout& layout = plan_.layout;
+  char* start = writer.room(chunk.packed_size_max(row, layout.slots()));
+  char* key_end = layout.keyless() ? pack_exact(start, content_hash(chunk, row, start))
+                                   : chunk.pack(start, row, layout.key());
+  header.key_size = static_cast<std::uint32_t>(key_end - start);
+  header.row_size = static_cast<std::uint32_t>(
+      chunk.pack(key_end, row, layout.slots().subspan(layout.key().size())) - start);
+  writer.add(header);
+}
+
+void Intake::spool_key(const Chunk& chunk, std::size_t row, Spool::Writer& writer) const {
+  const auto key = plan_.layout.key();
+  if (std::ranges::any_of(
+          key, [&](const RowLayout::Slot& slot) { return chunk.columns[slot.source].values[row].is_null(); }))
+    return;
+  char* start = writer.room(chunk.packed_size_max(row, key));
+  const auto size = static_cast<std::uint32_t>(chunk.pack(start, row, key) - start);
+  writer.add({.row_size = size, .key_size = size, .line = chunk.origins[row].line, .key_only = true});
+}
+
+void Intake::work(const Chunk& chunk, const Verdict& verdict, std::size_t slot, std::size_t worker) {
+  auto& [raw, rejected] = slots_[slot];
+  raw.clear();
+  rejected.clear();
+  for (std::size_t row = 0; plan_.keeps_raw && row < chunk.rows(); ++row)
+    if (!verdict.rejected(row)) raw.append(chunk.origins[row].raw);
+  std::uint64_t raw_offset = held_->raw.append(raw.view()).offset;
+
+  Spool::Writer& writer = held_->spool.writer(worker);
+  for (std::size_t row = 0; row < chunk.rows(); ++row) {
+    const Chunk::Origin& origin = chunk.origins[row];
+    if (!verdict.rejected(row)) {
+      const auto raw_size = static_cast<std::uint32_t>(plan_.keeps_raw ? origin.raw.size() : 0);
+      spool_row(chunk, row,
+                {.line = origin.line,
+                 .raw_offset = raw_offset,
+                 .raw_size = raw_size,
+                 .repaired = verdict.repaired(row)},
+                writer);
+      raw_offset += raw_size;
+      continue;
+    }
+    const std::string reasons = to_json(verdict.reasons(row));
+    rejected.grow_to(store(rejected.room(sizeof(RejectedHeader)),
+                           RejectedHeader{origin.line, reasons.size(), origin.raw.size()}));
+    rejected.append(reasons);
+    rejected.append(origin.raw);
+    if (plan_.keeps_rejected_keys) spool_key(chunk, row, writer);
+  }
+}
+
+void Intake::consume(std::size_t slot) {
+  if (slots_[slot].rejected.size() != 0)
+    held_->rejected_blocks.push_back(held_->rejected.append(slots_[slot].rejected.view()));
+}
+
+std::string_view Intake::raw_of(const Record& record, std::string& spare) const {
+  invariant(plan_.keeps_raw, "the original bytes were kept");
+  return held_->raw.view({record.header.raw_offset, record.header.raw_size}, spare);
+}
+
+void Intake::for_each_rejected(const std::function<void(const Rejected&)>& visit) const {
+  std::string spare;
+  for (const Tape::Extent extent : held_->rejected_blocks) {
+    for (std::string_view block = held_->rejected.view(extent, spare); !block.empty();) {
+      const auto header = load<RejectedHeader>(block.begin());
+      block.remove_prefix(sizeof header);
+      visit({header.line, block.substr(0, header.reasons_size),
+             block.substr(header.reasons_size, header.raw_size)});
+      block.remove_prefix(header.reasons_size + header.raw_size);
+    }
+  }
+}
+
+}  // namespace elek

@@ -1,0 +1,84 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "ledger/batches.h"
+#include "ledger/quarantine.h"
+#include "ledger/tables.h"
+#include "load/absentees.h"
+#include "load/intake.h"
+#include "load/session.h"
+#include "merge/row_comparer.h"
+#include "pipeline/pipeline.h"
+
+namespace elek {
+
+// A table of the pipeline together with its entry in the ledger.
+struct LoadedTable {
+  const TableSettings& settings;
+  RowLayout layout;
+  ledger::Table entry;
+};
+
+struct Merged {
+  Counts counts;  // all but `received`
+  ReasonTally reasons;
+  std::int64_t replaceable = 0;  // stored rows that the batch could have deleted
+  std::optional<std::string> newer_snapshot;
+};
+
+// Brings one batch's spooled rows into its table. It asks `classify` for each fate, and carries it out.
+class Merger {
+ public:
+  Merger(Transaction& transaction, const LoadedTable& table, const ledger::Batch& batch, Intake& intake,
+         ledger::QuarantineWriter& quarantine);
+
+  // `expected` is the number of spooled rows, for the progress bar.
+  Merged run(Session& session, std::int64_t expected);
+
+ private:
+  // What is known of the batch that a stored row came from.
+  struct Origin {
+    std::strong_ordering arrival;  // of this batch against that one
+    std::int64_t generation;
+    bool replaceable;
+  };
+
+  void find_absentees(const Resources& resources);
+  void merge_block(std::string_view block);
+  // Returns whether the record takes the stored row's place.
+  bool settle(const Record& record, const StoredRow* stored, bool first_of_key);
+  void reject(const Record& record, Fate fate, const std::vector<Reason>& reasons);
+  const Origin& origin_of(std::int64_t batch_id);
+
+  Transaction& transaction_;
+  const LoadedTable& table_;
+  const ledger::Batch& batch_;
+  Intake& intake_;
+  ledger::QuarantineWriter& quarantine_;
+  const MergePolicy& policy_;
+  const std::optional<Window>& window_;
+  std::size_t window_slot_ = 0;
+  Micros closed_before_ = 0;
+  RowComparer comparer_;
+  std::unique_ptr<TableRows> rows_;
+  std::optional<Absentees> absentees_;
+  std::unordered_map<std::int64_t, Origin> origins_;
+  Merged merged_;
+
+  // Of the block at hand, and kept only for their memory.
+  std::vector<Record> records_;
+  std::vector<std::string_view> keys_;
+  std::vector<std::optional<StoredRow>> stored_;
+  std::vector<StoredRow> appended_;
+  std::vector<StoredRow> replaced_;
+  Arena stored_bytes_;
+  std::string spare_;
+  std::string last_key_;  // of the block before
+};
+
+}  // namespace elek

@@ -1,0 +1,67 @@
+#include "load/run.h"
+
+#include <algorithm>
+
+#include "ledger/format.h"
+#include "ledger/runs.h"
+#include "load/table_loader.h"
+
+namespace elek {
+namespace {
+
+// All that can be wrong between a pipeline and its store shows here, in one transaction.
+std::vector<LoadedTable> prepare(Transaction& transaction, const Pipeline& pipeline, Report& report) {
+  ledger::prepare(transaction);
+  std::vector<LoadedTable> tables;
+  tables.reserve(pipeline.tables.size());
+  for (const TableSettings& settings : pipeline.tables)
+    tables.push_back(prepare_table(transaction, settings, report));
+  for (const TableSettings& settings : pipeline.tables)
+    for (const auto& check : settings.checks) check->validate({transaction, settings.subject});
+  return tables;
+}
+
+std::vector<CheckResult> evaluate_checks(Transaction& transaction, const Pipeline& pipeline) {
+  std::vector<CheckResult> results;
+  for (const TableSettings& settings : pipeline.tables)
+    for (const auto& check : settings.checks)
+      std::ranges::move(check->evaluate({transaction, settings.subject}), std::back_inserter(results));
+  return results;
+}
+
+}  // namespace
+
+void run_pipeline(const Pipeline& pipeline, const Interval& interval, bool dry_run, Session& session) {
+  Report& report = session.report;
+  if (interval.given() &&
+      std::ranges::none_of(pipeline.tables, [](const TableSettings& table) { return table.files.dated; }))
+    throw Error(ErrorKind::usage,
+                "--from and --to pick files by date, but no table's files have {date} in their pattern");
+  // A wrong pipeline should not even leave an empty store behind.
+  if (!dry_run && !store_exists(pipeline.store))
+    prepare(*open_store(pipeline.store, StoreAccess::rehearsal, session.resources)->write(), pipeline,
+            report);
+
+  const auto store =
+      open_store(pipeline.store, dry_run ? StoreAccess::rehearsal : StoreAccess::write, session.resources);
+  auto transaction = store->write();
+  const std::vector<LoadedTable> tables = prepare(*transaction, pipeline, report);
+  const std::int64_t run_id = ledger::start_run(*transaction, "run");
+  transaction->commit();
+  transaction.reset();
+
+  for (const LoadedTable& table : tables) {
+    report.tables.push_back(
+        {.name = table.settings.subject.name, .not_enforced = table.settings.input.not_enforced()});
+    load_table(*store, table, interval, run_id, session, report.tables.back());
+  }
+
+  const std::vector<CheckResult> results = evaluate_checks(*store->read(), pipeline);
+  report.checks.insert(report.checks.end(), results.begin(), results.end());
+  transaction = store->write();
+  ledger::record_checks(*transaction, run_id, results);
+  ledger::finish_run(*transaction, run_id, report);
+  transaction->commit();
+}
+
+}  // namespace elek

@@ -1,0 +1,161 @@
+#include "load/sifter.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+
+#include "base/parallel.h"
+#include "base/unicode.h"
+#include "load/batch_metrics.h"
+
+namespace elek {
+namespace {
+
+std::string list_of(std::span<const std::string> names) {
+  std::string list;
+  for (const std::string& name : names.first(std::min<std::size_t>(names.size(), 10)))
+    list += (list.empty() ? "" : ", ") + in_quotes(name);
+  return names.size() > 10 ? fmt::format("{} and {} more", list, names.size() - 10) : list;
+}
+
+}  // namespace
+
+struct Sifter::Pass {
+  const std::string& name;
+  Sifted sifted;
+  Outline outline;
+  MarksSeen marks;
+  std::optional<std::string> cut_short;
+};
+
+Sifter::Sifter(const Input& input, std::string table, Session& session)
+    : input_(input),
+      table_(std::move(table)),
+      session_(session),
+      names_(input.labels),
+      sieve_(input.contract, input.spelling) {}
+
+void Sifter::read(const File& file, const Sieve& sieve, ChunkSink& sink, Pass& pass) const {
+  struct Slot {
+    Chunk chunk;
+    Verdict verdict;
+    Sifted counts;
+  };
+  const std::size_t workers = session_.resources.workers();
+  const std::uint64_t size = file.size();
+  std::vector<Slot> slots(slots_for(workers));
+  BatchMetrics metrics(input_.contract, sieve, session_.resources);
+  sink.begin();
+  const auto reader = open_reader({file, pass.name, input_.read, names_, session_.resources});
+
+  const auto work = [&](std::size_t index, std::size_t worker) {
+    auto& [chunk, verdict, counts] = slots[index];
+    reader->scan(chunk, worker);
+    sieve.judge(chunk, verdict);
+    counts = {.reasons = tally(verdict, chunk, pass.name)};
+    for (std::size_t row = 0; row < chunk.rows(); ++row) {
+      counts.quarantined += verdict.rejected(row) ? 1 : 0;
+      counts.repaired += verdict.repaired(row) && !verdict.rejected(row) ? 1 : 0;
+    }
+    metrics.work(chunk, verdict, index);
+    sink.work(chunk, verdict, index, worker);
+  };
+  const auto consume = [&](std::size_t index) {
+    const auto& [chunk, verdict, counts] = slots[index];
+    pass.sifted.received += static_cast<std::int64_t>(chunk.rows());
+    pass.sifted.quarantined += counts.quarantined;
+    pass.sifted.repaired += counts.repaired;
+    pass.sifted.reasons.add(counts.reasons);
+    pass.marks |= verdict.marks;
+    if (chunk.cut_short)
+      pass.cut_short = fmt::format("the file ends without a line end in line {}, where {}",
+                                   chunk.origins.back().line, *chunk.cut_short);
+    metrics.consume(verdict, index);
+    sink.consume(index);
+    session_.observer.progress("reading", pass.name, chunk.file_position, size);
+  };
+  run_stages(workers, {[&](std::size_t index) { return reader->cut(slots[index].chunk); }, work, consume});
+  pass.outline = reader->outline();
+  pass.sifted.checks = metrics.results(table_, pass.name, pass.sifted.received);
+}
+
+std::optional<Hold> Sifter::judge_outline(const Outline& outline, const std::string& name) const {
+  if (outline.fault) return Hold{Cause::schema, *outline.fault, name};
+  std::vector<std::string> required;
+  std::vector<std::string> optional;
+  for (std::size_t column = 0; column < names_.size(); ++column)
+    if (!outline.present[column])
+      (input_.contract.fields[column].required ? required : optional).push_back(names_.name(column));
+  const bool none_found = required.size() + optional.size() == names_.size();
+  if (!required.empty() || none_found) {
+    std::string message =
+        none_found ? "none of the contract's columns was found, such as " + in_quotes(names_.name(0))
+                   : fmt::format("the required {} {} missing", list_of(required),
+                                 required.size() == 1 ? "is" : "are");
+    if (!outline.unknown.empty())
+      message += fmt::format("; the file has {}; {}", list_of(outline.unknown),
+                             std::ranges::all_of(outline.unknown, is_utf8)
+                                 ? "if a column goes by another name, list that under the source's columns"
+                                 : "set the source's encoding");
+    return Hold{Cause::schema, std::move(message), name};
+  }
+  const std::string unknown = "columns that the contract does not know: " + list_of(outline.unknown);
+  if (!outline.unknown.empty() && input_.hold_extra_columns)
+    return Hold{
+        Cause::schema,
+        fmt::format("the file has {}; add them to the contract, or set extra_columns to warn", unknown),
+        name};
+  // These name the table, not the file, so that a sender's habit is told once.
+  if (!outline.unknown.empty()) session_.report.warn(fmt::format("{}: left out {}", table_, unknown));
+  if (!optional.empty() && !outline.header.empty())
+    session_.report.warn(fmt::format("{}: a file lacks {}, taken as null", table_, list_of(optional)));
+  if (outline.note) session_.report.warn(fmt::format("{}: {}", table_, *outline.note));
+  return std::nullopt;
+}
+
+Sifted Sifter::sift(const File& file, const std::string& name, ChunkSink& sink) const {
+  std::optional<Pass> pass(std::in_place, name);
+  try {
+    read(file, sieve_, sink, *pass);
+    // Only the whole file shows whether its 1.234 may be a thousand. This is rare, so it is read twice then.
+    if (pass->marks.unsure_point && (pass->marks.comma || (pass->outline.semicolons && !pass->marks.point))) {
+      SieveOptions doubting = input_.spelling;
+      doubting.decimal_mark = DecimalMark::in_doubt;
+      read(file, Sieve(input_.contract, doubting), sink, pass.emplace(name));
+    }
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::input) throw;
+    return {.hold = file_hold(error, name)};
+  }
+  Sifted sifted = std::move(pass->sifted);
+  sifted.header = pass->outline.header;
+  sifted.hold = judge_outline(pass->outline, name);
+  if (!sifted.hold && pass->cut_short)
+    sifted.hold = {
+        Cause::file,
+        *pass->cut_short + "; it seems cut short, so have it sent again, or end the line if it is whole",
+        name};
+  if (sifted.hold) sifted.checks.clear();
+  if (const auto failed = std::ranges::find(sifted.checks, Outcome::fail, &CheckResult::outcome);
+      failed != sifted.checks.end())
+    sifted.hold = {Cause::check, fmt::format("the check {} failed: {}", failed->name, failed->message), name,
+                   sifted.reasons};
+  return sifted;
+}
+
+Hold file_hold(const Error& fault, const std::string& name) { return {Cause::file, fault.describe(), name}; }
+
+void report_batch_checks(const std::vector<CheckResult>& results, Report& report) {
+  for (const CheckResult& result : results) {
+    const auto same = [&](const CheckResult& known) {
+      return known.name == result.name && known.on == result.on;
+    };
+    std::erase_if(report.checks,
+                  [&](const CheckResult& known) { return same(known) && known.outcome == Outcome::pass; });
+    if (result.outcome != Outcome::pass || std::ranges::none_of(report.checks, same))
+      report.checks.push_back(result);
+  }
+}
+
+}  // namespace elek

@@ -1,0 +1,50 @@
+#include <algorithm>
+#include <set>
+
+#include "ledger/format.h"
+#include "ledger/quarantine.h"
+#include "ledger/runs.h"
+#include "ledger/tables.h"
+#include "load/run.h"
+
+namespace elek {
+namespace {
+
+// The source may be out of reach just when someone asks how things stand.
+void count_waiting(Transaction& transaction, const TableSettings& table, std::int64_t table_id,
+                   Report& report) {
+  try {
+    report.tables.back().batches.waiting = std::ranges::count_if(
+        find_pending(transaction, table, table_id, {}, report),
+        [&](const Pending& pending) { return has_new_bytes(pending, *table.files.folder); });
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::unavailable) throw;
+    report.warn("waiting files were not counted: " + error.describe());
+  }
+}
+
+}  // namespace
+
+void read_status(const Pipeline& pipeline, Session& session) {
+  Report& report = session.report;
+  const auto store = open_store(pipeline.store, StoreAccess::read, session.resources);
+  const auto transaction = store->read();
+  const bool has_ledger = ledger::exists(*transaction);
+  for (const TableSettings& table : pipeline.tables) {
+    report.tables.push_back(
+        {.name = table.subject.name, .not_enforced = table.input.not_enforced(), .open_quarantine = 0});
+    const std::int64_t table_id =
+        has_ledger ? ledger::find_table(*transaction, table.subject.target).value_or(0) : 0;
+    count_waiting(*transaction, table, table_id, report);
+    if (table_id == 0) continue;
+    ledger::read_totals(*transaction, table_id, report.tables.back());
+    report.tables.back().open_quarantine = ledger::count_open_quarantine(*transaction, table_id);
+    std::set<std::string> names;
+    for (const auto& check : table.checks)
+      if (names.insert(check->name()).second)
+        std::ranges::move(ledger::latest_results(*transaction, table.subject.name, check->name()),
+                          std::back_inserter(report.checks));
+  }
+}
+
+}  // namespace elek

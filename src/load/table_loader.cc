@@ -1,0 +1,91 @@
+#include "load/table_loader.h"
+
+#include <fmt/format.h>
+
+#include "load/file_loader.h"
+
+namespace elek {
+namespace {
+
+bool is_settled(const SourceFile& file, Micros settle) {
+  // A file dated in the future was written by another clock, and would otherwise wait for it.
+  return settle == 0 || std::abs(now() - file.modified) >= settle;
+}
+
+// A held batch that this run does not judge again.
+void report_blocker(Store& store, const LoadedTable& table, const Pending& pending, TableReport& result) {
+  Hold hold = ledger::read_hold(*store.read(), pending.position.stopped_id);
+  if (!table.settings.files.folder->examine(pending.file.name))
+    hold.message += "; its file is now gone, so put it back";
+  result.holds.push_back(std::move(hold));
+  ++result.batches.held;
+}
+
+// Notes their stamps, so that the next run need not read them.
+void confirm_unchanged(Store& store, std::int64_t table_id, std::span<const Pending* const> files) {
+  if (files.empty()) return;
+  const auto transaction = store.write();
+  for (const Pending* pending : files) {
+    const ledger::FilePosition position = ledger::file_position(*transaction, table_id, pending->file.name);
+    if (position.settled_id == pending->position.settled_id &&
+        position.stopped_id == pending->position.stopped_id)
+      ledger::confirm_unchanged(*transaction, position, pending->file.stamp);
+  }
+  transaction->commit();
+}
+
+}  // namespace
+
+LoadedTable prepare_table(Transaction& transaction, const TableSettings& settings, Report& report) {
+  LoadedTable table{settings, settings.input.layout()};
+  table.entry = ledger::prepare_table(
+      transaction, {settings.subject.name, settings.subject.target, table.layout, settings.place}, report);
+  if (settings.merge.replace == Replace::file && !table.layout.keyless())
+    transaction.execute(fmt::format("CREATE INDEX IF NOT EXISTS _elek_{}_by_batch ON {} (_elek_batch)",
+                                    table.entry.id, transaction.dialect().table(settings.subject.target)));
+  return table;
+}
+
+void load_table(Store& store, const LoadedTable& table, const Interval& interval, std::int64_t run_id,
+                Session& session, TableReport& result) {
+  const FileSource& source = table.settings.files;
+  const std::vector<Pending> files =
+      find_pending(*store.read(), table.settings, table.entry.id, interval, session.report);
+  FileLoader loader(store, table, run_id, session);
+  std::vector<const Pending*> restamped;
+  for (const Pending& pending : files) {
+    const bool waits = !result.holds.empty() ||
+                       (pending.why == Pending::Why::may_be_new && !is_settled(pending.file, source.settle));
+    if (pending.why == Pending::Why::blocked || (waits && pending.position.stopped_id != 0)) {
+      report_blocker(store, table, pending, result);
+      continue;
+    }
+    if (waits) {
+      result.batches.waiting += has_new_bytes(pending, *source.folder) ? 1 : 0;
+      continue;
+    }
+    FileOutcome outcome = loader.load(pending.file, pending.position);
+    result.counts += outcome.counts;
+    result.reasons.add(outcome.reasons);
+    report_batch_checks(outcome.checks, session.report);
+    if (outcome.hold) result.holds.push_back(std::move(*outcome.hold));
+    switch (outcome.kind) {
+      case FileOutcome::Kind::committed: ++result.batches.committed; break;
+      case FileOutcome::Kind::held: ++result.batches.held; break;
+      case FileOutcome::Kind::unchanged:
+        ++result.batches.unchanged;
+        if (pending.why == Pending::Why::may_be_new) restamped.push_back(&pending);
+        break;
+      case FileOutcome::Kind::changing:
+        session.report.warn(pending.file.name + " changed while it was read, and waits for the next run");
+        if (pending.position.stopped_id != 0) {
+          report_blocker(store, table, pending, result);
+        } else {
+          ++result.batches.waiting;
+        }
+    }
+  }
+  confirm_unchanged(store, table.entry.id, restamped);
+}
+
+}  // namespace elek

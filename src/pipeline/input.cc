@@ -1,0 +1,131 @@
+#include "pipeline/input.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+
+#include "base/unicode.h"
+#include "source/byte_stream.h"
+
+namespace elek {
+namespace {
+
+char read_delimiter(const Setting& setting) {
+  const std::string& text = setting.text();
+  if (text == "tab" || text == "\\t") return '\t';
+  if (text.size() != 1 || text[0] == '"' || text[0] == '\n' || text[0] == '\r')
+    setting.expected("one character, or tab");
+  return text[0];
+}
+
+ReadOptions read_format_options(const Setting& source) {
+  ReadOptions options;
+  if (const Setting* format = source.find("format"))
+    options.format = format_names()[format->index_in(format_names())];
+  if (const Setting* encoding = source.find("encoding")) {
+    options.encoding = encoding->text();
+    if (!is_known_encoding(options.encoding))
+      encoding->expected("an encoding such as utf-8, windows-1252, latin1 or utf-16");
+  }
+  if (const Setting* delimiter = source.find("delimiter")) options.delimiter = read_delimiter(*delimiter);
+  if (const Setting* root = source.find("root")) options.root = root->text();
+  if (const Setting* sheet = source.find("sheet")) options.sheet = sheet->text();
+  return options;
+}
+
+SieveOptions read_spelling(const Setting& source) {
+  SieveOptions options;
+  if (const Setting* strict = source.find("strict")) options.strict = strict->flag();
+  if (const Setting* mark = source.find("decimal_mark"))
+    options.decimal_mark = mark->choice<DecimalMark>({{".", DecimalMark::point},
+                                                      {",", DecimalMark::comma},
+                                                      {"point", DecimalMark::point},
+                                                      {"comma", DecimalMark::comma}});
+  if (const Setting* order = source.find("date_order"))
+    options.date_order =
+        order->choice<DateOrder>({{"dmy", DateOrder::day_first}, {"mdy", DateOrder::month_first}});
+  if (const Setting* zone = source.find("timezone")) options.zone = zone->zone();
+  if (const Setting* hour = source.find("repeated_hour"))
+    options.repeated_hour = hour->choice<RepeatedHour>({{"reject", RepeatedHour::reject},
+                                                        {"earlier", RepeatedHour::earlier},
+                                                        {"later", RepeatedHour::later}});
+  if (const Setting* totals = source.find("totals"))
+    options.load_totals = totals->choice<bool>({{"quarantine", false}, {"load", true}});
+  if (const Setting* nulls = source.find("null_values")) {
+    for (const Setting& item : nulls->items()) {
+      // YAML reads each of these, unquoted, as no value.
+      if (item.shape() == Setting::Shape::null) {
+        options.null_values.insert(options.null_values.end(), {"null", "Null", "NULL"});
+      } else {
+        options.null_values.push_back(item.text());
+      }
+    }
+  }
+  return options;
+}
+
+std::vector<std::vector<std::string>> read_labels(const TableContract& contract, const Setting* aliases) {
+  std::vector<std::vector<std::string>> labels;
+  for (const Field& field : contract.fields) {
+    labels.push_back({field.column.name});
+    labels.back().insert(labels.back().end(), field.labels.begin(), field.labels.end());
+  }
+  if (aliases == nullptr) return labels;
+  for (const Setting& entry : aliases->entries()) {
+    const std::size_t column = contract.column_named(entry.name(), entry.place());
+    for (const Setting& alias : entry.items()) {
+      for (const auto& others : labels)
+        if (&others != &labels[column] && std::ranges::contains(others, fold(alias.text()), fold))
+          alias.fail(fmt::format("{} already names the column {}", in_quotes(alias.text()), others.front()));
+      labels[column].push_back(alias.text());
+    }
+  }
+  return labels;
+}
+
+void replace_key(TableContract& contract, const Setting& key) {
+  const std::vector<std::size_t> promised = std::exchange(contract.key, contract.columns_named(key));
+  for (const std::size_t column : contract.key) contract.fields[column].required = true;
+  const auto was_promised = [&](std::size_t column) { return std::ranges::contains(promised, column); };
+  if (!contract.key.empty() && std::ranges::all_of(contract.key, was_promised)) return;
+  for (RuleNote& note : contract.notes) {
+    if (note.rule != "primaryKey") continue;
+    note.enforced = false;
+    note.how = "the pipeline sets another key, so the column is required but may repeat";
+  }
+}
+
+}  // namespace
+
+std::vector<RuleNote> Input::not_enforced() const {
+  std::vector<RuleNote> notes = contract.notes;
+  std::erase_if(notes, [](const RuleNote& note) { return note.enforced; });
+  return notes;
+}
+
+std::span<const std::string_view> input_keys() {
+  static constexpr std::array<std::string_view, 14> keys{
+      "format",   "encoding",      "delimiter",   "root",   "sheet",  "columns",      "extra_columns",
+      "timezone", "repeated_hour", "null_values", "strict", "totals", "decimal_mark", "date_order"};
+  return keys;
+}
+
+Input read_input(TableContract contract, const Setting& source, const Setting& table) {
+  if (const Setting* key = table.find("key")) replace_key(contract, *key);
+  Input input{.read = read_format_options(source),
+              .spelling = read_spelling(source),
+              .labels = read_labels(contract, source.find("columns"))};
+  if (const Setting* extra = source.find("extra_columns"))
+    input.hold_extra_columns = extra->choice<bool>({{"warn", false}, {"hold", true}});
+  if (const Setting* ignore = table.find("ignore")) {
+    input.ignored = contract.columns_named(*ignore);
+    for (const std::size_t column : input.ignored)
+      if (std::ranges::contains(contract.key, column))
+        ignore->fail(contract.fields[column].column.name + " is part of the key, so it cannot be ignored");
+  }
+  input.contract = std::move(contract);
+  return input;
+}
+
+}  // namespace elek

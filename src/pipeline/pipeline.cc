@@ -1,0 +1,143 @@
+#include "pipeline/pipeline.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "base/unicode.h"
+
+namespace elek {
+namespace {
+
+namespace fs = std::filesystem;
+
+FileSource read_files(const Setting& source, const fs::path& folder) {
+  const Setting& files = source.at("files");
+  auto pattern = FilePattern::compile(files.text());
+  if (!pattern) files.expected("a pattern of file names", pattern.error());
+  FileSource settings{.pattern = files.spelling(), .dated = pattern->dated()};
+  settings.folder = open_local_folder(std::move(*pattern), folder);
+  if (const Setting* lookback = source.find("lookback")) settings.lookback = lookback->duration();
+  if (const Setting* settle = source.find("settle")) settings.settle = settle->duration();
+  return settings;
+}
+
+MergePolicy read_merge_policy(const Setting& table, const TableContract& contract) {
+  MergePolicy policy{.replace = contract.key.empty() ? Replace::file : Replace::none};
+  if (const Setting* on_change = table.find("on_change"))
+    policy.on_change =
+        on_change->choice<OnChange>({{"conflict", OnChange::conflict}, {"update", OnChange::update}});
+  if (const Setting* replace = table.find("replace"))
+    policy.replace = replace->choice<Replace>(
+        {{"none", Replace::none}, {"file", Replace::file}, {"table", Replace::table}});
+  if (const Setting* version = table.find("version")) {
+    policy.version = contract.column_named(*version);
+    if (policy.on_change != OnChange::update)
+      version->fail("a version only decides between updates", "add on_change: update");
+  }
+  if (policy.on_change == OnChange::update && contract.key.empty())
+    table.at("on_change")
+        .fail("without a key, no row can be an update of another",
+              "mark a primaryKey in the contract, or set key");
+  return policy;
+}
+
+Window read_window(const Setting& setting, const TableContract& contract) {
+  setting.allow_only({"column", "every", "timezone", "grace", "late"});
+  Window window{.column = contract.column_named(setting.at("column"))};
+  window.kind = contract.fields[window.column].column.type.kind;
+  if (window.kind != Kind::date && window.kind != Kind::timestamp)
+    setting.at("column").expected("a date or timestamp column");
+  if (const Setting* every = setting.find("every")) {
+    window.every = every->choice<Period>(
+        {{"hour", Period::hour}, {"day", Period::day}, {"week", Period::week}, {"month", Period::month}});
+    if (window.every == Period::hour && window.kind == Kind::date) every->fail("a date column has no hours");
+  }
+  if (const Setting* zone = setting.find("timezone")) window.zone = zone->zone();
+  if (const Setting* grace = setting.find("grace")) window.grace = grace->duration();
+  if (const Setting* late = setting.find("late"))
+    window.quarantine_late = late->choice<bool>({{"load", false}, {"quarantine", true}});
+  return window;
+}
+
+Breaker read_breaker(const Setting& setting) {
+  setting.allow_only({"max_rejected", "max_deleted", "min_rows"});
+  Breaker breaker;
+  if (const Setting* share = setting.find("max_rejected")) breaker.max_rejected = share->share();
+  if (const Setting* share = setting.find("max_deleted")) breaker.max_deleted = share->share();
+  if (const Setting* rows = setting.find("min_rows")) breaker.min_rows = rows->count();
+  return breaker;
+}
+
+std::string read_target(const Setting& table) {
+  const Setting* into = table.find("into");
+  std::string target = into != nullptr ? into->text() : table.name();
+  constexpr std::array<std::string_view, 4> views{"elek_runs", "elek_batches", "elek_checks",
+                                                  "elek_quarantine"};
+  const std::string lowered = to_lower(target);
+  if (target.empty() || lowered.starts_with("_elek_") || lowered.starts_with("sqlite_") ||
+      std::ranges::contains(views, lowered))
+    table.fail_at_name(in_quotes(target) + " cannot name a table, as elek or the store uses it");
+  return target;
+}
+
+TableSettings read_table(const Setting& table, const fs::path& folder, std::vector<std::string>& warnings) {
+  table.allow_only({"contract", "source", "into", "key", "ignore", "on_change", "version", "replace",
+                    "window", "on_error", "breaker", "checks"});
+  const Setting& source = table.at("source");
+  std::vector<std::string_view> source_keys{"files", "lookback", "settle"};
+  source_keys.insert(source_keys.end(), input_keys().begin(), input_keys().end());
+  source.allow_only(source_keys);
+
+  const Contract document = read_contract(folder / table.at("contract").text());
+  for (const Error& fault : document.faults) warnings.push_back(fault.describe());
+  TableSettings settings{
+      .place = table.place(),
+      .input = read_input(document.table(table.name(), table.at("contract").place()), source, table),
+      .files = read_files(source, folder)};
+  const TableContract& contract = settings.input.contract;
+  settings.subject = {table.name(), read_target(table), contract.columns()};
+  settings.merge = read_merge_policy(table, contract);
+  if (const Setting* window = table.find("window")) settings.subject.window = read_window(*window, contract);
+  if (const Setting* on_error = table.find("on_error"))
+    settings.on_error =
+        on_error->choice<OnError>({{"breaker", OnError::breaker}, {"quarantine", OnError::quarantine}});
+  if (const Setting* breaker = table.find("breaker")) settings.breaker = read_breaker(*breaker);
+  if (const Setting* checks = table.find("checks")) settings.checks = read_checks(*checks, settings.subject);
+  for (const TableCheck& rule : contract.checks) settings.checks.push_back(make_check(rule));
+  return settings;
+}
+
+}  // namespace
+
+Pipeline read_pipeline(Setting document, const fs::path& folder, const std::string& store) {
+  document.expand_variables();
+  document.allow_only({"store", "lock_timeout", "tables"});
+  Pipeline pipeline{.store = {store}};
+  if (store.empty()) {
+    const std::string& location = document.at("store").text();
+    if (location.empty()) document.at("store").expected("a file name such as shop.db");
+    pipeline.store.location = location.contains("://") ? location : (folder / location).string();
+  }
+  if (const Setting* timeout = document.find("lock_timeout"))
+    pipeline.store.lock_timeout = timeout->duration();
+  for (const Setting& table : document.at("tables").entries()) {
+    TableSettings settings = read_table(table, folder, pipeline.warnings);
+    for (const TableSettings& other : pipeline.tables)
+      if (equal_ignoring_case(other.subject.target, settings.subject.target))
+        table.fail_at_name(fmt::format("{} is loaded into the same table", other.subject.name),
+                           "give each its own");
+    pipeline.tables.push_back(std::move(settings));
+  }
+  if (pipeline.tables.empty()) document.at("tables").fail("the pipeline has no tables");
+  return pipeline;
+}
+
+Pipeline read_pipeline(const fs::path& path, const std::string& store) {
+  if (std::error_code code; !fs::exists(path, code))
+    throw Error(ErrorKind::usage, "there is no such pipeline file", {path.string()}, "name one with -f");
+  return read_pipeline(read_yaml(path), path.parent_path(), store);
+}
+
+}  // namespace elek

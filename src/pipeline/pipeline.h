@@ -1,0 +1,57 @@
+// elek.yaml, with every name resolved and every value checked.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "check/check.h"
+#include "merge/classify.h"
+#include "pipeline/input.h"
+#include "source/folder.h"
+#include "store/store.h"
+
+namespace elek {
+
+enum class OnError : std::uint8_t { breaker, quarantine };
+
+struct Breaker {
+  double max_rejected = 0.1;
+  double max_deleted = 0.1;
+  std::int64_t min_rows = 10;
+};
+
+struct FileSource {
+  std::shared_ptr<const Folder> folder;
+  std::string pattern;  // as written
+  bool dated = false;
+  Micros lookback = 0;
+  Micros settle = 0;
+};
+
+struct TableSettings {
+  Subject subject;
+  Place place;
+  Input input;
+  FileSource files;
+  MergePolicy merge;
+  OnError on_error = OnError::breaker;
+  Breaker breaker;
+  Checks checks;
+};
+
+struct Pipeline {
+  StoreSettings store;
+  std::vector<TableSettings> tables;
+  std::vector<std::string> warnings;
+};
+
+// `store`, unless empty, takes the place of the file's own.
+Pipeline read_pipeline(const std::filesystem::path& path, const std::string& store);
+// Paths in the document are relative to `folder`.
+Pipeline read_pipeline(Setting document, const std::filesystem::path& folder, const std::string& store);
+
+}  // namespace elek

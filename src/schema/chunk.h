@@ -1,0 +1,77 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/buffer.h"
+#include "schema/row_layout.h"
+#include "schema/type.h"
+
+namespace elek {
+
+// What a cell's format says about its text.
+enum class CellForm : std::uint8_t {
+  plain,   // nothing, as in CSV
+  string,  // JSON's kinds of value
+  number,
+  boolean,
+  nested,
+};
+
+// What is known of all the text in a chunk. Checked text has no NUL.
+enum class TextQuality : std::uint8_t { unchecked, utf8, ascii };
+
+// One contract column of a chunk. A format fills it with text or nulls, and the sieve turns that
+// into typed values in place.
+struct Cells {
+  std::vector<Value> values;
+  std::vector<CellForm> forms;  // one per value, or empty if all are plain
+  std::optional<Type> typed;    // set by formats whose values are not text
+};
+
+// Some consecutive rows of one file, few enough to stay in a core's cache from scanning to packing.
+struct Chunk {
+  // However short the records, a chunk has no more cells than this (or one row).
+  static constexpr std::size_t cells_max = 32'768;
+
+  struct Origin {
+    std::int64_t line;     // unique and rising within the file
+    std::string_view raw;  // the record as it came, without its line end
+  };
+  // A record that could not be split into its columns.
+  struct Malformed {
+    std::uint32_t row;
+    std::string message;
+  };
+
+  // Set when the chunk is cut from its file.
+  Buffer bytes;
+  std::int64_t first_line = 1;
+  std::size_t rows_max = 0;
+  bool last = false;
+  std::uint64_t file_position = 0;  // for the progress bar
+
+  // Set when it is scanned.
+  std::vector<Origin> origins;
+  std::vector<Cells> columns;
+  std::vector<Malformed> malformed;
+  TextQuality text = TextQuality::unchecked;
+  bool may_end_in_totals = false;        // its last row is the last of a sheet that a person may have made
+  std::optional<std::string> cut_short;  // the file ends in mid-record, and how that shows
+  Arena arena;
+
+  [[nodiscard]] std::size_t rows() const { return origins.size(); }
+  // Empties what scanning sets, except the values, which it overwrites.
+  void reset(std::size_t column_count);
+
+  // The most bytes that packing the row takes. Only the contract's own columns can be packed.
+  [[nodiscard]] std::size_t packed_size_max(std::size_t row, std::span<const RowLayout::Slot> slots) const;
+  char* pack(char* out, std::size_t row, std::span<const RowLayout::Slot> slots) const;
+};
+
+}  // namespace elek

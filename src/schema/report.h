@@ -1,0 +1,84 @@
+// What a command found, as plain data. `api` turns it into JSON and `cli` into text.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/error.h"
+#include "schema/fates.h"
+
+namespace elek {
+
+enum class Severity : std::uint8_t { error, warning };
+
+enum class Cause : std::uint8_t { file, schema, rejected, scale, deleted, manifest, check, halt, gap };
+constexpr std::array<std::string_view, 9> cause_names{"file",     "schema", "rejected", "scale", "deleted",
+                                                      "manifest", "check",  "halt",     "gap"};
+constexpr std::string_view name_of(Cause cause) { return cause_names[std::to_underlying(cause)]; }
+
+// Why a batch was stopped.
+struct Hold {
+  Cause cause;
+  std::string message;
+  std::string batch;
+  ReasonTally evidence;  // what would have been rejected
+};
+
+enum class Outcome : std::uint8_t { pass, warn, fail, skipped };
+constexpr std::array<std::string_view, 4> outcome_names{"pass", "warn", "fail", "skipped"};
+constexpr std::string_view name_of(Outcome outcome) { return outcome_names[std::to_underlying(outcome)]; }
+
+constexpr Outcome outcome_of(bool passed, Severity severity) {
+  if (passed) return Outcome::pass;
+  return severity == Severity::error ? Outcome::fail : Outcome::warn;
+}
+
+struct CheckResult {
+  std::string name;
+  std::string on;
+  Outcome outcome = Outcome::pass;
+  std::optional<double> value;
+  std::string message;
+  std::string batch;  // of a batch check
+};
+
+// A rule of the contract, and whether elek upholds it.
+struct RuleNote {
+  Place place;
+  std::string column;
+  std::string rule;
+  bool enforced = true;
+  std::string how;  // or why not
+};
+
+struct TableReport {
+  struct Batches {
+    std::int64_t committed = 0;
+    std::int64_t unchanged = 0;
+    std::int64_t held = 0;
+    std::int64_t waiting = 0;
+  };
+
+  std::string name;
+  Batches batches;
+  Counts counts;
+  ReasonTally reasons;
+  std::vector<Hold> holds;
+  std::vector<RuleNote> not_enforced;
+  std::optional<std::int64_t> open_quarantine;  // `status` only
+};
+
+struct Report {
+  std::vector<TableReport> tables;
+  std::vector<CheckResult> checks;
+  std::vector<std::string> warnings;
+  std::optional<Error> error;  // what cut the command short, after the work reported here
+
+  // Adds a warning unless it was given already.
+  void warn(std::string message);
+  [[nodiscard]] bool needs_a_person() const;
+};
+
+}  // namespace elek

@@ -1,0 +1,63 @@
+#include "schema/type.h"
+
+#include <fmt/format.h>
+
+#include <charconv>
+#include <string_view>
+#include <utility>
+
+#include "base/calendar.h"
+#include "base/unicode.h"
+
+namespace elek {
+namespace {
+
+std::string decimal_text(Int128 digits, int scale) {
+  std::string text = fmt::format("{:0{}}", digits < 0 ? -digits : digits, scale + 1);
+  if (scale > 0) text.insert(text.end() - scale, '.');
+  return digits < 0 ? '-' + text : text;
+}
+
+}  // namespace
+
+std::string Type::name() const {
+  constexpr std::array<std::string_view, 9> names{"boolean", "integer", "number",    "decimal", "text",
+                                                  "date",    "time",    "timestamp", "json"};
+  if (kind == Kind::decimal) return fmt::format("decimal({},{})", precision, scale);
+  return std::string(names[std::to_underlying(kind)]);
+}
+
+std::string to_text(Value value, Type type) {
+  std::array<char, moment_text_max> text{};
+  switch (type.kind) {
+    case Kind::boolean: return value.integer() != 0 ? "true" : "false";
+    case Kind::integer: return fmt::to_string(value.integer());
+    case Kind::real: return fmt::to_string(value.real());
+    case Kind::decimal: return decimal_text(value.exact(), type.scale);
+    case Kind::text:
+    case Kind::json: return std::string(value.text());
+    case Kind::date: return {text.data(), write_date(text.data(), value.integer())};
+    case Kind::time: return {text.data(), write_time(text.data(), value.integer())};
+    case Kind::timestamp: return timestamp_text(value.integer());
+  }
+  std::unreachable();
+}
+
+std::string shown(Value value, const Column& column) {
+  if (value.is_null()) return "null";
+  return column.sensitive ? "(masked)" : in_quotes(to_text(value, column.type));
+}
+
+double to_double(Value value, Type type) {
+  if (type.kind == Kind::real) return value.real();
+  // One division is correctly rounded while both of its sides are exact.
+  constexpr Int128 exact_max = Int128{1} << 53U;
+  if (value.exact() < exact_max && value.exact() > -exact_max && type.scale <= 22)
+    return static_cast<double>(value.integer()) / static_cast<double>(power_of_ten(type.scale));
+  const std::string text = decimal_text(value.exact(), type.scale);
+  double number = 0;
+  std::from_chars(text.data(), text.data() + text.size(), number);
+  return number;
+}
+
+}  // namespace elek

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/zone.h"
+#include "spelling/moment.h"
+#include "spelling/number.h"
+
+namespace elek {
+
+// How a sender spells its values.
+struct SieveOptions {
+  bool strict = false;
+  DecimalMark decimal_mark = DecimalMark::undeclared;
+  DateOrder date_order = DateOrder::undeclared;
+  std::optional<Zone> zone;
+  RepeatedHour repeated_hour = RepeatedHour::reject;
+  std::vector<std::string> null_values;
+  bool load_totals = false;
+};
+
+}  // namespace elek

@@ -1,0 +1,64 @@
+#include "sieve/sieve.h"
+
+#include <algorithm>
+
+#include "sieve/totals_row.h"
+
+namespace elek {
+namespace {
+
+// Whether the column's values are matched with others, and so need one spelling of each accent.
+bool identifies(const TableContract& table, std::size_t column) {
+  return std::ranges::contains(table.key, column) || std::ranges::contains(table.unique, column) ||
+         std::ranges::any_of(table.relationships, [&](const Relationship& link) {
+           return std::ranges::contains(link.from, column);
+         });
+}
+
+}  // namespace
+
+Sieve::Sieve(const TableContract& table, const SieveOptions& options)
+    : table_(table), load_totals_(options.load_totals) {
+  for (std::size_t column = 0; column < table.fields.size(); ++column) {
+    const Field& field = table.fields[column];
+    std::vector<RuleRunner> rules;
+    rules.reserve(field.rules.size());
+    for (const Rule& rule : field.rules) rules.emplace_back(rule, field.column.type, !options.strict);
+    std::ranges::stable_partition(rules, &RuleRunner::enumerates);
+    for (const RuleRunner& runner : rules)
+      if (const auto& tolerance = runner.rule().tolerance) tolerances_.push_back(&*tolerance);
+    columns_.push_back({&field, CellParser(field, options, identifies(table, column)), std::move(rules)});
+  }
+}
+
+void Sieve::judge(Chunk& chunk, Verdict& verdict) const {
+  verdict.reset(chunk.rows(), tolerances_.size());
+  for (const Chunk::Malformed& record : chunk.malformed)
+    verdict.reject_whole(record.row, {"", "record", record.message});
+  if (chunk.may_end_in_totals && !load_totals_ && is_totals_row(chunk, chunk.rows() - 1, table_))
+    verdict.reject_whole(
+        chunk.rows() - 1,
+        {"", "totals", "this is a row of totals; if it is data, set the source's totals to load"});
+
+  RuleRunner::Rows rows;
+  auto tolerated = verdict.tolerated.begin();
+  for (std::size_t column = 0; column < columns_.size(); ++column) {
+    const ColumnJudge& judge = columns_[column];
+    Cells& cells = chunk.columns[column];
+    judge.parser.parse(cells, chunk, verdict);
+    for (const RuleRunner& runner : judge.rules) {
+      runner.run(cells.values, rows);
+      for (const std::uint32_t row : rows.repaired) verdict.mark_repaired(row);
+      if (runner.rule().tolerance) {
+        *tolerated++ =
+            std::ranges::count_if(rows.failed, [&](std::uint32_t row) { return !verdict.malformed(row); });
+        continue;
+      }
+      for (const std::uint32_t row : rows.failed)
+        verdict.reject({row, &judge.field->column, cells.values[row], &runner.rule()});
+    }
+  }
+  verdict.close();
+}
+
+}  // namespace elek

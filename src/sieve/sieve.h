@@ -1,0 +1,38 @@
+#pragma once
+
+#include <vector>
+
+#include "contract/contract.h"
+#include "schema/chunk.h"
+#include "sieve/cell_parser.h"
+#include "sieve/options.h"
+#include "sieve/rule_runner.h"
+#include "sieve/verdict.h"
+
+namespace elek {
+
+// Parses, repairs and judges rows, a column at a time. It is pure: no I/O, no clock, and a row's
+// verdict depends on no other row. Threads share one. The contract must outlive it.
+class Sieve {
+ public:
+  Sieve(const TableContract& table, const SieveOptions& options);
+
+  void judge(Chunk& chunk, Verdict& verdict) const;
+
+  // The rules that only count, in the order of Verdict::tolerated.
+  [[nodiscard]] const std::vector<const Expectation*>& tolerances() const { return tolerances_; }
+
+ private:
+  struct ColumnJudge {
+    const Field* field;
+    CellParser parser;
+    std::vector<RuleRunner> rules;
+  };
+
+  const TableContract& table_;
+  bool load_totals_;
+  std::vector<ColumnJudge> columns_;
+  std::vector<const Expectation*> tolerances_;
+};
+
+}  // namespace elek

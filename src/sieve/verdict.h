@@ -1,0 +1,69 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "contract/contract.h"
+#include "schema/chunk.h"
+#include "schema/fates.h"
+#include "spelling/number.h"
+
+namespace elek {
+
+// One broken rule in one row. Its message is only worded if someone will read it.
+struct Violation {
+  struct Required {};
+
+  std::uint32_t row;
+  const Column* column;  // null if it concerns the whole row
+  Value value;           // for a Misfit, the text that could not be read
+  std::variant<Misfit, Required, const Rule*, const Reason*> cause;
+
+  [[nodiscard]] std::string_view column_name() const;
+  [[nodiscard]] std::string_view rule_name() const;
+  [[nodiscard]] Reason reason() const;
+};
+
+// What the sieve found in one chunk. It points into that chunk and into the sieve.
+class Verdict {
+ public:
+  void reset(std::size_t rows, std::size_t tolerances);
+
+  void reject(Violation violation) {
+    flags_[violation.row] |= rejected_flag;
+    violations_.push_back(violation);
+  }
+  void reject(std::size_t row, Reason reason);
+  // Rejects a row for one reason, whatever else is found in its cells.
+  void reject_whole(std::size_t row, Reason reason);
+  void mark_repaired(std::size_t row) { flags_[row] |= repaired_flag; }
+  // Sorts the violations by row. Call it once, after the last of them.
+  void close();
+
+  [[nodiscard]] bool rejected(std::size_t row) const { return (flags_[row] & rejected_flag) != 0; }
+  [[nodiscard]] bool repaired(std::size_t row) const { return (flags_[row] & repaired_flag) != 0; }
+  [[nodiscard]] bool malformed(std::size_t row) const { return (flags_[row] & whole_flag) != 0; }
+  [[nodiscard]] std::vector<Reason> reasons(std::size_t row) const;
+  [[nodiscard]] std::span<const Violation> violations() const { return violations_; }
+
+  MarksSeen marks;
+  std::vector<std::int64_t> tolerated;  // for each rule with a tolerance, the rows that failed it
+
+ private:
+  static constexpr std::uint8_t rejected_flag = 1;
+  static constexpr std::uint8_t repaired_flag = 2;
+  static constexpr std::uint8_t whole_flag = 4;
+
+  std::vector<std::uint8_t> flags_;
+  std::vector<Violation> violations_;
+  std::vector<std::unique_ptr<Reason>> worded_;
+};
+
+// Counts a chunk's violations, and words one example of each kind.
+ReasonTally tally(const Verdict& verdict, const Chunk& chunk, const std::string& batch);
+
+}  // namespace elek

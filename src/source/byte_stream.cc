@@ -1,0 +1,173 @@
+#include "source/byte_stream.h"
+
+#include <arrow/util/compression.h>
+#include <fmt/format.h>
+#include <iconv.h>
+
+#include <array>
+#include <cerrno>
+#include <optional>
+#include <utility>
+
+#include "base/error.h"
+#include "base/resources.h"
+#include "base/text.h"
+
+namespace elek {
+namespace {
+
+class FileStream final : public ByteStream {
+ public:
+  explicit FileStream(const File& file) : file_(file) {}
+
+  std::size_t read(std::span<char> out) override {
+    const std::size_t count = file_.read(offset_, out);
+    offset_ += count;
+    return count;
+  }
+  [[nodiscard]] std::uint64_t position() const override { return offset_; }
+
+ private:
+  const File& file_;
+  std::uint64_t offset_ = 0;
+};
+
+// A stream that transforms another.
+class Filter : public ByteStream {
+ public:
+  explicit Filter(std::unique_ptr<ByteStream> source) : source_(std::move(source)) {}
+  [[nodiscard]] std::uint64_t position() const final { return source_->position(); }
+
+ protected:
+  std::span<char>& input() { return input_; }
+
+  // Adds to the input that is left. False at the end of the source.
+  bool refill() {
+    const std::size_t kept = input_.size();
+    std::ranges::copy(input_, block_.begin());
+    const std::size_t count = source_->read(std::span(block_).subspan(kept));
+    input_ = std::span(block_).first(kept + count);
+    return count != 0;
+  }
+
+ private:
+  std::unique_ptr<ByteStream> source_;
+  std::array<char, 64 * kibibyte> block_{};
+  std::span<char> input_;
+};
+
+class Inflater final : public Filter {
+ public:
+  Inflater(std::unique_ptr<ByteStream> source, arrow::Compression::type kind)
+      : Filter(std::move(source)),
+        name_(arrow::util::Codec::GetCodecAsString(kind)),
+        decompressor_(arrow::util::Codec::Create(kind).ValueOrDie()->MakeDecompressor().ValueOrDie()) {}
+
+  std::size_t read(std::span<char> out) override {
+    for (;;) {
+      const bool more = !input().empty() || refill();
+      if (decompressor_->IsFinished()) {
+        if (!more) return 0;
+        verify(decompressor_->Reset());  // another member follows
+      }
+      const auto step =
+          decompressor_->Decompress(std::ssize(input()), reinterpret_cast<std::uint8_t*>(input().data()),
+                                    std::ssize(out), reinterpret_cast<std::uint8_t*>(out.data()));
+      verify(step.status());
+      input() = input().subspan(static_cast<std::size_t>(step->bytes_read));
+      if (step->bytes_written > 0) return static_cast<std::size_t>(step->bytes_written);
+      if (!more && !decompressor_->IsFinished())
+        throw Error(ErrorKind::input, fmt::format("the {} data is cut short", name_), {},
+                    "have it sent again");
+    }
+  }
+
+ private:
+  void verify(const arrow::Status& status) const {
+    if (!status.ok())
+      throw Error(ErrorKind::input, fmt::format("the {} data is corrupt ({})", name_, status.message()), {},
+                  "have it sent again");
+  }
+
+  std::string name_;
+  std::shared_ptr<arrow::util::Decompressor> decompressor_;
+};
+
+using Conversion = std::unique_ptr<void, int (*)(iconv_t)>;
+
+Conversion open_conversion(const std::string& encoding) {
+  constexpr std::array<std::pair<std::string_view, const char*>, 3> other_names{
+      {{"latin-1", "latin1"}, {"utf16", "utf-16"}, {"shift-jis", "shift_jis"}}};
+  const char* name = encoding.c_str();
+  for (const auto& [other, known] : other_names)
+    if (equal_ignoring_case(encoding, other)) name = known;
+  // After a slash, iconv takes orders to drop or replace what it cannot convert.
+  iconv_t conversion = encoding.contains('/') ? nullptr : iconv_open("UTF-8", name);
+  return {reinterpret_cast<std::intptr_t>(conversion) == -1 ? nullptr : conversion, iconv_close};
+}
+
+class Decoder final : public Filter {
+ public:
+  Decoder(std::unique_ptr<ByteStream> source, const std::string& encoding)
+      : Filter(std::move(source)), encoding_(encoding), conversion_(open_conversion(encoding)) {
+    invariant(conversion_ != nullptr, "the encoding was checked");
+  }
+
+  std::size_t read(std::span<char> out) override {
+    for (bool more = true;; more = refill()) {
+      char* from = input().data();
+      std::size_t from_left = input().size();
+      char* to = out.data();
+      std::size_t to_left = out.size();
+      // Without input, this call gives up a character that was held back for a following accent.
+      const bool failed = (!more || from_left != 0) &&
+                          iconv(conversion_.get(), more ? &from : nullptr, &from_left, &to, &to_left) ==
+                              static_cast<std::size_t>(-1);
+      const bool invalid = (failed && errno == EILSEQ) || (!more && from_left != 0);
+      converted_ += input().size() - from_left;
+      input() = input().last(from_left);
+      if (to != out.data()) return out.size() - to_left;
+      if (invalid)
+        throw Error(ErrorKind::input,
+                    fmt::format("byte {} is not valid {}", grouped(static_cast<std::int64_t>(converted_ + 1)),
+                                encoding_),
+                    {}, "check the source's encoding");
+      if (!more) return 0;
+    }
+  }
+
+ private:
+  std::string encoding_;
+  Conversion conversion_;
+  std::uint64_t converted_ = 0;
+};
+
+std::optional<arrow::Compression::type> compression_of(const File& file) {
+  std::array<char, 4> bytes{};
+  const std::string_view start(bytes.data(), file.read(0, bytes));
+  if (start.starts_with("\x1f\x8b")) return arrow::Compression::GZIP;
+  // The second is a skippable frame, with which pzstd begins.
+  if (start == "\x28\xb5\x2f\xfd" || start == "\x50\x2a\x4d\x18") return arrow::Compression::ZSTD;
+  return std::nullopt;
+}
+
+bool means_utf8(const std::string& encoding) {
+  return encoding.empty() || replace_all(to_lower(encoding), "-", "").starts_with("utf8");
+}
+
+}  // namespace
+
+std::unique_ptr<ByteStream> open_stream(const File& file, const std::string& encoding) {
+  std::unique_ptr<ByteStream> stream = std::make_unique<FileStream>(file);
+  if (const auto kind = compression_of(file)) stream = std::make_unique<Inflater>(std::move(stream), *kind);
+  if (!means_utf8(encoding)) stream = std::make_unique<Decoder>(std::move(stream), encoding);
+  return stream;
+}
+
+bool is_compressed(const File& file) { return compression_of(file).has_value(); }
+
+bool is_known_encoding(const std::string& encoding) {
+  return means_utf8(encoding) || open_conversion(encoding) != nullptr;
+}
+
+}  // namespace elek

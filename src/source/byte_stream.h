@@ -1,0 +1,29 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string>
+
+#include "base/file.h"
+
+namespace elek {
+
+class ByteStream {
+ public:
+  virtual ~ByteStream() = default;
+  // Returns 0 only at the end. `out` has room for any one character. Damaged bytes are an Error of
+  // kind `input`.
+  virtual std::size_t read(std::span<char> out) = 0;
+  // How much of the file has been read.
+  [[nodiscard]] virtual std::uint64_t position() const = 0;
+};
+
+// The file's bytes, inflated if they are gzip or zstd, and converted to UTF-8 if `encoding` names
+// another. The file must outlive the stream.
+std::unique_ptr<ByteStream> open_stream(const File& file, const std::string& encoding);
+
+bool is_compressed(const File& file);
+bool is_known_encoding(const std::string& encoding);
+
+}  // namespace elek

@@ -1,0 +1,178 @@
+#include "spool/spool.h"
+
+#include <algorithm>
+#include <bit>
+#include <cstring>
+
+#include "base/interrupt.h"
+#include "base/parallel.h"
+#include "base/resources.h"
+
+namespace elek {
+namespace {
+
+using Prefix = unsigned __int128;
+
+constexpr std::size_t block_bytes = 256 * kibibyte;
+
+// Reads past a short key, which the padding of a Buffer allows.
+Prefix prefix_of(const char* record) {
+  const Record whole = Record::at(record);
+  const Prefix bytes = (Prefix{std::byteswap(load<std::uint64_t>(whole.row_start))} << 64U) |
+                       std::byteswap(load<std::uint64_t>(whole.row_start + 8));
+  return whole.header.key_size >= 16 ? bytes : bytes & ~(~Prefix{0} >> (8 * whole.header.key_size));
+}
+
+bool precedes(const char* first, const char* second) {
+  const Record a = Record::at(first);
+  const Record b = Record::at(second);
+  const int order = a.key().compare(b.key());
+  return order != 0 ? order < 0 : a.header.line < b.header.line;
+}
+
+}  // namespace
+
+char* Spool::Writer::room(std::size_t row_size_max) {
+  const std::size_t size = sizeof(Record::Header) + row_size_max;
+  if (records_.size() + size + (count_ * sizeof(Entry)) > capacity_) flush();
+  // Past a small input, take the whole buffer at once instead of copying it as it grows.
+  const bool large = records_.size() > block_bytes && records_.size() + size < capacity_;
+  return records_.room(large ? capacity_ - records_.size() : size) + sizeof(Record::Header);
+}
+
+void Spool::Writer::add(const Record::Header& header) {
+  records_.grow_to(store(records_.data() + records_.size(), header) + header.row_size);
+  ++count_;
+}
+
+void Spool::Writer::add(Record::Header header, std::string_view row) {
+  header.row_size = static_cast<std::uint32_t>(row.size());
+  std::ranges::copy(row, room(row.size()));
+  add(header);
+}
+
+void Spool::Writer::flush() {
+  if (count_ == 0) return;
+  Run run{spool_->tape_.reserve(records_.size()), 0};
+  entries_.clear();
+  entries_.reserve(count_);
+  for_each_record(records_.view(), [&](const Record& record) {
+    const Prefix prefix = prefix_of(record.bytes().begin());
+    entries_.push_back({static_cast<std::uint64_t>(prefix >> 64U), static_cast<std::uint64_t>(prefix),
+                        record.bytes().begin()});
+    run.largest_record = std::max(run.largest_record, record.size());
+  });
+  std::ranges::sort(entries_, [](const Entry& a, const Entry& b) {
+    if (a.high != b.high) return a.high < b.high;
+    return a.low != b.low ? a.low < b.low : precedes(a.record, b.record);
+  });
+
+  Buffer block;
+  std::uint64_t offset = run.extent.offset;
+  for (std::size_t index = 0; index < entries_.size(); ++index) {
+    if (index + 16 < entries_.size()) __builtin_prefetch(entries_[index + 16].record);
+    block.append(Record::at(entries_[index].record).bytes());
+    if (block.size() < block_bytes && index + 1 < entries_.size()) continue;
+    spool_->tape_.write(std::exchange(offset, offset + block.size()), block.view());
+    block.clear();
+  }
+  records_.clear();
+  count_ = 0;
+  const std::scoped_lock lock(spool_->adding_);
+  spool_->runs_.push_back(run);
+}
+
+Spool::Spool(std::size_t memory, std::size_t writers) : memory_(memory), tape_(memory / 2) {
+  // Longer runs sort slower, outside the cache, than they save in the merge.
+  const std::size_t capacity = std::min(memory / 2 / writers, 32 * mebibyte);
+  writers_.reserve(writers);
+  while (writers_.size() < writers) writers_.emplace_back(*this, capacity);
+}
+
+std::size_t Spool::buffer_for(const Run& run) { return std::max(run.largest_record, 16 * kibibyte); }
+
+// Reading holds one record of each run in memory. Too many runs, or huge records, take extra passes.
+void Spool::merge_until_readable() {
+  for (;;) {
+    std::size_t count = 0;
+    for (std::size_t needed = 0; count < runs_.size(); ++count)
+      if ((needed += buffer_for(runs_[count])) > memory_ / 2 && count >= 2) break;
+    if (count == runs_.size()) return;
+
+    const std::span<const Run> group = std::span(runs_).first(count);
+    Run merged{tape_.reserve(0), std::ranges::max(group, {}, &Run::largest_record).largest_record};
+    Reader reader(tape_, group, memory_ / 2);
+    for (Buffer block; reader.read(block); stop_if_interrupted())
+      merged.extent.size += tape_.append(block.view()).size;
+    runs_.erase(runs_.begin(), runs_.begin() + static_cast<std::ptrdiff_t>(count));
+    runs_.push_back(merged);
+  }
+}
+
+Spool::Reader Spool::read() {
+  const bool large = !runs_.empty();
+  parallel_for(large ? std::max<std::size_t>(writers_.size(), 1) : 1, writers_.size(),
+               [&](std::size_t index) { writers_[index].flush(); });
+  writers_.clear();
+  merge_until_readable();
+  return {tape_, runs_, memory_ / 2};
+}
+
+Spool::Reader::Reader(const Tape& tape, std::span<const Run> runs, std::size_t memory) : tape_(&tape) {
+  cursors_.reserve(runs.size());
+  for (const Run& run : runs) {
+    const std::size_t size = std::max(buffer_for(run), std::min(memory / runs.size(), block_bytes / 4));
+    Head head{.cursor = &cursors_.emplace_back(run.extent, size)};
+    if (advance(head)) heap_.push_back(head);
+  }
+  for (std::size_t index = heap_.size() / 2; index-- > 0;) sift_down(index);
+}
+
+bool Spool::Reader::advance(Head& head) {
+  Cursor& cursor = *head.cursor;
+  const std::size_t left = cursor.buffer.size() - cursor.next;
+  if (left < sizeof(Record::Header) || left < Record::at(cursor.buffer.data() + cursor.next).size()) {
+    if (cursor.unread.size == 0) return false;
+    // Reads again the part of a record with which the buffer ended.
+    cursor.unread = {cursor.unread.offset - left, cursor.unread.size + left};
+    const std::size_t size = std::min(cursor.buffer_size, cursor.unread.size);
+    cursor.buffer.clear();
+    char* room = cursor.buffer.room(size);
+    tape_->read(cursor.unread.offset, {room, size});
+    cursor.buffer.grow_to(room + size);
+    cursor.unread = {cursor.unread.offset + size, cursor.unread.size - size};
+    cursor.next = 0;
+  }
+  head.record = cursor.buffer.data() + cursor.next;
+  head.prefix = prefix_of(head.record);
+  cursor.next += Record::at(head.record).size();
+  return true;
+}
+
+void Spool::Reader::sift_down(std::size_t index) {
+  const auto less = [](const Head& a, const Head& b) {
+    return a.prefix != b.prefix ? a.prefix < b.prefix : precedes(a.record, b.record);
+  };
+  const Head sinking = heap_[index];
+  for (std::size_t child = 0; (child = (2 * index) + 1) < heap_.size(); index = child) {
+    if (child + 1 < heap_.size()) child += less(heap_[child + 1], heap_[child]) ? 1 : 0;
+    if (!less(heap_[child], sinking)) break;
+    heap_[index] = heap_[child];
+  }
+  heap_[index] = sinking;
+}
+
+bool Spool::Reader::read(Buffer& block) {
+  block.clear();
+  while (!heap_.empty() && block.size() < block_bytes) {
+    block.append(Record::at(heap_[0].record).bytes());
+    if (!advance(heap_[0])) {
+      heap_[0] = heap_.back();
+      heap_.pop_back();
+    }
+    if (!heap_.empty()) sift_down(0);
+  }
+  return block.size() != 0;
+}
+
+}  // namespace elek

@@ -1,0 +1,97 @@
+// An external merge sort of records. Each writer sorts what fits its buffer into a run; runs go to a
+// tape, which spills; reading merges them. Stores take rows several times faster in key order, and
+// rows with one key come out side by side, in the order of their lines.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <mutex>
+#include <vector>
+
+#include "base/buffer.h"
+#include "base/tape.h"
+#include "spool/record.h"
+
+namespace elek {
+
+class Spool {
+  struct Run {
+    Tape::Extent extent;
+    std::size_t largest_record;
+  };
+
+ public:
+  class alignas(64) Writer {
+   public:
+    Writer(Spool& spool, std::size_t capacity) : spool_(&spool), capacity_(capacity) {}
+
+    // Where to pack a row of at most this size. `add` then keeps it.
+    char* room(std::size_t row_size_max);
+    void add(const Record::Header& header);
+    void add(Record::Header header, std::string_view row);
+
+   private:
+    friend Spool;
+    // The first 16 bytes of the key decide nearly every comparison without a look at the record.
+    struct Entry {
+      std::uint64_t high;
+      std::uint64_t low;
+      const char* record;
+    };
+
+    void flush();
+
+    Spool* spool_;
+    std::size_t capacity_;
+    Buffer records_;
+    std::size_t count_ = 0;
+    std::vector<Entry> entries_;
+  };
+
+  class Reader {
+   public:
+    Reader(const Tape& tape, std::span<const Run> runs, std::size_t memory);
+
+    // Replaces `block` by the next records in order; false at the end.
+    bool read(Buffer& block);
+
+   private:
+    struct Cursor {
+      Tape::Extent unread;
+      std::size_t buffer_size;
+      Buffer buffer;
+      std::size_t next = 0;
+    };
+    struct Head {
+      unsigned __int128 prefix;
+      const char* record;
+      Cursor* cursor;
+    };
+
+    bool advance(Head& head);
+    void sift_down(std::size_t index);
+
+    const Tape* tape_;
+    std::vector<Cursor> cursors_;
+    std::vector<Head> heap_;
+  };
+
+  Spool(std::size_t memory, std::size_t writers);
+
+  // For one thread at a time.
+  Writer& writer(std::size_t index) { return writers_[index]; }
+  // Ends the writing. A spool can be read more than once.
+  Reader read();
+
+ private:
+  static std::size_t buffer_for(const Run& run);
+  void merge_until_readable();
+
+  std::size_t memory_;
+  Tape tape_;
+  std::vector<Writer> writers_;
+  std::mutex adding_;
+  std::vector<Run> runs_;
+};
+
+}  // namespace elek

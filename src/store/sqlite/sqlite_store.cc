@@ -1,0 +1,165 @@
+#include "store/sqlite/sqlite_store.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <map>
+
+#include "base/error.h"
+#include "store/sqlite/connection.h"
+#include "store/sqlite/dialect.h"
+#include "store/sqlite/guarded_query.h"
+#include "store/sqlite/table.h"
+#include "store/sqlite/values.h"
+
+namespace elek::sqlite {
+namespace {
+
+// The statements that begin, commit and roll back.
+struct Brackets {
+  const char* begin;
+  const char* commit;
+  const char* roll_back;
+};
+
+// A deferred BEGIN that later writes would fail at once if another writer came between.
+constexpr Brackets writing{"BEGIN IMMEDIATE", "COMMIT", "ROLLBACK"};
+constexpr Brackets reading{"BEGIN", "COMMIT", "ROLLBACK"};
+constexpr Brackets rehearsing{"SAVEPOINT step", "RELEASE step", "ROLLBACK TO step; RELEASE step"};
+
+// The ledger runs the same few statements for every batch. One that is in use is out of the cache.
+using StatementCache = std::map<std::string, Statement, std::less<>>;
+
+class SqliteTransaction final : public Transaction {
+ public:
+  SqliteTransaction(Connection& connection, StatementCache& cache, Brackets brackets)
+      : connection_(connection), cache_(cache), brackets_(brackets) {
+    connection.forget_failure();
+    connection.execute(brackets.begin);
+  }
+  SqliteTransaction(const SqliteTransaction&) = delete;
+  SqliteTransaction& operator=(const SqliteTransaction&) = delete;
+  ~SqliteTransaction() override {
+    // If this fails, SQLite has rolled back already, or does when the connection closes.
+    if (!committed_) sqlite3_exec(connection_.handle(), brackets_.roll_back, nullptr, nullptr, nullptr);
+  }
+
+  [[nodiscard]] const Dialect& dialect() const override { return sqlite::dialect(); }
+
+  void run(std::string_view sql, SqlRow parameters, const OnRow& on_row) override {
+    const auto cached = cache_.find(sql);
+    Statement statement =
+        cached != cache_.end() ? std::move(cache_.extract(cached).mapped()) : Statement(usable(), sql);
+    usable();
+    for (std::size_t index = 0; index < parameters.size(); ++index)
+      statement.bind(static_cast<int>(index) + 1, parameters[index]);
+    std::vector<SqlValue> row;
+    while (statement.step()) {
+      row.resize(static_cast<std::size_t>(sqlite3_column_count(statement.handle())));
+      for (std::size_t column = 0; column < row.size(); ++column)
+        row[column] = statement.cell(static_cast<int>(column));
+      if (on_row) on_row(row);
+    }
+    constexpr std::size_t cached_max = 100;
+    if (!parameters.empty() && cache_.size() < cached_max) cache_.emplace(sql, std::move(statement));
+  }
+
+  void select(std::string_view sql, std::span<const Type> types, const OnTypedRow& on_row) override {
+    std::vector<Value> values(types.size());
+    run(sql, {}, [&](SqlRow row) {
+      for (std::size_t column = 0; column < types.size(); ++column)
+        values[column] = stored_value(row[column], types[column]);
+      on_row(values);
+    });
+  }
+
+  void insert(std::string_view table, std::span<const std::string_view> columns, SqlRow values) override {
+    const std::string sql = fmt::format("INSERT INTO {} ({}) VALUES ({})", table, fmt::join(columns, ", "),
+                                        placeholders(columns.size()));
+    for (; !values.empty(); values = values.subspan(columns.size()))
+      run(sql, values.first(columns.size()), {});
+  }
+
+  std::expected<void, std::string> run_guarded(std::string_view sql, Micros time_limit,
+                                               const OnRow& on_row) override {
+    // The first use of these writes to the schema in memory, which the guard would refuse.
+    if (sql.contains("json_")) execute("SELECT 1 FROM json_each('[]'), json_tree('[]')");
+    return sqlite::run_guarded(usable(), sql, time_limit, on_row);
+  }
+
+  std::vector<std::string> column_names(std::string_view table) override {
+    std::vector<std::string> names;
+    query("SELECT name FROM pragma_table_info(?)", {table},
+          [&](SqlRow row) { names.push_back(row[0].text()); });
+    return names;
+  }
+
+  void create_table(std::string_view table, const RowLayout& layout) override {
+    const auto limit = static_cast<std::size_t>(sqlite3_limit(connection_.handle(), SQLITE_LIMIT_COLUMN, -1));
+    if (layout.slots().size() + 2 > limit)
+      throw Error(ErrorKind::usage, fmt::format("{} needs {} columns with elek's own, and SQLite allows {}",
+                                                table, layout.slots().size() + 2, limit));
+    execute(create_table_sql(dialect().table(table), layout));
+  }
+
+  std::unique_ptr<TableRows> rows_of(std::string_view table, const RowLayout& layout) override {
+    return open_table(usable(), dialect().table(table), layout);
+  }
+
+  void commit() override {
+    usable().execute(brackets_.commit);
+    committed_ = true;
+  }
+
+ private:
+  Connection& usable() {
+    if (connection_.failed() || committed_ || sqlite3_get_autocommit(connection_.handle()) != 0)
+      throw Error(ErrorKind::unavailable, "the transaction has ended after an earlier failure");
+    return connection_;
+  }
+
+  Connection& connection_;
+  StatementCache& cache_;
+  Brackets brackets_;
+  bool committed_ = false;
+};
+
+class SqliteStore final : public Store {
+ public:
+  SqliteStore(const std::string& path, const StoreSettings& settings, StoreAccess access,
+              const Resources& resources)
+      : connection_(path, access == StoreAccess::write || path.empty(), settings.lock_timeout),
+        rehearsal_(access == StoreAccess::rehearsal) {
+    // In WAL mode, anything below FULL may lose the newest commits when the power fails.
+    connection_.execute(
+        fmt::format("PRAGMA page_size = 16384; PRAGMA cache_size = -{}; PRAGMA synchronous = FULL; PRAGMA "
+                    "journal_size_limit = {}",
+                    resources.sixteenths(2) / kibibyte, 64 * mebibyte));
+    if (access == StoreAccess::write && !path.empty()) connection_.use_write_ahead_log();
+    // Closing the connection rolls this back.
+    if (rehearsal_) connection_.execute(writing.begin);
+  }
+
+  std::unique_ptr<Transaction> write() override { return begin(writing); }
+  std::unique_ptr<Transaction> read() override { return begin(reading); }
+
+ private:
+  std::unique_ptr<Transaction> begin(Brackets brackets) {
+    if (rehearsal_ && sqlite3_get_autocommit(connection_.handle()) != 0)
+      throw Error(ErrorKind::unavailable, "the dry run has ended after an earlier failure");
+    return std::make_unique<SqliteTransaction>(connection_, cache_, rehearsal_ ? rehearsing : brackets);
+  }
+
+  Connection connection_;
+  StatementCache cache_;
+  bool rehearsal_;
+};
+
+}  // namespace
+
+std::unique_ptr<Store> open(const StoreSettings& settings, StoreAccess access, const Resources& resources) {
+  const bool stand_in = access != StoreAccess::write && !store_exists(settings);
+  return std::make_unique<SqliteStore>(stand_in ? "" : settings.location, settings, access, resources);
+}
+
+}  // namespace elek::sqlite

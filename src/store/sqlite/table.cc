@@ -1,0 +1,184 @@
+#include "store/sqlite/table.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <map>
+#include <ranges>
+
+#include "schema/packing.h"
+#include "store/sqlite/values.h"
+
+namespace elek::sqlite {
+namespace {
+
+using Slots = std::span<const RowLayout::Slot>;
+
+std::string names_of(Slots slots) {
+  std::string names;
+  for (const RowLayout::Slot& slot : slots)
+    names += (names.empty() ? "" : ", ") + quote_name(slot.column.name);
+  return names;
+}
+
+// Whether SQLite orders these keys as their packed bytes are ordered.
+bool sorts_as_packed(Slots key) {
+  return std::ranges::none_of(
+      key, [](const RowLayout::Slot& slot) { return column_type(slot.column.type).empty(); });
+}
+
+class Table final : public TableRows {
+ public:
+  Table(Connection& connection, std::string table, const RowLayout& layout)
+      : connection_(connection),
+        table_(std::move(table)),
+        layout_(layout),
+        columns_(names_of(layout.slots()) + ", _elek_batch, _elek_line"),
+        width_(layout.slots().size() + 2),
+        rows_per_insert_(std::clamp<std::size_t>(1000 / width_, 1, 128)),
+        spellings_(rows_per_insert_ * width_),
+        can_walk_(sorts_as_packed(layout.key())) {}
+
+  // Walks the table beside the keys, and seeks only when it falls behind. So a run of new keys costs
+  // one seek, a run of stored keys one step each, and scattered keys no more than a seek each.
+  void lookup(std::span<const std::string_view> keys,
+              const std::function<void(std::size_t, const StoredRow&)>& found) override {
+    Statement& cursor = statement(seek_, [&] {
+      return fmt::format("SELECT {} FROM {} WHERE {} ORDER BY {}", columns_, table_,
+                         key_condition(can_walk_ ? ">=" : "="), names_of(layout_.key()));
+    });
+    std::string_view stored_key;
+    for (std::size_t index = 0; index < keys.size(); ++index) {
+      if (!stored_key.empty() && stored_key < keys[index]) {
+        if (!cursor.step()) break;
+        stored_key = pack_cells(cursor, 0, layout_.key().size());
+      }
+      if (stored_key < keys[index]) {
+        cursor.reset();
+        bind_packed(cursor, 0, keys[index], layout_.key());
+        const bool any = cursor.step();
+        if (!any && can_walk_) break;
+        stored_key = any ? pack_cells(cursor, 0, layout_.key().size()) : "";
+      }
+      if (stored_key == keys[index]) {
+        const int last = static_cast<int>(width_) - 1;
+        const std::string_view row = pack_cells(cursor, layout_.key().size(), layout_.slots().size());
+        stored_key = row.substr(0, stored_key.size());
+        found(index, {row, cursor.cell(last - 1).integer(), cursor.cell(last).integer()});
+      }
+      if (!can_walk_) stored_key = {};
+    }
+    cursor.reset();
+  }
+
+  // With many rows to a statement, SQLite keeps its place at the end of the tree between them.
+  void append(std::span<const StoredRow> rows) override {
+    while (!rows.empty()) {
+      const std::size_t count = rows.size() >= rows_per_insert_ ? rows_per_insert_ : 1;
+      Statement& insert = statement(count == 1 ? insert_one_ : insert_many_, [&] {
+        const std::vector<std::string> tuples(count, '(' + placeholders(width_) + ')');
+        // OR FAIL spares the statement a journal of its own; a failure ends the transaction anyway.
+        return fmt::format("INSERT OR FAIL INTO {} ({}) VALUES {}", table_, columns_,
+                           fmt::join(tuples, ", "));
+      });
+      for (std::size_t index = 0; index < count; ++index) bind_row(insert, index * width_, rows[index]);
+      insert.step();
+      rows = rows.subspan(count);
+    }
+  }
+
+  void replace(std::span<const StoredRow> rows) override {
+    for (const StoredRow& row : rows) {
+      Statement& update = statement(update_, [&] {
+        std::string changes;
+        for (std::size_t slot = layout_.key().size(); slot < layout_.slots().size(); ++slot)
+          changes += fmt::format("{} = ?{}, ", quote_name(layout_.slots()[slot].column.name), slot + 1);
+        return fmt::format("UPDATE OR FAIL {} SET {}_elek_batch = ?{}, _elek_line = ?{} WHERE {}", table_,
+                           changes, width_ - 1, width_, key_condition("="));
+      });
+      bind_row(update, 0, row);
+      update.step();
+    }
+  }
+
+  void remove(std::span<const std::string_view> keys) override {
+    for (const std::string_view key : keys) {
+      Statement& removal = statement(
+          delete_, [&] { return fmt::format("DELETE FROM {} WHERE {}", table_, key_condition("=")); });
+      bind_packed(removal, 0, key, layout_.key());
+      removal.step();
+    }
+  }
+
+ private:
+  Statement& statement(std::optional<Statement>& kept, const auto& sql) {
+    return kept ? *kept : kept.emplace(connection_, sql());
+  }
+
+  [[nodiscard]] std::string key_condition(std::string_view comparison) const {
+    std::string parameters;
+    for (std::size_t index = 1; index <= layout_.key().size(); ++index)
+      parameters += fmt::format("{}?{}", index == 1 ? "" : ", ", index);
+    return fmt::format("({}) {} ({})", names_of(layout_.key()), comparison, parameters);
+  }
+
+  void bind_packed(Statement& target, std::size_t first, std::string_view packed, Slots slots) {
+    const char* next = packed.begin();
+    for (const RowLayout::Slot& slot : slots) {
+      Value value;
+      next = unpack(next, slot.storage, value);
+      const SqlValue cell = to_sql(value, slot.column.type, spellings_[first]);
+      target.bind(static_cast<int>(++first), cell);
+    }
+  }
+
+  void bind_row(Statement& target, std::size_t first, const StoredRow& row) {
+    bind_packed(target, first, row.packed, layout_.slots());
+    target.bind(static_cast<int>(first + width_ - 1), row.batch);
+    target.bind(static_cast<int>(first + width_), row.line);
+  }
+
+  // Packs some of the current row after those before them, and returns all that is packed.
+  std::string_view pack_cells(const Statement& cursor, std::size_t from, std::size_t to) {
+    if (from == 0) packed_.clear();
+    for (std::size_t index = from; index < to; ++index) {
+      const RowLayout::Slot& slot = layout_.slots()[index];
+      append_packed(packed_, stored_value(cursor.cell(static_cast<int>(index)), slot.column.type),
+                    slot.storage);
+    }
+    return packed_.view();
+  }
+
+  Connection& connection_;
+  std::string table_;
+  const RowLayout& layout_;
+  std::string columns_;
+  std::size_t width_;
+  std::size_t rows_per_insert_;
+  std::vector<Spelling> spellings_;
+  bool can_walk_;
+  Buffer packed_;
+  std::optional<Statement> seek_, insert_one_, insert_many_, update_, delete_;
+};
+
+}  // namespace
+
+std::string create_table_sql(const std::string& table, const RowLayout& layout) {
+  std::multimap<std::size_t, std::string> columns;  // in the contract's order
+  for (const RowLayout::Slot& slot : layout.slots())
+    columns.emplace(slot.source,
+                    fmt::format("{} {}{}", quote_name(slot.column.name), column_type(slot.column.type),
+                                columns.size() < layout.key().size() ? " NOT NULL" : ""));
+  // The rows are the key's index, so that nothing is stored twice. One integer key is that already.
+  const bool by_rowid = layout.key().size() == 1 && column_type(layout.key()[0].column.type) == "INTEGER";
+  return fmt::format("CREATE TABLE {} ({}, _elek_batch INTEGER, _elek_line INTEGER, PRIMARY KEY ({})){}",
+                     table, fmt::join(std::views::values(columns), ", "), names_of(layout.key()),
+                     by_rowid ? "" : " WITHOUT ROWID");
+}
+
+std::unique_ptr<TableRows> open_table(Connection& connection, std::string table, const RowLayout& layout) {
+  return std::make_unique<Table>(connection, std::move(table), layout);
+}
+
+}  // namespace elek::sqlite

@@ -1,0 +1,28 @@
+// How elek's types are kept in SQLite.
+//
+// Dates and times are ISO text, which sorts in order. A decimal of up to 15 significant digits is a
+// REAL, which gives exactly those digits back and lets `amount > 50` work. Only a longer one is text.
+#pragma once
+
+#include <array>
+#include <optional>
+#include <string>
+
+#include "schema/type.h"
+#include "store/sql.h"
+
+namespace elek::sqlite {
+
+constexpr int exact_real_digits = 15;
+
+// Holds the text of one value while SQLite looks at it.
+using Spelling = std::array<char, 48>;
+
+std::string column_type(Type type);
+SqlValue to_sql(Value value, Type type, Spelling& spelling);
+// Nothing if the cell is not of the type. Text is a view of the cell's.
+std::optional<Value> from_sql(const SqlValue& cell, Type type);
+// The same, but throws if someone has put another kind of value into a table.
+Value stored_value(const SqlValue& cell, Type type);
+
+}  // namespace elek::sqlite

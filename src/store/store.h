@@ -1,0 +1,108 @@
+// The port that every database implements. Fates, the ledger and checks are written once, above it.
+#pragma once
+
+#include <cstdint>
+#include <expected>
+#include <functional>
+#include <initializer_list>
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/calendar.h"
+#include "base/resources.h"
+#include "schema/row_layout.h"
+#include "store/dialect.h"
+#include "store/sql.h"
+
+namespace elek {
+
+// A row of a loaded table: its packed values, and where they came from.
+struct StoredRow {
+  std::string_view packed;
+  std::int64_t batch;
+  std::int64_t line;
+};
+
+// The rows of one loaded table, within a transaction. Keys are packed, distinct and rising, and all
+// bytes lie in a Buffer or are followed by more. Each call sees what the calls before it wrote.
+class TableRows {
+ public:
+  virtual ~TableRows() = default;
+  // Calls `found` with the index of each key that is stored. The row lives as long as that call.
+  virtual void lookup(std::span<const std::string_view> keys,
+                      const std::function<void(std::size_t, const StoredRow&)>& found) = 0;
+  virtual void append(std::span<const StoredRow> rows) = 0;
+  virtual void replace(std::span<const StoredRow> rows) = 0;
+  virtual void remove(std::span<const std::string_view> keys) = 0;
+};
+
+// Its first failure throws and spoils it: it can then only be rolled back, which its destructor does.
+class Transaction {
+ public:
+  using OnRow = std::function<void(SqlRow)>;
+  using OnTypedRow = std::function<void(std::span<const Value>)>;
+
+  virtual ~Transaction() = default;
+  [[nodiscard]] virtual const Dialect& dialect() const = 0;
+
+  // One statement of elek's own, with ? for each parameter.
+  virtual void run(std::string_view sql, SqlRow parameters, const OnRow& on_row) = 0;
+  // A query whose columns hold values of these types, as the store keeps them.
+  virtual void select(std::string_view sql, std::span<const Type> types, const OnTypedRow& on_row) = 0;
+  // Many rows at once, one after another in `values`.
+  virtual void insert(std::string_view table, std::span<const std::string_view> columns, SqlRow values) = 0;
+
+  // A user's query, which may only read, and only for so long. Without `on_row` it is merely
+  // compiled. The error is the store's own word on it, and leaves the transaction usable.
+  virtual std::expected<void, std::string> run_guarded(std::string_view sql, Micros time_limit,
+                                                       const OnRow& on_row) = 0;
+
+  // Empty if there is no such table or view.
+  virtual std::vector<std::string> column_names(std::string_view table) = 0;
+  // With its key as a constraint, and the columns _elek_batch and _elek_line.
+  virtual void create_table(std::string_view table, const RowLayout& layout) = 0;
+  // The layout must outlive the result.
+  virtual std::unique_ptr<TableRows> rows_of(std::string_view table, const RowLayout& layout) = 0;
+
+  // When this returns, the changes survive a loss of power.
+  virtual void commit() = 0;
+
+  void execute(std::string_view sql, std::initializer_list<SqlValue> parameters = {}) {
+    run(sql, parameters, {});
+  }
+  void query(std::string_view sql, std::initializer_list<SqlValue> parameters, const OnRow& on_row) {
+    run(sql, parameters, on_row);
+  }
+  // The first cell of the result; 0 if it is null or there is none.
+  std::int64_t integer(std::string_view sql, std::initializer_list<SqlValue> parameters = {});
+};
+
+// One transaction at a time.
+class Store {
+ public:
+  virtual ~Store() = default;
+  // Waits for other writers and then shuts them out, so that what it reads stands until it commits.
+  virtual std::unique_ptr<Transaction> write() = 0;
+  // Sees one snapshot.
+  virtual std::unique_ptr<Transaction> read() = 0;
+};
+
+enum class StoreAccess : std::uint8_t {
+  write,      // creates the store if need be
+  read,       // a store that does not exist reads as empty
+  rehearsal,  // commits are seen by later transactions, and all are undone at the end
+};
+
+struct StoreSettings {
+  std::string location;  // empty for a nameless temporary store
+  Micros lock_timeout = 30 * second;
+};
+
+bool store_exists(const StoreSettings& settings);
+std::unique_ptr<Store> open_store(const StoreSettings& settings, StoreAccess access,
+                                  const Resources& resources);
+
+}  // namespace elek
