@@ -6,7 +6,6 @@
 #include <new>
 
 #include "base/error.h"
-#include "base/resources.h"
 
 namespace elek {
 
@@ -15,9 +14,6 @@ Tape::Tape(std::size_t memory_max) : memory_max_(std::max<std::size_t>(memory_ma
                         MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
   if (mapped == MAP_FAILED) throw std::bad_alloc();
   memory_ = static_cast<char*>(mapped);
-  // Huge pages spare a large input most of its page faults; a small one never reaches them.
-  constexpr std::size_t small = 2 * mebibyte;
-  if (memory_max_ > small) ::madvise(memory_ + small, memory_max_ - small, MADV_HUGEPAGE);
 }
 
 Tape::~Tape() { ::munmap(memory_, memory_max_); }

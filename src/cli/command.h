@@ -41,6 +41,6 @@ struct Command {
 std::vector<Command> load_commands();
 
 // Parses the arguments, performs the command that they name, and returns the exit code.
-int dispatch(std::vector<Command> commands, int argc, char** argv);
+int dispatch(const std::vector<Command>& commands, int argc, char** argv);
 
 }  // namespace elek::cli

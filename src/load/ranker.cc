@@ -1,5 +1,7 @@
 #include "load/ranker.h"
 
+#include <algorithm>
+
 #include "schema/packing.h"
 #include "spool/record.h"
 

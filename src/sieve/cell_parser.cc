@@ -1,6 +1,7 @@
 #include "sieve/cell_parser.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "base/text.h"
 #include "base/unicode.h"

@@ -1,6 +1,7 @@
 #include "sieve/verdict.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace elek {
 

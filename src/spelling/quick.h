@@ -12,14 +12,35 @@
 
 namespace elek::quick {
 
+// Four to eight digits at once: two loads that overlap, and three multiplications.
+inline bool read_word_of_digits(std::string_view text, std::uint64_t& number) {
+  constexpr std::uint64_t each = 0x0101'0101'0101'0101;
+  const auto gap = static_cast<unsigned>(8 * (8 - text.size()));
+  const auto four = [&](std::size_t at) {
+    return std::uint64_t{load<std::uint32_t>(text.begin() + at) ^ 0x3030'3030U};
+  };
+  const std::uint64_t digits = (four(0) << gap) | (four(text.size() - 4) << 32U);
+  number = ((digits * 10) + (digits >> 8U)) & 0x00ff'00ff'00ff'00ff;
+  number = ((number * 100) + (number >> 16U)) & 0x0000'ffff'0000'ffff;
+  number = ((number * 10'000) + (number >> 32U)) & 0xffff'ffff;
+  return ((digits | (digits + (6 * each))) & (0xf0 * each)) == 0;
+}
+
 // Up to 18 digits, so that nothing overflows.
 inline bool read_digits(std::string_view text, std::int64_t& number) {
+  if (text.empty() || text.size() > 18) return false;
+  const std::size_t head =
+      text.size() < 4 ? text.size() : text.size() - std::min<std::size_t>(text.size(), 8);
   std::uint64_t sum = 0;
-  bool other = text.empty() || text.size() > 18;
-  for (const char c : text.substr(0, 18)) {
+  bool other = false;
+  for (const char c : text.substr(0, head)) {
     const unsigned digit = static_cast<unsigned char>(c) - unsigned{'0'};
     other |= digit > 9;
     sum = (sum * 10) + digit;
+  }
+  if (std::uint64_t tail = 0; head < text.size()) {
+    other |= !read_word_of_digits(text.substr(head), tail);
+    sum = (sum * 100'000'000) + tail;
   }
   number = static_cast<std::int64_t>(sum);
   return !other;

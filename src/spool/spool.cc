@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <cstring>
+#include <utility>
 
 #include "base/interrupt.h"
 #include "base/parallel.h"
@@ -95,8 +96,10 @@ std::size_t Spool::buffer_for(const Run& run) { return std::max(run.largest_reco
 void Spool::merge_until_readable() {
   for (;;) {
     std::size_t count = 0;
-    for (std::size_t needed = 0; count < runs_.size(); ++count)
-      if ((needed += buffer_for(runs_[count])) > memory_ / 2 && count >= 2) break;
+    for (std::size_t needed = 0; count < runs_.size(); ++count) {
+      needed += buffer_for(runs_[count]);
+      if (needed > memory_ / 2 && count >= 2) break;
+    }
     if (count == runs_.size()) return;
 
     const std::span<const Run> group = std::span(runs_).first(count);

@@ -59,7 +59,7 @@ class Statement {
   void bind(int index, const SqlValue& value);
   // False when there are no more rows, and the statement is then reset.
   bool step();
-  void reset() { sqlite3_reset(handle()); }
+  void reset() { sqlite3_reset(handle_.get()); }
   [[nodiscard]] SqlValue cell(int column) const;
 
  private:

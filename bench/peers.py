@@ -1,0 +1,59 @@
+"""The same work in other tools: type each cell, repair, judge, and find repeated keys."""
+
+import subprocess
+from typing import NamedTuple
+
+import duckdb
+import polars as pl
+from workload import PAGES
+
+
+class Counts(NamedTuple):
+    loaded: int
+    duplicate: int
+    quarantined: int
+
+
+def duckdb_check(file: str) -> Counts:
+    ((keys, good, bad),) = duckdb.sql(f"""
+        WITH typed AS (
+          SELECT try_cast(visitor AS BIGINT) AS visitor, try_cast(seen_at AS TIMESTAMP) AS seen_at,
+            lower(trim(page)) IN {PAGES} AND try_cast(price AS DECIMAL(10, 2)) >= 0
+              AND campaign IS NOT NULL AS fits
+          FROM read_csv('{file}', all_varchar = true)),
+        judged AS (
+          SELECT *, coalesce(fits AND visitor IS NOT NULL AND seen_at IS NOT NULL, false) AS good FROM typed),
+        keys AS (
+          SELECT good, count(*) AS n FROM judged GROUP BY good, if(good, visitor, NULL), if(good, seen_at, NULL))
+        SELECT count(*) FILTER (good), sum(n) FILTER (good), sum(n) FILTER (NOT good) FROM keys""").fetchall()
+    return Counts(keys, (good or 0) - keys, bad or 0)
+
+
+def polars_check(file: str) -> Counts:
+    typed = pl.scan_csv(file, infer_schema=False).with_columns(
+        pl.col("visitor").cast(pl.Int64, strict=False),
+        pl.col("seen_at").str.to_datetime("%Y-%m-%d %H:%M:%S", strict=False, cache=False),
+    )
+    good = pl.all_horizontal(
+        pl.col("visitor", "seen_at", "campaign").is_not_null(),
+        pl.col("page").str.strip_chars().str.to_lowercase().is_in(PAGES),
+        pl.col("price").cast(pl.Decimal(10, 2), strict=False) >= 0,
+    ).fill_null(False)
+    keys = (
+        typed.with_columns(good=good)
+        .group_by("good", pl.when("good").then(pl.col("visitor", "seen_at")))
+        .len()
+    )
+    totals = keys.select(
+        keys=pl.col("good").sum(), good=pl.col("len").filter("good").sum(), rows=pl.col("len").sum()
+    )
+    key_count, good_count, rows = totals.collect(engine="streaming").row(0)
+    return Counts(key_count, good_count - key_count, rows - good_count)
+
+
+def sqlite_import(file: str) -> None:
+    """Keeps the key unique and validates nothing, so it has no counts to compare."""
+    table = """CREATE TABLE clicks (visitor INTEGER, seen_at TEXT, page TEXT, price REAL, campaign TEXT,
+        PRIMARY KEY (visitor, seen_at) ON CONFLICT IGNORE)"""
+    commands = ["PRAGMA cache_size = -131072", table, f".import --csv --skip 1 {file} clicks"]
+    subprocess.run(["sqlite3", "out/peer.db", *commands], check=True)

@@ -1,0 +1,153 @@
+"""A scratch folder in which a test writes files, runs the real program and reads the real store."""
+
+import json
+import os
+import sqlite3
+import subprocess
+from contextlib import closing
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+ELEK = ROOT / os.environ.get("ELEK", "build/bin/elek")
+FATES = ["loaded", "updated", "duplicate", "stale", "conflict", "quarantined", "unverified", "halted"]
+
+
+def col(name, kind="string", *, options=None, **more):
+    """A property of a contract. `kind` may also be a physical type such as decimal(12,2)."""
+    types = {"logicalType": "number", "physicalType": kind} if "(" in kind else {"logicalType": kind}
+    return {"name": name, **types, **({"logicalTypeOptions": options} if options else {}), **more}
+
+
+def key(name="k", kind="integer", **more):
+    return col(name, kind, primaryKey=True, **more)
+
+
+def lines(*records):
+    return "".join(f"{record}\n" for record in records)
+
+
+class Result:
+    def __init__(self, done):
+        self.exit, self.stdout, self.stderr = done.returncode, done.stdout, done.stderr
+        self.json = json.loads(done.stdout) if done.stdout.startswith("{") else {}
+        for table in self.json.get("tables", {}).values():
+            assert table["received"] == sum(table[fate] for fate in FATES)
+
+    @property
+    def table(self):
+        (table,) = self.json["tables"].values()
+        return table
+
+    def counts_of(self, table):
+        names = [*FATES, "repaired", "late", "lost", "deleted"]
+        return {name: self.json["tables"][table][name] for name in names if self.json["tables"][table][name]}
+
+    @property
+    def counts(self):
+        """The counts of the only table that are not 0."""
+        (name,) = self.json["tables"]
+        return self.counts_of(name)
+
+    @property
+    def batches(self):
+        return {state: count for state, count in self.table["batches"].items() if count}
+
+    @property
+    def hold(self):
+        (hold,) = self.table["holds"]
+        return hold
+
+    @property
+    def reasons(self):
+        return {(reason["column"], reason["rule"]): reason["rows"] for reason in self.table["reasons"]}
+
+    @property
+    def checks(self):
+        return [(check["name"], check["outcome"], check["value"]) for check in self.json["checks"]]
+
+
+class Project:
+    def __init__(self, folder):
+        self.folder = folder
+        self.env = {}
+        folder.mkdir(exist_ok=True)
+
+    def write(self, name, content):
+        path = self.folder / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        if isinstance(content, dict):
+            content = json.dumps(content, indent=1, ensure_ascii=False)
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        return path
+
+    def contract(self, *properties, top=None, file="t.odcs.yaml", **more):
+        header = {
+            "apiVersion": "v3.1.0",
+            "kind": "DataContract",
+            "id": "t",
+            "version": "1.0.0",
+            "status": "active",
+        }
+        self.write(
+            file, {**header, "schema": [{"name": "t", "properties": properties, **more}], **(top or {})}
+        )
+
+    def pipeline(self, files="in/*", source=None, top=None, **settings):
+        """One table `t`, which quarantines bad rows unless told otherwise."""
+        table = {
+            "contract": "t.odcs.yaml",
+            "source": {"files": files, **(source or {})},
+            "on_error": "quarantine",
+        }
+        self.write("elek.yaml", {"store": "store.db", "tables": {"t": {**table, **settings}}, **(top or {})})
+
+    def start(self, *words, **options):
+        options = {
+            "stdout": subprocess.PIPE,
+            "stderr": subprocess.PIPE,
+            "env": os.environ | self.env,
+            **options,
+        }
+        return subprocess.Popen([ELEK, *words], cwd=self.folder, **options)
+
+    def elek(self, *words, exit=0, text=False, stdin=b""):
+        """Runs a command, with --json unless `text`. `exit` is the code or codes that it may end with."""
+        command = [ELEK, *words, *([] if text else ["--json"])]
+        done = subprocess.run(
+            command, cwd=self.folder, env=os.environ | self.env, input=stdin, capture_output=True, timeout=120
+        )
+        done.stdout, done.stderr = done.stdout.decode(), done.stderr.decode()
+        assert done.returncode in (exit if isinstance(exit, tuple) else (exit,)), done.stdout + done.stderr
+        assert "Sanitizer" not in done.stderr and "runtime error" not in done.stderr, done.stderr
+        return Result(done)
+
+    def run(self, *words, **options):
+        return self.elek("run", *words, **options)
+
+    def status(self, **options):
+        return self.elek("status", **options)
+
+    def load(self, content, name="a.csv", *words, **options):
+        self.write(f"in/{name}", content)
+        if not (self.folder / "elek.yaml").exists():
+            self.pipeline()
+        return self.run(*words, **options)
+
+    def check(self, content, *words, name="a.csv", exit=(0, 1)):
+        self.write(name, content)
+        return self.elek("check", "t.odcs.yaml", name, *words, exit=exit)
+
+    def sql(self, query, *parameters):
+        with closing(sqlite3.connect(self.folder / "store.db")) as store, store:
+            return store.execute(query, parameters).fetchall()
+
+    def column(self, query):
+        return [row[0] for row in self.sql(query)]
+
+    def rows(self, columns):
+        return self.sql(f"SELECT {columns} FROM t ORDER BY {columns}")
+
+    def messages(self):
+        """Why each row in quarantine is there, by line."""
+        rows = self.sql("SELECT line, reasons FROM elek_quarantine ORDER BY line")
+        return {line: "; ".join(reason["message"] for reason in json.loads(text)) for line, text in rows}

@@ -1,0 +1,133 @@
+"""Every read, write and sync of a load fails in turn. A second run must then end as a clean one does."""
+
+import itertools
+import resource
+import shutil
+import signal
+
+import pytest
+from project import ELEK, Project, col, key, lines
+
+pytestmark = pytest.mark.release_only
+
+
+@pytest.fixture
+def template(tmp_path):
+    """A store with one batch, and pending files that load, update, delete and reject."""
+    p = Project(tmp_path / "template")
+    p.contract(key(), col("v", "integer"))
+    p.pipeline("in/{date}.csv", replace="file")
+    p.load(lines("k,v", "1,1", "2,2", "3,bad"), "2026-07-01.csv")
+    p.write("in/2026-07-01.csv", lines("k,v", "1,9", "3,3"))
+    p.write("in/2026-07-02.csv", lines("k,v", "1,1", "3,3", "4,4", "5,bad"))
+    return p
+
+
+def copy_of(template):
+    folder = template.folder.with_name("copy")
+    shutil.rmtree(folder, ignore_errors=True)
+    return Project(shutil.copytree(template.folder, folder))
+
+
+def state(p):
+    assert p.column("PRAGMA integrity_check") == ["ok"]
+    return (
+        p.rows("k, v"),
+        p.sql("SELECT batch, line, fate, state, raw FROM elek_quarantine ORDER BY id"),
+        p.sql(
+            "SELECT batch, state, received, loaded, updated, duplicate, deleted FROM elek_batches ORDER BY id"
+        ),
+    )
+
+
+def fail_at(p, step, mode, *flags):
+    """Whether the run got as far as that step."""
+    fired = p.folder / "fired"
+    p.env = {
+        "LD_PRELOAD": str(ELEK.with_name("libfault_injector.so")),
+        "FAULT_STEP": str(step),
+        "FAULT_MODE": mode,
+        "FAULT_FIRED": str(fired),
+    }
+    p.run(*flags, exit=(0, -signal.SIGKILL if mode in ("kill", "power") else 3))
+    p.env = {}
+    return fired.exists()
+
+
+def stages_of(template):
+    """The state before the run, and after each of its batches."""
+    p = copy_of(template)
+    stages = [state(p)]
+    for end in ("2026-07-02", "2026-07-03"):
+        p.run("--to", end)
+        stages.append(state(p))
+    return stages
+
+
+@pytest.mark.parametrize("mode", ["once", "lasting", "full", "kill", "power"])
+def test_every_step_fails_in_turn(template, mode):
+    stages, reached = stages_of(template), set()
+    for step in itertools.count(1):
+        p = copy_of(template)
+        if not fail_at(p, step, mode):
+            break
+        reached.add(stages.index(state(p)))
+        p.run()
+        assert state(p) == stages[-1], f"after a fault at step {step}"
+    # Under "power", the middle stage is only ever seen if a commit is durable before the next begins.
+    assert reached == {0, 1, 2}
+
+
+@pytest.mark.parametrize("mode", ["lasting", "power"])
+def test_the_first_run_of_all_fails_in_turn(template, mode):
+    (template.folder / "store.db").unlink()
+    clean = copy_of(template)
+    clean.run()
+    expected = state(clean)
+    for step in itertools.count(1, 3):
+        p = copy_of(template)
+        if not fail_at(p, step, mode):
+            break
+        p.run()
+        assert state(p) == expected, f"after a fault at step {step}"
+    assert step > 50
+
+
+def test_a_load_that_spills_fails_along_the_way(template):
+    template.write(
+        "in/2026-07-03.csv",
+        lines("k,v", *(f"{k * 7919 % 100_003},{k % 50 or 'bad'}" for k in range(120_000))),
+    )
+    clean = copy_of(template)
+    clean.run()
+    expected = state(clean)
+    for step in itertools.count(60, 331):
+        p = copy_of(template)
+        if not fail_at(p, step, ["once", "full", "power"][step % 3], "--memory", "64MB"):
+            break
+        p.run()
+        assert state(p) == expected, f"after a fault at step {step}"
+    assert step > 500
+
+
+def test_the_kernel_refuses_more_bytes(template):
+    template.write("in/2026-07-03.csv", lines("k,v", *(f"{k},1" for k in range(10, 100_000))))
+    limit = lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (1_000_000, 1_000_000))  # noqa: E731
+    with template.start("run", preexec_fn=limit) as process:
+        assert process.wait() == 3
+    assert template.status().batches == {"committed": 3, "waiting": 1}
+    assert template.run().counts == {"loaded": 99_990}
+
+
+def test_runs_at_the_same_time_repeat_nothing(template):
+    (template.folder / "store.db").unlink()
+    for day in range(3, 29):
+        template.write(
+            f"in/2026-07-{day:02}.csv", lines("k,v", *(f"{day * 50 + k},{k or 'bad'}" for k in range(80)))
+        )
+    alone = copy_of(template)
+    alone.run()
+    for process in [template.start("run") for _ in range(5)]:
+        with process:
+            assert process.wait() == 0, process.stderr.read()
+    assert state(template) == state(alone)
