@@ -10,13 +10,17 @@ add_compile_options(-Wall -Wextra -Werror -Wno-missing-field-initializers
 
 find_package(Threads REQUIRED)
 find_package(Arrow REQUIRED)
+find_package(Parquet REQUIRED)
 find_package(CLI11 REQUIRED)
 find_package(FastFloat REQUIRED)
 find_package(fmt REQUIRED)
 find_package(nlohmann_json REQUIRED)
+find_package(simdjson REQUIRED)
 find_package(yaml-cpp REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(libraries REQUIRED IMPORTED_TARGET libhwy libutf8proc libxxhash sqlite3)
+find_library(expat_library expat REQUIRED)
+find_library(zip_library zip REQUIRED)
 find_library(iconv_library iconv REQUIRED)
 find_library(re2_library re2 REQUIRED)
 
@@ -25,8 +29,9 @@ list(FILTER library_sources EXCLUDE REGEX "/src/cli/[^/]*$")
 add_library(elek_core STATIC ${library_sources})
 target_include_directories(elek_core PUBLIC src)
 target_link_libraries(elek_core PUBLIC
-  Arrow::arrow_shared FastFloat::fast_float fmt::fmt nlohmann_json::nlohmann_json yaml-cpp::yaml-cpp
-  PkgConfig::libraries Threads::Threads ${iconv_library} ${re2_library})
+  Arrow::arrow_shared Parquet::parquet_shared FastFloat::fast_float fmt::fmt
+  nlohmann_json::nlohmann_json simdjson::simdjson yaml-cpp::yaml-cpp PkgConfig::libraries Threads::Threads
+  ${expat_library} ${zip_library} ${iconv_library} ${re2_library})
 target_precompile_headers(elek_core PRIVATE
   <algorithm> <chrono> <expected> <filesystem> <functional> <map> <memory> <mutex> <optional> <ranges>
   <set> <span> <string> <thread> <unordered_map> <variant> <vector> <fmt/format.h> <fmt/ranges.h>)

@@ -2,7 +2,7 @@
 BUILD = tools/with build tools/build
 PYTEST = tools/with test pytest -q -n auto
 
-.PHONY: build demo test lint format bench clean
+.PHONY: build demo test lint format fuzz bench clean
 
 build:
 	@$(BUILD) release elek
@@ -25,6 +25,9 @@ lint: build
 
 format:
 	@tools/with lint python tools/lint.py --format
+
+fuzz:
+	@tools/fuzz $(ARGS)
 
 bench: build
 	@tools/with bench python bench/run.py $(ARGS)

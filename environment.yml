@@ -12,23 +12,34 @@ dependencies:
   - ccache
   - pkg-config
   - cli11=2
+  - expat
   - fast_float=8
   - fmt
   - gmock
   - gtest
   - libarrow=25
+  - libarrow-compute=25
+  - libcurl
   - libhwy=1
   - libiconv
+  - libparquet=25
   - libsqlite>=3.51.3
   - libutf8proc
+  - libzip
   - nlohmann_json=3
+  - openssl
   - re2
+  - simdjson=4
   - xxhash=0.8
   - yaml-cpp=0.8
   # group: test
   - python=3.13
+  - openpyxl
+  - pyarrow
   - pytest
   - pytest-xdist
+  - seaweedfs
+  - xlsxwriter
   # group: lint
   - python=3.13
   - clang-format=22
@@ -36,6 +47,10 @@ dependencies:
   - clang=22
   - mypy
   - ruff
+  # group: fuzz
+  - clangxx=22
+  - libstdcxx-devel_linux-64=14
+  - compiler-rt=22
   # group: bench
   - python=3.13
   - polars

@@ -14,13 +14,22 @@ class Counts(NamedTuple):
     quarantined: int
 
 
+COLUMNS = ["visitor", "seen_at", "page", "price", "campaign"]
+
+
 def duckdb_check(file: str) -> Counts:
+    """Text is read as text, so that one bad cell cannot fail the file."""
+    source = {
+        "csv": f"read_csv('{file}', all_varchar = true)",
+        "jsonl": f"read_ndjson('{file}', columns = {dict.fromkeys(COLUMNS, 'VARCHAR')})",
+        "parquet": f"read_parquet('{file}')",
+    }[file.split(".")[1]]
     ((keys, good, bad),) = duckdb.sql(f"""
         WITH typed AS (
           SELECT try_cast(visitor AS BIGINT) AS visitor, try_cast(seen_at AS TIMESTAMP) AS seen_at,
             lower(trim(page)) IN {PAGES} AND try_cast(price AS DECIMAL(10, 2)) >= 0
               AND campaign IS NOT NULL AS fits
-          FROM read_csv('{file}', all_varchar = true)),
+          FROM {source}),
         judged AS (
           SELECT *, coalesce(fits AND visitor IS NOT NULL AND seen_at IS NOT NULL, false) AS good FROM typed),
         keys AS (

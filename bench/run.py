@@ -34,6 +34,9 @@ CHECKERS: dict[str, Callable[[str], Counts | None]] = {
 JOBS = {
     "check": Job("check", "clicks.csv", CHECKERS),
     "sqlite": Job("run", "clicks.csv", {"sqlite3 .import": peers.sqlite_import}),
+    "jsonl": Job("check", "clicks.jsonl", {"DuckDB": peers.duckdb_check}),
+    "parquet": Job("check", "clicks.parquet", {"DuckDB": peers.duckdb_check}),
+    "gzip": Job("check", "clicks.csv.gz", {"DuckDB": peers.duckdb_check}),
     "check-bad": Job("check", "bad.csv", CHECKERS),
     "sqlite-bad": Job("run", "bad.csv", {}),
 }

@@ -7,5 +7,9 @@ target_link_libraries(unit_tests PRIVATE elek_core GTest::gmock GTest::gtest_mai
 target_precompile_headers(unit_tests PRIVATE
   <algorithm> <chrono> <filesystem> <random> <fmt/format.h> <gmock/gmock.h> <gtest/gtest.h>)
 
+add_executable(fuzz fuzz/targets.cc)
+target_link_libraries(fuzz PRIVATE elek_core)
+target_link_options(fuzz PRIVATE -fsanitize=fuzzer)
+
 add_library(fault_injector MODULE fault_injector.cc)
 set_target_properties(fault_injector PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})

@@ -6,13 +6,14 @@
 #include <new>
 
 #include "api/flags.h"
+#include "api/junit.h"
+#include "api/perform.h"
 #include "base/version.h"
 #include "ledger/format.h"
 #include "load/check_files.h"
 #include "load/run.h"
 
 namespace elek::api {
-namespace {
 
 Report perform(const Environment& environment, const std::function<void(Session&)>& command) {
   Report report;
@@ -37,8 +38,6 @@ Pipeline open_pipeline(const PipelineRequest& request, Session& session) {
   return pipeline;
 }
 
-}  // namespace
-
 Report run(const RunRequest& request, const Environment& environment) {
   return perform(environment, [&](Session& session) {
     const Interval interval = parse_interval(request.from, request.to);
@@ -53,12 +52,14 @@ Report status(const PipelineRequest& request, const Environment& environment) {
 
 Report check(const CheckRequest& request, const Environment& environment) {
   return perform(environment, [&](Session& session) {
-    const Contract contract = read_contract(request.contract);
+    const Contract contract = read_contract(std::filesystem::path(request.contract));
     for (const Error& fault : contract.faults) session.report.warn(fault.describe());
     const Setting settings = settings_from_flags(request.settings);
-    check_files({read_input(contract.table(request.table, {request.contract.string()}), settings, settings),
-                 request.files},
-                session);
+    const Input input = read_input(contract.table(request.table, {request.contract}), settings, settings);
+    std::optional<JunitFile> junit;
+    if (!request.junit.empty()) junit.emplace(request.junit);
+    check_files({input, request.files, request.accepted, request.rejects}, session);
+    if (junit) junit->finish(request.contract, junit_cases(input.contract, session.report));
   });
 }
 

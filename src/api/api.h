@@ -30,19 +30,41 @@ struct RunRequest {
   bool dry_run = false;
 };
 
+// Keys of a pipeline's table or source with one value each, such as {"date_order", "dmy"}. A list's
+// key is repeated, and `columns` takes "column=name".
+using Settings = std::vector<std::pair<std::string, std::string>>;
+
 struct CheckRequest {
-  std::filesystem::path contract;
+  std::string contract;
   std::string table;
   std::vector<std::string> files;
-  // Keys of a pipeline's table or source with one value each, such as {"date_order", "dmy"}. A list's
-  // key is repeated, and `columns` takes "column=name".
-  std::vector<std::pair<std::string, std::string>> settings;
+  Settings settings;
+  std::string accepted;  // files to write, if wanted
+  std::string rejects;
+  std::string junit;
+};
+
+struct DiffRequest {
+  std::vector<std::string> contracts;  // the new one last
+  std::string mode = "backward";
+  std::string junit;
+};
+
+struct InitRequest {
+  std::string pipeline = "elek.yaml";
+  std::string store;
+  std::vector<std::string> files;
+  Settings settings;
 };
 
 // None of these throws an Error: it comes back in the report, beside what was done before it.
 Report run(const RunRequest& request, const Environment& environment = {});
 Report status(const PipelineRequest& request, const Environment& environment = {});
 Report check(const CheckRequest& request, const Environment& environment = {});
+
+Report lint_contract(const std::string& contract, const Environment& environment = {});
+Report diff_contracts(const DiffRequest& request, const Environment& environment = {});
+Report init(const InitRequest& request, const Environment& environment = {});
 
 enum class Exit : std::uint8_t {
   done = 0,

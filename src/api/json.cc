@@ -54,6 +54,16 @@ Json describe(const CheckResult& check) {
   return entry;
 }
 
+Json describe(const Listing& listing) {
+  Json list = Json::array();
+  for (const auto& row : listing.rows) {
+    Json& entry = list.emplace_back(Json::object());
+    for (std::size_t column = 0; column < row.size(); ++column)
+      entry[listing.columns[column]] = Json::parse(row[column].json);
+  }
+  return list;
+}
+
 Json describe(const Error& error) {
   const Place& place = error.place();
   return {{"message", error.what()},
@@ -93,6 +103,8 @@ std::string to_json(const Report& report) {
                 {"models", Json::object()},
                 {"warnings", report.warnings}};
   for (const TableReport& table : report.tables) document["tables"][table.name] = describe(table);
+  for (const Listing& listing : report.listings) document[listing.name] = describe(listing);
+  if (!report.messages.empty()) document["messages"] = report.messages;
   if (report.error) document["error"] = describe(*report.error);
   // A file's name need not be UTF-8.
   return document.dump(2, ' ', true, Json::error_handler_t::replace);

@@ -55,6 +55,14 @@ File File::open(const std::filesystem::path& path) {
   return file;
 }
 
+File File::create(const std::filesystem::path& path, std::string name) {
+  const int descriptor = ::open(path.c_str(), O_RDWR | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC, 0666);
+  if (descriptor >= 0) return {descriptor, std::move(name)};
+  const int code = errno;
+  throw Error(code == ENOSPC || code == EIO ? ErrorKind::unavailable : ErrorKind::usage,
+              "cannot write it: " + std::generic_category().message(code), {name});
+}
+
 File File::temporary() {
   const char* chosen = std::getenv("TMPDIR");
   const std::string folder = chosen != nullptr && *chosen != '\0' ? chosen : "/tmp";

@@ -13,6 +13,8 @@ class File {
  public:
   // A file that is missing or forbidden is an Error of kind `input`; a failing disk is `unavailable`.
   static File open(const std::filesystem::path& path);
+  // A new, empty file. `name` is what messages call it.
+  static File create(const std::filesystem::path& path, std::string name);
   // A nameless file in TMPDIR, which vanishes with the process however that ends.
   static File temporary();
   // A temporary file with everything that a pipe holds, so that it can be read more than once.

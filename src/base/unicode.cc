@@ -8,6 +8,7 @@
 #include <cstdlib>
 #include <memory>
 
+#include "base/buffer.h"
 #include "base/text.h"
 
 namespace elek {
@@ -37,7 +38,11 @@ bool is_unsafe(utf8proc_int32_t code) {
 }  // namespace
 
 bool is_ascii(std::string_view text) {
-  return std::ranges::all_of(text, [](char c) { return static_cast<unsigned char>(c) < 0x80; });
+  std::uint64_t bits = 0;
+  for (; text.size() >= sizeof bits; text.remove_prefix(sizeof bits))
+    bits |= load<std::uint64_t>(text.begin());
+  for (const char c : text) bits |= static_cast<unsigned char>(c);
+  return (bits & 0x8080'8080'8080'8080) == 0;
 }
 
 bool is_utf8(std::string_view text) {

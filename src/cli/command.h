@@ -39,6 +39,7 @@ struct Command {
 };
 
 std::vector<Command> load_commands();
+std::vector<Command> contract_commands();
 
 // Parses the arguments, performs the command that they name, and returns the exit code.
 int dispatch(const std::vector<Command>& commands, int argc, char** argv);

@@ -1,6 +1,7 @@
 // run, check and status.
 #include "base/text.h"
 #include "cli/present.h"
+#include "cli/source_options.h"
 
 namespace elek::cli {
 namespace {
@@ -33,51 +34,33 @@ Command status_command() {
 }
 
 Command check_command() {
-  struct Arguments {
-    api::CheckRequest request;
-    std::string contract;
-    bool strict = false;
-  };
-  const auto arguments = std::make_shared<Arguments>();
-  api::CheckRequest& request = arguments->request;
-  const auto setting = [&request](const std::string& key, const char* value, const char* help) {
-    const bool is_list = std::string_view(value).ends_with(",...");
-    return Option{"--" + replace_all(key, "_", "-"), value, help,
-                  [&request, key, is_list](const std::string& given) {
-                    for (const std::string_view item :
-                         is_list ? split(given, ',') : std::vector<std::string_view>{given})
-                      request.settings.emplace_back(key, item);
-                  }};
-  };
-  return {"check",
-          "Judge files against a contract, with no store",
-          "It exits 1 if any row would not be loaded.\n\n"
-          "Examples:\n  elek check orders.odcs.yaml incoming/*.csv\n  elek check orders.odcs.yaml - "
-          "--date-order dmy < export.csv",
-          {{"CONTRACT", "", "An ODCS contract", &arguments->contract, true},
-           {"FILE", "", "Files in arrival order; - is standard input", &request.files, true},
-           {"--table", "NAME", "The contract's object, if it has several", &request.table},
-           setting("key", "COLUMN,...", "The key, if not the contract's"),
-           setting("ignore", "COLUMN,...", "Columns that are no part of a row's content"),
-           setting("format", "FORMAT", "The files' format, if their ending does not say"),
-           setting("encoding", "NAME", "Their encoding, if not UTF-8"),
-           setting("delimiter", "CHARACTER", "The separator of CSV fields, if not , ; | or tab"),
-           setting("columns", "COLUMN=NAME", "Another name that the files use for a column"),
-           setting("extra_columns", "warn|hold", "What an unknown column does"),
-           setting("decimal_mark", ".|,", "The mark that starts decimals"),
-           setting("date_order", "dmy|mdy", "How to read 03/04/2024"),
-           setting("timezone", "ZONE", "The zone of times without an offset"),
-           setting("repeated_hour", "reject|earlier|later",
-                   "How to read a time that the zone's clocks show twice"),
-           setting("null_values", "TEXT,...", "Texts that mean null"),
-           setting("totals", "quarantine|load", "What becomes of a last row labelled Total"),
-           {"--strict", "", "Repair nothing", &arguments->strict}},
-          [arguments](const Invocation& invocation) {
-            arguments->request.contract = arguments->contract;
-            if (arguments->strict) arguments->request.settings.emplace_back("strict", "true");
-            return api::exit_of_check(
-                present(invocation, std::bind_front(api::check, arguments->request), Occasion::check));
-          }};
+  const auto request = std::make_shared<api::CheckRequest>();
+  const auto strict = std::make_shared<bool>();
+  api::Settings& settings = request->settings;
+  return {
+      "check", "Judge files against a contract, with no store",
+      "It exits 1 if any row would not be loaded.\n\n"
+      "Examples:\n  elek check orders.odcs.yaml incoming/*.csv --rejects bad.csv\n"
+      "  elek check orders.odcs.yaml - --date-order dmy < export.csv",
+      with_source_options(
+          {{"CONTRACT", "", "An ODCS contract", &request->contract, true},
+           {"FILE", "", "Files in arrival order; - is standard input", &request->files, true},
+           {"--table", "NAME", "The contract's object, if it has several", &request->table},
+           {"--accepted", "OUT", "Write the rows that would load, as .csv, .jsonl or .parquet",
+            &request->accepted},
+           {"--rejects", "OUT", "Write the rejected rows with their reasons, likewise", &request->rejects},
+           {"--junit", "OUT.xml", "Write the result as JUnit XML", &request->junit},
+           setting_option(settings, "key", "COLUMN,...", "The key, if not the contract's"),
+           setting_option(settings, "ignore", "COLUMN,...", "Columns that are no part of a row's content"),
+           setting_option(settings, "columns", "COLUMN=NAME", "Another name that the files use for a column"),
+           setting_option(settings, "extra_columns", "warn|hold", "What an unknown column does"),
+           {"--strict", "", "Repair nothing", strict.get()}},
+          settings),
+      [request, strict](const Invocation& invocation) {
+        if (*strict) request->settings.emplace_back("strict", "true");
+        return api::exit_of_check(
+            present(invocation, std::bind_front(api::check, *request), Occasion::check));
+      }};
 }
 
 }  // namespace

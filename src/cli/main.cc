@@ -1,5 +1,6 @@
 #include <csignal>
 
+#include <algorithm>
 #include "base/interrupt.h"
 #include "cli/command.h"
 
@@ -20,5 +21,9 @@ void handle_signals() {
 
 int main(int argc, char** argv) {
   handle_signals();
-  return elek::cli::dispatch(elek::cli::load_commands(), argc, argv);
+  using namespace elek::cli;
+  std::vector<Command> commands;
+  for (const auto group : {load_commands, contract_commands})
+    std::ranges::move(group(), std::back_inserter(commands));
+  return dispatch(commands, argc, argv);
 }

@@ -26,4 +26,9 @@ Report present(const Invocation& invocation, const std::function<Report(const ap
   return present(invocation, perform, [occasion](const Report& report) { print_summary(report, occasion); });
 }
 
+api::Exit perform(const Invocation& invocation, const std::function<Report(const api::Environment&)>& command,
+                  Occasion occasion) {
+  return api::exit_of(present(invocation, command, occasion));
+}
+
 }  // namespace elek::cli

@@ -13,4 +13,8 @@ Report present(const Invocation& invocation, const std::function<Report(const ap
 Report present(const Invocation& invocation, const std::function<Report(const api::Environment&)>& perform,
                Occasion occasion);
 
+// The same for a command with nothing particular to its summary or its exit code.
+api::Exit perform(const Invocation& invocation, const std::function<Report(const api::Environment&)>& command,
+                  Occasion occasion = Occasion::run);
+
 }  // namespace elek::cli

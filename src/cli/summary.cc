@@ -113,6 +113,26 @@ void print_checks(const Printer& out, const std::vector<CheckResult>& checks) {
 
 }  // namespace
 
+void print_listing(const Printer& out, const Listing& listing) {
+  std::vector<Printer::Line> rows(1);
+  // A column that has no text is only for programs.
+  for (std::size_t column = 0; column < listing.columns.size(); ++column)
+    rows[0].emplace_back(
+        std::ranges::all_of(listing.rows, [&](const auto& row) { return row[column].text.empty(); })
+            ? ""
+            : listing.columns[column],
+        Tone::faint);
+  std::string alignment(listing.columns.size(), 'r');
+  for (const auto& row : listing.rows) {
+    rows.emplace_back();
+    for (std::size_t column = 0; column < row.size(); ++column) {
+      rows.back().emplace_back(row[column].text);
+      if (row[column].json.find_first_of("\"[{tf") == 0) alignment[column] = 'l';
+    }
+  }
+  out.table("  ", alignment, rows);
+}
+
 void print_summary(const Report& report, Occasion occasion) {
   const Printer out(stdout);
   bool first = true;
@@ -128,6 +148,13 @@ void print_summary(const Report& report, Occasion occasion) {
     paragraph();
     print_checks(out, report.checks);
   }
+  for (const Listing& listing : report.listings) {
+    if (listing.rows.empty()) continue;
+    paragraph();
+    print_listing(out, listing);
+  }
+  if (!report.messages.empty()) paragraph();
+  for (const std::string& message : report.messages) out.line({message});
   if (occasion == Occasion::dry_run && !report.error) {
     paragraph();
     out.line({"This was a dry run: nothing was written."});

@@ -154,9 +154,9 @@ class OptionReader {
       const bool is_signed = index % 2 == 0;
       const auto highest = static_cast<Int128>(
           ~UInt128{0} >> std::max(128U - (8U << (index / 2)) + (is_signed ? 1U : 0U), 1U));
-      add(format, complaint, Predicate{[highest, lowest = is_signed ? -highest - 1 : 0](Value value) {
-            return value.exact() >= lowest && value.exact() <= highest;
-          }});
+      add(format, complaint, Bound{Value::exact(std::min(highest, power_of_ten(decimal_digits_max))), true});
+      draft_.field.rules.back().tests.emplace_back(Bound{
+          Value::exact(is_signed ? std::max(-highest - 1, -power_of_ten(decimal_digits_max)) : 0), false});
     }
   }
 

@@ -21,6 +21,13 @@ std::string loosen(std::string_view name) {
 
 }  // namespace
 
+bool could_be_names(std::span<const std::string> cells) {
+  return std::ranges::none_of(cells, [](std::string_view cell) {
+    return std::ranges::any_of(cell, is_digit) &&
+           cell.find_first_not_of("0123456789+-.,:/ ") == std::string_view::npos;
+  });
+}
+
 ColumnNames::ColumnNames(const std::vector<std::vector<std::string>>& labels) {
   for (std::size_t column = 0; column < labels.size(); ++column) {
     names_.push_back(labels[column].front());
@@ -42,7 +49,10 @@ std::size_t ColumnNames::find(std::string_view name) const {
   return loose != loose_.end() ? loose->second : none;
 }
 
-std::size_t ColumnNames::count_found(std::span<const std::string> names) const {
+std::size_t ColumnNames::score(std::span<const std::string> names) const {
+  if (size() == 0)
+    return static_cast<std::size_t>(
+        std::ranges::count_if(names, [](std::string_view name) { return !trim(name).empty(); }));
   std::set<std::size_t> found;
   for (const std::string& name : names) found.insert(find(name));
   return found.size() - found.count(none);
@@ -53,6 +63,7 @@ std::vector<std::size_t> ColumnNames::match(std::span<const std::string> header,
     throw Error(ErrorKind::input,
                 fmt::format("the file has more than the limit of {} columns", grouped(columns_max)));
   outline.present.assign(size(), false);
+  outline.has_header = true;
   std::vector<std::size_t> columns;
   for (const std::string& name : header) {
     std::size_t column = find(name);

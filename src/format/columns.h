@@ -16,8 +16,16 @@ struct Outline {
   std::optional<std::string> fault;  // why its names cannot be matched to columns
   std::optional<std::string> note;   // what was skipped, or read in a way that the user should know
   bool semicolons = false;           // as spreadsheets write where the comma marks decimals
+  bool may_need_root = false;        // its rows may lie deeper than they were looked for
+  bool has_header = false;           // so a column that it lacks is absent, not merely null
   std::string header;                // lines that, put before a raw CSV record, let it be read again
 };
+
+// How many lines are tried as the header.
+constexpr int header_candidates_max = 100;
+
+// Whether none of these is a number or a date.
+bool could_be_names(std::span<const std::string> cells);
 
 // Finds a column by a name that a sender wrote: exactly, or else apart from letter case, accents'
 // composition and the gaps between words, so that "Order ID" is order_id.
@@ -31,8 +39,9 @@ class ColumnNames {
   [[nodiscard]] std::size_t size() const { return names_.size(); }
   [[nodiscard]] const std::string& name(std::size_t column) const { return names_[column]; }
   [[nodiscard]] std::size_t find(std::string_view name) const;
-  // How many different columns these names find.
-  [[nodiscard]] std::size_t count_found(std::span<const std::string> names) const;
+  // How well these names would serve as the header: by how many columns they find or, when there
+  // are no columns to find yet, by how many of them there are.
+  [[nodiscard]] std::size_t score(std::span<const std::string> names) const;
   // The column of each name in a header, or `none`. Empty names are passed over.
   std::vector<std::size_t> match(std::span<const std::string> header, Outline& outline) const;
 

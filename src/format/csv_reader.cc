@@ -14,7 +14,6 @@ namespace elek {
 namespace {
 
 constexpr std::size_t header_bytes_max = mebibyte;
-constexpr int header_records_max = 100;
 
 struct Candidate {
   CsvDialect dialect;
@@ -34,8 +33,19 @@ Candidate read_candidate(std::string_view text, std::size_t start, char delimite
     read_csv_record(text.substr(start), candidate.dialect, record);
   }
   for (const CsvField& field : record.fields) candidate.names.push_back(field.unescaped());
-  candidate.found = record.bad_quote ? 0 : columns.count_found(candidate.names);
+  candidate.found = record.bad_quote ? 0 : columns.score(candidate.names);
   return candidate;
+}
+
+// With no contract to go by: a header has names, and the next row is as wide.
+bool may_head(const Candidate& candidate, std::string_view rest) {
+  if (!could_be_names(candidate.names)) return false;
+  CsvRecord record;
+  for (; !rest.empty(); rest.remove_prefix(record.size)) {
+    read_csv_record(rest, candidate.dialect, record);
+    if (!record.blank) return record.field_count == candidate.names.size();
+  }
+  return true;
 }
 
 // With no column found anywhere, this is the first line, split into as many names as it can be.
@@ -45,11 +55,12 @@ std::optional<Candidate> find_header(std::string_view text, std::string_view del
   CsvRecord record;
   for (const char delimiter : delimiters) {
     std::size_t start = 0;
-    for (int tried = 0; tried < header_records_max && start < text.size(); start += record.size) {
+    for (int tried = 0; tried < header_candidates_max && start < text.size(); start += record.size) {
       Candidate candidate = read_candidate(text, start, delimiter, columns, record);
       if (record.blank) continue;
       ++tried;
-      if (candidate.found == columns.size()) return candidate;
+      if (candidate.found == columns.size() && columns.size() != 0) return candidate;
+      if (columns.size() == 0 && !may_head(candidate, text.substr(start + record.size))) candidate.found = 0;
       if (!best || std::tuple(candidate.found, best->start, candidate.names.size()) >
                        std::tuple(best->found, candidate.start, best->names.size()))
         best = std::move(candidate);
@@ -121,7 +132,7 @@ class CsvReader final : public Reader {
     for (std::size_t index = 0; index < header.names.size(); ++index) {
       if (!trim(header.names[index]).empty()) continue;
       std::string_view rest = rows;
-      for (int tried = 0; tried < header_records_max && !rest.empty();
+      for (int tried = 0; tried < header_candidates_max && !rest.empty();
            ++tried, rest.remove_prefix(record.size)) {
         read_csv_record(rest, header.dialect, record);
         if (record.fields.size() != header.names.size() || trim(record.fields[index].text).empty()) continue;

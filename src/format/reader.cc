@@ -7,6 +7,10 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "format/csv_reader.h"
+#include "format/json_reader.h"
+#include "format/parquet_reader.h"
+#include "format/text_cutter.h"
+#include "format/xlsx_reader.h"
 
 namespace elek {
 namespace {
@@ -16,7 +20,23 @@ struct Format {
   std::unique_ptr<Reader> (*open)(const ReadRequest&);
 };
 
-constexpr std::array formats{Format{"csv", open_csv}, Format{"tsv", open_csv}};
+constexpr std::array formats{Format{"csv", open_csv},           Format{"tsv", open_csv},
+                             Format{"json", open_json},         Format{"jsonl", open_json_lines},
+                             Format{"ndjson", open_json_lines}, Format{"parquet", open_parquet},
+                             Format{"xlsx", open_xlsx}};
+
+// For standard input, and names whose ending says nothing.
+std::string_view format_by_content(const ReadRequest& request) {
+  std::array<char, 256> bytes{};
+  std::string_view start(bytes.data(), request.file.read(0, bytes));
+  if (start.starts_with("PAR1")) return "parquet";
+  if (start.starts_with("PK\x03\x04") || start.starts_with("\xd0\xcf\x11\xe0")) return "xlsx";
+  TextCutter text(open_stream(request.file, request.options.encoding), bytes.size(), 1);
+  start = trim(text.peek(bytes.size()));
+  // A CSV header may well start with [, but not with [{ or [].
+  if (start.starts_with('[')) start = trim(start.substr(1));
+  return start.starts_with('{') || start.starts_with(']') ? "json" : "csv";
+}
 
 std::string ending_of(std::string_view name) {
   std::string lowered = to_lower(name);
@@ -30,7 +50,8 @@ std::string ending_of(std::string_view name) {
 std::unique_ptr<Reader> open_reader(const ReadRequest& request) {
   const std::string name = request.options.format.empty() ? ending_of(request.name) : request.options.format;
   const auto* format = std::ranges::find(formats, name, &Format::name);
-  return (format != formats.end() ? format->open : open_csv)(request);
+  if (format == formats.end()) format = std::ranges::find(formats, format_by_content(request), &Format::name);
+  return format->open(request);
 }
 
 std::vector<std::string_view> format_names() {

@@ -24,13 +24,13 @@ Error record_too_long(std::int64_t line) {
   return {ErrorKind::input,
           fmt::format("a record is longer than the limit of {} MB", record_bytes_max / mebibyte),
           {.line = line},
-          "look for a quote that is never closed"};
+          "look for a quote that is never closed, or, in JSON, set the source's root"};
 }
 
 TextCutter::TextCutter(std::unique_ptr<ByteStream> stream, std::size_t chunk_bytes, std::size_t columns)
     : stream_(std::move(stream)),
       chunk_bytes_(chunk_bytes),
-      lines_max_(std::max<std::size_t>(Chunk::cells_max / columns, 4)),
+      lines_max_(std::max<std::size_t>(Chunk::cells_max / std::max<std::size_t>(columns, 1), 4)),
       target_(chunk_bytes) {
   constexpr std::string_view byte_order_mark = "\xef\xbb\xbf";
   if (peek(byte_order_mark.size()).starts_with(byte_order_mark)) skip(byte_order_mark.size());

@@ -37,6 +37,8 @@ class TextCutter {
   std::string_view peek(std::size_t size);
   void skip(std::size_t size);
   [[nodiscard]] std::int64_t line() const { return line_; }
+  [[nodiscard]] std::uint64_t file_position() const { return stream_->position(); }
+  [[nodiscard]] std::size_t rows_max() const { return lines_max_; }
 
   // Fills the chunk's bytes and place; false at the end. Lines of nothing but `blanks` that follow
   // the chunk are dropped, so that the chunk with the last record knows that it is the last.

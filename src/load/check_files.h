@@ -4,16 +4,26 @@
 #include <vector>
 
 #include "load/session.h"
+#include "load/sifter.h"
 #include "pipeline/input.h"
 
 namespace elek {
 
 struct CheckJob {
   Input input;
-  std::vector<std::string> files;  // "-" is standard input
+  std::vector<std::string> files;  // "-" is standard input, and an s3:// name may be a glob
+  std::string accepted;            // files to write, if wanted
+  std::string rejects;
 };
 
 // `elek check`: the fates that the files' rows would have in an empty table, in the order given.
-void check_files(const CheckJob& job, Session& session);
+void check_files(CheckJob job, Session& session);
+
+// Reads one of a job's files. Any fault of it becomes a hold, whose rows are counted as halted.
+std::optional<Sifted> sift_for_check(const Sifter& sifter, const std::string& name, ChunkSink& sink,
+                                     TableReport& result, Report& report);
+
+// The way for jobs that need the rows themselves: it loads them into a temporary store.
+void check_in_store(const CheckJob& job, Session& session, TableReport& result);
 
 }  // namespace elek

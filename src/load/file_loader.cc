@@ -38,9 +38,8 @@ ledger::Batch FileLoader::describe(const SourceFile& file) const {
 
 Intake::Plan FileLoader::plan_intake(const ledger::FilePosition& position) {
   const RowLayout& layout = table_.layout;
-  const auto& window = settings_.subject.window;
-  const bool may_conflict = settings_.merge.on_change == OnChange::conflict && !layout.compared().empty();
-  Intake::Plan plan{layout, may_conflict || (window && window->quarantine_late),
+
+  Intake::Plan plan{layout, table_.may_reject_later(),
                     settings_.merge.replace != Replace::none && !layout.keyless()};
   if (!layout.keyless()) return plan;
   // Columns gained since the file was first loaded are no part of its rows' identity.
@@ -129,8 +128,8 @@ std::optional<FileOutcome> FileLoader::write(Attempt& attempt, Intake& intake) {
            batch.name});
 
   ledger::QuarantineWriter quarantine(*transaction, batch.id);
-  Merged merged = Merger(*transaction, table_, batch, intake, quarantine)
-                      .run(session_, sifted.received - sifted.quarantined);
+  Merged merged = Merger(*transaction, table_, batch, intake, quarantine, session_)
+                      .run(sifted.received - sifted.quarantined);
   merged.counts.received = sifted.received;
   merged.counts[Fate::quarantined] += sifted.quarantined;
   merged.reasons.add(sifted.reasons);

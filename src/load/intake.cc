@@ -75,29 +75,35 @@ void Intake::work(const Chunk& chunk, const Verdict& verdict, std::size_t slot, 
   auto& [raw, rejected] = slots_[slot];
   raw.clear();
   rejected.clear();
-  for (std::size_t row = 0; plan_.keeps_raw && row < chunk.rows(); ++row)
-    if (!verdict.rejected(row)) raw.append(chunk.origins[row].raw);
+  std::string spare;
+  std::vector<std::uint32_t> raw_sizes(chunk.rows());
+  for (std::size_t row = 0; plan_.keeps_raw && row < chunk.rows(); ++row) {
+    if (verdict.rejected(row)) continue;
+    const std::string_view bytes = chunk.raw(row, spare);
+    raw_sizes[row] = static_cast<std::uint32_t>(bytes.size());
+    raw.append(bytes);
+  }
   std::uint64_t raw_offset = held_->raw.append(raw.view()).offset;
 
   Spool::Writer& writer = held_->spool.writer(worker);
   for (std::size_t row = 0; row < chunk.rows(); ++row) {
-    const Chunk::Origin& origin = chunk.origins[row];
+    const std::int64_t line = chunk.origins[row].line;
     if (!verdict.rejected(row)) {
-      const auto raw_size = static_cast<std::uint32_t>(plan_.keeps_raw ? origin.raw.size() : 0);
       spool_row(chunk, row,
-                {.line = origin.line,
+                {.line = line,
                  .raw_offset = raw_offset,
-                 .raw_size = raw_size,
+                 .raw_size = raw_sizes[row],
                  .repaired = verdict.repaired(row)},
                 writer);
-      raw_offset += raw_size;
+      raw_offset += raw_sizes[row];
       continue;
     }
     const std::string reasons = to_json(verdict.reasons(row));
-    rejected.grow_to(store(rejected.room(sizeof(RejectedHeader)),
-                           RejectedHeader{origin.line, reasons.size(), origin.raw.size()}));
+    const std::string_view bytes = chunk.raw(row, spare);
+    rejected.grow_to(
+        store(rejected.room(sizeof(RejectedHeader)), RejectedHeader{line, reasons.size(), bytes.size()}));
     rejected.append(reasons);
-    rejected.append(origin.raw);
+    rejected.append(bytes);
     if (plan_.keeps_rejected_keys) spool_key(chunk, row, writer);
   }
 }

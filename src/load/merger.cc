@@ -2,8 +2,10 @@
 
 #include <fmt/format.h>
 
+#include "base/interrupt.h"
 #include "base/parallel.h"
 #include "load/ranker.h"
+#include "schema/packing.h"
 
 namespace elek {
 namespace {
@@ -13,19 +15,30 @@ std::strong_ordering compare_arrival(const ledger::Batch& a, const ledger::Batch
   return files != 0 ? files : a.version <=> b.version;
 }
 
+// Wraps a record in another, whose key is its line.
+void put_off(const Record& record, bool first_of_key, Spool::Writer& writer) {
+  char* start = writer.room(packed_overhead_max + record.size());
+  char* key_end = pack_exact(start, record.header.line);
+  const char* end = std::ranges::copy(record.bytes(), store(key_end, first_of_key)).out;
+  writer.add({.row_size = static_cast<std::uint32_t>(end - start),
+              .key_size = static_cast<std::uint32_t>(key_end - start)});
+}
+
 }  // namespace
 
 Merger::Merger(Transaction& transaction, const LoadedTable& table, const ledger::Batch& batch, Intake& intake,
-               ledger::QuarantineWriter& quarantine)
+               ledger::QuarantineWriter& quarantine, Session& session)
     : transaction_(transaction),
       table_(table),
       batch_(batch),
       intake_(intake),
       quarantine_(quarantine),
+      session_(session),
       policy_(table.settings.merge),
       window_(table.settings.subject.window),
       comparer_(table.layout, table.entry.column_generations, policy_.version),
-      rows_(transaction.rows_of(table.settings.subject.target, table.layout)) {
+      rows_(transaction.rows_of(table.settings.subject.target, table.layout)),
+      rules_(transaction, table, session.resources) {
   if (window_) {
     window_slot_ = table.layout.slot_of(window_->column);
     closed_before_ = window_->closed_before(batch.arrival);
@@ -35,7 +48,7 @@ Merger::Merger(Transaction& transaction, const LoadedTable& table, const ledger:
     if (compare_arrival(other, batch) > 0) merged_.newer_snapshot = other.name;
 }
 
-void Merger::find_absentees(const Resources& resources) {
+void Merger::find_absentees() {
   std::string rows = transaction_.dialect().table(table_.settings.subject.target);
   if (policy_.replace == Replace::none || merged_.newer_snapshot) return;
   if (policy_.replace == Replace::file) {
@@ -45,7 +58,8 @@ void Merger::find_absentees(const Resources& resources) {
                 : fmt::format(" WHERE _elek_batch IN (SELECT id FROM _elek_batches WHERE file_id = {})",
                               batch_.file_id);
   }
-  absentees_.emplace(transaction_, rows, table_.layout, resources, [&](auto keys) { rows_->remove(keys); });
+  absentees_.emplace(transaction_, rows, table_.layout, session_.resources,
+                     [&](auto keys) { rows_->remove(keys); });
 }
 
 const Merger::Origin& Merger::origin_of(std::int64_t batch_id) {
@@ -77,7 +91,16 @@ bool Merger::settle(const Record& record, const StoredRow* stored, bool first_of
     comparison->supersedes = origin.replaceable && first_of_key;
   }
   const Decision decision = classify(comparison, policy_.on_change, merged_.newer_snapshot.has_value());
-  if (window_ && (decision.fate == Fate::loaded || decision.fate == Fate::updated)) {
+  const bool changes = decision.fate == Fate::loaded || decision.fate == Fate::updated;
+  if (decision.write && !rules_.empty()) {
+    const std::vector<Reason> reasons =
+        rules_.violations(record, static_cast<std::size_t>(&record - records_.data()));
+    if (!reasons.empty()) {
+      reject(record, Fate::quarantined, reasons);
+      return false;
+    }
+  }
+  if (window_ && changes) {
     const Value event = table_.layout.value(record.row(), window_slot_);
     if (!event.is_null() && window_->wall_time(event) < closed_before_) {
       const Column& column = table_.layout.slots()[window_slot_].column;
@@ -102,16 +125,13 @@ bool Merger::settle(const Record& record, const StoredRow* stored, bool first_of
 
 // The rows of one key may span blocks. Each block is written before the next is looked up, so the
 // store itself carries their state across.
-void Merger::merge_block(std::string_view block) {
-  records_.clear();
+void Merger::merge_records(bool starts_a_key) {
+  if (records_.empty()) return;
   keys_.clear();
-  for_each_record(block, [&](const Record& record) {
-    if (absentees_) absentees_->present(record.key());
-    if (record.header.key_only) return;
-    records_.push_back(record);
+  for (const Record& record : records_)
     if (keys_.empty() || keys_.back() != record.key()) keys_.push_back(record.key());
-  });
-  if (keys_.empty()) return;
+  rules_.examine(records_);
+
   stored_bytes_.clear();
   stored_.assign(keys_.size(), std::nullopt);
   rows_->lookup(keys_, [&](std::size_t index, const StoredRow& row) {
@@ -125,44 +145,102 @@ void Merger::merge_block(std::string_view block) {
     const auto end = index + 1 < keys_.size() ? keys_[index + 1].begin() : nullptr;
     std::optional<StoredRow> current = stored_[index];
     bool changed = false;
-    for (bool first = index > 0 || keys_[0] != last_key_;
-         record != records_.end() && record->row_start != end; ++record, first = false) {
+    for (bool first = index > 0 || starts_a_key; record != records_.end() && record->row_start != end;
+         ++record, first = false) {
       if (!settle(*record, current ? &*current : nullptr, first)) continue;
       current = {record->row(), batch_.id, record->header.line};
       changed = true;
     }
     if (changed && current) (stored_[index] ? replaced_ : appended_).push_back(*current);
   }
-  last_key_ = keys_.back();
+
   rows_->replace(replaced_);
   rows_->append(appended_);
 }
 
-Merged Merger::run(Session& session, std::int64_t expected) {
+void Merger::merge_block(std::span<const Record> block) {
+  records_.clear();
+  bool starts_a_key = true;
+  std::string_view last_key = last_key_;
+  for (const Record& record : block) {
+    if (absentees_) absentees_->present(record.key());
+    if (record.header.key_only) continue;
+    if (!contested_ && !records_.empty()) {
+      records_.push_back(record);
+      last_key = record.key();
+      continue;
+    }
+    const bool first = record.key() != std::exchange(last_key, record.key());
+    last_key_contested_ = (last_key_contested_ && !first) || rules_.contested(record.header.line);
+    if (last_key_contested_) {
+      put_off(record, first, contested_->writer(0));
+    } else {
+      if (records_.empty()) starts_a_key = first;
+      records_.push_back(record);
+    }
+  }
+  last_key_ = std::string(last_key);
+  merge_records(starts_a_key);
+}
+
+void Merger::merge_contested() {
+  Spool::Reader reader = contested_->read();
+  for (Buffer block; reader.read(block); stop_if_interrupted()) {
+    for_each_record(block.view(), [&](const Record& wrapper) {
+      records_.assign(1, Record::at(wrapper.key().end() + 1));
+      merge_records(*wrapper.key().end() != 0);
+    });
+  }
+}
+
+void Merger::read_blocks(const std::function<void(std::span<const Record>)>& visit) {
   Spool::Reader reader = intake_.spool().read();
-  find_absentees(session.resources);
   // A snapshot's rows belong to the table, whatever its file is called.
   Ranker ranker(policy_.replace == Replace::table ? 0 : batch_.file_id);
+
   // One thread merges the runs while the other writes.
-  const std::size_t workers = std::min<std::size_t>(session.resources.workers(), 2);
-  std::vector<Buffer> blocks(slots_for(workers));
-  std::uint64_t done = 0;
+  struct Block {
+    Buffer bytes;
+    std::vector<Record> records;
+  };
+  const std::size_t workers = std::min<std::size_t>(session_.resources.workers(), 2);
+  std::vector<Block> blocks(slots_for(workers));
   const auto produce = [&](std::size_t slot) {
-    if (!reader.read(blocks[slot])) return false;
-    if (table_.layout.keyless()) ranker.rank(blocks[slot]);
+    Block& block = blocks[slot];
+    if (!reader.read(block.bytes)) return false;
+    if (table_.layout.keyless()) ranker.rank(block.bytes);
+    block.records.clear();
+    for_each_record(block.bytes.view(), [&](const Record& record) { block.records.push_back(record); });
     return true;
   };
-  const auto consume = [&](std::size_t slot) {
-    merge_block(blocks[slot].view());
-    session.observer.progress("writing", batch_.name, done += records_.size(),
-                              static_cast<std::uint64_t>(expected));
-  };
-  run_stages(workers, {produce, [](std::size_t, std::size_t) {}, consume});
+  run_stages(workers, {produce, [](std::size_t, std::size_t) {},
+                       [&](std::size_t slot) { visit(blocks[slot].records); }});
+}
+
+Merged Merger::run(std::int64_t expected) {
+  if (rules_.needs_survey()) {
+    read_blocks([&](std::span<const Record> block) {
+      records_.clear();
+      std::ranges::copy_if(block, std::back_inserter(records_),
+                           [](const Record& record) { return !record.header.key_only; });
+      rules_.survey(records_);
+    });
+    rules_.finish_survey();
+    contested_.emplace(session_.resources.sixteenths(1), 1);
+  }
+  find_absentees();
+  std::uint64_t done = 0;
+  read_blocks([&](std::span<const Record> block) {
+    merge_block(block);
+    session_.observer.progress("writing", batch_.name, done += block.size(),
+                               static_cast<std::uint64_t>(expected));
+  });
   if (absentees_) {
     absentees_->finish();
     merged_.counts.deleted = absentees_->removed();
     merged_.replaceable = absentees_->stored();
   }
+  if (contested_) merge_contested();
   return std::move(merged_);
 }
 

@@ -11,18 +11,13 @@
 #include "ledger/tables.h"
 #include "load/absentees.h"
 #include "load/intake.h"
+#include "load/loaded_table.h"
 #include "load/session.h"
+#include "load/stored_rules.h"
 #include "merge/row_comparer.h"
 #include "pipeline/pipeline.h"
 
 namespace elek {
-
-// A table of the pipeline together with its entry in the ledger.
-struct LoadedTable {
-  const TableSettings& settings;
-  RowLayout layout;
-  ledger::Table entry;
-};
 
 struct Merged {
   Counts counts;  // all but `received`
@@ -35,10 +30,10 @@ struct Merged {
 class Merger {
  public:
   Merger(Transaction& transaction, const LoadedTable& table, const ledger::Batch& batch, Intake& intake,
-         ledger::QuarantineWriter& quarantine);
+         ledger::QuarantineWriter& quarantine, Session& session);
 
   // `expected` is the number of spooled rows, for the progress bar.
-  Merged run(Session& session, std::int64_t expected);
+  Merged run(std::int64_t expected);
 
  private:
   // What is known of the batch that a stored row came from.
@@ -48,8 +43,13 @@ class Merger {
     bool replaceable;
   };
 
-  void find_absentees(const Resources& resources);
-  void merge_block(std::string_view block);
+  void find_absentees();
+  // Calls `visit` with the spooled rows in key order, a block at a time.
+  void read_blocks(const std::function<void(std::span<const Record>)>& visit);
+  void merge_block(std::span<const Record> block);
+  void merge_contested();
+  // Merges `records_`. The first of them may follow other lines with its key.
+  void merge_records(bool starts_a_key);
   // Returns whether the record takes the stored row's place.
   bool settle(const Record& record, const StoredRow* stored, bool first_of_key);
   void reject(const Record& record, Fate fate, const std::vector<Reason>& reasons);
@@ -60,12 +60,15 @@ class Merger {
   const ledger::Batch& batch_;
   Intake& intake_;
   ledger::QuarantineWriter& quarantine_;
+  Session& session_;
   const MergePolicy& policy_;
   const std::optional<Window>& window_;
   std::size_t window_slot_ = 0;
   Micros closed_before_ = 0;
   RowComparer comparer_;
   std::unique_ptr<TableRows> rows_;
+  StoredRules rules_;
+  std::optional<Spool> contested_;  // by line
   std::optional<Absentees> absentees_;
   std::unordered_map<std::int64_t, Origin> origins_;
   Merged merged_;
@@ -78,7 +81,8 @@ class Merger {
   std::vector<StoredRow> replaced_;
   Arena stored_bytes_;
   std::string spare_;
-  std::string last_key_;  // of the block before
+  std::string last_key_;  // of the row before
+  bool last_key_contested_ = false;
 };
 
 }  // namespace elek

@@ -98,6 +98,8 @@ std::optional<Hold> Sifter::judge_outline(const Outline& outline, const std::str
                              std::ranges::all_of(outline.unknown, is_utf8)
                                  ? "if a column goes by another name, list that under the source's columns"
                                  : "set the source's encoding");
+    if (none_found && outline.may_need_root)
+      message += "; if the rows lie under one of these keys, set the source's root";
     return Hold{Cause::schema, std::move(message), name};
   }
   const std::string unknown = "columns that the contract does not know: " + list_of(outline.unknown);
@@ -108,7 +110,7 @@ std::optional<Hold> Sifter::judge_outline(const Outline& outline, const std::str
         name};
   // These name the table, not the file, so that a sender's habit is told once.
   if (!outline.unknown.empty()) session_.report.warn(fmt::format("{}: left out {}", table_, unknown));
-  if (!optional.empty() && !outline.header.empty())
+  if (!optional.empty() && outline.has_header)
     session_.report.warn(fmt::format("{}: a file lacks {}, taken as null", table_, list_of(optional)));
   if (outline.note) session_.report.warn(fmt::format("{}: {}", table_, *outline.note));
   return std::nullopt;

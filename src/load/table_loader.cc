@@ -12,6 +12,17 @@ bool is_settled(const SourceFile& file, Micros settle) {
   return settle == 0 || std::abs(now() - file.modified) >= settle;
 }
 
+bool waits_for_a_parent(const TableSettings& table, Report& report) {
+  for (const Parent& parent : table.parents) {
+    const TableReport& loaded = *std::ranges::find(report.tables, parent.name, &TableReport::name);
+    if (loaded.holds.empty() && loaded.batches.waiting == 0 && loaded.counts[Fate::unverified] == 0) continue;
+    report.warn(
+        fmt::format("{} waits until all of its parent {} is loaded", table.subject.name, parent.name));
+    return true;
+  }
+  return false;
+}
+
 // A held batch that this run does not judge again.
 void report_blocker(Store& store, const LoadedTable& table, const Pending& pending, TableReport& result) {
   Hold hold = ledger::read_hold(*store.read(), pending.position.stopped_id);
@@ -36,25 +47,17 @@ void confirm_unchanged(Store& store, std::int64_t table_id, std::span<const Pend
 
 }  // namespace
 
-LoadedTable prepare_table(Transaction& transaction, const TableSettings& settings, Report& report) {
-  LoadedTable table{settings, settings.input.layout()};
-  table.entry = ledger::prepare_table(
-      transaction, {settings.subject.name, settings.subject.target, table.layout, settings.place}, report);
-  if (settings.merge.replace == Replace::file && !table.layout.keyless())
-    transaction.execute(fmt::format("CREATE INDEX IF NOT EXISTS _elek_{}_by_batch ON {} (_elek_batch)",
-                                    table.entry.id, transaction.dialect().table(settings.subject.target)));
-  return table;
-}
-
 void load_table(Store& store, const LoadedTable& table, const Interval& interval, std::int64_t run_id,
                 Session& session, TableReport& result) {
   const FileSource& source = table.settings.files;
   const std::vector<Pending> files =
       find_pending(*store.read(), table.settings, table.entry.id, interval, session.report);
+  // A child's rows would be rejected for want of parents that are merely not loaded yet.
+  const bool parent_waits = !files.empty() && waits_for_a_parent(table.settings, session.report);
   FileLoader loader(store, table, run_id, session);
   std::vector<const Pending*> restamped;
   for (const Pending& pending : files) {
-    const bool waits = !result.holds.empty() ||
+    const bool waits = parent_waits || !result.holds.empty() ||
                        (pending.why == Pending::Why::may_be_new && !is_settled(pending.file, source.settle));
     if (pending.why == Pending::Why::blocked || (waits && pending.position.stopped_id != 0)) {
       report_blocker(store, table, pending, result);

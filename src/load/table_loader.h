@@ -5,9 +5,6 @@
 
 namespace elek {
 
-// Creates or extends the table and its entry in the ledger.
-LoadedTable prepare_table(Transaction& transaction, const TableSettings& settings, Report& report);
-
 // Loads a table's pending files in arrival order, up to the first that is held.
 void load_table(Store& store, const LoadedTable& table, const Interval& interval, std::int64_t run_id,
                 Session& session, TableReport& result);

@@ -7,6 +7,7 @@
 
 #include "base/text.h"
 #include "base/unicode.h"
+#include "pipeline/parents.h"
 
 namespace elek {
 namespace {
@@ -18,7 +19,7 @@ FileSource read_files(const Setting& source, const fs::path& folder) {
   auto pattern = FilePattern::compile(files.text());
   if (!pattern) files.expected("a pattern of file names", pattern.error());
   FileSource settings{.pattern = files.spelling(), .dated = pattern->dated()};
-  settings.folder = open_local_folder(std::move(*pattern), folder);
+  settings.folder = open_folder(std::move(*pattern), folder);
   if (const Setting* lookback = source.find("lookback")) settings.lookback = lookback->duration();
   if (const Setting* settle = source.find("settle")) settings.settle = settle->duration();
   return settings;
@@ -62,12 +63,18 @@ Window read_window(const Setting& setting, const TableContract& contract) {
   return window;
 }
 
-Breaker read_breaker(const Setting& setting) {
-  setting.allow_only({"max_rejected", "max_deleted", "min_rows"});
+Breaker read_breaker(const Setting& setting, const TableContract& contract) {
+  setting.allow_only({"max_rejected", "max_deleted", "min_rows", "scale"});
   Breaker breaker;
   if (const Setting* share = setting.find("max_rejected")) breaker.max_rejected = share->share();
   if (const Setting* share = setting.find("max_deleted")) breaker.max_deleted = share->share();
   if (const Setting* rows = setting.find("min_rows")) breaker.min_rows = rows->count();
+  if (const Setting* scale = setting.find("scale")) {
+    breaker.scale = contract.columns_named(*scale);
+    for (const std::size_t column : breaker.scale)
+      if (!contract.fields[column].column.type.is_numeric())
+        scale->fail(contract.fields[column].column.name + " is no number, so it has no scale");
+  }
   return breaker;
 }
 
@@ -104,7 +111,7 @@ TableSettings read_table(const Setting& table, const fs::path& folder, std::vect
   if (const Setting* on_error = table.find("on_error"))
     settings.on_error =
         on_error->choice<OnError>({{"breaker", OnError::breaker}, {"quarantine", OnError::quarantine}});
-  if (const Setting* breaker = table.find("breaker")) settings.breaker = read_breaker(*breaker);
+  if (const Setting* breaker = table.find("breaker")) settings.breaker = read_breaker(*breaker, contract);
   if (const Setting* checks = table.find("checks")) settings.checks = read_checks(*checks, settings.subject);
   for (const TableCheck& rule : contract.checks) settings.checks.push_back(make_check(rule));
   return settings;
@@ -132,6 +139,7 @@ Pipeline read_pipeline(Setting document, const fs::path& folder, const std::stri
     pipeline.tables.push_back(std::move(settings));
   }
   if (pipeline.tables.empty()) document.at("tables").fail("the pipeline has no tables");
+  link_parents(pipeline.tables);
   return pipeline;
 }
 

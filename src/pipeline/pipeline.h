@@ -22,6 +22,7 @@ struct Breaker {
   double max_rejected = 0.1;
   double max_deleted = 0.1;
   std::int64_t min_rows = 10;
+  std::vector<std::size_t> scale;  // columns
 };
 
 struct FileSource {
@@ -30,6 +31,15 @@ struct FileSource {
   bool dated = false;
   Micros lookback = 0;
   Micros settle = 0;
+};
+
+// A relationship whose parent the pipeline loads too.
+struct Parent {
+  std::string name;
+  std::string target;
+  std::vector<std::size_t> from;
+  std::vector<Column> to;
+  bool is_key;  // of the parent, so that it has an index
 };
 
 struct TableSettings {
@@ -41,11 +51,13 @@ struct TableSettings {
   OnError on_error = OnError::breaker;
   Breaker breaker;
   Checks checks;
+  std::vector<Parent> parents;
 };
 
 struct Pipeline {
   StoreSettings store;
-  std::vector<TableSettings> tables;
+  std::vector<TableSettings> tables;  // parents before their children
+
   std::vector<std::string> warnings;
 };
 

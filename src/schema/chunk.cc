@@ -16,6 +16,14 @@ void Chunk::reset(std::size_t column_count) {
   may_end_in_totals = false;
   cut_short.reset();
   arena.clear();
+  render = nullptr;
+}
+
+std::string_view Chunk::raw(std::size_t row, std::string& spare) const {
+  if (!render) return origins[row].raw;
+  spare.clear();
+  render(row, spare);
+  return spare;
 }
 
 std::size_t Chunk::packed_size_max(std::size_t row, std::span<const RowLayout::Slot> slots) const {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <span>
@@ -26,12 +27,19 @@ enum class CellForm : std::uint8_t {
 // What is known of all the text in a chunk. Checked text has no NUL.
 enum class TextQuality : std::uint8_t { unchecked, utf8, ascii };
 
+// The type that values have in their file.
+struct Typed {
+  Type type;
+  int fraction_digits = 6;  // of a time's or timestamp's unit: 9 for nanoseconds
+  bool wall_clock = false;  // a timestamp without a zone
+};
+
 // One contract column of a chunk. A format fills it with text or nulls, and the sieve turns that
 // into typed values in place.
 struct Cells {
   std::vector<Value> values;
   std::vector<CellForm> forms;  // one per value, or empty if all are plain
-  std::optional<Type> typed;    // set by formats whose values are not text
+  std::optional<Typed> typed;   // set by formats whose values are not text
 };
 
 // Some consecutive rows of one file, few enough to stay in a core's cache from scanning to packing.
@@ -56,6 +64,8 @@ struct Chunk {
   bool last = false;
   std::uint64_t file_position = 0;  // for the progress bar
 
+  std::shared_ptr<const void> decoded;  // in place of `bytes`, for a format that is not text
+
   // Set when it is scanned.
   std::vector<Origin> origins;
   std::vector<Cells> columns;
@@ -64,8 +74,11 @@ struct Chunk {
   bool may_end_in_totals = false;        // its last row is the last of a sheet that a person may have made
   std::optional<std::string> cut_short;  // the file ends in mid-record, and how that shows
   Arena arena;
+  // Spells a row as JSON, for a format that has no raw records.
+  std::function<void(std::size_t row, std::string& out)> render;
 
   [[nodiscard]] std::size_t rows() const { return origins.size(); }
+  [[nodiscard]] std::string_view raw(std::size_t row, std::string& spare) const;
   // Empties what scanning sets, except the values, which it overwrites.
   void reset(std::size_t column_count);
 

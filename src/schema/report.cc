@@ -1,8 +1,17 @@
 #include "schema/report.h"
 
 #include <algorithm>
+#include "base/json.h"
+#include "base/text.h"
+#include "base/unicode.h"
 
 namespace elek {
+
+Listing::Cell::Cell(const std::string& words) : text(words), json() {
+  append_json_string(json, is_utf8(words) ? words : printable(words));
+}
+
+Listing::Cell::Cell(std::int64_t number) : text(grouped(number)), json(std::to_string(number)) {}
 
 void Report::warn(std::string message) {
   constexpr std::size_t warnings_max = 200;
@@ -11,7 +20,8 @@ void Report::warn(std::string message) {
 }
 
 bool Report::needs_a_person() const {
-  return std::ranges::any_of(tables, [](const TableReport& table) { return !table.holds.empty(); }) ||
+  return objects ||
+         std::ranges::any_of(tables, [](const TableReport& table) { return !table.holds.empty(); }) ||
          std::ranges::contains(checks, Outcome::fail, &CheckResult::outcome);
 }
 

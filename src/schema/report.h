@@ -70,10 +70,35 @@ struct TableReport {
   std::optional<std::int64_t> open_quarantine;  // `status` only
 };
 
+// A list that a command shows: a table for people, and an array of objects for programs.
+struct Listing {
+  struct Cell {
+    Cell() = default;
+    Cell(const std::string& words);
+    Cell(std::string_view words) : Cell(std::string(words)) {}
+    Cell(const char* words) : Cell(std::string(words)) {}
+    Cell(std::int64_t number);
+    Cell(std::string text, std::string json) : text(std::move(text)), json(std::move(json)) {}
+    static Cell flag(bool set) { return {set ? "yes" : "no", set ? "true" : "false"}; }
+    static Cell unless_empty(const std::string& words) { return words.empty() ? Cell() : Cell(words); }
+
+    std::string text;
+    std::string json = "null";
+  };
+
+  std::string name;
+  std::vector<std::string> columns;
+  std::vector<std::vector<Cell>> rows;
+};
+
 struct Report {
   std::vector<TableReport> tables;
   std::vector<CheckResult> checks;
+  std::vector<Listing> listings;
+  std::vector<std::string> messages;  // what the command did, or what to do next
   std::vector<std::string> warnings;
+  bool objects = false;  // the command's own verdict is no
+
   std::optional<Error> error;  // what cut the command short, after the work reported here
 
   // Adds a warning unless it was given already.

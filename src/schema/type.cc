@@ -6,7 +6,9 @@
 #include <string_view>
 #include <utility>
 
+#include <algorithm>
 #include "base/calendar.h"
+#include "base/json.h"
 #include "base/unicode.h"
 
 namespace elek {
@@ -43,6 +45,30 @@ std::string to_text(Value value, Type type) {
   std::unreachable();
 }
 
+void append_json(std::string& out, Value value, Type type) {
+  if (value.is_null()) {
+    out += "null";
+  } else if (type.kind == Kind::text) {
+    append_json_string(out, value.text());
+  } else if (type.kind == Kind::timestamp) {
+    append_json_string(out, timestamp_text(value.integer()).replace(10, 1, "T") + 'Z');
+  } else if (type.is_temporal()) {
+    append_json_string(out, to_text(value, type));
+  } else {
+    out += to_text(value, type);
+  }
+}
+
+void append_json(std::string& out, std::span<const Value> row, std::span<const Column> columns) {
+  for (std::size_t index = 0; index < row.size(); ++index) {
+    out += index == 0 ? '{' : ',';
+    append_json_string(out, columns[index].name);
+    out += ':';
+    append_json(out, row[index], columns[index].type);
+  }
+  out += '}';
+}
+
 std::string shown(Value value, const Column& column) {
   if (value.is_null()) return "null";
   return column.sensitive ? "(masked)" : in_quotes(to_text(value, column.type));
@@ -58,6 +84,12 @@ double to_double(Value value, Type type) {
   double number = 0;
   std::from_chars(text.data(), text.data() + text.size(), number);
   return number;
+}
+
+std::vector<Type> types_of(std::span<const Column> columns) {
+  std::vector<Type> types(columns.size());
+  std::ranges::transform(columns, types.begin(), &Column::type);
+  return types;
 }
 
 }  // namespace elek

@@ -4,6 +4,8 @@
 #include <cstdint>
 #include <string>
 
+#include <span>
+#include <vector>
 #include "schema/value.h"
 
 namespace elek {
@@ -39,6 +41,8 @@ struct Column {
   bool sensitive = false;  // its values stay out of messages
 };
 
+std::vector<Type> types_of(std::span<const Column> columns);
+
 inline constexpr auto powers_of_ten = [] {
   std::array<Int128, decimal_digits_max + 1> powers{1};
   for (std::size_t i = 1; i < powers.size(); ++i) powers[i] = powers[i - 1] * 10;
@@ -49,6 +53,11 @@ constexpr Int128 power_of_ten(int exponent) { return powers_of_ten[static_cast<s
 
 // The one spelling of a value that is not null: 12.50, true, 2026-07-01 09:30:00.
 std::string to_text(Value value, Type type);
+// The same as JSON. A timestamp is written 2026-07-01T09:30:00Z.
+void append_json(std::string& out, Value value, Type type);
+// A row as one JSON object.
+void append_json(std::string& out, std::span<const Value> row, std::span<const Column> columns);
+
 // A value for a message: in quotes, "null", or masked.
 std::string shown(Value value, const Column& column);
 // The nearest double to a numeric value.

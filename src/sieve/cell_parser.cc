@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "base/unicode.h"
+#include "spelling/conversion.h"
 #include "spelling/quick.h"
 
 namespace elek {
@@ -59,6 +60,10 @@ Parsed CellParser::read(std::string_view text, CellForm form, MarksSeen& marks, 
   if (type_.kind == Kind::text) return read_text(text, form, arena);
   const std::string_view trimmed = trim(text);
   if (trimmed.empty()) return Reading{{}, true};
+  if (type_.kind == Kind::json) {  // which is read by a NestedJudge
+    if (form != CellForm::plain && form != CellForm::nested) return std::unexpected(Misfit::wrong_json_kind);
+    return Reading{Value::text(trimmed)};
+  }
   Parsed parsed = read_typed(trimmed, form, marks);
   if (parsed && trimmed.size() != text.size()) parsed->repaired = true;
   return parsed;
@@ -154,7 +159,33 @@ void CellParser::parse_moments(Cells& cells, Chunk& chunk, Verdict& verdict) con
   });
 }
 
+void CellParser::convert_all(Cells& cells, const Typed& from, Chunk& chunk, Verdict& verdict) const {
+  const CellForm form = from.type.kind == Kind::boolean ? CellForm::boolean
+                        : from.type.is_numeric()        ? CellForm::number
+                                                        : CellForm::string;
+  const bool as_it_is = needs_no_conversion(from, type_) && null_values_.empty();
+  for (std::uint32_t row = 0; row < cells.values.size(); ++row) {
+    Value& value = cells.values[row];
+    if (!value.is_null() && !as_it_is) {
+      auto converted = convert(value, from, type_, style_);
+      // Only a value that does not simply fit is spelt out: to be read another way, or to be shown.
+      if (!converted || !null_values_.empty()) {
+        const std::string_view text = chunk.arena.keep(spell(value, from));
+        Parsed parsed = converted && !means_null(text) ? Reading{*converted}
+                                                       : parse(text, form, verdict.marks, chunk.arena);
+        if (!parsed) verdict.reject({row, &field_.column, Value::text(text), parsed.error()});
+        if (parsed && parsed->repaired) verdict.mark_repaired(row);
+        converted = parsed ? parsed->value : Value::spoilt();
+      }
+      value = *converted;
+    }
+    if (value.is_null() && !value.is_spoilt() && field_.required)
+      verdict.reject({row, &field_.column, {}, Violation::Required{}});
+  }
+}
+
 void CellParser::parse(Cells& cells, Chunk& chunk, Verdict& verdict) const {
+  if (cells.typed) return convert_all(cells, *cells.typed, chunk, verdict);
   if (type_.is_numeric()) return parse_numbers(cells, chunk, verdict);
   if (type_.is_temporal()) return parse_moments(cells, chunk, verdict);
   if (type_.kind == Kind::boolean)

@@ -25,6 +25,7 @@ class CellParser {
  private:
   template <typename Quick>
   void parse_all(Cells& cells, CellForm quick_form, Chunk& chunk, Verdict& verdict, Quick quick) const;
+  void convert_all(Cells& cells, const Typed& from, Chunk& chunk, Verdict& verdict) const;
   void parse_numbers(Cells& cells, Chunk& chunk, Verdict& verdict) const;
   void parse_moments(Cells& cells, Chunk& chunk, Verdict& verdict) const;
   void parse_generally(Cells& cells, std::size_t row, Chunk& chunk, Verdict& verdict) const;

@@ -23,11 +23,13 @@ Sieve::Sieve(const TableContract& table, const SieveOptions& options)
     const Field& field = table.fields[column];
     std::vector<RuleRunner> rules;
     rules.reserve(field.rules.size());
-    for (const Rule& rule : field.rules) rules.emplace_back(rule, field.column.type, !options.strict);
+    for (const Rule& rule : field.rules)
+      if (!is_about_size(field, rule)) rules.emplace_back(rule, field.column.type, !options.strict);
     std::ranges::stable_partition(rules, &RuleRunner::enumerates);
     for (const RuleRunner& runner : rules)
       if (const auto& tolerance = runner.rule().tolerance) tolerances_.push_back(&*tolerance);
     columns_.push_back({&field, CellParser(field, options, identifies(table, column)), std::move(rules)});
+    if (field.column.type.kind == Kind::json) columns_.back().nested.emplace(field, options);
   }
 }
 
@@ -46,6 +48,7 @@ void Sieve::judge(Chunk& chunk, Verdict& verdict) const {
     const ColumnJudge& judge = columns_[column];
     Cells& cells = chunk.columns[column];
     judge.parser.parse(cells, chunk, verdict);
+    if (judge.nested) judge.nested->judge(cells, chunk, verdict);
     for (const RuleRunner& runner : judge.rules) {
       runner.run(cells.values, rows);
       for (const std::uint32_t row : rows.repaired) verdict.mark_repaired(row);

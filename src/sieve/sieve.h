@@ -5,6 +5,7 @@
 #include "contract/contract.h"
 #include "schema/chunk.h"
 #include "sieve/cell_parser.h"
+#include "sieve/nested.h"
 #include "sieve/options.h"
 #include "sieve/rule_runner.h"
 #include "sieve/verdict.h"
@@ -27,6 +28,7 @@ class Sieve {
     const Field* field;
     CellParser parser;
     std::vector<RuleRunner> rules;
+    std::optional<NestedJudge> nested;
   };
 
   const TableContract& table_;

@@ -91,6 +91,8 @@ std::expected<FilePattern, std::string> FilePattern::compile(std::string_view gl
   std::span<const std::string_view> segments = all;
   for (; segments.size() > 1 && !has_wildcard(segments[0]); segments = segments.subspan(1))
     pattern.root_ += std::string(segments[0]) + '/';
+  if (glob.contains("://") && (!glob.starts_with("s3://") || pattern.root_.size() <= 6))
+    return std::unexpected("an address must start with s3:// and a bucket");
   pattern.dated_ = glob.contains(date_placeholder);
   pattern.whole_ = compile_regex(translate_path(segments, fmt::format("({})", date_regex)));
   pattern.lenient_ = compile_regex(translate_path(segments, "[^/]*"));

@@ -41,6 +41,7 @@ class FilePattern {
   [[nodiscard]] const std::string& root() const { return root_; }
   // Whether a folder this far below the root (from 0) can hold a match.
   [[nodiscard]] bool may_enter(std::string_view folder, std::size_t depth) const;
+  [[nodiscard]] bool has_folders() const { return recursive_ || !folders_.empty(); }
   [[nodiscard]] bool dated() const { return dated_; }
 
  private:

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include <unistd.h>
+#include "base/error.h"
 #include "base/text.h"
 
 namespace elek {
@@ -9,6 +11,11 @@ namespace elek {
 std::strong_ordering compare_arrival(std::optional<Micros> date_a, std::string_view name_a,
                                      std::optional<Micros> date_b, std::string_view name_b) {
   return date_a != date_b ? date_a <=> date_b : compare_names(name_a, name_b);
+}
+
+std::unique_ptr<Folder> open_folder(FilePattern pattern, std::filesystem::path base) {
+  if (pattern.root().starts_with("s3://")) return open_s3_folder(std::move(pattern));
+  return open_local_folder(std::move(pattern), std::move(base));
 }
 
 Folder::Listing Folder::list() const {
@@ -32,6 +39,29 @@ Folder::Listing Folder::list() const {
 bool Folder::unchanged(const SourceFile& file) const {
   const auto now = examine(file.name);
   return now && now->modified == file.modified && (file.stamp.empty() || now->stamp == file.stamp);
+}
+
+std::vector<std::string> expand_arguments(const std::vector<std::string>& arguments) {
+  std::vector<std::string> names;
+  for (const std::string& argument : arguments) {
+    const std::size_t before = names.size();
+    std::error_code code;
+    if (argument.starts_with("s3://")) {
+      auto pattern = FilePattern::compile(argument);
+      if (!pattern) throw Error(ErrorKind::usage, pattern.error(), {argument});
+      for (SourceFile& file : open_s3_folder(std::move(*pattern))->list().files)
+        names.push_back(std::move(file.name));
+    } else if (argument == "-" || std::filesystem::exists(argument, code)) {
+      names.push_back(argument);
+    }
+    if (names.size() == before) throw Error(ErrorKind::usage, "there is no such file", {argument});
+  }
+  return names;
+}
+
+File open_argument(const std::string& name) {
+  if (name.starts_with("s3://")) return open_s3_folder({})->open(name);
+  return name == "-" ? File::copy_of_stream(STDIN_FILENO) : File::open(name);
 }
 
 }  // namespace elek

@@ -53,7 +53,13 @@ class Folder {
   FilePattern pattern_;
 };
 
-// Names are relative to `base`.
+// On S3 if the pattern says so, and else on disk, with names relative to `base`.
+std::unique_ptr<Folder> open_folder(FilePattern pattern, std::filesystem::path base);
+// Files as a command line names them: a path, "-" for standard input, or an s3:// glob.
+std::vector<std::string> expand_arguments(const std::vector<std::string>& arguments);
+File open_argument(const std::string& name);
+
 std::unique_ptr<Folder> open_local_folder(FilePattern pattern, std::filesystem::path base);
+std::unique_ptr<Folder> open_s3_folder(FilePattern pattern);
 
 }  // namespace elek

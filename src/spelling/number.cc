@@ -194,6 +194,39 @@ std::optional<Scaled> scale_number(std::string_view text, int scale) {
   return scan_plain(text, '.').transform([&](const Number& number) { return scaled(number, scale); });
 }
 
+bool is_json_number(std::string_view text) {
+  if (text.starts_with('-')) text.remove_prefix(1);
+  const std::string_view whole = take_digits(text);
+  if (whole.empty() || (whole.size() > 1 && whole[0] == '0')) return false;
+  if (text.starts_with('.')) {
+    text.remove_prefix(1);
+    if (take_digits(text).empty()) return false;
+  }
+  if (!text.starts_with('e') && !text.starts_with('E')) return text.empty();
+  text.remove_prefix(1);
+  take_sign(text);
+  return !take_digits(text).empty() && text.empty();
+}
+
+std::string canonical_number(std::string_view text) {
+  const auto number = scan_plain(text, '.');
+  // An exponent this large was cut off when it was read.
+  if (!number || std::abs(number->exponent) > 1'000'000'000) return std::string(text);
+  if (number->digits.empty()) return "0";
+  std::string digits = number->digits;
+  const std::int64_t whole_digits = std::ssize(digits) + number->exponent;
+  if (number->exponent > 21 || whole_digits < -20) {
+    digits += fmt::format("e{}", number->exponent);
+  } else if (number->exponent >= 0) {
+    digits.append(static_cast<std::size_t>(number->exponent), '0');
+  } else if (whole_digits > 0) {
+    digits.insert(static_cast<std::size_t>(whole_digits), ".");
+  } else {
+    digits.insert(0, "0." + std::string(static_cast<std::size_t>(-whole_digits), '0'));
+  }
+  return number->negative ? '-' + digits : digits;
+}
+
 Parsed parse_boolean(std::string_view text) {
   constexpr std::array<std::string_view, 12> words{"false", "true", "0", "1", "no",  "yes",
                                                    "f",     "t",    "n", "y", "off", "on"};

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <string>
 #include <string_view>
 
 #include "spelling/reading.h"
@@ -39,6 +40,11 @@ struct Scaled {
   bool exact;
 };
 std::optional<Scaled> scale_number(std::string_view text, int scale);
+
+// Whether the text is a number by JSON's grammar.
+bool is_json_number(std::string_view text);
+// One spelling for each value of a JSON number: 1.50 and 15e-1 are 1.5.
+std::string canonical_number(std::string_view text);
 
 Parsed parse_boolean(std::string_view text);
 

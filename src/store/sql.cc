@@ -49,4 +49,10 @@ std::string placeholders(std::size_t count) {
   return list;
 }
 
+std::string quote_names(std::span<const Column> columns) {
+  std::string names;
+  for (const Column& column : columns) names += (names.empty() ? "" : ", ") + quote_name(column.name);
+  return names;
+}
+
 }  // namespace elek

@@ -7,6 +7,7 @@
 #include <string>
 #include <string_view>
 #include <variant>
+#include "schema/type.h"
 
 namespace elek {
 
@@ -51,6 +52,8 @@ using SqlRow = std::span<const SqlValue>;
 
 // "name", whatever it holds.
 std::string quote_name(std::string_view name);
+// "a", "b"
+std::string quote_names(std::span<const Column> columns);
 // 'text', whatever it holds.
 std::string quote_text(std::string_view text);
 // "?, ?, ?"

@@ -64,6 +64,8 @@ class Transaction {
   virtual std::vector<std::string> column_names(std::string_view table) = 0;
   // With its key as a constraint, and the columns _elek_batch and _elek_line.
   virtual void create_table(std::string_view table, const RowLayout& layout) = 0;
+  // Does nothing if the table has an index of this kind already.
+  virtual void create_index(std::string_view table, std::span<const Column> columns) = 0;
   // The layout must outlive the result.
   virtual std::unique_ptr<TableRows> rows_of(std::string_view table, const RowLayout& layout) = 0;
 

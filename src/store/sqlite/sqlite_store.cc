@@ -6,6 +6,7 @@
 #include <map>
 
 #include "base/error.h"
+#include "base/text.h"
 #include "store/sqlite/connection.h"
 #include "store/sqlite/dialect.h"
 #include "store/sqlite/guarded_query.h"
@@ -100,6 +101,17 @@ class SqliteTransaction final : public Transaction {
       throw Error(ErrorKind::usage, fmt::format("{} needs {} columns with elek's own, and SQLite allows {}",
                                                 table, layout.slots().size() + 2, limit));
     execute(create_table_sql(dialect().table(table), layout));
+  }
+
+  void create_index(std::string_view table, std::span<const Column> columns) override {
+    const std::string names = quote_names(columns);
+    const std::string name = fmt::format("_elek_{} ({})", table, replace_all(names, "\"", ""));
+    // An index keeps its name when its table is renamed.
+    if (integer("SELECT count(*) FROM sqlite_schema WHERE name = ? AND tbl_name <> ? COLLATE NOCASE",
+                {name, table}) != 0)
+      execute("DROP INDEX " + quote_name(name));
+    execute(fmt::format("CREATE INDEX IF NOT EXISTS {} ON {} ({})", quote_name(name), dialect().table(table),
+                        names));
   }
 
   std::unique_ptr<TableRows> rows_of(std::string_view table, const RowLayout& layout) override {

@@ -1,0 +1,59 @@
+// init, contract lint and contract diff.
+
+#include "cli/present.h"
+#include "cli/source_options.h"
+
+namespace elek::cli {
+
+namespace {
+
+Command init_command() {
+  const auto request = std::make_shared<api::InitRequest>();
+  return {"init", "Draft a contract and a pipeline from sample files",
+          "It never overwrites a file.\n\nExample:\n  elek init data/*.csv && elek run",
+          with_source_options(
+              {{"FILE", "", "Samples; those with other columns become other tables", &request->files, true}},
+              request->settings),
+          [request](const Invocation& invocation) {
+            request->pipeline = invocation.pipeline.file;
+            request->store = invocation.pipeline.store;
+            return perform(invocation, std::bind_front(api::init, *request));
+          }};
+}
+
+Command lint_command() {
+  const auto contract = std::make_shared<std::string>();
+  return {"contract lint",
+          "Say whether a contract is valid, and which rules elek enforces",
+          "It exits 2 if the contract is wrong.",
+          {{"FILE", "", "An ODCS contract", contract.get(), true}},
+          [contract](const Invocation& invocation) {
+            return perform(invocation, std::bind_front(api::lint_contract, *contract));
+          }};
+}
+
+Command diff_command() {
+  const auto request = std::make_shared<api::DiffRequest>();
+  return {"contract diff",
+          "Say whether a new contract is compatible with each old one",
+          "backward: the new contract accepts all that the old ones did.\n"
+          "forward:  the old ones accept all that the new one does.\n"
+          "full:     both. It exits 1 on a breaking change.\n\nExample:\n  elek contract diff v1.yaml "
+          "v2.yaml v3.yaml --mode full",
+          {{"CONTRACT", "", "The old contracts, and then the new one", &request->contracts, true},
+           {"--mode", "backward|forward|full", "The default is backward", &request->mode},
+           {"--junit", "OUT.xml", "Write the result as JUnit XML", &request->junit}},
+          [request](const Invocation& invocation) {
+            return perform(invocation, std::bind_front(api::diff_contracts, *request));
+          }};
+}
+}  // namespace
+
+std::vector<Command> contract_commands() {
+  return {init_command(),
+          {"contract", "Lint a contract, or compare versions of one"},
+          lint_command(),
+          diff_command()};
+}
+
+}  // namespace elek::cli

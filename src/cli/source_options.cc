@@ -1,0 +1,33 @@
+#include "cli/source_options.h"
+#include "base/text.h"
+
+namespace elek::cli {
+
+Option setting_option(api::Settings& settings, const std::string& key, const char* value, const char* help) {
+  const bool is_list = std::string_view(value).ends_with(",...");
+  return {
+      "--" + replace_all(key, "_", "-"), value, help, [&settings, key, is_list](const std::string& given) {
+        for (const std::string_view item : is_list ? split(given, ',') : std::vector<std::string_view>{given})
+          settings.emplace_back(key, item);
+      }};
+}
+
+std::vector<Option> with_source_options(std::vector<Option> options, api::Settings& settings) {
+  const auto add = [&](const char* key, const char* value, const char* help) {
+    options.push_back(setting_option(settings, key, value, help));
+  };
+  add("format", "FORMAT", "The files' format, if their ending does not say");
+  add("encoding", "NAME", "Their encoding, if not UTF-8");
+  add("delimiter", "CHARACTER", "The separator of CSV fields, if not , ; | or tab");
+  add("root", "PATH", "Where the rows sit in a JSON document, such as data.items");
+  add("sheet", "NAME", "The sheet of a workbook, if not the first");
+  add("decimal_mark", ".|,", "The mark that starts decimals");
+  add("date_order", "dmy|mdy", "How to read 03/04/2024");
+  add("timezone", "ZONE", "The zone of times without an offset");
+  add("repeated_hour", "reject|earlier|later", "How to read a time that the zone's clocks show twice");
+  add("null_values", "TEXT,...", "Texts that mean null");
+  add("totals", "quarantine|load", "What becomes of a last row labelled Total");
+  return options;
+}
+
+}  // namespace elek::cli

@@ -1,0 +1,230 @@
+#include "format/parquet_reader.h"
+
+#include <arrow/buffer.h>
+#include <arrow/io/interfaces.h>
+#include <arrow/memory_pool.h>
+#include <arrow/record_batch.h>
+#include <fmt/format.h>
+#include <parquet/arrow/reader.h>
+#include <parquet/arrow/schema.h>
+#include <parquet/exception.h>
+
+#include <algorithm>
+
+#include <utility>
+#include "base/json.h"
+#include "base/text.h"
+#include "base/unicode.h"
+#include "format/arrow_cells.h"
+#include "format/text_cutter.h"
+
+namespace elek {
+namespace {
+
+// Keeps a failure of the disk apart from a fault of the file, which Arrow would report alike.
+class ArrowFile final : public arrow::io::RandomAccessFile {
+ public:
+  ArrowFile(const File& file, arrow::MemoryPool& pool)
+      : file_(file), pool_(pool), size_(static_cast<std::int64_t>(file.size())) {}
+
+  arrow::Result<std::int64_t> ReadAt(std::int64_t position, std::int64_t size, void* out) override {
+    try {
+      return file_.read(static_cast<std::uint64_t>(position),
+                        {static_cast<char*>(out), static_cast<std::size_t>(size)});
+    } catch (const Error& error) {
+      outage = error;
+      return arrow::Status::IOError(error.what());
+    }
+  }
+  arrow::Result<std::shared_ptr<arrow::Buffer>> ReadAt(std::int64_t position, std::int64_t size) override {
+    ARROW_ASSIGN_OR_RAISE(auto buffer,
+                          arrow::AllocateResizableBuffer(std::clamp<std::int64_t>(size, 0, size_), &pool_));
+    ARROW_ASSIGN_OR_RAISE(const std::int64_t count, ReadAt(position, buffer->size(), buffer->mutable_data()));
+    ARROW_RETURN_NOT_OK(buffer->Resize(count));
+    return std::shared_ptr<arrow::Buffer>(std::move(buffer));
+  }
+  using RandomAccessFile::ReadAt;
+  arrow::Result<std::int64_t> GetSize() override { return size_; }
+  arrow::Status Close() override { return arrow::Status::OK(); }
+  [[nodiscard]] bool closed() const override { return false; }
+
+  // Parquet reads only by position.
+  arrow::Result<std::int64_t> Read(std::int64_t /*size*/, void* /*out*/) override { return unused(); }
+  arrow::Result<std::shared_ptr<arrow::Buffer>> Read(std::int64_t /*size*/) override { return unused(); }
+  arrow::Status Seek(std::int64_t /*position*/) override { return unused(); }
+  [[nodiscard]] arrow::Result<std::int64_t> Tell() const override { return unused(); }
+
+  std::optional<Error> outage;
+
+ private:
+  static arrow::Status unused() { return arrow::Status::NotImplemented("reading in sequence"); }
+
+  const File& file_;
+  arrow::MemoryPool& pool_;
+  std::int64_t size_;
+};
+
+// Counts only its own allocations against its limit.
+struct BoundedPool {
+  explicit BoundedPool(std::size_t limit)
+      : counted(arrow::system_memory_pool()), capped(&counted, static_cast<std::int64_t>(limit)) {}
+
+  arrow::ProxyMemoryPool counted;
+  arrow::CappedMemoryPool capped;
+};
+
+struct Decoded {
+  std::shared_ptr<BoundedPool> pool;  // which must outlive the batch
+  std::shared_ptr<arrow::RecordBatch> batch;
+};
+
+void collect_leaves(const parquet::arrow::SchemaField& field, std::vector<int>& leaves) {
+  if (field.is_leaf()) leaves.push_back(field.column_index);
+  for (const parquet::arrow::SchemaField& child : field.children) collect_leaves(child, leaves);
+}
+
+class ParquetReader final : public Reader {
+ public:
+  explicit ParquetReader(const ReadRequest& request)
+      : pool_(std::make_shared<BoundedPool>(std::max(request.resources.sixteenths(6), 2 * record_bytes_max))),
+        file_(std::make_shared<ArrowFile>(request.file, pool_->capped)),
+        file_size_(request.file.size()),
+        column_count_(request.columns.size()) {
+    if (file_size_ == 0) throw empty_file();
+    parquet::ReaderProperties properties(&pool_->capped);
+    properties.enable_buffered_stream();
+    properties.set_buffer_size(64 * kibibyte);
+    properties.set_page_checksum_verification(true);
+    parquet::ArrowReaderProperties arrow_properties;
+    arrow_properties.set_pre_buffer(false);
+    arrow_properties.set_arrow_extensions_enabled(true);
+    arrow_properties.set_coerce_int96_timestamp_unit(arrow::TimeUnit::MICRO);
+    parquet::arrow::FileReaderBuilder builder;
+    verify(builder.Open(file_, properties));
+    verify(builder.memory_pool(&pool_->capped)->properties(arrow_properties)->Build(&reader_));
+
+    const auto& fields = reader_->manifest().schema_fields;
+    std::vector<std::string> names;
+    names.reserve(fields.size());
+    for (const auto& field : fields) names.push_back(field.field->name());
+    const std::vector<std::size_t> columns = request.columns.match(names, outline_);
+    for (std::size_t index = 0; index < fields.size(); ++index) {
+      if (columns[index] == ColumnNames::none) continue;
+      collect_leaves(fields[index], leaves_);
+      columns_.push_back(columns[index]);
+    }
+    batch_rows_ = static_cast<std::int64_t>(
+        std::max<std::size_t>(Chunk::cells_max / std::max<std::size_t>(column_count_, 1), 1));
+  }
+
+  bool cut(Chunk& chunk) override {
+    const auto metadata = reader_->parquet_reader()->metadata();
+    for (; group_ < metadata->num_row_groups(); ++group_, batches_.reset(), given_ = 0) {
+      auto batch = next_batch();
+      if (!batch) continue;
+      chunk.first_line = std::exchange(line_, line_ + batch->num_rows());
+      chunk.file_position = file_size_ * static_cast<std::uint64_t>(group_) /
+                            static_cast<std::uint64_t>(metadata->num_row_groups());
+      chunk.decoded = std::make_shared<const Decoded>(pool_, std::move(batch));
+      return true;
+    }
+    if (line_ - 1 != metadata->num_rows())
+      verify(arrow::Status::Invalid("it has other rows than it announces"));
+    return false;
+  }
+
+  void scan(Chunk& chunk, std::size_t /*worker*/) override {
+    const arrow::RecordBatch& batch = *static_cast<const Decoded*>(chunk.decoded.get())->batch;
+    chunk.reset(column_count_);
+    chunk.text = TextQuality::ascii;
+    for (std::int64_t row = 0; row < batch.num_rows(); ++row)
+      chunk.origins.push_back({chunk.first_line + row, {}});
+    for (std::size_t column = 0; column < column_count_; ++column)
+      if (!outline_.present[column]) chunk.columns[column].values.assign(chunk.rows(), Value{});
+    for (int index = 0; index < batch.num_columns(); ++index) {
+      Cells& cells = chunk.columns[columns_[static_cast<std::size_t>(index)]];
+      read_cells(*batch.column(index), cells, chunk);
+      for (std::size_t row = 0; !cells.typed && row < chunk.rows(); ++row)
+        if (!cells.values[row].is_null() && cells.values[row].text().size() > record_bytes_max)
+          throw record_too_long(chunk.origins[row].line);
+    }
+    chunk.render = [&batch](std::size_t row, std::string& out) {
+      for (int index = 0; index < batch.num_columns(); ++index) {
+        out += index == 0 ? '{' : ',';
+        append_json_string(out, batch.column_name(index));
+        out += ':';
+        append_json(out, *batch.columns()[static_cast<std::size_t>(index)], static_cast<std::int64_t>(row));
+      }
+      out += batch.num_columns() == 0 ? "{}" : "}";
+    };
+  }
+
+  [[nodiscard]] Outline outline() const override { return outline_; }
+
+ private:
+  void verify(const arrow::Status& status) const {
+    if (file_->outage) throw Error(*file_->outage);
+    if (status.IsOutOfMemory())
+      throw Error(ErrorKind::input, "a page or row of it does not fit the memory", {}, "raise --memory");
+    if (!status.ok())
+      throw Error(ErrorKind::input,
+                  fmt::format("the Parquet file is cut short or corrupt ({})",
+                              printable(status.message().substr(0, 200))),
+                  {}, "have it sent again");
+  }
+
+  arrow::Status read_next(std::shared_ptr<arrow::RecordBatch>& batch) {
+    BEGIN_PARQUET_CATCH_EXCEPTIONS
+    if (!batches_) {
+      reader_->set_batch_size(batch_rows_);
+      ARROW_ASSIGN_OR_RAISE(batches_, reader_->GetRecordBatchReader({group_}, leaves_));
+      read_ = 0;
+    }
+    ARROW_RETURN_NOT_OK(batches_->ReadNext(&batch));
+    return batch ? batch->Validate() : arrow::Status::OK();
+    END_PARQUET_CATCH_EXCEPTIONS
+  }
+
+  // Nothing says how large a row group's values are once decoded. If a batch outgrows the pool, the
+  // group is read again in smaller ones.
+  std::shared_ptr<arrow::RecordBatch> next_batch() {
+    for (;;) {
+      std::shared_ptr<arrow::RecordBatch> batch;
+      const arrow::Status status = read_next(batch);
+      const bool too_large = status.IsOutOfMemory() || status.message().contains("Out of memory");
+      if (too_large && batch_rows_ > 1) {
+        batches_.reset();
+        batch_rows_ = std::max<std::int64_t>(batch_rows_ / 16, 1);
+        continue;
+      }
+      verify(too_large ? arrow::Status::OutOfMemory("") : status);
+      if (!batch) return nullptr;
+      read_ += batch->num_rows();
+      if (read_ > given_) return batch->Slice(batch->num_rows() - (read_ - std::exchange(given_, read_)));
+    }
+  }
+
+  std::shared_ptr<BoundedPool> pool_;
+  std::shared_ptr<ArrowFile> file_;
+  std::uint64_t file_size_;
+  std::size_t column_count_;
+  std::unique_ptr<parquet::arrow::FileReader> reader_;
+  Outline outline_;
+  std::vector<int> leaves_;
+  std::vector<std::size_t> columns_;  // the contract's, for each column of a batch
+  std::int64_t batch_rows_ = 1;
+
+  int group_ = 0;
+  std::unique_ptr<arrow::RecordBatchReader> batches_;
+  std::int64_t read_ = 0;   // rows of the group that `batches_` has read
+  std::int64_t given_ = 0;  // and that chunks have been given
+  std::int64_t line_ = 1;
+};
+
+}  // namespace
+
+std::unique_ptr<Reader> open_parquet(const ReadRequest& request) {
+  return std::make_unique<ParquetReader>(request);
+}
+
+}  // namespace elek

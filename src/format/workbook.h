@@ -1,0 +1,62 @@
+// The parts of an xlsx file that its sheets refer to.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "base/tape.h"
+#include "format/zipped_xml.h"
+
+namespace elek {
+
+// What a cell's number format says about its number.
+struct CellStyle {
+  bool date = false;
+  bool time = false;
+  std::size_t padded_digits = 0;  // 5 for "00000", as postal codes have
+};
+
+// Gathers the text of a shared or inline string, which may come in runs.
+class RichText {
+ public:
+  void open(std::string_view name);
+  void close(std::string_view name);
+  void text(std::string_view piece);
+  std::string take();
+
+ private:
+  std::string text_;
+  bool in_text_ = false;
+  bool in_phonetics_ = false;
+};
+
+// Undoes the _x000D_ with which a workbook writes control characters.
+std::string unescape_cell_text(std::string text);
+
+class Workbook {
+ public:
+  // `sheet` is a name; if empty, the first sheet that is not hidden.
+  Workbook(const File& file, const std::string& sheet, std::size_t memory);
+
+  [[nodiscard]] const ZipArchive& archive() const { return archive_; }
+  [[nodiscard]] const std::string& sheet_path() const { return sheet_path_; }
+  [[nodiscard]] bool counts_from_1904() const { return from_1904_; }
+  [[nodiscard]] CellStyle style(std::size_t index) const {
+    return index < styles_.size() ? styles_[index] : CellStyle{};
+  }
+  [[nodiscard]] std::string shared_string(std::size_t index) const;
+
+ private:
+  void read_shared_strings(const std::string& path);
+
+  ZipArchive archive_;
+  std::string sheet_path_;
+  bool from_1904_ = false;
+  std::vector<CellStyle> styles_;
+  Tape strings_;
+  Tape string_extents_;
+  std::size_t string_count_ = 0;
+};
+
+}  // namespace elek

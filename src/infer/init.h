@@ -1,0 +1,18 @@
+#pragma once
+
+#include "base/setting.h"
+#include "load/session.h"
+
+namespace elek {
+
+struct InitJob {
+  std::filesystem::path pipeline;
+  std::string store;
+  std::vector<std::string> files;
+  Setting source;  // keys of `source` that the user gave
+};
+
+// `elek init`: writes a contract for each kind of sample, and a pipeline that loads them.
+void draft_project(const InitJob& job, Session& session);
+
+}  // namespace elek

@@ -1,0 +1,31 @@
+#include "load/loaded_table.h"
+
+namespace elek {
+
+std::vector<std::size_t> LoadedTable::unique_columns() const {
+  std::vector<std::size_t> columns = settings.input.contract.unique;
+  if (const auto& key = settings.input.contract.key; key.size() == 1) std::erase(columns, key[0]);
+  return columns;
+}
+
+bool LoadedTable::may_reject_later() const {
+  const auto& window = settings.subject.window;
+  return (settings.merge.on_change == OnChange::conflict && !layout.compared().empty()) ||
+         (window && window->quarantine_late) || !settings.parents.empty() || !unique_columns().empty();
+}
+
+LoadedTable prepare_table(Transaction& transaction, const TableSettings& settings, Report& report) {
+  const Subject& subject = settings.subject;
+  LoadedTable table{settings, settings.input.layout()};
+  table.entry = ledger::prepare_table(transaction,
+                                      {subject.name, subject.target, table.layout, settings.place}, report);
+  if (settings.merge.replace == Replace::file && !table.layout.keyless())
+    transaction.create_index(subject.target, std::array{Column{"_elek_batch", {Kind::integer}}});
+  for (const std::size_t column : table.unique_columns())
+    transaction.create_index(subject.target, {&subject.columns[column], 1});
+  for (const Parent& parent : settings.parents)
+    if (!parent.is_key) transaction.create_index(parent.target, parent.to);
+  return table;
+}
+
+}  // namespace elek

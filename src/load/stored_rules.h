@@ -1,0 +1,40 @@
+#pragma once
+
+#include "load/loaded_table.h"
+#include "load/probe.h"
+#include "spool/repeats.h"
+
+namespace elek {
+
+// The row rules that need the store: `unique` and `relationships`.
+//
+// Rows are merged in key order, but of two that want one unique value, the earlier line must get it.
+// So a survey first finds the few rows that contest a value, and those are merged last, one by one.
+class StoredRules {
+ public:
+  StoredRules(Transaction& transaction, const LoadedTable& table, const Resources& resources);
+
+  [[nodiscard]] bool needs_survey() const { return !unique_.empty(); }
+  void survey(std::span<const Record> records);
+  void finish_survey();
+  [[nodiscard]] bool contested(std::int64_t line) const {
+    return line < std::ssize(contested_) && contested_[static_cast<std::size_t>(line)];
+  }
+
+  // Looks the records up, so that `violations` can answer for each by its index.
+  void examine(std::span<const Record> records);
+  [[nodiscard]] std::vector<Reason> violations(const Record& record, std::size_t index);
+  [[nodiscard]] bool empty() const { return unique_.empty() && parents_.empty(); }
+
+ private:
+  void contest(std::uint64_t line);
+
+  const LoadedTable& table_;
+  std::vector<Probe> unique_;
+  std::vector<Probe> parents_;
+  std::vector<std::span<const Probe::Answer>> parents_found_;
+  std::optional<RepeatFinder> repeats_;
+  std::vector<bool> contested_;  // by line
+};
+
+}  // namespace elek
