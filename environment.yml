@@ -18,7 +18,6 @@ dependencies:
   - gmock
   - gtest
   - libarrow=25
-  - libarrow-compute=25
   - libcurl
   - libhwy=1
   - libiconv
@@ -49,7 +48,6 @@ dependencies:
   - ruff
   # group: fuzz
   - clangxx=22
-  - libstdcxx-devel_linux-64=14
   - compiler-rt=22
   # group: bench
   - python=3.13

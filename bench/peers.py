@@ -33,7 +33,8 @@ def duckdb_check(file: str) -> Counts:
         judged AS (
           SELECT *, coalesce(fits AND visitor IS NOT NULL AND seen_at IS NOT NULL, false) AS good FROM typed),
         keys AS (
-          SELECT good, count(*) AS n FROM judged GROUP BY good, if(good, visitor, NULL), if(good, seen_at, NULL))
+          SELECT good, count(*) AS n FROM judged
+          GROUP BY good, if(good, visitor, NULL), if(good, seen_at, NULL))
         SELECT count(*) FILTER (good), sum(n) FILTER (good), sum(n) FILTER (NOT good) FROM keys""").fetchall()
     return Counts(keys, (good or 0) - keys, bad or 0)
 

@@ -85,4 +85,6 @@ std::string version_line() {
   return fmt::format("elek {} (ledger format {})", version(), ledger::format_version());
 }
 
+void shut_down() { close_s3(); }
+
 }  // namespace elek::api

@@ -80,5 +80,7 @@ Exit exit_of_check(const Report& report);
 
 std::string to_json(const Report& report);
 std::string version_line();
+// Call this once, before the process exits.
+void shut_down();
 
 }  // namespace elek::api

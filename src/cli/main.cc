@@ -25,5 +25,7 @@ int main(int argc, char** argv) {
   std::vector<Command> commands;
   for (const auto group : {load_commands, contract_commands})
     std::ranges::move(group(), std::back_inserter(commands));
-  return dispatch(commands, argc, argv);
+  const int code = dispatch(commands, argc, argv);
+  elek::api::shut_down();
+  return code;
 }

@@ -61,5 +61,7 @@ File open_argument(const std::string& name);
 
 std::unique_ptr<Folder> open_local_folder(FilePattern pattern, std::filesystem::path base);
 std::unique_ptr<Folder> open_s3_folder(FilePattern pattern);
+// The SDK crashes if it is left to the destructors of statics, or to atexit.
+void close_s3();
 
 }  // namespace elek

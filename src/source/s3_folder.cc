@@ -41,7 +41,6 @@ std::shared_ptr<arrow::fs::S3FileSystem> connect() {
     // With keys at hand, the SDK would still ask the instance metadata service for a region.
     if (!variable({"AWS_ACCESS_KEY_ID"}).empty()) ::setenv("AWS_EC2_METADATA_DISABLED", "true", 0);
     verify(arrow::fs::EnsureS3Initialized());
-    std::atexit([] { arrow::fs::EnsureS3Finalized().Warn(); });
   });
   arrow::fs::S3Options options = arrow::fs::S3Options::Defaults();
   options.region = variable({"AWS_REGION", "AWS_DEFAULT_REGION"});
@@ -111,6 +110,10 @@ class S3Folder final : public Folder {
 
 std::unique_ptr<Folder> open_s3_folder(FilePattern pattern) {
   return std::make_unique<S3Folder>(std::move(pattern));
+}
+
+void close_s3() {
+  if (arrow::fs::IsS3Initialized()) arrow::fs::EnsureS3Finalized().Warn();
 }
 
 }  // namespace elek
