@@ -8,6 +8,8 @@
 #include "api/flags.h"
 #include "api/junit.h"
 #include "api/perform.h"
+#include "base/text.h"
+#include "base/unicode.h"
 #include "base/version.h"
 #include "ledger/format.h"
 #include "load/check_files.h"
@@ -36,6 +38,18 @@ Pipeline open_pipeline(const PipelineRequest& request, Session& session) {
   Pipeline pipeline = read_pipeline(request.file, request.store);
   for (const std::string& warning : pipeline.warnings) session.report.warn(warning);
   return pipeline;
+}
+
+void require_reason(const std::string& why) {
+  if (trim(why).empty() || !is_utf8(why))
+    throw Error(ErrorKind::usage, "--why needs a reason, which the ledger keeps");
+}
+
+std::unique_ptr<Store> open_existing_store(const Pipeline& pipeline, StoreAccess access,
+                                           const Session& session) {
+  if (!store_exists(pipeline.store))
+    throw Error(ErrorKind::usage, "nothing has been loaded yet", {}, "start with elek run");
+  return open_store(pipeline.store, access, session.resources);
 }
 
 Report run(const RunRequest& request, const Environment& environment) {

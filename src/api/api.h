@@ -57,11 +57,26 @@ struct InitRequest {
   Settings settings;
 };
 
+struct TraceRequest {
+  PipelineRequest pipeline;
+  std::string model;
+  std::int64_t rows = 20;  // of the result
+};
+
+struct WaiveRequest {
+  PipelineRequest pipeline;
+  std::string check;
+  std::string on;
+  std::string why;
+};
+
 // None of these throws an Error: it comes back in the report, beside what was done before it.
 Report run(const RunRequest& request, const Environment& environment = {});
 Report status(const PipelineRequest& request, const Environment& environment = {});
 Report check(const CheckRequest& request, const Environment& environment = {});
 
+Report trace(const TraceRequest& request, const Environment& environment = {});
+Report waive(const WaiveRequest& request, const Environment& environment = {});
 Report lint_contract(const std::string& contract, const Environment& environment = {});
 Report diff_contracts(const DiffRequest& request, const Environment& environment = {});
 Report init(const InitRequest& request, const Environment& environment = {});

@@ -34,16 +34,17 @@ std::vector<JunitCase> report_changes(const DiffRequest& request, Report& report
   std::vector<JunitCase> cases;
   for (const std::string& name : std::span(request.contracts).first(request.contracts.size() - 1)) {
     for (const Change& change : compare_contracts(read_contract(std::filesystem::path(name)), after)) {
+      const std::vector<std::string> steps(change.steps.begin(), std::ranges::find(change.steps, ""));
       const bool breaks = (backward && change.narrows) || (forward && change.widens);
       listing.rows.push_back({name, breaks ? "breaking" : "safe", change.subject, change.what,
-                              list_cell(breaks ? change.steps : std::vector<std::string>())});
+                              list_cell(breaks ? steps : std::vector<std::string>())});
       cases.push_back({change.subject, fmt::format("{} (against {})", change.what, name),
-                       breaks ? Outcome::fail : Outcome::pass, fmt::to_string(fmt::join(change.steps, " "))});
+                       breaks ? Outcome::fail : Outcome::pass, fmt::to_string(fmt::join(steps, " "))});
       const std::string heading = fmt::format("{}: {}", change.subject, change.what);
       if (!breaks || std::ranges::contains(report.messages, heading)) continue;
       report.objects = true;
       report.messages.push_back(heading);
-      for (const auto [index, step] : std::views::enumerate(change.steps))
+      for (const auto [index, step] : std::views::enumerate(steps))
         report.messages.push_back(fmt::format("  {}. {}", index + 1, step));
     }
   }

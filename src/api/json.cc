@@ -50,7 +50,32 @@ Json describe(const CheckResult& check) {
              {"outcome", name_of(check.outcome)},
              {"value", number(check.value)}};
   if (!check.batch.empty()) entry["batch"] = check.batch;
+  if (!check.window.empty()) entry["window"] = check.window;
+  if (!check.group.empty()) entry["group"] = check.group;
+  if (check.measured) entry["measured"] = number(check.measured);
+  if (check.baseline) entry["baseline"] = number(check.baseline);
+  if (check.waived) entry["waived"] = true;
   if (!check.message.empty()) entry["message"] = check.message;
+  return entry;
+}
+
+Json describe(const ModelReport& model) {
+  Json entry{{"published", model.published},
+             {"computed", model.computed},
+             {"scope", text_or_null(model.scope)},
+             {"obstacle", text_or_null(model.obstacle)},
+             {"trace", Json::array()}};
+  for (const StepTrace& step : model.trace) {
+    Json counts{{"verb", step.verb},
+                {"text", step.text},
+                {"why", text_or_null(step.why)},
+                {"rows_in", step.rows_in},
+                {"rows", step.rows}};
+    if (step.unmatched) counts["unmatched"] = *step.unmatched;
+    if (step.multiplied) counts["multiplied"] = *step.multiplied;
+    entry["trace"].push_back(std::move(counts));
+  }
+  if (!model.sql.empty()) entry["sql"] = model.sql;
   return entry;
 }
 
@@ -103,6 +128,7 @@ std::string to_json(const Report& report) {
                 {"models", Json::object()},
                 {"warnings", report.warnings}};
   for (const TableReport& table : report.tables) document["tables"][table.name] = describe(table);
+  for (const ModelReport& model : report.models) document["models"][model.name] = describe(model);
   for (const Listing& listing : report.listings) document[listing.name] = describe(listing);
   if (!report.messages.empty()) document["messages"] = report.messages;
   if (report.error) document["error"] = describe(*report.error);

@@ -11,4 +11,10 @@ Report perform(const Environment& environment, const std::function<void(Session&
 
 Pipeline open_pipeline(const PipelineRequest& request, Session& session);
 
+// A decision is only recorded with its reason.
+void require_reason(const std::string& why);
+// For a command that works on what runs have left.
+std::unique_ptr<Store> open_existing_store(const Pipeline& pipeline, StoreAccess access,
+                                           const Session& session);
+
 }  // namespace elek::api

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -25,6 +26,8 @@ constexpr std::int64_t floor_div(std::int64_t a, std::int64_t b) { return (a / b
 std::optional<std::int64_t> days_from_civil(int year, int month, int day_of_month);
 
 enum class Period : std::uint8_t { hour, day, week, month };
+
+constexpr std::array<std::string_view, 4> period_names{"hour", "day", "week", "month"};
 
 // Weeks start on Monday.
 Micros period_start(Micros moment, Period period);

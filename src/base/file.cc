@@ -124,11 +124,19 @@ std::uint64_t File::size() const {
 }
 
 std::string digest(const File& file) {
+  std::uint64_t offset = 0;
+  return digest([&](std::span<char> out) {
+    const std::size_t count = file.read(offset, out);
+    offset += count;
+    return count;
+  });
+}
+
+std::string digest(const std::function<std::size_t(std::span<char>)>& read) {
   const std::unique_ptr<XXH3_state_t, decltype(&XXH3_freeState)> state(XXH3_createState(), XXH3_freeState);
   XXH3_128bits_reset(state.get());
   const auto block = std::make_unique_for_overwrite<char[]>(block_bytes);
-  for (std::uint64_t offset = 0, count = 0; (count = file.read(offset, {block.get(), block_bytes})) > 0;
-       offset += count) {
+  while (const std::size_t count = read({block.get(), block_bytes})) {
     stop_if_interrupted();
     XXH3_128bits_update(state.get(), block.get(), count);
   }

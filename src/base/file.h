@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <functional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -39,5 +40,7 @@ class File {
 
 // A 128-bit hash of the file's bytes, in hex.
 std::string digest(const File& file);
+// The same of all that `read` gives, up to the first time that it gives nothing.
+std::string digest(const std::function<std::size_t(std::span<char>)>& read);
 
 }  // namespace elek

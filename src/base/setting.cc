@@ -166,4 +166,10 @@ void Setting::expected(std::string_view wanted, std::string hint) const {
        std::move(hint));
 }
 
+Place Setting::place_at(std::size_t offset) const {
+  if (!text_start_ || spelling() != text_) return place_;
+  const auto before = static_cast<std::int64_t>(character_count(std::string_view(text_).substr(0, offset)));
+  return {place_.file, text_start_->first, text_start_->second + before};
+}
+
 }  // namespace elek

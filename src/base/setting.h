@@ -34,6 +34,9 @@ class Setting {
 
   [[nodiscard]] Shape shape() const { return shape_; }
   [[nodiscard]] const Place& place() const { return place_; }
+  // Where a byte of its text stands, if the text is in the file just as it is; else where it starts.
+  [[nodiscard]] Place place_at(std::size_t offset) const;
+  void set_text_place(std::int64_t line, std::int64_t column) { text_start_ = {line, column}; }
   // The key under which a map holds this.
   [[nodiscard]] const std::string& name() const { return name_; }
   // The text as written. Messages use it, since a variable may hold a secret.
@@ -77,6 +80,7 @@ class Setting {
   Place place_;
   std::string name_;
   Place name_place_;
+  std::optional<std::pair<std::int64_t, std::int64_t>> text_start_;
   std::string text_;
   std::optional<std::string> written_;
   std::string unset_variable_;

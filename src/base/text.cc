@@ -115,4 +115,12 @@ std::string counted(std::int64_t number, std::string_view singular, std::string_
                         : fmt::format("{} {}", grouped(number), plural);
 }
 
+std::string shell_word(std::string_view text) {
+  const auto is_plain = [](char c) {
+    return is_letter(c) || is_digit(c) || std::string_view("_-./:=+,@").contains(c);
+  };
+  if (!text.empty() && std::ranges::all_of(text, is_plain)) return std::string(text);
+  return '\'' + replace_all(std::string(text), "'", "'\\''") + '\'';
+}
+
 }  // namespace elek

@@ -35,4 +35,7 @@ std::string grouped(std::int64_t number);
 // "1 row", "2 rows".
 std::string counted(std::int64_t number, std::string_view singular, std::string_view plural = {});
 
+// The text as one word of a shell command.
+std::string shell_word(std::string_view text);
+
 }  // namespace elek

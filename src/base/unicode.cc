@@ -8,6 +8,7 @@
 #include <cstdlib>
 #include <memory>
 
+#include <array>
 #include "base/buffer.h"
 #include "base/text.h"
 
@@ -88,6 +89,22 @@ std::string in_quotes(std::string_view text) {
   std::size_t end = shown_max;
   while (end > shown_max - 3 && is_continuation(text[end])) --end;
   return '"' + printable(text.substr(0, end)) + "...\"";
+}
+
+std::string change_case(std::string_view text, bool upper) {
+  std::string changed;
+  while (!text.empty()) {
+    utf8proc_int32_t point = 0;
+    const auto size =
+        utf8proc_iterate(reinterpret_cast<const utf8proc_uint8_t*>(text.data()), std::ssize(text), &point);
+    if (size <= 0) return changed.append(text);
+    constexpr utf8proc_int32_t sharp_s = 0xdf;  // utf8proc gives it a capital, and Unicode does not
+    if (point != sharp_s) point = upper ? utf8proc_toupper(point) : utf8proc_tolower(point);
+    std::array<utf8proc_uint8_t, 4> bytes{};
+    changed.append(bytes.begin(), bytes.begin() + utf8proc_encode_char(point, bytes.data()));
+    text.remove_prefix(static_cast<std::size_t>(size));
+  }
+  return changed;
 }
 
 }  // namespace elek

@@ -17,6 +17,9 @@ std::string compose(std::string_view text);
 // ı fold to i, since a file does not say which language changed its case.
 std::string fold(std::string_view text);
 
+// Each character by Unicode's one-to-one mapping, whatever the language.
+std::string change_case(std::string_view text, bool upper);
+
 // Text that is safe on a terminal and in JSON: control characters and invalid bytes become escapes.
 std::string printable(std::string_view text);
 // A user's value for a message: printable, in quotes, and cut short if long.

@@ -4,6 +4,7 @@
 
 #include <set>
 
+#include <algorithm>
 #include "base/file.h"
 #include "base/resources.h"
 #include "base/setting.h"
@@ -20,7 +21,7 @@ constexpr std::size_t text_bytes_max = 2 * file_bytes_max;
 
 class Converter {
  public:
-  explicit Converter(const std::string& file) : file_(file) {}
+  Converter(const std::string& file, std::string_view source) : file_(file), source_(source) {}
 
   Setting convert(const YAML::Node& node, std::size_t depth) {
     const Place place = place_of(node.Mark());
@@ -30,7 +31,7 @@ class Converter {
       refuse(fmt::format("with its aliases expanded, the file has more than {} values or {} MB of text",
                          grouped(values_max), text_bytes_max / mebibyte),
              place);
-    if (node.IsScalar()) return {Setting::Shape::scalar, place, text_of(node)};
+    if (node.IsScalar()) return convert_scalar(node);
     if (node.IsMap()) return convert_map(node, depth);
     Setting setting(node.IsSequence() ? Setting::Shape::list : Setting::Shape::null, place);
     for (const YAML::Node& item : node) setting.add(convert(item, depth + 1));
@@ -50,6 +51,24 @@ class Converter {
     if (!is_utf8(node.Scalar()) || node.Scalar().contains('\0'))
       refuse("this text is not UTF-8", place_of(node.Mark()), "save the file as UTF-8");
     return node.Scalar();
+  }
+
+  [[nodiscard]] Setting convert_scalar(const YAML::Node& node) const {
+    Place place = place_of(node.Mark());
+    Setting scalar(Setting::Shape::scalar, place, text_of(node));
+    std::string_view rest =
+        source_.substr(std::min(static_cast<std::size_t>(node.Mark().pos), source_.size()));
+    if (rest.starts_with('"') || rest.starts_with('\'')) {
+      rest.remove_prefix(1);
+      ++place.column;
+    } else if ((rest.starts_with('|') || rest.starts_with('>')) && rest.contains('\n')) {
+      rest.remove_prefix(rest.find('\n') + 1);
+      const std::size_t indent = std::min(rest.find_first_not_of(' '), rest.size());
+      rest.remove_prefix(indent);
+      place = {file_, place.line + 1, static_cast<std::int64_t>(indent) + 1};
+    }
+    if (rest.starts_with(node.Scalar())) scalar.set_text_place(place.line, place.column);
+    return scalar;
   }
 
   Setting convert_map(const YAML::Node& node, std::size_t depth) {
@@ -79,6 +98,7 @@ class Converter {
   }
 
   const std::string& file_;
+  std::string_view source_;
   std::size_t values_ = 0;
   std::size_t text_bytes_ = 0;
 };
@@ -86,7 +106,7 @@ class Converter {
 }  // namespace
 
 Setting parse_yaml(const std::string& text, const std::string& name) {
-  Converter converter(name);
+  Converter converter(name, text);
   try {
     const YAML::Node document = YAML::Load(text);
     if (document.IsNull()) throw Error(ErrorKind::usage, "the file is empty", {name});

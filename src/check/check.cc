@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "base/hash.h"
 #include "base/text.h"
 #include "base/unicode.h"
 #include "check/kinds.h"
@@ -20,6 +21,10 @@ struct CheckKind {
 
 const std::vector<CheckKind>& kinds() {
   static const std::vector<CheckKind> all{
+      {"complete", {"history", "min_history"}, read_complete_check},
+      {"volume", {"history", "min_history"}, read_volume_check},
+      {"drift", {"by", "within", "history", "min_history"}, read_drift_check},
+      {"assert", {"timeout"}, read_assert_check},
       {"sql", {"timeout"}, read_sql_check},
   };
   return all;
@@ -54,9 +59,28 @@ std::shared_ptr<const Check> read_check(const Setting& entry, const Subject& sub
 }  // namespace
 
 CheckResult Check::result(const CheckContext& context, bool passed, std::optional<double> value,
-                          std::string message) const {
-  return {name(), context.subject.name, outcome_of(passed, heading_.severity), value,
-          passed ? "" : std::move(message)};
+                          std::string message, std::vector<Finding> findings) const {
+  CheckResult made{name(), context.subject.name, outcome_of(passed, heading_.severity), value};
+  if (passed) return made;
+  made.findings = findings.empty() ? std::vector{Finding{hash_of(message)}} : std::move(findings);
+  made.message = std::move(message);
+  return made;
+}
+
+CheckResult Check::result_in(const CheckContext& context, Micros window, CheckResult kept) const {
+  kept.name = name();
+  kept.on = context.subject.name;
+  kept.outcome = outcome_of(kept.findings.empty(), heading_.severity);
+  if (context.subject.window) kept.window = context.subject.window->label(window);
+  return kept;
+}
+
+ledger::Reader Check::reader(const CheckContext& context, const std::string& definition) const {
+  const Subject& subject = context.subject;
+  return {context.transaction,
+          fmt::format("check {} {}", quote_name(subject.target), name()),
+          definition,
+          {subject.target}};
 }
 
 std::string Check::expand(const CheckContext& context, std::string sql) {

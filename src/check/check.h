@@ -7,6 +7,7 @@
 
 #include "base/setting.h"
 #include "contract/contract.h"
+#include "ledger/changes.h"
 #include "schema/report.h"
 #include "schema/window.h"
 #include "store/store.h"
@@ -25,6 +26,9 @@ struct CheckContext {
   Transaction& transaction;
   const Subject& subject;
 
+  // Windows that start before this have closed.
+  std::optional<Micros> closed_before;
+
   [[nodiscard]] std::string table() const { return transaction.dialect().table(subject.target); }
 };
 
@@ -42,6 +46,8 @@ class Check {
   virtual ~Check() = default;
 
   [[nodiscard]] const std::string& name() const { return heading_.name; }
+  // Whether it reads single windows, and so needs an index on them.
+  [[nodiscard]] virtual bool reads_windows() const { return false; }
   // Throws a usage Error if the store cannot run it. Called before any row moves.
   virtual void validate(const CheckContext& /*context*/) const {}
   [[nodiscard]] virtual std::vector<CheckResult> evaluate(const CheckContext& context) const = 0;
@@ -49,7 +55,11 @@ class Check {
  protected:
   [[nodiscard]] const Heading& heading() const { return heading_; }
   [[nodiscard]] CheckResult result(const CheckContext& context, bool passed, std::optional<double> value,
-                                   std::string message) const;
+                                   std::string message, std::vector<Finding> findings = {}) const;
+  // A result that was kept for a window, as this check reports it.
+  [[nodiscard]] CheckResult result_in(const CheckContext& context, Micros window, CheckResult kept) const;
+  // Its place in the subject's changes. `definition` is all that its results depend on.
+  [[nodiscard]] ledger::Reader reader(const CheckContext& context, const std::string& definition) const;
   // A user's query, in which {object} or {table} may stand for the subject.
   [[nodiscard]] static std::string expand(const CheckContext& context, std::string sql);
   void validate_query(const CheckContext& context, const std::string& sql) const;

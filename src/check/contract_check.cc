@@ -70,7 +70,8 @@ class ContractCheck final : public Check {
     const auto age = static_cast<double>(floor_div(now() - moment, second));
     return result(context, rule_.expectation.threshold.holds(age), age,
                   fmt::format("the newest {} is {} old, more than the service level allows", column.name,
-                              span_text(age)));
+                              span_text(age)),
+                  {{static_cast<std::uint64_t>(moment)}});
   }
 
   TableCheck rule_;

@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "base/unicode.h"
 #include "check/kinds.h"
+#include "check/offenders.h"
 
 namespace elek {
 namespace {
@@ -19,18 +20,19 @@ class SqlCheck final : public Check {
   [[nodiscard]] std::vector<CheckResult> evaluate(const CheckContext& context) const override {
     // Nothing tells which column a cell of the result came from.
     const bool may_show = std::ranges::none_of(context.subject.columns, &Column::sensitive);
-    std::int64_t rows = 0;
+    Offenders rows;
     std::string example;
     const auto ran =
         context.transaction.run_guarded(expand(context, sql_), heading().time_limit, [&](SqlRow row) {
-          if (rows++ != 0 || !may_show) return;
+          if (!rows.add(row) || !may_show) return;
           for (const SqlValue& cell : row.first(std::min<std::size_t>(row.size(), 5)))
             example += (example.empty() ? ", the first with " : ", ") +
                        (cell.is_null() ? "null" : in_quotes(cell.text()));
         });
     if (!ran) return {result(context, false, std::nullopt, "its query did not finish: " + ran.error())};
-    return {result(context, rows == 0, rows,
-                   fmt::format("its query returns {}{}", counted(rows, "row"), example))};
+    return {result(context, rows.count() == 0, rows.count(),
+                   fmt::format("its query returns {}{}", counted(rows.count(), "row"), example),
+                   rows.findings())};
   }
 
  private:

@@ -18,7 +18,7 @@ struct Option {
   std::string value;  // what the help calls its value
   std::string help;
   // A function takes each value of a flag that may be repeated.
-  std::variant<bool*, std::string*, std::vector<std::string>*, Each> target;
+  std::variant<bool*, std::int64_t*, std::string*, std::vector<std::string>*, Each> target;
   bool required = false;
 };
 
@@ -39,6 +39,7 @@ struct Command {
 };
 
 std::vector<Command> load_commands();
+std::vector<Command> model_commands();
 std::vector<Command> contract_commands();
 
 // Parses the arguments, performs the command that they name, and returns the exit code.

@@ -19,6 +19,8 @@ void add_option(CLI::App& app, const Option& option, const std::string& group) {
   CLI::Option* added = nullptr;
   if (auto* const* flag = std::get_if<bool*>(&option.target)) {
     added = app.add_flag(option.names, **flag, option.help);
+  } else if (auto* const* count = std::get_if<std::int64_t*>(&option.target)) {
+    added = app.add_option(option.names, **count, option.help)->check(CLI::NonNegativeNumber.description(""));
   } else if (auto* const* text = std::get_if<std::string*>(&option.target)) {
     added = app.add_option(option.names, **text, option.help);
   } else if (auto* const* list = std::get_if<std::vector<std::string>*>(&option.target)) {

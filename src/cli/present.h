@@ -17,4 +17,16 @@ Report present(const Invocation& invocation, const std::function<Report(const ap
 api::Exit perform(const Invocation& invocation, const std::function<Report(const api::Environment&)>& command,
                   Occasion occasion = Occasion::run);
 
+// What performs such a command, if its request has a pipeline.
+template <typename Request>
+auto pipeline_command(std::shared_ptr<Request> request,
+                      Report (*command)(const Request&, const api::Environment&)) {
+  return [request = std::move(request), command](const Invocation& invocation) {
+    request->pipeline = invocation.pipeline;
+    Occasion occasion = Occasion::run;
+    if constexpr (requires { request->dry_run; }) occasion = request->dry_run ? Occasion::dry_run : occasion;
+    return perform(invocation, std::bind_front(command, *request), occasion);
+  };
+}
+
 }  // namespace elek::cli

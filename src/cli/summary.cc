@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <utility>
 
+#include <set>
 #include "base/text.h"
 
 namespace elek::cli {
@@ -91,24 +92,55 @@ void print_table(const Printer& out, const TableReport& table, Occasion occasion
   for (const Hold& hold : table.holds) print_hold(out, hold, occasion);
 }
 
-void print_checks(const Printer& out, const std::vector<CheckResult>& checks) {
+void print_checks(const Printer& out, const std::vector<CheckResult>& checks, Occasion occasion) {
   const auto count = [&](Outcome outcome) {
     return std::ranges::count(checks, outcome, &CheckResult::outcome);
   };
+  const auto waived = std::ranges::count(checks, true, &CheckResult::waived);
   out.line({{"checks", Tone::strong},
             ": " + nonzero({{count(Outcome::pass), "passed"},
-                            {count(Outcome::warn), "warned"},
+                            {count(Outcome::warn) - waived, "warned"},
                             {count(Outcome::fail), "failed"},
+                            {waived, "waived"},
                             {count(Outcome::skipped), "skipped"}})});
   constexpr std::size_t shown_max = 20;
   std::vector<Printer::Line> rows;
-  for (const Outcome outcome : {Outcome::fail, Outcome::warn})
-    for (const CheckResult& check : checks)
-      if (check.outcome == outcome && rows.size() < shown_max)
-        rows.push_back({{std::string(name_of(outcome)), outcome == Outcome::fail ? Tone::bad : Tone::caution},
-                        fmt::format("{} on {}: {}", check.name, check.batch.empty() ? check.on : check.batch,
-                                    check.message)});
+  std::set<std::string> waivers;
+  for (const Outcome outcome : {Outcome::fail, Outcome::warn}) {
+    for (const CheckResult& check : checks) {
+      if (check.outcome != outcome || check.waived) continue;
+      if (outcome == Outcome::fail && !check.findings.empty() && occasion != Occasion::check)
+        waivers.insert(
+            fmt::format("elek waive {} --on {} --why ...", shell_word(check.name), shell_word(check.on)));
+      rows.push_back(
+          {{std::string(name_of(outcome)), outcome == Outcome::fail ? Tone::bad : Tone::caution},
+           fmt::format("{} on {}{}{}: {}", check.name, check.batch.empty() ? check.on : check.batch,
+                       check.window.empty() ? "" : " in ", check.window, check.message)});
+    }
+  }
+  const std::size_t all = rows.size();
+  rows.resize(std::min(all, shown_max));
   out.table("  ", "ll", rows);
+  if (all > shown_max)
+    out.line({{fmt::format("  and {} more, which --json lists", all - shown_max), Tone::faint}});
+  for (const std::string& command : waivers) out.line({"  If the data is right as it is: " + command});
+}
+
+void print_model(const Printer& out, const ModelReport& model, Occasion occasion) {
+  if (!model.published) {
+    out.line({{model.name, Tone::strong}, ": ", {"not published", Tone::bad}, ", as " + model.obstacle});
+  } else if (model.computed == "nothing") {
+    out.line({{model.name, Tone::strong}, ": up to date"});
+  } else {
+    out.line({{model.name, Tone::strong},
+              fmt::format(": {} {} {}", occasion == Occasion::dry_run ? "to publish" : "published",
+                          model.computed == "whole" ? "whole, as" : "for", model.scope)});
+  }
+  if (model.computed == "nothing" || model.trace.empty()) return;
+  std::string counts = grouped(model.trace[0].rows);
+  for (const StepTrace& step : model.trace)
+    if (step.rows != step.rows_in) counts += fmt::format(" → {} {}", step.verb, grouped(step.rows));
+  out.line({"  rows: " + counts});
 }
 
 }  // namespace
@@ -146,8 +178,10 @@ void print_summary(const Report& report, Occasion occasion) {
   }
   if (!report.checks.empty()) {
     paragraph();
-    print_checks(out, report.checks);
+    print_checks(out, report.checks, occasion);
   }
+  if (!report.models.empty()) paragraph();
+  for (const ModelReport& model : report.models) print_model(out, model, occasion);
   for (const Listing& listing : report.listings) {
     if (listing.rows.empty()) continue;
     paragraph();

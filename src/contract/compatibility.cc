@@ -11,23 +11,23 @@ namespace elek {
 
 namespace {
 
-using Steps = std::vector<std::string>;
-
-const Steps tightening{"Expand: have every producer meet the new rule, while the contract only warns of it.",
-                       "Wait until no data that breaks it is in flight, in quarantine or due for a replay.",
-                       "Contract: make it a rule."};
-const Steps loosening{"Expand: give every consumer the new contract first, so that it accepts both forms.",
-                      "Only then let producers send what the old one refused."};
-const Steps adding{"Expand: add it as optional, and have every producer fill it.",
-                   "Backfill the rows that lack it.", "Contract: make it required."};
-const Steps removing{
+constexpr Steps tightening{
+    "Expand: have every producer meet the new rule, while the contract only warns of it.",
+    "Wait until no data that breaks it is in flight, in quarantine or due for a replay.",
+    "Contract: make it a rule."};
+constexpr Steps loosening{
+    "Expand: give every consumer the new contract first, so that it accepts both forms.",
+    "Only then let producers send what the old one refused."};
+constexpr Steps adding{"Expand: add it as optional, and have every producer fill it.",
+                       "Backfill the rows that lack it.", "Contract: make it required."};
+constexpr Steps removing{
     "Expand: make it optional and deprecated in every consumer's contract, while producers still send it.",
     "Move every consumer off it.", "Contract: stop sending it, and remove it."};
-const Steps replacing{
+constexpr Steps replacing{
     "Expand: add the new form as an optional column beside the old one, and have producers send both.",
     "Backfill it, and move every consumer over.", "Contract: remove the old column."};
-const Steps rekeying{"Expand: publish the new form as a new table, and load both (set \"into\").",
-                     "Move every consumer over.", "Contract: retire the old table."};
+constexpr Steps rekeying{"Expand: publish the new form as a new table, and load both (set \"into\").",
+                         "Move every consumer over.", "Contract: retire the old table."};
 
 // Whether every value of `narrow` is one of `wide`.
 bool fits(Type narrow, Type wide) {

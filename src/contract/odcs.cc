@@ -26,6 +26,8 @@ void Context::check_keys(const Setting& map, const std::string& column,
   for (const Setting& entry : map.entries()) {
     if (std::ranges::contains(known, entry.name())) continue;
     const std::string message = "the standard has no key " + in_quotes(entry.name()) + " here";
+    if (entry.shape() == Setting::Shape::null && entry.name().ends_with(')'))
+      entry.fail_at_name(message, "inside YAML's { }, put a value with a comma in quotes");
     if (entry.name().size() > 4 && nearest(entry.name(), known))
       entry.fail_at_name(message, suggest(entry.name(), known));
     not_enforced(entry, column, entry.name(), message);

@@ -22,10 +22,20 @@ std::string loosen(std::string_view name) {
 }  // namespace
 
 bool could_be_names(std::span<const std::string> cells) {
-  return std::ranges::none_of(cells, [](std::string_view cell) {
+  const auto is_value = [](std::string_view cell) {
     return std::ranges::any_of(cell, is_digit) &&
            cell.find_first_not_of("0123456789+-.,:/ ") == std::string_view::npos;
-  });
+  };
+  std::vector<std::string_view> values;
+  std::ranges::copy_if(cells, std::back_inserter(values), is_value);
+  // A table by year or month has those across its top, in order.
+  const auto is_period = [](std::string_view cell) {
+    return (cell.starts_with("19") || cell.starts_with("20")) &&
+           (cell.size() == 4 || (cell.size() == 7 && cell[4] == '-'));
+  };
+  return values.empty() ||
+         (values.size() >= 2 && values.size() < cells.size() && std::ranges::all_of(values, is_period) &&
+          std::ranges::adjacent_find(values, std::greater_equal()) == values.end());
 }
 
 ColumnNames::ColumnNames(const std::vector<std::vector<std::string>>& labels) {

@@ -24,7 +24,7 @@ struct Outline {
 // How many lines are tried as the header.
 constexpr int header_candidates_max = 100;
 
-// Whether none of these is a number or a date.
+// Whether none of these is a number or a date, apart from a run of years or months.
 bool could_be_names(std::span<const std::string> cells);
 
 // Finds a column by a name that a sender wrote: exactly, or else apart from letter case, accents'

@@ -262,8 +262,8 @@ Outline JsonRows::outline() const {
       .present = std::vector<bool>(columns_.size(), std::ranges::none_of(workers_, &Worker::any_object))};
   std::multimap<std::pair<std::int64_t, std::size_t>, std::string> unknown;
   for (const auto& worker : workers_) {
-    std::transform(outline.present.begin(), outline.present.end(), worker->present.begin(),
-                   outline.present.begin(), std::logical_or());
+    for (std::size_t column = 0; column < outline.present.size(); ++column)
+      if (worker->present[column]) outline.present[column] = true;
     for (const auto& [name, place] : worker->unknown) unknown.emplace(place, name);
   }
   for (const auto& [place, name] : unknown)

@@ -111,6 +111,8 @@ std::string RichText::take() { return unescape_cell_text(std::exchange(text_, {}
 
 Workbook::Workbook(const File& file, const std::string& sheet, std::size_t memory)
     : archive_(file), strings_(memory / 2), string_extents_(memory / 2) {
+  if (!archive_.has("xl/workbook.xml"))
+    throw Error(ErrorKind::input, "the file is a zip archive, and no xlsx workbook", {}, "unzip it");
   std::vector<std::string> names;
   std::string chosen;
   for_each_element(archive_, "xl/workbook.xml", [&](std::string_view name, Attributes attributes) {
@@ -119,6 +121,7 @@ Workbook::Workbook(const File& file, const std::string& sheet, std::size_t memor
     names.emplace_back(attributes["name"].substr(0, 100));
     const bool fits =
         sheet.empty() ? !attributes["state"].contains("idden") : fold(sheet) == fold(attributes["name"]);
+    if (fits && !chosen.empty()) other_sheets_.push_back(in_quotes(names.back()));
     if (fits && chosen.empty()) chosen = attributes["id"];
   });
   if (chosen.empty())

@@ -41,6 +41,8 @@ class Workbook {
 
   [[nodiscard]] const ZipArchive& archive() const { return archive_; }
   [[nodiscard]] const std::string& sheet_path() const { return sheet_path_; }
+  // Visible sheets that were passed over, though none was named.
+  [[nodiscard]] const std::vector<std::string>& other_sheets() const { return other_sheets_; }
   [[nodiscard]] bool counts_from_1904() const { return from_1904_; }
   [[nodiscard]] CellStyle style(std::size_t index) const {
     return index < styles_.size() ? styles_[index] : CellStyle{};
@@ -52,6 +54,7 @@ class Workbook {
 
   ZipArchive archive_;
   std::string sheet_path_;
+  std::vector<std::string> other_sheets_;
   bool from_1904_ = false;
   std::vector<CellStyle> styles_;
   Tape strings_;

@@ -113,7 +113,9 @@ void Worksheet::add_cell() {
     cell.text = unescape_cell_text(value_);
   } else if (value_.empty()) {
     // A program that writes formulas leaves their results to the spreadsheet. This is no null.
-    if (has_formula_) cell = {.form = CellForm::nested, .text = R"(["a formula without a saved result"])"};
+    if (has_formula_)
+      cell = {.form = CellForm::nested,
+              .text = R"(["a formula without a result: open the workbook and save it"])"};
   } else if (type_ == "s") {
     cell.shared = number_in(value_, not_shared - 1);
   } else if (type_ == "b") {

@@ -52,11 +52,11 @@ class CsvWriter final : public TextWriter {
   }
 
  private:
-  void append_field(std::string& out, std::string text) const {
-    if (guards_) text = guard_cell(text);
+  void append_field(std::string& out, std::string_view cell) const {
+    const std::string text = guards_ ? guard_cell(cell) : std::string(cell);
     // A spreadsheet may split at a semicolon or tab, too.
     out += text.empty() || text.find_first_of(",;\t\"\r\n") != std::string::npos
-               ? '"' + replace_all(std::move(text), "\"", "\"\"") + '"'
+               ? '"' + replace_all(text, "\"", "\"\"") + '"'
                : text;
   }
 

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <fmt/ranges.h>
 #include "base/json.h"
 #include "base/text.h"
 #include "base/unicode.h"
@@ -32,6 +33,10 @@ class XlsxReader final : public Reader {
     while (sheet_->next(row_) && row_.number < header)
       if (!outline_.note)
         outline_.note = "skipped what stands above the header, from " + in_quotes(row_.cells.front().text);
+    if (!book_.other_sheets().empty())
+      outline_.note =
+          fmt::format("read only the first sheet, and not {}{}", fmt::join(book_.other_sheets(), ", "),
+                      outline_.note ? "; " + *outline_.note : "");
     names_ = names_in(row_);
     request.columns.match(names_, outline_);
     has_row_ = sheet_->next(row_);

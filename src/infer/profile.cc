@@ -12,7 +12,11 @@ namespace {
 constexpr std::size_t words_max = 10;
 
 // 0042 and +4917... are codes, which a number would spoil.
+// So is 1E5, where a program would write 1E+5 or 1.0E5.
 bool is_code(std::string_view text) {
+  if (const std::size_t mark = text.find('E');
+      mark != std::string_view::npos && text.find_first_of(".,+-") == std::string_view::npos)
+    return true;
   return text.starts_with('+') || (text.size() > 1 && text[0] == '0' && is_digit(text[1]));
 }
 }  // namespace

@@ -76,8 +76,10 @@ std::vector<std::string> columns_of(const std::string& file, const ReadOptions& 
     return Error(ErrorKind::usage, message, {file}, hint);
   };
   const Outline outline = scan_sample(file, ColumnNames({}), options, resources, [](Chunk&) {});
-  if (outline.has_header && !could_be_names(outline.unknown))
-    throw refuse("no row of it looks like a header", "add one with the columns' names");
+  const bool unsplit =
+      outline.unknown.size() == 1 && outline.unknown[0].find_first_of(",;\t|") != std::string::npos;
+  if (outline.has_header && (unsplit || !could_be_names(outline.unknown)))
+    throw refuse("no row of it looks like a header", "add one with a name for each column");
   std::vector<std::string> columns;
   for (const std::string& name : outline.unknown) {
     if (name.starts_with("(no name")) continue;
@@ -103,7 +105,7 @@ bool belongs(const Samples& group, const std::string& file, const std::vector<st
 }
 
 std::string name_for(const Samples& group) {
-  const std::string stem = stem_of(group.files.front());
+  std::string stem = stem_of(group.files.front());
   if (!stem.empty() &&
       std::ranges::all_of(group.files, [&](const std::string& file) { return stem_of(file) == stem; }))
     return stem;

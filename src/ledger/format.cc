@@ -47,6 +47,12 @@ CREATE INDEX _elek_batches_by_file ON _elek_batches (file_id);
 CREATE INDEX _elek_batches_by_digest ON _elek_batches (table_id, digest);
 CREATE INDEX _elek_batches_by_state ON _elek_batches (table_id, state, file_date);
 
+-- Under `replace: file`: other files that have a stored row too, and keep it if its own file drops it.
+CREATE TABLE _elek_claims (
+  table_id BIGINT NOT NULL, row_key {blob} NOT NULL, file_id BIGINT NOT NULL, batch_id BIGINT NOT NULL,
+  line BIGINT NOT NULL, content BIGINT NOT NULL, PRIMARY KEY (table_id, row_key, file_id));
+CREATE INDEX _elek_claims_by_file ON _elek_claims (file_id);
+
 CREATE TABLE _elek_reasons (
   batch_id BIGINT NOT NULL, column_name TEXT NOT NULL, rule TEXT NOT NULL, row_count BIGINT NOT NULL,
   line BIGINT NOT NULL, message TEXT NOT NULL);
@@ -59,9 +65,45 @@ CREATE INDEX _elek_quarantine_by_batch ON _elek_quarantine (batch_id, state);
 
 CREATE TABLE _elek_checks (
   id {serial}, run_id BIGINT NOT NULL, subject TEXT NOT NULL, name TEXT NOT NULL, batch TEXT,
-  outcome TEXT NOT NULL, value DOUBLE PRECISION, message TEXT);
-CREATE INDEX _elek_checks_by_subject ON _elek_checks (subject, name, run_id);
+  outcome TEXT NOT NULL, value DOUBLE PRECISION, message TEXT, window_start TEXT, group_name TEXT,
+  measured DOUBLE PRECISION, baseline DOUBLE PRECISION, waived BIGINT NOT NULL, findings {blob},
+  standing BIGINT NOT NULL);
+CREATE INDEX _elek_checks_by_subject ON _elek_checks (subject, standing);
 
+CREATE TABLE _elek_waivers (
+  id {serial}, subject TEXT NOT NULL, name TEXT NOT NULL, findings {blob}, who TEXT NOT NULL,
+  why TEXT NOT NULL, waived_at TEXT NOT NULL);
+
+-- A table's or model's version rises with each change, and each window notes the last that touched it.
+CREATE TABLE _elek_versions (
+  target TEXT PRIMARY KEY, definition TEXT NOT NULL, version BIGINT NOT NULL, all_changed BIGINT NOT NULL,
+  arrived BIGINT);
+CREATE TABLE _elek_changes (
+  target TEXT NOT NULL, window_start BIGINT NOT NULL, version BIGINT NOT NULL,
+  PRIMARY KEY (target, window_start));
+
+-- The versions that a model or check has seen, and what a check found in each window.
+CREATE TABLE _elek_readers (reader TEXT PRIMARY KEY, definition TEXT NOT NULL, versions TEXT NOT NULL);
+CREATE TABLE _elek_verdicts (
+  reader TEXT NOT NULL, window_start BIGINT NOT NULL, basis BIGINT NOT NULL, has_rows BIGINT NOT NULL,
+  value DOUBLE PRECISION, message TEXT, group_name TEXT, measured DOUBLE PRECISION,
+  baseline DOUBLE PRECISION, findings {blob}, PRIMARY KEY (reader, window_start));
+
+CREATE TABLE _elek_builds (
+  id {serial}, run_id BIGINT NOT NULL, model TEXT NOT NULL, published BIGINT NOT NULL,
+  computed TEXT NOT NULL, scope TEXT, obstacle TEXT);
+CREATE INDEX _elek_builds_by_model ON _elek_builds (model, id);
+CREATE TABLE _elek_steps (
+  build_id BIGINT NOT NULL, step BIGINT NOT NULL, verb TEXT NOT NULL, text TEXT, why TEXT,
+  rows_in BIGINT NOT NULL, rows_out BIGINT NOT NULL, unmatched BIGINT, multiplied BIGINT,
+  PRIMARY KEY (build_id, step));
+
+CREATE VIEW elek_steps AS
+  SELECT b.run_id, b.model, b.published, b.computed, b.scope, s.step, s.verb, s.text, s.why, s.rows_in,
+    s.rows_out, s.unmatched, s.multiplied
+  FROM _elek_steps s JOIN _elek_builds b ON b.id = s.build_id;
+CREATE VIEW elek_waivers AS
+  SELECT id, subject AS table_name, name, who, why, waived_at FROM _elek_waivers;
 CREATE VIEW elek_runs AS SELECT id, command, started_at, finished_at, outcome, elek_version FROM _elek_runs;
 CREATE VIEW elek_batches AS
   SELECT b.id, t.name AS table_name, b.name AS batch, b.version, b.state, b.cause, b.message, b.digest,
@@ -73,8 +115,7 @@ CREATE VIEW elek_quarantine AS
   FROM _elek_quarantine q JOIN _elek_batches b ON b.id = q.batch_id JOIN _elek_tables t ON t.id = b.table_id
   WHERE t.retired = 0;
 CREATE VIEW elek_checks AS
-  SELECT c.id, c.run_id, r.started_at AS checked_at, c.subject AS table_name, c.name, c.batch, c.outcome,
-    c.value, c.message
+  SELECT c.id, c.run_id, r.started_at AS checked_at, c.subject AS table_name, c.name, c.batch, c.outcome, c.value, c.message, c.window_start, c.group_name, c.measured, c.baseline, c.waived
   FROM _elek_checks c JOIN _elek_runs r ON r.id = c.run_id
 )sql"};
 

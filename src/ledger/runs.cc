@@ -2,6 +2,10 @@
 
 #include <algorithm>
 
+#include <fmt/format.h>
+#include <pwd.h>
+#include <unistd.h>
+#include "base/unicode.h"
 #include "base/version.h"
 
 namespace elek::ledger {
@@ -17,28 +21,11 @@ void finish_run(Transaction& transaction, std::int64_t run_id, const Report& rep
                       {timestamp_text(now()), report.needs_a_person() ? "stopped" : "done", run_id});
 }
 
-void record_checks(Transaction& transaction, std::int64_t run_id, std::span<const CheckResult> results) {
-  for (const CheckResult& result : results)
-    transaction.execute(
-        "INSERT INTO _elek_checks (run_id, subject, name, batch, outcome, value, message) VALUES (?, ?, ?, "
-        "?, ?, ?, ?)",
-        {run_id, result.on, result.name, SqlValue::unless_empty(result.batch), name_of(result.outcome),
-         result.value, SqlValue::unless_empty(result.message)});
-}
-
-std::vector<CheckResult> latest_results(Transaction& transaction, const std::string& subject,
-                                        const std::string& name) {
-  std::vector<CheckResult> results;
-  transaction.query(
-      "SELECT outcome, value, message FROM _elek_checks WHERE subject = ? AND name = ? AND batch IS NULL AND "
-      "run_id = "
-      "(SELECT max(run_id) FROM _elek_checks WHERE subject = ? AND name = ? AND batch IS NULL) ORDER BY id",
-      {subject, name, subject, name}, [&](SqlRow row) {
-        const auto outcome =
-            static_cast<Outcome>(std::ranges::find(outcome_names, row[0].bytes()) - outcome_names.begin());
-        results.push_back({name, subject, outcome, row[1].number(), row[2].text()});
-      });
-  return results;
+std::string current_user() {
+  if (const char* named = std::getenv("ELEK_USER"); named != nullptr && *named != '\0')
+    return printable(named);
+  const passwd* account = getpwuid(getuid());
+  return account != nullptr ? printable(account->pw_name) : fmt::format("user {}", getuid());
 }
 
 }  // namespace elek::ledger

@@ -96,6 +96,8 @@ std::int64_t create(Transaction& transaction, const TableRequest& request, Repor
         "the table {} is gone from the store, so it is made anew and all its files are loaded again",
         request.target));
     transaction.execute("UPDATE _elek_tables SET retired = 1 WHERE id = ?", {*dropped});
+    transaction.execute("UPDATE _elek_versions SET arrived = NULL WHERE target = ?",
+                        {to_lower(request.target)});
   }
   transaction.create_table(request.target, request.layout);
   return transaction.integer(

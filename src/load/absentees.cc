@@ -31,7 +31,7 @@ Absentees::Absentees(Transaction& transaction, const std::string& rows, const Ro
 void Absentees::flush() {
   stop_if_interrupted();
   if (!absent_.empty()) remove_(absent_);
-  removed_ += std::ssize(absent_);
+
   absent_.clear();
 }
 

@@ -25,7 +25,6 @@ class Absentees {
   void finish();
 
   [[nodiscard]] std::int64_t stored() const { return stored_; }
-  [[nodiscard]] std::int64_t removed() const { return removed_; }
 
  private:
   // The next stored key, or nothing after the last.
@@ -39,7 +38,6 @@ class Absentees {
   std::size_t next_ = 0;
   std::vector<std::string_view> absent_;  // in `block_`
   std::int64_t stored_ = 0;
-  std::int64_t removed_ = 0;
 };
 
 }  // namespace elek

@@ -4,8 +4,11 @@
 
 #include "base/interrupt.h"
 #include "base/unicode.h"
+#include "ledger/changes.h"
+#include "ledger/checks.h"
 #include "ledger/runs.h"
 #include "load/breaker.h"
+#include "load/pending.h"
 
 namespace elek {
 
@@ -66,7 +69,7 @@ std::optional<FileOutcome> FileLoader::try_load(const SourceFile& file, ledger::
     if (error.kind() != ErrorKind::input) throw;
     return hold(attempt, file_hold(error, file.name));
   }
-  attempt.batch.digest = digest(*opened);
+  attempt.batch.digest = digest_for(settings_, *opened);
   if (attempt.batch.digest == position.settled_digest)
     return FileOutcome{settings_.files.folder->unchanged(file) ? FileOutcome::Kind::unchanged
                                                                : FileOutcome::Kind::changing};
@@ -144,6 +147,8 @@ std::optional<FileOutcome> FileLoader::write(Attempt& attempt, Intake& intake) {
   if (batch.version > 1 && (batch.file_date || settings_.merge.replace != Replace::none))
     ledger::supersede_quarantine(*transaction, batch.file_id, batch.id);
   ledger::commit_batch(*transaction, batch, merged.counts, merged.reasons, attempt.file.stamp);
+  ledger::note_changes(*transaction, settings_.subject.target, merged.touched);
+  ledger::note_arrival(*transaction, settings_.subject.target, batch.covers_until);
   if (merged.newer_snapshot)
     session_.report.warn(
         fmt::format("{} comes before the snapshot {} by date and name, so it changes nothing", batch.name,

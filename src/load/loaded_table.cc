@@ -1,4 +1,6 @@
 #include "load/loaded_table.h"
+#include <fmt/format.h>
+#include "ledger/changes.h"
 
 namespace elek {
 
@@ -19,6 +21,9 @@ LoadedTable prepare_table(Transaction& transaction, const TableSettings& setting
   LoadedTable table{settings, settings.input.layout()};
   table.entry = ledger::prepare_table(transaction,
                                       {subject.name, subject.target, table.layout, settings.place}, report);
+  ledger::define(transaction, subject.target,
+                 fmt::format("table {}.{};{}", table.entry.id, table.entry.generation,
+                             subject.window ? subject.window->definition(subject.columns) : ""));
   if (settings.merge.replace == Replace::file && !table.layout.keyless())
     transaction.create_index(subject.target, std::array{Column{"_elek_batch", {Kind::integer}}});
   for (const std::size_t column : table.unique_columns())

@@ -39,10 +39,13 @@ Merger::Merger(Transaction& transaction, const LoadedTable& table, const ledger:
       comparer_(table.layout, table.entry.column_generations, policy_.version),
       rows_(transaction.rows_of(table.settings.subject.target, table.layout)),
       rules_(transaction, table, session.resources) {
+  touched_lately_.fill(1);
   if (window_) {
     window_slot_ = table.layout.slot_of(window_->column);
     closed_before_ = window_->closed_before(batch.arrival);
   }
+  if (policy_.replace == Replace::file && !table.layout.keyless())
+    claims_.emplace(transaction, table.layout, batch);
   if (policy_.replace != Replace::table) return;
   for (const ledger::Batch& other : ledger::latest_batches(transaction, batch.table_id))
     if (compare_arrival(other, batch) > 0) merged_.newer_snapshot = other.name;
@@ -58,8 +61,40 @@ void Merger::find_absentees() {
                 : fmt::format(" WHERE _elek_batch IN (SELECT id FROM _elek_batches WHERE file_id = {})",
                               batch_.file_id);
   }
-  absentees_.emplace(transaction_, rows, table_.layout, session_.resources,
-                     [&](auto keys) { rows_->remove(keys); });
+  absentees_.emplace(transaction_, rows, table_.layout, session_.resources, [&](auto keys) { remove(keys); });
+}
+
+void Merger::touch(std::string_view row) {
+  if (merged_.touched.all()) return;
+  if (!window_) return merged_.touched.add(WindowSet::everything());
+  const Micros start = window_->start_of(table_.layout.value(row, window_slot_));
+  Micros& lately = touched_lately_[static_cast<std::size_t>(start / hour) % touched_lately_.size()];
+  if (std::exchange(lately, start) != start) merged_.touched.add(start);
+}
+
+void Merger::remove(std::span<const std::string_view> keys) {
+  std::vector<std::string_view> gone(keys.begin(), keys.end());
+  std::vector<StoredRow> inherited;
+  if (window_ || claims_) {
+    Arena bytes;
+    std::vector<std::string_view> stored(keys.size());
+    rows_->lookup(keys,
+                  [&](std::size_t index, const StoredRow& row) { stored[index] = bytes.keep(row.packed); });
+    gone.clear();
+    for (std::size_t index = 0; index < keys.size(); ++index) {
+      if (const auto heir = claims_ ? claims_->heir(keys[index], stored[index]) : std::nullopt) {
+        inherited.push_back(*heir);
+        continue;
+      }
+      touch(stored[index]);
+      gone.push_back(keys[index]);
+    }
+    rows_->replace(inherited);
+  } else {
+    touch({});
+  }
+  rows_->remove(gone);
+  merged_.counts.deleted += std::ssize(gone);
 }
 
 const Merger::Origin& Merger::origin_of(std::int64_t batch_id) {
@@ -68,8 +103,8 @@ const Merger::Origin& Merger::origin_of(std::int64_t batch_id) {
   const bool covered = policy_.replace == Replace::table ||
                        (policy_.replace == Replace::file && other.file_id == batch_.file_id);
   return origins_
-      .emplace(batch_id,
-               Origin{compare_arrival(batch_, other), other.generation, covered && batch_id != batch_.id})
+      .emplace(batch_id, Origin{compare_arrival(batch_, other), other.generation,
+                                covered && batch_id != batch_.id, other.file_id})
       .first->second;
 }
 
@@ -119,6 +154,15 @@ bool Merger::settle(const Record& record, const StoredRow* stored, bool first_of
     reject(record, Fate::conflict, comparer_.differences(pair));
   } else {
     ++merged_.counts[decision.fate];
+  }
+  if (claims_ && decision.fate == Fate::duplicate)
+    if (const std::int64_t owner = origin_of(stored->batch).file_id; owner != batch_.file_id)
+      claims_->add(record.key(),
+                   decision.write ? *stored : StoredRow{record.row(), batch_.id, record.header.line},
+                   decision.write ? owner : batch_.file_id);
+  if (decision.write && !(comparison && comparison->identical)) {
+    touch(record.row());
+    if (stored != nullptr) touch(stored->packed);
   }
   return decision.write;
 }
@@ -237,7 +281,7 @@ Merged Merger::run(std::int64_t expected) {
   });
   if (absentees_) {
     absentees_->finish();
-    merged_.counts.deleted = absentees_->removed();
+
     merged_.replaceable = absentees_->stored();
   }
   if (contested_) merge_contested();

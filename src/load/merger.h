@@ -10,6 +10,7 @@
 #include "ledger/quarantine.h"
 #include "ledger/tables.h"
 #include "load/absentees.h"
+#include "load/claims.h"
 #include "load/intake.h"
 #include "load/loaded_table.h"
 #include "load/session.h"
@@ -24,6 +25,7 @@ struct Merged {
   ReasonTally reasons;
   std::int64_t replaceable = 0;  // stored rows that the batch could have deleted
   std::optional<std::string> newer_snapshot;
+  WindowSet touched;  // all, if the table has no windows and any row changed
 };
 
 // Brings one batch's spooled rows into its table. It asks `classify` for each fate, and carries it out.
@@ -41,6 +43,7 @@ class Merger {
     std::strong_ordering arrival;  // of this batch against that one
     std::int64_t generation;
     bool replaceable;
+    std::int64_t file_id;
   };
 
   void find_absentees();
@@ -54,6 +57,8 @@ class Merger {
   bool settle(const Record& record, const StoredRow* stored, bool first_of_key);
   void reject(const Record& record, Fate fate, const std::vector<Reason>& reasons);
   const Origin& origin_of(std::int64_t batch_id);
+  void touch(std::string_view row);
+  void remove(std::span<const std::string_view> keys);
 
   Transaction& transaction_;
   const LoadedTable& table_;
@@ -65,11 +70,13 @@ class Merger {
   const std::optional<Window>& window_;
   std::size_t window_slot_ = 0;
   Micros closed_before_ = 0;
+  std::array<Micros, 509> touched_lately_;  // spares most rows a search of the set
   RowComparer comparer_;
   std::unique_ptr<TableRows> rows_;
   StoredRules rules_;
   std::optional<Spool> contested_;  // by line
   std::optional<Absentees> absentees_;
+  std::optional<Claims> claims_;
   std::unordered_map<std::int64_t, Origin> origins_;
   Merged merged_;
 

@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 #include "base/unicode.h"
+#include "source/byte_stream.h"
 #include "spelling/moment.h"
 
 namespace elek {
@@ -88,11 +89,15 @@ std::vector<Pending> find_pending(Transaction& transaction, const TableSettings&
   return pending;
 }
 
-bool has_new_bytes(const Pending& pending, const Folder& folder) {
+std::string digest_for(const TableSettings& table, const File& file) {
+  return table.input.contract.key.empty() ? digest_of_content(file) : digest(file);
+}
+
+bool has_new_bytes(const Pending& pending, const TableSettings& table) {
   if (pending.why != Pending::Why::may_be_new || pending.position.stopped_id != 0) return false;
   try {
     return pending.position.settled_id == 0 ||
-           digest(folder.open(pending.file.name)) != pending.position.settled_digest;
+           digest_for(table, table.files.folder->open(pending.file.name)) != pending.position.settled_digest;
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::input) throw;
     return true;

@@ -44,6 +44,9 @@ std::vector<Pending> find_pending(Transaction& transaction, const TableSettings&
                                   const Interval& interval, Report& report);
 
 // Whether a pending file has bytes that are not loaded, as far as can be told without loading it.
-bool has_new_bytes(const Pending& pending, const Folder& folder);
+bool has_new_bytes(const Pending& pending, const TableSettings& table);
+
+// Without a key, a compressed copy of a file has to be known as a copy.
+std::string digest_for(const TableSettings& table, const File& file);
 
 }  // namespace elek

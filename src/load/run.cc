@@ -5,6 +5,7 @@
 #include "ledger/format.h"
 #include "ledger/runs.h"
 #include "load/table_loader.h"
+#include "publish/publish.h"
 
 namespace elek {
 namespace {
@@ -16,17 +17,8 @@ std::vector<LoadedTable> prepare(Transaction& transaction, const Pipeline& pipel
   tables.reserve(pipeline.tables.size());
   for (const TableSettings& settings : pipeline.tables)
     tables.push_back(prepare_table(transaction, settings, report));
-  for (const TableSettings& settings : pipeline.tables)
-    for (const auto& check : settings.checks) check->validate({transaction, settings.subject});
+  validate_audit(transaction, pipeline);
   return tables;
-}
-
-std::vector<CheckResult> evaluate_checks(Transaction& transaction, const Pipeline& pipeline) {
-  std::vector<CheckResult> results;
-  for (const TableSettings& settings : pipeline.tables)
-    for (const auto& check : settings.checks)
-      std::ranges::move(check->evaluate({transaction, settings.subject}), std::back_inserter(results));
-  return results;
 }
 
 }  // namespace
@@ -56,10 +48,8 @@ void run_pipeline(const Pipeline& pipeline, const Interval& interval, bool dry_r
     load_table(*store, table, interval, run_id, session, report.tables.back());
   }
 
-  const std::vector<CheckResult> results = evaluate_checks(*store->read(), pipeline);
-  report.checks.insert(report.checks.end(), results.begin(), results.end());
+  publish(*store, pipeline, run_id, report);
   transaction = store->write();
-  ledger::record_checks(*transaction, run_id, results);
   ledger::finish_run(*transaction, run_id, report);
   transaction->commit();
 }

@@ -34,7 +34,7 @@ Sifter::Sifter(const Input& input, std::string table, Session& session)
       table_(std::move(table)),
       session_(session),
       names_(input.labels),
-      sieve_(input.contract, input.spelling) {}
+      sieve_(input.contract, input.spelling, input.rules) {}
 
 void Sifter::read(const File& file, const Sieve& sieve, ChunkSink& sink, Pass& pass) const {
   struct Slot {
@@ -124,7 +124,7 @@ Sifted Sifter::sift(const File& file, const std::string& name, ChunkSink& sink) 
     if (pass->marks.unsure_point && (pass->marks.comma || (pass->outline.semicolons && !pass->marks.point))) {
       SieveOptions doubting = input_.spelling;
       doubting.decimal_mark = DecimalMark::in_doubt;
-      read(file, Sieve(input_.contract, doubting), sink, pass.emplace(name));
+      read(file, Sieve(input_.contract, doubting, input_.rules), sink, pass.emplace(name));
     }
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::input) throw;

@@ -6,6 +6,7 @@
 #include "ledger/runs.h"
 #include "ledger/tables.h"
 #include "load/run.h"
+#include "publish/publish.h"
 
 namespace elek {
 namespace {
@@ -14,9 +15,9 @@ namespace {
 void count_waiting(Transaction& transaction, const TableSettings& table, std::int64_t table_id,
                    Report& report) {
   try {
-    report.tables.back().batches.waiting = std::ranges::count_if(
-        find_pending(transaction, table, table_id, {}, report),
-        [&](const Pending& pending) { return has_new_bytes(pending, *table.files.folder); });
+    report.tables.back().batches.waiting =
+        std::ranges::count_if(find_pending(transaction, table, table_id, {}, report),
+                              [&](const Pending& pending) { return has_new_bytes(pending, table); });
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::unavailable) throw;
     report.warn("waiting files were not counted: " + error.describe());
@@ -39,12 +40,8 @@ void read_status(const Pipeline& pipeline, Session& session) {
     if (table_id == 0) continue;
     ledger::read_totals(*transaction, table_id, report.tables.back());
     report.tables.back().open_quarantine = ledger::count_open_quarantine(*transaction, table_id);
-    std::set<std::string> names;
-    for (const auto& check : table.checks)
-      if (names.insert(check->name()).second)
-        std::ranges::move(ledger::latest_results(*transaction, table.subject.name, check->name()),
-                          std::back_inserter(report.checks));
   }
+  if (has_ledger) read_audit(*transaction, pipeline, report);
 }
 
 }  // namespace elek

@@ -64,7 +64,7 @@ void load_table(Store& store, const LoadedTable& table, const Interval& interval
       continue;
     }
     if (waits) {
-      result.batches.waiting += has_new_bytes(pending, *source.folder) ? 1 : 0;
+      result.batches.waiting += has_new_bytes(pending, table.settings) ? 1 : 0;
       continue;
     }
     FileOutcome outcome = loader.load(pending.file, pending.position);

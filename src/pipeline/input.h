@@ -10,6 +10,7 @@
 #include "format/reader.h"
 #include "schema/row_layout.h"
 #include "sieve/options.h"
+#include "sieve/row_rule.h"
 
 namespace elek {
 
@@ -21,6 +22,7 @@ struct Input {
   std::vector<std::vector<std::string>> labels;  // of each column, the sender's names included
   bool hold_extra_columns = false;
   std::vector<std::size_t> ignored;
+  std::vector<RowRule> rules;
 
   [[nodiscard]] RowLayout layout() const { return {contract.columns(), contract.key, ignored}; }
   [[nodiscard]] std::vector<RuleNote> not_enforced() const;

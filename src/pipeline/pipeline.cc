@@ -7,6 +7,7 @@
 
 #include "base/text.h"
 #include "base/unicode.h"
+#include "expr/parser.h"
 #include "pipeline/parents.h"
 
 namespace elek {
@@ -81,7 +82,8 @@ Breaker read_breaker(const Setting& setting, const TableContract& contract) {
 std::string read_target(const Setting& table) {
   const Setting* into = table.find("into");
   std::string target = into != nullptr ? into->text() : table.name();
-  constexpr std::array<std::string_view, 4> views{"elek_runs", "elek_batches", "elek_checks",
+  constexpr std::array<std::string_view, 7> views{"elek_steps",     "elek_waivers", "elek_incidents",
+                                                  "elek_runs",      "elek_batches", "elek_checks",
                                                   "elek_quarantine"};
   const std::string lowered = to_lower(target);
   if (target.empty() || lowered.starts_with("_elek_") || lowered.starts_with("sqlite_") ||
@@ -90,9 +92,23 @@ std::string read_target(const Setting& table) {
   return target;
 }
 
+std::vector<RowRule> read_rules(const Setting& list, const Subject& subject) {
+  std::vector<RowRule> rules;
+  for (const Setting& entry : list.items()) {
+    entry.allow_only({"name", "assert"});
+    const Setting& name = entry.at("name");
+    if (std::ranges::contains(rules, name.text(), &RowRule::name))
+      name.fail("there are two rules named " + in_quotes(name.text()));
+    const Setting& condition = entry.at("assert");
+    rules.push_back({name.text(), std::string(trim(condition.spelling())),
+                     parse_condition(condition, {subject.columns, subject.window})});
+  }
+  return rules;
+}
+
 TableSettings read_table(const Setting& table, const fs::path& folder, std::vector<std::string>& warnings) {
   table.allow_only({"contract", "source", "into", "key", "ignore", "on_change", "version", "replace",
-                    "window", "on_error", "breaker", "checks"});
+                    "window", "rules", "on_error", "breaker", "checks"});
   const Setting& source = table.at("source");
   std::vector<std::string_view> source_keys{"files", "lookback", "settle"};
   source_keys.insert(source_keys.end(), input_keys().begin(), input_keys().end());
@@ -108,6 +124,7 @@ TableSettings read_table(const Setting& table, const fs::path& folder, std::vect
   settings.subject = {table.name(), read_target(table), contract.columns()};
   settings.merge = read_merge_policy(table, contract);
   if (const Setting* window = table.find("window")) settings.subject.window = read_window(*window, contract);
+  if (const Setting* rules = table.find("rules")) settings.input.rules = read_rules(*rules, settings.subject);
   if (const Setting* on_error = table.find("on_error"))
     settings.on_error =
         on_error->choice<OnError>({{"breaker", OnError::breaker}, {"quarantine", OnError::quarantine}});
@@ -121,7 +138,7 @@ TableSettings read_table(const Setting& table, const fs::path& folder, std::vect
 
 Pipeline read_pipeline(Setting document, const fs::path& folder, const std::string& store) {
   document.expand_variables();
-  document.allow_only({"store", "lock_timeout", "tables"});
+  document.allow_only({"store", "lock_timeout", "tables", "models"});
   Pipeline pipeline{.store = {store}};
   if (store.empty()) {
     const std::string& location = document.at("store").text();
@@ -140,6 +157,12 @@ Pipeline read_pipeline(Setting document, const fs::path& folder, const std::stri
   }
   if (pipeline.tables.empty()) document.at("tables").fail("the pipeline has no tables");
   link_parents(pipeline.tables);
+  if (const Setting* models = document.find("models")) {
+    std::vector<Subject> tables(pipeline.tables.size());
+    std::ranges::transform(pipeline.tables, tables.begin(), &TableSettings::subject);
+    pipeline.models = read_models(*models, tables);
+    std::ranges::for_each(models->entries(), read_target);
+  }
   return pipeline;
 }
 

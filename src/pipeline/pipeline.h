@@ -10,6 +10,7 @@
 
 #include "check/check.h"
 #include "merge/classify.h"
+#include "model/definition.h"
 #include "pipeline/input.h"
 #include "source/folder.h"
 #include "store/store.h"
@@ -58,6 +59,7 @@ struct Pipeline {
   StoreSettings store;
   std::vector<TableSettings> tables;  // parents before their children
 
+  std::vector<ModelDefinition> models;  // each after its inputs
   std::vector<std::string> warnings;
 };
 

@@ -1,5 +1,6 @@
 #include "schema/report.h"
 
+#include <fmt/format.h>
 #include <algorithm>
 #include "base/json.h"
 #include "base/text.h"
@@ -12,6 +13,16 @@ Listing::Cell::Cell(const std::string& words) : text(words), json() {
 }
 
 Listing::Cell::Cell(std::int64_t number) : text(grouped(number)), json(std::to_string(number)) {}
+
+Listing::Cell Listing::Cell::of(Value value, const Column& column) {
+  if (value.is_null()) return {};
+  if (column.sensitive) return "(masked)";
+  Cell cell(
+      column.type.kind == Kind::real ? fmt::format("{:.10g}", value.real()) : to_text(value, column.type),
+      "");
+  append_json(cell.json, value, column.type);
+  return cell;
+}
 
 void Report::warn(std::string message) {
   constexpr std::size_t warnings_max = 200;

@@ -8,6 +8,7 @@
 
 #include "base/error.h"
 #include "schema/fates.h"
+#include "schema/type.h"
 
 namespace elek {
 
@@ -35,6 +36,12 @@ constexpr Outcome outcome_of(bool passed, Severity severity) {
   return severity == Severity::error ? Outcome::fail : Outcome::warn;
 }
 
+// One thing that a check objects to. A waiver covers it as long as it grows no larger.
+struct Finding {
+  std::uint64_t key;
+  double size = 1;
+};
+
 struct CheckResult {
   std::string name;
   std::string on;
@@ -42,6 +49,12 @@ struct CheckResult {
   std::optional<double> value;
   std::string message;
   std::string batch;  // of a batch check
+  std::string window;
+  std::string group;  // that is furthest off, with what it measures and what was usual
+  std::optional<double> measured;
+  std::optional<double> baseline;
+  std::vector<Finding> findings;
+  bool waived = false;
 };
 
 // A rule of the contract, and whether elek upholds it.
@@ -70,6 +83,27 @@ struct TableReport {
   std::optional<std::int64_t> open_quarantine;  // `status` only
 };
 
+struct StepTrace {
+  std::string verb;
+  std::string text;
+  std::string why;
+  std::int64_t rows_in = 0;
+  std::int64_t rows = 0;
+  std::optional<std::int64_t>
+      unmatched;  // rows that found no partner in a join, or no earlier value in a diff
+  std::optional<std::int64_t> multiplied;  // rows that a join added by finding several
+};
+
+struct ModelReport {
+  std::string name;
+  bool published = false;
+  std::string computed = "nothing";  // or "windows", or "whole"
+  std::string scope;                 // which windows, or why the whole
+  std::string obstacle;              // why it is not published
+  std::vector<StepTrace> trace;
+  std::string sql;
+};
+
 // A list that a command shows: a table for people, and an array of objects for programs.
 struct Listing {
   struct Cell {
@@ -79,6 +113,8 @@ struct Listing {
     Cell(const char* words) : Cell(std::string(words)) {}
     Cell(std::int64_t number);
     Cell(std::string text, std::string json) : text(std::move(text)), json(std::move(json)) {}
+    // Masked if the column is sensitive.
+    static Cell of(Value value, const Column& column);
     static Cell flag(bool set) { return {set ? "yes" : "no", set ? "true" : "false"}; }
     static Cell unless_empty(const std::string& words) { return words.empty() ? Cell() : Cell(words); }
 
@@ -94,6 +130,7 @@ struct Listing {
 struct Report {
   std::vector<TableReport> tables;
   std::vector<CheckResult> checks;
+  std::vector<ModelReport> models;
   std::vector<Listing> listings;
   std::vector<std::string> messages;  // what the command did, or what to do next
   std::vector<std::string> warnings;

@@ -14,6 +14,9 @@
 namespace elek {
 namespace {
 
+constexpr std::array<std::string_view, 9> kind_names{"boolean", "integer", "number",    "decimal", "text",
+                                                     "date",    "time",    "timestamp", "json"};
+
 std::string decimal_text(Int128 digits, int scale) {
   std::string text = fmt::format("{:0{}}", digits < 0 ? -digits : digits, scale + 1);
   if (scale > 0) text.insert(text.end() - scale, '.');
@@ -23,10 +26,21 @@ std::string decimal_text(Int128 digits, int scale) {
 }  // namespace
 
 std::string Type::name() const {
-  constexpr std::array<std::string_view, 9> names{"boolean", "integer", "number",    "decimal", "text",
-                                                  "date",    "time",    "timestamp", "json"};
   if (kind == Kind::decimal) return fmt::format("decimal({},{})", precision, scale);
-  return std::string(names[std::to_underlying(kind)]);
+  return std::string(kind_names[std::to_underlying(kind)]);
+}
+
+std::optional<Type> Type::named(std::string_view name) {
+  const auto* found = std::ranges::find(kind_names, name.substr(0, name.find('(')));
+  if (found == kind_names.end()) return std::nullopt;
+  Type type{static_cast<Kind>(found - kind_names.begin())};
+  if (type.kind == Kind::decimal && name.contains(',')) {
+    std::from_chars(name.begin() + found->size() + 1, name.end(), type.precision);
+    std::from_chars(name.begin() + name.find(',') + 1, name.end(), type.scale);
+  }
+  const bool possible =
+      type.scale >= 0 && type.scale <= type.precision && type.precision <= decimal_digits_max;
+  return possible && type.name() == name ? std::optional(type) : std::nullopt;
 }
 
 std::string to_text(Value value, Type type) {

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <string>
 
+#include <optional>
 #include <span>
 #include <vector>
 #include "schema/value.h"
@@ -32,6 +33,7 @@ struct Type {
   // "integer", "decimal(12,2)". The ledger stores these names.
   [[nodiscard]] std::string name() const;
 
+  static std::optional<Type> named(std::string_view name);
   bool operator==(const Type&) const = default;
 };
 
@@ -39,6 +41,7 @@ struct Column {
   std::string name;
   Type type;
   bool sensitive = false;  // its values stay out of messages
+  bool untyped = false;    // from a query, which gave it nothing but nulls
 };
 
 std::vector<Type> types_of(std::span<const Column> columns);

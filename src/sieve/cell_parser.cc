@@ -33,11 +33,11 @@ bool CellParser::means_null(std::string_view text) const {
 }
 
 Parsed CellParser::read_text(std::string_view text, CellForm form, Arena& arena) const {
-  if (form == CellForm::boolean || form == CellForm::nested) return std::unexpected(Misfit::wrong_json_kind);
+  if (form == CellForm::nested) return std::unexpected(Misfit::wrong_json_kind);
   if (composes_ && !is_ascii(text))
     if (const std::string composed = compose(text); composed != text)
       return Reading{Value::text(arena.keep(composed)), true};
-  return Reading{Value::text(text), form == CellForm::number};
+  return Reading{Value::text(text), form == CellForm::number || form == CellForm::boolean};
 }
 
 Parsed CellParser::read_typed(std::string_view text, CellForm form, MarksSeen& marks) const {

@@ -17,8 +17,8 @@ bool identifies(const TableContract& table, std::size_t column) {
 
 }  // namespace
 
-Sieve::Sieve(const TableContract& table, const SieveOptions& options)
-    : table_(table), load_totals_(options.load_totals) {
+Sieve::Sieve(const TableContract& table, const SieveOptions& options, std::span<const RowRule> row_rules)
+    : table_(table), row_rules_(row_rules), load_totals_(options.load_totals) {
   for (std::size_t column = 0; column < table.fields.size(); ++column) {
     const Field& field = table.fields[column];
     std::vector<RuleRunner> rules;
@@ -61,6 +61,7 @@ void Sieve::judge(Chunk& chunk, Verdict& verdict) const {
         verdict.reject({row, &judge.field->column, cells.values[row], &runner.rule()});
     }
   }
+  for (const RowRule& rule : row_rules_) rule.judge(chunk, table_, verdict);
   verdict.close();
 }
 

@@ -7,16 +7,17 @@
 #include "sieve/cell_parser.h"
 #include "sieve/nested.h"
 #include "sieve/options.h"
+#include "sieve/row_rule.h"
 #include "sieve/rule_runner.h"
 #include "sieve/verdict.h"
 
 namespace elek {
 
 // Parses, repairs and judges rows, a column at a time. It is pure: no I/O, no clock, and a row's
-// verdict depends on no other row. Threads share one. The contract must outlive it.
+// verdict depends on no other row. Threads share one. The contract and rules must outlive it.
 class Sieve {
  public:
-  Sieve(const TableContract& table, const SieveOptions& options);
+  Sieve(const TableContract& table, const SieveOptions& options, std::span<const RowRule> row_rules = {});
 
   void judge(Chunk& chunk, Verdict& verdict) const;
 
@@ -32,6 +33,7 @@ class Sieve {
   };
 
   const TableContract& table_;
+  std::span<const RowRule> row_rules_;
   bool load_totals_;
   std::vector<ColumnJudge> columns_;
   std::vector<const Expectation*> tolerances_;

@@ -13,7 +13,7 @@ bool is_totals_label(std::string_view text) {
   constexpr std::array<std::string_view, 16> labels{
       "total",  "totals", "grand total",   "subtotal", "sum",    "summe",        "gesamt", "gesamtsumme",
       "totale", "totaal", "total général", "suma",     "toplam", "genel toplam", "итого",  "合计"};
-  text = trim(text);
+  text = trim(text.ends_with(')') ? text.substr(0, text.rfind('(')) : text);
   if (text.ends_with(':')) text = trim(text.substr(0, text.size() - 1));
   return std::ranges::contains(labels, fold(text));
 }

@@ -171,4 +171,15 @@ bool is_known_encoding(const std::string& encoding) {
   return means_utf8(encoding) || open_conversion(encoding) != nullptr;
 }
 
+std::string digest_of_content(const File& file) {
+  if (!is_compressed(file)) return digest(file);
+  try {
+    const auto stream = open_stream(file, "");
+    return digest([&](std::span<char> out) { return stream->read(out); });
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::input) throw;
+    return digest(file);
+  }
+}
+
 }  // namespace elek

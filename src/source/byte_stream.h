@@ -24,6 +24,8 @@ class ByteStream {
 std::unique_ptr<ByteStream> open_stream(const File& file, const std::string& encoding);
 
 bool is_compressed(const File& file);
+// The digest that the file would have if it were not compressed.
+std::string digest_of_content(const File& file);
 bool is_known_encoding(const std::string& encoding);
 
 }  // namespace elek

@@ -60,7 +60,7 @@ std::string explain(Misfit misfit, Type type) {
     case Misfit::needs_repair: return "needs a repair, and the source is strict";
     case Misfit::not_utf8: return "is not UTF-8; set the source's encoding, such as windows-1252";
     case Misfit::has_nul: return "holds a NUL character, which databases cannot keep in text";
-    case Misfit::wrong_json_kind: return "is the wrong kind of JSON value for " + type.name();
+    case Misfit::wrong_json_kind: return "is the wrong kind of value for " + type.name();
   }
   std::unreachable();
 }

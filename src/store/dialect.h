@@ -3,6 +3,7 @@
 #include <string>
 #include <string_view>
 
+#include "expr/expr.h"
 #include "schema/type.h"
 
 namespace elek {
@@ -17,6 +18,24 @@ class Dialect {
   // The type and constraint of a key that the store numbers by itself.
   [[nodiscard]] virtual std::string_view serial_key() const = 0;
   [[nodiscard]] virtual std::string_view blob_type() const = 0;
+  // A temporary table, even if a lasting one has its name.
+  [[nodiscard]] virtual std::string temporary(std::string_view name) const = 0;
+
+  [[nodiscard]] virtual std::string literal(Value value, Type type) const = 0;
+  // One node of an expression, with the meaning that expr/ gives it.
+  [[nodiscard]] virtual std::string operation(const Expr& node, std::span<const std::string> args) const = 0;
+  // What to sort by, so that values come in the order of `compare`.
+  [[nodiscard]] virtual std::string sort_key(const std::string& sql, Type type) const = 0;
+
+  // Ends a subquery that should be computed once, and indexed, before it is joined.
+  [[nodiscard]] virtual std::string_view fence() const { return {}; }
+
+  // A whole expression. `qualifier` goes before each column's name.
+  [[nodiscard]] std::string sql(const Expr& expr, std::string_view qualifier = {}) const;
+
+ protected:
+  // For the operations that standard SQL gets right.
+  static std::string standard(const Expr& node, std::span<const std::string> args);
 };
 
 }  // namespace elek

@@ -16,6 +16,7 @@
 #include "schema/row_layout.h"
 #include "store/dialect.h"
 #include "store/sql.h"
+#include "store/staged_query.h"
 
 namespace elek {
 
@@ -60,6 +61,12 @@ class Transaction {
   virtual std::expected<void, std::string> run_guarded(std::string_view sql, Micros time_limit,
                                                        const OnRow& on_row) = 0;
 
+  // Appends the query's rows to a table, and returns a tally for each stage. A value that has no
+  // result, as on an overflow, is an Error of kind `input`.
+  virtual std::vector<StagedQuery::Tally> insert_counted(const std::string& table,
+                                                         const StagedQuery& query) = 0;
+  // Makes a temporary table of a user's query, which `run_guarded` has accepted, and returns its columns.
+  virtual std::vector<Column> materialize(std::string_view name, std::string_view sql) = 0;
   // Empty if there is no such table or view.
   virtual std::vector<std::string> column_names(std::string_view table) = 0;
   // With its key as a constraint, and the columns _elek_batch and _elek_line.

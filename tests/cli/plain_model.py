@@ -25,6 +25,7 @@ class Model:
     table: dict = field(default_factory=dict)
     committed: dict = field(default_factory=dict)  # name: (version, rows)
     totals: Counter = field(default_factory=Counter)
+    claims: dict = field(default_factory=dict)  # (key, name): the row as that file has it too
     held: dict = field(default_factory=dict)  # name: rows
 
     def run(self, files):
@@ -37,11 +38,12 @@ class Model:
                 continue
             version = self.committed.get(name, (0,))[0] + 1
             table = dict(self.table)
-            fates = self.merge(table, name, version, rows)
+            claims = {claim: row for claim, row in self.claims.items() if claim[1] != name}
+            fates = self.merge(table, claims, name, version, rows)
             if self.must_hold(name, rows, fates):
                 self.held[name] = rows
                 return counts + Counter(halted=len(rows)), True
-            self.table, self.committed[name] = table, (version, rows)
+            self.table, self.claims, self.committed[name] = table, claims, (version, rows)
             counts += fates
             self.totals += fates
         return counts, False
@@ -65,7 +67,7 @@ class Model:
             or too_many(fates["deleted"], replaceable)
         )
 
-    def merge(self, table, name, version, rows):
+    def merge(self, table, claims, name, version, rows):
         fates, ranks, present = Counter(), Counter(), set()
         outdated = self.replace == "table" and any(other > name for other in self.committed)
         old = {key for key, stored in table.items() if self.replaceable(stored, name)}
@@ -81,11 +83,17 @@ class Model:
             fate, wins = self.fate(incoming, table.get(key), key in unclaimed, outdated)
             unclaimed.discard(key)
             fates[fate] += 1
+            if fate == "duplicate" and self.replace == "file" and table[key].arrival[0] != name:
+                loser = table[key] if wins else incoming
+                claims[key, loser.arrival[0]] = loser
             if wins:
                 table[key] = incoming
         for key in set() if outdated else old - present:
-            del table[key]
-            fates["deleted"] += 1
+            row = table.pop(key).row
+            if heirs := [claim.arrival for claim in claims.values() if claim.row[:3] == row[:3]]:
+                table[key] = Stored(row, min(heirs))
+            else:
+                fates["deleted"] += 1
         return fates
 
     def fate(self, incoming, stored, supersedes, outdated):

@@ -11,100 +11,95 @@
 namespace elek {
 namespace {
 
-constexpr const char* contract = R"(
+constexpr const char* contract = R"yaml(
 apiVersion: v3.1.0
 schema:
   - name: t
     properties:
       - {name: k, logicalType: integer, primaryKey: true}
       - {name: v, logicalType: string}
-      - {name: n, physicalType: "decimal(9,2)"
-}
+      - {name: n, physicalType: "decimal(9,2)"}
       - {name: at, logicalType: timestamp}
       - {name: o, logicalType: object, properties: [{name: a, logicalType: array}]}
-)";
+)yaml";
 
 // However a file is cut into chunks, it has the same rows.
 void read_file(std::string_view bytes, const char* name) {
-        static const Setting none(Setting::Shape::map, {});
-        static const Input input =
-            read_input(read_contract(parse_yaml(contract, "")).tables.front(), none, none);
-        const File file = File::temporary();
-        file.write(0, bytes);
-        const auto count = [&](std::size_t chunk_bytes) {
-          const Resources resources{.threads = 1, .chunk_bytes = chunk_bytes};
-          Observer observer;
-          Report report;
-          Session session{resources, observer, report};
-          const RowLayout layout = input.layout();
-          KeyCensus census(layout, resources);
-          const Sifted sifted = Sifter(input, "t", session).sift(file, name, census);
-          return std::tuple(sifted.received, sifted.quarantined, sifted.repaired, sifted.hold.has_value());
-        };
-        invariant(count(7) == count(4096), "the size of chunks does not matter");
-      }
+  static const Setting none(Setting::Shape::map, {});
+  static const Input input = read_input(read_contract(parse_yaml(contract, "")).tables.front(), none, none);
+  const File file = File::temporary();
+  file.write(0, bytes);
+  const auto count = [&](std::size_t chunk_bytes) {
+    const Resources resources{.threads = 1, .chunk_bytes = chunk_bytes};
+    Observer observer;
+    Report report;
+    Session session{resources, observer, report};
+    const RowLayout layout = input.layout();
+    KeyCensus census(layout, resources);
+    const Sifted sifted = Sifter(input, "t", session).sift(file, name, census);
+    return std::tuple(sifted.received, sifted.quarantined, sifted.repaired, sifted.hold.has_value());
+  };
+  invariant(count(7) == count(4096), "the size of chunks does not matter");
+}
 
-      // Whatever is read can be written, and then reads the same.
-      void round_trip(const Parsed& parsed, Type type, const auto& parse) {
-        if (!parsed) return;
-        const std::string text = to_text(parsed->value, type);
-        const Parsed again = parse(text);
-        invariant(again && (type.kind == Kind::real ? again->value.real() == parsed->value.real()
-                                                    : again->value.exact() == parsed->value.exact()),
-                  "a value reads back");
-      }
+// Whatever is read can be written, and then reads the same.
+void round_trip(const Parsed& parsed, Type type, const auto& parse) {
+  if (!parsed) return;
+  const std::string text = to_text(parsed->value, type);
+  const Parsed again = parse(text);
+  invariant(again && (type.kind == Kind::real ? again->value.real() == parsed->value.real()
+                                              : again->value.exact() == parsed->value.exact()),
+            "a value reads back");
+}
 
-      void read_number(std::string_view text) {
-        MarksSeen seen;
-        for (const Type type : {Type{Kind::integer}, Type{Kind::real}, Type{Kind::decimal, 38, 9}})
-          for (const DecimalMark mark :
-               {DecimalMark::undeclared, DecimalMark::in_doubt, DecimalMark::point, DecimalMark::comma})
-            round_trip(parse_number(text, type, mark, seen), type, [&](std::string_view plain) {
-              return parse_number(plain, type, DecimalMark::point, seen);
-            });
-        if (is_json_number(text)) invariant(is_json_number(canonical_number(text)), "a number stays JSON");
-      }
+void read_number(std::string_view text) {
+  MarksSeen seen;
+  for (const Type type : {Type{Kind::integer}, Type{Kind::real}, Type{Kind::decimal, 38, 9}})
+    for (const DecimalMark mark :
+         {DecimalMark::undeclared, DecimalMark::in_doubt, DecimalMark::point, DecimalMark::comma})
+      round_trip(parse_number(text, type, mark, seen), type,
+                 [&](std::string_view plain) { return parse_number(plain, type, DecimalMark::point, seen); });
+  if (is_json_number(text)) invariant(is_json_number(canonical_number(text)), "a number stays JSON");
+}
 
-      // The first line is a pattern, and the rest the text.
-      void read_moment(std::string_view bytes) {
-        MomentStyle style;
-        if (const std::size_t end = bytes.find('\n'); end != std::string_view::npos) {
-          if (auto pattern = DatePattern::compile(bytes.substr(0, end))) style.pattern = std::move(*pattern);
-          bytes.remove_prefix(end + 1);
-        }
-        for (const Kind kind : {Kind::date, Kind::time, Kind::timestamp})
-          round_trip(parse_moment(bytes, kind, style), {kind},
-                     [&](std::string_view plain) { return parse_moment(plain, kind, {}); });
-      }
+// The first line is a pattern, and the rest the text.
+void read_moment(std::string_view bytes) {
+  MomentStyle style;
+  if (const std::size_t end = bytes.find('\n'); end != std::string_view::npos) {
+    if (auto pattern = DatePattern::compile(bytes.substr(0, end))) style.pattern = std::move(*pattern);
+    bytes.remove_prefix(end + 1);
+  }
+  for (const Kind kind : {Kind::date, Kind::time, Kind::timestamp})
+    round_trip(parse_moment(bytes, kind, style), {kind},
+               [&](std::string_view plain) { return parse_moment(plain, kind, {}); });
+}
 
-      void read_odcs(std::string_view text) {
-        const Contract read = read_contract(parse_yaml(std::string(text), ""));
-        for (const TableContract& table : read.tables) const Sieve sieve(table, {});
-        compare_contracts(read, read);
-      }
+void read_odcs(std::string_view text) {
+  const Contract read = read_contract(parse_yaml(std::string(text), ""));
+  for (const TableContract& table : read.tables) const Sieve sieve(table, {});
+  compare_contracts(read, read);
+}
 
-      const std::map<std::string, void (*)(std::string_view)> targets{
-          {"csv", [](std::string_view bytes) { read_file(bytes, "a.csv"); }},
-          {"json", [](std::string_view bytes) { read_file(bytes, "a.json"); }},
-          {"number", read_number},
-          {"moment", read_moment},
-          {"contract", read_odcs},
-          {"pipeline",
-           [](std::string_view text) {
-             read_pipeline(parse_yaml(std::string(text), ""), "examples/shop", "");
-           }},
-      };
+const std::map<std::string, void (*)(std::string_view)> targets{
+    {"csv", [](std::string_view bytes) { read_file(bytes, "a.csv"); }},
+    {"json", [](std::string_view bytes) { read_file(bytes, "a.json"); }},
+    {"number", read_number},
+    {"moment", read_moment},
+    {"contract", read_odcs},
+    {"pipeline",
+     [](std::string_view text) { read_pipeline(parse_yaml(std::string(text), ""), "examples/shop", ""); }},
+};
 
-      }  // namespace
-      }  // namespace elek
+}  // namespace
+}  // namespace elek
 
-      // NOLINTNEXTLINE(readability-identifier-naming): libFuzzer's name
-      extern "C" int LLVMFuzzerTestOneInput(const char* bytes, std::size_t size) {
-        static const auto target = elek::targets.at(std::getenv("ELEK_FUZZ_TARGET"));
-        try {
-          target({bytes, size});
-        } catch (const elek::Error& error) {
-          elek::invariant(error.kind() == elek::ErrorKind::usage, "bad input is a usage error or a hold");
-        }
-        return 0;
-      }
+// NOLINTNEXTLINE(readability-identifier-naming): libFuzzer's name
+extern "C" int LLVMFuzzerTestOneInput(const char* bytes, std::size_t size) {
+  static const auto target = elek::targets.at(std::getenv("ELEK_FUZZ_TARGET"));
+  try {
+    target({bytes, size});
+  } catch (const elek::Error& error) {
+    elek::invariant(error.kind() == elek::ErrorKind::usage, "bad input is a usage error or a hold");
+  }
+  return 0;
+}

@@ -71,6 +71,9 @@ void Connection::fail(int code) {
   if (const int system = sqlite3_system_errno(handle());
       system != 0 && (code == SQLITE_IOERR || code == SQLITE_CANTOPEN))
     message += fmt::format(" ({})", std::generic_category().message(system));
+  if (message.starts_with(value_fault)) throw Error(ErrorKind::input, message.substr(value_fault.size()));
+  if (message == "integer overflow")
+    throw Error(ErrorKind::input, "a result is too large for the type integer");
   switch (code) {
     case SQLITE_NOTADB:
       throw Error(ErrorKind::usage, message, store, "name a SQLite file, or a new one, as the store");
@@ -124,8 +127,7 @@ bool Statement::step() {
   return false;
 }
 
-SqlValue Statement::cell(int column) const {
-  sqlite3_value* value = sqlite3_column_value(handle(), column);
+SqlValue view_of(sqlite3_value* value) {
   const auto bytes = [&] {
     const auto* start = static_cast<const char*>(sqlite3_value_blob(value));
     return std::string_view(start, static_cast<std::size_t>(sqlite3_value_bytes(value)));

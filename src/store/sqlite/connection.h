@@ -11,6 +11,11 @@
 
 namespace elek::sqlite {
 
+// Starts the message of a function that has no result for a value.
+constexpr std::string_view value_fault = "elek: ";
+
+SqlValue view_of(sqlite3_value* value);
+
 // An open database. Every failure becomes an Error that names the store.
 class Connection {
  public:
@@ -60,7 +65,7 @@ class Statement {
   // False when there are no more rows, and the statement is then reset.
   bool step();
   void reset() { sqlite3_reset(handle_.get()); }
-  [[nodiscard]] SqlValue cell(int column) const;
+  [[nodiscard]] SqlValue cell(int column) const { return view_of(sqlite3_column_value(handle(), column)); }
 
  private:
   Connection* connection_;

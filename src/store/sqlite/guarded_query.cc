@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "base/interrupt.h"
+#include "base/text.h"
 #include "base/unicode.h"
 
 namespace elek::sqlite {
@@ -49,7 +50,7 @@ std::unexpected<std::string> blame_query(Connection& connection, int code, Micro
     return std::unexpected(
         fmt::format("it ran past its time limit of {}s", static_cast<double>(time_limit) / second));
   if (code != SQLITE_ERROR && code != SQLITE_TOOBIG && code != SQLITE_MISMATCH) connection.fail(code);
-  return std::unexpected(printable(sqlite3_errmsg(connection.handle())));
+  return std::unexpected(replace_all(printable(sqlite3_errmsg(connection.handle())), value_fault, ""));
 }
 
 }  // namespace

@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "store/sqlite/connection.h"
 #include "store/sqlite/dialect.h"
+#include "store/sqlite/functions.h"
 #include "store/sqlite/guarded_query.h"
 #include "store/sqlite/table.h"
 #include "store/sqlite/values.h"
@@ -88,6 +89,34 @@ class SqliteTransaction final : public Transaction {
     return sqlite::run_guarded(usable(), sql, time_limit, on_row);
   }
 
+  std::vector<StagedQuery::Tally> insert_counted(const std::string& table,
+                                                 const StagedQuery& query) override {
+    return sqlite::insert_counted(usable(), table, query);
+  }
+
+  // SQLite knows no type of a query's column, so its values have to tell.
+  std::vector<Column> materialize(std::string_view name, std::string_view sql) override {
+    execute(fmt::format("CREATE TEMP TABLE {} AS {}", quote_name(name), sql));
+    std::vector<Column> columns;
+    for (const std::string& column : column_names(name)) {
+      constexpr std::array kinds{Kind::text, Kind::integer, Kind::real, Kind::date, Kind::timestamp};
+      Column& made = columns.emplace_back(column);
+      query(fmt::format("SELECT min(kind), max(kind) FROM (SELECT CASE WHEN typeof({0}) = 'integer' THEN 1 "
+                        "WHEN typeof({0}) = 'real' THEN 2 "
+                        "WHEN date({0}) = {0} THEN 3 WHEN datetime({0}) = substr({0}, 1, 19) AND length({0}) "
+                        "IN (19, 26) THEN 4 ELSE 0 END AS kind "
+                        "FROM {1} WHERE {0} IS NOT NULL)",
+                        quote_name(column), dialect().temporary(name)),
+            {}, [&](SqlRow row) {
+              const auto least = static_cast<std::size_t>(row[0].integer());
+              const auto most = static_cast<std::size_t>(row[1].integer());
+              made.untyped = row[0].is_null();
+              if (least == most || (least == 1 && most == 2)) made.type = {kinds[most]};
+            });
+    }
+    return columns;
+  }
+
   std::vector<std::string> column_names(std::string_view table) override {
     std::vector<std::string> names;
     query("SELECT name FROM pragma_table_info(?)", {table},
@@ -104,6 +133,10 @@ class SqliteTransaction final : public Transaction {
   }
 
   void create_index(std::string_view table, std::span<const Column> columns) override {
+    // The key is an index on its first column.
+    if (columns.size() == 1 && integer("SELECT count(*) FROM pragma_table_info(?) WHERE pk = 1 AND name = ?",
+                                       {table, columns[0].name}) != 0)
+      return;
     const std::string names = quote_names(columns);
     const std::string name = fmt::format("_elek_{} ({})", table, replace_all(names, "\"", ""));
     // An index keeps its name when its table is renamed.
@@ -147,6 +180,7 @@ class SqliteStore final : public Store {
         fmt::format("PRAGMA page_size = 16384; PRAGMA cache_size = -{}; PRAGMA synchronous = FULL; PRAGMA "
                     "journal_size_limit = {}",
                     resources.sixteenths(2) / kibibyte, 64 * mebibyte));
+    add_functions(connection_);
     if (access == StoreAccess::write && !path.empty()) connection_.use_write_ahead_log();
     // Closing the connection rolls this back.
     if (rehearsal_) connection_.execute(writing.begin);

@@ -1,0 +1,26 @@
+#include "api/api.h"
+#include "api/perform.h"
+#include "publish/publish.h"
+
+namespace elek::api {
+
+Report trace(const TraceRequest& request, const Environment& environment) {
+  return perform(environment, [&](Session& session) {
+    const Pipeline pipeline = open_pipeline(request.pipeline, session);
+    trace_model(*open_existing_store(pipeline, StoreAccess::read, session)->read(), pipeline, request.model,
+                request.rows, session.report);
+  });
+}
+
+Report waive(const WaiveRequest& request, const Environment& environment) {
+  return perform(environment, [&](Session& session) {
+    require_reason(request.why);
+    const Pipeline pipeline = open_pipeline(request.pipeline, session);
+    const auto store = open_existing_store(pipeline, StoreAccess::write, session);
+    const auto transaction = store->write();
+    elek::waive(*transaction, pipeline, request.check, request.on, request.why, session.report);
+    transaction->commit();
+  });
+}
+
+}  // namespace elek::api

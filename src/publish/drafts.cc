@@ -1,0 +1,80 @@
+#include "publish/drafts.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+#include "expr/tokens.h"
+#include "model/plan.h"
+
+namespace elek {
+
+Catalog catalog_of_tables(const Pipeline& pipeline) {
+  Catalog catalog;
+  for (const TableSettings& table : pipeline.tables) catalog[to_lower(table.subject.name)] = table.subject;
+  return catalog;
+}
+
+Subject materialize_query(Transaction& transaction, const ModelDefinition& model, const Catalog& catalog,
+                          const std::string& table, bool empty) {
+  std::string sql = model.query()->text();
+  if (const auto compiled = transaction.run_guarded(sql, minute, {}); !compiled)
+    model.query()->fail(
+        fmt::format("the query of the model {} cannot run: {}", model.name, compiled.error()));
+  for (const Token& token : tokenize(sql))
+    if (token.is(";")) sql.resize(std::min(sql.size(), token.offset));
+  Subject subject{
+      model.name, model.name,
+      transaction.materialize(table, empty ? fmt::format("SELECT * FROM ({}\n) AS q LIMIT 0", sql) : sql)};
+  // Nothing tells which column of an input a column of the query came from.
+  const bool sensitive = std::ranges::any_of(model.inputs, [&](const std::string& input) {
+    return std::ranges::any_of(catalog.at(to_lower(input)).columns, &Column::sensitive);
+  });
+  for (Column& column : subject.columns) column.sensitive = sensitive;
+  return subject;
+}
+
+void create_model_table(Transaction& transaction, std::string_view keyword, const std::string& table,
+                        std::span<const Column> columns) {
+  std::vector<std::string> definitions;
+  definitions.reserve(columns.size());
+  for (const Column& column : columns)
+    definitions.push_back(quote_name(column.name) + ' ' + transaction.dialect().column_type(column.type));
+  transaction.execute(fmt::format("CREATE {} {} ({})", keyword, table, fmt::join(definitions, ", ")));
+}
+
+const Subject& Drafts::add(Subject subject) {
+  made_.push_back(subject.name);
+  return catalog_[to_lower(made_.back())] = std::move(subject);
+}
+
+const Subject& Drafts::declare(const ModelDefinition& model) {
+  if (model.query() != nullptr)
+    return add(materialize_query(transaction_, model, catalog_, model.name, true));
+  const Plan plan = compile(model, catalog_, transaction_.dialect());
+  create_model_table(transaction_, "TEMP TABLE", quote_name(model.name), plan.subject.columns);
+  return add(plan.subject);
+}
+
+std::vector<CheckResult> Drafts::compute(const ModelDefinition& model, ModelReport& report) {
+  const std::string table = transaction_.dialect().temporary(model.name);
+  report.computed = "whole";
+  if (model.query() != nullptr) {
+    add(materialize_query(transaction_, model, catalog_, model.name, false));
+    const std::int64_t rows = transaction_.integer("SELECT count(*) FROM " + table);
+    report.trace = {{.verb = "sql", .rows_in = rows, .rows = rows}};
+    report.scope = "it is a sql query";
+    report.sql = model.query()->spelling();
+    return {};
+  }
+  const Plan plan = compile(model, catalog_, transaction_.dialect());
+  declare(model);
+  report.scope = plan.whole_because;
+  report.sql = plan.query.sql();
+  return read_tallies(plan, transaction_.insert_counted(table, plan.query), report.trace);
+}
+
+void Drafts::drop() {
+  for (const std::string& name : std::exchange(made_, {}))
+    transaction_.execute("DROP TABLE " + transaction_.dialect().temporary(name));
+}
+
+}  // namespace elek

@@ -1,0 +1,40 @@
+#pragma once
+
+#include "base/text.h"
+#include "pipeline/pipeline.h"
+
+namespace elek {
+
+Catalog catalog_of_tables(const Pipeline& pipeline);
+
+// Makes a temporary table of a `sql` model's query, or with `empty` only of its columns.
+Subject materialize_query(Transaction& transaction, const ModelDefinition& model, const Catalog& catalog,
+                          const std::string& table, bool empty);
+
+// `table` is ready for a statement.
+void create_model_table(Transaction& transaction, std::string_view keyword, const std::string& table,
+                        std::span<const Column> columns);
+
+// Models as temporary tables under their own names, where later models and queries find them.
+class Drafts {
+ public:
+  Drafts(Transaction& transaction, const Pipeline& pipeline)
+      : transaction_(transaction), catalog_(catalog_of_tables(pipeline)) {}
+
+  // Only its columns.
+  const Subject& declare(const ModelDefinition& model);
+  // With all its rows. Returns the results of `max_drop`.
+  std::vector<CheckResult> compute(const ModelDefinition& model, ModelReport& report);
+  [[nodiscard]] const Subject& subject(const std::string& name) const { return catalog_.at(to_lower(name)); }
+
+  void drop();
+
+ private:
+  const Subject& add(Subject subject);
+
+  Transaction& transaction_;
+  Catalog catalog_;
+  std::vector<std::string> made_;
+};
+
+}  // namespace elek

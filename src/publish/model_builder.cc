@@ -1,0 +1,143 @@
+#include "publish/model_builder.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+#include "expr/typing.h"
+#include "ledger/tables.h"
+#include "publish/drafts.h"
+
+namespace elek {
+
+namespace {
+
+constexpr const char* draft_name = "_elek_draft";
+
+std::string describe(const WindowSet& windows, Period every) {
+  constexpr std::size_t shown_max = 3;
+  const Window labels{.every = every};
+  std::vector<std::string> parts;
+  for (const auto& [start, end] : windows.ranges(every)) {
+    const Micros last = period_start(end - 1, every);
+    parts.push_back(labels.label(start) + (last != start ? " to " + labels.label(last) : ""));
+  }
+  if (windows.contains(Window::none)) parts.emplace_back("rows without a time");
+  if (parts.size() > shown_max)
+    return fmt::format("{}, from {}", counted(std::ssize(windows.starts()), "window"),
+                       parts[0].substr(0, 10));
+  return fmt::format("{}", fmt::join(parts, ", "));
+}
+}  // namespace
+
+void index_windows(Transaction& transaction, const Subject& subject) {
+  if (subject.window) transaction.create_index(subject.target, {&subject.columns[subject.window->column], 1});
+}
+
+void ModelBuilder::verify_own(Transaction& transaction, const ModelDefinition& model) {
+  if (!transaction.column_names(model.name).empty() &&
+      !ledger::definition_of(transaction, model.name).starts_with("model"))
+    model.setting.fail_at_name(fmt::format("the store has a table {} that is no model of elek's", model.name),
+                               "give the model another name, or drop that table");
+}
+
+ledger::Reader ModelBuilder::place(const std::string& definition) {
+  std::vector<std::string> targets;
+  targets.reserve(model_.inputs.size());
+  for (const std::string& input : model_.inputs) targets.push_back(catalog_.at(to_lower(input)).target);
+  return {transaction_, "model " + to_lower(model_.name), definition, std::move(targets)};
+}
+
+bool ModelBuilder::prepare_table(const Subject& subject) {
+  std::string shape = "model";
+  for (const Column& column : subject.columns)
+    shape += fmt::format(" {} {}", quote_name(column.name), column.type.name());
+  const bool same_shape = ledger::definition_of(transaction_, subject.target).starts_with(shape + ';');
+  ledger::define(transaction_, subject.target,
+                 shape + ';' + (subject.window ? subject.window->definition(subject.columns) : ""));
+  const bool exists = !transaction_.column_names(subject.target).empty();
+  if (exists && same_shape) return false;
+  if (exists) transaction_.execute("DROP TABLE " + table_);
+  create_model_table(transaction_, "TABLE", table_, subject.columns);
+  return true;
+}
+
+// A query may read any table, and the clock, so it is run every time.
+Subject ModelBuilder::build_query() {
+  const std::string draft = transaction_.dialect().temporary(draft_name);
+  report_.computed = "whole";
+  report_.scope = "it is a sql query";
+  Subject subject = materialize_query(transaction_, model_, catalog_, draft_name, false);
+  if (!prepare_table(subject)) transaction_.execute("DELETE FROM " + table_);
+  transaction_.execute(fmt::format("INSERT INTO {} SELECT * FROM {}", table_, draft));
+  const std::int64_t rows = transaction_.integer("SELECT count(*) FROM " + draft);
+  transaction_.execute("DROP TABLE " + draft);
+  report_.trace = {{.verb = "sql", .rows_in = rows, .rows = rows}};
+  ledger::note_changes(transaction_, subject.target, WindowSet::everything());
+  place("sql").catch_up();
+  return subject;
+}
+
+WindowSet ModelBuilder::outdated(const Plan& whole, const ledger::Reader& place) {
+  const auto everything = [&](std::string why) {
+    report_.computed = "whole";
+    report_.scope = std::move(why);
+    return WindowSet::everything();
+  };
+  if (prepare_table(whole.subject) || place.redefined())
+    return everything(place.is_new() ? "it is new" : "its definition has changed");
+  WindowSet windows;
+  for (std::size_t input = 0; input < model_.inputs.size(); ++input) {
+    const WindowSet changed = place.changes(input);
+    if (changed.empty()) continue;
+    if (!whole.whole_because.empty()) return everything(whole.whole_because);
+    if (!whole.by_window[input])
+      return everything(fmt::format("{} has changed, and is not joined by window", model_.inputs[input]));
+    if (changed.all()) return everything(fmt::format("all of {} has changed", model_.inputs[input]));
+    windows.add(changed);
+  }
+  windows = windows.widened(whole.reach, whole.every);
+  if (windows.scattered(whole.every)) return everything("the changes are spread over many windows");
+  if (!windows.empty()) report_.computed = "windows";
+  report_.scope = describe(windows, whole.every);
+  return windows;
+}
+
+void ModelBuilder::restore_order(const Plan& plan) {
+  const std::string draft = transaction_.dialect().temporary(draft_name);
+  transaction_.execute(fmt::format("CREATE TEMP TABLE {} AS SELECT * FROM {}", draft_name, table_));
+  transaction_.execute("DELETE FROM " + table_);
+  transaction_.execute(fmt::format("INSERT INTO {} SELECT * FROM {} AS l{}", table_, draft, plan.order_by));
+  transaction_.execute("DROP TABLE " + draft);
+}
+
+Subject ModelBuilder::build(std::vector<CheckResult>& results) {
+  if (model_.query() != nullptr) return build_query();
+  const Dialect& dialect = transaction_.dialect();
+  const Plan whole = compile(model_, catalog_, dialect);
+  const Subject& subject = whole.subject;
+  std::string definition = whole.query.sql();
+  for (const Plan::Step& step : whole.steps) definition += fmt::format(" {}", step.max_drop.value_or(1));
+  ledger::Reader seen = place(definition);
+
+  const WindowSet windows = outdated(whole, seen);
+  if (windows.empty()) {
+    for (const Plan::Step& step : whole.steps) report_.trace.push_back(step.trace);
+    return subject;
+  }
+  const Plan plan = compile(model_, catalog_, dialect, {windows, windows.widened(-whole.reach, whole.every)});
+  transaction_.execute("DELETE FROM " + table_ +
+                       (windows.all() ? ""
+                                      : " WHERE " + dialect.sql(typing::in_windows(
+                                                        subject.columns, *subject.window, windows))));
+  results = read_tallies(plan, transaction_.insert_counted(table_, plan.query), report_.trace);
+  if (!windows.all() && !plan.order_by.empty()) restore_order(plan);
+  if (plan.whole_because.empty()) {
+    index_windows(transaction_, subject);
+    for (std::size_t input = 0; input < model_.inputs.size(); ++input)
+      if (plan.by_window[input]) index_windows(transaction_, catalog_.at(to_lower(model_.inputs[input])));
+  }
+  ledger::note_changes(transaction_, subject.target, windows);
+  seen.catch_up();
+  return subject;
+}
+
+}  // namespace elek

@@ -1,0 +1,43 @@
+#pragma once
+
+#include "ledger/changes.h"
+#include "model/plan.h"
+
+namespace elek {
+
+// Brings one model's table up to date with its inputs, in place. Only the commit makes that visible.
+class ModelBuilder {
+ public:
+  ModelBuilder(Transaction& transaction, const ModelDefinition& model, const Catalog& catalog,
+               ModelReport& report)
+      : transaction_(transaction),
+        model_(model),
+        catalog_(catalog),
+        report_(report),
+        table_(transaction.dialect().table(model.name)) {}
+
+  // Adds the results of `max_drop` to `results`.
+  Subject build(std::vector<CheckResult>& results);
+  // Throws a usage Error if the store has another table under the model's name.
+  static void verify_own(Transaction& transaction, const ModelDefinition& model);
+
+ private:
+  Subject build_query();
+  ledger::Reader place(const std::string& definition);
+  // Returns whether the table had to be made, and is empty.
+  bool prepare_table(const Subject& subject);
+  // What has to be computed; and in the report, why.
+  WindowSet outdated(const Plan& whole, const ledger::Reader& place);
+  void restore_order(const Plan& plan);
+
+  Transaction& transaction_;
+  const ModelDefinition& model_;
+  const Catalog& catalog_;
+  ModelReport& report_;
+  std::string table_;
+};
+
+// Lets single windows be read without a pass over all the others.
+void index_windows(Transaction& transaction, const Subject& subject);
+
+}  // namespace elek

@@ -1,0 +1,151 @@
+#include "publish/publish.h"
+
+#include <fmt/format.h>
+#include "base/interrupt.h"
+#include "ledger/batches.h"
+#include "ledger/builds.h"
+#include "ledger/checks.h"
+#include "ledger/tables.h"
+#include "publish/drafts.h"
+#include "publish/model_builder.h"
+
+namespace elek {
+
+namespace {
+
+struct Audit {
+  std::vector<CheckResult> results;
+  ModelReport model;
+};
+
+// One try at publishing everything. Not every store can undo part of a transaction, so a model that
+// fails after it was written ends the try, and the next one leaves it alone.
+class Publication {
+ public:
+  Publication(Transaction& transaction, const Pipeline& pipeline, std::int64_t run_id,
+              std::map<std::string, Audit>& failed)
+      : transaction_(transaction),
+        pipeline_(pipeline),
+        run_id_(run_id),
+        failed_(failed),
+        catalog_(catalog_of_tables(pipeline)) {}
+
+  std::optional<Report> run() {
+    for (const TableSettings& table : pipeline_.tables) audit_table(table.subject, table.checks);
+    for (const ModelDefinition& model : pipeline_.models) {
+      const auto earlier = failed_.find(model.name);
+      Audit audit = earlier != failed_.end() ? earlier->second : audit_model(model);
+      if (earlier == failed_.end() && failed_.contains(model.name)) return std::nullopt;
+      if (!audit.model.published) obstacles_[model.name] = model.name + " is not published";
+      record(model.name, audit.results);
+      ledger::record_build(transaction_, run_id_, audit.model);
+      found_.models.push_back(std::move(audit.model));
+    }
+    return std::move(found_);
+  }
+
+ private:
+  void record(const std::string& subject, const std::vector<CheckResult>& results) {
+    ledger::record_audit(transaction_, run_id_, subject, results);
+    found_.checks.insert(found_.checks.end(), results.begin(), results.end());
+  }
+
+  // Returns what keeps readers of the subject from being published, if anything does.
+  std::string evaluate(const Subject& subject, const Checks& checks, std::vector<CheckResult>& results) {
+    for (const auto& check : checks) {
+      if (check->reads_windows()) index_windows(transaction_, subject);
+      std::ranges::move(check->evaluate({transaction_, subject, closed_before_[subject.name]}),
+                        std::back_inserter(results));
+    }
+    ledger::apply_waivers(transaction_, results);
+    const auto failure = std::ranges::find(results, Outcome::fail, &CheckResult::outcome);
+    return failure != results.end() ? fmt::format("the check {} on {} failed", failure->name, subject.name)
+                                    : "";
+  }
+
+  void audit_table(const Subject& table, const Checks& checks) {
+    if (const auto arrived = ledger::arrival(transaction_, table.target); arrived && table.window)
+      closed_before_[table.name] =
+          table.window->closed_before(std::min(*arrived, table.window->zone.wall(now())));
+    std::vector<CheckResult> results;
+    std::string obstacle = evaluate(table, checks, results);
+    if (!ledger::stopped_batches(transaction_, ledger::find_table(transaction_, table.target).value_or(0))
+             .empty())
+      obstacle = table.name + " has a stopped batch";
+    obstacles_[table.name] = obstacle;
+    record(table.name, results);
+  }
+
+  Audit audit_model(const ModelDefinition& model) {
+    Audit audit{.model = {model.name}};
+    std::string& obstacle = audit.model.obstacle;
+    for (const std::string& input : model.inputs)
+      if (obstacle.empty()) obstacle = obstacles_[input];
+    if (!obstacle.empty()) return audit;
+
+    if (model.query() == nullptr) closed_before_[model.name] = closed_before_[model.inputs[0]];
+    try {
+      const Subject subject = ModelBuilder(transaction_, model, catalog_, audit.model).build(audit.results);
+      catalog_[to_lower(model.name)] = subject;
+      obstacle = evaluate(subject, model.checks(subject), audit.results);
+      if (!obstacle.empty() && audit.model.computed != "nothing") failed_[model.name] = audit;
+    } catch (const Error& error) {
+      if (error.kind() != ErrorKind::input && error.kind() != ErrorKind::usage) throw;
+      obstacle = "it cannot be computed";
+      audit.results = {{"build", model.name, Outcome::fail, {}, error.describe()}};
+      failed_[model.name] = audit;
+    }
+    audit.model.published = obstacle.empty();
+    return audit;
+  }
+
+  Transaction& transaction_;
+  const Pipeline& pipeline_;
+  std::int64_t run_id_;
+  std::map<std::string, Audit>& failed_;
+  Catalog catalog_;
+  std::map<std::string, std::string> obstacles_;
+  std::map<std::string, std::optional<Micros>> closed_before_;
+  Report found_;
+};
+}  // namespace
+
+void validate_audit(Transaction& transaction, const Pipeline& pipeline) {
+  Drafts drafts(transaction, pipeline);
+  for (const ModelDefinition& model : pipeline.models) ModelBuilder::verify_own(transaction, model);
+  for (const TableSettings& table : pipeline.tables)
+    for (const auto& check : table.checks) check->validate({transaction, table.subject});
+  for (const ModelDefinition& model : pipeline.models) {
+    const Subject& subject = drafts.declare(model);
+    for (const auto& check : model.checks(subject)) check->validate({transaction, subject});
+  }
+  drafts.drop();
+}
+
+void publish(Store& store, const Pipeline& pipeline, std::int64_t run_id, Report& report) {
+  for (std::map<std::string, Audit> failed;;) {
+    const auto transaction = store.write();
+    auto found = Publication(*transaction, pipeline, run_id, failed).run();
+    if (!found) continue;
+    stop_if_interrupted();
+    transaction->commit();
+    std::ranges::move(found->checks, std::back_inserter(report.checks));
+    report.models = std::move(found->models);
+    return;
+  }
+}
+
+void read_audit(Transaction& transaction, const Pipeline& pipeline, Report& report) {
+  for (const TableSettings& table : pipeline.tables)
+    for (CheckResult& result : ledger::standing_results(transaction, table.subject.name))
+      if (std::ranges::contains(table.checks, result.name, &Check::name))
+        report.checks.push_back(std::move(result));
+  for (const ModelDefinition& model : pipeline.models) {
+    std::ranges::move(ledger::standing_results(transaction, model.name), std::back_inserter(report.checks));
+    report.models.push_back(
+        ledger::latest_build(transaction, model.name)
+            .value_or(ModelReport{.name = model.name, .obstacle = "it has not been built yet"}));
+  }
+}
+
+}  // namespace elek

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace elek {
+
+// A query as stages, each of which reads the one before it as `l`, and can count the rows that it reads.
+struct StagedQuery {
+  struct Output {
+    std::string name;
+    std::string sql;
+  };
+  struct Stage {
+    std::vector<Output> outputs;
+    std::string join;  // a stage that joins has no condition and is not counted
+    std::string keep;  // a condition on the rows read
+    std::string rest;  // GROUP BY or ORDER BY
+    std::optional<std::int64_t> limit;
+    bool distinct = false;
+    bool counted = false;
+    std::vector<std::string> probes;  // further conditions, whose rows are only counted
+  };
+  // Of one counted stage.
+  struct Tally {
+    std::int64_t read = 0;
+    std::int64_t kept = 0;
+    std::vector<std::int64_t> probes;
+  };
+
+  std::string source;  // what the first stage reads
+  std::vector<Stage> stages;
+
+  // Leaves out the columns that no later stage reads.
+  void prune();
+  // What the stage of this index reads.
+  [[nodiscard]] std::string input(std::size_t index) const;
+  // One stage, with another condition in place of its own.
+  [[nodiscard]] std::string select(std::size_t index, const std::string& condition) const;
+  // The whole query. A store may have its own way to `render` each stage.
+  [[nodiscard]] std::string sql(const std::function<std::string(std::size_t index)>& render = {}) const;
+};
+
+}  // namespace elek
