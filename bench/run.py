@@ -13,11 +13,11 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
+import models
 import peers
 import workload
 from peers import Counts
-
-ELEK = Path(__file__).resolve().parent.parent / "build/bin/elek"
+from workload import ELEK
 
 
 @dataclass
@@ -40,6 +40,7 @@ JOBS = {
     "check-bad": Job("check", "bad.csv", CHECKERS),
     "sqlite-bad": Job("run", "bad.csv", {}),
 }
+SCENARIOS = {"chain": models.chain, "day": models.day}
 
 
 def elek(job: Job, peaks: list[int]) -> Counts:
@@ -77,13 +78,19 @@ def measure(job: Job, runs: int, alone: bool) -> str:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("jobs", nargs="*", choices=JOBS, help="default: all")
+    parser.add_argument("jobs", nargs="*", choices=[*JOBS, *SCENARIOS], help="default: all")
     parser.add_argument("--rows", type=int, default=5_000_000)
     parser.add_argument("--runs", type=int, default=3)
     parser.add_argument("--alone", action="store_true", help="leave out the peers")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder, chdir(folder):
-        for name in options.jobs or JOBS:
+        for name in options.jobs or [*JOBS, *SCENARIOS]:
+            if name in SCENARIOS:
+                print(
+                    f"{name}, {options.rows:,} rows: {SCENARIOS[name](options.rows, options.runs)}",
+                    flush=True,
+                )
+                continue
             workload.write(JOBS[name].file, options.rows)
             print(
                 f"{name}, {options.rows:,} rows: {measure(JOBS[name], options.runs, options.alone)}",

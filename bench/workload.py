@@ -5,6 +5,7 @@ from pathlib import Path
 import duckdb
 
 CONTRACT = Path(__file__).resolve().parent / "clicks.odcs.yaml"
+ELEK = CONTRACT.parent.parent / "build/bin/elek"
 PAGES = ["home", "search", "product", "basket", "payment"]
 
 
@@ -23,4 +24,15 @@ def write(name: str, rows: int) -> None:
             'c' || hash(click * 5) % 900 AS campaign
           FROM (SELECT *, {PAGES}[(1 + hash(click * 7) % 5)::INT] AS word
             FROM (SELECT i % 100 AS slot, if(i % 100 = 99, i - 50, i) AS click FROM range({rows}) t(i)))
+        ) TO '{name}'""")
+
+
+def write_day(name: str, number: int, rows: int) -> None:
+    """Good clicks of one day, counted from the start of 2025."""
+    duckdb.sql(f"""
+        COPY (
+          SELECT (hash(i, {number}) % 3000000)::BIGINT AS visitor,
+            TIMESTAMP '2025-01-01' + to_days({number}) + to_seconds(i * 86400 // {rows}) AS seen_at,
+            {PAGES}[(1 + i % 5)::INT] AS page, (0.01 * (i % 50000))::DECIMAL(10, 2) AS price, 'c1' AS campaign
+          FROM range({rows}) t(i)
         ) TO '{name}'""")

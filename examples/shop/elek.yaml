@@ -21,3 +21,16 @@ tables:
       files: incoming/orders/{date}.csv
     on_change: update
     version: updated_at
+
+models:
+  funnel:
+    from: events
+    steps:
+      - group: [window]
+      - summarize:
+          visitors: count_distinct(case when event_type = 'visit' then user_id end)
+          viewers: count_distinct(case when event_type = 'view' then user_id end)
+          carts: count_distinct(case when event_type = 'cart' then user_id end)
+          buyers: count_distinct(case when event_type = 'purchase' then user_id end)
+          conversion: round(100 * buyers / visitors, 1)
+      - sort: [window]

@@ -77,7 +77,9 @@ class AssertCheck final : public Check {
                     context.table(), dialect.sql(offends)),
         heading().time_limit, [&](SqlRow row) {
           const Micros window = row.back().maybe_integer().value_or(Window::none);
-          if (offenders[window].add(row)) found[window].result.message = example(subject, row);
+          // The least example is the same in whatever order the rows come.
+          std::string& least = found[window].result.message;
+          least = offenders[window].add(row) ? example(subject, row) : std::min(least, example(subject, row));
         });
     for (const auto& [window, rows] : offenders) {
       CheckResult& kept = found[window].result;

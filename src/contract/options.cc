@@ -122,6 +122,13 @@ class OptionReader {
   void read_bounds() {
     read_side("minimum", "exclusiveMinimum", false);
     read_side("maximum", "exclusiveMaximum", true);
+    const Setting* least = options_.find("minimum");
+    const Setting* most = options_.find("maximum");
+    if (least == nullptr || most == nullptr) return;
+    const Value low = read_bound(*least, draft_.field, false, false).limit;
+    const Value high = read_bound(*most, draft_.field, true, false).limit;
+    if (type_.kind == Kind::real ? low.real() > high.real() : low.exact() > high.exact())
+      most->fail("no value lies between the minimum and this maximum");
   }
 
   // Decided on decimal digits, so that 0.3 is a multiple of 0.1 in a floating-point column too.

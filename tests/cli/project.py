@@ -65,11 +65,23 @@ class Result:
     def checks(self):
         return [(check["name"], check["outcome"], check["value"]) for check in self.json["checks"]]
 
+    def model(self, name="m"):
+        return self.json["models"][name]
+
+    def trace(self, name="m"):
+        return [step["rows"] for step in self.model(name)["trace"]]
+
+    @property
+    def findings(self):
+        """The window of each result that warns or fails."""
+        return [check.get("window") for check in self.json["checks"] if check["outcome"] in ("warn", "fail")]
+
 
 class Project:
     def __init__(self, folder):
         self.folder = folder
         self.env = {}
+        self.store = "store.db"
         folder.mkdir(exist_ok=True)
 
     def write(self, name, content):
@@ -92,14 +104,15 @@ class Project:
             file, {**header, "schema": [{"name": "t", "properties": properties, **more}], **(top or {})}
         )
 
-    def pipeline(self, files="in/*", source=None, top=None, **settings):
+    def pipeline(self, files="in/*", source=None, top=None, models=None, **settings):
         """One table `t`, which quarantines bad rows unless told otherwise."""
         table = {
             "contract": "t.odcs.yaml",
             "source": {"files": files, **(source or {})},
             "on_error": "quarantine",
         }
-        self.write("elek.yaml", {"store": "store.db", "tables": {"t": {**table, **settings}}, **(top or {})})
+        top = {**(top or {}), **({"models": models} if models else {})}
+        self.write("elek.yaml", {"store": self.store, "tables": {"t": {**table, **settings}}, **top})
 
     def start(self, *words, **options):
         options = {
@@ -140,6 +153,9 @@ class Project:
     def sql(self, query, *parameters):
         with closing(sqlite3.connect(self.folder / "store.db")) as store, store:
             return store.execute(query, parameters).fetchall()
+
+    def has_table(self, name):
+        return bool(self.sql("SELECT 1 FROM sqlite_master WHERE name = ?", name))
 
     def column(self, query):
         return [row[0] for row in self.sql(query)]

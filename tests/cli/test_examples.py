@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 import subprocess
 
 from project import ELEK, ROOT
@@ -20,3 +21,38 @@ def test_the_shop_demo(p):
     assert "halted" in third
     shown = re.search(r"\$ elek run\n(.*?)```", (ROOT / "README.md").read_text(), re.DOTALL)[1]
     assert set(shown.splitlines()) <= set(first.splitlines())
+
+
+def example(p, name):
+    shutil.copytree(
+        ROOT / "examples" / name, p.folder, dirs_exist_ok=True, ignore=shutil.ignore_patterns("*.db*")
+    )
+    return p.run("--store", p.store)
+
+
+def test_the_shop_funnel(p):
+    assert example(p, "shop").trace("funnel") == [1069, 1069, 21, 21]
+    assert p.sql("SELECT sum(buyers) FROM funnel") == p.sql(
+        """SELECT count(*) FROM
+        (SELECT DISTINCT user_id, date(event_time) FROM events WHERE event_type = 'purchase') AS bought"""
+    )
+
+
+def test_the_meters(p):
+    result = example(p, "meters")
+    assert result.trace("consumption") == [2400, 2200]
+    assert result.trace("region_by_month") == [2200, 2200, 55]
+    assert {outcome for _, outcome, _ in result.checks} == {"pass"}
+    assert p.sql("SELECT * FROM mean_by_region") == [
+        ("merkez", 1321.45),
+        ("kuzey", 1212.55),
+        ("guney", 1065.55),
+        ("dogu", 881.36),
+        ("bati", 833.09),
+    ]
+
+
+def test_the_tariff_chain_as_the_readme_shows_it(p):
+    assert example(p, "tariff").trace("overage") == [3199, 3080, 3080, 750, 750, 5, 5, 3]
+    printed = p.elek("trace", "overage", "--store", p.store, text=True).stdout
+    assert f"$ elek trace overage\n{printed}```" in (ROOT / "README.md").read_text()

@@ -1,5 +1,6 @@
 """What becomes of a row that passed the rules."""
 
+import gzip
 import json
 
 import pytest
@@ -154,3 +155,19 @@ class TestLateRows:
         result = p.load(self.ROWS, "2026-07-02.csv")
         assert result.counts == {"duplicate": 1, "loaded": 2, "quarantined": 1}
         assert result.reasons == {("at", "late"): 1}
+
+
+def test_a_row_that_moves_to_an_earlier_file_is_kept(p):
+    p.contract(key(), col("v"))
+    p.pipeline(on_change="update", replace="file")
+    p.write("in/a.csv", "k,v\n1,a\n")
+    p.load("k,v\n2,b\n3,c\n", "b.csv")
+    p.write("in/a.csv", "k,v\n1,a\n2,b\n")
+    assert p.load("k,v\n3,c\n", "b.csv").counts == {"duplicate": 3}
+    assert p.load("k,v\n1,a\n").counts == {"duplicate": 1, "deleted": 1}
+
+
+def test_without_a_key_a_compressed_copy_is_a_copy(p):
+    p.contract(col("k"), col("v"))
+    p.load("k,v\n1,a\n")
+    assert "same bytes" in p.load(gzip.compress(b"k,v\n1,a\n"), "a.csv.gz", exit=1).hold["message"]

@@ -83,3 +83,12 @@ def test_nothing_is_overwritten(p, existing):
         "t.csv": "id\n1\n",
         existing: "mine",
     }
+
+
+def test_years_may_name_columns_and_values_may_not(p):
+    p.write("sales.csv", "region,2023,2024\nnorth,1,2\nsouth,3,4\n")
+    p.write("bare.csv", "1,a,3\n2,b,4\n3,c,5\n")
+    assert "looks like a header" in p.elek("init", "bare.csv", exit=2).stderr
+    p.elek("init", "sales.csv", "--store", "store.db")
+    p.run()
+    assert p.sql('SELECT region, "2024" FROM sales ORDER BY 1') == [("north", 2), ("south", 4)]

@@ -1,12 +1,16 @@
 // libFuzzer targets for the parsers that are ours. ELEK_FUZZ_TARGET names one; tools/fuzz runs them.
 #include <cstdlib>
 
+#include <map>
 #include "contract/compatibility.h"
+#include "expr/evaluator.h"
+#include "expr/parser.h"
 #include "load/check_files.h"
 #include "load/key_census.h"
 #include "pipeline/pipeline.h"
 #include "spelling/moment.h"
 #include "spelling/number.h"
+#include "base/unicode.h"
 
 namespace elek {
 namespace {
@@ -80,22 +84,34 @@ void read_odcs(std::string_view text) {
   compare_contracts(read, read);
 }
 
-const std::map<std::string, void (*)(std::string_view)> targets{
-    {"csv", [](std::string_view bytes) { read_file(bytes, "a.csv"); }},
-    {"json", [](std::string_view bytes) { read_file(bytes, "a.json"); }},
-    {"number", read_number},
-    {"moment", read_moment},
-    {"contract", read_odcs},
-    {"pipeline",
-     [](std::string_view text) { read_pipeline(parse_yaml(std::string(text), ""), "examples/shop", ""); }},
-};
+void read_expression(std::string_view bytes) {
+  const std::vector<Column> columns{{"n", {Kind::decimal, 9, 2}}, {"s"}, {"at", {Kind::timestamp}}};
+  const std::vector<Cells> row{
+      {{Value::exact(-150)}}, {{Value::text("é 1")}}, {{Value::exact(latest_moment)}}};
+  if (!is_utf8(bytes) || bytes.contains('\0')) return;
+  Evaluator(row).evaluate(parse_expression({Setting::Shape::scalar, {}, std::string(bytes)}, {columns}), 0);
+}
+
+auto target_named(const std::string& name) {
+  const std::map<std::string, void (*)(std::string_view)> targets{
+      {"csv", [](std::string_view bytes) { read_file(bytes, "a.csv"); }},
+      {"json", [](std::string_view bytes) { read_file(bytes, "a.json"); }},
+      {"number", read_number},
+      {"moment", read_moment},
+      {"contract", read_odcs},
+      {"expression", read_expression},
+      {"pipeline",
+       [](std::string_view text) { read_pipeline(parse_yaml(std::string(text), ""), "examples/shop", ""); }},
+  };
+  return targets.at(name);
+}
 
 }  // namespace
 }  // namespace elek
 
 // NOLINTNEXTLINE(readability-identifier-naming): libFuzzer's name
 extern "C" int LLVMFuzzerTestOneInput(const char* bytes, std::size_t size) {
-  static const auto target = elek::targets.at(std::getenv("ELEK_FUZZ_TARGET"));
+  static const auto target = elek::target_named(std::getenv("ELEK_FUZZ_TARGET"));
   try {
     target({bytes, size});
   } catch (const elek::Error& error) {

@@ -73,7 +73,7 @@ class SqliteDialect final : public Dialect {
       case Op::concat:
       case Op::trim:
       case Op::length:
-      case Op::replace:
+
       case Op::count:
       case Op::count_distinct: return standard(node, args);
       default:
