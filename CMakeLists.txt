@@ -23,6 +23,8 @@ find_library(expat_library expat REQUIRED)
 find_library(zip_library zip REQUIRED)
 find_library(iconv_library iconv REQUIRED)
 find_library(re2_library re2 REQUIRED)
+find_library(curl_library curl REQUIRED)
+find_library(crypto_library crypto REQUIRED)
 
 file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS src/*.cc)
 list(FILTER library_sources EXCLUDE REGEX "/src/cli/[^/]*$")
@@ -31,7 +33,7 @@ target_include_directories(elek_core PUBLIC src)
 target_link_libraries(elek_core PUBLIC
   Arrow::arrow_shared Parquet::parquet_shared FastFloat::fast_float fmt::fmt
   nlohmann_json::nlohmann_json simdjson::simdjson yaml-cpp::yaml-cpp PkgConfig::libraries Threads::Threads
-  ${expat_library} ${zip_library} ${iconv_library} ${re2_library})
+  ${expat_library} ${zip_library} ${iconv_library} ${re2_library} ${curl_library} ${crypto_library})
 target_precompile_headers(elek_core PRIVATE
   <algorithm> <chrono> <expected> <filesystem> <functional> <map> <memory> <mutex> <optional> <ranges>
   <set> <span> <string> <thread> <unordered_map> <variant> <vector> <fmt/format.h> <fmt/ranges.h>)

@@ -53,5 +53,5 @@ dependencies:
   - python=3.13
   - polars
   - python-duckdb
-  - sqlite
+  - sqlite>=3.51
   - time

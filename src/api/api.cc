@@ -14,6 +14,7 @@
 #include "ledger/format.h"
 #include "load/check_files.h"
 #include "load/run.h"
+#include "load/write_manifest.h"
 
 namespace elek::api {
 
@@ -52,16 +53,42 @@ std::unique_ptr<Store> open_existing_store(const Pipeline& pipeline, StoreAccess
   return open_store(pipeline.store, access, session.resources);
 }
 
+Report perform_on(const PipelineRequest& request, const Environment& environment,
+                  const std::function<void(const Pipeline&, Session&)>& command) {
+  Report report =
+      perform(environment, [&](Session& session) { command(open_pipeline(request, session), session); });
+  if (report.error) report.advice.clear();
+  if (!report.error) advise(report);
+  // A store's address may hold a password, so it is never repeated.
+  const std::string flags =
+      (request.file != "elek.yaml" ? " -f " + shell_word(request.file.string()) : "") +
+      (request.store.empty()
+           ? ""
+           : " --store " + (request.store.contains("://") ? "STORE" : shell_word(request.store)));
+  for (Advice& advice : report.advice) advice.command = "elek " + advice.command + flags;
+  return report;
+}
+
 Report run(const RunRequest& request, const Environment& environment) {
-  return perform(environment, [&](Session& session) {
-    const Interval interval = parse_interval(request.from, request.to);
-    run_pipeline(open_pipeline(request.pipeline, session), interval, request.dry_run, session);
+  return perform_on(request.pipeline, environment, [&](const Pipeline& pipeline, Session& session) {
+    run_pipeline(pipeline, parse_interval(request.from, request.to), request.dry_run, session);
   });
 }
 
 Report status(const PipelineRequest& request, const Environment& environment) {
-  return perform(environment,
-                 [&](Session& session) { read_status(open_pipeline(request, session), session); });
+  return perform_on(request, environment, read_status);
+}
+
+Report manifest(const ManifestRequest& request, const Environment& environment) {
+  return perform(environment, [&](Session& session) {
+    const CheckRequest& source = request.source;
+    if (source.files.size() != 1) throw Error(ErrorKind::usage, "a manifest describes one file");
+    const Contract contract = read_contract(std::filesystem::path(source.contract));
+    const Setting settings = settings_from_flags(source.settings);
+    const Input input = read_input(contract.table(source.table, {source.contract}), settings, settings);
+    session.report.messages = {
+        manifest_for(input, source.files[0], request.sums, request.counts_repeats, session)};
+  });
 }
 
 Report check(const CheckRequest& request, const Environment& environment) {
@@ -78,7 +105,8 @@ Report check(const CheckRequest& request, const Environment& environment) {
 }
 
 Exit exit_of(const Report& report) {
-  if (!report.error) return report.needs_a_person() ? Exit::needs_a_person : Exit::done;
+  if (!report.error && report.needs_a_person()) return Exit::needs_a_person;
+  if (!report.error) return report.needs_another_try() ? Exit::try_again : Exit::done;
   switch (report.error->kind()) {
     case ErrorKind::usage: return Exit::wrong_usage;
     case ErrorKind::input: return Exit::needs_a_person;

@@ -9,6 +9,8 @@
 
 #include "base/observer.h"
 #include "base/resources.h"
+#include "schema/closing.h"
+#include "schema/quarantine_filter.h"
 #include "schema/report.h"
 
 namespace elek::api {
@@ -70,6 +72,48 @@ struct WaiveRequest {
   std::string why;
 };
 
+struct DecisionRequest {
+  PipelineRequest pipeline;
+  std::string batch;
+  std::string table;
+  std::string why;
+  bool to_quarantine = false;
+  bool dry_run = false;
+};
+
+struct ReplayRequest {
+  PipelineRequest pipeline;
+  QuarantineFilter filter;
+  std::string fixed;
+  bool overwrite = false;
+  bool dry_run = false;
+};
+
+// Each command of the quarantine takes the filter, and one more field.
+struct QuarantineRequest {
+  PipelineRequest pipeline;
+  QuarantineFilter filter;
+  std::int64_t limit = 100;
+  std::string file;
+  std::string why;
+  std::string older_than;
+  bool dry_run = false;
+};
+
+struct IncidentRequest {
+  PipelineRequest pipeline;
+  std::string incident;
+  std::string text;  // a title or note
+  std::string table;
+  Closing closing;
+};
+
+struct ManifestRequest {
+  CheckRequest source;  // with one file
+  std::vector<std::string> sums;
+  bool counts_repeats = false;
+};
+
 // None of these throws an Error: it comes back in the report, beside what was done before it.
 Report run(const RunRequest& request, const Environment& environment = {});
 Report status(const PipelineRequest& request, const Environment& environment = {});
@@ -77,6 +121,20 @@ Report check(const CheckRequest& request, const Environment& environment = {});
 
 Report trace(const TraceRequest& request, const Environment& environment = {});
 Report waive(const WaiveRequest& request, const Environment& environment = {});
+Report release(const DecisionRequest& request, const Environment& environment = {});
+Report discard(const DecisionRequest& request, const Environment& environment = {});
+Report replay(const ReplayRequest& request, const Environment& environment = {});
+Report list_quarantine(const QuarantineRequest& request, const Environment& environment = {});
+Report export_quarantine(const QuarantineRequest& request, const Environment& environment = {});
+Report discard_quarantine(const QuarantineRequest& request, const Environment& environment = {});
+Report purge_quarantine(const QuarantineRequest& request, const Environment& environment = {});
+Report list_incidents(const IncidentRequest& request, const Environment& environment = {});
+Report show_incident(const IncidentRequest& request, const Environment& environment = {});
+Report open_incident(const IncidentRequest& request, const Environment& environment = {});
+Report note_incident(const IncidentRequest& request, const Environment& environment = {});
+Report close_incident(const IncidentRequest& request, const Environment& environment = {});
+// The manifest is the report's one message.
+Report manifest(const ManifestRequest& request, const Environment& environment = {});
 Report lint_contract(const std::string& contract, const Environment& environment = {});
 Report diff_contracts(const DiffRequest& request, const Environment& environment = {});
 Report init(const InitRequest& request, const Environment& environment = {});

@@ -29,10 +29,16 @@ Json describe(const ReasonTally& reasons) {
 }
 
 Json describe(const Hold& hold) {
+  Json samples = Json::array();
+  for (const Hold::Sample& sample : hold.samples)
+    samples.push_back({{"line", sample.line},
+                       {"reasons", Json::parse(sample.reasons, nullptr, false)},
+                       {"raw", text_or_null(sample.raw)}});
   return {{"batch", hold.batch},
           {"cause", name_of(hold.cause)},
           {"message", hold.message},
-          {"reasons", describe(hold.evidence)}};
+          {"reasons", describe(hold.evidence)},
+          {"samples", samples}};
 }
 
 Json describe(const RuleNote& note) {
@@ -114,6 +120,7 @@ Json describe(const TableReport& table) {
                       {"waiting", batches.waiting}};
   table.counts.for_each([&](std::string_view name, std::int64_t count) { entry[std::string(name)] = count; });
   if (table.open_quarantine) entry["open_quarantine"] = *table.open_quarantine;
+  entry["escalated"] = table.escalated;
   entry["reasons"] = describe(table.reasons);
   entry["holds"] = describe(table.holds);
   entry["not_enforced"] = describe(table.not_enforced);
@@ -131,6 +138,8 @@ std::string to_json(const Report& report) {
   for (const ModelReport& model : report.models) document["models"][model.name] = describe(model);
   for (const Listing& listing : report.listings) document[listing.name] = describe(listing);
   if (!report.messages.empty()) document["messages"] = report.messages;
+  for (const Advice& advice : report.advice)
+    document["next"].push_back({{"purpose", advice.purpose}, {"command", advice.command}});
   if (report.error) document["error"] = describe(*report.error);
   // A file's name need not be UTF-8.
   return document.dump(2, ' ', true, Json::error_handler_t::replace);

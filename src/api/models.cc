@@ -13,9 +13,8 @@ Report trace(const TraceRequest& request, const Environment& environment) {
 }
 
 Report waive(const WaiveRequest& request, const Environment& environment) {
-  return perform(environment, [&](Session& session) {
+  return perform_on(request.pipeline, environment, [&](const Pipeline& pipeline, Session& session) {
     require_reason(request.why);
-    const Pipeline pipeline = open_pipeline(request.pipeline, session);
     const auto store = open_existing_store(pipeline, StoreAccess::write, session);
     const auto transaction = store->write();
     elek::waive(*transaction, pipeline, request.check, request.on, request.why, session.report);

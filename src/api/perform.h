@@ -17,4 +17,10 @@ void require_reason(const std::string& why);
 std::unique_ptr<Store> open_existing_store(const Pipeline& pipeline, StoreAccess access,
                                            const Session& session);
 
+// Performs a command on a pipeline. The report's advice becomes whole commands for that pipeline.
+Report perform_on(const PipelineRequest& request, const Environment& environment,
+                  const std::function<void(const Pipeline&, Session&)>& command);
+// Adds the commands that would move on what the report finds stopped.
+void advise(Report& report);
+
 }  // namespace elek::api

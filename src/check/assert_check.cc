@@ -68,7 +68,7 @@ class AssertCheck final : public Check {
       offends = logic(Op::all_of, {in_windows(subject.columns, *subject.window, windows), offends});
       const Type timestamp{Kind::timestamp};
       start = node(Op::elapsed, start.type,
-                   {Expr::literal(Value::exact(0), timestamp),
+                   {Expr::literal(Value::exact(-subject.window->phase()), timestamp),
                     cast(window_start(subject.columns, *subject.window), timestamp), Expr::integer(1)});
     }
     std::map<Micros, Offenders> offenders;

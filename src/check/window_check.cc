@@ -89,10 +89,6 @@ class WindowCheck::Walk {
   }
 
   ledger::Verdict verdict_of(Micros start) {
-    // The clock skips this hour, so it can have no rows.
-    if (window_.zone.instants(start).count == 0 &&
-        window_.zone.instants(period_end(start, window_.every) - 1).count == 0)
-      return {};
     const std::uint64_t basis = hash_of(fmt::format("{}", recent_));
     const auto has_changed = [&](Micros window) { return changed_.contains(window); };
     if (const auto kept = kept_.extract(start); kept && kept.mapped().basis == basis && !has_changed(start) &&

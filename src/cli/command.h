@@ -40,6 +40,8 @@ struct Command {
 
 std::vector<Command> load_commands();
 std::vector<Command> model_commands();
+std::vector<Command> mending_commands();
+std::vector<Command> incident_commands();
 std::vector<Command> contract_commands();
 
 // Parses the arguments, performs the command that they name, and returns the exit code.

@@ -1,4 +1,4 @@
-// run, check and status.
+// run, check, status and manifest.
 #include "base/text.h"
 #include "cli/present.h"
 #include "cli/source_options.h"
@@ -26,6 +26,31 @@ Command status_command() {
           [](const Invocation& invocation) {
             return api::exit_of(
                 present(invocation, std::bind_front(api::status, invocation.pipeline), Occasion::status));
+          }};
+}
+
+Command manifest_command() {
+  const auto request = std::make_shared<api::ManifestRequest>();
+  api::CheckRequest& source = request->source;
+  return {"manifest", "Print a file's totals, for its sender to put beside it",
+          "Example:\n  elek manifest orders.odcs.yaml orders.csv > orders.csv.manifest.json",
+          with_source_options(
+              {{"CONTRACT", "", "An ODCS contract", &source.contract, true},
+               {"FILE", "", "The file", &source.files, true},
+               {"--table", "NAME", "The contract's object, if it has several", &source.table},
+               {"--sum", "COLUMN", "A column to add up (default: integers and decimals outside the key)",
+                &request->sums},
+               {"--all-rows", "", "Count repeats too, for manifest_counts: all", &request->counts_repeats},
+               setting_option(source.settings, "key", "COLUMN,...", "The key, if not the contract's"),
+               setting_option(source.settings, "ignore", "COLUMN,...",
+                              "Columns that are no part of a row's content")},
+              source.settings),
+          [request](Invocation invocation) {
+            invocation.json = false;  // the manifest is JSON already
+            return api::exit_of(
+                present(invocation, std::bind_front(api::manifest, *request), [](const Report& report) {
+                  for (const std::string& manifest : report.messages) std::puts(manifest.c_str());
+                }));
           }};
 }
 
@@ -61,6 +86,8 @@ Command check_command() {
 
 }  // namespace
 
-std::vector<Command> load_commands() { return {run_command(), check_command(), status_command()}; }
+std::vector<Command> load_commands() {
+  return {run_command(), check_command(), status_command(), manifest_command()};
+}
 
 }  // namespace elek::cli

@@ -72,27 +72,33 @@ void print_reasons(const Printer& out, const ReasonTally& tally) {
 }
 
 void print_hold(const Printer& out, const Hold& hold, Occasion occasion) {
+  const bool halted = hold.cause == Cause::halt;
   out.line();
-  out.line({{fmt::format("  {} is held", hold.batch), Tone::bad},
+  out.line({{fmt::format("  {} is {}", hold.batch, halted ? "halted" : "held"), Tone::bad},
             fmt::format(" ({}): {}", name_of(hold.cause), hold.message)});
-  print_reasons(out, hold.evidence);
-  if (occasion == Occasion::check) return;
-  out.line();
-  out.line(
-      {"  None of its rows was written, and later files wait. Mend the file, contract or pipeline, then: "
-       "elek run"});
+  if (!halted) print_reasons(out, hold.evidence);
+  if (occasion != Occasion::check)
+    out.line({halted ? "  The rows before it are written, and later files wait."
+                     : "  None of its rows was written, and later files wait."});
 }
 
 void print_table(const Printer& out, const TableReport& table, Occasion occasion) {
-  out.line({{table.name, Tone::strong}, ": " + describe_batches(table.batches, occasion)});
+  out.line({{table.name, Tone::strong},
+            ": " + (table.open_quarantine && occasion != Occasion::status
+                        ? "judged again"
+                        : describe_batches(table.batches, occasion))});
   print_fates(out, table.counts);
   if (const std::int64_t open = table.open_quarantine.value_or(0); open != 0)
-    out.line({fmt::format("  {} open in quarantine (see the view elek_quarantine)", counted(open, "row"))});
+    out.line({fmt::format("  {}  open in quarantine", counted(open, "row"))});
+  if (table.escalated != 0)
+    out.line({{fmt::format("  {} escalated, as the validator keeps failing",
+                           counted(table.escalated, "unverified row is", "unverified rows are")),
+               Tone::bad}});
   print_reasons(out, table.reasons);
   for (const Hold& hold : table.holds) print_hold(out, hold, occasion);
 }
 
-void print_checks(const Printer& out, const std::vector<CheckResult>& checks, Occasion occasion) {
+void print_checks(const Printer& out, const std::vector<CheckResult>& checks) {
   const auto count = [&](Outcome outcome) {
     return std::ranges::count(checks, outcome, &CheckResult::outcome);
   };
@@ -105,13 +111,11 @@ void print_checks(const Printer& out, const std::vector<CheckResult>& checks, Oc
                             {count(Outcome::skipped), "skipped"}})});
   constexpr std::size_t shown_max = 20;
   std::vector<Printer::Line> rows;
-  std::set<std::string> waivers;
+
   for (const Outcome outcome : {Outcome::fail, Outcome::warn}) {
     for (const CheckResult& check : checks) {
       if (check.outcome != outcome || check.waived) continue;
-      if (outcome == Outcome::fail && !check.findings.empty() && occasion != Occasion::check)
-        waivers.insert(
-            fmt::format("elek waive {} --on {} --why ...", shell_word(check.name), shell_word(check.on)));
+
       rows.push_back(
           {{std::string(name_of(outcome)), outcome == Outcome::fail ? Tone::bad : Tone::caution},
            fmt::format("{} on {}{}{}: {}", check.name, check.batch.empty() ? check.on : check.batch,
@@ -123,12 +127,14 @@ void print_checks(const Printer& out, const std::vector<CheckResult>& checks, Oc
   out.table("  ", "ll", rows);
   if (all > shown_max)
     out.line({{fmt::format("  and {} more, which --json lists", all - shown_max), Tone::faint}});
-  for (const std::string& command : waivers) out.line({"  If the data is right as it is: " + command});
 }
 
 void print_model(const Printer& out, const ModelReport& model, Occasion occasion) {
   if (!model.published) {
-    out.line({{model.name, Tone::strong}, ": ", {"not published", Tone::bad}, ", as " + model.obstacle});
+    out.line({{model.name, Tone::strong},
+              ": ",
+              {"not published", Tone::bad},
+              (occasion == Occasion::status ? " by the last run, as " : ", as ") + model.obstacle});
   } else if (model.computed == "nothing") {
     out.line({{model.name, Tone::strong}, ": up to date"});
   } else {
@@ -178,7 +184,7 @@ void print_summary(const Report& report, Occasion occasion) {
   }
   if (!report.checks.empty()) {
     paragraph();
-    print_checks(out, report.checks, occasion);
+    print_checks(out, report.checks);
   }
   if (!report.models.empty()) paragraph();
   for (const ModelReport& model : report.models) print_model(out, model, occasion);
@@ -189,6 +195,11 @@ void print_summary(const Report& report, Occasion occasion) {
   }
   if (!report.messages.empty()) paragraph();
   for (const std::string& message : report.messages) out.line({message});
+  if (!report.advice.empty()) paragraph();
+  for (const Advice& advice : report.advice) {
+    out.line({{advice.purpose + ':', Tone::faint}});
+    out.line({"  " + advice.command});
+  }
   if (occasion == Occasion::dry_run && !report.error) {
     paragraph();
     out.line({"This was a dry run: nothing was written."});

@@ -124,8 +124,14 @@ struct TableContract {
   [[nodiscard]] bool is_called(std::string_view label) const;
 };
 
+struct TeamMember {
+  std::string name;
+  std::string role;
+};
+
 struct Contract {
   std::vector<TableContract> tables;
+  std::vector<TeamMember> team;
   // Departures from the standard that do not keep elek from using the contract.
   std::vector<Error> faults;
 

@@ -1,4 +1,4 @@
-// The parts of a contract that refer to its tables by name: relationships and service levels.
+// The parts of a contract that refer to its tables by name (relationships and service levels), and its team.
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
@@ -143,6 +143,19 @@ void read_service_levels(Contract& contract, const Setting& document) {
           read_freshness({contract, table, false}, level,
                          has_owner || !element.contains('.') ? trim(element) : "");
     }
+  }
+}
+
+void read_team(Contract& contract, const Setting& document) {
+  const Setting* members = document.find("team");
+  if (members != nullptr && members->shape() == Setting::Shape::map) members = members->find("members");
+  if (members == nullptr || members->shape() != Setting::Shape::list) return;
+  for (const Setting& member : members->items()) {
+    if (member.shape() != Setting::Shape::map || member.find("dateOut") != nullptr) continue;
+    const auto text = [&](std::string_view key) {
+      return member.find(key) != nullptr ? member.at(key).spelling() : "";
+    };
+    contract.team.push_back({text(member.find("username") != nullptr ? "username" : "name"), text("role")});
   }
 }
 

@@ -253,6 +253,7 @@ Contract read_contract(Setting document) {
     odcs::read_relationships(contract, *schema);
   }
   odcs::read_service_levels(contract, document);
+  odcs::read_team(contract, document);
   return contract;
 }
 

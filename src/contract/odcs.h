@@ -52,6 +52,7 @@ void read_quality(const Context& context, const Setting& owner, const FieldDraft
 
 // links.cc
 void read_relationships(Contract& contract, const Setting& schema);
+void read_team(Contract& contract, const Setting& document);
 void read_service_levels(Contract& contract, const Setting& document);
 
 }  // namespace elek::odcs

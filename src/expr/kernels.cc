@@ -212,7 +212,7 @@ std::partial_ordering compare(Value a, Value b, Storage storage) {
 std::string describe_fault(const Expr& node) {
   if (node.op == Op::cast)
     return fmt::format("a value of type {} cannot be cast to {}", node.args[0].type.name(), node.type.name());
-  return fmt::format("a result is too large for the type {}", node.type.name());
+  return fmt::format("a result of {} is too large for the type {}", name_of(node.op), node.type.name());
 }
 
 }  // namespace elek

@@ -225,8 +225,9 @@ Expr window_start(std::span<const Column> columns, const Window& window) {
   if (window.every != Period::hour) event = cast(std::move(event), {Kind::date});
   if (window.every == Period::day) return event;
   const Type type = event.type;
-  return node(Op::truncate, type,
-              {Expr::string(period_names[std::to_underlying(window.every)]), std::move(event)});
+  event = node(Op::truncate, type,
+               {Expr::string(period_names[std::to_underlying(window.every)]), std::move(event)});
+  return window.phase() == 0 ? event : shifted(event, Expr::integer(-window.phase() / minute), minute);
 }
 
 Expr from_window(std::span<const Column> columns, const Window& window, Micros start) {
@@ -236,18 +237,12 @@ Expr from_window(std::span<const Column> columns, const Window& window, Micros s
 Expr in_windows(std::span<const Column> columns, const Window& window, const WindowSet& windows) {
   if (windows.all()) return Expr::truth(true);
   const Expr event = Expr::column(columns, window.column);
-  // Where clocks go back at a quarter to, an hour on the wall clock is two stretches of time.
-  const bool may_be_split = window.every == Period::hour && window.zone.name() != "UTC";
+
   std::vector<Expr> ranges;
   for (const auto& [start, end] : windows.ranges(window.every)) {
     std::vector<Expr> bounds{from_window(columns, window, start)};
-    if (end <= latest_moment)
-      bounds.push_back(comparison(Op::less, {event, event_at(window, end + (may_be_split ? 2 * hour : 0))}));
-    if (may_be_split) {
-      const Expr own = window_start(columns, window);
-      bounds.push_back(comparison(Op::at_most, {Expr::literal(Value::exact(start), own.type), own}));
-      bounds.push_back(comparison(Op::at_most, {own, Expr::literal(Value::exact(end - 1), own.type)}));
-    }
+    if (end <= latest_moment) bounds.push_back(comparison(Op::less, {event, event_at(window, end)}));
+
     ranges.push_back(logic(Op::all_of, std::move(bounds)));
   }
   if (windows.contains(Window::none)) ranges.push_back(is_null(event));

@@ -32,7 +32,7 @@ Expr shifted(Expr moment, Expr count, Micros unit);
 // Of integers it is a decimal if `wide`, and so cannot overflow.
 Expr sum_of(Expr value, bool wide);
 
-// The start of a row's window on the wall clock: a date, or a timestamp if windows are hours.
+// The start of a row's window as a date in its zone, or as a timestamp if windows are hours.
 Expr window_start(std::span<const Column> columns, const Window& window);
 // Whether a row lies in one of these windows, in a form that an index on its event time can answer.
 Expr in_windows(std::span<const Column> columns, const Window& window, const WindowSet& windows);

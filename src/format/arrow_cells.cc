@@ -205,6 +205,24 @@ void read_strings(const arrow::BinaryArray& strings, Cells& cells, Chunk& chunk)
   }
 }
 
+// Strings that stand as their places in a list. Returns false for any other dictionary.
+bool read_words(const arrow::DictionaryArray& array, Cells& cells, Chunk& chunk) {
+  if (array.indices()->type_id() != Id::INT32 || array.dictionary()->type_id() != Id::STRING) return false;
+  const auto& words = as<arrow::BinaryArray>(*array.dictionary());
+  const auto& places = as<arrow::Int32Array>(*array.indices());
+  for (std::int64_t word = 0; word < words.length(); ++word)
+    chunk.text = std::min(chunk.text, quality_of(words.GetView(word)));
+  const bool has_nulls = places.null_count() != 0;
+  for (std::int64_t row = 0; row < places.length(); ++row) {
+    if (has_nulls && places.IsNull(row)) continue;
+    const std::int32_t place = places.Value(row);
+    if (place < 0 || place >= words.length())
+      throw Error(ErrorKind::input, "the Parquet file is corrupt", {}, "have it sent again");
+    cells.values[static_cast<std::size_t>(row)] = Value::text(words.GetView(place));
+  }
+  return true;
+}
+
 }  // namespace
 
 void append_json(std::string& out, const arrow::Array& array, std::int64_t row) {
@@ -237,6 +255,9 @@ void read_cells(const arrow::Array& array, Cells& cells, Chunk& chunk) {
   cells.forms.assign(size, CellForm::string);
   if (array.type_id() == Id::STRING || array.type_id() == Id::BINARY)
     return read_strings(as<arrow::BinaryArray>(array), cells, chunk);
+
+  if (array.type_id() == Id::DICTIONARY && read_words(as<arrow::DictionaryArray>(array), cells, chunk))
+    return;
 
   std::string json;
   for (std::size_t row = 0; row < size; ++row) {

@@ -18,7 +18,7 @@ struct Outline {
   bool semicolons = false;           // as spreadsheets write where the comma marks decimals
   bool may_need_root = false;        // its rows may lie deeper than they were looked for
   bool has_header = false;           // so a column that it lacks is absent, not merely null
-  std::string header;                // lines that, put before a raw CSV record, let it be read again
+  std::string header;                // what a RecordDecoder needs to read a raw record again
 };
 
 // How many lines are tried as the header.

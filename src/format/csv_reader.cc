@@ -152,4 +152,11 @@ class CsvReader final : public Reader {
 
 std::unique_ptr<Reader> open_csv(const ReadRequest& request) { return std::make_unique<CsvReader>(request); }
 
+CsvLayout layout_of_header(std::string_view header, const ColumnNames& columns, Outline& outline) {
+  constexpr std::size_t hint_size = std::string_view("sep=,\n").size();
+  CsvRecord record;
+  const Candidate found = read_candidate(header, hint_size, header[hint_size - 2], columns, record);
+  return {found.dialect, columns.match(found.names, outline), columns.size(), std::string(record.raw)};
+}
+
 }  // namespace elek

@@ -11,6 +11,7 @@
 
 #include <algorithm>
 
+#include <ranges>
 #include <utility>
 #include "base/json.h"
 #include "base/text.h"
@@ -83,6 +84,23 @@ void collect_leaves(const parquet::arrow::SchemaField& field, std::vector<int>& 
   for (const parquet::arrow::SchemaField& child : field.children) collect_leaves(child, leaves);
 }
 
+// Such a column is read as places in its list of words, and no word is copied for each row.
+bool has_few_words(const parquet::FileMetaData& metadata, int column) {
+  constexpr std::int64_t list_bytes_max = 8 * kibibyte;
+  if (!metadata.schema()->Column(column)->logical_type()->is_string() ||
+      !metadata.schema()->GetColumnRoot(column)->is_primitive())
+    return false;
+  try {
+    return std::ranges::all_of(std::views::iota(0, metadata.num_row_groups()), [&](int group) {
+      const auto part = metadata.RowGroup(group)->ColumnChunk(column);
+      return part->has_dictionary_page() &&
+             part->data_page_offset() - part->dictionary_page_offset() <= list_bytes_max;
+    });
+  } catch (const parquet::ParquetException&) {
+    return false;  // reading the column will say what is wrong
+  }
+}
+
 class ParquetReader final : public Reader {
  public:
   explicit ParquetReader(const ReadRequest& request)
@@ -101,6 +119,9 @@ class ParquetReader final : public Reader {
     arrow_properties.set_coerce_int96_timestamp_unit(arrow::TimeUnit::MICRO);
     parquet::arrow::FileReaderBuilder builder;
     verify(builder.Open(file_, properties));
+    const auto metadata = builder.raw_reader()->metadata();
+    for (int column = 0; column < metadata->num_columns(); ++column)
+      arrow_properties.set_read_dictionary(column, has_few_words(*metadata, column));
     verify(builder.memory_pool(&pool_->capped)->properties(arrow_properties)->Build(&reader_));
 
     const auto& fields = reader_->manifest().schema_fields;

@@ -38,6 +38,7 @@ class XlsxReader final : public Reader {
           fmt::format("read only the first sheet, and not {}{}", fmt::join(book_.other_sheets(), ", "),
                       outline_.note ? "; " + *outline_.note : "");
     names_ = names_in(row_);
+    outline_.header = "sheet";
     request.columns.match(names_, outline_);
     has_row_ = sheet_->next(row_);
   }

@@ -6,13 +6,15 @@ namespace elek::ledger {
 namespace {
 
 constexpr std::string_view select_positions =
-    "SELECT f.name, f.id, f.stamp, f.settled_id, settled.digest, f.stopped_id, stopped.digest FROM "
+    "SELECT f.name, f.id, f.stamp, f.settled_id, settled.digest, f.stopped_id, stopped.digest, "
+    "stopped.halted_at FROM "
     "_elek_files f "
     "LEFT JOIN _elek_batches settled ON settled.id = f.settled_id "
     "LEFT JOIN _elek_batches stopped ON stopped.id = f.stopped_id WHERE f.table_id = ?";
 
 FilePosition to_position(SqlRow row) {
-  return {row[1].integer(), row[2].text(), row[3].integer(), row[4].text(), row[5].integer(), row[6].text()};
+  return {row[1].integer(), row[2].text(), row[3].integer(), row[4].text(),
+          row[5].integer(), row[6].text(), !row[7].is_null()};
 }
 
 }  // namespace
@@ -33,7 +35,7 @@ FilePosition file_position(Transaction& transaction, std::int64_t table_id, cons
 }
 
 void confirm_unchanged(Transaction& transaction, const FilePosition& position, const std::string& stamp) {
-  if (position.stopped_id != 0) supersede_held(transaction, position.stopped_id);
+  if (position.stopped_id != 0) supersede_stopped(transaction, position.stopped_id);
   transaction.execute("UPDATE _elek_files SET stamp = ?, stopped_id = NULL WHERE id = ?",
                       {stamp, position.id});
 }

@@ -14,8 +14,9 @@ struct FilePosition {
   std::string stamp;            // that the settled version had when it was last read
   std::int64_t settled_id = 0;  // its last batch that was committed or discarded
   std::string settled_digest;
-  std::int64_t stopped_id = 0;  // a later batch that is held
+  std::int64_t stopped_id = 0;  // a later batch that is held or halted
   std::string stopped_digest;
+  bool partly_written = false;  // the stopped batch is halted
 };
 
 std::unordered_map<std::string, FilePosition> file_positions(Transaction& transaction, std::int64_t table_id);

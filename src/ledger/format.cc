@@ -37,13 +37,16 @@ CREATE TABLE _elek_files (
 CREATE TABLE _elek_batches (
   id {serial}, table_id BIGINT NOT NULL, file_id BIGINT NOT NULL, name TEXT NOT NULL,
   version BIGINT NOT NULL, file_date BIGINT, arrival BIGINT NOT NULL, covers_until BIGINT NOT NULL,
-  digest TEXT NOT NULL, header {blob}, generation BIGINT NOT NULL,
+  digest TEXT NOT NULL, header {blob}, generation BIGINT NOT NULL, marks_in_doubt BIGINT NOT NULL DEFAULT 0,
+  set_aside BIGINT NOT NULL DEFAULT 0, halted_at BIGINT, failures BIGINT NOT NULL DEFAULT 0,
+  revision BIGINT NOT NULL DEFAULT 0,
   state TEXT NOT NULL, cause TEXT, message TEXT, run_id BIGINT NOT NULL, recorded_at TEXT NOT NULL,
   received BIGINT, loaded BIGINT, updated BIGINT, duplicate BIGINT, stale BIGINT, conflict BIGINT,
   quarantined BIGINT, unverified BIGINT, halted BIGINT,
   repaired BIGINT, late BIGINT, lost BIGINT, deleted BIGINT,
   CHECK (received = loaded + updated + duplicate + stale + conflict + quarantined + unverified + halted));
 CREATE INDEX _elek_batches_by_file ON _elek_batches (file_id);
+CREATE INDEX _elek_batches_unverified ON _elek_batches (table_id, unverified);
 CREATE INDEX _elek_batches_by_digest ON _elek_batches (table_id, digest);
 CREATE INDEX _elek_batches_by_state ON _elek_batches (table_id, state, file_date);
 
@@ -60,8 +63,27 @@ CREATE INDEX _elek_reasons_by_batch ON _elek_reasons (batch_id);
 
 CREATE TABLE _elek_quarantine (
   id {serial}, batch_id BIGINT NOT NULL, line BIGINT NOT NULL, fate TEXT NOT NULL, state TEXT NOT NULL,
-  reasons TEXT NOT NULL, raw {blob});
-CREATE INDEX _elek_quarantine_by_batch ON _elek_quarantine (batch_id, state);
+  reasons TEXT NOT NULL, raw {blob}, fixed {blob}, fixed_in BIGINT, closed_at TEXT);
+CREATE INDEX _elek_quarantine_by_batch ON _elek_quarantine (batch_id, line);
+
+-- Some of the rows that a held batch would have had rejected.
+CREATE TABLE _elek_samples (batch_id BIGINT NOT NULL, line BIGINT NOT NULL, reasons TEXT NOT NULL, raw {blob});
+
+-- How large a column's values were in a batch. Batches of one level were found alike.
+CREATE TABLE _elek_scales (
+  table_id BIGINT NOT NULL, column_name TEXT NOT NULL, batch_id BIGINT NOT NULL, level BIGINT NOT NULL,
+  histogram TEXT NOT NULL, PRIMARY KEY (table_id, column_name, batch_id));
+
+CREATE TABLE _elek_decisions (
+  id {serial}, batch_id BIGINT NOT NULL, action TEXT NOT NULL, row_count BIGINT NOT NULL, who TEXT NOT NULL,
+  why TEXT NOT NULL, decided_at TEXT NOT NULL);
+
+CREATE TABLE _elek_incidents (
+  id {serial}, name TEXT NOT NULL, subject TEXT NOT NULL, cause TEXT NOT NULL, title TEXT NOT NULL,
+  opened_at TEXT NOT NULL, closed_at TEXT, root_cause TEXT, fix TEXT);
+CREATE TABLE _elek_incident_batches (incident_id BIGINT NOT NULL, batch TEXT NOT NULL);
+CREATE TABLE _elek_notes (
+  id {serial}, incident_id BIGINT NOT NULL, noted_at TEXT NOT NULL, who TEXT NOT NULL, text TEXT NOT NULL);
 
 CREATE TABLE _elek_checks (
   id {serial}, run_id BIGINT NOT NULL, subject TEXT NOT NULL, name TEXT NOT NULL, batch TEXT,
@@ -102,6 +124,13 @@ CREATE VIEW elek_steps AS
   SELECT b.run_id, b.model, b.published, b.computed, b.scope, s.step, s.verb, s.text, s.why, s.rows_in,
     s.rows_out, s.unmatched, s.multiplied
   FROM _elek_steps s JOIN _elek_builds b ON b.id = s.build_id;
+CREATE VIEW elek_decisions AS
+  SELECT d.id, t.name AS table_name, b.name AS batch, b.version, b.digest, d.action, d.row_count, d.who,
+    d.why, d.decided_at
+  FROM _elek_decisions d JOIN _elek_batches b ON b.id = d.batch_id JOIN _elek_tables t ON t.id = b.table_id;
+CREATE VIEW elek_incidents AS
+  SELECT name AS id, subject AS table_name, cause, title, opened_at, closed_at, root_cause, fix
+  FROM _elek_incidents;
 CREATE VIEW elek_waivers AS
   SELECT id, subject AS table_name, name, who, why, waived_at FROM _elek_waivers;
 CREATE VIEW elek_runs AS SELECT id, command, started_at, finished_at, outcome, elek_version FROM _elek_runs;
@@ -111,7 +140,8 @@ CREATE VIEW elek_batches AS
     unverified, halted, repaired, late, lost, deleted
   FROM _elek_batches b JOIN _elek_tables t ON t.id = b.table_id WHERE t.retired = 0;
 CREATE VIEW elek_quarantine AS
-  SELECT q.id, t.name AS table_name, b.name AS batch, q.line, q.fate, q.state, q.reasons, q.raw, q.batch_id
+  SELECT q.id, t.name AS table_name, b.name AS batch, q.line, q.fate, q.state, q.reasons, q.raw, q.batch_id,
+    q.fixed, q.closed_at
   FROM _elek_quarantine q JOIN _elek_batches b ON b.id = q.batch_id JOIN _elek_tables t ON t.id = b.table_id
   WHERE t.retired = 0;
 CREATE VIEW elek_checks AS

@@ -2,6 +2,7 @@
 #include "base/unicode.h"
 #include "format/writer.h"
 #include "ledger/format.h"
+#include "load/apply.h"
 #include "load/check_files.h"
 #include "load/merger.h"
 
@@ -22,12 +23,10 @@ void load_file(Transaction& transaction, const LoadedTable& table, ledger::Batch
   // A name may be given twice, and is another file each time.
   const ledger::FilePosition position{.id = *batch.file_date};
   ledger::open_batch(transaction, position, 0, batch);
-  ledger::QuarantineWriter quarantine(transaction, batch.id);
-  Merged merged = Merger(transaction, table, batch, intake, quarantine, session).run(sifted->received);
-  intake.for_each_rejected([&](const Intake::Rejected& row) {
-    quarantine.add(row.line, Fate::quarantined, row.reasons, row.raw);
-  });
-  quarantine.finish();
+  Merged merged = apply_intake(transaction, table, batch, intake, *sifted, {}, session);
+  // What needs no store has been counted already.
+  merged.counts.received = 0;
+  merged.counts[Fate::quarantined] -= sifted->quarantined;
   merged.counts.repaired -= sifted->repaired;
   result.counts += merged.counts;
   result.reasons.add(merged.reasons);

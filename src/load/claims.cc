@@ -8,7 +8,8 @@ namespace elek {
 
 Claims::Claims(Transaction& transaction, const RowLayout& layout, const ledger::Batch& batch)
     : transaction_(transaction), layout_(layout), batch_(batch) {
-  transaction.execute("DELETE FROM _elek_claims WHERE file_id = ?", {batch.file_id});
+  transaction.execute("DELETE FROM _elek_claims WHERE file_id = ? AND batch_id < ?",
+                      {batch.file_id, batch.id});
   any_ = transaction.integer("SELECT 1 FROM _elek_claims WHERE table_id = ? LIMIT 1", {batch.table_id}) != 0;
 }
 

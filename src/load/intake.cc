@@ -15,6 +15,7 @@ struct RejectedHeader {
   std::int64_t line;
   std::size_t reasons_size;
   std::size_t raw_size;
+  Fate fate;
 };
 
 }  // namespace
@@ -93,15 +94,19 @@ void Intake::work(const Chunk& chunk, const Verdict& verdict, std::size_t slot, 
                 {.line = line,
                  .raw_offset = raw_offset,
                  .raw_size = raw_sizes[row],
-                 .repaired = verdict.repaired(row)},
+                 .repaired =
+                     verdict.repaired(row) && !(plan_.repair_was_counted && plan_.repair_was_counted(line))},
                 writer);
       raw_offset += raw_sizes[row];
       continue;
     }
-    const std::string reasons = to_json(verdict.reasons(row));
+    const std::string reasons = to_json(
+        verdict.deferred(row) ? std::vector<Reason>{{"", "unverified", "the validator has not judged it yet"}}
+                              : verdict.reasons(row));
     const std::string_view bytes = chunk.raw(row, spare);
-    rejected.grow_to(
-        store(rejected.room(sizeof(RejectedHeader)), RejectedHeader{line, reasons.size(), bytes.size()}));
+    rejected.grow_to(store(rejected.room(sizeof(RejectedHeader)),
+                           RejectedHeader{line, reasons.size(), bytes.size(),
+                                          verdict.deferred(row) ? Fate::unverified : Fate::quarantined}));
     rejected.append(reasons);
     rejected.append(bytes);
     if (plan_.keeps_rejected_keys) spool_key(chunk, row, writer);
@@ -125,7 +130,7 @@ void Intake::for_each_rejected(const std::function<void(const Rejected&)>& visit
       const auto header = load<RejectedHeader>(block.begin());
       block.remove_prefix(sizeof header);
       visit({header.line, block.substr(0, header.reasons_size),
-             block.substr(header.reasons_size, header.raw_size)});
+             block.substr(header.reasons_size, header.raw_size), header.fate});
       block.remove_prefix(header.reasons_size + header.raw_size);
     }
   }

@@ -19,6 +19,7 @@ class Intake final : public ChunkSink {
     bool keeps_raw;  // a good row may yet be rejected when it meets the store
     bool keeps_rejected_keys;
     std::vector<std::size_t> hashed;  // without a key: the slots that make up a row's identity
+    std::function<bool(std::int64_t line)> repair_was_counted;
   };
 
   Intake(Plan plan, const Resources& resources);
@@ -34,8 +35,9 @@ class Intake final : public ChunkSink {
     std::int64_t line;
     std::string_view reasons;  // JSON
     std::string_view raw;
+    Fate fate;
   };
-  // In the order of their lines.
+  // In the order of their lines, with the unverified ones.
   void for_each_rejected(const std::function<void(const Rejected&)>& visit) const;
 
  private:

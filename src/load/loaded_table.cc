@@ -1,5 +1,6 @@
 #include "load/loaded_table.h"
 #include <fmt/format.h>
+#include "ledger/batches.h"
 #include "ledger/changes.h"
 
 namespace elek {
@@ -14,6 +15,19 @@ bool LoadedTable::may_reject_later() const {
   const auto& window = settings.subject.window;
   return (settings.merge.on_change == OnChange::conflict && !layout.compared().empty()) ||
          (window && window->quarantine_late) || !settings.parents.empty() || !unique_columns().empty();
+}
+
+Intake::Plan LoadedTable::plan_intake(Store& store, std::int64_t file_id) const {
+  Intake::Plan plan{layout, may_reject_later(), settings.merge.replace != Replace::none && !layout.keyless()};
+  if (!layout.keyless()) return plan;
+  // Columns gained since the file was first loaded are no part of its rows' identity.
+  std::int64_t generation = entry.generation;
+  if (file_id != 0 && settings.merge.replace != Replace::table)
+    generation = ledger::first_generation(*store.read(), file_id).value_or(generation);
+  for (const RowLayout::Slot& slot : layout.compared())
+    if (entry.column_generations[slot.source] <= generation)
+      plan.hashed.push_back(layout.slot_of(slot.source));
+  return plan;
 }
 
 LoadedTable prepare_table(Transaction& transaction, const TableSettings& settings, Report& report) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "ledger/tables.h"
+#include "load/intake.h"
 #include "pipeline/pipeline.h"
 
 namespace elek {
@@ -15,6 +16,8 @@ struct LoadedTable {
   [[nodiscard]] std::vector<std::size_t> unique_columns() const;
   // Whether a row that passed the sieve may yet be rejected when it meets the store.
   [[nodiscard]] bool may_reject_later() const;
+  // For the rows of a file; 0 for one that the ledger does not know.
+  [[nodiscard]] Intake::Plan plan_intake(Store& store, std::int64_t file_id) const;
 };
 
 // Creates or extends the table, its indexes and its entry in the ledger.

@@ -10,11 +10,6 @@
 namespace elek {
 namespace {
 
-std::strong_ordering compare_arrival(const ledger::Batch& a, const ledger::Batch& b) {
-  const std::strong_ordering files = elek::compare_arrival(a.file_date, a.name, b.file_date, b.name);
-  return files != 0 ? files : a.version <=> b.version;
-}
-
 // Wraps a record in another, whose key is its line.
 void put_off(const Record& record, bool first_of_key, Spool::Writer& writer) {
   char* start = writer.room(packed_overhead_max + record.size());
@@ -26,14 +21,20 @@ void put_off(const Record& record, bool first_of_key, Spool::Writer& writer) {
 
 }  // namespace
 
+std::strong_ordering compare_arrival(const ledger::Batch& a, const ledger::Batch& b) {
+  const std::strong_ordering files = compare_arrival(a.file_date, a.name, b.file_date, b.name);
+  return files != 0 ? files : a.version <=> b.version;
+}
+
 Merger::Merger(Transaction& transaction, const LoadedTable& table, const ledger::Batch& batch, Intake& intake,
-               ledger::QuarantineWriter& quarantine, Session& session)
+               ledger::QuarantineWriter& quarantine, Session& session, MergeScope scope)
     : transaction_(transaction),
       table_(table),
       batch_(batch),
       intake_(intake),
       quarantine_(quarantine),
       session_(session),
+      scope_(scope),
       policy_(table.settings.merge),
       window_(table.settings.subject.window),
       comparer_(table.layout, table.entry.column_generations, policy_.version),
@@ -53,7 +54,9 @@ Merger::Merger(Transaction& transaction, const LoadedTable& table, const ledger:
 
 void Merger::find_absentees() {
   std::string rows = transaction_.dialect().table(table_.settings.subject.target);
-  if (policy_.replace == Replace::none || merged_.newer_snapshot) return;
+  if (policy_.replace == Replace::none || merged_.newer_snapshot || !scope_.is_whole_file ||
+      scope_.last_line != MergeScope::no_end)
+    return;
   if (policy_.replace == Replace::file) {
     if (batch_.version == 1) return;
     rows += table_.layout.keyless()
@@ -62,6 +65,21 @@ void Merger::find_absentees() {
                               batch_.file_id);
   }
   absentees_.emplace(transaction_, rows, table_.layout, session_.resources, [&](auto keys) { remove(keys); });
+}
+
+bool Merger::in_scope(const Record& record) const {
+  return !record.header.key_only && record.header.line >= scope_.first_line &&
+         record.header.line <= scope_.last_line;
+}
+
+// Rows that come back from quarantine are ranked after their equals. Where a file's versions add up,
+// each version's rows are the same rows again.
+std::int64_t Merger::first_free_rank(std::int64_t file_id, std::int64_t hash) const {
+  return transaction_.integer(
+      fmt::format("SELECT max(_elek_rank) + 1 FROM {} WHERE _elek_file = ? AND _elek_hash = ?{}",
+                  transaction_.dialect().table(table_.settings.subject.target),
+                  policy_.replace == Replace::none ? fmt::format(" AND _elek_batch = {}", batch_.id) : ""),
+      {file_id, hash});
 }
 
 void Merger::touch(std::string_view row) {
@@ -111,7 +129,8 @@ const Merger::Origin& Merger::origin_of(std::int64_t batch_id) {
 void Merger::reject(const Record& record, Fate fate, const std::vector<Reason>& reasons) {
   ++merged_.counts[fate];
   quarantine_.add(record.header.line, fate, to_json(reasons), intake_.raw_of(record, spare_));
-  for (const Reason& reason : reasons) merged_.reasons.add({reason, batch_.name, record.header.line, 1});
+  merged_.reasons.add_row(reasons, batch_.name, record.header.line);
+  merged_.first_rejected = std::min(record.header.line, merged_.first_rejected.value_or(MergeScope::no_end));
 }
 
 bool Merger::settle(const Record& record, const StoredRow* stored, bool first_of_key) {
@@ -125,7 +144,8 @@ bool Merger::settle(const Record& record, const StoredRow* stored, bool first_of
     comparison->arrival = origin.arrival != 0 ? origin.arrival : record.header.line <=> stored->line;
     comparison->supersedes = origin.replaceable && first_of_key;
   }
-  const Decision decision = classify(comparison, policy_.on_change, merged_.newer_snapshot.has_value());
+  Decision decision = classify(comparison, policy_.on_change, merged_.newer_snapshot.has_value());
+  if (scope_.overwrite && decision.fate == Fate::conflict) decision = {Fate::updated, true};
   const bool changes = decision.fate == Fate::loaded || decision.fate == Fate::updated;
   if (decision.write && !rules_.empty()) {
     const std::vector<Reason> reasons =
@@ -136,17 +156,21 @@ bool Merger::settle(const Record& record, const StoredRow* stored, bool first_of
     }
   }
   if (window_ && changes) {
-    const Value event = table_.layout.value(record.row(), window_slot_);
-    if (!event.is_null() && window_->wall_time(event) < closed_before_) {
+    const auto is_closed = [&](Value event) {
+      return !event.is_null() && window_->wall_time(event) < closed_before_;
+    };
+    Value event = table_.layout.value(record.row(), window_slot_);
+    if (decision.fate == Fate::loaded && is_closed(event) && !window_->quarantine_late) ++merged_.counts.late;
+    // Taking a row out of a closed window changes it, too.
+    if (window_->quarantine_late && stored != nullptr && !is_closed(event))
+      event = table_.layout.value(stored->packed, window_slot_);
+    if (window_->quarantine_late && is_closed(event)) {
       const Column& column = table_.layout.slots()[window_slot_].column;
-      if (window_->quarantine_late) {
-        reject(record, Fate::quarantined,
-               {{column.name, "late",
-                 fmt::format("{} is in a window that had closed when the row arrived, at {}",
-                             shown(event, column), timestamp_text(batch_.arrival))}});
-        return false;
-      }
-      if (decision.fate == Fate::loaded) ++merged_.counts.late;
+      reject(record, Fate::quarantined,
+             {{column.name, "late",
+               fmt::format("{} is in a window that had closed when the row arrived, at {}",
+                           shown(event, column), timestamp_text(batch_.arrival - window_->phase()))}});
+      return false;
     }
   }
   if (record.header.repaired) ++merged_.counts.repaired;
@@ -208,7 +232,8 @@ void Merger::merge_block(std::span<const Record> block) {
   std::string_view last_key = last_key_;
   for (const Record& record : block) {
     if (absentees_) absentees_->present(record.key());
-    if (record.header.key_only) continue;
+    if (!record.header.key_only && record.header.line > scope_.last_line) ++merged_.counts[Fate::halted];
+    if (!in_scope(record)) continue;
     if (!contested_ && !records_.empty()) {
       records_.push_back(record);
       last_key = record.key();
@@ -240,14 +265,16 @@ void Merger::merge_contested() {
 void Merger::read_blocks(const std::function<void(std::span<const Record>)>& visit) {
   Spool::Reader reader = intake_.spool().read();
   // A snapshot's rows belong to the table, whatever its file is called.
-  Ranker ranker(policy_.replace == Replace::table ? 0 : batch_.file_id);
+  const std::int64_t file_id = policy_.replace == Replace::table ? 0 : batch_.file_id;
+  const bool asks_store = table_.layout.keyless() && !scope_.is_whole_file;
+  Ranker ranker(file_id, [&](std::int64_t hash) { return asks_store ? first_free_rank(file_id, hash) : 0; });
 
   // One thread merges the runs while the other writes.
   struct Block {
     Buffer bytes;
     std::vector<Record> records;
   };
-  const std::size_t workers = std::min<std::size_t>(session_.resources.workers(), 2);
+  const std::size_t workers = asks_store ? 1 : std::min<std::size_t>(session_.resources.workers(), 2);
   std::vector<Block> blocks(slots_for(workers));
   const auto produce = [&](std::size_t slot) {
     Block& block = blocks[slot];
@@ -266,7 +293,7 @@ Merged Merger::run(std::int64_t expected) {
     read_blocks([&](std::span<const Record> block) {
       records_.clear();
       std::ranges::copy_if(block, std::back_inserter(records_),
-                           [](const Record& record) { return !record.header.key_only; });
+                           [&](const Record& record) { return in_scope(record); });
       rules_.survey(records_);
     });
     rules_.finish_survey();

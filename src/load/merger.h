@@ -20,19 +20,31 @@
 
 namespace elek {
 
+std::strong_ordering compare_arrival(const ledger::Batch& a, const ledger::Batch& b);
+
+// Which of the spooled rows to merge, and how.
+struct MergeScope {
+  static constexpr std::int64_t no_end = std::numeric_limits<std::int64_t>::max();
+  std::int64_t first_line = 0;      // those before it have their fates already
+  std::int64_t last_line = no_end;  // those after it are halted
+  bool is_whole_file = true;        // so that what it lacks is absent
+  bool overwrite = false;           // conflicts win
+};
+
 struct Merged {
   Counts counts;  // all but `received`
   ReasonTally reasons;
   std::int64_t replaceable = 0;  // stored rows that the batch could have deleted
   std::optional<std::string> newer_snapshot;
-  WindowSet touched;  // all, if the table has no windows and any row changed
+  std::optional<std::int64_t> first_rejected;  // a line
+  WindowSet touched;                           // all, if the table has no windows and any row changed
 };
 
 // Brings one batch's spooled rows into its table. It asks `classify` for each fate, and carries it out.
 class Merger {
  public:
   Merger(Transaction& transaction, const LoadedTable& table, const ledger::Batch& batch, Intake& intake,
-         ledger::QuarantineWriter& quarantine, Session& session);
+         ledger::QuarantineWriter& quarantine, Session& session, MergeScope scope = {});
 
   // `expected` is the number of spooled rows, for the progress bar.
   Merged run(std::int64_t expected);
@@ -58,6 +70,8 @@ class Merger {
   void reject(const Record& record, Fate fate, const std::vector<Reason>& reasons);
   const Origin& origin_of(std::int64_t batch_id);
   void touch(std::string_view row);
+  [[nodiscard]] bool in_scope(const Record& record) const;
+  [[nodiscard]] std::int64_t first_free_rank(std::int64_t file_id, std::int64_t hash) const;
   void remove(std::span<const std::string_view> keys);
 
   Transaction& transaction_;
@@ -66,6 +80,7 @@ class Merger {
   Intake& intake_;
   ledger::QuarantineWriter& quarantine_;
   Session& session_;
+  MergeScope scope_;
   const MergePolicy& policy_;
   const std::optional<Window>& window_;
   std::size_t window_slot_ = 0;

@@ -27,7 +27,7 @@ std::optional<Boundary> parse_boundary(const std::string& text, std::string_view
 
 bool within(const Interval& interval, const SourceFile& file, const TableSettings& table) {
   if (!file.date) return true;
-  const Zone zone = table.subject.window ? table.subject.window->zone : Zone{};
+  const Zone zone = table.subject.window ? table.subject.window->given_zone : Zone{};
   const auto wall = [&](Boundary boundary) {
     return boundary.is_instant ? zone.wall(boundary.moment) : boundary.moment;
   };
@@ -36,6 +36,22 @@ bool within(const Interval& interval, const SourceFile& file, const TableSetting
 }
 
 Micros age_mark(const SourceFile& file) { return file.date ? file.date->start : file.modified; }
+
+// Takes manifests out of the listing, and puts in the files that they announce. Returns those.
+std::set<std::string> add_announced(Folder::Listing& listing, const ManifestSource& manifests) {
+  std::vector<SourceFile> announced = manifests.announced();
+  std::set<std::string> names;
+  for (const SourceFile& file : announced) names.insert(manifests.name_for(file.name));
+  std::erase_if(listing.files, [&](const SourceFile& file) { return names.contains(file.name); });
+  std::erase_if(listing.near_misses, [&](const std::string& name) { return names.contains(name); });
+  std::set<std::string> missing;
+  for (const SourceFile& file : announced) missing.insert(file.name);
+  for (const SourceFile& file : listing.files) missing.erase(file.name);
+  std::ranges::copy_if(announced, std::back_inserter(listing.files),
+                       [&](const SourceFile& file) { return missing.contains(file.name); });
+  std::ranges::sort(listing.files, arrives_before);
+  return missing;
+}
 
 void warn_of_strays(const TableSettings& table, const Folder::Listing& listing, Report& report) {
   if (!listing.near_misses.empty())
@@ -58,6 +74,8 @@ Interval parse_interval(const std::string& from, const std::string& to) {
 std::vector<Pending> find_pending(Transaction& transaction, const TableSettings& table, std::int64_t table_id,
                                   const Interval& interval, Report& report) {
   Folder::Listing listing = table.files.folder->list();
+  const std::set<std::string> missing =
+      table.files.manifests ? add_announced(listing, *table.files.manifests) : std::set<std::string>();
   warn_of_strays(table, listing, report);
   std::unordered_map<std::string, ledger::FilePosition> positions;
   std::vector<ledger::Batch> stopped;
@@ -71,6 +89,14 @@ std::vector<Pending> find_pending(Transaction& transaction, const TableSettings&
   for (SourceFile& file : listing.files) {
     if (!within(interval, file, table)) continue;
     ledger::FilePosition& position = positions[file.name];
+    if (missing.contains(file.name)) {
+      // A file that was read once has been moved away, not lost.
+      if (position.settled_id != 0 || (position.stopped_id != 0 && position.stopped_digest != missing_digest))
+        continue;
+      std::erase_if(stopped, [&](const ledger::Batch& batch) { return batch.id == position.stopped_id; });
+      pending.emplace_back(std::move(file), std::move(position), Pending::Why::missing);
+      continue;
+    }
     std::erase_if(stopped, [&](const ledger::Batch& batch) { return batch.id == position.stopped_id; });
     if (file.stamp.empty() || file.stamp != position.stamp || position.stopped_id != 0) {
       pending.emplace_back(std::move(file), std::move(position), Pending::Why::may_be_new);

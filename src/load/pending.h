@@ -26,12 +26,16 @@ struct Interval {
 // Throws a usage Error if a text is no date, or if the interval is empty.
 Interval parse_interval(const std::string& from, const std::string& to);
 
+// Of a batch whose file has not come.
+constexpr const char* missing_digest = "missing";
+
 // A file that has to be read, if only to learn that it has not changed.
 struct Pending {
   enum class Why : std::uint8_t {
     may_be_new,
     reread,   // by `lookback` or the interval, though it looks as it did
     blocked,  // held, and gone or outside the interval
+    missing,  // only its manifest is there
   };
 
   SourceFile file;

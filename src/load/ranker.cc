@@ -10,7 +10,9 @@ namespace elek {
 void Ranker::rank(Buffer& block) {
   ranked_.clear();
   for_each_record(block.view(), [&](const Record& record) {
-    rank_ = record.key() == last_hash_ ? rank_ + 1 : 0;
+    Value hash;
+    unpack(record.key().begin(), Storage::exact, hash);
+    rank_ = record.key() == last_hash_ ? rank_ + 1 : first_rank_(hash.integer());
     last_hash_ = record.key();
     char* start = ranked_.room(record.size() + (2 * packed_overhead_max));
     char* row = start + sizeof(Record::Header);

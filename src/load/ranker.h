@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <string>
 
+#include <functional>
 #include "base/buffer.h"
 
 namespace elek {
@@ -10,13 +11,16 @@ namespace elek {
 // Gives the rows of a table without a key their whole key: file, hash, and rank among equal rows.
 class Ranker {
  public:
-  explicit Ranker(std::int64_t file_id) : file_id_(file_id) {}
+  using FirstRank = std::function<std::int64_t(std::int64_t hash)>;
+  Ranker(std::int64_t file_id, FirstRank first_rank)
+      : file_id_(file_id), first_rank_(std::move(first_rank)) {}
 
   // Rewrites a block of records that have only their hash. Blocks must come in order.
   void rank(Buffer& block);
 
  private:
   std::int64_t file_id_;
+  FirstRank first_rank_;
   std::string last_hash_;
   std::int64_t rank_ = 0;
   Buffer ranked_;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "incident/incidents.h"
 #include "ledger/format.h"
 #include "ledger/runs.h"
 #include "load/table_loader.h"
@@ -23,35 +24,46 @@ std::vector<LoadedTable> prepare(Transaction& transaction, const Pipeline& pipel
 
 }  // namespace
 
+Run::Run(const Pipeline& pipeline, std::string_view command, bool dry_run, Session& session)
+    : pipeline(pipeline), session(session), dry_run_(dry_run) {
+  // A wrong pipeline should not even leave an empty store behind.
+  if (!dry_run && !store_exists(pipeline.store))
+    prepare(*open_store(pipeline.store, StoreAccess::rehearsal, session.resources)->write(), pipeline,
+            session.report);
+  store =
+      open_store(pipeline.store, dry_run ? StoreAccess::rehearsal : StoreAccess::write, session.resources);
+  const auto transaction = store->write();
+  tables = prepare(*transaction, pipeline, session.report);
+  id = ledger::start_run(*transaction, command);
+  transaction->commit();
+}
+
+TableReport& Run::report_on(const LoadedTable& table) {
+  return session.report.tables.emplace_back(
+      TableReport{.name = table.settings.subject.name, .not_enforced = table.settings.input.not_enforced()});
+}
+
+void Run::finish() {
+  auto transaction = store->write();
+  const std::vector<ledger::Incident> opened =
+      dry_run_ ? std::vector<ledger::Incident>() : open_incidents(*transaction, pipeline, session.report);
+  list_incidents(*transaction, false, session.report);
+  ledger::finish_run(*transaction, id, session.report);
+  transaction->commit();
+  transaction.reset();
+  for (const ledger::Incident& incident : opened) notify(pipeline, incident, session.report);
+}
+
 void run_pipeline(const Pipeline& pipeline, const Interval& interval, bool dry_run, Session& session) {
-  Report& report = session.report;
   if (interval.given() &&
       std::ranges::none_of(pipeline.tables, [](const TableSettings& table) { return table.files.dated; }))
     throw Error(ErrorKind::usage,
                 "--from and --to pick files by date, but no table's files have {date} in their pattern");
-  // A wrong pipeline should not even leave an empty store behind.
-  if (!dry_run && !store_exists(pipeline.store))
-    prepare(*open_store(pipeline.store, StoreAccess::rehearsal, session.resources)->write(), pipeline,
-            report);
-
-  const auto store =
-      open_store(pipeline.store, dry_run ? StoreAccess::rehearsal : StoreAccess::write, session.resources);
-  auto transaction = store->write();
-  const std::vector<LoadedTable> tables = prepare(*transaction, pipeline, report);
-  const std::int64_t run_id = ledger::start_run(*transaction, "run");
-  transaction->commit();
-  transaction.reset();
-
-  for (const LoadedTable& table : tables) {
-    report.tables.push_back(
-        {.name = table.settings.subject.name, .not_enforced = table.settings.input.not_enforced()});
-    load_table(*store, table, interval, run_id, session, report.tables.back());
-  }
-
-  publish(*store, pipeline, run_id, report);
-  transaction = store->write();
-  ledger::finish_run(*transaction, run_id, report);
-  transaction->commit();
+  Run run(pipeline, "run", dry_run, session);
+  for (const LoadedTable& table : run.tables)
+    load_table(*run.store, table, interval, run.id, session, run.report_on(table));
+  publish(*run.store, pipeline, run.id, session.report);
+  run.finish();
 }
 
 }  // namespace elek

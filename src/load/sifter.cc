@@ -23,6 +23,8 @@ std::string list_of(std::span<const std::string> names) {
 
 struct Sifter::Pass {
   const std::string& name;
+  const Screen& screen;
+  std::uint64_t size;
   Sifted sifted;
   Outline outline;
   MarksSeen marks;
@@ -36,26 +38,32 @@ Sifter::Sifter(const Input& input, std::string table, Session& session)
       names_(input.labels),
       sieve_(input.contract, input.spelling, input.rules) {}
 
-void Sifter::read(const File& file, const Sieve& sieve, ChunkSink& sink, Pass& pass) const {
+Sieve Sifter::doubting_sieve() const {
+  SieveOptions doubting = input_.spelling;
+  if (doubting.decimal_mark == DecimalMark::undeclared) doubting.decimal_mark = DecimalMark::in_doubt;
+  return {input_.contract, doubting, input_.rules};
+}
+
+void Sifter::read(Reader& reader, const Sieve& sieve, ChunkSink& sink, Pass& pass) const {
   struct Slot {
     Chunk chunk;
     Verdict verdict;
     Sifted counts;
   };
-  const std::size_t workers = session_.resources.workers();
-  const std::uint64_t size = file.size();
+  const std::size_t workers = pass.screen ? 1 : session_.resources.workers();
   std::vector<Slot> slots(slots_for(workers));
   BatchMetrics metrics(input_.contract, sieve, session_.resources);
   sink.begin();
-  const auto reader = open_reader({file, pass.name, input_.read, names_, session_.resources});
 
   const auto work = [&](std::size_t index, std::size_t worker) {
     auto& [chunk, verdict, counts] = slots[index];
-    reader->scan(chunk, worker);
+    reader.scan(chunk, worker);
     sieve.judge(chunk, verdict);
+    if (pass.screen) pass.screen(chunk, verdict);
     counts = {.reasons = tally(verdict, chunk, pass.name)};
     for (std::size_t row = 0; row < chunk.rows(); ++row) {
-      counts.quarantined += verdict.rejected(row) ? 1 : 0;
+      counts.quarantined += verdict.rejected(row) && !verdict.deferred(row) ? 1 : 0;
+      counts.unverified += verdict.deferred(row) ? 1 : 0;
       counts.repaired += verdict.repaired(row) && !verdict.rejected(row) ? 1 : 0;
     }
     metrics.work(chunk, verdict, index);
@@ -65,6 +73,7 @@ void Sifter::read(const File& file, const Sieve& sieve, ChunkSink& sink, Pass& p
     const auto& [chunk, verdict, counts] = slots[index];
     pass.sifted.received += static_cast<std::int64_t>(chunk.rows());
     pass.sifted.quarantined += counts.quarantined;
+    pass.sifted.unverified += counts.unverified;
     pass.sifted.repaired += counts.repaired;
     pass.sifted.reasons.add(counts.reasons);
     pass.marks |= verdict.marks;
@@ -73,10 +82,10 @@ void Sifter::read(const File& file, const Sieve& sieve, ChunkSink& sink, Pass& p
                                    chunk.origins.back().line, *chunk.cut_short);
     metrics.consume(verdict, index);
     sink.consume(index);
-    session_.observer.progress("reading", pass.name, chunk.file_position, size);
+    session_.observer.progress("reading", pass.name, chunk.file_position, pass.size);
   };
-  run_stages(workers, {[&](std::size_t index) { return reader->cut(slots[index].chunk); }, work, consume});
-  pass.outline = reader->outline();
+  run_stages(workers, {[&](std::size_t index) { return reader.cut(slots[index].chunk); }, work, consume});
+  pass.outline = reader.outline();
   pass.sifted.checks = metrics.results(table_, pass.name, pass.sifted.received);
 }
 
@@ -116,22 +125,34 @@ std::optional<Hold> Sifter::judge_outline(const Outline& outline, const std::str
   return std::nullopt;
 }
 
-Sifted Sifter::sift(const File& file, const std::string& name, ChunkSink& sink) const {
-  std::optional<Pass> pass(std::in_place, name);
+Sifted Sifter::sift_again(Reader& reader, const std::string& name, bool marks_in_doubt, ChunkSink& sink,
+                          const Screen& screen) const {
+  Pass pass{name, screen, 0};
+  if (marks_in_doubt) {
+    read(reader, doubting_sieve(), sink, pass);
+  } else {
+    read(reader, sieve_, sink, pass);
+  }
+  return std::move(pass.sifted);
+}
+
+Sifted Sifter::sift(const File& file, const std::string& name, ChunkSink& sink, const Screen& screen) const {
+  std::optional<Pass> pass(std::in_place, name, screen, file.size());
+  const ReadRequest request{file, name, input_.read, names_, session_.resources};
   try {
-    read(file, sieve_, sink, *pass);
+    read(*open_reader(request), sieve_, sink, *pass);
     // Only the whole file shows whether its 1.234 may be a thousand. This is rare, so it is read twice then.
-    if (pass->marks.unsure_point && (pass->marks.comma || (pass->outline.semicolons && !pass->marks.point))) {
-      SieveOptions doubting = input_.spelling;
-      doubting.decimal_mark = DecimalMark::in_doubt;
-      read(file, Sieve(input_.contract, doubting, input_.rules), sink, pass.emplace(name));
-    }
+    const bool may_use_commas = pass->marks.comma || (pass->outline.semicolons && !pass->marks.point);
+    if (pass->marks.unsure_point && may_use_commas)
+      read(*open_reader(request), doubting_sieve(), sink, pass.emplace(name, screen, file.size()));
+    pass->sifted.marks_in_doubt = may_use_commas;
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::input) throw;
-    return {.hold = file_hold(error, name)};
+    return {.hold = file_hold(error, name), .readable = false};
   }
   Sifted sifted = std::move(pass->sifted);
   sifted.header = pass->outline.header;
+  sifted.ambiguous = pass->outline.fault.has_value();
   sifted.hold = judge_outline(pass->outline, name);
   if (!sifted.hold && pass->cut_short)
     sifted.hold = {

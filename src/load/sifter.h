@@ -23,15 +23,41 @@ class ChunkSink {
   virtual void consume(std::size_t slot) = 0;
 };
 
+// Hands each chunk to several sinks.
+class ChunkSinks final : public ChunkSink {
+ public:
+  explicit ChunkSinks(std::vector<ChunkSink*> sinks) : sinks_(std::move(sinks)) {
+    std::erase(sinks_, nullptr);
+  }
+
+  void begin() override { std::ranges::for_each(sinks_, &ChunkSink::begin); }
+  void work(const Chunk& chunk, const Verdict& verdict, std::size_t slot, std::size_t worker) override {
+    for (ChunkSink* sink : sinks_) sink->work(chunk, verdict, slot, worker);
+  }
+  void consume(std::size_t slot) override {
+    for (ChunkSink* sink : sinks_) sink->consume(slot);
+  }
+
+ private:
+  std::vector<ChunkSink*> sinks_;
+};
+
+// A further judgement of a chunk, after the sieve's. It sees the chunks one at a time, in order.
+using Screen = std::function<void(const Chunk&, Verdict&)>;
+
 // What can be said of a file without a store.
 struct Sifted {
   std::int64_t received = 0;
   std::int64_t quarantined = 0;
+  std::int64_t unverified = 0;
   std::int64_t repaired = 0;
   ReasonTally reasons;
   std::vector<CheckResult> checks;  // the contract's batch checks
   std::optional<Hold> hold;
   std::string header;
+  bool marks_in_doubt = false;
+  bool readable = true;    // each row was read, whatever holds the file
+  bool ambiguous = false;  // which cell is which column
 };
 
 // Reads files and puts them through the sieve, on all cores. `run` and `check` both begin here.
@@ -39,11 +65,16 @@ class Sifter {
  public:
   Sifter(const Input& input, std::string table, Session& session);
 
-  Sifted sift(const File& file, const std::string& name, ChunkSink& sink) const;
+  Sifted sift(const File& file, const std::string& name, ChunkSink& sink, const Screen& screen = {}) const;
+  // For rows that were kept from a file. Nothing is said about them as a whole.
+  Sifted sift_again(Reader& reader, const std::string& name, bool marks_in_doubt, ChunkSink& sink,
+                    const Screen& screen) const;
+  [[nodiscard]] const ColumnNames& names() const { return names_; }
 
  private:
   struct Pass;
-  void read(const File& file, const Sieve& sieve, ChunkSink& sink, Pass& pass) const;
+  [[nodiscard]] Sieve doubting_sieve() const;
+  void read(Reader& reader, const Sieve& sieve, ChunkSink& sink, Pass& pass) const;
   [[nodiscard]] std::optional<Hold> judge_outline(const Outline& outline, const std::string& name) const;
 
   const Input& input_;

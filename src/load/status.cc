@@ -1,10 +1,12 @@
 #include <algorithm>
 #include <set>
 
+#include "incident/incidents.h"
 #include "ledger/format.h"
 #include "ledger/quarantine.h"
 #include "ledger/runs.h"
 #include "ledger/tables.h"
+#include "load/rejudge.h"
 #include "load/run.h"
 #include "publish/publish.h"
 
@@ -39,9 +41,12 @@ void read_status(const Pipeline& pipeline, Session& session) {
     count_waiting(*transaction, table, table_id, report);
     if (table_id == 0) continue;
     ledger::read_totals(*transaction, table_id, report.tables.back());
+    count_unverified(*transaction, table, table_id, report.tables.back());
     report.tables.back().open_quarantine = ledger::count_open_quarantine(*transaction, table_id);
   }
-  if (has_ledger) read_audit(*transaction, pipeline, report);
+  if (!has_ledger) return;
+  read_audit(*transaction, pipeline, report);
+  list_incidents(*transaction, false, report);
 }
 
 }  // namespace elek

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "load/file_loader.h"
+#include "load/rejudge.h"
 
 namespace elek {
 namespace {
@@ -15,7 +16,7 @@ bool is_settled(const SourceFile& file, Micros settle) {
 bool waits_for_a_parent(const TableSettings& table, Report& report) {
   for (const Parent& parent : table.parents) {
     const TableReport& loaded = *std::ranges::find(report.tables, parent.name, &TableReport::name);
-    if (loaded.holds.empty() && loaded.batches.waiting == 0 && loaded.counts[Fate::unverified] == 0) continue;
+    if (loaded.holds.empty() && loaded.batches.waiting == 0 && loaded.awaiting_validator == 0) continue;
     report.warn(
         fmt::format("{} waits until all of its parent {} is loaded", table.subject.name, parent.name));
     return true;
@@ -23,11 +24,25 @@ bool waits_for_a_parent(const TableSettings& table, Report& report) {
   return false;
 }
 
+bool waits_for_its_manifest(const Pending& pending, const TableSettings& table, Report& report) {
+  const auto& manifests = table.files.manifests;
+  if (!manifests || pending.why != Pending::Why::may_be_new) return false;
+  const auto manifest = manifests->examine(pending.file.name);
+  if ((manifest && is_settled(*manifest, table.files.settle)) ||
+      (pending.position.stopped_id == 0 && !has_new_bytes(pending, table)))
+    return false;
+  report.warn(fmt::format("{} waits for {}, and later files wait for it", pending.file.name,
+                          manifests->name_for(pending.file.name)));
+  return true;
+}
+
 // A held batch that this run does not judge again.
 void report_blocker(Store& store, const LoadedTable& table, const Pending& pending, TableReport& result) {
   Hold hold = ledger::read_hold(*store.read(), pending.position.stopped_id);
-  if (!table.settings.files.folder->examine(pending.file.name))
-    hold.message += "; its file is now gone, so put it back";
+  if (hold.has_rows && !table.settings.files.folder->examine(pending.file.name)) {
+    hold.message += "; its file is now gone";
+    hold.has_rows = false;
+  }
   result.holds.push_back(std::move(hold));
   ++result.batches.held;
 }
@@ -53,12 +68,19 @@ void load_table(Store& store, const LoadedTable& table, const Interval& interval
   const std::vector<Pending> files =
       find_pending(*store.read(), table.settings, table.entry.id, interval, session.report);
   // A child's rows would be rejected for want of parents that are merely not loaded yet.
-  const bool parent_waits = !files.empty() && waits_for_a_parent(table.settings, session.report);
-  FileLoader loader(store, table, run_id, session);
+  bool all_wait = !files.empty() && waits_for_a_parent(table.settings, session.report);
+  ValidatorLink validator(table.settings);
+  std::vector<ledger::Batch> unverified = ledger::unverified_batches(*store.read(), table.entry.id);
+  if (!unverified.empty())
+    Rejudge(store, table, validator.screen(), session, result)
+        .run(std::move(unverified), "fate = 'unverified'", false);
+  FileLoader loader(store, table, run_id, validator.screen(), session);
   std::vector<const Pending*> restamped;
   for (const Pending& pending : files) {
-    const bool waits = parent_waits || !result.holds.empty() ||
-                       (pending.why == Pending::Why::may_be_new && !is_settled(pending.file, source.settle));
+    all_wait =
+        all_wait || !result.holds.empty() || waits_for_its_manifest(pending, table.settings, session.report);
+    const bool waits =
+        all_wait || (pending.why != Pending::Why::reread && !is_settled(pending.file, source.settle));
     if (pending.why == Pending::Why::blocked || (waits && pending.position.stopped_id != 0)) {
       report_blocker(store, table, pending, result);
       continue;
@@ -67,7 +89,9 @@ void load_table(Store& store, const LoadedTable& table, const Interval& interval
       result.batches.waiting += has_new_bytes(pending, table.settings) ? 1 : 0;
       continue;
     }
-    FileOutcome outcome = loader.load(pending.file, pending.position);
+    FileOutcome outcome = pending.why == Pending::Why::missing
+                              ? loader.load_missing(pending.file, pending.position)
+                              : loader.load(pending.file, pending.position);
     result.counts += outcome.counts;
     result.reasons.add(outcome.reasons);
     report_batch_checks(outcome.checks, session.report);
@@ -89,6 +113,7 @@ void load_table(Store& store, const LoadedTable& table, const Interval& interval
     }
   }
   confirm_unchanged(store, table.entry.id, restamped);
+  validator.close(store, table, session.report, result);
 }
 
 }  // namespace elek

@@ -47,7 +47,9 @@ std::optional<Window> Chain::window_in(const Expr& value) const {
     if (!window) continue;
     if (value == Expr::column(columns_, window->column)) return window;
     if (value == typing::window_start(columns_, *window))
-      return Window{.kind = value.type.kind, .every = window->every};
+      return Window{.kind = value.type.kind,
+                    .every = window->every,
+                    .zone = window->every == Period::hour ? window->zone : Zone{}};
   }
   return std::nullopt;
 }

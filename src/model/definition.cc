@@ -21,14 +21,17 @@ std::vector<std::string> relations_in(std::string_view sql) {
   bool expects_name = false;
   for (std::size_t index = 0; index + 1 < tokens.size(); ++index) {
     const Token& token = tokens[index];
-    const bool starts_from = token.is("from") || token.is("join");
+    const bool is_operator =
+        (index >= 1 && tokens[index - 1].is("distinct")) || (index >= 3 && tokens[index - 3].is("extract"));
+    const bool starts_from = (token.is("from") && !is_operator) || token.is("join");
     if (token.is("(")) in_from.push_back(expects_name);
     if (token.is(")") && in_from.size() > 1) in_from.pop_back();
     if (starts_from) in_from.back() = true;
     if (std::ranges::any_of(clauses, [&](std::string_view clause) { return token.is(clause); }))
       in_from.back() = false;
     if (tokens[index + 1].is("as") && tokens[index + 2].is("(")) defined.push_back(to_lower(token.text));
-    if (expects_name && token.kind != Token::Kind::sign && !tokens[index + 1].is("."))
+    if (expects_name && token.kind != Token::Kind::sign && !tokens[index + 1].is(".") &&
+        !tokens[index + 1].is("(") && !token.is("select"))
       names.push_back(to_lower(token.text));
     const bool qualifies = expects_name && (token.is(".") || token.is("[") || tokens[index + 1].is("."));
     expects_name = starts_from || qualifies || (in_from.back() && (token.is(",") || token.is("(")));
@@ -52,6 +55,21 @@ class Linker {
 
   std::vector<ModelDefinition> in_order() {
     for (const Setting& model : models_.entries()) visit(model);
+    // A view may hide anything, so a query on one comes after all that does not depend on it, and depends on
+    // all of that.
+    std::set<std::string> late;
+    for (const ModelDefinition& model : ordered_)
+      if (reads_unknown(model) ||
+          std::ranges::any_of(model.inputs, [&](const std::string& input) { return late.contains(input); }))
+        late.insert(model.name);
+    std::ranges::stable_partition(ordered_,
+                                  [&](const ModelDefinition& model) { return !late.contains(model.name); });
+    std::vector<std::string> before(tables_.size());
+    std::ranges::transform(tables_, before.begin(), &Subject::name);
+    for (ModelDefinition& model : ordered_) {
+      if (reads_unknown(model)) model.inputs = before;
+      before.push_back(model.name);
+    }
     return std::move(ordered_);
   }
 
@@ -72,6 +90,19 @@ class Linker {
     for (const Setting& model : models_.entries())
       if (std::ranges::contains(read, to_lower(model.name()))) inputs.push_back(model.name());
     return inputs;
+  }
+
+  [[nodiscard]] bool reads_unknown(const ModelDefinition& model) const {
+    return model.query() != nullptr &&
+           std::ranges::any_of(relations_in(model.query()->text()), [&](const std::string& name) {
+             return std::ranges::none_of(tables_,
+                                         [&](const Subject& table) {
+                                           return equal_ignoring_case(split(table.target, '.').back(), name);
+                                         }) &&
+                    std::ranges::none_of(ordered_, [&](const ModelDefinition& other) {
+                      return equal_ignoring_case(other.name, name);
+                    });
+           });
   }
 
   [[nodiscard]] std::vector<std::string> inputs_of(const Setting& model) const {

@@ -37,10 +37,11 @@ void diff(Chain& chain, const Setting& step, const Setting& value) {
   };
   const Expr earlier = chain.attach({"_elek_earlier", current.type, false, current.untyped}, lag(current));
   const Expr earlier_start = chain.attach({"_elek_earlier_window", start.type}, lag(start));
-  const Expr just_before =
-      node(Op::truncate, start.type,
-           {Expr::string(period_names[std::to_underlying(window.every)]),
-            shifted(start, Expr::integer(-1), window.every == Period::hour ? hour : day)});
+  const Expr just_before = window.every == Period::hour
+                               ? shifted(start, Expr::integer(-1), hour)
+                               : node(Op::truncate, start.type,
+                                      {Expr::string(period_names[std::to_underlying(window.every)]),
+                                       shifted(start, Expr::integer(-1), day)});
   const Expr follows =
       choice(Op::coalesce, {logic(Op::all_of, {logic(Op::negation, {is_null(earlier)}),
                                                comparison(Op::equal, {earlier_start, just_before})}),

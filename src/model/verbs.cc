@@ -206,6 +206,7 @@ void apply(Chain& chain, const Setting& step) {
       planned.trace.text += fmt::format(" {} {}", option, spelt_out(*given));
   if (const Setting* why = step.find("why")) planned.trace.why = spelt_out(*why);
   if (const Setting* share = step.find("max_drop")) planned.max_drop = share->share();
+  if (planned.max_drop > 1) step.at("max_drop").expected("at most 100%");
   chain.plan.steps.push_back(std::move(planned));
   verb->apply(chain, step, value);
 }

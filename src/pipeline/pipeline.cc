@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 
+#include <fmt/ranges.h>
 #include "base/text.h"
 #include "base/unicode.h"
 #include "expr/parser.h"
@@ -23,6 +24,7 @@ FileSource read_files(const Setting& source, const fs::path& folder) {
   settings.folder = open_folder(std::move(*pattern), folder);
   if (const Setting* lookback = source.find("lookback")) settings.lookback = lookback->duration();
   if (const Setting* settle = source.find("settle")) settings.settle = settle->duration();
+  if (source.find("manifest") != nullptr) settings.manifests.emplace(source, folder);
   return settings;
 }
 
@@ -57,7 +59,7 @@ Window read_window(const Setting& setting, const TableContract& contract) {
         {{"hour", Period::hour}, {"day", Period::day}, {"week", Period::week}, {"month", Period::month}});
     if (window.every == Period::hour && window.kind == Kind::date) every->fail("a date column has no hours");
   }
-  if (const Setting* zone = setting.find("timezone")) window.zone = zone->zone();
+  if (const Setting* zone = setting.find("timezone")) window.set_zone(zone->zone());
   if (const Setting* grace = setting.find("grace")) window.grace = grace->duration();
   if (const Setting* late = setting.find("late"))
     window.quarantine_late = late->choice<bool>({{"load", false}, {"quarantine", true}});
@@ -82,9 +84,9 @@ Breaker read_breaker(const Setting& setting, const TableContract& contract) {
 std::string read_target(const Setting& table) {
   const Setting* into = table.find("into");
   std::string target = into != nullptr ? into->text() : table.name();
-  constexpr std::array<std::string_view, 7> views{"elek_steps",     "elek_waivers", "elek_incidents",
-                                                  "elek_runs",      "elek_batches", "elek_checks",
-                                                  "elek_quarantine"};
+  constexpr std::array<std::string_view, 8> views{"elek_steps",     "elek_waivers",   "elek_incidents",
+                                                  "elek_decisions", "elek_runs",      "elek_batches",
+                                                  "elek_checks",    "elek_quarantine"};
   const std::string lowered = to_lower(target);
   if (target.empty() || lowered.starts_with("_elek_") || lowered.starts_with("sqlite_") ||
       std::ranges::contains(views, lowered))
@@ -106,11 +108,32 @@ std::vector<RowRule> read_rules(const Setting& list, const Subject& subject) {
   return rules;
 }
 
+void read_people(const Setting& document, Pipeline& pipeline) {
+  if (const Setting* notify = document.find("notify")) pipeline.notify = Endpoint::read(*notify);
+  if (const Setting* roles = document.find("roles")) {
+    roles->allow_only({"commander", "producer", "platform"});
+    for (const Setting& role : roles->entries())
+      pipeline.roles[role.name()] = fmt::format("{}", fmt::join(role.texts(), ", "));
+  }
+  const Setting* consumers = document.find("consumers");
+  if (consumers == nullptr) return;
+  std::vector<std::string_view> readable;
+  for (const TableSettings& table : pipeline.tables) readable.emplace_back(table.subject.name);
+  for (const ModelDefinition& model : pipeline.models) readable.emplace_back(model.name);
+  for (const Setting& entry : consumers->items()) {
+    entry.allow_only({"name", "reads", "contact"});
+    Consumer& consumer = pipeline.consumers.emplace_back(entry.at("name").text());
+    for (const Setting& read : entry.at("reads").items())
+      consumer.reads.emplace_back(readable[read.index_in(readable)]);
+    if (const Setting* contact = entry.find("contact")) consumer.contact = contact->spelling();
+  }
+}
+
 TableSettings read_table(const Setting& table, const fs::path& folder, std::vector<std::string>& warnings) {
   table.allow_only({"contract", "source", "into", "key", "ignore", "on_change", "version", "replace",
-                    "window", "rules", "on_error", "breaker", "checks"});
+                    "window", "rules", "validator", "on_error", "breaker", "checks"});
   const Setting& source = table.at("source");
-  std::vector<std::string_view> source_keys{"files", "lookback", "settle"};
+  std::vector<std::string_view> source_keys{"files", "lookback", "settle", "manifest", "manifest_counts"};
   source_keys.insert(source_keys.end(), input_keys().begin(), input_keys().end());
   source.allow_only(source_keys);
 
@@ -126,9 +149,14 @@ TableSettings read_table(const Setting& table, const fs::path& folder, std::vect
   if (const Setting* window = table.find("window")) settings.subject.window = read_window(*window, contract);
   if (const Setting* rules = table.find("rules")) settings.input.rules = read_rules(*rules, settings.subject);
   if (const Setting* on_error = table.find("on_error"))
-    settings.on_error =
-        on_error->choice<OnError>({{"breaker", OnError::breaker}, {"quarantine", OnError::quarantine}});
+    settings.on_error = on_error->choice<OnError>(
+        {{"breaker", OnError::breaker}, {"quarantine", OnError::quarantine}, {"halt", OnError::halt}});
   if (const Setting* breaker = table.find("breaker")) settings.breaker = read_breaker(*breaker, contract);
+  if (!settings.breaker.scale.empty() && settings.on_error != OnError::breaker)
+    warnings.push_back(table.at("breaker").place().prefix("scale is only enforced under on_error: breaker"));
+  if (const Setting* validator = table.find("validator"))
+    settings.validator = ValidatorSettings::read(*validator);
+  settings.team = document.team;
   if (const Setting* checks = table.find("checks")) settings.checks = read_checks(*checks, settings.subject);
   for (const TableCheck& rule : contract.checks) settings.checks.push_back(make_check(rule));
   return settings;
@@ -136,10 +164,19 @@ TableSettings read_table(const Setting& table, const fs::path& folder, std::vect
 
 }  // namespace
 
+const TableSettings& Pipeline::table(std::string_view name) const {
+  std::vector<std::string_view> names;
+  for (const TableSettings& known : tables) {
+    if (equal_ignoring_case(known.subject.name, name)) return known;
+    names.emplace_back(known.subject.name);
+  }
+  throw Error(ErrorKind::usage, "the pipeline has no table " + in_quotes(name), {}, suggest(name, names));
+}
+
 Pipeline read_pipeline(Setting document, const fs::path& folder, const std::string& store) {
   document.expand_variables();
-  document.allow_only({"store", "lock_timeout", "tables", "models"});
-  Pipeline pipeline{.store = {store}};
+  document.allow_only({"store", "lock_timeout", "tables", "models", "consumers", "roles", "notify"});
+  Pipeline pipeline{.store = {store}, .folder = folder};
   if (store.empty()) {
     const std::string& location = document.at("store").text();
     if (location.empty()) document.at("store").expected("a file name such as shop.db");
@@ -163,6 +200,7 @@ Pipeline read_pipeline(Setting document, const fs::path& folder, const std::stri
     pipeline.models = read_models(*models, tables);
     std::ranges::for_each(models->entries(), read_target);
   }
+  read_people(document, pipeline);
   return pipeline;
 }
 

@@ -12,12 +12,14 @@
 #include "merge/classify.h"
 #include "model/definition.h"
 #include "pipeline/input.h"
+#include "pipeline/manifest_source.h"
+#include "remote/validator.h"
 #include "source/folder.h"
 #include "store/store.h"
 
 namespace elek {
 
-enum class OnError : std::uint8_t { breaker, quarantine };
+enum class OnError : std::uint8_t { breaker, quarantine, halt };
 
 struct Breaker {
   double max_rejected = 0.1;
@@ -32,6 +34,7 @@ struct FileSource {
   bool dated = false;
   Micros lookback = 0;
   Micros settle = 0;
+  std::optional<ManifestSource> manifests;
 };
 
 // A relationship whose parent the pipeline loads too.
@@ -53,6 +56,15 @@ struct TableSettings {
   Breaker breaker;
   Checks checks;
   std::vector<Parent> parents;
+  std::optional<ValidatorSettings> validator;
+  std::vector<TeamMember> team;
+};
+
+// Someone who reads tables or models, and has to hear when they are wrong.
+struct Consumer {
+  std::string name;
+  std::vector<std::string> reads;
+  std::string contact;
 };
 
 struct Pipeline {
@@ -60,7 +72,14 @@ struct Pipeline {
   std::vector<TableSettings> tables;  // parents before their children
 
   std::vector<ModelDefinition> models;  // each after its inputs
+  std::vector<Consumer> consumers;
+  std::map<std::string, std::string> roles;  // in an incident
+  std::optional<Endpoint> notify;
+  std::filesystem::path folder;
   std::vector<std::string> warnings;
+
+  // Throws a usage Error if there is none of this name.
+  [[nodiscard]] const TableSettings& table(std::string_view name) const;
 };
 
 // `store`, unless empty, takes the place of the file's own.

@@ -28,7 +28,15 @@ Subject materialize_query(Transaction& transaction, const ModelDefinition& model
   const bool sensitive = std::ranges::any_of(model.inputs, [&](const std::string& input) {
     return std::ranges::any_of(catalog.at(to_lower(input)).columns, &Column::sensitive);
   });
-  for (Column& column : subject.columns) column.sensitive = sensitive;
+  for (Column& column : subject.columns) {
+    column.sensitive = sensitive;
+    // Values can mislead: a text may look like a date, and SQLite keeps a long decimal as text.
+    for (const std::string& input : model.inputs)
+      for (const Column& namesake : catalog.at(to_lower(input)).columns)
+        if (namesake.name == column.name && !column.untyped &&
+            transaction.dialect().may_pass_for(namesake.type, column.type))
+          column.type = namesake.type;
+  }
   return subject;
 }
 

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
+#include "base/hash.h"
 #include "expr/typing.h"
 #include "ledger/tables.h"
 #include "publish/drafts.h"
@@ -12,9 +13,9 @@ namespace {
 
 constexpr const char* draft_name = "_elek_draft";
 
-std::string describe(const WindowSet& windows, Period every) {
+std::string describe(const WindowSet& windows, const Window& labels) {
   constexpr std::size_t shown_max = 3;
-  const Window labels{.every = every};
+  const Period every = labels.every;
   std::vector<std::string> parts;
   for (const auto& [start, end] : windows.ranges(every)) {
     const Micros last = period_start(end - 1, every);
@@ -94,10 +95,13 @@ WindowSet ModelBuilder::outdated(const Plan& whole, const ledger::Reader& place)
     if (changed.all()) return everything(fmt::format("all of {} has changed", model_.inputs[input]));
     windows.add(changed);
   }
+  if (windows.empty()) return windows;
+  report_.computed = "windows";
+  report_.scope = describe(windows, *whole.subject.window) +
+                  (whole.reach != 0 ? ", with the windows beside it for diff" : "");
   windows = windows.widened(whole.reach, whole.every);
   if (windows.scattered(whole.every)) return everything("the changes are spread over many windows");
-  if (!windows.empty()) report_.computed = "windows";
-  report_.scope = describe(windows, whole.every);
+
   return windows;
 }
 
@@ -129,6 +133,8 @@ Subject ModelBuilder::build(std::vector<CheckResult>& results) {
                                       : " WHERE " + dialect.sql(typing::in_windows(
                                                         subject.columns, *subject.window, windows))));
   results = read_tallies(plan, transaction_.insert_counted(table_, plan.query), report_.trace);
+  for (CheckResult& result : results)
+    for (Finding& finding : result.findings) finding.key += hash_of(fmt::format("{}", windows.starts()));
   if (!windows.all() && !plan.order_by.empty()) restore_order(plan);
   if (plan.whole_because.empty()) {
     index_windows(transaction_, subject);

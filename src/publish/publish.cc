@@ -69,9 +69,9 @@ class Publication {
           table.window->closed_before(std::min(*arrived, table.window->zone.wall(now())));
     std::vector<CheckResult> results;
     std::string obstacle = evaluate(table, checks, results);
-    if (!ledger::stopped_batches(transaction_, ledger::find_table(transaction_, table.target).value_or(0))
-             .empty())
-      obstacle = table.name + " has a stopped batch";
+    const std::int64_t id = ledger::find_table(transaction_, table.target).value_or(0);
+    if (!ledger::unverified_batches(transaction_, id).empty()) obstacle = table.name + " has unverified rows";
+    if (!ledger::stopped_batches(transaction_, id).empty()) obstacle = table.name + " has a stopped batch";
     obstacles_[table.name] = obstacle;
     record(table.name, results);
   }

@@ -38,7 +38,7 @@ void trace_model(Transaction& transaction, const Pipeline& pipeline, const std::
   }
   if (std::ranges::none_of(names, [&](std::string_view known) { return equal_ignoring_case(known, name); }))
     throw Error(ErrorKind::usage, "there is no model " + in_quotes(name), {},
-                names.empty() ? "the pipeline has none" : suggest(name, names));
+                names.empty() ? "the pipeline has none" : suggest("", names));
   for (const TableSettings& table : pipeline.tables)
     if (needed.contains(to_lower(table.subject.name)) &&
         transaction.column_names(table.subject.target).empty())

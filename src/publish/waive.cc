@@ -37,7 +37,7 @@ void waive(Transaction& transaction, const Pipeline& pipeline, const std::string
                 {}, "name one with --on");
   }
   ledger::add_waiver(transaction, findings.begin()->first, check, findings.begin()->second, why);
-  report.messages.emplace_back("Later findings are not covered. To publish: elek run");
+  report.advice.push_back({"Publish", "run"});
 }
 
 }  // namespace elek

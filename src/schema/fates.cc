@@ -4,6 +4,7 @@
 #include <numeric>
 #include <tuple>
 
+#include <nlohmann/json.hpp>
 #include "base/json.h"
 
 namespace elek {
@@ -44,6 +45,25 @@ std::string to_json(const std::vector<Reason>& reasons) {
     json += '}';
   }
   return json + ']';
+}
+
+std::vector<Reason> reasons_from_json(std::string_view json) {
+  std::vector<Reason> reasons;
+  for (const nlohmann::json& entry : nlohmann::json::parse(json, nullptr, false)) {
+    const auto text = [&](const char* key) {
+      return entry.contains(key) && entry[key].is_string() ? entry[key].get<std::string>() : "";
+    };
+    reasons.push_back({text("column"), text("rule"), text("message")});
+  }
+  return reasons;
+}
+
+void ReasonTally::add_row(const std::vector<Reason>& reasons, const std::string& batch, std::int64_t line) {
+  for (auto reason = reasons.begin(); reason != reasons.end(); ++reason)
+    if (std::ranges::none_of(reasons.begin(), reason, [&](const Reason& earlier) {
+          return earlier.column == reason->column && earlier.rule == reason->rule;
+        }))
+      add({*reason, batch, line, 1});
 }
 
 void ReasonTally::add(const ReasonCount& more) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <string>
@@ -24,6 +25,10 @@ constexpr std::array<std::string_view, 8> fate_names{"loaded",   "updated",     
                                                      "conflict", "quarantined", "unverified", "halted"};
 
 constexpr std::string_view name_of(Fate fate) { return fate_names[std::to_underlying(fate)]; }
+
+constexpr Fate fate_named(std::string_view name) {
+  return static_cast<Fate>(std::ranges::find(fate_names, name) - fate_names.begin());
+}
 
 // `received` is counted by the reader and the fates by whoever decides them, so that their sum
 // can be checked against it.
@@ -64,6 +69,7 @@ struct Reason {
 
 // As the quarantine stores them.
 std::string to_json(const std::vector<Reason>& reasons);
+std::vector<Reason> reasons_from_json(std::string_view json);
 
 struct ReasonCount {
   Reason example;
@@ -77,6 +83,7 @@ class ReasonTally {
  public:
   void add(const ReasonCount& more);
   void add(const ReasonTally& more);
+  void add_row(const std::vector<Reason>& reasons, const std::string& batch, std::int64_t line);
   // The commonest first.
   [[nodiscard]] std::vector<ReasonCount> sorted() const;
 

@@ -32,8 +32,13 @@ void Report::warn(std::string message) {
 
 bool Report::needs_a_person() const {
   return objects ||
-         std::ranges::any_of(tables, [](const TableReport& table) { return !table.holds.empty(); }) ||
+         std::ranges::any_of(
+             tables, [](const TableReport& table) { return !table.holds.empty() || table.escalated != 0; }) ||
          std::ranges::contains(checks, Outcome::fail, &CheckResult::outcome);
+}
+
+bool Report::needs_another_try() const {
+  return std::ranges::any_of(tables, [](const TableReport& table) { return table.awaiting_validator != 0; });
 }
 
 }  // namespace elek

@@ -25,6 +25,14 @@ struct Hold {
   std::string message;
   std::string batch;
   ReasonTally evidence;  // what would have been rejected
+  struct Sample {
+    std::int64_t line;
+    std::string reasons;  // JSON
+    std::string raw;      // empty if the table has sensitive columns
+  };
+  std::vector<Sample> samples;
+  bool has_rows = true;  // that could be released
+  std::int64_t lost = 0;
 };
 
 enum class Outcome : std::uint8_t { pass, warn, fail, skipped };
@@ -81,6 +89,8 @@ struct TableReport {
   std::vector<Hold> holds;
   std::vector<RuleNote> not_enforced;
   std::optional<std::int64_t> open_quarantine;  // `status` only
+  std::int64_t awaiting_validator = 0;
+  std::int64_t escalated = 0;  // those of them that it has failed more often than `retries`
 };
 
 struct StepTrace {
@@ -127,12 +137,19 @@ struct Listing {
   std::vector<std::vector<Cell>> rows;
 };
 
+// A command that would move things on.
+struct Advice {
+  std::string purpose;
+  std::string command;
+};
+
 struct Report {
   std::vector<TableReport> tables;
   std::vector<CheckResult> checks;
   std::vector<ModelReport> models;
   std::vector<Listing> listings;
   std::vector<std::string> messages;  // what the command did, or what to do next
+  std::vector<Advice> advice;
   std::vector<std::string> warnings;
   bool objects = false;  // the command's own verdict is no
 
@@ -141,6 +158,7 @@ struct Report {
   // Adds a warning unless it was given already.
   void warn(std::string message);
   [[nodiscard]] bool needs_a_person() const;
+  [[nodiscard]] bool needs_another_try() const;
 };
 
 }  // namespace elek

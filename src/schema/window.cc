@@ -3,8 +3,16 @@
 
 namespace elek {
 
+void Window::set_zone(const Zone& given) {
+  zone = given_zone = given;
+  if (every != Period::hour) return;
+  const Micros offset = given.wall(20'000 * day) - (20'000 * day);  // in 2024, and so for good
+  const Micros minutes = (offset - (floor_div(offset, hour) * hour)) / minute;
+  zone = minutes == 0 ? Zone{} : Zone::named(fmt::format("+00:{:02}", minutes)).value_or(Zone{});
+}
+
 std::string Window::label(Micros start) const {
-  return start == none ? "" : timestamp_text(start).substr(0, every == Period::hour ? 19 : 10);
+  return start == none ? "" : timestamp_text(start - phase()).substr(0, every == Period::hour ? 19 : 10);
 }
 
 std::string Window::definition(std::span<const Column> columns) const {

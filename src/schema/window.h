@@ -10,14 +10,24 @@
 
 namespace elek {
 
-// Periods of event time. All of it is reckoned on the zone's wall clock, where a day is a day.
+// Periods of event time. All of it is reckoned on the zone's wall clock, where a day is a day. Hours
+// are reckoned on a clock that never changes, so that none is skipped or comes twice.
 struct Window {
   std::size_t column = 0;
   Kind kind = Kind::timestamp;  // or date
   Period every = Period::day;
   Zone zone;
+  Zone given_zone;  // which file dates are in
   Micros grace = 0;
   bool quarantine_late = false;
+
+  void set_zone(const Zone& given);
+  // A time on the given zone's wall clock, on this one's.
+  [[nodiscard]] Micros from_given(Micros wall) const {
+    return every == Period::hour ? zone.wall(given_zone.instants(wall).earlier) : wall;
+  }
+  // How far the clock of hours is ahead of UTC: 30 minutes in India. 0 for longer periods.
+  [[nodiscard]] Micros phase() const { return every == Period::hour ? zone.wall(0) : 0; }
 
   [[nodiscard]] Micros wall_time(Value event) const {
     return kind == Kind::date ? event.integer() * day : zone.wall(event.integer());
@@ -32,7 +42,7 @@ struct Window {
                ? none
                : period_start(std::clamp(wall_time(event), earliest_moment, latest_moment), every);
   }
-  // "2026-07-01", with the time if windows are hours.
+  // "2026-07-01", with the time in UTC if windows are hours.
   [[nodiscard]] std::string label(Micros start) const;
   // Differs whenever the rows would fall into other windows.
   [[nodiscard]] std::string definition(std::span<const Column> columns) const;

@@ -163,10 +163,11 @@ void CellParser::convert_all(Cells& cells, const Typed& from, Chunk& chunk, Verd
   const CellForm form = from.type.kind == Kind::boolean ? CellForm::boolean
                         : from.type.is_numeric()        ? CellForm::number
                                                         : CellForm::string;
-  const bool as_it_is = needs_no_conversion(from, type_) && null_values_.empty();
+  const auto [least, greatest] = unchanged_range(from, type_, style_);
   for (std::uint32_t row = 0; row < cells.values.size(); ++row) {
     Value& value = cells.values[row];
-    if (!value.is_null() && !as_it_is) {
+    if (value.exact() >= least && value.exact() <= greatest && null_values_.empty()) continue;
+    if (!value.is_null()) {
       auto converted = convert(value, from, type_, style_);
       // Only a value that does not simply fit is spelt out: to be read another way, or to be shown.
       if (!converted || !null_values_.empty()) {

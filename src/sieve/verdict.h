@@ -40,12 +40,15 @@ class Verdict {
   void reject(std::size_t row, Reason reason);
   // Rejects a row for one reason, whatever else is found in its cells.
   void reject_whole(std::size_t row, Reason reason);
+  // Keeps a good row back, with no verdict. It counts as `rejected` too.
+  void defer(std::size_t row) { flags_[row] |= rejected_flag | deferred_flag; }
   void mark_repaired(std::size_t row) { flags_[row] |= repaired_flag; }
-  // Sorts the violations by row. Call it once, after the last of them.
+  // Sorts the violations by row. Call it after the last of them.
   void close();
 
   [[nodiscard]] bool rejected(std::size_t row) const { return (flags_[row] & rejected_flag) != 0; }
   [[nodiscard]] bool repaired(std::size_t row) const { return (flags_[row] & repaired_flag) != 0; }
+  [[nodiscard]] bool deferred(std::size_t row) const { return (flags_[row] & deferred_flag) != 0; }
   [[nodiscard]] bool malformed(std::size_t row) const { return (flags_[row] & whole_flag) != 0; }
   [[nodiscard]] std::vector<Reason> reasons(std::size_t row) const;
   [[nodiscard]] std::span<const Violation> violations() const { return violations_; }
@@ -57,6 +60,8 @@ class Verdict {
   static constexpr std::uint8_t rejected_flag = 1;
   static constexpr std::uint8_t repaired_flag = 2;
   static constexpr std::uint8_t whole_flag = 4;
+
+  static constexpr std::uint8_t deferred_flag = 8;
 
   std::vector<std::uint8_t> flags_;
   std::vector<Violation> violations_;

@@ -182,4 +182,17 @@ std::string digest_of_content(const File& file) {
   }
 }
 
+std::string to_utf8(std::string bytes, const std::string& encoding) {
+  if (!is_known_encoding(encoding)) return bytes;
+  const std::unique_ptr<void, decltype(&iconv_close)> converter(iconv_open("UTF-8", encoding.c_str()),
+                                                                iconv_close);
+  std::string text(4 * bytes.size(), '\0');
+  char* in = bytes.data();
+  char* out = text.data();
+  std::size_t in_left = bytes.size();
+  std::size_t out_left = text.size();
+  iconv(converter.get(), &in, &in_left, &out, &out_left);
+  return in_left == 0 ? text.substr(0, text.size() - out_left) : bytes;
+}
+
 }  // namespace elek

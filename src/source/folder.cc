@@ -13,6 +13,11 @@ std::strong_ordering compare_arrival(std::optional<Micros> date_a, std::string_v
   return date_a != date_b ? date_a <=> date_b : compare_names(name_a, name_b);
 }
 
+bool arrives_before(const SourceFile& a, const SourceFile& b) {
+  const auto start = [](FileDate date) { return date.start; };
+  return compare_arrival(a.date.transform(start), a.name, b.date.transform(start), b.name) < 0;
+}
+
 std::unique_ptr<Folder> open_folder(FilePattern pattern, std::filesystem::path base) {
   if (pattern.root().starts_with("s3://")) return open_s3_folder(std::move(pattern));
   return open_local_folder(std::move(pattern), std::move(base));
@@ -28,10 +33,7 @@ Folder::Listing Folder::list() const {
       listing.near_misses.push_back(std::move(file.name));
     }
   }
-  std::ranges::sort(listing.files, [](const SourceFile& a, const SourceFile& b) {
-    const auto start = [](FileDate date) { return date.start; };
-    return compare_arrival(a.date.transform(start), a.name, b.date.transform(start), b.name) < 0;
-  });
+  std::ranges::sort(listing.files, arrives_before);
   std::ranges::sort(listing.near_misses);
   return listing;
 }

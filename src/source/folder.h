@@ -25,6 +25,8 @@ struct SourceFile {
 std::strong_ordering compare_arrival(std::optional<Micros> date_a, std::string_view name_a,
                                      std::optional<Micros> date_b, std::string_view name_b);
 
+bool arrives_before(const SourceFile& a, const SourceFile& b);
+
 // Where a table's files come from.
 class Folder {
  public:

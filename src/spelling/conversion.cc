@@ -50,8 +50,16 @@ bool in_range(const Moment& moment, Kind kind) {
 
 }  // namespace
 
-bool needs_no_conversion(const Typed& from, Type to) {
-  return from.type == to && (to.kind == Kind::integer || to.kind == Kind::boolean);
+std::pair<Int128, Int128> unchanged_range(const Typed& from, Type to, const MomentStyle& style) {
+  if (from.type.kind != to.kind || from.type.scale != to.scale) return {1, 0};
+  if (to.kind == Kind::integer || to.kind == Kind::boolean)
+    return {std::numeric_limits<std::int64_t>::min(), std::numeric_limits<std::int64_t>::max()};
+  if (to.kind == Kind::decimal) return {1 - power_of_ten(to.precision), power_of_ten(to.precision) - 1};
+  if (to.kind == Kind::date) return {earliest_moment / day, latest_moment / day};
+  if (to.kind == Kind::timestamp && from.fraction_digits == 6 &&
+      (!from.wall_clock || style.zone.name() == "UTC"))
+    return {earliest_moment, latest_moment};
+  return {1, 0};
 }
 
 std::optional<Value> convert(Value value, const Typed& from, Type to, const MomentStyle& style) {

@@ -4,12 +4,14 @@
 #include <optional>
 #include <string>
 
+#include <utility>
 #include "schema/chunk.h"
 #include "spelling/moment.h"
 
 namespace elek {
 
-bool needs_no_conversion(const Typed& from, Type to);
+// The least and greatest of the exact values that stay as they are. If none do, the least is greater.
+std::pair<Int128, Int128> unchanged_range(const Typed& from, Type to, const MomentStyle& style);
 // The same value in the other type, or nothing if that takes a repair or cannot be done exactly.
 std::optional<Value> convert(Value value, const Typed& from, Type to, const MomentStyle& style);
 // With all of its digits, and an offset unless it is on the wall clock.

@@ -2,9 +2,19 @@
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
+#include <algorithm>
 #include "store/sql.h"
 
 namespace elek {
+
+namespace {
+
+bool parses_text(const Expr& expr) {
+  return (expr.op == Op::cast && expr.args[0].type.kind == Kind::text) ||
+         std::ranges::any_of(expr.args, parses_text);
+}
+
+}  // namespace
 
 std::string Dialect::sql(const Expr& expr, std::string_view qualifier) const {
   if (expr.op == Op::column) return std::string(qualifier) + quote_name(expr.text);
@@ -18,8 +28,17 @@ std::string Dialect::sql(const Expr& expr, std::string_view qualifier) const {
 std::string Dialect::standard(const Expr& node, std::span<const std::string> args) {
   const auto infix = [&](std::string_view sign) { return fmt::format("({})", fmt::join(args, sign)); };
   switch (node.op) {
-    case Op::all_of: return infix(" AND ");
-    case Op::any_of: return infix(" OR ");
+    case Op::all_of:
+    case Op::any_of: {
+      std::string joined = infix(node.op == Op::all_of ? " AND " : " OR ");
+      if (std::ranges::none_of(std::span(node.args).subspan(1), parses_text)) return joined;
+      // Only CASE promises an order, and so lets one condition guard the next.
+      std::string cases = "CASE";
+      for (const std::string& arg : args)
+        cases += fmt::format(" WHEN {}{} THEN 1 {} 1", node.op == Op::all_of ? "NOT " : "", arg,
+                             node.op == Op::all_of ? "<>" : "=");
+      return fmt::format("({} ELSE {} END)", cases, joined);
+    }
     case Op::negation: return fmt::format("(NOT {})", args[0]);
     case Op::is_null: return fmt::format("({} IS NULL)", args[0]);
     case Op::equal: return infix(" = ");

@@ -27,6 +27,8 @@ class Dialect {
   // What to sort by, so that values come in the order of `compare`.
   [[nodiscard]] virtual std::string sort_key(const std::string& sql, Type type) const = 0;
 
+  // Whether `materialize` may take a column of one type for the other.
+  [[nodiscard]] virtual bool may_pass_for(Type /*real*/, Type /*seen*/) const { return false; }
   // Ends a subquery that should be computed once, and indexed, before it is joined.
   [[nodiscard]] virtual std::string_view fence() const { return {}; }
 

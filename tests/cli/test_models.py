@@ -200,6 +200,37 @@ def test_trace_computes_a_model_that_was_never_published(p):
     assert p.column("SELECT count(*) FROM m") == [5] and not p.has_table("n")
 
 
+def test_a_query_on_a_view_comes_after_what_the_view_hides(p):
+    build(p, *DAILY)
+    p.sql("CREATE VIEW v AS SELECT * FROM m")
+    p.pipeline(
+        window={"column": "day"},
+        models={"q": {"sql": "SELECT count(*) AS n FROM v"}, "m": {"from": "t", "steps": DAILY}},
+    )
+    p.load("k,day\n9,2026-07-09\n", "b.csv")
+    assert p.column("SELECT n FROM q") == [4]
+
+
+@pytest.mark.parametrize(
+    ("zone", "day"), [("America/New_York", "03-09"), ("America/New_York", "11-02"), ("Asia/Kolkata", "03-09")]
+)
+def test_hours_follow_each_other_whatever_the_clocks_do(p, zone, day):
+    p.contract(key(), col("at", "timestamp"))
+    steps = [{"diff": "k", "as": "up"}, {"derive": {"since": "date_diff('minute', window, at)"}}]
+    p.pipeline(
+        window={"column": "at", "every": "hour", "timezone": zone},
+        models={"m": {"from": "t", "steps": steps}},
+    )
+    p.load(lines("k,at", *(f"{hour},2025-{day} 0{hour}:40Z" for hour in range(5, 9))))
+    assert p.sql("SELECT up, since FROM m") == [(1, 10 if zone == "Asia/Kolkata" else 40)] * 3
+
+
+def test_a_condition_guards_a_cast(p):
+    assert build(
+        p, {"derive": {"x": "shop in ('a', 'b') or shop::integer > 0"}}, {"filter": "x"}
+    ).trace() == [5, 5, 5]
+
+
 def test_a_row_rule_gives_the_values_that_broke_it(p):
     set_up(p, rules=[{"name": "small", "assert": "shop = 'b' or amount < 1"}])
     assert p.load(SALES + "6,2026-07-04,a,\n7,2026-07-04,a,x\n").reasons == {

@@ -2,6 +2,7 @@
 #include <cstdlib>
 
 #include <map>
+#include "base/unicode.h"
 #include "contract/compatibility.h"
 #include "expr/evaluator.h"
 #include "expr/parser.h"
@@ -10,7 +11,6 @@
 #include "pipeline/pipeline.h"
 #include "spelling/moment.h"
 #include "spelling/number.h"
-#include "base/unicode.h"
 
 namespace elek {
 namespace {

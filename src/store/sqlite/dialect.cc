@@ -35,6 +35,10 @@ class SqliteDialect final : public Dialect {
   [[nodiscard]] std::string_view blob_type() const override { return "BLOB"; }
   [[nodiscard]] std::string_view fence() const override { return " LIMIT -1 OFFSET 0"; }
 
+  [[nodiscard]] bool may_pass_for(Type real, Type seen) const override {
+    return (real.kind == Kind::text && seen.is_temporal()) || (is_wide(real) && seen.kind == Kind::text);
+  }
+
   [[nodiscard]] std::string literal(Value value, Type type) const override {
     if (value.is_null()) return "NULL";
     if (type.kind == Kind::boolean || type.kind == Kind::integer) return fmt::to_string(value.integer());

@@ -1,0 +1,45 @@
+#include <fmt/format.h>
+#include "api/api.h"
+#include "api/perform.h"
+#include "base/text.h"
+
+namespace elek::api {
+
+namespace {
+
+void advise_on(const Hold& hold, const std::string& table_flag, std::vector<Advice>& advice) {
+  const std::string batch =
+      shell_word(hold.batch.starts_with('-') ? "./" + hold.batch : hold.batch) + table_flag;
+  advice.push_back({fmt::format("Once {}, the contract or the pipeline is mended", hold.batch), "run"});
+  if (hold.has_rows) {
+    advice.push_back(
+        {"Or load it as it is, with bad rows in quarantine", fmt::format("release {} --why REASON", batch)});
+    advice.push_back({"Or quarantine all of it, to mend it there",
+                      fmt::format("release {} --to-quarantine --why REASON", batch)});
+  }
+  advice.push_back({"Or set it aside", fmt::format("discard {} --why REASON", batch)});
+}
+}  // namespace
+
+void advise(Report& report) {
+  for (const TableReport& table : report.tables) {
+    const std::string table_flag = report.tables.size() > 1 ? " --table " + shell_word(table.name) : "";
+    for (const Hold& hold : table.holds) advise_on(hold, table_flag, report.advice);
+    if (table.awaiting_validator != 0)
+      report.advice.push_back({fmt::format("Once the validator of {} is back", table.name), "run"});
+    if (table.open_quarantine.value_or(0) == 0) continue;
+    report.advice.push_back(
+        {fmt::format("See the quarantine of {}", table.name), "quarantine list" + table_flag});
+    report.advice.push_back({"Judge it again, once a rule is mended", "replay" + table_flag});
+    report.advice.push_back({"Or mend its rows by hand", "quarantine export rows.csv" + table_flag});
+  }
+  for (const CheckResult& check : report.checks) {
+    const std::string command =
+        fmt::format("waive {} --on {} --why REASON", shell_word(check.name), shell_word(check.on));
+    if (check.outcome == Outcome::fail && !check.findings.empty() &&
+        !std::ranges::contains(report.advice, command, &Advice::command))
+      report.advice.push_back({fmt::format("If what {} found is true", check.name), command});
+  }
+}
+
+}  // namespace elek::api

@@ -1,0 +1,27 @@
+#include "load/apply.h"
+
+#include <numeric>
+#include "ledger/changes.h"
+
+namespace elek {
+
+Merged apply_intake(Transaction& transaction, const LoadedTable& table, const ledger::Batch& batch,
+                    Intake& intake, const Sifted& sifted, const MergeScope& scope, Session& session) {
+  ledger::QuarantineWriter quarantine(transaction, batch.id, !scope.is_whole_file || scope.first_line != 0);
+  Merged merged = Merger(transaction, table, batch, intake, quarantine, session, scope)
+                      .run(sifted.received - sifted.quarantined - sifted.unverified);
+  Counts& counts = merged.counts;
+  intake.for_each_rejected([&](const Intake::Rejected& row) {
+    if (row.line < scope.first_line) return;
+    ++counts[row.line > scope.last_line ? Fate::halted : row.fate];
+    if (row.line <= scope.last_line) quarantine.add(row.line, row.fate, row.reasons, row.raw);
+  });
+  invariant(quarantine.finish() == counts.rejected() + counts[Fate::unverified],
+            "every rejected row is in quarantine");
+  counts.received =
+      scope.first_line == 0 ? sifted.received : std::reduce(counts.fates.begin(), counts.fates.end());
+  ledger::note_changes(transaction, table.settings.subject.target, merged.touched);
+  return merged;
+}
+
+}  // namespace elek

@@ -1,0 +1,182 @@
+#include "replay/edits.h"
+
+#include <fmt/format.h>
+#include "base/interrupt.h"
+#include "base/text.h"
+#include "base/unicode.h"
+#include "format/writer.h"
+#include "load/kept_rows.h"
+#include "replay/spreadsheet.h"
+
+namespace elek {
+
+namespace {
+
+// The export's own columns follow the table's.
+constexpr std::size_t id_from_end = 2;
+
+void scan_export(const std::string& name, std::vector<std::vector<std::string>> labels,
+                 const Resources& resources,
+                 const std::function<bool(const RecordCells&, const Outline&, const Place&)>& visit) {
+  labels.insert(labels.end(), {{"_elek_id"}, {"_elek_line"}});
+  const ColumnNames names(labels);
+  const ReadOptions options;
+  try {
+    const File file = open_argument(name);
+    const auto reader = open_reader({file, name, options, names, resources});
+    for (Chunk chunk; reader->cut(chunk); stop_if_interrupted()) {
+      reader->scan(chunk, 0);
+      const Outline outline = reader->outline();
+      if (outline.fault) throw Error(ErrorKind::input, *outline.fault);
+      if (!chunk.malformed.empty())
+        throw Error(ErrorKind::input, chunk.malformed[0].message,
+                    {name, chunk.origins[chunk.malformed[0].row].line});
+      for (std::size_t row = 0; row < chunk.rows(); ++row)
+        if (!visit(cells_of(chunk, row), outline, {name, chunk.origins[row].line})) return;
+    }
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::input) throw;
+    throw Error(ErrorKind::usage, error.what(), {name, error.place().line}, error.hint());
+  }
+}
+
+std::int64_t number_in(const RecordCell& cell) { return SqlValue(trim(cell.text.value_or(""))).integer(); }
+
+std::int64_t id_of(const RecordCells& cells, const Place& place) {
+  const std::int64_t id = number_in(cells[cells.size() - id_from_end]);
+  if (id == 0)
+    throw Error(ErrorKind::usage, "this row has no _elek_id", place,
+                "edit what elek quarantine export writes, and keep that column");
+  return id;
+}
+
+class Editor {
+ public:
+  Editor(Transaction& transaction, const Run& run, const LoadedTable& table, bool is_guarded)
+      : transaction_(transaction),
+        run_id_(run.id),
+        table_(table),
+        names_(table.settings.input.labels),
+        is_guarded_(is_guarded) {}
+
+  void take(const RecordCells& edited, const Outline& outline, const Place& place) {
+    const std::int64_t id = id_of(edited, place);
+    std::int64_t batch_id = 0;
+    transaction_.query(
+        "SELECT batch_id, fixed_in, line FROM _elek_quarantine WHERE id = ?", {id}, [&](SqlRow row) {
+          if (row[1].integer() == run_id_)
+            throw Error(ErrorKind::usage, fmt::format("_elek_id {} is given twice", id), place, "remove one");
+          if (!edited.back().text || number_in(edited.back()) == row[2].integer())
+            batch_id = row[0].integer();
+        });
+    RecordDecoder* decoder = decoder_for(batch_id);
+    if (decoder == nullptr)
+      throw Error(ErrorKind::usage,
+                  fmt::format("{} has no entry {} from that line", table_.settings.subject.name, id), place,
+                  "is it an export of this store?");
+    std::optional<std::string> fixed;
+    bool is_open = false;
+    ledger::select_entries(transaction_, "id = ? AND state = 'open' AND fate <> 'unverified'", {id},
+                           [&](const ledger::Entry& entry) {
+                             is_open = true;
+                             const auto original = cells_of(entry, *decoder);
+                             RecordCells cells = original.value_or(RecordCells(names_.size()));
+                             if (apply(edited, outline, reasons_from_json(entry.reasons), cells, place))
+                               fixed = to_json(cells, names_);
+                           });
+    if (!is_open) return void(++closed);
+    if (fixed) transaction_.execute("UPDATE _elek_quarantine SET fixed = ? WHERE id = ?", {Blob{*fixed}, id});
+    transaction_.execute("UPDATE _elek_quarantine SET fixed_in = ? WHERE id = ?", {run_id_, id});
+  }
+
+  std::int64_t closed = 0;
+  std::int64_t restored = 0;
+  std::string first_restored;
+
+ private:
+  RecordDecoder* decoder_for(std::int64_t batch_id) {
+    if (batch_id != batch_id_) {
+      const ledger::Batch batch = ledger::read_batch(transaction_, batch_id_ = batch_id);
+      decoder_.reset();
+      if (batch.table_id == table_.entry.id)
+        decoder_.emplace(names_, batch.header, table_.settings.input.read.encoding);
+      if (decoder_) ledger::write_counts(transaction_, batch, batch.counts);
+    }
+    return decoder_ ? &*decoder_ : nullptr;
+  }
+
+  // Returns whether any cell has changed. A column that no reason blames needs no mending, so what
+  // only looks different there is the spreadsheet's doing.
+  bool apply(const RecordCells& edited, const Outline& outline, const std::vector<Reason>& reasons,
+             RecordCells& cells, const Place& place) {
+    bool changed = false;
+    for (std::size_t column = 0; column < cells.size(); ++column) {
+      RecordCell cell = edited[column];
+      if (cell.text && !is_utf8(*cell.text))
+        throw Error(ErrorKind::usage, "this row is not UTF-8", place, "save the file as CSV UTF-8");
+      if (cell.text && is_guarded_) cell.text = std::string(unguard_cell(*cell.text));
+      const std::string before = cells[column].text.value_or("");
+      const std::string after = cell.text.value_or("");
+      if (!outline.present[column] || after == before || after == printable(before)) continue;
+      if (is_guarded_ && !std::ranges::contains(reasons, names_.name(column), &Reason::column) &&
+          is_reformatted(before, after)) {
+        if (restored++ == 0) first_restored = fmt::format("{} in line {}", names_.name(column), place.line);
+        continue;
+      }
+      cells[column] = std::move(cell);
+      changed = true;
+    }
+    return changed;
+  }
+
+  Transaction& transaction_;
+  std::int64_t run_id_;
+  const LoadedTable& table_;
+  ColumnNames names_;
+  bool is_guarded_;
+  std::int64_t batch_id_ = 0;
+  std::optional<RecordDecoder> decoder_;
+};
+}  // namespace
+
+void take_edits(Run& run, const std::string& file) {
+  if (file == "-") throw Error(ErrorKind::usage, "--fixed needs a file, not standard input");
+  const Resources& resources = run.session.resources;
+  const auto transaction = run.store->write();
+  const LoadedTable* table = nullptr;
+  scan_export(file, {}, resources, [&](const RecordCells& cells, const Outline&, const Place& place) {
+    const std::int64_t id = id_of(cells, place);
+    const std::int64_t table_id = transaction->integer(
+        "SELECT table_id FROM _elek_batches WHERE id = (SELECT batch_id FROM _elek_quarantine WHERE id = ?)",
+        {id});
+    for (const LoadedTable& known : run.tables) table = known.entry.id == table_id ? &known : table;
+    if (table == nullptr)
+      throw Error(ErrorKind::usage, fmt::format("the quarantine has no entry {}", id), place,
+                  "is it an export of this store?");
+    return false;
+  });
+  if (table == nullptr) return;
+
+  Editor editor(*transaction, run, *table,
+                !to_lower(file).ends_with("json") && !to_lower(file).ends_with("jsonl"));
+  Report& report = run.session.report;
+  scan_export(file, table->settings.input.labels, resources,
+              [&](const RecordCells& cells, const Outline& outline, const Place& place) {
+                for (const std::string& name : outline.unknown)
+                  if (!name.starts_with("_elek_"))
+                    report.warn(fmt::format("{}: left out the column {}", file, in_quotes(name)));
+                editor.take(cells, outline, place);
+                return true;
+              });
+  transaction->commit();
+  if (editor.closed != 0)
+    report.messages.push_back(
+        fmt::format("Left out {} no longer open.", counted(editor.closed, "row that is", "rows that are")));
+  if (editor.restored != 0)
+    report.warn(
+        fmt::format("kept the original of {} that a spreadsheet seems only to have reformatted, such as {}; "
+                    "a .jsonl export is taken as it is",
+                    counted(editor.restored, "cell"), editor.first_restored));
+}
+
+}  // namespace elek
