@@ -19,6 +19,8 @@ import workload
 from peers import Counts
 from workload import ELEK
 
+import replay
+
 
 @dataclass
 class Job:
@@ -40,7 +42,7 @@ JOBS = {
     "check-bad": Job("check", "bad.csv", CHECKERS),
     "sqlite-bad": Job("run", "bad.csv", {}),
 }
-SCENARIOS = {"chain": models.chain, "day": models.day}
+SCENARIOS = {"chain": models.chain, "day": models.day, "replay": replay.replay}
 
 
 def elek(job: Job, peaks: list[int]) -> Counts:

@@ -4,15 +4,25 @@ A row is (k, v, n, note): a key, some content, a version, and a column that is i
 """
 
 from collections import Counter
+from copy import deepcopy
 from dataclasses import dataclass, field
 
 BAD = "bad"  # as a row's n, it gets the row quarantined
 
 
 @dataclass
-class Stored:
+class Row:
     row: tuple
     arrival: tuple  # name, version, line
+
+
+@dataclass
+class State:
+    table: dict = field(default_factory=dict)
+    claims: dict = field(default_factory=dict)  # (key, name): the row as that file has it too
+    kept: list = field(default_factory=list)  # the open quarantine: (Row, fate)
+    committed: dict = field(default_factory=dict)  # name: version
+    totals: Counter = field(default_factory=Counter)
 
 
 @dataclass
@@ -22,44 +32,68 @@ class Model:
     replace: str
     versioned: bool
     min_rows: int
-    table: dict = field(default_factory=dict)
-    committed: dict = field(default_factory=dict)  # name: (version, rows)
-    totals: Counter = field(default_factory=Counter)
-    claims: dict = field(default_factory=dict)  # (key, name): the row as that file has it too
+    maximum: int = 5  # of n
+    outage: bool = False  # of the validator
+    state: State = field(default_factory=State)
+    settled: dict = field(default_factory=dict)  # name: rows, and whether they were loaded
     held: dict = field(default_factory=dict)  # name: rows
 
     def run(self, files):
-        """Returns the counts of the run, and whether it ends with a held batch."""
-        counts = Counter()
+        """Returns the counts of the run."""
+        counts = self.rejudge(["unverified"])
         for name in sorted(files):
             rows = files[name]
             self.held.pop(name, None)
-            if name in self.committed and self.committed[name][1] == rows:
+            if self.settled.get(name, [None])[0] == rows:
                 continue
-            version = self.committed.get(name, (0,))[0] + 1
-            table = dict(self.table)
-            claims = {claim: row for claim, row in self.claims.items() if claim[1] != name}
-            fates = self.merge(table, claims, name, version, rows)
-            if self.must_hold(name, rows, fates):
-                self.held[name] = rows
-                return counts + Counter(halted=len(rows)), True
-            self.table, self.claims, self.committed[name] = table, claims, (version, rows)
+            before = deepcopy(self.state)
+            fates = self.load(name, rows)
+            if self.must_hold(before, name, rows, fates):
+                self.state, self.held[name] = before, rows
+                return counts + Counter(halted=len(rows))
+            self.settled[name] = rows, True
             counts += fates
-            self.totals += fates
-        return counts, False
+        return counts
+
+    def release(self, name):
+        self.settled[name] = self.held.pop(name), True
+        return self.load(name, self.settled[name][0])
+
+    def discard(self, name):
+        self.settled[name] = self.held.pop(name), False
+        self.state.totals["halted"] += len(self.settled[name][0])
+
+    def rejudge(self, fates, overwrite=False):
+        state, counts = self.state, Counter()
+        for batch in sorted({row.arrival[:2] for row, fate in state.kept if fate in fates}):
+            picked = [(row, fate) for row, fate in state.kept if row.arrival[:2] == batch and fate in fates]
+            state.kept = [entry for entry in state.kept if entry not in picked]
+            state.totals -= Counter(fate for _, fate in picked)
+            counts += self.merge(
+                *batch, sorted((row for row, _ in picked), key=lambda row: row.arrival), overwrite
+            )
+        return counts
 
     def status(self):
-        return self.totals + Counter(halted=sum(len(rows) for rows in self.held.values()))
+        return self.state.totals + Counter(halted=sum(len(rows) for rows in self.held.values()))
+
+    def exit(self):
+        return 1 if self.held else 3 if self.state.totals["unverified"] else 0
 
     def replaceable(self, stored, name):
         return self.replace == "table" or (self.replace == "file" and stored.arrival[0] == name)
 
-    def must_hold(self, name, rows, fates):
-        known_bytes = any(other != name and known == rows for other, (_, known) in self.committed.items())
+    def outdated(self, name, version):
+        return self.replace == "table" and any(
+            other > (name, version) for other in self.state.committed.items()
+        )
+
+    def must_hold(self, before, name, rows, fates):
+        known_bytes = any(other != name and known == (rows, True) for other, known in self.settled.items())
         if not self.keyed and self.replace != "table" and rows and known_bytes:
             return True
         rejected = fates["quarantined"] + fates["conflict"]
-        replaceable = sum(self.replaceable(stored, name) for stored in self.table.values())
+        replaceable = sum(self.replaceable(stored, name) for stored in before.table.values())
         too_many = lambda part, whole: part >= self.min_rows and part * 2 > whole  # noqa: E731
         return (
             (rows and rejected == len(rows))
@@ -67,33 +101,65 @@ class Model:
             or too_many(fates["deleted"], replaceable)
         )
 
-    def merge(self, table, claims, name, version, rows):
-        fates, ranks, present = Counter(), Counter(), set()
-        outdated = self.replace == "table" and any(other > name for other in self.committed)
-        old = {key for key, stored in table.items() if self.replaceable(stored, name)}
-        unclaimed = set(old)
-        for line, row in enumerate(rows):
-            key = row[0] if self.keyed else (self.replace == "table" or name, row[:3], ranks[row[:3]])
-            ranks[row[:3]] += 1
-            present.add(key)
-            if row[2] == BAD:
-                fates["quarantined"] += 1
-                continue
-            incoming = Stored(row, (name, version, line))
-            fate, wins = self.fate(incoming, table.get(key), key in unclaimed, outdated)
-            unclaimed.discard(key)
-            fates[fate] += 1
-            if fate == "duplicate" and self.replace == "file" and table[key].arrival[0] != name:
-                loser = table[key] if wins else incoming
-                claims[key, loser.arrival[0]] = loser
-            if wins:
-                table[key] = incoming
-        for key in set() if outdated else old - present:
-            row = table.pop(key).row
-            if heirs := [claim.arrival for claim in claims.values() if claim.row[:3] == row[:3]]:
-                table[key] = Stored(row, min(heirs))
+    def load(self, name, rows):
+        state = self.state
+        version = state.committed[name] = state.committed.get(name, 0) + 1
+        state.claims = {claim: row for claim, row in state.claims.items() if claim[1] != name}
+        for row, fate in list(state.kept):
+            if row.arrival[0] == name and (fate != "unverified" or self.replace != "none"):
+                state.kept.remove((row, fate))
+                if fate == "unverified":
+                    state.totals.update(unverified=-1, stale=1)
+        incoming = [Row(row, (name, version, line)) for line, row in enumerate(rows)]
+        old = {key for key, stored in state.table.items() if self.replaceable(stored, name)}
+        fates = self.merge(name, version, incoming)
+        for key in set() if self.outdated(name, version) else old - set(self.keys(incoming)):
+            row = state.table.pop(key).row
+            if heirs := [claim.arrival for claim in state.claims.values() if claim.row[:3] == row[:3]]:
+                state.table[key] = Row(row, min(heirs))
             else:
                 fates["deleted"] += 1
+                state.totals["deleted"] += 1
+        return fates
+
+    def keys(self, rows):
+        ranks = Counter()
+        for row in rows:
+            content = row.row[:3]
+            ranks[content] += 1
+            yield (
+                content[0]
+                if self.keyed
+                else (self.replace == "table" or row.arrival[0], content, ranks[content])
+            )
+
+    def merge(self, name, version, rows, overwrite=False):
+        table, fates, claimed = self.state.table, Counter(), set()
+        for incoming, key in zip(rows, self.keys(rows), strict=True):
+            stored = table.get(key)
+            if incoming.row[2] == BAD or incoming.row[2] > self.maximum:
+                fate, wins = "quarantined", False
+            elif self.outage:
+                fate, wins = "unverified", False
+            else:
+                supersedes = (
+                    stored and self.replaceable(stored, name) and stored.arrival[:2] != (name, version)
+                )
+                fate, wins = self.fate(
+                    incoming, stored, supersedes and key not in claimed, self.outdated(name, version)
+                )
+                claimed.add(key)
+            if fate == "conflict" and overwrite:
+                fate, wins = "updated", True
+            fates[fate] += 1
+            if fate in ("quarantined", "conflict", "unverified"):
+                self.state.kept.append((incoming, fate))
+            if fate == "duplicate" and self.replace == "file" and stored.arrival[0] != name:
+                loser = stored if wins else incoming
+                self.state.claims[key, loser.arrival[0]] = loser
+            if wins:
+                table[key] = incoming
+        self.state.totals += fates
         return fates
 
     def fate(self, incoming, stored, supersedes, outdated):

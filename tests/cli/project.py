@@ -80,7 +80,7 @@ class Result:
 class Project:
     def __init__(self, folder):
         self.folder = folder
-        self.env = {}
+        self.env = {"no_proxy": "127.0.0.1"}
         self.store = "store.db"
         folder.mkdir(exist_ok=True)
 

@@ -1,9 +1,12 @@
 """Real servers for the tests, on loopback."""
 
+import json
 import socket
 import subprocess
+import threading
 import time
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 
 def free_ports(count):
@@ -35,3 +38,29 @@ def running(command, log, **options):
         finally:
             process.kill()
             process.wait()
+
+
+class Service(ThreadingHTTPServer):
+    """A validator or webhook. A test sets its `status`, `delay` and `answer`, and reads its `requests`."""
+
+    def __init__(self):
+        super().__init__(("127.0.0.1", 0), Handler)
+        self.url = f"http://127.0.0.1:{self.server_port}/"
+        self.status, self.delay, self.requests = 200, 0, []
+        self.answer = lambda body: {"results": [{"valid": True} for _ in body.get("rows", [])]}
+        threading.Thread(target=self.serve_forever, args=[0.01], daemon=True).start()
+
+
+class Handler(BaseHTTPRequestHandler):
+    def do_POST(self):
+        body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        self.server.requests.append((self.headers, body))
+        time.sleep(self.server.delay)
+        answer = self.server.answer(body)
+        with suppress(ConnectionError):
+            self.send_response(self.server.status)
+            self.end_headers()
+            self.wfile.write(answer if isinstance(answer, bytes) else json.dumps(answer).encode())
+
+    def log_message(self, *_):
+        pass

@@ -1,4 +1,4 @@
-"""Random histories of files, re-sends and reruns, against the plain model."""
+"""Random histories of files, re-sends, holds, releases, replays and outages, against the plain model."""
 
 import random
 
@@ -9,65 +9,90 @@ from project import col, key, lines
 pytestmark = pytest.mark.release_only
 
 
-def random_row(chance):
-    return (
-        chance.randrange(12),
-        chance.choice("aab"),
-        chance.choice([1, 1, 1, 1, 2, 2, BAD]),
-        chance.randrange(3),
-    )
+class History:
+    def __init__(self, p, validator, seed):
+        self.p, self.validator, self.files = p, validator, {}
+        self.chance = chance = random.Random(seed)
+        keyed = chance.random() < 0.75
+        on_change = chance.choice(["conflict", "update"]) if keyed else "conflict"
+        versioned = on_change == "update" and chance.random() < 0.5
+        self.model = Model(keyed, on_change, chance.choice(["none", "file", "table"]), versioned, min_rows=3)
+        self.key_type = chance.choice(["integer", "string", "decimal(20,2)"])
+        self.validated = keyed and chance.random() < 0.5
+        self.write_contract()
+        p.pipeline(
+            "in/{date}.csv",
+            on_change=on_change,
+            replace=self.model.replace,
+            ignore=["note"],
+            on_error="breaker",
+            breaker={"max_rejected": "50%", "max_deleted": "50%", "min_rows": self.model.min_rows},
+            **({"version": "n"} if versioned else {}),
+            **({"validator": {"url": validator.url, "retries": 99}} if self.validated else {}),
+        )
 
+    def write_contract(self):
+        n = col("n", "integer", options={"maximum": self.model.maximum})
+        self.p.contract(
+            (key if self.model.keyed else col)("k", self.key_type), col("v"), n, col("note", "integer")
+        )
 
-def mutated(chance, rows):
-    rows = [row for row in rows if chance.random() < 0.8]
-    return rows + [random_row(chance) for _ in range(chance.randrange(3))]
+    def random_rows(self, most):
+        pick, below = self.chance.choice, self.chance.randrange
+        return [
+            (below(12), pick("aab"), pick([1, 1, 1, 1, 1, 2, 2, 9, BAD]), below(3))
+            for _ in range(below(most))
+        ]
 
+    def send(self):
+        chance, files = self.chance, self.files
+        name = chance.choice([*self.model.held] * 6 + [f"2026-07-0{day}.csv" for day in range(1, 7)])
+        earlier = files.get(name) or chance.choice([*files.values(), []])
+        mutated = [row for row in earlier if chance.random() < 0.8] + self.random_rows(3)
+        files[name] = chance.choice([earlier, mutated, self.random_rows(12)])
+        self.p.write(f"in/{name}", lines("k,v,n,note", *(",".join(map(str, row)) for row in files[name])))
 
-def set_up(p, chance):
-    keyed = chance.random() < 0.75
-    on_change = chance.choice(["conflict", "update"]) if keyed else "conflict"
-    model = Model(
-        keyed,
-        on_change,
-        chance.choice(["none", "file", "table"]),
-        on_change == "update" and chance.random() < 0.5,
-        min_rows=5,
-    )
-    key_type = chance.choice(["integer", "string", "decimal(20,2)"])
-    p.contract((key if keyed else col)("k", key_type), col("v"), col("n", "integer"), col("note", "integer"))
-    p.pipeline(
-        "in/{date}.csv",
-        on_change=on_change,
-        replace=model.replace,
-        ignore=["note"],
-        on_error="breaker",
-        breaker={"max_rejected": "50%", "max_deleted": "50%", "min_rows": model.min_rows},
-        **({"version": "n"} if model.versioned else {}),
-    )
-    return model
+    def expect(self, counts, *words, exit=(0, 1, 3)):
+        flags = [
+            "--chunk-size",
+            str(self.chance.choice([1, 30, 9999])),
+            "--threads",
+            str(self.chance.randint(1, 3)),
+        ]
+        if self.chance.random() < 0.2:
+            assert self.p.elek(*words, "--dry-run", exit=exit).counts == counts
+        assert self.p.elek(*words, *flags, exit=exit).counts == counts
+        stored = sorted((int(k), *rest) for k, *rest in self.p.rows("k, v, n, note"))
+        assert stored == sorted(entry.row for entry in self.model.state.table.values())
+
+    def step(self):
+        chance, model = self.chance, self.model
+        model.outage = self.validated and chance.random() < 0.25
+        self.validator.status = 404 if model.outage else 200
+        for _ in range(chance.randrange(3)):
+            self.send()
+        self.expect(model.run(self.files), "run", exit=model.exit())
+
+        if model.held and chance.random() < 0.4:
+            name = min(model.held)
+            if chance.random() < 0.7:
+                self.expect(model.release(name), "release", name, "--why", "drawn")
+            else:
+                model.discard(name)
+                self.p.elek("discard", name, "--why", "drawn")
+        if model.keyed and chance.random() < 0.3:
+            model.maximum, overwrite = chance.choice([5, 9]), chance.random() < 0.3
+            self.write_contract()
+            counts = model.rejudge(["quarantined", "conflict", "unverified"], overwrite)
+            self.expect(counts, "replay", *["--overwrite"] * overwrite)
 
 
 @pytest.mark.parametrize("seed", range(60))
-def test_a_history(p, seed):
-    chance = random.Random(seed)
-    model, files = set_up(p, chance), {}
+def test_a_history(p, validator, seed):
+    history = History(p, validator, seed)
     for _ in range(10):
-        for _ in range(chance.randrange(3)):
-            name = chance.choice([*model.held] * 6 + [f"2026-07-0{day}.csv" for day in range(1, 7)])
-            earlier = files.get(name) or chance.choice([*files.values(), []])
-            files[name] = chance.choice(
-                [earlier, mutated(chance, earlier), [random_row(chance) for _ in range(chance.randrange(12))]]
-            )
-            p.write(f"in/{name}", lines("k,v,n,note", *(",".join(map(str, row)) for row in files[name])))
-        counts, stopped = model.run(files)
-        flags = ["--chunk-size", str(chance.choice([1, 30, 9999])), "--threads", str(chance.randint(1, 3))]
-        if chance.random() < 0.2:
-            assert p.run("--dry-run", exit=int(stopped)).counts == counts
-        assert p.run(*flags, exit=int(stopped)).counts == counts
-        assert sorted((int(k), *rest) for k, *rest in p.rows("k, v, n, note")) == sorted(
-            stored.row for stored in model.table.values()
-        )
-    assert p.status(exit=int(bool(model.held))).counts == model.status()
-    assert p.column("SELECT count(*) FROM elek_quarantine") == [
-        model.totals["quarantined"] + model.totals["conflict"]
+        history.step()
+    assert p.status(exit=history.model.exit()).counts == history.model.status()
+    assert p.column("SELECT count(*) FROM elek_quarantine WHERE state = 'open'") == [
+        len(history.model.state.kept)
     ]
