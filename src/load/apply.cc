@@ -6,7 +6,9 @@
 namespace elek {
 
 Merged apply_intake(Transaction& transaction, const LoadedTable& table, const ledger::Batch& batch,
-                    Intake& intake, const Sifted& sifted, const MergeScope& scope, Session& session) {
+                    Intake& intake, const Sifted& sifted, MergeScope scope, Session& session) {
+  scope.some_come_later = sifted.quarantined + sifted.unverified != 0 ||
+                          scope.last_line != MergeScope::no_end || !scope.is_whole_file;
   ledger::QuarantineWriter quarantine(transaction, batch.id, !scope.is_whole_file || scope.first_line != 0);
   Merged merged = Merger(transaction, table, batch, intake, quarantine, session, scope)
                       .run(sifted.received - sifted.quarantined - sifted.unverified);

@@ -145,6 +145,10 @@ bool Merger::settle(const Record& record, const StoredRow* stored, bool first_of
     comparison->supersedes = origin.replaceable && first_of_key;
   }
   Decision decision = classify(comparison, policy_.on_change, merged_.newer_snapshot.has_value());
+  // A row that is as it was need not be rewritten, unless another line may yet ask whose it is.
+  if (comparison && comparison->supersedes && !merged_.newer_snapshot)
+    decision.write |=
+        scope_.some_come_later || &record == &records_.back() || (&record + 1)->key() == record.key();
   if (scope_.overwrite && decision.fate == Fate::conflict) decision = {Fate::updated, true};
   const bool changes = decision.fate == Fate::loaded || decision.fate == Fate::updated;
   if (decision.write && !rules_.empty()) {

@@ -29,6 +29,7 @@ struct MergeScope {
   std::int64_t last_line = no_end;  // those after it are halted
   bool is_whole_file = true;        // so that what it lacks is absent
   bool overwrite = false;           // conflicts win
+  bool some_come_later = false;     // from quarantine, and must then see which keys the batch has claimed
 };
 
 struct Merged {
