@@ -11,6 +11,7 @@ void advise_on(const Hold& hold, const std::string& table_flag, std::vector<Advi
   const std::string batch =
       shell_word(hold.batch.starts_with('-') ? "./" + hold.batch : hold.batch) + table_flag;
   advice.push_back({fmt::format("Once {}, the contract or the pipeline is mended", hold.batch), "run"});
+
   if (hold.has_rows) {
     advice.push_back(
         {"Or load it as it is, with bad rows in quarantine", fmt::format("release {} --why REASON", batch)});
@@ -18,6 +19,9 @@ void advise_on(const Hold& hold, const std::string& table_flag, std::vector<Advi
                       fmt::format("release {} --to-quarantine --why REASON", batch)});
   }
   advice.push_back({"Or set it aside", fmt::format("discard {} --why REASON", batch)});
+  if (hold.cause == Cause::halt)
+    advice.push_back(
+        {"Or mend the one bad row by hand, and then run", "quarantine export rows.csv --batch " + batch});
 }
 }  // namespace
 

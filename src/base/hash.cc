@@ -19,8 +19,9 @@ std::string sha256(const File& file) {
   const std::unique_ptr<EVP_MD_CTX, decltype(&EVP_MD_CTX_free)> state(EVP_MD_CTX_new(), EVP_MD_CTX_free);
   invariant(state && EVP_DigestInit_ex(state.get(), EVP_sha256(), nullptr) == 1, "OpenSSL has SHA-256");
   std::vector<char> block(256 * kibibyte);
-  for (std::uint64_t offset = 0; const std::size_t count = file.read(offset, block); offset += count) {
+  for (std::uint64_t offset = 0, count = 1; count != 0; offset += count) {
     stop_if_interrupted();
+    count = file.read(offset, block);
     EVP_DigestUpdate(state.get(), block.data(), count);
   }
   std::array<unsigned char, 32> hash{};

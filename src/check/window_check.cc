@@ -1,6 +1,7 @@
 #include "check/window_check.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <ranges>
 #include "base/buffer.h"
 #include "base/hash.h"

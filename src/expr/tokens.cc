@@ -14,10 +14,11 @@ bool in_word(char c) {
 std::size_t read_quoted(std::string_view rest, Token& token) {
   const char quote = rest[0];
   for (std::size_t at = 1; at < rest.size(); ++at) {
-    if (rest[at] == quote && (++at == rest.size() || rest[at] != quote)) {
+    if (rest[at] == quote && !rest.substr(at + 1).starts_with(quote)) {
       token.kind = quote == '\'' ? Token::Kind::text : Token::Kind::quoted_name;
-      return at;
+      return at + 1;
     }
+    if (rest[at] == quote) ++at;
     token.text += rest[at];
   }
   token.kind = Token::Kind::unclosed;

@@ -241,26 +241,12 @@ void append_json(std::string& out, const arrow::Array& array, std::int64_t row) 
   if (!typed) append_other(out, array, row);
 }
 
-void read_cells(const arrow::Array& array, Cells& cells, Chunk& chunk) {
-  const auto size = static_cast<std::size_t>(array.length());
-  const bool typed = with_typed_values(array, [&](const Typed& from, const auto& read) {
-    cells.typed = from;
-    cells.values.resize(size);
-    const bool has_nulls = array.null_count() != 0;
-    for (std::int64_t row = 0; row < array.length(); ++row)
-      cells.values[static_cast<std::size_t>(row)] = has_nulls && array.IsNull(row) ? Value{} : read(row);
-  });
-  if (typed) return;
-  cells.values.assign(size, Value{});
-  cells.forms.assign(size, CellForm::string);
-  if (array.type_id() == Id::STRING || array.type_id() == Id::BINARY)
-    return read_strings(as<arrow::BinaryArray>(array), cells, chunk);
+namespace {
 
-  if (array.type_id() == Id::DICTIONARY && read_words(as<arrow::DictionaryArray>(array), cells, chunk))
-    return;
-
+// A cell at a time, by way of JSON if it is no text.
+void read_any(const arrow::Array& array, Cells& cells, Chunk& chunk) {
   std::string json;
-  for (std::size_t row = 0; row < size; ++row) {
+  for (std::size_t row = 0; row < cells.values.size(); ++row) {
     const auto index = static_cast<std::int64_t>(row);
     if (array.IsNull(index)) continue;
     auto text = bytes_at(array, index);
@@ -279,6 +265,29 @@ void read_cells(const arrow::Array& array, Cells& cells, Chunk& chunk) {
     cells.values[row] = Value::text(*text);
     chunk.text = std::min(chunk.text, quality_of(*text));
   }
+}
+
+}  // namespace
+
+void read_cells(const arrow::Array& array, Cells& cells, Chunk& chunk) {
+  const auto size = static_cast<std::size_t>(array.length());
+  const bool typed = with_typed_values(array, [&](const Typed& from, const auto& read) {
+    cells.typed = from;
+    cells.values.resize(size);
+    const bool has_nulls = array.null_count() != 0;
+    for (std::int64_t row = 0; row < array.length(); ++row)
+      cells.values[static_cast<std::size_t>(row)] = has_nulls && array.IsNull(row) ? Value{} : read(row);
+  });
+  if (typed) return;
+  cells.values.assign(size, Value{});
+  cells.forms.assign(size, CellForm::string);
+  if (array.type_id() == Id::STRING || array.type_id() == Id::BINARY)
+    return read_strings(as<arrow::BinaryArray>(array), cells, chunk);
+
+  if (array.type_id() == Id::DICTIONARY && read_words(as<arrow::DictionaryArray>(array), cells, chunk))
+    return;
+
+  read_any(array, cells, chunk);
 }
 
 }  // namespace elek

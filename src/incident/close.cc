@@ -76,6 +76,8 @@ Reconciliation reconcile(Transaction& transaction, const Dossier& dossier, const
   if (const auto claimed = totals_given(closing, table.input.contract)) {
     compare(*claimed, dossier.batch_ids(), dossier.batches.empty() ? "all files" : "its batches",
             "the totals given");
+    if (table.files.manifests)
+      result.proofs.emplace_back("Those totals were taken in place of the manifest's.");
     return result;
   }
   for (const std::string& name : ledger::linked_batches(transaction, dossier.incident)) {
@@ -92,6 +94,8 @@ Reconciliation reconcile(Transaction& transaction, const Dossier& dossier, const
       ids += batch.name == name ? fmt::format(", {}", batch.id) : "";
     compare(claimed, ids, name, "its manifest");
   }
+  if (!result.faults.empty() && table.files.manifests)
+    result.faults.back() += "; if other totals are right now, give --rows and --sum";
   return result;
 }
 

@@ -184,7 +184,8 @@ std::vector<std::string> Dossier::unsettled() const {
                                  counted(halted, "halted row")));
   if (open_rows != 0)
     faults.push_back(counted(open_rows, "row is", "rows are") +
-                     " open in quarantine or unverified: replay or discard");
+                     " open in quarantine: replay or discard those that are rejected, and run again for "
+                     "those that are unverified");
   if (!failures.empty())
     faults.push_back(
         fmt::format("the check {} still fails: mend the data and run, or waive it", failures[0].name));

@@ -8,7 +8,7 @@ namespace elek {
 
 // What is known about one incident.
 struct Dossier {
-  Dossier(Transaction& transaction, const Pipeline& pipeline, ledger::Incident incident);
+  Dossier(Transaction& transaction, const Pipeline& pipeline, ledger::Incident opened);
 
   // The questions of whoever is on call, each with its answers.
   [[nodiscard]] std::vector<std::pair<std::string, std::vector<std::string>>> briefing() const;

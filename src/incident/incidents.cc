@@ -87,7 +87,7 @@ ledger::Incident find_incident(Transaction& transaction, const std::string& name
   throw Error(ErrorKind::usage,
               found.empty()
                   ? (name.empty() ? "no incident is open" : "there is no incident " + in_quotes(name))
-                  : "several incidents fit, so give a whole name",
+                  : "several incidents fit, so name one",
               {}, "see elek incident list");
 }
 

@@ -89,9 +89,23 @@ void supersede_quarantine(Transaction& transaction, const Batch& batch, bool rep
           replaces ? "" : "AND fate <> 'unverified'"),
       {timestamp_text(now()), batch.file_id, batch.id});
   transaction.execute(
-      fmt::format("UPDATE _elek_batches SET revision = revision + 1{} WHERE file_id = ? AND id <> ?",
-                  replaces ? ", stale = stale + unverified, unverified = 0" : ""),
+      fmt::format(
+          "UPDATE _elek_batches SET revision = revision + 1, lost = 0{} WHERE file_id = ? AND id <> ?",
+          replaces ? ", stale = stale + unverified, unverified = 0" : ""),
       {batch.file_id, batch.id});
+}
+
+bool inherit_fixes(Transaction& transaction, const Batch& batch, std::int64_t run_id) {
+  transaction.execute(
+      "UPDATE _elek_quarantine AS q SET fixed = earlier.fixed, fixed_in = ? FROM _elek_quarantine earlier "
+      "WHERE q.batch_id = ? AND q.fate <> 'unverified' AND q.raw = earlier.raw AND earlier.id IN (SELECT "
+      "min(id) FROM _elek_quarantine "
+      "WHERE state = 'replayed' AND fixed IS NOT NULL AND batch_id IN (SELECT id FROM _elek_batches WHERE "
+      "file_id = ? AND id <> ? AND header = ?) "
+      "GROUP BY raw HAVING count(DISTINCT fixed) = 1)",
+      {run_id, batch.id, batch.file_id, batch.id, Blob{batch.header}});
+  return transaction.integer("SELECT 1 FROM _elek_quarantine WHERE batch_id = ? AND fixed_in = ? LIMIT 1",
+                             {batch.id, run_id}) != 0;
 }
 
 std::int64_t count_open_quarantine(Transaction& transaction, std::int64_t table_id) {

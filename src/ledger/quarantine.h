@@ -49,8 +49,12 @@ void close_entries(Transaction& transaction, std::span<const std::int64_t> ids, 
 ReasonTally recount_reasons(Transaction& transaction, const Batch& batch);
 
 // Closes what is still open from a file's versions before this batch. Unverified rows were never
-// judged, so they are given up only if the batch replaces them, and are then stale.
+// judged, so they are given up only if the batch replaces them, and are then stale. What they lost is now the
+// batch's to say.
 void supersede_quarantine(Transaction& transaction, const Batch& batch, bool replaces);
+// Gives each of the batch's entries the edit that mended the same bytes in an earlier version of its file,
+// and marks it with the run. Returns whether there is any.
+bool inherit_fixes(Transaction& transaction, const Batch& batch, std::int64_t run_id);
 std::int64_t count_open_quarantine(Transaction& transaction, std::int64_t table_id);
 
 }  // namespace elek::ledger

@@ -270,8 +270,11 @@ FileOutcome FileLoader::close_batch(Transaction& transaction, Attempt& attempt, 
     session_.report.warn(
         fmt::format("{} comes before the snapshot {} by date and name, so it changes nothing", batch.name,
                     *merged.newer_snapshot));
-  return commit(transaction, attempt,
-                {FileOutcome::Kind::committed, merged.counts, std::move(merged.reasons)});
+  FileOutcome outcome{FileOutcome::Kind::committed, merged.counts, std::move(merged.reasons)};
+  if (batch.version > 1 && counts.rejected() != 0 && attempt.release == nullptr &&
+      ledger::inherit_fixes(transaction, batch, run_id_))
+    outcome.with_fixes = batch;
+  return commit(transaction, attempt, std::move(outcome));
 }
 
 }  // namespace elek

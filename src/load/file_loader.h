@@ -26,6 +26,7 @@ struct FileOutcome {
   ReasonTally reasons;
   std::optional<Hold> hold;
   std::vector<CheckResult> checks;
+  std::optional<ledger::Batch> with_fixes;  // the batch, if rejected rows of it were mended by hand before
 };
 
 class FileLoader {

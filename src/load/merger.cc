@@ -133,6 +133,33 @@ void Merger::reject(const Record& record, Fate fate, const std::vector<Reason>& 
   merged_.first_rejected = std::min(record.header.line, merged_.first_rejected.value_or(MergeScope::no_end));
 }
 
+bool Merger::refused_as_late(const Record& record, const StoredRow* stored, Fate fate) {
+  const auto is_closed = [&](Value event) {
+    return !event.is_null() && window_->wall_time(event) < closed_before_;
+  };
+  Value event = table_.layout.value(record.row(), window_slot_);
+  if (!window_->quarantine_late) {
+    if (fate == Fate::loaded && is_closed(event)) ++merged_.counts.late;
+    return false;
+  }
+  // Taking a row out of a closed window changes it, too.
+  if (stored != nullptr && !is_closed(event)) event = table_.layout.value(stored->packed, window_slot_);
+  if (!is_closed(event)) return false;
+  const Column& column = table_.layout.slots()[window_slot_].column;
+  reject(record, Fate::quarantined,
+         {{column.name, "late",
+           fmt::format("{} is in a window that had closed when the row arrived, at {}", shown(event, column),
+                       timestamp_text(batch_.arrival - window_->phase()))}});
+  return true;
+}
+
+void Merger::note_claim(const Record& record, const StoredRow& stored, bool takes_over) {
+  const std::int64_t owner = origin_of(stored.batch).file_id;
+  if (owner == batch_.file_id) return;
+  claims_->add(record.key(), takes_over ? stored : StoredRow{record.row(), batch_.id, record.header.line},
+               takes_over ? owner : batch_.file_id);
+}
+
 bool Merger::settle(const Record& record, const StoredRow* stored, bool first_of_key) {
   std::optional<Comparison> comparison;
   RowComparer::Pair pair{};
@@ -159,35 +186,14 @@ bool Merger::settle(const Record& record, const StoredRow* stored, bool first_of
       return false;
     }
   }
-  if (window_ && changes) {
-    const auto is_closed = [&](Value event) {
-      return !event.is_null() && window_->wall_time(event) < closed_before_;
-    };
-    Value event = table_.layout.value(record.row(), window_slot_);
-    if (decision.fate == Fate::loaded && is_closed(event) && !window_->quarantine_late) ++merged_.counts.late;
-    // Taking a row out of a closed window changes it, too.
-    if (window_->quarantine_late && stored != nullptr && !is_closed(event))
-      event = table_.layout.value(stored->packed, window_slot_);
-    if (window_->quarantine_late && is_closed(event)) {
-      const Column& column = table_.layout.slots()[window_slot_].column;
-      reject(record, Fate::quarantined,
-             {{column.name, "late",
-               fmt::format("{} is in a window that had closed when the row arrived, at {}",
-                           shown(event, column), timestamp_text(batch_.arrival - window_->phase()))}});
-      return false;
-    }
-  }
+  if (window_ && changes && refused_as_late(record, stored, decision.fate)) return false;
   if (record.header.repaired) ++merged_.counts.repaired;
   if (decision.fate == Fate::conflict) {
     reject(record, Fate::conflict, comparer_.differences(pair));
   } else {
     ++merged_.counts[decision.fate];
   }
-  if (claims_ && decision.fate == Fate::duplicate)
-    if (const std::int64_t owner = origin_of(stored->batch).file_id; owner != batch_.file_id)
-      claims_->add(record.key(),
-                   decision.write ? *stored : StoredRow{record.row(), batch_.id, record.header.line},
-                   decision.write ? owner : batch_.file_id);
+  if (claims_ && decision.fate == Fate::duplicate) note_claim(record, *stored, decision.write);
   if (decision.write && !(comparison && comparison->identical)) {
     touch(record.row());
     if (stored != nullptr) touch(stored->packed);

@@ -68,6 +68,9 @@ class Merger {
   void merge_records(bool starts_a_key);
   // Returns whether the record takes the stored row's place.
   bool settle(const Record& record, const StoredRow* stored, bool first_of_key);
+  // Counts a late row, or rejects it.
+  bool refused_as_late(const Record& record, const StoredRow* stored, Fate fate);
+  void note_claim(const Record& record, const StoredRow& stored, bool takes_over);
   void reject(const Record& record, Fate fate, const std::vector<Reason>& reasons);
   const Origin& origin_of(std::int64_t batch_id);
   void touch(std::string_view row);

@@ -2,8 +2,10 @@
 
 #include <fmt/format.h>
 
+#include "ledger/quarantine.h"
 #include "load/file_loader.h"
 #include "load/rejudge.h"
+#include "base/text.h"
 
 namespace elek {
 namespace {
@@ -45,6 +47,20 @@ void report_blocker(Store& store, const LoadedTable& table, const Pending& pendi
   }
   result.holds.push_back(std::move(hold));
   ++result.batches.held;
+}
+
+// A row that was mended by hand stays mended when its file comes again with the same fault.
+void replay_fixes(Store& store, const LoadedTable& table, std::int64_t run_id, ValidatorLink& validator,
+                  Session& session, FileOutcome& outcome) {
+  TableReport replayed;
+  Rejudge(store, table, validator.screen(), session, replayed)
+      .run({*outcome.with_fixes}, fmt::format("fixed_in = {}", run_id), false);
+  const auto transaction = store.read();
+  const ledger::Batch batch = ledger::read_batch(*transaction, outcome.with_fixes->id);
+  outcome.counts = batch.counts;
+  outcome.reasons = ledger::recount_reasons(*transaction, batch);
+  session.report.warn(fmt::format("{}: applied earlier edits again to {}", batch.name,
+                                  counted(replayed.counts.received, "row")));
 }
 
 // Notes their stamps, so that the next run need not read them.
@@ -92,6 +108,7 @@ void load_table(Store& store, const LoadedTable& table, const Interval& interval
     FileOutcome outcome = pending.why == Pending::Why::missing
                               ? loader.load_missing(pending.file, pending.position)
                               : loader.load(pending.file, pending.position);
+    if (outcome.with_fixes) replay_fixes(store, table, run_id, validator, session, outcome);
     result.counts += outcome.counts;
     result.reasons.add(outcome.reasons);
     report_batch_checks(outcome.checks, session.report);

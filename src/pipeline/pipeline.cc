@@ -118,6 +118,7 @@ void read_people(const Setting& document, Pipeline& pipeline) {
   const Setting* consumers = document.find("consumers");
   if (consumers == nullptr) return;
   std::vector<std::string_view> readable;
+  readable.reserve(pipeline.tables.size() + pipeline.models.size());
   for (const TableSettings& table : pipeline.tables) readable.emplace_back(table.subject.name);
   for (const ModelDefinition& model : pipeline.models) readable.emplace_back(model.name);
   for (const Setting& entry : consumers->items()) {

@@ -22,8 +22,9 @@ std::expected<Answers, std::string> read_answers(const HttpClient::Response& res
   if (!document.contains("results") || !document["results"].is_array())
     return std::unexpected("its answer is no JSON with a list of results");
   if (document["results"].size() != rows)
-    return std::unexpected(
-        fmt::format("its answer has {} results for {} rows", document["results"].size(), rows));
+    return std::unexpected(fmt::format("its answer has {} for {}",
+                                       counted(std::ssize(document["results"]), "result"),
+                                       counted(static_cast<std::int64_t>(rows), "row")));
   Answers answers;
   for (const nlohmann::json& result : document["results"]) {
     if (!result.contains("valid") || !result["valid"].is_boolean())
@@ -49,7 +50,9 @@ ValidatorSettings ValidatorSettings::read(const Setting& setting) {
 std::string Validator::without_secrets(std::string reason, const Chunk& chunk, std::size_t row) const {
   constexpr std::size_t reason_bytes_max = 1000;
   const auto mask = [&](const std::string& secret) {
-    reason = secret.empty() ? reason : replace_all(reason, secret, "(masked)");
+    if (secret.empty()) return;
+    for (const std::string& spelling : {secret, change_case(secret, true), change_case(secret, false)})
+      reason = replace_all(reason, spelling, "(masked)");
   };
   mask(settings_.endpoint.token);
   for (std::size_t column = 0; column < columns_.size(); ++column)

@@ -76,15 +76,18 @@ class Editor {
                   "is it an export of this store?");
     std::optional<std::string> fixed;
     bool is_open = false;
+    bool edited_before = false;
     ledger::select_entries(transaction_, "id = ? AND state = 'open' AND fate <> 'unverified'", {id},
                            [&](const ledger::Entry& entry) {
                              is_open = true;
+                             edited_before = !entry.fixed.empty();
                              const auto original = cells_of(entry, *decoder);
                              RecordCells cells = original.value_or(RecordCells(names_.size()));
                              if (apply(edited, outline, reasons_from_json(entry.reasons), cells, place))
                                fixed = to_json(cells, names_);
                            });
     if (!is_open) return void(++closed);
+    if (set_aside_ && !fixed && !edited_before) return void(++unmended);
     if (fixed) transaction_.execute("UPDATE _elek_quarantine SET fixed = ? WHERE id = ?", {Blob{*fixed}, id});
     transaction_.execute("UPDATE _elek_quarantine SET fixed_in = ? WHERE id = ?", {run_id_, id});
   }
@@ -92,12 +95,16 @@ class Editor {
   std::int64_t closed = 0;
   std::int64_t restored = 0;
   std::string first_restored;
+  std::int64_t unasked = 0;  // changes in columns that no reason names
+  std::string first_unasked;
+  std::int64_t unmended = 0;
 
  private:
   RecordDecoder* decoder_for(std::int64_t batch_id) {
     if (batch_id != batch_id_) {
       const ledger::Batch batch = ledger::read_batch(transaction_, batch_id_ = batch_id);
       decoder_.reset();
+      set_aside_ = batch.set_aside;
       if (batch.table_id == table_.entry.id)
         decoder_.emplace(names_, batch.header, table_.settings.input.read.encoding);
       if (decoder_) ledger::write_counts(transaction_, batch, batch.counts);
@@ -118,11 +125,18 @@ class Editor {
       const std::string before = cells[column].text.value_or("");
       const std::string after = cell.text.value_or("");
       if (!outline.present[column] || after == before || after == printable(before)) continue;
-      if (is_guarded_ && !std::ranges::contains(reasons, names_.name(column), &Reason::column) &&
-          is_reformatted(before, after)) {
+      const auto blames = [&](const Reason& reason) {
+        return reason.column == names_.name(column) && reason.rule != "conflict";
+      };
+      const bool may_be_damage = is_guarded_ && std::ranges::none_of(reasons, blames);
+      if (may_be_damage && is_reformatted(before, after)) {
         if (restored++ == 0) first_restored = fmt::format("{} in line {}", names_.name(column), place.line);
         continue;
       }
+      const Column as_text{.sensitive = table_.settings.subject.columns[column].sensitive};
+      if (may_be_damage && !before.empty() && unasked++ == 0)
+        first_unasked = fmt::format("{} in line {}, from {} to {}", names_.name(column), place.line,
+                                    shown(Value::text(before), as_text), shown(Value::text(after), as_text));
       cells[column] = std::move(cell);
       changed = true;
     }
@@ -135,6 +149,7 @@ class Editor {
   ColumnNames names_;
   bool is_guarded_;
   std::int64_t batch_id_ = 0;
+  bool set_aside_ = false;
   std::optional<RecordDecoder> decoder_;
 };
 }  // namespace
@@ -172,6 +187,14 @@ void take_edits(Run& run, const std::string& file) {
   if (editor.closed != 0)
     report.messages.push_back(
         fmt::format("Left out {} no longer open.", counted(editor.closed, "row that is", "rows that are")));
+  if (editor.unmended != 0)
+    report.warn(
+        fmt::format("{} unchanged, and left in quarantine; replay --batch takes such rows as they are",
+                    counted(editor.unmended, "row of a doubted batch is", "rows of a doubted batch are")));
+  if (editor.unasked != 0)
+    report.warn(fmt::format("{} in columns that no reason names, such as {}",
+                            counted(editor.unasked, "cell has changed", "cells have changed"),
+                            editor.first_unasked));
   if (editor.restored != 0)
     report.warn(
         fmt::format("kept the original of {} that a spreadsheet seems only to have reformatted, such as {}; "

@@ -73,7 +73,8 @@ void export_quarantine(const Selection& selection, const std::filesystem::path& 
   if (std::error_code code; std::filesystem::exists(path, code))
     throw Error(ErrorKind::usage, "this file exists, and may hold someone's edits", {path.string()},
                 "remove it, or name another");
-  if (selection.batches().empty()) return report.messages.push_back("No entry fits, so nothing was written.");
+  if (selection.batches().empty())
+    return void(report.messages.emplace_back("No entry fits, so nothing was written."));
   const Subject& table = selection.batches().front().first->subject;
   if (&selection.batches().back().first->subject != &table)
     throw Error(ErrorKind::usage, "several tables have such entries, and a file holds one", {},
@@ -81,7 +82,9 @@ void export_quarantine(const Selection& selection, const std::filesystem::path& 
 
   const auto writer = open_export(path, table, as_json);
   std::int64_t count = 0;
+  bool any_open = false;
   selection.for_each([&](const Selection::Source& source, const ledger::Entry& entry) {
+    any_open |= entry.state == "open";
     const auto cells = cells_of(entry, source.decoder);
     std::deque<std::string> texts;
     const auto kept = [&](std::string text) { return Value::text(texts.emplace_back(std::move(text))); };
@@ -99,8 +102,9 @@ void export_quarantine(const Selection& selection, const std::filesystem::path& 
   });
   writer->finish();
   report.messages.push_back(fmt::format("Wrote {} to {}.", counted(count, "row"), path.string()));
-  report.advice.push_back(
-      {"Mend them there, keep _elek_id, and then", "replay --fixed " + shell_word(path.string())});
+  if (any_open)
+    report.advice.push_back(
+        {"Mend them there, keep _elek_id, and then", "replay --fixed " + shell_word(path.string())});
 }
 
 void discard_quarantine(Transaction& transaction, const Selection& selection, const std::string& why,
@@ -119,7 +123,9 @@ void discard_quarantine(Transaction& transaction, const Selection& selection, co
     total += count;
   }
   report.messages.push_back(
-      fmt::format("Discarded {}. Their bytes are kept until they are purged.", counted(total, "row")));
+      total == 0 ? "No rejected row fits, so none was discarded. Unverified rows cannot be: they wait for "
+                   "the validator."
+                 : fmt::format("Discarded {}. The bytes are kept until a purge.", counted(total, "row")));
 }
 
 void purge_quarantine(Transaction& transaction, const Selection& selection, Micros older_than,

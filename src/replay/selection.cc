@@ -46,6 +46,13 @@ Selection::Selection(Transaction& transaction, const Pipeline& pipeline, const Q
   for (const TableSettings* table : tables)
     if (const auto index = table->input.contract.find(filter.column))
       column = table->subject.columns[*index].name;
+  const auto has_column = [&](const TableSettings* table) {
+    return table->input.contract.find(filter.column).has_value();
+  };
+  // Some reasons name several columns, or a part of one.
+  if (!column.empty() && column.find_first_of(".,[") == std::string::npos &&
+      std::ranges::none_of(tables, has_column))
+    column = tables[0]->subject.columns[tables[0]->input.contract.column_named(column, {"--column"})].name;
   condition_ = condition_for(filter, column);
   if (!ledger::exists(transaction)) return;
 

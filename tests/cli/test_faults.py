@@ -16,7 +16,7 @@ def template(tmp_path):
     """A store with one batch, and pending files that load, update, delete and reject."""
     p = Project(tmp_path / "template")
     p.contract(key(), col("v", "integer"))
-    p.pipeline("in/{date}.csv", replace="file")
+    p.pipeline("in/{date}.csv", replace="file", models={"m": {"from": "t"}})
     p.load(lines("k,v", "1,1", "2,2", "3,bad"), "2026-07-01.csv")
     p.write("in/2026-07-01.csv", lines("k,v", "1,9", "3,3"))
     p.write("in/2026-07-02.csv", lines("k,v", "1,1", "3,3", "4,4", "5,bad"))
@@ -72,8 +72,10 @@ def test_every_step_fails_in_turn(template, mode):
         if not fail_at(p, step, mode):
             break
         reached.add(stages.index(state(p)))
+        assert p.sql("SELECT k, v FROM m ORDER BY k") in (stages[0][0], stages[-1][0])
         p.run()
         assert state(p) == stages[-1], f"after a fault at step {step}"
+        assert p.sql("SELECT k, v FROM m ORDER BY k") == p.rows("k, v")
     # Under "power", the middle stage is only ever seen if a commit is durable before the next begins.
     assert reached == {0, 1, 2}
 

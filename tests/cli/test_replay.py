@@ -129,6 +129,22 @@ def test_without_a_key_a_mended_row_may_equal_a_stored_one(p):
     assert p.elek("replay", "--fixed", "rows.csv").counts == {"loaded": 1} and len(p.rows("k")) == 2
 
 
+def test_an_edit_outlives_a_new_version_of_its_file(p):
+    p.contract(col("k"), col("n", "integer"))
+    p.load("k,n\na,1\nb,l\n")
+    save(p, [row | {"n": "2"} for row in export(p)])
+    p.elek("replay", "--fixed", "rows.csv")
+    assert "quarantined" not in p.load("k,n\na,1\nb,l\nc,3\n").counts
+    assert p.rows("k, n") == [("a", 1), ("b", 2), ("c", 3)] and listed(p) == []
+
+
+def test_a_change_that_no_reason_asked_for_is_announced(p):
+    allow(p, 5)
+    p.load("k,n,note\na,7,1-2\n")
+    save(p, [row | {"n": "2", "note": "02-Jan"} for row in export(p)])
+    assert 'note in line 2, from "1-2" to "02-Jan"' in p.elek("replay", "--fixed", "rows.csv").stderr
+
+
 def test_a_replay_neither_guesses_a_number_nor_loads_totals_but_learns_the_settings(p):
     p.contract(key("k", "string"), col("n", "decimal(9,3)"))
     p.load(b"k;n\na;1.234\nb;2,5\n\xe9;1\nTotal;3\n")
@@ -153,4 +169,5 @@ def test_a_purge_takes_only_the_bytes_of_closed_entries(p):
     assert p.column("SELECT raw FROM elek_quarantine ORDER BY line") == [b"a,7", b"b,x"]
     p.elek("quarantine", "purge", "--older-than", "0")
     assert p.column("SELECT raw FROM elek_quarantine ORDER BY line") == [b"a,7", None]
+    assert b"b,x" not in (p.folder / "store.db").read_bytes()
     assert (p.status().counts, listed(p, "--state", "discarded")) == ({"quarantined": 2}, [3])

@@ -46,7 +46,8 @@ def test_after_a_release_both_levels_pass_until_one_prevails(usual):
 def test_rows_sent_to_quarantine_for_their_unit_are_not_replayed_unasked(usual):
     amounts(usual, 2, 100, exit=1)
     usual.elek("release", "02.csv", "--to-quarantine", "--why", "cents")
-    assert usual.elek("replay").counts == {}
+    usual.elek("quarantine", "export", "rows.csv")
+    assert usual.elek("replay").counts == usual.elek("replay", "--fixed", "rows.csv").counts == {}
     assert usual.elek("replay", "--batch", "02.csv").counts == {"loaded": 40}
 
 

@@ -180,6 +180,8 @@ class SqliteStore final : public Store {
         fmt::format("PRAGMA page_size = 16384; PRAGMA cache_size = -{}; PRAGMA synchronous = FULL; PRAGMA "
                     "journal_size_limit = {}",
                     resources.sixteenths(2) / kibibyte, 64 * mebibyte));
+    // Purged bytes must not linger in free pages.
+    connection_.execute("PRAGMA secure_delete = ON");
     add_functions(connection_);
     if (access == StoreAccess::write && !path.empty()) connection_.use_write_ahead_log();
     // Closing the connection rolls this back.
