@@ -23,6 +23,8 @@ find_library(expat_library expat REQUIRED)
 find_library(zip_library zip REQUIRED)
 find_library(iconv_library iconv REQUIRED)
 find_library(re2_library re2 REQUIRED)
+find_library(postgres_library pq REQUIRED)
+find_library(adbc_library adbc_driver_manager REQUIRED)
 find_library(curl_library curl REQUIRED)
 find_library(crypto_library crypto REQUIRED)
 
@@ -33,7 +35,8 @@ target_include_directories(elek_core PUBLIC src)
 target_link_libraries(elek_core PUBLIC
   Arrow::arrow_shared Parquet::parquet_shared FastFloat::fast_float fmt::fmt
   nlohmann_json::nlohmann_json simdjson::simdjson yaml-cpp::yaml-cpp PkgConfig::libraries Threads::Threads
-  ${expat_library} ${zip_library} ${iconv_library} ${re2_library} ${curl_library} ${crypto_library})
+  ${expat_library} ${zip_library} ${iconv_library} ${re2_library} ${curl_library} ${crypto_library}
+  ${postgres_library} ${adbc_library})
 target_precompile_headers(elek_core PRIVATE
   <algorithm> <chrono> <expected> <filesystem> <functional> <map> <memory> <mutex> <optional> <ranges>
   <set> <span> <string> <thread> <unordered_map> <variant> <vector> <fmt/format.h> <fmt/ranges.h>)
@@ -45,5 +48,16 @@ file(GLOB cli_sources CONFIGURE_DEPENDS src/cli/*.cc)
 add_executable(elek ${cli_sources})
 target_link_libraries(elek PRIVATE elek_core CLI11::CLI11)
 target_precompile_headers(elek REUSE_FROM elek_core)
+
+# Most of a file's time goes into library templates, which a folder compiled as one needs only once.
+# clang-tidy still compiles each file alone.
+foreach(source IN LISTS library_sources cli_sources)
+  cmake_path(GET source PARENT_PATH folder)
+  cmake_path(GET folder FILENAME group)
+  if(NOT source MATCHES "/(simd|version).cc$")
+    set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
+  endif()
+endforeach()
+set_target_properties(elek_core elek PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
 
 add_subdirectory(tests EXCLUDE_FROM_ALL)

@@ -17,11 +17,14 @@ dependencies:
   - fmt
   - gmock
   - gtest
+  - libadbc-driver-manager
   - libarrow=25
   - libcurl
+  - libduckdb=1.5
   - libhwy=1
   - libiconv
   - libparquet=25
+  - libpq>=17
   - libsqlite>=3.51.3
   - libutf8proc
   - libzip
@@ -34,11 +37,15 @@ dependencies:
   # group: test
   - python=3.13
   - openpyxl
+  - psycopg
   - pyarrow
   - pytest
   - pytest-xdist
+  - python-duckdb=1.5
   - seaweedfs
   - xlsxwriter
+  # group: postgres
+  - postgresql=18
   # group: lint
   - python=3.13
   - clang-format=22

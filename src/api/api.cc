@@ -48,9 +48,9 @@ void require_reason(const std::string& why) {
 
 std::unique_ptr<Store> open_existing_store(const Pipeline& pipeline, StoreAccess access,
                                            const Session& session) {
-  if (!store_exists(pipeline.store))
-    throw Error(ErrorKind::usage, "nothing has been loaded yet", {}, "start with elek run");
-  return open_store(pipeline.store, access, session.resources);
+  auto store = store_exists(pipeline.store) ? open_store(pipeline.store, access, session.resources) : nullptr;
+if (!store || !ledger::exists(*store->read())) throw Error(ErrorKind::usage, "nothing has been loaded yet", {}, "start with elek run");
+  return store;
 }
 
 Report perform_on(const PipelineRequest& request, const Environment& environment,

@@ -6,7 +6,7 @@ namespace elek {
 
 namespace {
 
-Value truth(bool holds) { return Value::exact(holds ? 1 : 0); }
+
 bool is(Value value, bool wanted) { return !value.is_null() && (value.integer() != 0) == wanted; }
 }  // namespace
 

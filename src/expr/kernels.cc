@@ -12,7 +12,7 @@ namespace elek {
 
 namespace {
 
-Value truth(bool holds) { return Value::exact(holds ? 1 : 0); }
+
 Value finite(double number) { return std::isfinite(number) ? Value::real(number) : Value::spoilt(); }
 
 // Halves go away from zero.
@@ -37,7 +37,7 @@ Value real_to_exact(double number, Type to) {
   return scaled.is_null() ? scaled : fitted(scaled.exact(), to);
 }
 
-Value arithmetic(const Expr& node, Value a, Value b) {
+Value calculate(const Expr& node, Value a, Value b) {
   if (node.type.kind == Kind::real) {
     if (node.op == Op::divide) return b.real() == 0 ? Value{} : finite(a.real() / b.real());
     return finite(node.op == Op::multiply ? a.real() * b.real()
@@ -196,7 +196,7 @@ Value fitted(Int128 digits, Type type) {
 }
 
 Value compute(const Expr& node, std::span<const Value> operands, Arena& arena) {
-  if (node.op <= Op::divide) return arithmetic(node, operands[0], operands[1]);
+  if (node.op <= Op::divide) return calculate(node, operands[0], operands[1]);
   if (node.op == Op::round) return round_real(operands[0].real(), static_cast<int>(operands[1].integer()));
   if (node.op <= Op::ceil) return round_outwards(operands[0], node.args[0].type, node.op == Op::ceil);
   if (node.op == Op::cast) return convert(operands[0], node.args[0].type, node.type, arena);

@@ -6,6 +6,8 @@
 
 namespace elek {
 
+inline Value truth(bool holds) { return Value::exact(holds ? 1 : 0); }
+
 // What each operation from `add` to `wall` means. Row rules and SQLite both call this.
 // No operand is null. The result is spoilt if it does not fit its type, or a cast finds no such value.
 Value compute(const Expr& node, std::span<const Value> operands, Arena& arena);

@@ -8,20 +8,20 @@
 namespace elek {
 namespace {
 
-constexpr std::size_t npos = std::string_view::npos;
+
 
 bool ends_field(char c, CsvDialect dialect) { return c == dialect.delimiter || c == '\n' || c == '\r'; }
 
 struct QuotedField {
-  std::size_t close;  // of the closing quote, or npos
+  std::size_t close;  // of the closing quote, or std::string_view::npos
   std::size_t end;    // past any spaces after it
   bool proper;
 };
 
 QuotedField read_quoted(std::string_view text, std::size_t open, CsvDialect dialect) {
   std::size_t close = text.find('"', open + 1);
-  while (close != npos && text.substr(close + 1).starts_with('"')) close = text.find('"', close + 2);
-  if (close == npos) return {npos, text.size(), false};
+  while (close != std::string_view::npos && text.substr(close + 1).starts_with('"')) close = text.find('"', close + 2);
+  if (close == std::string_view::npos) return {std::string_view::npos, text.size(), false};
   std::size_t end = close + 1;
   while (end < text.size() && text[end] == ' ' && dialect.delimiter != ' ') ++end;
   return {close, end, end == text.size() || ends_field(text[end], dialect)};
@@ -76,7 +76,7 @@ Cut cut_after_csv_record(std::string_view text, std::size_t from, bool at_end, C
   Cut line = cut_after_line(text, from, at_end);
   for (std::size_t at = 0; line.found;) {
     const std::size_t open = text.substr(0, line.at).find('"', at);
-    if (open == npos) break;
+    if (open == std::string_view::npos) break;
     at = open + 1;
     if (!starts_field(text, open, dialect)) continue;
     const QuotedField quoted = read_quoted(text, open, dialect);

@@ -9,7 +9,7 @@
 namespace elek {
 namespace {
 
-constexpr std::size_t npos = std::string_view::npos;
+
 constexpr std::size_t piece_bytes = 64 * kibibyte;
 
 constexpr bool is_space(char c) { return c == ' ' || c == '\n' || c == '\r' || c == '\t'; }
@@ -33,7 +33,7 @@ std::size_t ValueEnd::find(std::string_view piece) {
       return at;
     }
   }
-  return npos;
+  return std::string_view::npos;
 }
 
 JsonSplitter::JsonSplitter(TextCutter& text, std::string_view root) : text_(text), root_(root) {
@@ -77,7 +77,7 @@ std::string_view JsonSplitter::pass_value(bool keep) {
       throw Error(ErrorKind::input,
                   "the JSON is cut short, or a bracket or quote that opens here is never closed",
                   {.line = line}, "have it sent again");
-    if (const std::size_t size = end.find(ahead.substr(scanned)); size != npos) {
+    if (const std::size_t size = end.find(ahead.substr(scanned)); size != std::string_view::npos) {
       if (scanned + size == 0 && wanted == 1) fail("a value");
       text_.skip(scanned + size);
       first_ = false;

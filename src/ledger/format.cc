@@ -118,8 +118,11 @@ CREATE INDEX _elek_builds_by_model ON _elek_builds (model, id);
 CREATE TABLE _elek_steps (
   build_id BIGINT NOT NULL, step BIGINT NOT NULL, verb TEXT NOT NULL, text TEXT, why TEXT,
   rows_in BIGINT NOT NULL, rows_out BIGINT NOT NULL, unmatched BIGINT, multiplied BIGINT,
-  PRIMARY KEY (build_id, step));
+  PRIMARY KEY (build_id, step))
+)sql"};
 
+// They lie beside the users' tables, and are made again if they were dropped with those.
+constexpr std::string_view views = R"sql(
 CREATE VIEW elek_steps AS
   SELECT b.run_id, b.model, b.published, b.computed, b.scope, s.step, s.verb, s.text, s.why, s.rows_in,
     s.rows_out, s.unmatched, s.multiplied
@@ -147,10 +150,10 @@ CREATE VIEW elek_quarantine AS
 CREATE VIEW elek_checks AS
   SELECT c.id, c.run_id, r.started_at AS checked_at, c.subject AS table_name, c.name, c.batch, c.outcome, c.value, c.message, c.window_start, c.group_name, c.measured, c.baseline, c.waived
   FROM _elek_checks c JOIN _elek_runs r ON r.id = c.run_id
-)sql"};
+)sql";
 
 std::int64_t stored_version(Transaction& transaction) {
-  if (transaction.column_names("_elek_ledger").empty()) return 0;
+  if (!transaction.has_table("_elek_ledger")) return 0;
   const std::int64_t version = transaction.integer("SELECT format FROM _elek_ledger");
   if (version > format_version())
     throw Error(ErrorKind::usage,
@@ -168,13 +171,18 @@ bool exists(Transaction& transaction) { return stored_version(transaction) != 0;
 
 void prepare(Transaction& transaction) {
   const Dialect& dialect = transaction.dialect();
-  for (auto version = static_cast<std::size_t>(stored_version(transaction)); version < migrations.size();
-       ++version) {
-    const std::string script =
-        replace_all(replace_all(std::string(migrations[version]), "{serial}", dialect.serial_key()), "{blob}",
-                    dialect.blob_type());
-    for (const std::string_view statement : split(script, ';')) transaction.execute(statement);
+  if (stored_version(transaction) < format_version()) transaction.lock_ledger();
+  for (auto version = static_cast<std::size_t>(stored_version(transaction)); version < migrations.size(); ++version) {
+    const std::string script = replace_all(std::string(migrations[version]), "{blob}", dialect.blob_type());
+    for (const std::string_view statement : split(script, ';'))
+      for (const std::string& sql : dialect.ledger_statements(std::string(statement))) transaction.execute(sql);
     transaction.execute("UPDATE _elek_ledger SET format = ?", {version + 1});
+  }
+  for (const std::string_view view : split(views, ';')) {
+    const std::string_view name = split(trim(view), ' ')[2];
+    if (transaction.has_table(name)) continue;
+    transaction.lock_ledger();
+    if (!transaction.has_table(name)) transaction.execute(view);
   }
 }
 

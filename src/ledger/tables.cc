@@ -8,6 +8,7 @@
 #include <ranges>
 
 #include "base/text.h"
+#include "ledger/adoption.h"
 
 namespace elek::ledger {
 namespace {
@@ -69,7 +70,7 @@ std::string describe_key(const StoredColumns& columns) {
       fmt::format(
           "to migrate, set \"into\" to a new table, or rename the old one (ALTER TABLE {} RENAME TO ...); "
           "elek then loads all the files again",
-          quote_name(request.target)));
+          request.target));
 }
 
 void verify_compatible(const TableRequest& request, const StoredColumns& stored,
@@ -90,7 +91,7 @@ void verify_compatible(const TableRequest& request, const StoredColumns& stored,
   }
 }
 
-std::int64_t create(Transaction& transaction, const TableRequest& request, Report& report) {
+std::int64_t enter(Transaction& transaction, const TableRequest& request, Report& report) {
   if (const auto dropped = find_table(transaction, request.target)) {
     report.warn(fmt::format(
         "the table {} is gone from the store, so it is made anew and all its files are loaded again",
@@ -99,7 +100,6 @@ std::int64_t create(Transaction& transaction, const TableRequest& request, Repor
     transaction.execute("UPDATE _elek_versions SET arrived = NULL WHERE target = ?",
                         {to_lower(request.target)});
   }
-  transaction.create_table(request.target, request.layout);
   return transaction.integer(
       "INSERT INTO _elek_tables (name, target, generation) VALUES (?, ?, 0) RETURNING id",
       {request.name, to_lower(request.target)});
@@ -120,17 +120,17 @@ void verify_current(Transaction& transaction, const Table& table) {
 }
 
 Table prepare_table(Transaction& transaction, const TableRequest& request, Report& report) {
-  const std::vector<std::string> existing = transaction.column_names(request.target);
-  Table table{.id = existing.empty() ? create(transaction, request, report)
-                                     : find_table(transaction, request.target).value_or(0)};
-  if (table.id == 0)
-    throw Error(ErrorKind::usage,
-                fmt::format("the store has a table {} that elek did not load", request.target), request.place,
-                "set \"into\" to another name");
+  const bool exists = transaction.has_table(request.target);
+const auto known_id = find_table(transaction, request.target);
+// Without elek's columns, it was dropped and another made under its name.
+const bool is_new = !exists || !known_id || transaction.describe(request.target).find("_elek_batch") == nullptr;
+if (!exists) transaction.create_table(request.target, request.layout);
+if (exists && is_new) adopt_table(transaction, request, report);
+Table table{.id = is_new ? enter(transaction, request, report) : *known_id};
 
-  const StoredColumns stored = read_columns(transaction, table.id);
+const StoredColumns stored = read_columns(transaction, table.id);
   StoredColumns columns = wanted_columns(request.layout);
-  if (!existing.empty()) verify_compatible(request, stored, columns);
+  if (!is_new) verify_compatible(request, stored, columns);
   table.generation = transaction.integer("SELECT generation FROM _elek_tables WHERE id = ?", {table.id});
   const std::int64_t next_generation = table.generation + 1;
   table.column_generations.resize(columns.size());
@@ -142,7 +142,7 @@ Table prepare_table(Transaction& transaction, const TableRequest& request, Repor
         known != stored.end() ? known->second.generation.value_or(next_generation) : next_generation;
     columns[name].generation = table.column_generations[slot.source] = generation;
     table.generation = std::max(table.generation, generation);
-    if (existing.empty() || known != stored.end()) continue;
+    if (is_new || known != stored.end()) continue;
     transaction.execute(fmt::format("ALTER TABLE {} ADD COLUMN {} {}",
                                     transaction.dialect().table(request.target), quote_name(slot.column.name),
                                     transaction.dialect().column_type(slot.column.type)));

@@ -24,9 +24,10 @@ struct TableRequest {
   const std::string& target;
   const RowLayout& layout;
   const Place& place;  // in the pipeline
+bool adopt = false;
 };
 
-// Creates the table, or extends it by new columns. Throws if its key or a type has changed.
+// Creates or adopts the table, or extends it by new columns. Throws if its key or a type has changed.
 Table prepare_table(Transaction& transaction, const TableRequest& request, Report& report);
 
 // Throws if another run has extended or replaced the table since it was prepared.

@@ -8,8 +8,7 @@
 namespace elek {
 
 Absentees::Absentees(Transaction& transaction, const std::string& rows, const RowLayout& layout,
-                     const Resources& resources, Remove remove)
-    : spool_(resources.sixteenths(2), 1), remove_(std::move(remove)) {
+                     const Resources& resources, std::size_t block_bytes, Remove remove) : spool_(resources.sixteenths(2), 1), remove_(std::move(remove)) {
   std::string names;
   std::vector<Type> types;
   for (const RowLayout::Slot& slot : layout.key()) {
@@ -25,7 +24,7 @@ Absentees::Absentees(Transaction& transaction, const std::string& rows, const Ro
                        spool_.writer(0).add({.key_size = static_cast<std::uint32_t>(key.size())}, key.view());
                        ++stored_;
                      });
-  reader_ = spool_.read();
+  reader_ = spool_.read(block_bytes);
 }
 
 void Absentees::flush() {
@@ -51,7 +50,6 @@ void Absentees::present(std::string_view key) {
   }
 }
 
-// No packed value starts with this byte, so every key sorts before it.
-void Absentees::finish() { present("\xff"); }
+void Absentees::finish() { present(after_all_keys); }
 
 }  // namespace elek

@@ -18,7 +18,7 @@ class Absentees {
 
   // `rows` is a table and the condition that picks them: `"orders" WHERE ...`.
   Absentees(Transaction& transaction, const std::string& rows, const RowLayout& layout,
-            const Resources& resources, Remove remove);
+            const Resources& resources, std::size_t block_bytes, Remove remove);
 
   // The batch has this key. Keys must not fall.
   void present(std::string_view key);

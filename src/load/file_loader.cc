@@ -135,7 +135,7 @@ FileOutcome FileLoader::release(const ledger::Batch& stopped, const Release& rel
 }
 
 std::unique_ptr<Transaction> FileLoader::open_batch(Attempt& attempt) {
-  auto transaction = store_.write();
+  auto transaction = store_.write_table(settings_.subject.target);
   const ledger::FilePosition started_from = std::exchange(
       attempt.position, ledger::file_position(*transaction, table_.entry.id, attempt.file.name));
   if (attempt.position.settled_id != started_from.settled_id) return nullptr;

@@ -3,6 +3,7 @@
 #include "ledger/tables.h"
 #include "load/intake.h"
 #include "pipeline/pipeline.h"
+#include "load/column_limits.h"
 
 namespace elek {
 
@@ -11,6 +12,7 @@ struct LoadedTable {
   const TableSettings& settings;
   RowLayout layout;
   ledger::Table entry;
+ColumnLimits limits;
 
   // The unique columns that the key does not keep so by itself.
   [[nodiscard]] std::vector<std::size_t> unique_columns() const;

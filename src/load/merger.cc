@@ -64,7 +64,7 @@ void Merger::find_absentees() {
                 : fmt::format(" WHERE _elek_batch IN (SELECT id FROM _elek_batches WHERE file_id = {})",
                               batch_.file_id);
   }
-  absentees_.emplace(transaction_, rows, table_.layout, session_.resources, [&](auto keys) { remove(keys); });
+  absentees_.emplace(transaction_, rows, table_.layout, session_.resources, rows_->block_bytes(), [&](auto keys) { remove(keys); });
 }
 
 bool Merger::in_scope(const Record& record) const {
@@ -178,9 +178,9 @@ bool Merger::settle(const Record& record, const StoredRow* stored, bool first_of
         scope_.some_come_later || &record == &records_.back() || (&record + 1)->key() == record.key();
   if (scope_.overwrite && decision.fate == Fate::conflict) decision = {Fate::updated, true};
   const bool changes = decision.fate == Fate::loaded || decision.fate == Fate::updated;
-  if (decision.write && !rules_.empty()) {
-    const std::vector<Reason> reasons =
-        rules_.violations(record, static_cast<std::size_t>(&record - records_.data()));
+  if (decision.write && (!rules_.empty() || table_.limits.any())) {
+std::vector<Reason> reasons = table_.limits.violations(record.row(), record.key().size(), table_.layout, transaction_.dialect());
+if (reasons.empty() && !rules_.empty()) reasons = rules_.violations(record, static_cast<std::size_t>(&record - records_.data()));
     if (!reasons.empty()) {
       reject(record, Fate::quarantined, reasons);
       return false;
@@ -212,7 +212,7 @@ void Merger::merge_records(bool starts_a_key) {
 
   stored_bytes_.clear();
   stored_.assign(keys_.size(), std::nullopt);
-  rows_->lookup(keys_, [&](std::size_t index, const StoredRow& row) {
+  vacancy_.lookup(keys_, [&](std::size_t index, const StoredRow& row) {
     stored_[index] = {stored_bytes_.keep(row.packed), row.batch, row.line};
   });
 
@@ -234,6 +234,7 @@ void Merger::merge_records(bool starts_a_key) {
 
   rows_->replace(replaced_);
   rows_->append(appended_);
+if (!appended_.empty()) vacancy_.filled(keys_.back());
 }
 
 void Merger::merge_block(std::span<const Record> block) {
@@ -273,7 +274,7 @@ void Merger::merge_contested() {
 }
 
 void Merger::read_blocks(const std::function<void(std::span<const Record>)>& visit) {
-  Spool::Reader reader = intake_.spool().read();
+  Spool::Reader reader = intake_.spool().read(rows_->block_bytes());
   // A snapshot's rows belong to the table, whatever its file is called.
   const std::int64_t file_id = policy_.replace == Replace::table ? 0 : batch_.file_id;
   const bool asks_store = table_.layout.keyless() && !scope_.is_whole_file;

@@ -17,6 +17,7 @@
 #include "load/stored_rules.h"
 #include "merge/row_comparer.h"
 #include "pipeline/pipeline.h"
+#include "load/vacancy.h"
 
 namespace elek {
 
@@ -92,6 +93,7 @@ class Merger {
   std::array<Micros, 509> touched_lately_;  // spares most rows a search of the set
   RowComparer comparer_;
   std::unique_ptr<TableRows> rows_;
+Vacancy vacancy_{*rows_};
   StoredRules rules_;
   std::optional<Spool> contested_;  // by line
   std::optional<Absentees> absentees_;

@@ -23,7 +23,7 @@ bool Rejudge::slice(std::int64_t batch_id, const std::string& condition, bool ov
   Intake intake(std::move(plan), session_.resources);
   const Sifted sifted = sifter_.sift_again(rows, batch.name, batch.marks_in_doubt, intake, screen_);
 
-  const auto transaction = store_.write();
+  const auto transaction = store_.write_table(table_.settings.subject.target);
   if (ledger::read_batch(*transaction, batch_id).revision != batch.revision) return false;
   ledger::verify_current(*transaction, table_.entry);
   ledger::close_entries(*transaction, rows.ids, "replayed");

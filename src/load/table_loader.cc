@@ -64,11 +64,11 @@ void replay_fixes(Store& store, const LoadedTable& table, std::int64_t run_id, V
 }
 
 // Notes their stamps, so that the next run need not read them.
-void confirm_unchanged(Store& store, std::int64_t table_id, std::span<const Pending* const> files) {
+void confirm_unchanged(Store& store, const LoadedTable& table, std::span<const Pending* const> files) {
   if (files.empty()) return;
-  const auto transaction = store.write();
+  const auto transaction = store.write_table(table.settings.subject.target);
   for (const Pending* pending : files) {
-    const ledger::FilePosition position = ledger::file_position(*transaction, table_id, pending->file.name);
+    const ledger::FilePosition position = ledger::file_position(*transaction, table.entry.id, pending->file.name);
     if (position.settled_id == pending->position.settled_id &&
         position.stopped_id == pending->position.stopped_id)
       ledger::confirm_unchanged(*transaction, position, pending->file.stamp);
@@ -129,7 +129,7 @@ void load_table(Store& store, const LoadedTable& table, const Interval& interval
         }
     }
   }
-  confirm_unchanged(store, table.entry.id, restamped);
+  confirm_unchanged(store, table, restamped);
   validator.close(store, table, session.report, result);
 }
 

@@ -131,7 +131,7 @@ void read_people(const Setting& document, Pipeline& pipeline) {
 }
 
 TableSettings read_table(const Setting& table, const fs::path& folder, std::vector<std::string>& warnings) {
-  table.allow_only({"contract", "source", "into", "key", "ignore", "on_change", "version", "replace",
+  table.allow_only({"contract", "source", "into", "adopt", "key", "ignore", "on_change", "version", "replace",
                     "window", "rules", "validator", "on_error", "breaker", "checks"});
   const Setting& source = table.at("source");
   std::vector<std::string_view> source_keys{"files", "lookback", "settle", "manifest", "manifest_counts"};
@@ -147,6 +147,7 @@ TableSettings read_table(const Setting& table, const fs::path& folder, std::vect
   const TableContract& contract = settings.input.contract;
   settings.subject = {table.name(), read_target(table), contract.columns()};
   settings.merge = read_merge_policy(table, contract);
+if (const Setting* adopt = table.find("adopt")) settings.adopt = adopt->flag();
   if (const Setting* window = table.find("window")) settings.subject.window = read_window(*window, contract);
   if (const Setting* rules = table.find("rules")) settings.input.rules = read_rules(*rules, settings.subject);
   if (const Setting* on_error = table.find("on_error"))
@@ -202,7 +203,9 @@ Pipeline read_pipeline(Setting document, const fs::path& folder, const std::stri
     std::ranges::for_each(models->entries(), read_target);
   }
   read_people(document, pipeline);
-  return pipeline;
+  for (const TableSettings& table : pipeline.tables) pipeline.store.subjects.push_back(table.subject.target);
+for (const ModelDefinition& model : pipeline.models) pipeline.store.subjects.push_back(model.name);
+return pipeline;
 }
 
 Pipeline read_pipeline(const fs::path& path, const std::string& store) {

@@ -40,15 +40,6 @@ Subject materialize_query(Transaction& transaction, const ModelDefinition& model
   return subject;
 }
 
-void create_model_table(Transaction& transaction, std::string_view keyword, const std::string& table,
-                        std::span<const Column> columns) {
-  std::vector<std::string> definitions;
-  definitions.reserve(columns.size());
-  for (const Column& column : columns)
-    definitions.push_back(quote_name(column.name) + ' ' + transaction.dialect().column_type(column.type));
-  transaction.execute(fmt::format("CREATE {} {} ({})", keyword, table, fmt::join(definitions, ", ")));
-}
-
 const Subject& Drafts::add(Subject subject) {
   made_.push_back(subject.name);
   return catalog_[to_lower(made_.back())] = std::move(subject);
@@ -58,7 +49,7 @@ const Subject& Drafts::declare(const ModelDefinition& model) {
   if (model.query() != nullptr)
     return add(materialize_query(transaction_, model, catalog_, model.name, true));
   const Plan plan = compile(model, catalog_, transaction_.dialect());
-  create_model_table(transaction_, "TEMP TABLE", quote_name(model.name), plan.subject.columns);
+  transaction_.execute(fmt::format("CREATE TEMP TABLE {} ({})", quote_name(model.name), transaction_.column_definitions(plan.subject.columns)));
   return add(plan.subject);
 }
 

@@ -11,10 +11,6 @@ Catalog catalog_of_tables(const Pipeline& pipeline);
 Subject materialize_query(Transaction& transaction, const ModelDefinition& model, const Catalog& catalog,
                           const std::string& table, bool empty);
 
-// `table` is ready for a statement.
-void create_model_table(Transaction& transaction, std::string_view keyword, const std::string& table,
-                        std::span<const Column> columns);
-
 // Models as temporary tables under their own names, where later models and queries find them.
 class Drafts {
  public:

@@ -34,7 +34,7 @@ void index_windows(Transaction& transaction, const Subject& subject) {
 }
 
 void ModelBuilder::verify_own(Transaction& transaction, const ModelDefinition& model) {
-  if (!transaction.column_names(model.name).empty() &&
+  if (transaction.has_table(model.name) &&
       !ledger::definition_of(transaction, model.name).starts_with("model"))
     model.setting.fail_at_name(fmt::format("the store has a table {} that is no model of elek's", model.name),
                                "give the model another name, or drop that table");
@@ -54,11 +54,9 @@ bool ModelBuilder::prepare_table(const Subject& subject) {
   const bool same_shape = ledger::definition_of(transaction_, subject.target).starts_with(shape + ';');
   ledger::define(transaction_, subject.target,
                  shape + ';' + (subject.window ? subject.window->definition(subject.columns) : ""));
-  const bool exists = !transaction_.column_names(subject.target).empty();
-  if (exists && same_shape) return false;
-  if (exists) transaction_.execute("DROP TABLE " + table_);
-  create_model_table(transaction_, "TABLE", table_, subject.columns);
-  return true;
+  if (same_shape && transaction_.has_table(subject.target)) return false;
+transaction_.reset_model(subject.target, subject.columns);
+return true;
 }
 
 // A query may read any table, and the clock, so it is run every time.
@@ -68,7 +66,7 @@ Subject ModelBuilder::build_query() {
   report_.scope = "it is a sql query";
   Subject subject = materialize_query(transaction_, model_, catalog_, draft_name, false);
   if (!prepare_table(subject)) transaction_.execute("DELETE FROM " + table_);
-  transaction_.execute(fmt::format("INSERT INTO {} SELECT * FROM {}", table_, draft));
+  transaction_.execute(fmt::format("INSERT INTO {} ({}) SELECT * FROM {}", table_, quote_names(subject.columns), draft));
   const std::int64_t rows = transaction_.integer("SELECT count(*) FROM " + draft);
   transaction_.execute("DROP TABLE " + draft);
   report_.trace = {{.verb = "sql", .rows_in = rows, .rows = rows}};

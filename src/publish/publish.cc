@@ -125,7 +125,8 @@ void validate_audit(Transaction& transaction, const Pipeline& pipeline) {
 void publish(Store& store, const Pipeline& pipeline, std::int64_t run_id, Report& report) {
   for (std::map<std::string, Audit> failed;;) {
     const auto transaction = store.write();
-    auto found = Publication(*transaction, pipeline, run_id, failed).run();
+    std::optional<Report> found;
+try { found = Publication(*transaction, pipeline, run_id, failed).run(); } catch (const StartOver&) { continue; }
     if (!found) continue;
     stop_if_interrupted();
     transaction->commit();

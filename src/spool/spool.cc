@@ -112,16 +112,16 @@ void Spool::merge_until_readable() {
   }
 }
 
-Spool::Reader Spool::read() {
+Spool::Reader Spool::read(std::size_t block_size) {
   const bool large = !runs_.empty();
   parallel_for(large ? std::max<std::size_t>(writers_.size(), 1) : 1, writers_.size(),
                [&](std::size_t index) { writers_[index].flush(); });
   writers_.clear();
   merge_until_readable();
-  return {tape_, runs_, memory_ / 2};
+  return {tape_, runs_, memory_ / 2, block_size};
 }
 
-Spool::Reader::Reader(const Tape& tape, std::span<const Run> runs, std::size_t memory) : tape_(&tape) {
+Spool::Reader::Reader(const Tape& tape, std::span<const Run> runs, std::size_t memory, std::size_t block_size) : tape_(&tape), block_size_(std::max(block_size, block_bytes)) {
   cursors_.reserve(runs.size());
   for (const Run& run : runs) {
     const std::size_t size = std::max(buffer_for(run), std::min(memory / runs.size(), block_bytes / 4));
@@ -167,7 +167,7 @@ void Spool::Reader::sift_down(std::size_t index) {
 
 bool Spool::Reader::read(Buffer& block) {
   block.clear();
-  while (!heap_.empty() && block.size() < block_bytes) {
+  while (!heap_.empty() && block.size() < block_size_) {
     block.append(Record::at(heap_[0].record).bytes());
     if (!advance(heap_[0])) {
       heap_[0] = heap_.back();

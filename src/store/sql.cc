@@ -49,6 +49,21 @@ std::string placeholders(std::size_t count) {
   return list;
 }
 
+std::string fill_placeholders(std::string_view sql, const std::function<std::string(std::size_t)>& spelling) {
+  std::string filled;
+  std::size_t index = 0;
+  char quote = 0;
+  for (const char c : sql) {
+    if (quote == 0 && c == '?') {
+      filled += spelling(index++);
+      continue;
+    }
+    if (c == quote || (quote == 0 && (c == '"' || c == '\''))) quote = quote == 0 ? c : '\0';
+    filled += c;
+  }
+  return filled;
+}
+
 std::string quote_names(std::span<const Column> columns) {
   std::string names;
   for (const Column& column : columns) names += (names.empty() ? "" : ", ") + quote_name(column.name);

@@ -7,6 +7,7 @@
 #include <string>
 #include <string_view>
 #include <variant>
+#include <functional>
 #include "schema/type.h"
 
 namespace elek {
@@ -58,5 +59,7 @@ std::string quote_names(std::span<const Column> columns);
 std::string quote_text(std::string_view text);
 // "?, ?, ?"
 std::string placeholders(std::size_t count);
+// Puts `spelling(index)` in place of each ? outside of quotes.
+std::string fill_placeholders(std::string_view sql, const std::function<std::string(std::size_t)>& spelling);
 
 }  // namespace elek

@@ -38,14 +38,17 @@ std::string StagedQuery::select(std::size_t index, const std::string& condition)
   return sql + stage.rest + (stage.limit ? fmt::format(" LIMIT {}", *stage.limit) : "");
 }
 
-std::string StagedQuery::sql(const std::function<std::string(std::size_t)>& render) const {
-  const auto text = [&](std::size_t index) {
-    return render ? render(index) : select(index, stages[index].keep);
-  };
+std::string StagedQuery::with_clause(const Render& render) const {
   std::string sql;
   for (std::size_t index = 0; index + 1 < stages.size(); ++index)
-    sql += fmt::format("{}\n  {} AS ({})", index == 0 ? "WITH" : ",", input(index + 1), text(index));
-  return sql + (sql.empty() ? "" : "\n") + text(stages.size() - 1);
+    sql += fmt::format("{}\n  {} AS ({})", index == 0 ? "WITH" : ",", input(index + 1), render(index));
+  return sql.empty() ? sql : sql + '\n';
+}
+
+std::string StagedQuery::sql(const Render& render) const { return with_clause(render) + render(stages.size() - 1); }
+
+std::string StagedQuery::sql() const {
+  return sql([&](std::size_t index) { return select(index, stages[index].keep); });
 }
 
 }  // namespace elek

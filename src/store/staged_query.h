@@ -40,8 +40,12 @@ struct StagedQuery {
   [[nodiscard]] std::string input(std::size_t index) const;
   // One stage, with another condition in place of its own.
   [[nodiscard]] std::string select(std::size_t index, const std::string& condition) const;
-  // The whole query. A store may have its own way to `render` each stage.
-  [[nodiscard]] std::string sql(const std::function<std::string(std::size_t index)>& render = {}) const;
+  // A store may have its own way to spell the stage of an index.
+using Render = std::function<std::string(std::size_t index)>;
+// All stages but the last.
+[[nodiscard]] std::string with_clause(const Render& render) const;
+[[nodiscard]] std::string sql(const Render& render) const;
+[[nodiscard]] std::string sql() const;
 };
 
 }  // namespace elek

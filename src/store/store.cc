@@ -3,10 +3,23 @@
 
 #include <filesystem>
 
+#include <fmt/format.h>
 #include "base/error.h"
+#include "store/duckdb/duckdb_store.h"
+#include "store/postgres/postgres_store.h"
 #include "store/sqlite/sqlite_store.h"
 
 namespace elek {
+namespace {
+
+bool is_postgres(std::string_view location) {
+  return location.starts_with("postgresql://") || location.starts_with("postgres://");
+}
+
+}  // namespace
+
+std::string past_time_limit(Micros time_limit) {
+return fmt::format("it ran past its time limit of {}s", static_cast<double>(time_limit) / second); }
 
 std::int64_t Transaction::integer(std::string_view sql, std::initializer_list<SqlValue> parameters) {
   std::int64_t result = 0;
@@ -14,18 +27,31 @@ std::int64_t Transaction::integer(std::string_view sql, std::initializer_list<Sq
   return result;
 }
 
+std::string Transaction::column_definitions(std::span<const Column> columns) const {
+  std::string list;
+  for (const Column& column : columns)
+    list += fmt::format("{}{} {}", list.empty() ? "" : ", ", quote_name(column.name), dialect().column_type(column.type));
+  return list;
+}
+
+void Transaction::reset_model(std::string_view table, std::span<const Column> columns) {
+  execute("DROP TABLE IF EXISTS " + dialect().table(table));
+  execute(fmt::format("CREATE TABLE {} ({})", dialect().table(table), column_definitions(columns)));
+}
+
 bool store_exists(const StoreSettings& settings) {
   // What cannot be examined may well exist, and opening it will say what is wrong.
   std::error_code code;
-  return std::filesystem::exists(settings.location, code) || code;
+  return settings.location.contains("://") || std::filesystem::exists(settings.location, code) || code;
 }
 
-std::unique_ptr<Store> open_store(const StoreSettings& settings, StoreAccess access,
-                                  const Resources& resources) {
-  // The location is not repeated, since a URL may hold a password.
-  if (settings.location.contains("://") || settings.location.ends_with(".duckdb"))
-    throw Error(ErrorKind::usage, "this version of elek stores only in SQLite", {},
-                "name a file such as shop.db");
+std::unique_ptr<Store> open_store(const StoreSettings& settings, StoreAccess access, const Resources& resources) {
+  if (is_postgres(settings.location)) return postgres::open(settings, access);
+  // The location is not repeated, since it may hold a password.
+  if (settings.location.contains("://") || settings.location.contains("dbname=") || settings.location.contains("password="))
+    throw Error(ErrorKind::usage, "elek knows no store of this kind", {},
+                "name a file such as shop.db or shop.duckdb, or postgresql://user@host/database");
+  if (to_lower(settings.location).ends_with(".duckdb")) return duckdb::open(settings, access, resources);
   return sqlite::open(settings, access, resources);
 }
 

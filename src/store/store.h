@@ -20,6 +20,19 @@
 
 namespace elek {
 
+// No packed value starts with this byte, so every key sorts before it.
+constexpr std::string_view after_all_keys = "\xff";
+
+// What any store says of a user's query that it refuses or stops, and of a value that has no result.
+constexpr std::string_view only_reads = "a query here may only read, and must be one SELECT";
+constexpr const char* too_large = "a result is too large for its type";
+constexpr const char* cannot_be_cast = "a value cannot be cast to its new type";
+std::string past_time_limit(Micros time_limit);
+
+// Thrown where a store cannot undo a user's failed query alone. In the next transaction, that query
+// fails at once and does no harm.
+struct StartOver : std::exception {};
+
 // A row of a loaded table: its packed values, and where they came from.
 struct StoredRow {
   std::string_view packed;
@@ -38,6 +51,11 @@ class TableRows {
   virtual void append(std::span<const StoredRow> rows) = 0;
   virtual void replace(std::span<const StoredRow> rows) = 0;
   virtual void remove(std::span<const std::string_view> keys) = 0;
+
+// A key, no less than this one, before which none from this one on is stored.
+virtual std::string vacant_until(std::string_view key) { return std::string(key); }
+// How many bytes of rows are worth a call, or 0 if calls are cheap.
+[[nodiscard]] virtual std::size_t block_bytes() const { return 0; }
 };
 
 // Its first failure throws and spoils it: it can then only be rolled back, which its destructor does.
@@ -57,7 +75,8 @@ class Transaction {
   virtual void insert(std::string_view table, std::span<const std::string_view> columns, SqlRow values) = 0;
 
   // A user's query, which may only read, and only for so long. Without `on_row` it is merely
-  // compiled. The error is the store's own word on it, and leaves the transaction usable.
+  // compiled. The error is the store's own word on it, and leaves the transaction usable,
+// unless StartOver is thrown.
   virtual std::expected<void, std::string> run_guarded(std::string_view sql, Micros time_limit,
                                                        const OnRow& on_row) = 0;
 
@@ -67,8 +86,10 @@ class Transaction {
                                                          const StagedQuery& query) = 0;
   // Makes a temporary table of a user's query, which `run_guarded` has accepted, and returns its columns.
   virtual std::vector<Column> materialize(std::string_view name, std::string_view sql) = 0;
-  // Empty if there is no such table or view.
-  virtual std::vector<std::string> column_names(std::string_view table) = 0;
+  virtual bool has_table(std::string_view table) = 0;
+virtual TableShape describe(std::string_view table) = 0;
+// Leaves an empty table with these columns, whether there was one or not.
+virtual void reset_model(std::string_view table, std::span<const Column> columns);
   // With its key as a constraint, and the columns _elek_batch and _elek_line.
   virtual void create_table(std::string_view table, const RowLayout& layout) = 0;
   // Does nothing if the table has an index of this kind already.
@@ -76,7 +97,10 @@ class Transaction {
   // The layout must outlive the result.
   virtual std::unique_ptr<TableRows> rows_of(std::string_view table, const RowLayout& layout) = 0;
 
-  // When this returns, the changes survive a loss of power.
+  // Shuts out other writers of what belongs to no one table: the ledger's format and incidents' numbers.
+virtual void lock_ledger() {}
+
+// When this returns, the changes survive a loss of power.
   virtual void commit() = 0;
 
   void execute(std::string_view sql, std::initializer_list<SqlValue> parameters = {}) {
@@ -87,14 +111,19 @@ class Transaction {
   }
   // The first cell of the result; 0 if it is null or there is none.
   std::int64_t integer(std::string_view sql, std::initializer_list<SqlValue> parameters = {});
+// `"a" BIGINT, "b" TEXT`
+[[nodiscard]] std::string column_definitions(std::span<const Column> columns) const;
 };
 
 // One transaction at a time.
 class Store {
  public:
   virtual ~Store() = default;
-  // Waits for other writers and then shuts them out, so that what it reads stands until it commits.
+  // Waits for other writers of the pipeline's tables and models and then shuts them out, so that what it
+// reads stands until it commits.
   virtual std::unique_ptr<Transaction> write() = 0;
+// The same for one table and its part of the ledger.
+virtual std::unique_ptr<Transaction> write_table(const std::string& /*table*/) { return write(); }
   // Sees one snapshot.
   virtual std::unique_ptr<Transaction> read() = 0;
 };
@@ -108,6 +137,7 @@ enum class StoreAccess : std::uint8_t {
 struct StoreSettings {
   std::string location;  // empty for a nameless temporary store
   Micros lock_timeout = 30 * second;
+std::vector<std::string> subjects;  // the tables and models that will be written
 };
 
 bool store_exists(const StoreSettings& settings);

@@ -1,20 +1,49 @@
+import os
+
+import postgres
 import pytest
 
 pytest.register_assert_rewrite("project")
 
 from project import Project  # noqa: E402
 from servers import Service  # noqa: E402
+from stores import Duckdb, Postgres, Sqlite  # noqa: E402
+
+
+def pytest_generate_tests(metafunc):
+    """A test that has a project runs on every store, unless it is marked with `stores`."""
+    if "store_kind" in metafunc.fixturenames:
+        chosen = metafunc.definition.get_closest_marker("stores")
+        metafunc.parametrize("store_kind", chosen.args if chosen else ["sqlite", "postgres", "duckdb"])
+
+
+@pytest.fixture(scope="session")
+def postgres_url():
+    if url := os.environ.get("ELEK_TEST_POSTGRES"):
+        yield url
+    else:
+        with postgres.for_tests() as server:
+            yield server.url
+
+
+def project_in(folder, store_kind, request):
+    if store_kind == "postgres":
+        store = Postgres(request.getfixturevalue("postgres_url"))
+        request.addfinalizer(store.drop)
+    else:
+        store = {"sqlite": Sqlite, "duckdb": Duckdb}[store_kind](folder)
+    return Project(folder, store)
 
 
 @pytest.fixture
-def p(tmp_path):
-    return Project(tmp_path)
+def p(tmp_path, store_kind, request):
+    return project_in(tmp_path, store_kind, request)
 
 
 @pytest.fixture
-def other(tmp_path_factory):
+def other(tmp_path_factory, store_kind, request):
     """A second project, with a store of its own."""
-    return Project(tmp_path_factory.mktemp("other"))
+    return project_in(tmp_path_factory.mktemp("other"), store_kind, request)
 
 
 @pytest.fixture

@@ -2,10 +2,11 @@
 
 import json
 import os
-import sqlite3
+import re
 import subprocess
-from contextlib import closing
 from pathlib import Path
+
+from stores import Sqlite
 
 ROOT = Path(__file__).resolve().parents[2]
 ELEK = ROOT / os.environ.get("ELEK", "build/bin/elek")
@@ -78,10 +79,11 @@ class Result:
 
 
 class Project:
-    def __init__(self, folder):
+    def __init__(self, folder, db=None):
         self.folder = folder
         self.env = {"no_proxy": "127.0.0.1"}
-        self.store = "store.db"
+        self.db = db or Sqlite(folder)
+        self.store = self.db.location
         folder.mkdir(exist_ok=True)
 
     def write(self, name, content):
@@ -151,17 +153,19 @@ class Project:
         return self.elek("check", "t.odcs.yaml", name, *words, exit=exit)
 
     def sql(self, query, *parameters):
-        with closing(sqlite3.connect(self.folder / "store.db")) as store, store:
-            return store.execute(query, parameters).fetchall()
+        return self.db.sql(query, parameters)
 
     def has_table(self, name):
-        return bool(self.sql("SELECT 1 FROM sqlite_master WHERE name = ?", name))
+        return name in self.db.tables()
 
     def column(self, query):
         return [row[0] for row in self.sql(query)]
 
     def rows(self, columns):
-        return self.sql(f"SELECT {columns} FROM t ORDER BY {columns}")
+        """Sorted here, as stores differ on the place of nulls and the order of text."""
+        quoted = re.sub(r"\bat\b", '"at"', columns)  # a keyword in DuckDB
+        rows = self.sql(f"SELECT {quoted} FROM t")
+        return sorted(rows, key=lambda row: [(cell is not None, isinstance(cell, str), cell) for cell in row])
 
     def messages(self):
         """Why each row in quarantine is there, by line."""

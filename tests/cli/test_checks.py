@@ -39,7 +39,7 @@ def test_a_query_that_returns_rows_is_reported_and_undoes_nothing(p, severity, o
 def test_a_query_that_writes_or_is_wrong_is_refused_before_anything_is_touched(p, query):
     p.pipeline(checks=[{"name": "c", "sql": query}])
     assert "elek.yaml:" in p.load(ROWS, exit=2).stderr
-    assert list(p.folder.glob("*.db")) == []
+    assert list(p.folder.glob("*db")) == [] and not p.db.tables()
 
 
 def test_a_query_may_use_the_stores_json_functions(p):

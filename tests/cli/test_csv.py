@@ -90,7 +90,7 @@ def test_results_do_not_depend_on_threads_chunks_or_memory(p):
         ["--threads", "7", "--chunk-size", "1"],
         ["--chunk-size", "999", "--memory", "64MB"],
     ):
-        (p.folder / "store.db").unlink(missing_ok=True)
+        p.db.clear()
         loaded, checked = p.load(content, "a.csv", *flags), p.check(content, *flags)
         assert checked.counts == loaded.counts
         seen.append(

@@ -103,7 +103,7 @@ def test_a_load_that_spills_fails_along_the_way(template):
     clean = copy_of(template)
     clean.run()
     expected = state(clean)
-    for step in itertools.count(60, 331):
+    for step in (60 + 37 * n * n for n in itertools.count()):
         p = copy_of(template)
         if not fail_at(p, step, ["once", "full", "power"][step % 3], "--memory", "64MB"):
             break

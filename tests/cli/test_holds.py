@@ -94,6 +94,6 @@ def test_a_faulty_file_is_held_under_any_policy(p, content, cause, words):
 
 def test_a_held_table_does_not_stop_another(p):
     tables = {name: {"contract": "t.odcs.yaml", "source": {"files": f"in/{name}.csv"}} for name in "ab"}
-    p.write("elek.yaml", {"store": "store.db", "tables": tables})
+    p.write("elek.yaml", {"store": p.store, "tables": tables})
     p.write("in/b.csv", rows(3))
     assert p.load(rows(0, 3), exit=1).counts_of("b") == {"loaded": 3}

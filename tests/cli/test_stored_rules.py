@@ -42,7 +42,7 @@ def family(p):
     child = {"name": "t", "properties": [key(), col("owner", "integer", relationships=[{"to": "people.id"}])]}
     p.contract(top={"schema": [child, {"name": "people", "properties": [key("id")]}]})
     tables = {name: {"contract": "t.odcs.yaml", "source": {"files": f"{name}/*"}} for name in ("t", "people")}
-    p.write("elek.yaml", {"store": "store.db", "tables": tables})
+    p.write("elek.yaml", {"store": p.store, "tables": tables})
     p.write("t/a.csv", lines("k,owner", "1,7", "2,8", "3,"))
 
 

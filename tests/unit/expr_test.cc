@@ -41,10 +41,20 @@ std::string in_store(Store& store, const Expr& expr, const std::string& from = "
   return result;
 }
 
-std::unique_ptr<Store> scratch_store() { return open_store({}, StoreAccess::write, {}); }
+// A rehearsal leaves nothing behind.
+class OnEachStore : public testing::TestWithParam<std::string> {
+ protected:
+  void SetUp() override {
+    const char* url = std::getenv("ELEK_TEST_POSTGRES");
+    ASSERT_TRUE(url != nullptr || GetParam() != "postgres") << "run this through tools/postgres.py";
+    store = open_store({GetParam() == "postgres" ? url : "no such file." + GetParam()}, StoreAccess::rehearsal, {});
+  }
 
-TEST(Expressions, HaveOneMeaning) {
-  const auto store = scratch_store();
+  std::unique_ptr<Store> store;
+};
+INSTANTIATE_TEST_SUITE_P(Expressions, OnEachStore, testing::Values("sqlite", "postgres", "duckdb"), [](const auto& store) { return store.param; });
+
+TEST_P(OnEachStore, HaveOneMeaning) {
   for (const auto& [text, result] : std::initializer_list<std::pair<const char*, const char*>>{
            {"7 / 2", "3.5"},
            {"1 / 0", "null"},
@@ -83,6 +93,16 @@ TEST(Expressions, HaveOneMeaning) {
            {"concat('a', null, 1.50)", "a1.50"},
            {"cast(trim(' 12 ') as integer)", "12"},
            {"cast(trim('x') as integer)", "fault"},
+           {"cast(trim('1.5') as integer)", "fault"},
+           {"cast(trim('1.255') as decimal(5,2))", "fault"},
+           {"cast(trim('-1.50') as decimal(5,1))", "-1.5"},
+           {"cast(trim('NaN') as number)", "fault"},
+           {"cast(trim('today') as date)", "fault"},
+           {"cast(trim('2024-01-31T09:30:00.5+03:00') as timestamp)::text", "2024-01-31 06:30:00.500000"},
+           {"cast(cast(trim('09:30:00') as time) as text)", "09:30:00"},
+           {"2000000000 + 2000000000", "4000000000"},
+           {"'a\\b' like 'a\\b'", "true"},
+           {"date '9999-12-31' + 1", "fault"},
            {"date '2024-03-01' - date '2024-02-01'", "29"},
            {"date '2024-02-28' + 2", "2024-03-01"},
            {"date '2024-01-01' + interval '90 minutes'", "2024-01-01 01:30:00"},
@@ -179,7 +199,7 @@ std::vector<Cells> random_row(Chance& chance) {
   return row;
 }
 
-TEST(Expressions, GiveTheSameInMemoryAndInTheStore) {
+TEST_P(OnEachStore, GiveWhatTheyGiveInMemory) {
   const std::vector<Column> columns{{"i", {Kind::integer}},
                                     {"price", {Kind::decimal, 7, 2}},
                                     {"wide", {Kind::decimal, 24, 4}},
@@ -189,7 +209,6 @@ TEST(Expressions, GiveTheSameInMemoryAndInTheStore) {
                                     {"at", {Kind::timestamp}},
                                     {"b", {Kind::boolean}}};
   const RowLayout layout(columns, {}, {});
-  const auto store = scratch_store();
   Chance chance(1);
   int compared = 0;
   for (int number = 0; number < 40; ++number) {

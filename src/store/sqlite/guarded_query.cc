@@ -40,7 +40,7 @@ class Guard {
   int length_limit_;
 };
 
-constexpr std::string_view only_reads = "a query here may only read, and must be one SELECT";
+
 
 // What is the query's fault, as opposed to the store's.
 std::unexpected<std::string> blame_query(Connection& connection, int code, Micros time_limit) {
@@ -48,7 +48,7 @@ std::unexpected<std::string> blame_query(Connection& connection, int code, Micro
   if (code == SQLITE_AUTH) return std::unexpected(std::string(only_reads));
   if (code == SQLITE_INTERRUPT)
     return std::unexpected(
-        fmt::format("it ran past its time limit of {}s", static_cast<double>(time_limit) / second));
+        past_time_limit(time_limit));
   if (code != SQLITE_ERROR && code != SQLITE_TOOBIG && code != SQLITE_MISMATCH) connection.fail(code);
   return std::unexpected(replace_all(printable(sqlite3_errmsg(connection.handle())), value_fault, ""));
 }

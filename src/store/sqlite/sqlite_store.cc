@@ -98,7 +98,9 @@ class SqliteTransaction final : public Transaction {
   std::vector<Column> materialize(std::string_view name, std::string_view sql) override {
     execute(fmt::format("CREATE TEMP TABLE {} AS {}", quote_name(name), sql));
     std::vector<Column> columns;
-    for (const std::string& column : column_names(name)) {
+    const TableShape shape = describe(name);
+for (const TableShape::Column& found : shape.columns) {
+const std::string& column = found.name;
       constexpr std::array kinds{Kind::text, Kind::integer, Kind::real, Kind::date, Kind::timestamp};
       Column& made = columns.emplace_back(column);
       query(fmt::format("SELECT min(kind), max(kind) FROM (SELECT CASE WHEN typeof({0}) = 'integer' THEN 1 "
@@ -117,14 +119,32 @@ class SqliteTransaction final : public Transaction {
     return columns;
   }
 
-  std::vector<std::string> column_names(std::string_view table) override {
-    std::vector<std::string> names;
-    query("SELECT name FROM pragma_table_info(?)", {table},
-          [&](SqlRow row) { names.push_back(row[0].text()); });
-    return names;
-  }
+  bool has_table(std::string_view table) override {
+  return integer("SELECT count(*) FROM pragma_table_info(?)", {table}) != 0;
+}
 
-  void create_table(std::string_view table, const RowLayout& layout) override {
+TableShape describe(std::string_view table) override {
+  TableShape shape{.keys = {{}}};
+  query(R"(SELECT name, type, "notnull", dflt_value IS NOT NULL, pk FROM pragma_table_info(?))", {table}, [&](SqlRow row) {
+    const bool is_rowid = row[4].integer() != 0 && equal_ignoring_case(row[1].bytes(), "integer");
+    shape.columns.push_back({.name = row[0].text(), .declared = row[1].text(), .required = row[2].integer() != 0,
+                             .has_default = row[3].integer() != 0 || is_rowid});
+    if (row[4].integer() != 0) shape.keys[0].push_back(row[0].text());
+  });
+  query(R"(SELECT c.seqno, c.name, c.coll FROM pragma_index_list(?) i, pragma_index_xinfo(i.name) c WHERE i."unique" AND NOT i.partial AND c.key)",
+        {table}, [&](SqlRow row) {
+    if (row[0].integer() == 0) shape.keys.emplace_back();
+    shape.keys.back().push_back(row[1].text());
+    for (TableShape::Column& column : shape.columns)
+      if (column.name == row[1].bytes() && !equal_ignoring_case(row[2].bytes(), "binary")) {
+        column.sorts_as_bytes = false;
+        column.declared += " COLLATE " + row[2].text();
+      }
+  });
+  return shape;
+}
+
+void create_table(std::string_view table, const RowLayout& layout) override {
     const auto limit = static_cast<std::size_t>(sqlite3_limit(connection_.handle(), SQLITE_LIMIT_COLUMN, -1));
     if (layout.slots().size() + 2 > limit)
       throw Error(ErrorKind::usage, fmt::format("{} needs {} columns with elek's own, and SQLite allows {}",

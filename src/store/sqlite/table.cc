@@ -4,23 +4,15 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <map>
 #include <ranges>
 
 #include "schema/packing.h"
 #include "store/sqlite/values.h"
+#include "store/sqlite/dialect.h"
+#include "store/table_sql.h"
 
 namespace elek::sqlite {
 namespace {
-
-using Slots = std::span<const RowLayout::Slot>;
-
-std::string names_of(Slots slots) {
-  std::string names;
-  for (const RowLayout::Slot& slot : slots)
-    names += (names.empty() ? "" : ", ") + quote_name(slot.column.name);
-  return names;
-}
 
 // Whether SQLite orders these keys as their packed bytes are ordered.
 bool sorts_as_packed(Slots key) {
@@ -165,15 +157,9 @@ class Table final : public TableRows {
 }  // namespace
 
 std::string create_table_sql(const std::string& table, const RowLayout& layout) {
-  std::multimap<std::size_t, std::string> columns;  // in the contract's order
-  for (const RowLayout::Slot& slot : layout.slots())
-    columns.emplace(slot.source,
-                    fmt::format("{} {}{}", quote_name(slot.column.name), column_type(slot.column.type),
-                                columns.size() < layout.key().size() ? " NOT NULL" : ""));
   // The rows are the key's index, so that nothing is stored twice. One integer key is that already.
   const bool by_rowid = layout.key().size() == 1 && column_type(layout.key()[0].column.type) == "INTEGER";
-  return fmt::format("CREATE TABLE {} ({}, _elek_batch INTEGER, _elek_line INTEGER, PRIMARY KEY ({})){}",
-                     table, fmt::join(std::views::values(columns), ", "), names_of(layout.key()),
+  return fmt::format("CREATE TABLE {} ({}, PRIMARY KEY ({})){}", table, table_definition(layout, dialect()), names_of(layout.key()),
                      by_rowid ? "" : " WITHOUT ROWID");
 }
 

@@ -10,6 +10,7 @@
 
 #include "schema/type.h"
 #include "store/sql.h"
+#include "store/cells.h"
 
 namespace elek::sqlite {
 
@@ -20,9 +21,5 @@ using Spelling = std::array<char, 48>;
 
 std::string column_type(Type type);
 SqlValue to_sql(Value value, Type type, Spelling& spelling);
-// Nothing if the cell is not of the type. Text is a view of the cell's.
-std::optional<Value> from_sql(const SqlValue& cell, Type type);
-// The same, but throws if someone has put another kind of value into a table.
-Value stored_value(const SqlValue& cell, Type type);
 
 }  // namespace elek::sqlite

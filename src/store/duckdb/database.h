@@ -1,0 +1,33 @@
+#pragma once
+
+#include <filesystem>
+
+#include "store/adbc/connection.h"
+
+namespace elek::duckdb {
+
+// An open DuckDB file, which can reach no other file and no network.
+class Database {
+ public:
+  // DuckDB has no savepoints, so a rehearsal works on a copy.
+  Database(const StoreSettings& settings, StoreAccess access, const Resources& resources);
+
+  adbc::Connection& connection() { return connection_; }
+
+ private:
+  // For what DuckDB spills, and for the copy.
+  struct ScratchFolder {
+    ScratchFolder();
+    ScratchFolder(const ScratchFolder&) = delete;
+    ScratchFolder& operator=(const ScratchFolder&) = delete;
+    ~ScratchFolder();
+    std::filesystem::path path;
+  };
+
+  void attach(const std::string& file, bool read_only, Micros lock_timeout);
+
+  ScratchFolder scratch_;
+  adbc::Connection connection_;
+};
+
+}  // namespace elek::duckdb

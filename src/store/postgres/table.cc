@@ -1,0 +1,134 @@
+#include "store/postgres/table.h"
+
+#include <ranges>
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+#include "base/error.h"
+#include "schema/packing.h"
+#include "store/postgres/binary.h"
+#include "store/table_sql.h"
+
+namespace elek::postgres {
+namespace {
+
+// New rows go by COPY. All else takes one statement for a block, whose columns are sent as arrays.
+class Table final : public TableRows {
+ public:
+  Table(Transaction& transaction, Connection& connection, std::string_view table, const RowLayout& layout)
+      : transaction_(transaction), connection_(connection), table_(transaction.dialect().table(table)), layout_(layout),
+        copy_(fmt::format("COPY {} ({}, _elek_batch, _elek_line) FROM STDIN (FORMAT binary)", table_, names_of(layout.slots()))) {
+    const TableShape shape = transaction.describe(table);
+    std::vector<std::string> key;
+    for (const RowLayout::Slot& slot : layout.slots()) {
+      const TableShape::Column* declared = shape.find(slot.column.name);
+      // COPY would take the bytes of one type for another.
+      if (declared == nullptr || !transaction.dialect().holds(*declared, slot.column))
+        throw Error(ErrorKind::usage, fmt::format("the table {} has no column {} of type {}", table, quote_name(slot.column.name), slot.column.type.name()),
+                    {}, "was it changed by something other than elek?");
+      encodings_.push_back(Encoding::of(slot.column.type, *declared));
+      if (encodings_.size() <= layout.key().size() && declared->sorts_as_bytes) key.push_back(declared->name);
+    }
+    in_key_order_ = key.size() == layout.key().size() && std::ranges::contains(shape.keys, key);
+  }
+
+  [[nodiscard]] std::size_t block_bytes() const override { return mebibyte; }
+
+  std::string vacant_until(std::string_view key) override {
+    return in_key_order_ ? next_stored_key(transaction_, table_, layout_, key) : std::string(key);
+  }
+
+  // With a LIMIT for each key the index is used, whatever the planner believes of the table.
+  void lookup(std::span<const std::string_view> keys, const std::function<void(std::size_t, const StoredRow&)>& found) override {
+    if (keys.empty()) return;
+    const std::string sql = fmt::format(
+        "SELECT t.*, s._elek_place FROM {}, LATERAL (SELECT {}, _elek_batch, _elek_line FROM {} AS t WHERE {} LIMIT 1) AS t",
+        relation(layout_.key(), false), names_of(layout_.slots(), "t."), table_, same_key(layout_));
+    connection_.query(sql, arrays(keys, layout_.key()), [&](SqlRow row) {
+      pack_row(bytes_, row, layout_.slots());
+      const SqlRow last = row.last(3);
+      found(static_cast<std::size_t>(last[2].integer()) - 1, {bytes_.view(), last[0].integer(), last[1].integer()});
+    });
+  }
+
+  void append(std::span<const StoredRow> rows) override {
+    if (rows.empty()) return;
+    bytes_.clear();
+    for (const StoredRow& row : rows) {
+      append_field_count(bytes_, encodings_.size() + 2);
+      const char* next = row.packed.begin();
+      for (const Encoding& encoding : encodings_) {
+        Value value;
+        next = unpack(next, encoding.type.storage(), value);
+        append_field(bytes_, value, encoding);
+      }
+      append_field(bytes_, row.batch);
+      append_field(bytes_, row.line);
+    }
+    connection_.copy(copy_, bytes_.view(), rows.size());
+  }
+
+  void replace(std::span<const StoredRow> rows) override {
+    if (rows.empty()) return;
+    std::vector<std::string_view> packed(rows.size());
+    std::ranges::transform(rows, packed.begin(), &StoredRow::packed);
+    std::vector<Parameter> columns = arrays(packed, layout_.slots());
+    for (const auto member : {&StoredRow::batch, &StoredRow::line}) {
+      Buffer fields;
+      for (const StoredRow& row : rows) append_field(fields, row.*member);
+      columns.push_back(array_of(fields, rows.size(), oid::int8));
+    }
+    connection_.query(update_from(table_, layout_, relation(layout_.slots(), true)), columns, {});
+  }
+
+  void remove(std::span<const std::string_view> keys) override {
+    if (!keys.empty()) connection_.query(delete_using(table_, layout_, relation(layout_.key(), false)), arrays(keys, layout_.key()), {});
+  }
+
+ private:
+  [[nodiscard]] std::string relation(Slots slots, bool with_origin) const {
+    std::vector<std::string> arrays;
+    const auto add = [&](Type type) {
+      // A cast to numeric(p,s) could round a value that is only sought.
+      const std::string name = type.kind == Kind::decimal ? "numeric" : transaction_.dialect().column_type(type);
+      arrays.push_back(fmt::format("${}::{}{}[]", arrays.size() + 1, type.kind == Kind::json ? "text[]::" : "", name));
+    };
+    for (const RowLayout::Slot& slot : slots) add(slot.column.type);
+    for (int origin = with_origin ? 2 : 0; origin > 0; --origin) add({Kind::integer});
+    return fmt::format("unnest({}) WITH ORDINALITY AS s ({}{}, _elek_place)", fmt::join(arrays, ", "), names_of(slots), with_origin ? ", _elek_batch, _elek_line" : "");
+  }
+
+  static std::vector<Parameter> arrays(std::span<const std::string_view> rows, Slots slots) {
+    std::vector<const char*> cursors(rows.size());
+    std::ranges::transform(rows, cursors.begin(), [](std::string_view row) { return row.begin(); });
+    std::vector<Parameter> columns;
+    for (const RowLayout::Slot& slot : slots) {
+      const Encoding encoding = Encoding::of(slot.column.type);
+      Buffer fields;
+      for (const char*& next : cursors) {
+        Value value;
+        next = unpack(next, slot.storage, value);
+        append_field(fields, value, encoding);
+      }
+      columns.push_back(array_of(fields, rows.size(), encoding.oid));
+    }
+    return columns;
+  }
+
+  Transaction& transaction_;
+  Connection& connection_;
+  std::string table_;
+  const RowLayout& layout_;
+  std::string copy_;
+  std::vector<Encoding> encodings_;
+  bool in_key_order_ = false;
+  Buffer bytes_;
+};
+
+}  // namespace
+
+std::unique_ptr<TableRows> open_table(Transaction& transaction, Connection& connection, std::string_view table, const RowLayout& layout) {
+  return std::make_unique<Table>(transaction, connection, table, layout);
+}
+
+}  // namespace elek::postgres

@@ -1,0 +1,27 @@
+// The statements on a loaded table that stores share.
+#pragma once
+
+#include "base/buffer.h"
+#include "store/store.h"
+
+namespace elek {
+
+using Slots = std::span<const RowLayout::Slot>;
+
+// `"a", "b"`, each after the qualifier.
+std::string names_of(Slots slots, std::string_view qualifier = {});
+// The columns of a loaded table, in the contract's order and with elek's own. `key_text` follows the type of
+// each text in the key.
+std::string table_definition(const RowLayout& layout, const Dialect& dialect, std::string_view key_text = {});
+
+// These work on rows that lie in a relation `s`, under the names of their columns.
+std::string same_key(const RowLayout& layout);
+std::string update_from(const std::string& table, const RowLayout& layout, std::string_view relation);
+std::string delete_using(const std::string& table, const RowLayout& layout, std::string_view relation);
+
+// Packs cells that are in the order of the slots.
+void pack_row(Buffer& packed, SqlRow row, Slots slots);
+// The least stored key from this one on. The store must order keys as their bytes are ordered.
+std::string next_stored_key(Transaction& transaction, const std::string& table, const RowLayout& layout, std::string_view key);
+
+}  // namespace elek
