@@ -1,6 +1,9 @@
 # Each target installs what it needs from environment.yml.
 BUILD = tools/with build tools/build
-PYTEST = tools/with test pytest -q -n auto
+WITH_POSTGRES = tools/with test python tools/postgres.py
+PYTEST = $(WITH_POSTGRES) pytest -q -n auto
+# Under the sanitizers, the slower stores get the tests that reach all of their own code.
+SANITIZED = not (postgres or duckdb) or test_stores or test_postgres or test_duckdb or test_fates
 
 .PHONY: build demo test lint format fuzz bench clean
 
@@ -14,11 +17,11 @@ demo: build
 test: export ARROW_DEFAULT_MEMORY_POOL = system
 test:
 	@$(BUILD) release elek unit_tests fault_injector
-	build/bin/unit_tests --gtest_brief=1
+	$(WITH_POSTGRES) build/bin/unit_tests --gtest_brief=1
 	$(PYTEST)
 	@$(BUILD) sanitizers elek unit_tests
-	build/sanitizers/bin/unit_tests --gtest_brief=1
-	ELEK=build/sanitizers/bin/elek $(PYTEST) -m "not release_only"
+	$(WITH_POSTGRES) build/sanitizers/bin/unit_tests --gtest_brief=1
+	ELEK=build/sanitizers/bin/elek $(PYTEST) -m "not release_only" -k "$(SANITIZED)"
 
 lint: build
 	@tools/with lint python tools/lint.py
@@ -30,7 +33,7 @@ fuzz:
 	@tools/fuzz $(ARGS)
 
 bench: build
-	@tools/with bench python bench/run.py $(ARGS)
+	@PYTHONPATH=tools tools/with bench python bench/run.py $(ARGS)
 
 clean:
 	rm -rf build

@@ -2,7 +2,6 @@
 
 import argparse
 import json
-import shutil
 import statistics
 import subprocess
 import tempfile
@@ -11,43 +10,48 @@ from collections.abc import Callable
 from contextlib import chdir
 from dataclasses import dataclass
 from functools import partial
-from pathlib import Path
 
 import models
 import peers
+import stores
 import workload
 from peers import Counts
+from stores import Store
 from workload import ELEK
 
 import replay
+
+
+type Peer = Callable[[str, Store], Counts | None]
 
 
 @dataclass
 class Job:
     command: str
     file: str
-    peers: dict[str, Callable[[str], Counts | None]]
+    peers: dict[str, Peer]
+    store: str = "sqlite"
 
 
-CHECKERS: dict[str, Callable[[str], Counts | None]] = {
+CHECKERS: dict[str, Peer] = {
     "DuckDB": peers.duckdb_check,
     "Polars": peers.polars_check,
 }
 JOBS = {
     "check": Job("check", "clicks.csv", CHECKERS),
     "sqlite": Job("run", "clicks.csv", {"sqlite3 .import": peers.sqlite_import}),
+    "postgres": Job("run", "clicks.csv", {"COPY and upsert": peers.postgres_upsert}, "postgres"),
+    "duckdb": Job("run", "clicks.csv", {"DuckDB": peers.duckdb_load}, "duckdb"),
     "jsonl": Job("check", "clicks.jsonl", {"DuckDB": peers.duckdb_check}),
     "parquet": Job("check", "clicks.parquet", {"DuckDB": peers.duckdb_check}),
     "gzip": Job("check", "clicks.csv.gz", {"DuckDB": peers.duckdb_check}),
     "check-bad": Job("check", "bad.csv", CHECKERS),
     "sqlite-bad": Job("run", "bad.csv", {}),
 }
-SCENARIOS = {"chain": models.chain, "day": models.day, "replay": replay.replay}
+SCENARIOS = {"chain": models.chain, "day": models.day, "replay": replay.replay, "growth": stores.growth}
 
 
 def elek(job: Job, peaks: list[int]) -> Counts:
-    table = {"contract": str(workload.CONTRACT), "source": {"files": job.file}, "on_error": "quarantine"}
-    Path("elek.yaml").write_text(json.dumps({"store": "out/elek.db", "tables": {"clicks": table}}))
     arguments = [str(workload.CONTRACT), job.file] if job.command == "check" else []
     done = subprocess.run(
         ["time", "-f", "%M", ELEK, job.command, *arguments, "--json"], capture_output=True, text=True
@@ -57,16 +61,16 @@ def elek(job: Job, peaks: list[int]) -> Counts:
     return Counts(counts["loaded"], counts["duplicate"], counts["quarantined"])
 
 
-def measure(job: Job, runs: int, alone: bool) -> str:
+def measure(job: Job, store: Store, runs: int, alone: bool) -> str:
+    store.configure(job.file)
     peaks: list[int] = []
     entrants: dict[str, Callable[[], Counts | None]] = {"elek": partial(elek, job, peaks)}
-    entrants |= {} if alone else {name: partial(peer, job.file) for name, peer in job.peers.items()}
+    entrants |= {} if alone else {name: partial(peer, job.file, store) for name, peer in job.peers.items()}
     seconds: dict[str, list[float]] = {name: [] for name in entrants}
     answers = set()
     for _ in range(runs):
         for name, entrant in entrants.items():
-            shutil.rmtree("out", ignore_errors=True)
-            Path("out").mkdir()
+            store.clear()
             start = time.perf_counter()
             answers.add(entrant())
             seconds[name].append(time.perf_counter() - start)
@@ -94,10 +98,9 @@ def main() -> None:
                 )
                 continue
             workload.write(JOBS[name].file, options.rows)
-            print(
-                f"{name}, {options.rows:,} rows: {measure(JOBS[name], options.runs, options.alone)}",
-                flush=True,
-            )
+            with stores.opened(JOBS[name].store) as store:
+                result = measure(JOBS[name], store, options.runs, options.alone)
+            print(f"{name}, {options.rows:,} rows: {result}", flush=True)
 
 
 if __name__ == "__main__":

@@ -44,8 +44,15 @@ def clang_flags(command: str) -> list[str]:
     ]
 
 
-def tidy(entry: dict[str, str]) -> bool:
-    source, flags = Path(entry["file"]), clang_flags(entry["command"])
+def sources_of(unit: Path) -> list[Path]:
+    """The build compiles each folder as one unit, which includes its files."""
+    if unit.parent.name == "Unity":
+        return [Path(name) for name in re.findall(r'^#include "(.+)"', unit.read_text(), re.MULTILINE)]
+    return [unit] if unit.suffix == ".cc" else []
+
+
+def tidy(source: Path, command: str) -> bool:
+    flags = clang_flags(command)
     inputs = [path.read_text() for path in (ROOT / ".clang-tidy", *sorted(own_includes(source)))]
     stamp = PASSED / hashlib.sha256(repr((inputs, flags)).replace(str(ROOT), "").encode()).hexdigest()
     if stamp.exists():
@@ -62,7 +69,8 @@ def tidy_all() -> bool:
     PASSED.mkdir(exist_ok=True)
     entries = json.loads((ROOT / "build/release/compile_commands.json").read_text())
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-        results = list(pool.map(tidy, [entry for entry in entries if entry["file"].endswith(".cc")]))
+        jobs = [(source, entry["command"]) for entry in entries for source in sources_of(Path(entry["file"]))]
+        results = list(pool.map(lambda job: tidy(*job), jobs))
     print(f"clang-tidy: {sum(results)} of {len(results)} files are clean")
     return all(results)
 

@@ -43,10 +43,10 @@ class Server:
         self.start()
         return self
 
-    def start(self) -> None:
+    def start(self, **options: Any) -> None:
         flags = [f"--{name}={value}" for name, value in self.settings.items()]
         with open(self.folder / "log", "a") as log:
-            self.process = subprocess.Popen([self.programs / "postgres", "-D", "data", *flags], stdout=log, stderr=log, **self.account)
+            self.process = subprocess.Popen([self.programs / "postgres", "-D", "data", *flags], stdout=log, stderr=log, **self.account, **options)
         while subprocess.run([self.programs / "pg_isready", "-q", "-d", self.url]).returncode != 0:
             if self.process.poll() is not None:
                 raise RuntimeError((self.folder / "log").read_text())

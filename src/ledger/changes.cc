@@ -16,12 +16,11 @@ std::string definition_of(Transaction& transaction, const std::string& target) {
 }
 
 void define(Transaction& transaction, const std::string& target, const std::string& definition) {
-  if (definition_of(transaction, target) == definition) return;
-  transaction.execute(
-      "INSERT INTO _elek_versions VALUES (?, ?, 0, 0, NULL) ON CONFLICT (target) DO UPDATE SET definition = "
-      "excluded.definition",
-      {to_lower(target), definition});
-  note_changes(transaction, target, WindowSet::everything());
+  const std::string before = definition_of(transaction, target);
+if (before == definition) return;
+transaction.execute(before.empty() ? "INSERT INTO _elek_versions (definition, target, version, all_changed) VALUES (?, ?, 0, 0)"
+   : "UPDATE _elek_versions SET definition = ? WHERE target = ?", {definition, to_lower(target)});
+note_changes(transaction, target, WindowSet::everything());
 }
 
 void note_changes(Transaction& transaction, const std::string& target, const WindowSet& windows) {
@@ -32,12 +31,10 @@ void note_changes(Transaction& transaction, const std::string& target, const Win
   if (windows.all())
     transaction.execute("UPDATE _elek_versions SET all_changed = version WHERE target = ?", {key});
   const std::vector<Micros> starts(windows.starts().begin(), windows.starts().end());
-  for (const auto some : std::views::chunk(starts, 500))
-    transaction.execute(fmt::format(
-        "WITH w (start) AS (VALUES ({})) INSERT INTO _elek_changes SELECT {}, start, {} FROM w WHERE true "
-        "ON CONFLICT (target, window_start) DO UPDATE SET version = excluded.version",
-        fmt::join(some, "), ("), quote_text(key), version));
-}
+  for (const auto some : std::views::chunk(starts, 500)) {
+transaction.execute(fmt::format("DELETE FROM _elek_changes WHERE target = {} AND window_start IN ({})", quote_text(key), fmt::join(some, ", ")));
+transaction.execute(fmt::format("WITH w (start) AS (VALUES ({})) INSERT INTO _elek_changes SELECT {}, start, {} FROM w", fmt::join(some, "), ("), quote_text(key), version));
+}}
 
 void note_arrival(Transaction& transaction, const std::string& target, Micros until) {
   transaction.execute(
@@ -83,10 +80,8 @@ void Reader::catch_up() {
   for (const std::string& target : targets_)
     versions.push_back(transaction_.integer("SELECT version FROM _elek_versions WHERE target = ?", {target}));
   if (versions == seen_ && !is_new_) return;
-  transaction_.execute(
-      "INSERT INTO _elek_readers VALUES (?, ?, ?) ON CONFLICT (reader) DO UPDATE SET definition = "
-      "excluded.definition, versions = excluded.versions",
-      {name_, definition_, fmt::format("{}", fmt::join(versions, " "))});
+  transaction_.execute("DELETE FROM _elek_readers WHERE reader = ?", {name_});
+transaction_.execute("INSERT INTO _elek_readers VALUES (?, ?, ?)", {name_, definition_, fmt::format("{}", fmt::join(versions, " "))});
 }
 
 }  // namespace elek::ledger

@@ -126,17 +126,12 @@ Verdicts read_verdicts(Transaction& transaction, const std::string& reader) {
 
 void write_verdict(Transaction& transaction, const std::string& reader, Micros window,
                    const Verdict* verdict) {
-  if (verdict == nullptr)
-    return transaction.execute("DELETE FROM _elek_verdicts WHERE reader = ? AND window_start = ?",
+  transaction.execute("DELETE FROM _elek_verdicts WHERE reader = ? AND window_start = ?",
                                {reader, window});
-  const CheckResult& result = verdict->result;
+  if (verdict == nullptr) return;
+const CheckResult& result = verdict->result;
   transaction.execute(
-      fmt::format("INSERT INTO _elek_verdicts ({0}, reader, window_start, basis, has_rows) VALUES ({1}) ON "
-                  "CONFLICT (reader, window_start) "
-                  "DO UPDATE SET ({0}, basis, has_rows) = (excluded.{2}, excluded.basis, excluded.has_rows)",
-                  detail_columns, placeholders(10),
-                  replace_all(std::string(detail_columns), " ", " excluded.")),
-      {result.value, result.message, result.group, result.measured, result.baseline,
+      fmt::format("INSERT INTO _elek_verdicts ({}, reader, window_start, basis, has_rows) VALUES ({})", detail_columns, placeholders(10)),{result.value, result.message, result.group, result.measured, result.baseline,
        Blob{encode(result.findings)}, reader, window, verdict->basis, verdict->has_rows});
 }
 

@@ -2,6 +2,7 @@
 
 #include "ledger/batches.h"
 #include "schema/row_layout.h"
+#include <map>
 
 namespace elek {
 
@@ -13,13 +14,19 @@ class Claims {
   Claims(Transaction& transaction, const RowLayout& layout, const ledger::Batch& batch);
 
   void add(std::string_view key, const StoredRow& row, std::int64_t file_id);
+// Writes what was added.
+void flush();
   // The row as another file has it, if one does.
-  std::optional<StoredRow> heir(std::string_view key, std::string_view row);
+  std::vector<std::optional<StoredRow>> heirs(std::span<const std::string_view> keys, std::span<const std::string_view> rows);
 
  private:
+static constexpr std::ptrdiff_t keys_per_statement = 5000;
+struct Claim { std::int64_t batch; std::int64_t line; std::uint64_t content; };
+
   [[nodiscard]] std::uint64_t content_of(std::string_view row) const;
 
-  Transaction& transaction_;
+  std::map<std::int64_t, std::map<std::string, Claim>> added_;  // by file and key
+Transaction& transaction_;
   const RowLayout& layout_;
   const ledger::Batch& batch_;
   bool any_;

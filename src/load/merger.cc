@@ -99,8 +99,9 @@ void Merger::remove(std::span<const std::string_view> keys) {
     rows_->lookup(keys,
                   [&](std::size_t index, const StoredRow& row) { stored[index] = bytes.keep(row.packed); });
     gone.clear();
+const auto heirs = claims_ ? claims_->heirs(keys, stored) : std::vector<std::optional<StoredRow>>(keys.size());
     for (std::size_t index = 0; index < keys.size(); ++index) {
-      if (const auto heir = claims_ ? claims_->heir(keys[index], stored[index]) : std::nullopt) {
+      if (const auto& heir = heirs[index]) {
         inherited.push_back(*heir);
         continue;
       }
@@ -232,7 +233,8 @@ void Merger::merge_records(bool starts_a_key) {
     if (changed && current) (stored_[index] ? replaced_ : appended_).push_back(*current);
   }
 
-  rows_->replace(replaced_);
+  if (claims_) claims_->flush();
+rows_->replace(replaced_);
   rows_->append(appended_);
 if (!appended_.empty()) vacancy_.filled(keys_.back());
 }

@@ -1,6 +1,7 @@
 #include "store/typed_dialect.h"
 
 #include <fmt/format.h>
+#include <chrono>
 #include "base/calendar.h"
 #include "base/zone.h"
 #include "store/sql.h"
@@ -52,7 +53,7 @@ std::string TypedDialect::cast(const std::string& sql, Type from, Type to) const
   if (from == to) return sql;
   if (from.kind == Kind::text) {
     const std::string trimmed = fmt::format("trim({}, ' \t\r\n')", sql);
-    const std::string checked = fmt::format("CASE WHEN {0} THEN {1} ELSE '!' || {1} END", matches(trimmed, pattern_for(to)), trimmed);
+    const std::string checked = fmt::format("CASE WHEN {0} THEN {1} WHEN {1} IS NOT NULL THEN 'no value' END", matches(trimmed, pattern_for(to)), trimmed);
     return as(to.kind == Kind::timestamp ? fmt::format("CAST({} AS TIMESTAMPTZ)", checked) : checked, to);
   }
   if (to.kind == Kind::text && (from.kind == Kind::time || from.kind == Kind::timestamp))
@@ -104,7 +105,8 @@ std::string TypedDialect::operation(const Expr& node, std::span<const std::strin
     case Op::trim: return fmt::format("trim({}, ' ')", args[0]);
     case Op::substr: return fmt::format("substr({}, {}, {})", args[0], clamped(node.args[1], args[1], 1), clamped(node.args[2], args[2], 0));
     case Op::position: return fmt::format("strpos({}, {})", args[0], args[1]);
-    case Op::part: return as(fmt::format("extract({} FROM {})", node.args[0].text == "weekday" ? "isodow" : node.args[0].text, args[1]), integer);
+    case Op::part: return as(fmt::format("extract({} FROM {})", node.args[0].text == "weekday" ? "isodow" : node.args[0].text,
+node.args[1].type.kind == Kind::date ? fmt::format("CAST({} AS TIMESTAMP)", args[1]) : args[1]), integer);
     case Op::truncate: return as(fmt::format("date_trunc('{}', CAST({} AS TIMESTAMP))", node.args[0].text, args[1]), type);
     case Op::shift: return shift(node, args);
     case Op::wall: {
@@ -112,7 +114,8 @@ std::string TypedDialect::operation(const Expr& node, std::span<const std::strin
       const std::string& zone = node.args[1].text;
       if (!is_letter(zone[0]) || zone.contains(':'))
         return fmt::format("({} + {})", args[0], seconds(std::to_string(Zone::named(zone).value_or(Zone{}).wall(0) / second)));
-      return as(fmt::format("timezone({}, CAST({} AS TIMESTAMPTZ))", quote_text(zone), args[0]), type);
+      // It would also take CET for an abbreviation that knows no summer, so a link is followed first.
+return as(fmt::format("timezone({}, CAST({} AS TIMESTAMPTZ))", quote_text(std::chrono::locate_zone(zone)->name()), args[0]), type);
     }
     default: return standard(node, args);
   }

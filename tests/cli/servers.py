@@ -1,12 +1,14 @@
 """Real servers for the tests, on loopback."""
 
 import json
+import select
 import socket
 import subprocess
 import threading
 import time
 from contextlib import ExitStack, contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from socketserver import BaseRequestHandler, ThreadingTCPServer
 
 
 def free_ports(count):
@@ -64,3 +66,25 @@ class Handler(BaseHTTPRequestHandler):
 
     def log_message(self, *_):
         pass
+
+
+class Cutter(ThreadingTCPServer):
+    """Relays to a port, and cuts the line at the `count`th piece from the client that has `marker` in it."""
+
+    def __init__(self, port, marker, count, delivers):
+        super().__init__(("127.0.0.1", 0), Relay)
+        self.target, self.marker, self.count, self.delivers = port, marker, count, delivers
+        threading.Thread(target=self.serve_forever, args=[0.01], daemon=True).start()
+
+
+class Relay(BaseRequestHandler):
+    def handle(self):
+        cutter, client = self.server, self.request
+        with socket.create_connection(("127.0.0.1", cutter.target)) as server, suppress(ConnectionError):
+            while piece := (sender := select.select([client, server], [], [])[0][0]).recv(65536):
+                if sender is client and cutter.marker in piece:
+                    cutter.count -= 1
+                    if cutter.count == 0:
+                        server.sendall(piece if cutter.delivers else piece[: len(piece) // 2])
+                        return
+                (server if sender is client else client).sendall(piece)

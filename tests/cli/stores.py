@@ -41,6 +41,9 @@ class Sqlite:
     def tables(self):
         return {name for (name,) in self.sql("SELECT name FROM sqlite_master")} if self.path.exists() else set()
 
+    def contents(self):
+        return self.path.read_bytes()
+
     def drop(self):
         for file in self.path.parent.glob(self.location + "*"):
             file.unlink()
@@ -80,8 +83,13 @@ class Postgres:
         own = "table_schema NOT IN ('pg_catalog', 'information_schema')"
         return {name for (name,) in self.sql(f"SELECT table_name FROM information_schema.tables WHERE {own}")}
 
+    def contents(self):
+        with self.connect() as store:
+            store.execute("SET search_path = public, _elek")
+            return repr({name: store.execute(f"TABLE {name}").fetchall() for name in sorted(self.tables())})
+
     def drop(self):
-        self.administer(f"DROP DATABASE {self.name}")
+        self.administer(f"DROP DATABASE {self.name} WITH (FORCE)")
 
     def clear(self):
         self.drop()

@@ -42,6 +42,7 @@ def test_a_query_that_writes_or_is_wrong_is_refused_before_anything_is_touched(p
     assert list(p.folder.glob("*db")) == [] and not p.db.tables()
 
 
+@pytest.mark.stores("sqlite", "duckdb")
 def test_a_query_may_use_the_stores_json_functions(p):
     p.pipeline(checks=[{"name": "c", "sql": "SELECT 1 FROM elek_quarantine, json_each(reasons)"}])
     assert p.load(ROWS).checks == [("c", "pass", 0)]

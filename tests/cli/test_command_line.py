@@ -10,6 +10,8 @@ import time
 import pytest
 from project import col, key, lines
 
+pytestmark = pytest.mark.stores("sqlite")
+
 
 @pytest.fixture(autouse=True)
 def contract(p):

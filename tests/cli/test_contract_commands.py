@@ -5,6 +5,8 @@ from xml.etree import ElementTree
 import pytest
 from project import col, key
 
+pytestmark = pytest.mark.stores("sqlite")
+
 
 def valid(*values):
     return [{"metric": "invalidValues", "arguments": {"validValues": values}, "mustBe": 0}]

@@ -36,12 +36,12 @@ def test_another_key_or_type_is_refused_and_the_advice_works(p, columns):
 
 
 def test_a_table_that_elek_did_not_load_is_left_alone(p):
-    p.sql("CREATE TABLE mine (k)")
+    p.sql("CREATE TABLE mine (k BIGINT)")
     p.pipeline(into="mine")
     assert "did not load" in p.run(exit=2).stderr
 
 
 def test_a_later_ledger_format_is_refused(p):
-    p.sql("UPDATE _elek_ledger SET format = 999")
+    p.sql(f"UPDATE {'_elek.' * (p.db.kind == 'postgres')}_elek_ledger SET format = 999")
     assert "upgrade" in p.run(exit=2).stderr
     p.status(exit=2)

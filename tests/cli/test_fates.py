@@ -21,9 +21,10 @@ def test_the_first_row_of_a_key_stays_and_a_conflict_is_kept_with_its_difference
     assert [reason["column"] for reason in json.loads(reasons)] == ["v", "n"]
 
 
+@pytest.mark.stores("sqlite", "postgres")
 def test_the_key_is_a_constraint_of_the_database(p):
     p.load(lines("k,v,n", "1,p,1"))
-    with pytest.raises(Exception, match="UNIQUE"):
+    with pytest.raises(Exception, match="(?i)unique"):
         p.sql("INSERT INTO t (k) VALUES (1)")
 
 
@@ -32,8 +33,8 @@ def test_equal_content_is_compared_on_typed_values(p):
     p.load(lines("k,amount,at,x", "1,1.50,2026-03-01T10:00:00Z,0.1", "2,71000000000000000.03,,"))
     again = lines("k,amount,at,x", "1,1.5,2026-03-01T13:00:00+03:00,1e-1", "2,71000000000000000.030,,")
     assert p.load(again, "b.csv").counts == {"duplicate": 2}
-    assert p.column("SELECT CAST(amount AS TEXT) FROM t WHERE amount > 1.4") == [
-        "1.5",
+    assert p.column("SELECT amount FROM t WHERE amount > 1.4 ORDER BY k") == [
+        1.5,
         "71000000000000000.03",
     ]
 

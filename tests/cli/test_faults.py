@@ -7,14 +7,16 @@ import signal
 
 import pytest
 from project import ELEK, Project, col, key, lines
+from stores import Duckdb, Sqlite
 
-pytestmark = pytest.mark.release_only
+pytestmark = [pytest.mark.release_only, pytest.mark.stores("sqlite")]
 
 
 @pytest.fixture
-def template(tmp_path):
+def template(tmp_path, store_kind):
     """A store with one batch, and pending files that load, update, delete and reject."""
-    p = Project(tmp_path / "template")
+    folder = tmp_path / "template"
+    p = Project(folder, {"sqlite": Sqlite, "duckdb": Duckdb}[store_kind](folder))
     p.contract(key(), col("v", "integer"))
     p.pipeline("in/{date}.csv", replace="file", models={"m": {"from": "t"}})
     p.load(lines("k,v", "1,1", "2,2", "3,bad"), "2026-07-01.csv")
@@ -26,11 +28,11 @@ def template(tmp_path):
 def copy_of(template):
     folder = template.folder.with_name("copy")
     shutil.rmtree(folder, ignore_errors=True)
-    return Project(shutil.copytree(template.folder, folder))
+    return Project(shutil.copytree(template.folder, folder), type(template.db)(folder))
 
 
 def state(p):
-    assert p.column("PRAGMA integrity_check") == ["ok"]
+    assert p.db.kind != "sqlite" or p.column("PRAGMA integrity_check") == ["ok"]
     return (
         p.rows("k, v"),
         p.sql("SELECT batch, line, fate, state, raw FROM elek_quarantine ORDER BY id"),
@@ -82,7 +84,7 @@ def test_every_step_fails_in_turn(template, mode):
 
 @pytest.mark.parametrize("mode", ["lasting", "power"])
 def test_the_first_run_of_all_fails_in_turn(template, mode):
-    (template.folder / "store.db").unlink()
+    template.db.clear()
     clean = copy_of(template)
     clean.run()
     expected = state(clean)
@@ -112,6 +114,7 @@ def test_a_load_that_spills_fails_along_the_way(template):
     assert step > 500
 
 
+@pytest.mark.stores("sqlite", "duckdb")
 def test_the_kernel_refuses_more_bytes(template):
     template.write("in/2026-07-03.csv", lines("k,v", *(f"{k},1" for k in range(10, 100_000))))
     limit = lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (1_000_000, 1_000_000))  # noqa: E731
@@ -121,8 +124,24 @@ def test_the_kernel_refuses_more_bytes(template):
     assert template.run().counts == {"loaded": 99_990}
 
 
+@pytest.mark.stores("duckdb")
+@pytest.mark.parametrize("mode", ["lasting", "kill"])
+def test_steps_fail_in_duckdb(template, mode):
+    stages = stages_of(template)
+    for step in itertools.count(1, 2):
+        p = copy_of(template)
+        if not fail_at(p, step, mode):
+            break
+        assert state(p) in stages
+        p.run()
+        assert state(p) == stages[-1], f"after a fault at step {step}"
+        assert p.sql("SELECT k, v FROM m ORDER BY k") == p.rows("k, v")
+    assert step > 8
+
+
+@pytest.mark.stores("sqlite", "duckdb")
 def test_runs_at_the_same_time_repeat_nothing(template):
-    (template.folder / "store.db").unlink()
+    template.db.clear()
     for day in range(3, 29):
         template.write(
             f"in/2026-07-{day:02}.csv", lines("k,v", *(f"{day * 50 + k},{k or 'bad'}" for k in range(80)))

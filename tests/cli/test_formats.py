@@ -14,6 +14,8 @@ import pytest
 import xlsxwriter
 from project import col, key, lines
 
+pytestmark = pytest.mark.stores("sqlite")
+
 NAMES = ["k", "name", "amount", "day"]
 ROWS = [(1, "Ayşe", Decimal("1234.50"), dt.date(2024, 10, 21)), (2, 'a "b"', Decimal("7.25"), None)]
 STORED = [(1, "Ayşe", 1234.5, "2024-10-21"), (2, 'a "b"', 7.25, None)]

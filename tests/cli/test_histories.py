@@ -87,9 +87,11 @@ class History:
             self.expect(counts, "replay", *["--overwrite"] * overwrite)
 
 
-@pytest.mark.parametrize("seed", range(60))
-def test_a_history(p, validator, seed):
-    history = History(p, validator, seed)
+@pytest.mark.stores(*["sqlite"] * 4, "postgres", "postgres", "duckdb")
+@pytest.mark.parametrize("seed", range(12))
+def test_a_history(p, validator, seed, request):
+    """Each entry of `stores` draws its own histories, and the quicker stores get more."""
+    history = History(p, validator, request.node.callspec.id)
     for _ in range(10):
         history.step()
     assert p.status(exit=history.model.exit()).counts == history.model.status()

@@ -5,6 +5,8 @@ import sqlite3
 import pytest
 from project import lines
 
+pytestmark = pytest.mark.stores("sqlite")
+
 
 def start(p, files, *flags):
     for name, content in files.items():

@@ -90,11 +90,11 @@ def test_a_name_with_no_valid_date_is_announced(p):
 def test_a_dry_run_counts_across_files_and_writes_nothing(p):
     p.write("in/2026-07-04.csv", lines("k,v", "3,1"))
     assert p.run("--dry-run").counts == {"loaded": 3, "duplicate": 1, "quarantined": 3}
-    assert not (p.folder / "store.db").exists()
+    assert not p.db.tables() and not list(p.folder.glob("store*"))
     p.run("--to", "2026-07-02")
-    before = (p.folder / "store.db").read_bytes()
+    before = p.db.contents()
     assert p.run("--dry-run").counts == {"loaded": 2, "duplicate": 1, "quarantined": 2}
-    assert (p.folder / "store.db").read_bytes() == before
+    assert p.db.contents() == before
 
 
 def test_paths_are_relative_to_the_pipeline_and_batches_keep_their_names(p):

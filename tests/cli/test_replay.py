@@ -169,5 +169,5 @@ def test_a_purge_takes_only_the_bytes_of_closed_entries(p):
     assert p.column("SELECT raw FROM elek_quarantine ORDER BY line") == [b"a,7", b"b,x"]
     p.elek("quarantine", "purge", "--older-than", "0")
     assert p.column("SELECT raw FROM elek_quarantine ORDER BY line") == [b"a,7", None]
-    assert b"b,x" not in (p.folder / "store.db").read_bytes()
+    assert p.db.kind != "sqlite" or b"b,x" not in p.db.contents()
     assert (p.status().counts, listed(p, "--state", "discarded")) == ({"quarantined": 2}, [3])

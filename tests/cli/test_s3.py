@@ -8,7 +8,7 @@ from pyarrow import fs
 from servers import eventually, free_ports, running
 
 KEYS = {"AWS_ACCESS_KEY_ID": "test", "AWS_SECRET_ACCESS_KEY": "not-for-logs", "AWS_REGION": "us-east-1"}
-pytestmark = pytest.mark.release_only
+pytestmark = [pytest.mark.release_only, pytest.mark.stores("sqlite")]
 
 
 @pytest.fixture

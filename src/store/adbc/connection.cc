@@ -79,7 +79,7 @@ void Connection::query(const std::string& sql, const Transaction::OnRow& on_row)
     if (on_row) visit_rows(*result.ahead.front(), on_row);
 }
 
-void Connection::ingest(std::string_view table, const std::shared_ptr<arrow::RecordBatch>& batch, bool as_temporary) {
+void Connection::ingest(std::string_view table, const std::shared_ptr<arrow::RecordBatch>& batch, Into into) {
   make_idle();
   Statement statement;
   call(AdbcStatementNew, &connection_, &statement);
@@ -87,8 +87,8 @@ void Connection::ingest(std::string_view table, const std::shared_ptr<arrow::Rec
   const std::size_t dot = table.find('.');
   if (dot != std::string_view::npos) set(ADBC_INGEST_OPTION_TARGET_DB_SCHEMA, table.substr(0, dot));
   set(ADBC_INGEST_OPTION_TARGET_TABLE, table.substr(dot + 1));
-  set(ADBC_INGEST_OPTION_MODE, as_temporary ? ADBC_INGEST_OPTION_MODE_CREATE : ADBC_INGEST_OPTION_MODE_APPEND);
-  if (as_temporary) set(ADBC_INGEST_OPTION_TEMPORARY, ADBC_OPTION_VALUE_ENABLED);
+  set(ADBC_INGEST_OPTION_MODE, into == Into::new_temporary ? ADBC_INGEST_OPTION_MODE_CREATE : ADBC_INGEST_OPTION_MODE_APPEND);
+  if (into != Into::lasting) set(ADBC_INGEST_OPTION_TEMPORARY, ADBC_OPTION_VALUE_ENABLED);
   ArrowArrayStream stream{};
   const auto reader = arrow::RecordBatchReader::Make({batch});
   const arrow::Status exported = reader.ok() ? arrow::ExportRecordBatchReader(*reader, &stream) : reader.status();

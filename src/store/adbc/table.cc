@@ -5,26 +5,16 @@
 #include <arrow/record_batch.h>
 #include <arrow/type.h>
 #include <fmt/format.h>
-#include <fmt/ranges.h>
+
 #include "store/adbc/batches.h"
 
 namespace elek::adbc {
 namespace {
 
-// Runs a statement that reads the batch as `s`. Its spelling is `sql` of that relation.
-void with_batch(Transaction& transaction, Connection& connection, const std::shared_ptr<arrow::RecordBatch>& batch,
-                const std::function<std::string(const std::string&)>& sql, const Transaction::OnRow& on_row = {}) {
-  constexpr std::string_view name = "_elek_block";
-  const std::string block = transaction.dialect().temporary(name);
-  connection.ingest(name, batch, true);
-  transaction.run(sql(block + " AS s"), {}, on_row);
-  transaction.execute("DROP TABLE " + block);
-}
-
 class Table final : public TableRows {
  public:
-  Table(Transaction& transaction, Connection& connection, std::string_view table, const RowLayout& layout, std::size_t block_bytes)
-      : transaction_(transaction), connection_(connection), name_(table), table_(transaction.dialect().table(table)), layout_(layout), block_bytes_(block_bytes) {}
+  Table(Transaction& transaction, Connection& connection, Staging& staging, std::string_view table, const RowLayout& layout, std::size_t block_bytes)
+      : transaction_(transaction), connection_(connection), staging_(staging), name_(table), table_(transaction.dialect().table(table)), layout_(layout), block_bytes_(block_bytes) {}
 
   [[nodiscard]] std::size_t block_bytes() const override { return block_bytes_; }
   std::string vacant_until(std::string_view key) override { return next_stored_key(transaction_, table_, layout_, key); }
@@ -32,9 +22,8 @@ class Table final : public TableRows {
   void lookup(std::span<const std::string_view> keys, const std::function<void(std::size_t, const StoredRow&)>& found) override {
     if (keys.empty()) return;
     Buffer packed;
-    with_batch(transaction_, connection_, batch_of_keys(keys), [&](const std::string& block) {
-      return fmt::format("SELECT {}, t._elek_batch, t._elek_line, s._elek_line FROM {} AS t JOIN {} ON {}", names_of(layout_.slots(), "t."), table_, block, same_key(layout_));
-    }, [&](SqlRow row) {
+    const std::string block = staging_.put(batch_of_keys(keys));
+connection_.query(fmt::format("SELECT {}, t._elek_batch, t._elek_line, s._elek_line FROM {} AS t JOIN {} ON {}", names_of(layout_.slots(), "t."), table_, block, same_key(layout_)), [&](SqlRow row) {
       pack_row(packed, row, layout_.slots());
       const SqlRow last = row.last(3);
       found(static_cast<std::size_t>(last[2].integer()), {packed.view(), last[0].integer(), last[1].integer()});
@@ -49,18 +38,18 @@ class Table final : public TableRows {
     std::vector<int> order;
     for (const TableShape::Column& column : shape_->columns) order.push_back(batch->schema()->GetFieldIndex(column.name));
     const auto ordered = batch->SelectColumns(order);
-    if (!ordered.ok() || ordered.ValueUnsafe()->num_columns() != batch->num_columns()) return insert_by_name(transaction_, connection_, table_, batch);
-    connection_.ingest(name_, *ordered, false);
+    if (!ordered.ok() || ordered.ValueUnsafe()->num_columns() != batch->num_columns()) return staging_.insert(table_, batch);
+    connection_.ingest(name_, *ordered, Connection::Into::lasting);
   }
 
   void replace(std::span<const StoredRow> rows) override {
     if (!rows.empty())
-      with_batch(transaction_, connection_, batch_of(rows, layout_.slots()), [&](const std::string& block) { return update_from(table_, layout_, block); });
+      connection_.query(update_from(table_, layout_, staging_.put(batch_of(rows, layout_.slots()))));
   }
 
   void remove(std::span<const std::string_view> keys) override {
     if (!keys.empty())
-      with_batch(transaction_, connection_, batch_of_keys(keys), [&](const std::string& block) { return delete_using(table_, layout_, block); });
+      connection_.query(delete_using(table_, layout_, staging_.put(batch_of_keys(keys))));
   }
 
  private:
@@ -73,7 +62,7 @@ class Table final : public TableRows {
   }
 
   Transaction& transaction_;
-  Connection& connection_;
+  Connection& connection_; Staging& staging_;
   std::string name_;
   std::string table_;
   const RowLayout& layout_;
@@ -83,15 +72,8 @@ class Table final : public TableRows {
 
 }  // namespace
 
-std::unique_ptr<TableRows> open_table(Transaction& transaction, Connection& connection, std::string_view table, const RowLayout& layout, std::size_t block_bytes) {
-  return std::make_unique<Table>(transaction, connection, table, layout, block_bytes);
-}
-
-void insert_by_name(Transaction& transaction, Connection& connection, const std::string& table, const std::shared_ptr<arrow::RecordBatch>& batch) {
-  const std::vector<std::string> names = batch->schema()->field_names();
-  with_batch(transaction, connection, batch, [&](const std::string& block) {
-    return fmt::format("INSERT INTO {} ({}) SELECT * FROM {}", table, fmt::join(std::views::transform(names, quote_name), ", "), block);
-  });
+std::unique_ptr<TableRows> open_table(Transaction& transaction, Connection& connection, Staging& staging, std::string_view table, const RowLayout& layout, std::size_t block_bytes) {
+  return std::make_unique<Table>(transaction, connection, staging, table, layout, block_bytes);
 }
 
 }  // namespace elek::adbc

@@ -16,7 +16,8 @@ constexpr std::string_view locked = "another process has the store open, and Duc
 
 // DuckDB starts a message with the kind of its error, and may quote values and the statement after it.
 Error explain(const std::string& whole, const std::string& store) {
-  const std::string message = printable(whole.substr(0, whole.find('\n')));
+  
+const std::string message = printable(whole.substr(0, whole.find('\n')));
   const auto has = [&](std::string_view words) { return message.contains(words); };
   const auto error = [&](ErrorKind kind, const char* hint) { return Error(kind, message, {store}, hint); };
   if (has("Could not set lock")) {
@@ -78,7 +79,8 @@ Database::Database(const StoreSettings& settings, StoreAccess access, const Reso
       attach(copy, false, 0);
     }
   }
-  for (const char* sql : {"USE _elek_store", "SET TimeZone = 'UTC'", "SET enable_external_access = false"}) connection_.query(sql);
+  // With statistics propagation, DuckDB 1.5.1 fails on the max() of rows that a transaction has just written.
+for (const char* sql : {"USE _elek_store", "SET disabled_optimizers = 'statistics_propagation'", "SET TimeZone = 'UTC'", "SET enable_external_access = false"}) connection_.query(sql);
 }
 
 // Under a name of elek's, so that the file's own cannot be taken for a schema's.

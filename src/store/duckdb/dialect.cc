@@ -22,7 +22,11 @@ class DuckdbDialect final : public TypedDialect {
   }
 
   [[nodiscard]] std::vector<std::string> ledger_statements(std::string sql) const override {
-    if (sql.contains("CREATE INDEX")) return {};
+    // No index at all: DuckDB 1.5.1 can abort as it takes a failed commit out of one.
+if (sql.contains("CREATE INDEX")) return {};
+for (const std::string_view constraint : {"PRIMARY KEY (", "UNIQUE ("})
+  if (const std::size_t start = sql.find(constraint); start != std::string::npos) sql = sql.substr(0, start) + ')';
+sql = replace_all(sql, " PRIMARY KEY", "");
     if (!sql.contains("{serial}")) return {sql};
     const std::string sequence = std::string(split(std::string_view(sql).substr(sql.find("CREATE TABLE")), ' ')[2]) + "_id";
     return {"CREATE SEQUENCE " + sequence, replace_all(sql, "{serial}", fmt::format("BIGINT DEFAULT nextval('{}')", sequence))};
@@ -53,7 +57,8 @@ class DuckdbDialect final : public TypedDialect {
     return kind == Kind::time ? fmt::format("strftime(DATE '2000-01-01' + {}, '%H:%M:%S.%f')", sql) : fmt::format("strftime({}, '%Y-%m-%d %H:%M:%S.%f')", sql);
   }
   [[nodiscard]] std::string leading_digits(const std::string& sql, int scale) const override {
-    return as(fmt::format("printf('%.14e', {})", sql), {Kind::decimal, decimal_digits_max, scale});
+    // DuckDB's cast would round 5e-4 up to 1.
+return as(fmt::format("CASE WHEN abs({0}) < 1e-{1} THEN '0' ELSE printf('%.14e', {0}) END", sql, scale + 1), {Kind::decimal, decimal_digits_max, scale});
   }
   [[nodiscard]] std::string seconds(const std::string& count) const override { return fmt::format("to_microseconds({} * 1000000)", as(count, integer)); }
 };

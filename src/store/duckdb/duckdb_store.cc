@@ -39,7 +39,7 @@ class DuckdbTransaction final : public TypedTransaction {
   }
 
   void insert(std::string_view table, std::span<const std::string_view> columns, SqlRow values) override {
-    adbc::insert_by_name(*this, connection_, std::string(table), adbc::batch_of(values, columns));
+    staging_.insert( std::string(table), adbc::batch_of(values, columns));
   }
 
   // query() takes one SELECT and nothing else.
@@ -90,19 +90,21 @@ class DuckdbTransaction final : public TypedTransaction {
   void create_index(std::string_view /*table*/, std::span<const Column> /*columns*/) override {}
 
   std::unique_ptr<TableRows> rows_of(std::string_view table, const RowLayout& layout) override {
-    return adbc::open_table(*this, connection_, table, layout, block_bytes_);
+    return adbc::open_table(*this, connection_, staging_, table, layout, block_bytes_);
   }
 
   void commit() override {
     connection_.set_deadline(-1);
     // After a failure COMMIT would roll back and call that a success, but any other statement is refused.
     execute("SELECT 1");
+staging_.clear();
     execute("COMMIT");
     committed_ = true;
   }
 
  private:
   adbc::Connection& connection_;
+adbc::Staging staging_{connection_, duckdb::dialect()};
   FailedQueries& failed_;
   std::size_t block_bytes_;
   bool committed_ = false;

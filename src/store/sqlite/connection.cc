@@ -10,6 +10,7 @@
 #include "base/error.h"
 #include "base/interrupt.h"
 #include "base/unicode.h"
+#include "store/store.h"
 
 namespace elek::sqlite {
 
@@ -73,7 +74,7 @@ void Connection::fail(int code) {
     message += fmt::format(" ({})", std::generic_category().message(system));
   if (message.starts_with(value_fault)) throw Error(ErrorKind::input, message.substr(value_fault.size()));
   if (message == "integer overflow")
-    throw Error(ErrorKind::input, "a result is too large for the type integer");
+    throw Error(ErrorKind::input, too_large);
   switch (code) {
     case SQLITE_NOTADB:
       throw Error(ErrorKind::usage, message, store, "name a SQLite file, or a new one, as the store");

@@ -63,7 +63,7 @@ class SqliteTransaction final : public Transaction {
       if (on_row) on_row(row);
     }
     constexpr std::size_t cached_max = 100;
-    if (!parameters.empty() && cache_.size() < cached_max) cache_.emplace(sql, std::move(statement));
+    if (!parameters.empty() && parameters.size() < cached_max && cache_.size() < cached_max) cache_.emplace(sql, std::move(statement));
   }
 
   void select(std::string_view sql, std::span<const Type> types, const OnTypedRow& on_row) override {

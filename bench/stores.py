@@ -1,0 +1,70 @@
+"""Where the benchmarks load to, and what a day costs on top of a large table."""
+
+import json
+import shutil
+import statistics
+import subprocess
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import postgres
+import workload
+
+
+@dataclass
+class Store:
+    location: str
+    psql: list[str]
+
+    def clear(self) -> None:
+        shutil.rmtree("out", ignore_errors=True)
+        Path("out").mkdir()
+        if self.psql:
+            self.execute("DROP SCHEMA IF EXISTS public, _elek CASCADE", "CREATE SCHEMA public")
+
+    def execute(self, *commands: str) -> None:
+        subprocess.run([*self.psql, *(f"--command={command}" for command in commands)], check=True, capture_output=True)
+
+    def configure(self, files: str) -> None:
+        table = {"contract": str(workload.CONTRACT), "source": {"files": files}, "on_error": "quarantine"}
+        Path("elek.yaml").write_text(json.dumps({"store": self.location, "tables": {"clicks": table}}))
+
+
+@contextmanager
+def opened(kind: str) -> Iterator[Store]:
+    """PostgreSQL runs with its default settings."""
+    if kind != "postgres":
+        yield Store(f"out/elek.{kind}", [])
+        return
+    with postgres.Server() as server:
+        yield Store(server.url, [str(server.programs / "psql"), "-X1", "-v", "ON_ERROR_STOP=1", server.url])
+
+
+def seconds_for_a_day(store: Store, history: int, runs: int) -> float:
+    """The day's keys lie scattered among the stored ones."""
+    store.clear()
+    workload.write(f"history-{history}.parquet", history)
+    store.configure(f"history-{history}.parquet")
+    subprocess.run([workload.ELEK, "run"], check=True, capture_output=True)
+    times = []
+    for number in range(runs):
+        workload.write_day(f"day-{number}.csv", number, 50_000)
+        store.configure(f"day-{number}.csv")
+        start = time.perf_counter()
+        done = subprocess.run([workload.ELEK, "run", "--json"], check=True, capture_output=True)
+        times.append(time.perf_counter() - start)
+        if json.loads(done.stdout)["tables"]["clicks"]["loaded"] != 50_000:
+            raise SystemExit("the day was not loaded")
+    return statistics.median(times)
+
+
+def growth(rows: int, runs: int) -> str:
+    results = []
+    for kind in "sqlite", "postgres", "duckdb":
+        with opened(kind) as store:
+            small, large = (seconds_for_a_day(store, history, runs) for history in (rows // 20, rows))
+        results.append(f"{kind} {small:.2f} s and {large:.2f} s")
+    return f"50,000 more rows on {rows // 20:,} and on {rows:,}: {', '.join(results)}"
