@@ -21,7 +21,6 @@ from workload import ELEK
 
 import replay
 
-
 type Peer = Callable[[str, Store], Counts | None]
 
 

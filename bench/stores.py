@@ -26,7 +26,9 @@ class Store:
             self.execute("DROP SCHEMA IF EXISTS public, _elek CASCADE", "CREATE SCHEMA public")
 
     def execute(self, *commands: str) -> None:
-        subprocess.run([*self.psql, *(f"--command={command}" for command in commands)], check=True, capture_output=True)
+        subprocess.run(
+            [*self.psql, *(f"--command={command}" for command in commands)], check=True, capture_output=True
+        )
 
     def configure(self, files: str) -> None:
         table = {"contract": str(workload.CONTRACT), "source": {"files": files}, "on_error": "quarantine"}

@@ -29,24 +29,57 @@ class Server:
         with socket.create_server(("127.0.0.1", 0)) as probe:
             self.port = probe.getsockname()[1]
         self.url = f"postgresql://elek:{secrets.token_hex(8)}@127.0.0.1:{self.port}/elek"
-        self.settings = {"listen_addresses": "127.0.0.1", "port": str(self.port), "unix_socket_directories": "", **settings}
+        self.settings = {
+            "listen_addresses": "127.0.0.1",
+            "port": str(self.port),
+            "unix_socket_directories": "",
+            **settings,
+        }
 
     def __enter__(self) -> Self:
         # A locale whose order is not that of the bytes, as most databases have.
-        initdb = ["-D", "data", "-U", "admin", "-E", "UTF8", "--no-sync", "--auth=scram-sha-256", "--pwfile=password", "--locale=C", "--locale-provider=icu", "--icu-locale=en"]
+        initdb = [
+            "-D",
+            "data",
+            "-U",
+            "admin",
+            "-E",
+            "UTF8",
+            "--no-sync",
+            "--auth=scram-sha-256",
+            "--pwfile=password",
+            "--locale=C",
+            "--locale-provider=icu",
+            "--icu-locale=en",
+        ]
         (self.folder / "password").write_text(secrets.token_hex(8))
         (self.folder / "password").chmod(0o644)
-        subprocess.run([self.programs / "initdb", *initdb], check=True, stdout=subprocess.DEVNULL, **self.account)
+        subprocess.run(
+            [self.programs / "initdb", *initdb], check=True, stdout=subprocess.DEVNULL, **self.account
+        )
         password = self.url.split("@")[0].split(":")[2]
         script = f"CREATE ROLE elek LOGIN CREATEDB PASSWORD '{password}'\nCREATE ROLE reader\nCREATE DATABASE elek OWNER elek\n"
-        subprocess.run([self.programs / "postgres", "--single", "-F", "-D", "data", "postgres"], input=script, text=True, check=True, capture_output=True, **self.account)
+        subprocess.run(
+            [self.programs / "postgres", "--single", "-F", "-D", "data", "postgres"],
+            input=script,
+            text=True,
+            check=True,
+            capture_output=True,
+            **self.account,
+        )
         self.start()
         return self
 
     def start(self, **options: Any) -> None:
         flags = [f"--{name}={value}" for name, value in self.settings.items()]
         with open(self.folder / "log", "a") as log:
-            self.process = subprocess.Popen([self.programs / "postgres", "-D", "data", *flags], stdout=log, stderr=log, **self.account, **options)
+            self.process = subprocess.Popen(
+                [self.programs / "postgres", "-D", "data", *flags],
+                stdout=log,
+                stderr=log,
+                **self.account,
+                **options,
+            )
         while subprocess.run([self.programs / "pg_isready", "-q", "-d", self.url]).returncode != 0:
             if self.process.poll() is not None:
                 raise RuntimeError((self.folder / "log").read_text())
@@ -64,7 +97,13 @@ class Server:
 
 def for_tests(**settings: str) -> Server:
     """Quick rather than durable, and with defaults that elek must not rely on."""
-    return Server(fsync="off", timezone="Asia/Kolkata", datestyle="German", default_transaction_isolation="repeatable read", **settings)
+    return Server(
+        fsync="off",
+        timezone="Asia/Kolkata",
+        datestyle="German",
+        default_transaction_isolation="repeatable read",
+        **settings,
+    )
 
 
 if __name__ == "__main__":

@@ -49,7 +49,8 @@ void require_reason(const std::string& why) {
 std::unique_ptr<Store> open_existing_store(const Pipeline& pipeline, StoreAccess access,
                                            const Session& session) {
   auto store = store_exists(pipeline.store) ? open_store(pipeline.store, access, session.resources) : nullptr;
-if (!store || !ledger::exists(*store->read())) throw Error(ErrorKind::usage, "nothing has been loaded yet", {}, "start with elek run");
+  if (!store || !ledger::exists(*store->read()))
+    throw Error(ErrorKind::usage, "nothing has been loaded yet", {}, "start with elek run");
   return store;
 }
 

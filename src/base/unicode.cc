@@ -5,6 +5,7 @@
 #include <utf8proc.h>
 
 #include <algorithm>
+#include <charconv>
 #include <cstdlib>
 #include <memory>
 
@@ -81,6 +82,25 @@ std::string printable(std::string_view text) {
     }
   }
   return shown;
+}
+
+std::string unescaped(std::string_view text) {
+  std::string bytes;
+  while (!text.empty()) {
+    unsigned char byte = 0;
+    if (text.starts_with("\\n") || text.starts_with("\\t")) {
+      bytes += text[1] == 'n' ? '\n' : '\t';
+      text.remove_prefix(2);
+    } else if (text.size() >= 4 && text.starts_with("\\x") &&
+               std::from_chars(text.begin() + 2, text.begin() + 4, byte, 16).ptr == text.begin() + 4) {
+      bytes += static_cast<char>(byte);
+      text.remove_prefix(4);
+    } else {
+      bytes += text.front();
+      text.remove_prefix(1);
+    }
+  }
+  return bytes;
 }
 
 std::string in_quotes(std::string_view text) {

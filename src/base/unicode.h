@@ -22,6 +22,8 @@ std::string change_case(std::string_view text, bool upper);
 
 // Text that is safe on a terminal and in JSON: control characters and invalid bytes become escapes.
 std::string printable(std::string_view text);
+// Undoes `printable`, unless the text had such escapes of its own.
+std::string unescaped(std::string_view text);
 // A user's value for a message: printable, in quotes, and cut short if long.
 std::string in_quotes(std::string_view text);
 

@@ -6,7 +6,6 @@ namespace elek {
 
 namespace {
 
-
 bool is(Value value, bool wanted) { return !value.is_null() && (value.integer() != 0) == wanted; }
 }  // namespace
 

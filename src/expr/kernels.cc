@@ -12,7 +12,6 @@ namespace elek {
 
 namespace {
 
-
 Value finite(double number) { return std::isfinite(number) ? Value::real(number) : Value::spoilt(); }
 
 // Halves go away from zero.

@@ -8,8 +8,6 @@
 namespace elek {
 namespace {
 
-
-
 bool ends_field(char c, CsvDialect dialect) { return c == dialect.delimiter || c == '\n' || c == '\r'; }
 
 struct QuotedField {
@@ -20,7 +18,8 @@ struct QuotedField {
 
 QuotedField read_quoted(std::string_view text, std::size_t open, CsvDialect dialect) {
   std::size_t close = text.find('"', open + 1);
-  while (close != std::string_view::npos && text.substr(close + 1).starts_with('"')) close = text.find('"', close + 2);
+  while (close != std::string_view::npos && text.substr(close + 1).starts_with('"'))
+    close = text.find('"', close + 2);
   if (close == std::string_view::npos) return {std::string_view::npos, text.size(), false};
   std::size_t end = close + 1;
   while (end < text.size() && text[end] == ' ' && dialect.delimiter != ' ') ++end;

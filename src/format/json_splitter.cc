@@ -9,7 +9,6 @@
 namespace elek {
 namespace {
 
-
 constexpr std::size_t piece_bytes = 64 * kibibyte;
 
 constexpr bool is_space(char c) { return c == ' ' || c == '\n' || c == '\r' || c == '\t'; }

@@ -17,10 +17,13 @@ std::string definition_of(Transaction& transaction, const std::string& target) {
 
 void define(Transaction& transaction, const std::string& target, const std::string& definition) {
   const std::string before = definition_of(transaction, target);
-if (before == definition) return;
-transaction.execute(before.empty() ? "INSERT INTO _elek_versions (definition, target, version, all_changed) VALUES (?, ?, 0, 0)"
-   : "UPDATE _elek_versions SET definition = ? WHERE target = ?", {definition, to_lower(target)});
-note_changes(transaction, target, WindowSet::everything());
+  if (before == definition) return;
+  transaction.execute(
+      before.empty()
+          ? "INSERT INTO _elek_versions (definition, target, version, all_changed) VALUES (?, ?, 0, 0)"
+          : "UPDATE _elek_versions SET definition = ? WHERE target = ?",
+      {definition, to_lower(target)});
+  note_changes(transaction, target, WindowSet::everything());
 }
 
 void note_changes(Transaction& transaction, const std::string& target, const WindowSet& windows) {
@@ -32,9 +35,13 @@ void note_changes(Transaction& transaction, const std::string& target, const Win
     transaction.execute("UPDATE _elek_versions SET all_changed = version WHERE target = ?", {key});
   const std::vector<Micros> starts(windows.starts().begin(), windows.starts().end());
   for (const auto some : std::views::chunk(starts, 500)) {
-transaction.execute(fmt::format("DELETE FROM _elek_changes WHERE target = {} AND window_start IN ({})", quote_text(key), fmt::join(some, ", ")));
-transaction.execute(fmt::format("WITH w (start) AS (VALUES ({})) INSERT INTO _elek_changes SELECT {}, start, {} FROM w", fmt::join(some, "), ("), quote_text(key), version));
-}}
+    transaction.execute(fmt::format("DELETE FROM _elek_changes WHERE target = {} AND window_start IN ({})",
+                                    quote_text(key), fmt::join(some, ", ")));
+    transaction.execute(
+        fmt::format("WITH w (start) AS (VALUES ({})) INSERT INTO _elek_changes SELECT {}, start, {} FROM w",
+                    fmt::join(some, "), ("), quote_text(key), version));
+  }
+}
 
 void note_arrival(Transaction& transaction, const std::string& target, Micros until) {
   transaction.execute(
@@ -81,7 +88,8 @@ void Reader::catch_up() {
     versions.push_back(transaction_.integer("SELECT version FROM _elek_versions WHERE target = ?", {target}));
   if (versions == seen_ && !is_new_) return;
   transaction_.execute("DELETE FROM _elek_readers WHERE reader = ?", {name_});
-transaction_.execute("INSERT INTO _elek_readers VALUES (?, ?, ?)", {name_, definition_, fmt::format("{}", fmt::join(versions, " "))});
+  transaction_.execute("INSERT INTO _elek_readers VALUES (?, ?, ?)",
+                       {name_, definition_, fmt::format("{}", fmt::join(versions, " "))});
 }
 
 }  // namespace elek::ledger

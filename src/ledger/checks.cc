@@ -126,12 +126,13 @@ Verdicts read_verdicts(Transaction& transaction, const std::string& reader) {
 
 void write_verdict(Transaction& transaction, const std::string& reader, Micros window,
                    const Verdict* verdict) {
-  transaction.execute("DELETE FROM _elek_verdicts WHERE reader = ? AND window_start = ?",
-                               {reader, window});
+  transaction.execute("DELETE FROM _elek_verdicts WHERE reader = ? AND window_start = ?", {reader, window});
   if (verdict == nullptr) return;
-const CheckResult& result = verdict->result;
+  const CheckResult& result = verdict->result;
   transaction.execute(
-      fmt::format("INSERT INTO _elek_verdicts ({}, reader, window_start, basis, has_rows) VALUES ({})", detail_columns, placeholders(10)),{result.value, result.message, result.group, result.measured, result.baseline,
+      fmt::format("INSERT INTO _elek_verdicts ({}, reader, window_start, basis, has_rows) VALUES ({})",
+                  detail_columns, placeholders(10)),
+      {result.value, result.message, result.group, result.measured, result.baseline,
        Blob{encode(result.findings)}, reader, window, verdict->basis, verdict->has_rows});
 }
 

@@ -172,10 +172,12 @@ bool exists(Transaction& transaction) { return stored_version(transaction) != 0;
 void prepare(Transaction& transaction) {
   const Dialect& dialect = transaction.dialect();
   if (stored_version(transaction) < format_version()) transaction.lock_ledger();
-  for (auto version = static_cast<std::size_t>(stored_version(transaction)); version < migrations.size(); ++version) {
+  for (auto version = static_cast<std::size_t>(stored_version(transaction)); version < migrations.size();
+       ++version) {
     const std::string script = replace_all(std::string(migrations[version]), "{blob}", dialect.blob_type());
     for (const std::string_view statement : split(script, ';'))
-      for (const std::string& sql : dialect.ledger_statements(std::string(statement))) transaction.execute(sql);
+      for (const std::string& sql : dialect.ledger_statements(std::string(statement)))
+        transaction.execute(sql);
     transaction.execute("UPDATE _elek_ledger SET format = ?", {version + 1});
   }
   for (const std::string_view view : split(views, ';')) {

@@ -21,7 +21,7 @@ std::vector<Incident> select_incidents(Transaction& transaction, std::string_vie
 
 void insert_incident(Transaction& transaction, Incident& incident, const std::string& who) {
   transaction.lock_ledger();
-incident.opened_at = timestamp_text(now());
+  incident.opened_at = timestamp_text(now());
   const std::string prefix =
       fmt::format("DQ-INCIDENT-{}-", replace_all(incident.opened_at.substr(0, 10), "-", ""));
   incident.name = fmt::format(

@@ -121,14 +121,15 @@ void verify_current(Transaction& transaction, const Table& table) {
 
 Table prepare_table(Transaction& transaction, const TableRequest& request, Report& report) {
   const bool exists = transaction.has_table(request.target);
-const auto known_id = find_table(transaction, request.target);
-// Without elek's columns, it was dropped and another made under its name.
-const bool is_new = !exists || !known_id || transaction.describe(request.target).find("_elek_batch") == nullptr;
-if (!exists) transaction.create_table(request.target, request.layout);
-if (exists && is_new) adopt_table(transaction, request, report);
-Table table{.id = is_new ? enter(transaction, request, report) : *known_id};
+  const auto known_id = find_table(transaction, request.target);
+  // Without elek's columns, it was dropped and another made under its name.
+  const bool is_new =
+      !exists || !known_id || transaction.describe(request.target).find("_elek_batch") == nullptr;
+  if (!exists) transaction.create_table(request.target, request.layout);
+  if (exists && is_new) adopt_table(transaction, request, report);
+  Table table{.id = is_new ? enter(transaction, request, report) : *known_id};
 
-const StoredColumns stored = read_columns(transaction, table.id);
+  const StoredColumns stored = read_columns(transaction, table.id);
   StoredColumns columns = wanted_columns(request.layout);
   if (!is_new) verify_compatible(request, stored, columns);
   table.generation = transaction.integer("SELECT generation FROM _elek_tables WHERE id = ?", {table.id});

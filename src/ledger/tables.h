@@ -24,7 +24,7 @@ struct TableRequest {
   const std::string& target;
   const RowLayout& layout;
   const Place& place;  // in the pipeline
-bool adopt = false;
+  bool adopt = false;
 };
 
 // Creates or adopts the table, or extends it by new columns. Throws if its key or a type has changed.

@@ -8,7 +8,8 @@
 namespace elek {
 
 Absentees::Absentees(Transaction& transaction, const std::string& rows, const RowLayout& layout,
-                     const Resources& resources, std::size_t block_bytes, Remove remove) : spool_(resources.sixteenths(2), 1), remove_(std::move(remove)) {
+                     const Resources& resources, std::size_t block_bytes, Remove remove)
+    : spool_(resources.sixteenths(2), 1), remove_(std::move(remove)) {
   std::string names;
   std::vector<Type> types;
   for (const RowLayout::Slot& slot : layout.key()) {

@@ -1,8 +1,9 @@
 #pragma once
 
+#include <map>
+
 #include "ledger/batches.h"
 #include "schema/row_layout.h"
-#include <map>
 
 namespace elek {
 
@@ -14,19 +15,24 @@ class Claims {
   Claims(Transaction& transaction, const RowLayout& layout, const ledger::Batch& batch);
 
   void add(std::string_view key, const StoredRow& row, std::int64_t file_id);
-// Writes what was added.
-void flush();
-  // The row as another file has it, if one does.
-  std::vector<std::optional<StoredRow>> heirs(std::span<const std::string_view> keys, std::span<const std::string_view> rows);
+  // Writes what was added.
+  void flush();
+  // Each row as another file has it, if one does.
+  std::vector<std::optional<StoredRow>> heirs(std::span<const std::string_view> keys,
+                                              std::span<const std::string_view> rows);
 
  private:
-static constexpr std::ptrdiff_t keys_per_statement = 5000;
-struct Claim { std::int64_t batch; std::int64_t line; std::uint64_t content; };
+  static constexpr std::ptrdiff_t keys_per_statement = 5000;
+  struct Claim {
+    std::int64_t batch;
+    std::int64_t line;
+    std::uint64_t content;
+  };
 
   [[nodiscard]] std::uint64_t content_of(std::string_view row) const;
 
   std::map<std::int64_t, std::map<std::string, Claim>> added_;  // by file and key
-Transaction& transaction_;
+  Transaction& transaction_;
   const RowLayout& layout_;
   const ledger::Batch& batch_;
   bool any_;

@@ -8,12 +8,14 @@
 namespace elek {
 namespace {
 
-std::string objection(Value value, const Column& column, const TableShape::Column& declared, const Dialect& dialect) {
+std::string objection(Value value, const Column& column, const TableShape::Column& declared,
+                      const Dialect& dialect) {
   if (value.is_null()) return declared.required ? "the table needs a value here" : "";
   if (column.type.kind == Kind::json) return std::string(dialect.objection_to_json(value.text()));
   if (declared.limit == 0) return "";
-  const bool fits = column.type.kind == Kind::text ? std::cmp_less_equal(character_count(value.text()), declared.limit)
-                                                   : value.integer() <= declared.limit && value.integer() >= -declared.limit - 1;
+  const bool fits = column.type.kind == Kind::text
+                        ? std::cmp_less_equal(character_count(value.text()), declared.limit)
+                        : value.integer() <= declared.limit && value.integer() >= -declared.limit - 1;
   return fits ? "" : fmt::format("{} does not fit the table's {}", shown(value, column), declared.declared);
 }
 
@@ -25,18 +27,23 @@ ColumnLimits::ColumnLimits(const TableShape& shape, const RowLayout& layout, con
     const bool in_key = slot < layout.key().size();
     // An index pads each value, and spells a decimal at greater length.
     if (in_key && column.type.kind == Kind::text && dialect.key_bytes_max() != 0)
-      key_bytes_max_ = dialect.key_bytes_max() - std::min(32 * (layout.key().size() - 1), dialect.key_bytes_max() / 2);
+      key_bytes_max_ =
+          dialect.key_bytes_max() - std::min(32 * (layout.key().size() - 1), dialect.key_bytes_max() / 2);
     const TableShape::Column* declared = shape.find(column.name);
-    if (declared != nullptr && (declared->limit != 0 || (declared->required && !in_key) || declared->type == Type{Kind::json}))
+    if (declared != nullptr &&
+        (declared->limit != 0 || (declared->required && !in_key) || declared->type == Type{Kind::json}))
       limited_.push_back({slot, *declared});
   }
 }
 
-std::vector<Reason> ColumnLimits::violations(std::string_view row, std::size_t key_size, const RowLayout& layout, const Dialect& dialect) const {
+std::vector<Reason> ColumnLimits::violations(std::string_view row, std::size_t key_size,
+                                             const RowLayout& layout, const Dialect& dialect) const {
   std::vector<Reason> reasons;
   if (key_bytes_max_ != 0 && key_size > key_bytes_max_)
     reasons.push_back({replace_all(names_of(layout.key()), "\"", ""), "store",
-        fmt::format("the key takes {} bytes, and the store's index holds {}", grouped(static_cast<std::int64_t>(key_size)), grouped(static_cast<std::int64_t>(key_bytes_max_)))});
+                       fmt::format("the key takes {} bytes, and the store's index holds {}",
+                                   grouped(static_cast<std::int64_t>(key_size)),
+                                   grouped(static_cast<std::int64_t>(key_bytes_max_)))});
   const char* next = row.begin();
   std::size_t unpacked = 0;
   for (const auto& [slot, declared] : limited_) {

@@ -15,7 +15,8 @@ class ColumnLimits {
   ColumnLimits(const TableShape& shape, const RowLayout& layout, const Dialect& dialect);
 
   [[nodiscard]] bool any() const { return !limited_.empty() || key_bytes_max_ != 0; }
-  [[nodiscard]] std::vector<Reason> violations(std::string_view row, std::size_t key_size, const RowLayout& layout, const Dialect& dialect) const;
+  [[nodiscard]] std::vector<Reason> violations(std::string_view row, std::size_t key_size,
+                                               const RowLayout& layout, const Dialect& dialect) const;
 
  private:
   struct Limited {

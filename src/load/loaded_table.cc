@@ -14,7 +14,8 @@ std::vector<std::size_t> LoadedTable::unique_columns() const {
 bool LoadedTable::may_reject_later() const {
   const auto& window = settings.subject.window;
   return (settings.merge.on_change == OnChange::conflict && !layout.compared().empty()) ||
-         (window && window->quarantine_late) || !settings.parents.empty() || !unique_columns().empty() || limits.any();
+         (window && window->quarantine_late) || !settings.parents.empty() || !unique_columns().empty() ||
+         limits.any();
 }
 
 Intake::Plan LoadedTable::plan_intake(Store& store, std::int64_t file_id) const {
@@ -33,9 +34,9 @@ Intake::Plan LoadedTable::plan_intake(Store& store, std::int64_t file_id) const 
 LoadedTable prepare_table(Transaction& transaction, const TableSettings& settings, Report& report) {
   const Subject& subject = settings.subject;
   LoadedTable table{settings, settings.input.layout()};
-  table.entry = ledger::prepare_table(transaction,
-                                      {subject.name, subject.target, table.layout, settings.place, settings.adopt}, report);
-table.limits = {transaction.describe(subject.target), table.layout, transaction.dialect()};
+  table.entry = ledger::prepare_table(
+      transaction, {subject.name, subject.target, table.layout, settings.place, settings.adopt}, report);
+  table.limits = {transaction.describe(subject.target), table.layout, transaction.dialect()};
   ledger::define(transaction, subject.target,
                  fmt::format("table {}.{};{}", table.entry.id, table.entry.generation,
                              subject.window ? subject.window->definition(subject.columns) : ""));

@@ -1,9 +1,9 @@
 #pragma once
 
 #include "ledger/tables.h"
+#include "load/column_limits.h"
 #include "load/intake.h"
 #include "pipeline/pipeline.h"
-#include "load/column_limits.h"
 
 namespace elek {
 
@@ -12,7 +12,7 @@ struct LoadedTable {
   const TableSettings& settings;
   RowLayout layout;
   ledger::Table entry;
-ColumnLimits limits;
+  ColumnLimits limits;
 
   // The unique columns that the key does not keep so by itself.
   [[nodiscard]] std::vector<std::size_t> unique_columns() const;

@@ -64,7 +64,8 @@ void Merger::find_absentees() {
                 : fmt::format(" WHERE _elek_batch IN (SELECT id FROM _elek_batches WHERE file_id = {})",
                               batch_.file_id);
   }
-  absentees_.emplace(transaction_, rows, table_.layout, session_.resources, rows_->block_bytes(), [&](auto keys) { remove(keys); });
+  absentees_.emplace(transaction_, rows, table_.layout, session_.resources, rows_->block_bytes(),
+                     [&](auto keys) { remove(keys); });
 }
 
 bool Merger::in_scope(const Record& record) const {
@@ -99,7 +100,8 @@ void Merger::remove(std::span<const std::string_view> keys) {
     rows_->lookup(keys,
                   [&](std::size_t index, const StoredRow& row) { stored[index] = bytes.keep(row.packed); });
     gone.clear();
-const auto heirs = claims_ ? claims_->heirs(keys, stored) : std::vector<std::optional<StoredRow>>(keys.size());
+    const auto heirs =
+        claims_ ? claims_->heirs(keys, stored) : std::vector<std::optional<StoredRow>>(keys.size());
     for (std::size_t index = 0; index < keys.size(); ++index) {
       if (const auto& heir = heirs[index]) {
         inherited.push_back(*heir);
@@ -180,8 +182,10 @@ bool Merger::settle(const Record& record, const StoredRow* stored, bool first_of
   if (scope_.overwrite && decision.fate == Fate::conflict) decision = {Fate::updated, true};
   const bool changes = decision.fate == Fate::loaded || decision.fate == Fate::updated;
   if (decision.write && (!rules_.empty() || table_.limits.any())) {
-std::vector<Reason> reasons = table_.limits.violations(record.row(), record.key().size(), table_.layout, transaction_.dialect());
-if (reasons.empty() && !rules_.empty()) reasons = rules_.violations(record, static_cast<std::size_t>(&record - records_.data()));
+    std::vector<Reason> reasons =
+        table_.limits.violations(record.row(), record.key().size(), table_.layout, transaction_.dialect());
+    if (reasons.empty() && !rules_.empty())
+      reasons = rules_.violations(record, static_cast<std::size_t>(&record - records_.data()));
     if (!reasons.empty()) {
       reject(record, Fate::quarantined, reasons);
       return false;
@@ -234,9 +238,9 @@ void Merger::merge_records(bool starts_a_key) {
   }
 
   if (claims_) claims_->flush();
-rows_->replace(replaced_);
+  rows_->replace(replaced_);
   rows_->append(appended_);
-if (!appended_.empty()) vacancy_.filled(keys_.back());
+  if (!appended_.empty()) vacancy_.filled(keys_.back());
 }
 
 void Merger::merge_block(std::span<const Record> block) {

@@ -15,9 +15,9 @@
 #include "load/loaded_table.h"
 #include "load/session.h"
 #include "load/stored_rules.h"
+#include "load/vacancy.h"
 #include "merge/row_comparer.h"
 #include "pipeline/pipeline.h"
-#include "load/vacancy.h"
 
 namespace elek {
 
@@ -93,7 +93,7 @@ class Merger {
   std::array<Micros, 509> touched_lately_;  // spares most rows a search of the set
   RowComparer comparer_;
   std::unique_ptr<TableRows> rows_;
-Vacancy vacancy_{*rows_};
+  Vacancy vacancy_{*rows_};
   StoredRules rules_;
   std::optional<Spool> contested_;  // by line
   std::optional<Absentees> absentees_;

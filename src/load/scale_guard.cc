@@ -98,8 +98,11 @@ std::optional<Hold> ScaleGuard::enter(Transaction& transaction, const ledger::Ba
     const bool moved = nearest != levels.end() && moved_from(*nearest);
     if (moved && !hold) hold = {Cause::scale, describe(index, now, nearest->second), batch.name};
     // A batch that was halted is here already.
-if (transaction.integer("SELECT 1 FROM _elek_scales WHERE table_id = ? AND column_name = ? AND batch_id = ?", {batch.table_id, column, batch.id}) != 0) continue;
-transaction.execute("INSERT INTO _elek_scales VALUES (?, ?, ?, ?, ?)",
+    if (transaction.integer(
+            "SELECT 1 FROM _elek_scales WHERE table_id = ? AND column_name = ? AND batch_id = ?",
+            {batch.table_id, column, batch.id}) != 0)
+      continue;
+    transaction.execute("INSERT INTO _elek_scales VALUES (?, ?, ?, ?, ?)",
                         {batch.table_id, column, batch.id,
                          nearest == levels.end() || moved ? batch.id : nearest->first, now.text()});
   }

@@ -2,10 +2,10 @@
 
 #include <fmt/format.h>
 
+#include "base/text.h"
 #include "ledger/quarantine.h"
 #include "load/file_loader.h"
 #include "load/rejudge.h"
-#include "base/text.h"
 
 namespace elek {
 namespace {
@@ -68,7 +68,8 @@ void confirm_unchanged(Store& store, const LoadedTable& table, std::span<const P
   if (files.empty()) return;
   const auto transaction = store.write_table(table.settings.subject.target);
   for (const Pending* pending : files) {
-    const ledger::FilePosition position = ledger::file_position(*transaction, table.entry.id, pending->file.name);
+    const ledger::FilePosition position =
+        ledger::file_position(*transaction, table.entry.id, pending->file.name);
     if (position.settled_id == pending->position.settled_id &&
         position.stopped_id == pending->position.stopped_id)
       ledger::confirm_unchanged(*transaction, position, pending->file.stamp);

@@ -4,12 +4,13 @@
 
 namespace elek {
 
-void Vacancy::lookup(std::span<const std::string_view> keys, const std::function<void(std::size_t, const StoredRow&)>& found) {
+void Vacancy::lookup(std::span<const std::string_view> keys,
+                     const std::function<void(std::size_t, const StoredRow&)>& found) {
   if (keys.size() > 1 && !covers(keys.back()) && --lookups_until_asking_ == 0) {
     // The first key may be the last of the block before.
-const std::string_view start = keys[from_.empty() ? 0 : 1];
-from_ = start;
-until_ = rows_.vacant_until(start);
+    const std::string_view start = keys[from_.empty() ? 0 : 1];
+    from_ = start;
+    until_ = rows_.vacant_until(start);
     lookups_until_asking_ = pause_ = covers(keys.back()) ? 1 : 2 * pause_;
   }
   const auto first = std::ranges::lower_bound(keys, from_);
@@ -18,7 +19,8 @@ until_ = rows_.vacant_until(start);
   if (first != keys.begin()) rows_.lookup({keys.begin(), first}, found);
   if (last == keys.end()) return;
   const auto skipped = static_cast<std::size_t>(last - keys.begin());
-  rows_.lookup(keys.subspan(skipped), [&](std::size_t index, const StoredRow& row) { found(skipped + index, row); });
+  rows_.lookup(keys.subspan(skipped),
+               [&](std::size_t index, const StoredRow& row) { found(skipped + index, row); });
 }
 
 void Vacancy::filled(std::string_view key) {

@@ -13,7 +13,8 @@ class Vacancy {
   // Nothing else may add rows to the table meanwhile.
   explicit Vacancy(TableRows& rows) : rows_(rows) {}
 
-  void lookup(std::span<const std::string_view> keys, const std::function<void(std::size_t, const StoredRow&)>& found);
+  void lookup(std::span<const std::string_view> keys,
+              const std::function<void(std::size_t, const StoredRow&)>& found);
   // To be told the greatest key of each append.
   void filled(std::string_view key);
 

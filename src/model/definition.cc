@@ -126,7 +126,7 @@ class Linker {
       model.fail_at_name(fmt::format("these models form a cycle: {} reads {}",
                                      fmt::join(earlier, path_.end(), " reads "), model.name()));
     if (model.name().contains('.')) model.fail_at_name("a model's name cannot have a dot");
-path_.push_back(model.name());
+    path_.push_back(model.name());
     std::vector<std::string> inputs = inputs_of(model);
     for (const std::string& input : inputs)
       if (const Setting* upstream = models_.find(input)) visit(*upstream);

@@ -147,7 +147,7 @@ TableSettings read_table(const Setting& table, const fs::path& folder, std::vect
   const TableContract& contract = settings.input.contract;
   settings.subject = {table.name(), read_target(table), contract.columns()};
   settings.merge = read_merge_policy(table, contract);
-if (const Setting* adopt = table.find("adopt")) settings.adopt = adopt->flag();
+  if (const Setting* adopt = table.find("adopt")) settings.adopt = adopt->flag();
   if (const Setting* window = table.find("window")) settings.subject.window = read_window(*window, contract);
   if (const Setting* rules = table.find("rules")) settings.input.rules = read_rules(*rules, settings.subject);
   if (const Setting* on_error = table.find("on_error"))
@@ -204,8 +204,8 @@ Pipeline read_pipeline(Setting document, const fs::path& folder, const std::stri
   }
   read_people(document, pipeline);
   for (const TableSettings& table : pipeline.tables) pipeline.store.subjects.push_back(table.subject.target);
-for (const ModelDefinition& model : pipeline.models) pipeline.store.subjects.push_back(model.name);
-return pipeline;
+  for (const ModelDefinition& model : pipeline.models) pipeline.store.subjects.push_back(model.name);
+  return pipeline;
 }
 
 Pipeline read_pipeline(const fs::path& path, const std::string& store) {

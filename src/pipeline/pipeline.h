@@ -52,7 +52,7 @@ struct TableSettings {
   Input input;
   FileSource files;
   MergePolicy merge;
-bool adopt = false;  // a table that elek did not make
+  bool adopt = false;  // a table that elek did not make
   OnError on_error = OnError::breaker;
   Breaker breaker;
   Checks checks;

@@ -49,7 +49,8 @@ const Subject& Drafts::declare(const ModelDefinition& model) {
   if (model.query() != nullptr)
     return add(materialize_query(transaction_, model, catalog_, model.name, true));
   const Plan plan = compile(model, catalog_, transaction_.dialect());
-  transaction_.execute(fmt::format("CREATE TEMP TABLE {} ({})", quote_name(model.name), transaction_.column_definitions(plan.subject.columns)));
+  transaction_.execute(fmt::format("CREATE TEMP TABLE {} ({})", quote_name(model.name),
+                                   transaction_.column_definitions(plan.subject.columns)));
   return add(plan.subject);
 }
 

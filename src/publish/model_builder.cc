@@ -55,8 +55,8 @@ bool ModelBuilder::prepare_table(const Subject& subject) {
   ledger::define(transaction_, subject.target,
                  shape + ';' + (subject.window ? subject.window->definition(subject.columns) : ""));
   if (same_shape && transaction_.has_table(subject.target)) return false;
-transaction_.reset_model(subject.target, subject.columns);
-return true;
+  transaction_.reset_model(subject.target, subject.columns);
+  return true;
 }
 
 // A query may read any table, and the clock, so it is run every time.
@@ -66,7 +66,8 @@ Subject ModelBuilder::build_query() {
   report_.scope = "it is a sql query";
   Subject subject = materialize_query(transaction_, model_, catalog_, draft_name, false);
   if (!prepare_table(subject)) transaction_.execute("DELETE FROM " + table_);
-  transaction_.execute(fmt::format("INSERT INTO {} ({}) SELECT * FROM {}", table_, quote_names(subject.columns), draft));
+  transaction_.execute(
+      fmt::format("INSERT INTO {} ({}) SELECT * FROM {}", table_, quote_names(subject.columns), draft));
   const std::int64_t rows = transaction_.integer("SELECT count(*) FROM " + draft);
   transaction_.execute("DROP TABLE " + draft);
   report_.trace = {{.verb = "sql", .rows_in = rows, .rows = rows}};

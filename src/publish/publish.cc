@@ -126,7 +126,11 @@ void publish(Store& store, const Pipeline& pipeline, std::int64_t run_id, Report
   for (std::map<std::string, Audit> failed;;) {
     const auto transaction = store.write();
     std::optional<Report> found;
-try { found = Publication(*transaction, pipeline, run_id, failed).run(); } catch (const StartOver&) { continue; }
+    try {
+      found = Publication(*transaction, pipeline, run_id, failed).run();
+    } catch (const StartOver&) {
+      continue;
+    }
     if (!found) continue;
     stop_if_interrupted();
     transaction->commit();

@@ -40,8 +40,7 @@ void trace_model(Transaction& transaction, const Pipeline& pipeline, const std::
     throw Error(ErrorKind::usage, "there is no model " + in_quotes(name), {},
                 names.empty() ? "the pipeline has none" : suggest("", names));
   for (const TableSettings& table : pipeline.tables)
-    if (needed.contains(to_lower(table.subject.name)) &&
-        !transaction.has_table(table.subject.target))
+    if (needed.contains(to_lower(table.subject.name)) && !transaction.has_table(table.subject.target))
       throw Error(ErrorKind::usage, fmt::format("the table {} is not loaded yet", table.subject.name), {},
                   "load it with elek run");
 

@@ -23,11 +23,11 @@ class LocalFolder final : public Folder {
  public:
   LocalFolder(FilePattern pattern, fs::path base) : Folder(std::move(pattern)), base_(std::move(base)) {}
 
-  [[nodiscard]] File open(const std::string& name) const override { return File::open(base_ / name); }
+  [[nodiscard]] File open(const std::string& name) const override { return File::open(path_of(name)); }
 
   [[nodiscard]] std::optional<SourceFile> examine(const std::string& name) const override {
     struct stat status{};
-    if (::stat((base_ / name).c_str(), &status) != 0) {
+    if (::stat(path_of(name).c_str(), &status) != 0) {
       const std::error_code code(errno, std::generic_category());
       if (is_absent(code)) return std::nullopt;
       throw Error(ErrorKind::unavailable,
@@ -52,12 +52,19 @@ class LocalFolder final : public Folder {
   }
 
  private:
+  // A name that is not UTF-8 goes by its escapes, which patterns can match and every store can hold.
+  static std::string name_of(const std::string& leaf) { return is_utf8(leaf) ? leaf : printable(leaf); }
+  [[nodiscard]] fs::path path_of(const std::string& name) const {
+    std::error_code ignored;
+    return base_ / (!name.contains('\\') || fs::exists(base_ / name, ignored) ? name : unescaped(name));
+  }
+
   void walk_into(const std::string& folder, std::size_t depth, std::vector<SourceFile>& files) const {
     constexpr std::size_t depth_max = 32;  // links can form a loop
     std::error_code code;
-    for (fs::directory_iterator entry(base_ / folder / ".", code), end; !code && entry != end;
+    for (fs::directory_iterator entry(path_of(folder) / ".", code), end; !code && entry != end;
          entry.increment(code)) {
-      const std::string leaf = entry->path().filename();
+      const std::string leaf = name_of(entry->path().filename());
       if (std::error_code ignored; !entry->is_directory(ignored)) {
         if (auto file = examine(folder + leaf)) files.push_back(std::move(*file));
       } else if (depth < depth_max && pattern().may_enter(leaf, depth)) {

@@ -18,7 +18,8 @@ std::string spell(json::value value, std::size_t depth) {
   const json::json_type type = value.type();
   std::string out;
   if (type == json::json_type::array) {
-    for (auto element : value.get_array()) out += (out.empty() ? "" : ",") + spell(element.value(), depth + 1);
+    for (auto element : value.get_array())
+      out += (out.empty() ? "" : ",") + spell(element.value(), depth + 1);
     return '[' + out + ']';
   }
   if (type == json::json_type::object) {

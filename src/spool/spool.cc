@@ -121,7 +121,8 @@ Spool::Reader Spool::read(std::size_t block_size) {
   return {tape_, runs_, memory_ / 2, block_size};
 }
 
-Spool::Reader::Reader(const Tape& tape, std::span<const Run> runs, std::size_t memory, std::size_t block_size) : tape_(&tape), block_size_(std::max(block_size, block_bytes)) {
+Spool::Reader::Reader(const Tape& tape, std::span<const Run> runs, std::size_t memory, std::size_t block_size)
+    : tape_(&tape), block_size_(std::max(block_size, block_bytes)) {
   cursors_.reserve(runs.size());
   for (const Run& run : runs) {
     const std::size_t size = std::max(buffer_for(run), std::min(memory / runs.size(), block_bytes / 4));

@@ -52,7 +52,7 @@ class Spool {
    public:
     Reader(const Tape& tape, std::span<const Run> runs, std::size_t memory, std::size_t block_size = 0);
 
-// Replaces `block` by the next records in order; false at the end.
+    // Replaces `block` by the next records in order; false at the end.
     bool read(Buffer& block);
 
    private:
@@ -72,7 +72,7 @@ class Spool {
     void sift_down(std::size_t index);
 
     const Tape* tape_;
-std::size_t block_size_;
+    std::size_t block_size_;
     std::vector<Cursor> cursors_;
     std::vector<Head> heap_;
   };
@@ -82,7 +82,7 @@ std::size_t block_size_;
   // For one thread at a time.
   Writer& writer(std::size_t index) { return writers_[index]; }
   // Ends the writing. A spool can be read more than once. Blocks are small unless told otherwise.
-Reader read(std::size_t block_size = 0);
+  Reader read(std::size_t block_size = 0);
 
  private:
   static std::size_t buffer_for(const Run& run);

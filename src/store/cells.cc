@@ -33,7 +33,6 @@ std::optional<Value> moment_from_sql(std::string_view text, Kind kind) {
   return parsed ? std::optional(parsed->value) : std::nullopt;
 }
 
-
 }  // namespace
 
 std::optional<Value> from_sql(const SqlValue& cell, Type type) {
@@ -52,7 +51,6 @@ Value stored_value(const SqlValue& cell, Type type) {
               fmt::format("a column of type {} in the store holds another kind of value", type.name()), {},
               "was a table changed by something other than elek?");
 }
-
 
 SqlValue decimal_cell(std::string_view text) {
   if (text.contains('.')) text = text.substr(0, text.find_last_not_of('0') + 1);

@@ -18,9 +18,9 @@ class Dialect {
   [[nodiscard]] virtual std::string table(std::string_view name) const = 0;
   [[nodiscard]] virtual std::string column_type(Type type) const = 0;
   // What to run for one statement of the ledger's format, in which {serial} stands for the type and
-// constraint of a key that the store numbers by itself.
-[[nodiscard]] virtual std::vector<std::string> ledger_statements(std::string sql) const = 0;
-[[nodiscard]] virtual std::string_view blob_type() const = 0;
+  // constraint of a key that the store numbers by itself.
+  [[nodiscard]] virtual std::vector<std::string> ledger_statements(std::string sql) const = 0;
+  [[nodiscard]] virtual std::string_view blob_type() const = 0;
   // A temporary table, even if a lasting one has its name.
   [[nodiscard]] virtual std::string temporary(std::string_view name) const = 0;
 
@@ -36,17 +36,17 @@ class Dialect {
   [[nodiscard]] virtual std::string_view fence() const { return {}; }
 
   // Whether a column that elek did not make can take this one's values, and give them back unchanged.
-[[nodiscard]] virtual bool holds(const TableShape::Column& declared, const Column& column) const = 0;
-// A condition for the values in such a column that elek would misread. Empty if there are none.
-[[nodiscard]] virtual std::string foreign_values(const Column& column) const = 0;
-// Whether a loaded table's key is a constraint, or upheld by the writer's lock alone.
-[[nodiscard]] virtual bool constrains_keys() const { return true; }
-// 0 if there is no limit.
-[[nodiscard]] virtual std::size_t key_bytes_max() const { return 0; }
-// Why the store cannot hold a nested value; empty if it can.
-[[nodiscard]] virtual std::string_view objection_to_json(std::string_view /*text*/) const { return {}; }
+  [[nodiscard]] virtual bool holds(const TableShape::Column& declared, const Column& column) const = 0;
+  // A condition for the values in such a column that elek would misread. Empty if there are none.
+  [[nodiscard]] virtual std::string foreign_values(const Column& column) const = 0;
+  // Whether a loaded table's key is a constraint, or upheld by the writer's lock alone.
+  [[nodiscard]] virtual bool constrains_keys() const { return true; }
+  // 0 if there is no limit.
+  [[nodiscard]] virtual std::size_t key_bytes_max() const { return 0; }
+  // Why the store cannot hold a nested value; empty if it can.
+  [[nodiscard]] virtual std::string_view objection_to_json(std::string_view /*text*/) const { return {}; }
 
-// A whole expression. `qualifier` goes before each column's name.
+  // A whole expression. `qualifier` goes before each column's name.
   [[nodiscard]] std::string sql(const Expr& expr, std::string_view qualifier = {}) const;
 
  protected:

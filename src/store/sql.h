@@ -2,12 +2,12 @@
 
 #include <concepts>
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <span>
 #include <string>
 #include <string_view>
 #include <variant>
-#include <functional>
 #include "schema/type.h"
 
 namespace elek {

@@ -45,7 +45,9 @@ std::string StagedQuery::with_clause(const Render& render) const {
   return sql.empty() ? sql : sql + '\n';
 }
 
-std::string StagedQuery::sql(const Render& render) const { return with_clause(render) + render(stages.size() - 1); }
+std::string StagedQuery::sql(const Render& render) const {
+  return with_clause(render) + render(stages.size() - 1);
+}
 
 std::string StagedQuery::sql() const {
   return sql([&](std::size_t index) { return select(index, stages[index].keep); });

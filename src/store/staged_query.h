@@ -41,11 +41,11 @@ struct StagedQuery {
   // One stage, with another condition in place of its own.
   [[nodiscard]] std::string select(std::size_t index, const std::string& condition) const;
   // A store may have its own way to spell the stage of an index.
-using Render = std::function<std::string(std::size_t index)>;
-// All stages but the last.
-[[nodiscard]] std::string with_clause(const Render& render) const;
-[[nodiscard]] std::string sql(const Render& render) const;
-[[nodiscard]] std::string sql() const;
+  using Render = std::function<std::string(std::size_t index)>;
+  // All stages but the last.
+  [[nodiscard]] std::string with_clause(const Render& render) const;
+  [[nodiscard]] std::string sql(const Render& render) const;
+  [[nodiscard]] std::string sql() const;
 };
 
 }  // namespace elek

@@ -19,7 +19,8 @@ bool is_postgres(std::string_view location) {
 }  // namespace
 
 std::string past_time_limit(Micros time_limit) {
-return fmt::format("it ran past its time limit of {}s", static_cast<double>(time_limit) / second); }
+  return fmt::format("it ran past its time limit of {}s", static_cast<double>(time_limit) / second);
+}
 
 std::int64_t Transaction::integer(std::string_view sql, std::initializer_list<SqlValue> parameters) {
   std::int64_t result = 0;
@@ -30,7 +31,8 @@ std::int64_t Transaction::integer(std::string_view sql, std::initializer_list<Sq
 std::string Transaction::column_definitions(std::span<const Column> columns) const {
   std::string list;
   for (const Column& column : columns)
-    list += fmt::format("{}{} {}", list.empty() ? "" : ", ", quote_name(column.name), dialect().column_type(column.type));
+    list += fmt::format("{}{} {}", list.empty() ? "" : ", ", quote_name(column.name),
+                        dialect().column_type(column.type));
   return list;
 }
 
@@ -45,10 +47,12 @@ bool store_exists(const StoreSettings& settings) {
   return settings.location.contains("://") || std::filesystem::exists(settings.location, code) || code;
 }
 
-std::unique_ptr<Store> open_store(const StoreSettings& settings, StoreAccess access, const Resources& resources) {
+std::unique_ptr<Store> open_store(const StoreSettings& settings, StoreAccess access,
+                                  const Resources& resources) {
   if (is_postgres(settings.location)) return postgres::open(settings, access);
   // The location is not repeated, since it may hold a password.
-  if (settings.location.contains("://") || settings.location.contains("dbname=") || settings.location.contains("password="))
+  if (settings.location.contains("://") || settings.location.contains("dbname=") ||
+      settings.location.contains("password="))
     throw Error(ErrorKind::usage, "elek knows no store of this kind", {},
                 "name a file such as shop.db or shop.duckdb, or postgresql://user@host/database");
   if (to_lower(settings.location).ends_with(".duckdb")) return duckdb::open(settings, access, resources);

@@ -52,10 +52,10 @@ class TableRows {
   virtual void replace(std::span<const StoredRow> rows) = 0;
   virtual void remove(std::span<const std::string_view> keys) = 0;
 
-// A key, no less than this one, before which none from this one on is stored.
-virtual std::string vacant_until(std::string_view key) { return std::string(key); }
-// How many bytes of rows are worth a call, or 0 if calls are cheap.
-[[nodiscard]] virtual std::size_t block_bytes() const { return 0; }
+  // A key, no less than this one, before which none from this one on is stored.
+  virtual std::string vacant_until(std::string_view key) { return std::string(key); }
+  // How many bytes of rows are worth a call, or 0 if calls are cheap.
+  [[nodiscard]] virtual std::size_t block_bytes() const { return 0; }
 };
 
 // Its first failure throws and spoils it: it can then only be rolled back, which its destructor does.
@@ -76,7 +76,7 @@ class Transaction {
 
   // A user's query, which may only read, and only for so long. Without `on_row` it is merely
   // compiled. The error is the store's own word on it, and leaves the transaction usable,
-// unless StartOver is thrown.
+  // unless StartOver is thrown.
   virtual std::expected<void, std::string> run_guarded(std::string_view sql, Micros time_limit,
                                                        const OnRow& on_row) = 0;
 
@@ -87,9 +87,9 @@ class Transaction {
   // Makes a temporary table of a user's query, which `run_guarded` has accepted, and returns its columns.
   virtual std::vector<Column> materialize(std::string_view name, std::string_view sql) = 0;
   virtual bool has_table(std::string_view table) = 0;
-virtual TableShape describe(std::string_view table) = 0;
-// Leaves an empty table with these columns, whether there was one or not.
-virtual void reset_model(std::string_view table, std::span<const Column> columns);
+  virtual TableShape describe(std::string_view table) = 0;
+  // Leaves an empty table with these columns, whether there was one or not.
+  virtual void reset_model(std::string_view table, std::span<const Column> columns);
   // With its key as a constraint, and the columns _elek_batch and _elek_line.
   virtual void create_table(std::string_view table, const RowLayout& layout) = 0;
   // Does nothing if the table has an index of this kind already.
@@ -98,9 +98,9 @@ virtual void reset_model(std::string_view table, std::span<const Column> columns
   virtual std::unique_ptr<TableRows> rows_of(std::string_view table, const RowLayout& layout) = 0;
 
   // Shuts out other writers of what belongs to no one table: the ledger's format and incidents' numbers.
-virtual void lock_ledger() {}
+  virtual void lock_ledger() {}
 
-// When this returns, the changes survive a loss of power.
+  // When this returns, the changes survive a loss of power.
   virtual void commit() = 0;
 
   void execute(std::string_view sql, std::initializer_list<SqlValue> parameters = {}) {
@@ -111,8 +111,8 @@ virtual void lock_ledger() {}
   }
   // The first cell of the result; 0 if it is null or there is none.
   std::int64_t integer(std::string_view sql, std::initializer_list<SqlValue> parameters = {});
-// `"a" BIGINT, "b" TEXT`
-[[nodiscard]] std::string column_definitions(std::span<const Column> columns) const;
+  // `"a" BIGINT, "b" TEXT`
+  [[nodiscard]] std::string column_definitions(std::span<const Column> columns) const;
 };
 
 // One transaction at a time.
@@ -120,10 +120,10 @@ class Store {
  public:
   virtual ~Store() = default;
   // Waits for other writers of the pipeline's tables and models and then shuts them out, so that what it
-// reads stands until it commits.
+  // reads stands until it commits.
   virtual std::unique_ptr<Transaction> write() = 0;
-// The same for one table and its part of the ledger.
-virtual std::unique_ptr<Transaction> write_table(const std::string& /*table*/) { return write(); }
+  // The same for one table and its part of the ledger.
+  virtual std::unique_ptr<Transaction> write_table(const std::string& /*table*/) { return write(); }
   // Sees one snapshot.
   virtual std::unique_ptr<Transaction> read() = 0;
 };
@@ -137,7 +137,7 @@ enum class StoreAccess : std::uint8_t {
 struct StoreSettings {
   std::string location;  // empty for a nameless temporary store
   Micros lock_timeout = 30 * second;
-std::vector<std::string> subjects;  // the tables and models that will be written
+  std::vector<std::string> subjects;  // the tables and models that will be written
 };
 
 bool store_exists(const StoreSettings& settings);

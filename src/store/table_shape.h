@@ -30,7 +30,8 @@ struct TableShape {
   [[nodiscard]] const Column* find(std::string_view name) const {
     auto found = std::ranges::find(columns, name, &Column::name);
     if (found == columns.end())
-      found = std::ranges::find_if(columns, [&](const Column& column) { return equal_ignoring_case(column.name, name); });
+      found = std::ranges::find_if(
+          columns, [&](const Column& column) { return equal_ignoring_case(column.name, name); });
     return found != columns.end() ? &*found : nullptr;
   }
 };

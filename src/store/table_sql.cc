@@ -13,7 +13,8 @@ namespace elek {
 
 std::string names_of(Slots slots, std::string_view qualifier) {
   std::string names;
-  for (const RowLayout::Slot& slot : slots) names += fmt::format("{}{}{}", names.empty() ? "" : ", ", qualifier, quote_name(slot.column.name));
+  for (const RowLayout::Slot& slot : slots)
+    names += fmt::format("{}{}{}", names.empty() ? "" : ", ", qualifier, quote_name(slot.column.name));
   return names;
 }
 
@@ -21,16 +22,20 @@ std::string table_definition(const RowLayout& layout, const Dialect& dialect, st
   std::multimap<std::size_t, std::string> columns;
   for (const RowLayout::Slot& slot : layout.slots()) {
     const bool in_key = columns.size() < layout.key().size();
-    columns.emplace(slot.source, fmt::format("{} {}{}{}", quote_name(slot.column.name), dialect.column_type(slot.column.type),
-                    in_key && slot.column.type.kind == Kind::text ? key_text : "", in_key ? " NOT NULL" : ""));
+    columns.emplace(slot.source, fmt::format("{} {}{}{}", quote_name(slot.column.name),
+                                             dialect.column_type(slot.column.type),
+                                             in_key && slot.column.type.kind == Kind::text ? key_text : "",
+                                             in_key ? " NOT NULL" : ""));
   }
-  return fmt::format("{0}, _elek_batch {1}, _elek_line {1}", fmt::join(std::views::values(columns), ", "), dialect.column_type({Kind::integer}));
+  return fmt::format("{0}, _elek_batch {1}, _elek_line {1}", fmt::join(std::views::values(columns), ", "),
+                     dialect.column_type({Kind::integer}));
 }
 
 std::string same_key(const RowLayout& layout) {
   std::string condition;
   for (const RowLayout::Slot& slot : layout.key())
-    condition += fmt::format("{0}t.{1} = s.{1}", condition.empty() ? "" : " AND ", quote_name(slot.column.name));
+    condition +=
+        fmt::format("{0}t.{1} = s.{1}", condition.empty() ? "" : " AND ", quote_name(slot.column.name));
   return condition;
 }
 
@@ -38,7 +43,9 @@ std::string update_from(const std::string& table, const RowLayout& layout, std::
   std::string changes;
   for (const RowLayout::Slot& slot : layout.slots().subspan(layout.key().size()))
     changes += fmt::format("{0} = s.{0}, ", quote_name(slot.column.name));
-  return fmt::format("UPDATE {} AS t SET {}_elek_batch = s._elek_batch, _elek_line = s._elek_line FROM {} WHERE {}", table, changes, relation, same_key(layout));
+  return fmt::format(
+      "UPDATE {} AS t SET {}_elek_batch = s._elek_batch, _elek_line = s._elek_line FROM {} WHERE {}", table,
+      changes, relation, same_key(layout));
 }
 
 std::string delete_using(const std::string& table, const RowLayout& layout, std::string_view relation) {
@@ -56,14 +63,17 @@ void pack_row(Buffer& packed, SqlRow row, Slots slots) {
   }
 }
 
-std::string next_stored_key(Transaction& transaction, const std::string& table, const RowLayout& layout, std::string_view key) {
+std::string next_stored_key(Transaction& transaction, const std::string& table, const RowLayout& layout,
+                            std::string_view key) {
   std::vector<std::string> values;
   for (std::size_t slot = 0; slot < layout.key().size(); ++slot)
     values.push_back(transaction.dialect().literal(layout.value(key, slot), layout.key()[slot].column.type));
   Buffer next;
   // The first column alone lets a store without an index skip most of the table.
-  transaction.run(fmt::format("SELECT {0} FROM {1} WHERE {2} >= {3} AND ({0}) >= ({4}) ORDER BY {0} LIMIT 1", names_of(layout.key()), table,
-                  names_of(layout.key().first(1)), values[0], fmt::join(values, ", ")), {}, [&](SqlRow row) { pack_row(next, row, layout.key()); });
+  transaction.run(fmt::format("SELECT {0} FROM {1} WHERE {2} >= {3} AND ({0}) >= ({4}) ORDER BY {0} LIMIT 1",
+                              names_of(layout.key()), table, names_of(layout.key().first(1)), values[0],
+                              fmt::join(values, ", ")),
+                  {}, [&](SqlRow row) { pack_row(next, row, layout.key()); });
   return std::string(next.size() != 0 ? next.view() : after_all_keys);
 }
 

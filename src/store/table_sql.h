@@ -22,6 +22,7 @@ std::string delete_using(const std::string& table, const RowLayout& layout, std:
 // Packs cells that are in the order of the slots.
 void pack_row(Buffer& packed, SqlRow row, Slots slots);
 // The least stored key from this one on. The store must order keys as their bytes are ordered.
-std::string next_stored_key(Transaction& transaction, const std::string& table, const RowLayout& layout, std::string_view key);
+std::string next_stored_key(Transaction& transaction, const std::string& table, const RowLayout& layout,
+                            std::string_view key);
 
 }  // namespace elek

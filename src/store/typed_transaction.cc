@@ -9,7 +9,8 @@ namespace elek {
 void TypedTransaction::select(std::string_view sql, std::span<const Type> types, const OnTypedRow& on_row) {
   std::vector<Value> values(types.size());
   run(sql, {}, [&](SqlRow row) {
-    for (std::size_t column = 0; column < types.size(); ++column) values[column] = stored_value(row[column], types[column]);
+    for (std::size_t column = 0; column < types.size(); ++column)
+      values[column] = stored_value(row[column], types[column]);
     on_row(values);
   });
 }
@@ -21,7 +22,8 @@ std::vector<StagedQuery::Tally> TypedTransaction::count(const StagedQuery& query
   for (std::size_t index = 0; index < tallies.size(); ++index) {
     const StagedQuery::Stage& stage = query.stages[index];
     if (!stage.counted) continue;
-    std::string counts = fmt::format("count(*) AS n, count(*) FILTER (WHERE {}) AS kept", stage.keep.empty() ? "true" : stage.keep);
+    std::string counts = fmt::format("count(*) AS n, count(*) FILTER (WHERE {}) AS kept",
+                                     stage.keep.empty() ? "true" : stage.keep);
     for (std::size_t probe = 0; probe < stage.probes.size(); ++probe)
       counts += fmt::format(", count(*) FILTER (WHERE {}) AS p{}", stage.probes[probe], probe);
     counters.push_back(fmt::format("(SELECT {} FROM {} AS l) AS c{}", counts, query.input(index), index));
@@ -39,7 +41,8 @@ std::vector<StagedQuery::Tally> TypedTransaction::count(const StagedQuery& query
   return tallies;
 }
 
-std::vector<StagedQuery::Tally> TypedTransaction::insert_counted(const std::string& table, const StagedQuery& query) {
+std::vector<StagedQuery::Tally> TypedTransaction::insert_counted(const std::string& table,
+                                                                 const StagedQuery& query) {
   // Without a fence, a later condition may be tested on rows that an earlier one drops.
   const auto render = [&](std::size_t index) {
     const StagedQuery::Stage& stage = query.stages[index];
@@ -47,7 +50,8 @@ std::vector<StagedQuery::Tally> TypedTransaction::insert_counted(const std::stri
     return query.select(index, stage.keep) + std::string(guards ? dialect().fence() : "");
   };
   std::vector<std::string> names;
-  for (const StagedQuery::Output& output : query.stages.back().outputs) names.push_back(quote_name(output.name));
+  for (const StagedQuery::Output& output : query.stages.back().outputs)
+    names.push_back(quote_name(output.name));
   execute(fmt::format("INSERT INTO {} ({}) {}", table, fmt::join(names, ", "), query.sql(render)));
   return count(query, query.with_clause(render));
 }
@@ -56,12 +60,16 @@ std::vector<StagedQuery::Tally> TypedTransaction::insert_counted(const std::stri
 Column TypedTransaction::type_by_values(const std::string& table, const std::string& column) {
   constexpr int exact_places_max = 12;
   Column typed{column, {Kind::real}};
-  query(fmt::format("SELECT max(length(split_part(CAST({0} AS TEXT), '.', 2))), max(abs({0})) < 9e18 FROM {1}", quote_name(column), table), {}, [&](SqlRow row) {
-    const auto places = static_cast<int>(row[0].integer());
-    typed.untyped = row[0].is_null();
-    if (typed.untyped || places > exact_places_max) return;
-    typed.type = places == 0 && row[1].integer() != 0 ? Type{Kind::integer} : Type{Kind::decimal, decimal_digits_max, places};
-  });
+  query(
+      fmt::format("SELECT max(length(split_part(CAST({0} AS TEXT), '.', 2))), max(abs({0})) < 9e18 FROM {1}",
+                  quote_name(column), table),
+      {}, [&](SqlRow row) {
+        const auto places = static_cast<int>(row[0].integer());
+        typed.untyped = row[0].is_null();
+        if (typed.untyped || places > exact_places_max) return;
+        typed.type = places == 0 && row[1].integer() != 0 ? Type{Kind::integer}
+                                                          : Type{Kind::decimal, decimal_digits_max, places};
+      });
   return typed;
 }
 
@@ -72,10 +80,12 @@ std::vector<Column> TypedTransaction::materialize(std::string_view name, std::st
   std::vector<Column> columns;
   for (const TableShape::Column& found : shape.columns) {
     const bool is_open = found.type == Type{Kind::decimal};
-    const Column& column = columns.emplace_back(is_open ? type_by_values(table, found.name) : Column{found.name, found.type.value_or(Type{})});
+    const Column& column = columns.emplace_back(is_open ? type_by_values(table, found.name)
+                                                        : Column{found.name, found.type.value_or(Type{})});
     const std::string type = dialect().column_type(column.type);
     if (!equal_ignoring_case(found.declared, type))
-      execute(fmt::format("ALTER TABLE {0} ALTER COLUMN {1} TYPE {2} USING CAST({1} AS {2})", table, quote_name(column.name), type));
+      execute(fmt::format("ALTER TABLE {0} ALTER COLUMN {1} TYPE {2} USING CAST({1} AS {2})", table,
+                          quote_name(column.name), type));
   }
   return columns;
 }

@@ -4,8 +4,6 @@
 
 namespace elek {
 
-
-
 // The part of a transaction that standard SQL does alike in the stores with real types.
 class TypedTransaction : public Transaction {
  public:

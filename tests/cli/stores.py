@@ -39,7 +39,9 @@ class Sqlite:
             return fetch(store.execute(query, parameters))
 
     def tables(self):
-        return {name for (name,) in self.sql("SELECT name FROM sqlite_master")} if self.path.exists() else set()
+        return (
+            {name for (name,) in self.sql("SELECT name FROM sqlite_master")} if self.path.exists() else set()
+        )
 
     def contents(self):
         return self.path.read_bytes()

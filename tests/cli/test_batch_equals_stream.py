@@ -54,10 +54,11 @@ def outcome(p):
     return p.rows("k, at, shop, amount"), tables, checks
 
 
-@pytest.mark.parametrize("seed", range(12))
-def test_any_delivery(p, other, seed):
-    chance = random.Random(seed)
-    every = list(SPANS)[seed % 4]
+@pytest.mark.stores("sqlite", "sqlite", "sqlite", "postgres", "duckdb")
+@pytest.mark.parametrize("every", SPANS)
+def test_any_delivery(p, other, every, request):
+    """Each entry of `stores` draws its own deliveries, and the quickest store gets more."""
+    chance = random.Random(request.node.callspec.id)
     zone = chance.choice(["UTC", "Europe/Berlin", "Asia/Kolkata"])
 
     def random_row(version):

@@ -104,3 +104,15 @@ def test_paths_are_relative_to_the_pipeline_and_batches_keep_their_names(p):
     assert p.run("-f", home / "elek.yaml").batches == {}
     assert p.run("-f", "../elek.yaml", "--store", "store.db").batches == {"committed": 3}
     assert p.column("SELECT batch FROM elek_batches")[0] == "in/2026-07-01.csv"
+
+
+def test_a_name_that_is_not_utf8_goes_by_its_escapes(p):
+    p.pipeline("odd/**/*.csv")
+    p.write(os.fsdecode(b"odd/M\xe4rz/caf\xe9.csv"), lines("k,v", "1,1"))
+    p.write(r"odd/plain\xe9.csv", lines("k,v", "2,1"))
+    assert p.run().counts == {"loaded": 2}
+    assert set(p.column("SELECT batch FROM elek_batches")) == {
+        r"odd/M\xe4rz/caf\xe9.csv",
+        r"odd/plain\xe9.csv",
+    }
+    assert p.run().counts == {}

@@ -42,7 +42,11 @@ def waiting_in(p, table, *words):
         blocker.execute(f"BEGIN; LOCK TABLE {table} IN SHARE MODE")
         with p.start("run", *words) as process:
             try:
-                eventually(lambda: bool(p.sql(f"SELECT 1 FROM pg_locks WHERE relation = '{table}'::regclass AND NOT granted")))
+                eventually(
+                    lambda: bool(
+                        p.sql(f"SELECT 1 FROM pg_locks WHERE relation = '{table}'::regclass AND NOT granted")
+                    )
+                )
                 yield process
             finally:
                 blocker.close()
@@ -96,7 +100,13 @@ def test_a_query_cannot_write_through_a_function(p):
 
 def test_the_usual_variables_are_read(p):
     url = urlsplit(p.store)
-    p.env |= {"PGHOST": url.hostname, "PGPORT": str(url.port), "PGUSER": url.username, "PGPASSWORD": url.password, "PGDATABASE": url.path[1:]}
+    p.env |= {
+        "PGHOST": url.hostname,
+        "PGPORT": str(url.port),
+        "PGUSER": url.username,
+        "PGPASSWORD": url.password,
+        "PGDATABASE": url.path[1:],
+    }
     assert p.load(numbered(1, 9), "a.csv", "--store", "postgresql://").counts == {"loaded": 8}
 
 
@@ -146,14 +156,21 @@ class TestSeveralWriters:
     def test_repeat_nothing_in_any_order_of_tables(self, p):
         table = {"contract": "t.odcs.yaml", "source": {"files": "in/*"}, "on_error": "quarantine"}
         for order in "tu", "ut":
-            p.write(f"{order}.yaml", {"store": p.store, "tables": dict.fromkeys(order, table), "models": {"m": {"from": "t"}}})
+            p.write(
+                f"{order}.yaml",
+                {"store": p.store, "tables": dict.fromkeys(order, table), "models": {"m": {"from": "t"}}},
+            )
         for part in range(20):
             p.write(f"in/{part}.csv", numbered(part * 40, part * 40 + 50))
         for process in [p.start("run", "-f", f"{order}.yaml") for order in ["tu", "ut"] * 3]:
             with process:
                 assert process.wait() == 0, process.stderr.read()
         status = p.elek("status", "-f", "tu.yaml")
-        assert status.counts_of("t") == status.counts_of("u") == {"loaded": 793, "duplicate": 187, "quarantined": 20}
+        assert (
+            status.counts_of("t")
+            == status.counts_of("u")
+            == {"loaded": 793, "duplicate": 187, "quarantined": 20}
+        )
         assert p.column("SELECT count(*) FROM m") == [793]
 
     def test_wait_only_for_their_own_table(self, p):
@@ -178,7 +195,8 @@ class TestSeveralWriters:
 
 @pytest.mark.release_only
 @pytest.mark.parametrize(
-    ("marker", "delivers", "stride"), [(b"COMMIT", True, 1), (b"COMMIT", False, 1), (b"\0\4\0\0\0\x08", False, 3), (b"", True, 7)],
+    ("marker", "delivers", "stride"),
+    [(b"COMMIT", True, 1), (b"COMMIT", False, 1), (b"\0\4\0\0\0\x08", False, 3), (b"", True, 7)],
     ids=["after a commit", "before a commit", "within a copy", "anywhere"],
 )
 def test_a_lost_connection_loses_and_doubles_nothing(p, marker, delivers, stride):
@@ -232,10 +250,18 @@ class TestAServerOfItsOwn:
     def test_with_tls(self, p, server):
         for name in "server", "stranger":
             flags = f"-x509 -newkey rsa:2048 -nodes -subj /CN=127.0.0.1 -keyout data/{name}.key -out data/{name}.crt"
-            subprocess.run([server.programs / "openssl", "req", *flags.split()], check=True, capture_output=True, **server.account)
+            subprocess.run(
+                [server.programs / "openssl", "req", *flags.split()],
+                check=True,
+                capture_output=True,
+                **server.account,
+            )
         server.crash()
         server.settings["ssl"] = "on"
         server.start()
         verified = f"{p.store}?sslmode=verify-full&sslrootcert={server.folder}/data/"
-        assert "certificate" in p.load(numbered(1, 4), "a.csv", "--store", verified + "stranger.crt", exit=2).stderr
+        assert (
+            "certificate"
+            in p.load(numbered(1, 4), "a.csv", "--store", verified + "stranger.crt", exit=2).stderr
+        )
         assert p.run("--store", verified + "server.crt").counts == {"loaded": 3}

@@ -6,19 +6,47 @@ import pytest
 from project import col, key, lines
 
 TYPED = [
-    key("k", "string"), col("i", "integer"), col("x", "number"), col("d", "decimal(38,10)"), col("cents", "decimal(2,2)"),
-    col("b", "boolean"), col("day", "date"), col("clock", "time"), col("moment", "timestamp"), col("o", "object"),
+    key("k", "string"),
+    col("i", "integer"),
+    col("x", "number"),
+    col("d", "decimal(38,10)"),
+    col("cents", "decimal(2,2)"),
+    col("b", "boolean"),
+    col("day", "date"),
+    col("clock", "time"),
+    col("moment", "timestamp"),
+    col("o", "object"),
 ]
 
 
 def test_extreme_values_come_back_as_they_went_in(p):
     p.contract(*TYPED)
-    nested = {"bb": [1.5, 1e30, -1e-30, None, {"é\t": "\b\"\\/😀"}], "a": True, "ccc": {}, "B": 10**25 + 1}
+    nested = {"bb": [1.5, 1e30, -1e-30, None, {"é\t": '\b"\\/😀'}], "a": True, "ccc": {}, "B": 10**25 + 1}
     rows = [
-        {"k": "it's \\ \"?\" $1", "i": -(2**63), "x": 5e-324, "d": "-" + "9" * 28 + "." + "9" * 10, "cents": 0.05, "b": True,
-         "day": "0001-01-01", "clock": "00:00:00", "moment": "0001-01-01 00:00:00", "o": nested},
-        {"k": "İ", "i": 2**63 - 1, "x": 1.7976931348623157e308, "d": "0.0000000001", "cents": 0, "b": False,
-         "day": "9999-12-31", "clock": "23:59:59.5", "moment": "9999-12-31 23:59:59.999999", "o": {}},
+        {
+            "k": 'it\'s \\ "?" $1',
+            "i": -(2**63),
+            "x": 5e-324,
+            "d": "-" + "9" * 28 + "." + "9" * 10,
+            "cents": 0.05,
+            "b": True,
+            "day": "0001-01-01",
+            "clock": "00:00:00",
+            "moment": "0001-01-01 00:00:00",
+            "o": nested,
+        },
+        {
+            "k": "İ",
+            "i": 2**63 - 1,
+            "x": 1.7976931348623157e308,
+            "d": "0.0000000001",
+            "cents": 0,
+            "b": False,
+            "day": "9999-12-31",
+            "clock": "23:59:59.5",
+            "moment": "9999-12-31 23:59:59.999999",
+            "o": {},
+        },
         {"k": ""},
     ]
     content = lines(*map(json.dumps, rows))
@@ -34,7 +62,11 @@ def test_into_names_a_schema(p):
     p.load(lines("k,Order ID", "1,a"))
     assert p.load(lines("k,Order ID", "1,b", "2,b"), "b.csv").counts == {"loaded": 1, "updated": 1}
     schema = "store" if p.db.kind == "postgres" else "store.store"  # the file, too, is called store
-    assert p.column(f'SELECT "Order ID" FROM {schema}.orders') == p.column('SELECT "Order ID" FROM m') == ["b", "b"]
+    assert (
+        p.column(f'SELECT "Order ID" FROM {schema}.orders')
+        == p.column('SELECT "Order ID" FROM m')
+        == ["b", "b"]
+    )
 
 
 @pytest.mark.release_only
@@ -44,7 +76,9 @@ def test_large_batches_mingle_with_stored_keys(p):
     first = {f"{'aBé'[k % 3]}{k}": 1 for k in range(0, 90_000, 2)}
     second = {f"{'aBéz_'[k % 5]}{k}": k % 2 + 1 for k in range(0, 200_000, 3)}
     for name, rows in ("a.csv", first), ("b.csv", second):
-        result = p.load(lines("k,v", *(f"{k},{v}" for k, v in rows.items() for _ in range(3))), name, "--memory", "64MB")
+        result = p.load(
+            lines("k,v", *(f"{k},{v}" for k, v in rows.items() for _ in range(3))), name, "--memory", "64MB"
+        )
     assert result.table["loaded"] == len(second.keys() - first.keys())
     assert p.rows("k, v") == sorted((first | second).items())
 
@@ -55,7 +89,9 @@ def test_windows_lie_in_their_zone(p, zone):
     steps = [{"group": ["window"]}, {"summarize": {"n": "count()"}}]
     p.pipeline(window={"column": "seen", "timezone": zone}, models={"m": {"from": "t", "steps": steps}})
     p.load(lines("k,seen", "1,2026-07-01T03:59:00Z", "2,2026-07-01T04:00:00Z", "3,2026-07-01T18:30:00Z"))
-    days = [("2026-07-01", 2), ("2026-07-02", 1)] if zone == "+05:30" else [("2026-06-30", 1), ("2026-07-01", 2)]
+    days = (
+        [("2026-07-01", 2), ("2026-07-02", 1)] if zone == "+05:30" else [("2026-06-30", 1), ("2026-07-01", 2)]
+    )
     assert p.sql('SELECT "window", n FROM m ORDER BY 1') == days
 
 
@@ -102,7 +138,7 @@ class TestAnExistingTable:
     def test_must_have_the_key(self, p):
         p.sql("CREATE TABLE t (k BIGINT, v TEXT, seen TIMESTAMP, UNIQUE (k, v))")
         p.sql("INSERT INTO t (k, v) VALUES (1, 'a'), (1, 'b')")
-        assert 'key' in p.run(exit=2).stderr
+        assert "key" in p.run(exit=2).stderr
 
     def test_must_hold_values_that_elek_can_read(self, p):
         p.sql("CREATE TABLE t (k BIGINT PRIMARY KEY, v TEXT, seen TIMESTAMP)")
@@ -112,5 +148,10 @@ class TestAnExistingTable:
     @pytest.mark.stores("postgres", "duckdb")
     def test_quarantines_what_it_cannot_hold(self, p):
         p.sql("CREATE TABLE t (k SMALLINT PRIMARY KEY, v TEXT NOT NULL, seen TIMESTAMPTZ)")
-        assert p.load(lines("k,v,seen", "-32768,a,2026-07-01T09:30Z", "32768,a,", "2,,")).reasons == {("k", "store"): 1, ("v", "store"): 1}
-        assert p.load(lines("k,v,seen", "-32768,a,2026-07-01T10:30+01:00"), "b.csv").counts == {"duplicate": 1}
+        assert p.load(lines("k,v,seen", "-32768,a,2026-07-01T09:30Z", "32768,a,", "2,,")).reasons == {
+            ("k", "store"): 1,
+            ("v", "store"): 1,
+        }
+        assert p.load(lines("k,v,seen", "-32768,a,2026-07-01T10:30+01:00"), "b.csv").counts == {
+            "duplicate": 1
+        }

@@ -47,12 +47,14 @@ class OnEachStore : public testing::TestWithParam<std::string> {
   void SetUp() override {
     const char* url = std::getenv("ELEK_TEST_POSTGRES");
     ASSERT_TRUE(url != nullptr || GetParam() != "postgres") << "run this through tools/postgres.py";
-    store = open_store({GetParam() == "postgres" ? url : "no such file." + GetParam()}, StoreAccess::rehearsal, {});
+    store = open_store({GetParam() == "postgres" ? url : "no such file." + GetParam()},
+                       StoreAccess::rehearsal, {});
   }
 
   std::unique_ptr<Store> store;
 };
-INSTANTIATE_TEST_SUITE_P(Expressions, OnEachStore, testing::Values("sqlite", "postgres", "duckdb"), [](const auto& store) { return store.param; });
+INSTANTIATE_TEST_SUITE_P(Expressions, OnEachStore, testing::Values("sqlite", "postgres", "duckdb"),
+                         [](const auto& store) { return store.param; });
 
 TEST_P(OnEachStore, HaveOneMeaning) {
   for (const auto& [text, result] : std::initializer_list<std::pair<const char*, const char*>>{

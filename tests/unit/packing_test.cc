@@ -54,8 +54,7 @@ TEST(SqliteValues, EveryDecimalReadsBackExactly) {
     const Int128 round_to = power_of_ten(static_cast<int>(chance.below(static_cast<std::size_t>(precision))));
     const Value value = Value::exact(random_exact(chance) % power_of_ten(precision) / round_to * round_to);
     sqlite::Spelling spelling{};
-    ASSERT_EQ(to_text(stored_value(sqlite::to_sql(value, type, spelling), type), type),
-              to_text(value, type));
+    ASSERT_EQ(to_text(stored_value(sqlite::to_sql(value, type, spelling), type), type), to_text(value, type));
   }
 }
 

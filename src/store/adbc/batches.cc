@@ -24,7 +24,8 @@ class BatchMaker {
   explicit BatchMaker(std::size_t rows) : rows_(rows) {}
 
   template <typename Builder>
-  void add(std::string_view name, const std::shared_ptr<arrow::DataType>& type, const auto& append, Builder builder = Builder()) {
+  void add(std::string_view name, const std::shared_ptr<arrow::DataType>& type, const auto& append,
+           Builder builder = Builder()) {
     check(builder.Reserve(static_cast<std::int64_t>(rows_)));
     for (std::size_t row = 0; row < rows_; ++row) append(builder, row);
     std::shared_ptr<arrow::ArrayData> data;
@@ -62,19 +63,32 @@ void add_column(BatchMaker& batch, const RowLayout::Slot& slot, std::span<const 
   const auto integers = each([](Value value) { return value.integer(); });
   const auto& [name, type, sensitive, untyped] = slot.column;
   switch (type.kind) {
-    case Kind::boolean: return batch.add<arrow::BooleanBuilder>(name, arrow::boolean(), each([](Value value) { return value.integer() != 0; }));
+    case Kind::boolean:
+      return batch.add<arrow::BooleanBuilder>(name, arrow::boolean(),
+                                              each([](Value value) { return value.integer() != 0; }));
     case Kind::integer: return batch.add<arrow::Int64Builder>(name, arrow::int64(), integers);
-    case Kind::real: return batch.add<arrow::DoubleBuilder>(name, arrow::float64(), each([](Value value) { return value.real(); }));
+    case Kind::real:
+      return batch.add<arrow::DoubleBuilder>(name, arrow::float64(),
+                                             each([](Value value) { return value.real(); }));
     case Kind::decimal: {
       const auto decimal = arrow::decimal128(type.precision, type.scale);
       return batch.add(name, decimal, each([](Value value) {
-        return arrow::Decimal128(static_cast<std::int64_t>(value.exact() >> 64U), static_cast<std::uint64_t>(value.integer()));
-      }), arrow::Decimal128Builder(decimal));
+                         return arrow::Decimal128(static_cast<std::int64_t>(value.exact() >> 64U),
+                                                  static_cast<std::uint64_t>(value.integer()));
+                       }),
+                       arrow::Decimal128Builder(decimal));
     }
-    case Kind::date: return batch.add<arrow::Int32Builder>(name, arrow::date32(), each([](Value value) { return static_cast<std::int32_t>(value.integer()); }));
-    case Kind::time: return batch.add<arrow::Int64Builder>(name, arrow::time64(arrow::TimeUnit::MICRO), integers);
-    case Kind::timestamp: return batch.add<arrow::Int64Builder>(name, arrow::timestamp(arrow::TimeUnit::MICRO), integers);
-    default: return batch.add<arrow::StringBuilder>(name, arrow::utf8(), each([](Value value) { return value.text(); }));
+    case Kind::date:
+      return batch.add<arrow::Int32Builder>(name, arrow::date32(), each([](Value value) {
+                                              return static_cast<std::int32_t>(value.integer());
+                                            }));
+    case Kind::time:
+      return batch.add<arrow::Int64Builder>(name, arrow::time64(arrow::TimeUnit::MICRO), integers);
+    case Kind::timestamp:
+      return batch.add<arrow::Int64Builder>(name, arrow::timestamp(arrow::TimeUnit::MICRO), integers);
+    default:
+      return batch.add<arrow::StringBuilder>(name, arrow::utf8(),
+                                             each([](Value value) { return value.text(); }));
   }
 }
 
@@ -82,7 +96,9 @@ SqlValue moment_cell(std::int64_t moment, Kind kind, Arena& arena) {
   const Micros tick = kind == Kind::date ? day : 1;
   if (moment < earliest_moment / tick || moment > latest_moment / tick) return "out of range";
   char* start = arena.allocate(moment_text_max);
-  return std::string_view(start, (kind == Kind::date ? write_date : kind == Kind::time ? write_time : write_timestamp)(start, moment));
+  return std::string_view(start, (kind == Kind::date   ? write_date
+                                  : kind == Kind::time ? write_time
+                                                       : write_timestamp)(start, moment));
 }
 
 SqlValue cell_of(const arrow::Array& column, std::int64_t row, Arena& arena) {
@@ -101,9 +117,11 @@ SqlValue cell_of(const arrow::Array& column, std::int64_t row, Arena& arena) {
       if (static_cast<const arrow::TimestampType&>(*data.type).unit() != arrow::TimeUnit::MICRO) break;
       return moment_cell(data.GetValues<std::int64_t>(1)[row], Kind::timestamp, arena);
     case arrow::Type::DECIMAL128: {
-      const auto* bytes = reinterpret_cast<const char*>(static_cast<const arrow::Decimal128Array&>(column).GetValue(row));
+      const auto* bytes =
+          reinterpret_cast<const char*>(static_cast<const arrow::Decimal128Array&>(column).GetValue(row));
       const int scale = static_cast<const arrow::Decimal128Type&>(*data.type).scale();
-      return decimal_cell(arena.keep(to_text(Value::exact(load<Int128>(bytes)), {Kind::decimal, decimal_digits_max, scale})));
+      return decimal_cell(
+          arena.keep(to_text(Value::exact(load<Int128>(bytes)), {Kind::decimal, decimal_digits_max, scale})));
     }
     default: break;
   }
@@ -121,7 +139,9 @@ std::shared_ptr<arrow::RecordBatch> batch_of(std::span<const StoredRow> rows, Sl
   std::ranges::transform(rows, cursors.begin(), [](const StoredRow& row) { return row.packed.begin(); });
   for (const RowLayout::Slot& slot : slots) add_column(batch, slot, cursors);
   const auto add_integers = [&](const char* name, std::int64_t StoredRow::* member) {
-    batch.add<arrow::Int64Builder>(name, arrow::int64(), [&](auto& builder, std::size_t row) { builder.UnsafeAppend(rows[row].*member); });
+    batch.add<arrow::Int64Builder>(name, arrow::int64(), [&](auto& builder, std::size_t row) {
+      builder.UnsafeAppend(rows[row].*member);
+    });
   };
   add_integers("_elek_batch", &StoredRow::batch);
   add_integers("_elek_line", &StoredRow::line);
@@ -131,12 +151,17 @@ std::shared_ptr<arrow::RecordBatch> batch_of(std::span<const StoredRow> rows, Sl
 std::shared_ptr<arrow::RecordBatch> batch_of(SqlRow values, std::span<const std::string_view> columns) {
   BatchMaker batch(values.size() / columns.size());
   for (std::size_t column = 0; column < columns.size(); ++column) {
-    const auto cell = [&](std::size_t row) -> const SqlValue& { return values[(row * columns.size()) + column]; };
+    const auto cell = [&](std::size_t row) -> const SqlValue& {
+      return values[(row * columns.size()) + column];
+    };
     if (std::holds_alternative<std::int64_t>(cell(0).variant())) {
-      batch.add<arrow::Int64Builder>(columns[column], arrow::int64(), [&](auto& builder, std::size_t row) { builder.UnsafeAppend(cell(row).integer()); });
+      batch.add<arrow::Int64Builder>(columns[column], arrow::int64(), [&](auto& builder, std::size_t row) {
+        builder.UnsafeAppend(cell(row).integer());
+      });
     } else {
-      batch.add<arrow::BinaryBuilder>(columns[column], std::holds_alternative<Blob>(cell(0).variant()) ? arrow::binary() : arrow::utf8(),
-                                      [&](auto& builder, std::size_t row) { check(builder.Append(cell(row).bytes())); });
+      batch.add<arrow::BinaryBuilder>(
+          columns[column], std::holds_alternative<Blob>(cell(0).variant()) ? arrow::binary() : arrow::utf8(),
+          [&](auto& builder, std::size_t row) { check(builder.Append(cell(row).bytes())); });
     }
   }
   return batch.finish();
@@ -147,7 +172,8 @@ void visit_rows(const arrow::RecordBatch& batch, const Transaction::OnRow& on_ro
   const arrow::ArrayVector& columns = batch.columns();
   std::vector<SqlValue> cells(columns.size());
   for (std::int64_t row = 0; row < batch.num_rows(); ++row) {
-    for (std::size_t column = 0; column < cells.size(); ++column) cells[column] = cell_of(*columns[column], row, arena);
+    for (std::size_t column = 0; column < cells.size(); ++column)
+      cells[column] = cell_of(*columns[column], row, arena);
     on_row(cells);
   }
 }

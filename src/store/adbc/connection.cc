@@ -17,7 +17,8 @@ struct Connection::OpenResult {
   // False at the end.
   bool read(const Connection& connection) {
     std::shared_ptr<arrow::RecordBatch> batch;
-    if (const arrow::Status status = reader ? reader->ReadNext(&batch) : arrow::Status(); !status.ok()) connection.fail(status.message());
+    if (const arrow::Status status = reader ? reader->ReadNext(&batch) : arrow::Status(); !status.ok())
+      connection.fail(status.message());
     if (batch) {
       ahead.push_back(std::move(batch));
     } else {
@@ -31,7 +32,8 @@ template <typename Function, typename... Arguments>
 void Connection::call(Function function, Arguments... arguments) {
   AdbcError error{};
   const AdbcStatusCode code = function(arguments..., &error);
-  const std::string message = error.message != nullptr ? error.message : "the driver failed, and gave no reason";
+  const std::string message =
+      error.message != nullptr ? error.message : "the driver failed, and gave no reason";
   if (error.release != nullptr) error.release(&error);
   if (code != ADBC_STATUS_OK) fail(message);
 }
@@ -43,21 +45,26 @@ void Connection::fail(const std::string& message) const {
 
 Connection::Connection(const Options& options, Explain explain) : explain_(std::move(explain)) {
   call(AdbcDatabaseNew, &database_);
-  for (const auto& [key, value] : options) call(AdbcDatabaseSetOption, &database_, key.c_str(), value.c_str());
+  for (const auto& [key, value] : options)
+    call(AdbcDatabaseSetOption, &database_, key.c_str(), value.c_str());
   call(AdbcDatabaseInit, &database_);
   call(AdbcConnectionNew, &connection_);
   call(AdbcConnectionInit, &connection_, &database_);
   watchdog_ = std::jthread([this](const std::stop_token& stop) {
     std::mutex mutex;
     std::unique_lock lock(mutex);
-    for (std::condition_variable_any never; !stop.stop_requested(); never.wait_for(lock, stop, std::chrono::milliseconds(20), [] { return false; }))
-      if (const Micros deadline = deadline_; (interrupt_requested() && deadline >= 0) || (deadline > 0 && now() > deadline)) AdbcConnectionCancel(&connection_, nullptr);
+    for (std::condition_variable_any never; !stop.stop_requested();
+         never.wait_for(lock, stop, std::chrono::milliseconds(20), [] { return false; }))
+      if (const Micros deadline = deadline_;
+          (interrupt_requested() && deadline >= 0) || (deadline > 0 && now() > deadline))
+        AdbcConnectionCancel(&connection_, nullptr);
   });
 }
 
 void Connection::make_idle() {
   if (OpenResult* open = std::exchange(reading_, nullptr))
-    while (open->read(*this)) {}
+    while (open->read(*this)) {
+    }
 }
 
 void Connection::query(const std::string& sql, const Transaction::OnRow& on_row) {
@@ -83,15 +90,19 @@ void Connection::ingest(std::string_view table, const std::shared_ptr<arrow::Rec
   make_idle();
   Statement statement;
   call(AdbcStatementNew, &connection_, &statement);
-  const auto set = [&](const char* key, std::string_view value) { call(AdbcStatementSetOption, &statement, key, std::string(value).c_str()); };
+  const auto set = [&](const char* key, std::string_view value) {
+    call(AdbcStatementSetOption, &statement, key, std::string(value).c_str());
+  };
   const std::size_t dot = table.find('.');
   if (dot != std::string_view::npos) set(ADBC_INGEST_OPTION_TARGET_DB_SCHEMA, table.substr(0, dot));
   set(ADBC_INGEST_OPTION_TARGET_TABLE, table.substr(dot + 1));
-  set(ADBC_INGEST_OPTION_MODE, into == Into::new_temporary ? ADBC_INGEST_OPTION_MODE_CREATE : ADBC_INGEST_OPTION_MODE_APPEND);
+  set(ADBC_INGEST_OPTION_MODE,
+      into == Into::new_temporary ? ADBC_INGEST_OPTION_MODE_CREATE : ADBC_INGEST_OPTION_MODE_APPEND);
   if (into != Into::lasting) set(ADBC_INGEST_OPTION_TEMPORARY, ADBC_OPTION_VALUE_ENABLED);
   ArrowArrayStream stream{};
   const auto reader = arrow::RecordBatchReader::Make({batch});
-  const arrow::Status exported = reader.ok() ? arrow::ExportRecordBatchReader(*reader, &stream) : reader.status();
+  const arrow::Status exported =
+      reader.ok() ? arrow::ExportRecordBatchReader(*reader, &stream) : reader.status();
   if (!exported.ok()) fail(exported.message());
   call(AdbcStatementBindStream, &statement, &stream);
   call(AdbcStatementExecuteQuery, &statement, nullptr, nullptr);

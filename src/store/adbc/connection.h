@@ -7,8 +7,8 @@
 #include <thread>
 
 #include <arrow-adbc/adbc.h>
-#include "store/store.h"
 #include "base/error.h"
+#include "store/store.h"
 
 namespace arrow {
 class RecordBatch;
@@ -28,10 +28,11 @@ class Connection {
   // `on_row` may itself use the connection.
   void query(const std::string& sql, const Transaction::OnRow& on_row = {});
   enum class Into : std::uint8_t { lasting, temporary, new_temporary };
-// Appends to a table that has the batch's columns. Its name is as the pipeline gives it.
+  // Appends to a table that has the batch's columns. Its name is as the pipeline gives it.
   void ingest(std::string_view table, const std::shared_ptr<arrow::RecordBatch>& batch, Into into);
 
-  // Statements are stopped at this moment, or on an interrupt. With 0 only on an interrupt, and below 0 never.
+  // Statements are stopped at this moment, or on an interrupt. With 0 only on an interrupt, and below 0
+  // never.
   void set_deadline(Micros deadline) { deadline_ = deadline; }
 
  private:

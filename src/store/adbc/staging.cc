@@ -21,9 +21,12 @@ std::string names_in(const arrow::RecordBatch& batch) {
 std::string Staging::put(const std::shared_ptr<arrow::RecordBatch>& batch) {
   const auto numbers = arrow::MakeArrayFromScalar(arrow::Int64Scalar(++batches_), batch->num_rows());
   if (!numbers.ok()) throw std::bad_alloc();
-  const auto [table, is_new] = tables_.try_emplace(batch->schema()->ToString(), fmt::format("_elek_staged_{}", tables_.size()));
-  connection_.ingest(table->second, *batch->AddColumn(0, "_elek_number", *numbers), is_new ? Connection::Into::new_temporary : Connection::Into::temporary);
-  return fmt::format("(SELECT {} FROM {} WHERE _elek_number = {}) AS s", names_in(*batch), dialect_.temporary(table->second), batches_);
+  const auto [table, is_new] =
+      tables_.try_emplace(batch->schema()->ToString(), fmt::format("_elek_staged_{}", tables_.size()));
+  connection_.ingest(table->second, *batch->AddColumn(0, "_elek_number", *numbers),
+                     is_new ? Connection::Into::new_temporary : Connection::Into::temporary);
+  return fmt::format("(SELECT {} FROM {} WHERE _elek_number = {}) AS s", names_in(*batch),
+                     dialect_.temporary(table->second), batches_);
 }
 
 void Staging::insert(const std::string& table, const std::shared_ptr<arrow::RecordBatch>& batch) {
@@ -31,7 +34,8 @@ void Staging::insert(const std::string& table, const std::shared_ptr<arrow::Reco
 }
 
 void Staging::clear() {
-  for (const std::string& table : std::views::values(tables_)) connection_.query("DROP TABLE " + dialect_.temporary(table));
+  for (const std::string& table : std::views::values(tables_))
+    connection_.query("DROP TABLE " + dialect_.temporary(table));
   tables_.clear();
 }
 

@@ -12,27 +12,41 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::string_view locked = "another process has the store open, and DuckDB allows a writer no company";
+constexpr std::string_view locked =
+    "another process has the store open, and DuckDB allows a writer no company";
 
 // DuckDB starts a message with the kind of its error, and may quote values and the statement after it.
 Error explain(const std::string& whole, const std::string& store) {
-  
-const std::string message = printable(whole.substr(0, whole.find('\n')));
+  const std::string message = printable(whole.substr(0, whole.find('\n')));
   const auto has = [&](std::string_view words) { return message.contains(words); };
   const auto error = [&](ErrorKind kind, const char* hint) { return Error(kind, message, {store}, hint); };
   if (has("Could not set lock")) {
     const std::size_t holder = message.find("held in ");
-    const std::string who = holder != std::string::npos ? fmt::format("; it is {})", message.substr(holder + 8, message.find(')', holder) - holder - 8)) : "";
-    return {ErrorKind::unavailable, std::string(locked) + who, {store}, "close it and run again, or raise lock_timeout"};
+    const std::string who =
+        holder != std::string::npos
+            ? fmt::format("; it is {})", message.substr(holder + 8, message.find(')', holder) - holder - 8))
+            : "";
+    return {ErrorKind::unavailable,
+            std::string(locked) + who,
+            {store},
+            "close it and run again, or raise lock_timeout"};
   }
-  if (has("Conversion Error")) return {ErrorKind::input, has("out of range") && !has("Could not convert string") ? too_large : cannot_be_cast};
+  if (has("Conversion Error"))
+    return {ErrorKind::input,
+            has("out of range") && !has("Could not convert string") ? too_large : cannot_be_cast};
   if (has("Out of Range Error")) return {ErrorKind::input, too_large};
-  if (has("not a valid DuckDB database")) return error(ErrorKind::usage, "name a DuckDB file, or a new one, as the store");
+  if (has("not a valid DuckDB database"))
+    return error(ErrorKind::usage, "name a DuckDB file, or a new one, as the store");
   if (has("Out of Memory")) return error(ErrorKind::unavailable, "raise --memory");
   if (has("No space left")) return error(ErrorKind::unavailable, "free some space and run again");
-  if (has("onstraint")) return error(ErrorKind::usage, "say the same in the contract or in rules, so that elek quarantines such rows");
-  if (has("Binder Error") || has("Catalog Error")) return error(ErrorKind::usage, "was a table changed by something other than elek?");
-  if (has("Parser Error") || has("Invalid Input Error") || has("Permission Error") || has("Not implemented Error")) return error(ErrorKind::usage, "");
+  if (has("onstraint"))
+    return error(ErrorKind::usage,
+                 "say the same in the contract or in rules, so that elek quarantines such rows");
+  if (has("Binder Error") || has("Catalog Error"))
+    return error(ErrorKind::usage, "was a table changed by something other than elek?");
+  if (has("Parser Error") || has("Invalid Input Error") || has("Permission Error") ||
+      has("Not implemented Error"))
+    return error(ErrorKind::usage, "");
   return error(ErrorKind::unavailable, "run again");
 }
 
@@ -45,7 +59,9 @@ adbc::Connection::Options options_for(const Resources& resources, const fs::path
           {"autoinstall_known_extensions", "false"},
           {"autoload_known_extensions", "false"},
           {"memory_limit", fmt::format("{}B", std::max(resources.sixteenths(5), memory_min))},
-          {"threads", std::to_string(std::min(resources.workers(), std::max<std::size_t>(resources.sixteenths(5) / (64 * mebibyte), 1)))},
+          {"threads",
+           std::to_string(std::min(resources.workers(),
+                                   std::max<std::size_t>(resources.sixteenths(5) / (64 * mebibyte), 1)))},
           {"temp_directory", scratch / "spill"}};
 }
 
@@ -53,7 +69,8 @@ adbc::Connection::Options options_for(const Resources& resources, const fs::path
 
 Database::ScratchFolder::ScratchFolder() {
   std::string name = fs::temp_directory_path() / "elek-XXXXXX";
-  if (mkdtemp(name.data()) == nullptr) throw std::system_error(errno, std::generic_category(), "cannot create " + name);
+  if (mkdtemp(name.data()) == nullptr)
+    throw std::system_error(errno, std::generic_category(), "cannot create " + name);
   path = name;
 }
 
@@ -63,7 +80,9 @@ Database::ScratchFolder::~ScratchFolder() {
 }
 
 Database::Database(const StoreSettings& settings, StoreAccess access, const Resources& resources)
-    : connection_(options_for(resources, scratch_.path), [store = settings.location](const std::string& message) { return explain(message, store); }) {
+    : connection_(
+          options_for(resources, scratch_.path),
+          [store = settings.location](const std::string& message) { return explain(message, store); }) {
   const std::string file = fs::absolute(settings.location);
   if (access != StoreAccess::write && !store_exists(settings)) {
     attach(":memory:", false, 0);
@@ -80,14 +99,18 @@ Database::Database(const StoreSettings& settings, StoreAccess access, const Reso
     }
   }
   // With statistics propagation, DuckDB 1.5.1 fails on the max() of rows that a transaction has just written.
-for (const char* sql : {"USE _elek_store", "SET disabled_optimizers = 'statistics_propagation'", "SET TimeZone = 'UTC'", "SET enable_external_access = false"}) connection_.query(sql);
+  for (const char* sql : {"USE _elek_store", "SET disabled_optimizers = 'statistics_propagation'",
+                          "SET TimeZone = 'UTC'", "SET enable_external_access = false"})
+    connection_.query(sql);
 }
 
 // Under a name of elek's, so that the file's own cannot be taken for a schema's.
 void Database::attach(const std::string& file, bool read_only, Micros lock_timeout) {
-  for (const Micros deadline = now() + lock_timeout;; std::this_thread::sleep_for(std::chrono::milliseconds(50))) {
+  for (const Micros deadline = now() + lock_timeout;;
+       std::this_thread::sleep_for(std::chrono::milliseconds(50))) {
     try {
-      return connection_.query(fmt::format("ATTACH {} AS _elek_store (TYPE duckdb{})", quote_text(file), read_only ? ", READ_ONLY" : ""));
+      return connection_.query(fmt::format("ATTACH {} AS _elek_store (TYPE duckdb{})", quote_text(file),
+                                           read_only ? ", READ_ONLY" : ""));
     } catch (const Error& error) {
       if (!std::string_view(error.what()).starts_with(locked) || now() >= deadline) throw;
     }

@@ -17,7 +17,8 @@ using FailedQueries = std::map<std::string, std::string, std::less<>>;
 
 class DuckdbTransaction final : public TypedTransaction {
  public:
-  DuckdbTransaction(adbc::Connection& connection, FailedQueries& failed, std::size_t block_bytes) : connection_(connection), failed_(failed), block_bytes_(block_bytes) {
+  DuckdbTransaction(adbc::Connection& connection, FailedQueries& failed, std::size_t block_bytes)
+      : connection_(connection), failed_(failed), block_bytes_(block_bytes) {
     connection.set_deadline(0);
     connection.query("BEGIN");
   }
@@ -27,7 +28,8 @@ class DuckdbTransaction final : public TypedTransaction {
     try {
       connection_.set_deadline(-1);
       if (!committed_) connection_.query("ROLLBACK");
-    } catch (const Error&) {  // NOLINT(bugprone-empty-catch): it has ended already, or does when the file is closed
+    } catch (const Error&) {  // NOLINT(bugprone-empty-catch): it has ended already, or does when the file is
+                              // closed
     }
   }
 
@@ -35,27 +37,35 @@ class DuckdbTransaction final : public TypedTransaction {
 
   void run(std::string_view sql, SqlRow parameters, const OnRow& on_row) override {
     invariant(!committed_, "a transaction is not used after its commit");
-    connection_.query(parameters.empty() ? std::string(sql) : fill_placeholders(sql, [&](std::size_t index) { return literal_of(parameters[index]); }), on_row);
+    connection_.query(
+        parameters.empty()
+            ? std::string(sql)
+            : fill_placeholders(sql, [&](std::size_t index) { return literal_of(parameters[index]); }),
+        on_row);
   }
 
   void insert(std::string_view table, std::span<const std::string_view> columns, SqlRow values) override {
-    staging_.insert( std::string(table), adbc::batch_of(values, columns));
+    staging_.insert(std::string(table), adbc::batch_of(values, columns));
   }
 
   // query() takes one SELECT and nothing else.
-  std::expected<void, std::string> run_guarded(std::string_view sql, Micros time_limit, const OnRow& on_row) override {
+  std::expected<void, std::string> run_guarded(std::string_view sql, Micros time_limit,
+                                               const OnRow& on_row) override {
     if (const auto known = failed_.find(sql); known != failed_.end()) return std::unexpected(known->second);
     const Micros deadline = now() + time_limit;
     try {
       connection_.set_deadline(on_row ? deadline : 0);
-      connection_.query(fmt::format("SELECT * FROM query({}){}", quote_text(sql), on_row ? "" : " LIMIT 0"), on_row);
+      connection_.query(fmt::format("SELECT * FROM query({}){}", quote_text(sql), on_row ? "" : " LIMIT 0"),
+                        on_row);
       connection_.set_deadline(0);
       return {};
     } catch (const Error& error) {
       const bool too_slow = on_row && now() > deadline;
-      if (error.kind() == ErrorKind::interrupted || (error.kind() == ErrorKind::unavailable && !too_slow)) throw;
+      if (error.kind() == ErrorKind::interrupted || (error.kind() == ErrorKind::unavailable && !too_slow))
+        throw;
       const std::string_view said = error.what();
-      const std::string why = too_slow ? past_time_limit(time_limit) : std::string(said.contains("single SELECT") ? only_reads : said);
+      const std::string why = too_slow ? past_time_limit(time_limit)
+                                       : std::string(said.contains("single SELECT") ? only_reads : said);
       if (!on_row) return std::unexpected(why);
       failed_.emplace(sql, why);
       throw StartOver();
@@ -66,23 +76,30 @@ class DuckdbTransaction final : public TypedTransaction {
     const std::size_t dot = table.find('.');
     const std::string_view schema = dot != std::string_view::npos ? table.substr(0, dot) : "main";
     const auto listed = [&](std::string_view kind) {
-      return integer(fmt::format("SELECT 1 FROM duckdb_{0}s() WHERE NOT internal AND lower(schema_name) = lower(?) AND lower({0}_name) = lower(?)", kind), {schema, table.substr(dot + 1)}) != 0;
+      return integer(fmt::format("SELECT 1 FROM duckdb_{0}s() WHERE NOT internal AND lower(schema_name) = "
+                                 "lower(?) AND lower({0}_name) = lower(?)",
+                                 kind),
+                     {schema, table.substr(dot + 1)}) != 0;
     };
     return listed("table") || listed("view");
-}
+  }
 
   TableShape describe(std::string_view table) override {
     TableShape shape;
     if (!has_table(table)) return shape;
     query("DESCRIBE " + dialect().table(table), {}, [&](SqlRow row) {
-      shape.columns.push_back({.name = row[0].text(), .declared = row[1].text(), .required = row[2].bytes() == "NO", .has_default = !row[4].is_null()});
+      shape.columns.push_back({.name = row[0].text(),
+                               .declared = row[1].text(),
+                               .required = row[2].bytes() == "NO",
+                               .has_default = !row[4].is_null()});
       interpret_type(shape.columns.back());
     });
     return shape;
   }
 
   void create_table(std::string_view table, const RowLayout& layout) override {
-    if (table.contains('.')) execute("CREATE SCHEMA IF NOT EXISTS " + quote_name(table.substr(0, table.find('.'))));
+    if (table.contains('.'))
+      execute("CREATE SCHEMA IF NOT EXISTS " + quote_name(table.substr(0, table.find('.'))));
     execute(fmt::format("CREATE TABLE {} ({})", dialect().table(table), table_definition(layout, dialect())));
   }
 
@@ -97,14 +114,14 @@ class DuckdbTransaction final : public TypedTransaction {
     connection_.set_deadline(-1);
     // After a failure COMMIT would roll back and call that a success, but any other statement is refused.
     execute("SELECT 1");
-staging_.clear();
+    staging_.clear();
     execute("COMMIT");
     committed_ = true;
   }
 
  private:
   adbc::Connection& connection_;
-adbc::Staging staging_{connection_, duckdb::dialect()};
+  adbc::Staging staging_{connection_, duckdb::dialect()};
   FailedQueries& failed_;
   std::size_t block_bytes_;
   bool committed_ = false;
@@ -116,7 +133,9 @@ class DuckdbStore final : public Store {
   DuckdbStore(const StoreSettings& settings, StoreAccess access, const Resources& resources)
       : database_(settings, access, resources), block_bytes_(resources.sixteenths(1) / 4) {}
 
-  std::unique_ptr<Transaction> write() override { return std::make_unique<DuckdbTransaction>(database_.connection(), failed_, block_bytes_); }
+  std::unique_ptr<Transaction> write() override {
+    return std::make_unique<DuckdbTransaction>(database_.connection(), failed_, block_bytes_);
+  }
   std::unique_ptr<Transaction> read() override { return write(); }
 
  private:

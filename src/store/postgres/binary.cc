@@ -31,9 +31,11 @@ void put_bytes(Buffer& out, std::string_view bytes, std::string_view prefix = {}
 void put_numeric(Buffer& out, Int128 digits, int scale) {
   const int padding = (4 - (scale % 4)) % 4;
   Int128 rest = digits < 0 ? -digits : digits;
-  std::array<std::int16_t, 11> groups{static_cast<std::int16_t>(rest % power_of_ten(4 - padding) * power_of_ten(padding))};
+  std::array<std::int16_t, 11> groups{
+      static_cast<std::int16_t>(rest % power_of_ten(4 - padding) * power_of_ten(padding))};
   std::size_t count = 1;
-  for (rest /= power_of_ten(4 - padding); rest != 0; rest /= 10'000) groups[count++] = static_cast<std::int16_t>(rest % 10'000);
+  for (rest /= power_of_ten(4 - padding); rest != 0; rest /= 10'000)
+    groups[count++] = static_cast<std::int16_t>(rest % 10'000);
   put(out, static_cast<std::int32_t>(8 + (2 * count)));
   put(out, static_cast<std::int16_t>(count));
   put(out, static_cast<std::int16_t>(static_cast<int>(count) - 1 - ((scale + padding) / 4)));
@@ -46,7 +48,8 @@ void put_numeric(Buffer& out, Int128 digits, int scale) {
 
 Encoding Encoding::of(Type type) {
   // In the order of Kind. JSON goes as text, and is cast.
-  constexpr std::array oids{oid::boolean, oid::int8, oid::float8, oid::numeric, oid::text, oid::date, oid::time, oid::timestamptz, oid::text};
+  constexpr std::array oids{oid::boolean, oid::int8, oid::float8,      oid::numeric, oid::text,
+                            oid::date,    oid::time, oid::timestamptz, oid::text};
   return {type, oids[std::to_underlying(type.kind)]};
 }
 
@@ -76,7 +79,8 @@ void append_field(Buffer& out, Value value, const Encoding& encoding) {
 void append_field(Buffer& out, const SqlValue& value) {
   if (value.is_null()) return put<std::int32_t>(out, -1);
   if (const auto* integer = std::get_if<std::int64_t>(&value.variant())) return put_field(out, *integer);
-  if (const auto* real = std::get_if<double>(&value.variant())) return put_field(out, std::bit_cast<std::int64_t>(*real));
+  if (const auto* real = std::get_if<double>(&value.variant()))
+    return put_field(out, std::bit_cast<std::int64_t>(*real));
   put_bytes(out, value.bytes());
 }
 
@@ -84,7 +88,8 @@ void append_field_count(Buffer& out, std::size_t count) { put(out, static_cast<s
 
 Parameter parameter_of(const SqlValue& value) {
   if (value.is_null()) return {};
-  constexpr std::array<Oid, 5> oids{0, oid::int8, oid::float8, oid::text, oid::bytea};  // in the order of the variant
+  constexpr std::array<Oid, 5> oids{0, oid::int8, oid::float8, oid::text,
+                                    oid::bytea};  // in the order of the variant
   Buffer field;
   append_field(field, value);
   return {oids[value.variant().index()], std::string(field.view().substr(sizeof(std::int32_t)))};
@@ -93,7 +98,8 @@ Parameter parameter_of(const SqlValue& value) {
 Parameter array_of(const Buffer& fields, std::size_t count, Oid element) {
   Buffer head;
   // One dimension, nulls allowed, the type, the length and the first index.
-  for (const std::size_t number : {1UZ, 1UZ, std::size_t{element}, count, 1UZ}) put(head, static_cast<std::int32_t>(number));
+  for (const std::size_t number : {1UZ, 1UZ, std::size_t{element}, count, 1UZ})
+    put(head, static_cast<std::int32_t>(number));
   return {0, std::string(head.view()).append(fields.view())};
 }
 

@@ -12,11 +12,16 @@ namespace {
 
 TableShape::Column read_column(SqlRow row) {
   static const std::map<std::string_view, Kind> kinds{
-      {"bool", Kind::boolean}, {"int2", Kind::integer}, {"int4", Kind::integer}, {"int8", Kind::integer}, {"float8", Kind::real},
-      {"numeric", Kind::decimal}, {"text", Kind::text}, {"varchar", Kind::text}, {"date", Kind::date}, {"time", Kind::time},
-      {"timestamp", Kind::timestamp}, {"timestamptz", Kind::timestamp}, {"json", Kind::json}, {"jsonb", Kind::json}};
-  TableShape::Column column{.name = row[0].text(), .declared = row[1].text(), .required = row[4].integer() != 0,
-                            .has_default = row[5].integer() != 0, .sorts_as_bytes = row[6].integer() != 0};
+      {"bool", Kind::boolean}, {"int2", Kind::integer},        {"int4", Kind::integer},
+      {"int8", Kind::integer}, {"float8", Kind::real},         {"numeric", Kind::decimal},
+      {"text", Kind::text},    {"varchar", Kind::text},        {"date", Kind::date},
+      {"time", Kind::time},    {"timestamp", Kind::timestamp}, {"timestamptz", Kind::timestamp},
+      {"json", Kind::json},    {"jsonb", Kind::json}};
+  TableShape::Column column{.name = row[0].text(),
+                            .declared = row[1].text(),
+                            .required = row[4].integer() != 0,
+                            .has_default = row[5].integer() != 0,
+                            .sorts_as_bytes = row[6].integer() != 0};
   const std::string_view name = row[2].bytes();
   const auto modifier = static_cast<int>(row[3].integer());
   const auto kind = kinds.find(name);
@@ -35,7 +40,10 @@ TableShape::Column read_column(SqlRow row) {
 void require_short(std::string_view name) {
   constexpr std::size_t name_bytes_max = 63;
   if (name.size() > name_bytes_max)
-    throw Error(ErrorKind::usage, fmt::format("the name {} is longer than the {} bytes that PostgreSQL allows", quote_name(name), name_bytes_max), {}, "shorten it");
+    throw Error(ErrorKind::usage,
+                fmt::format("the name {} is longer than the {} bytes that PostgreSQL allows",
+                            quote_name(name), name_bytes_max),
+                {}, "shorten it");
 }
 
 }  // namespace
@@ -44,15 +52,19 @@ TableShape describe(Transaction& transaction, std::string_view table, const std:
   TableShape shape;
   const std::string name = transaction.dialect().table(table);
   transaction.query(
-      "SELECT attname, format_type(atttypid, atttypmod), typname, atttypmod, attnotnull, atthasdef OR attidentity <> '', "
+      "SELECT attname, format_type(atttypid, atttypmod), typname, atttypmod, attnotnull, atthasdef OR "
+      "attidentity <> '', "
       "attcollation IN (0, 'pg_catalog.\"C\"'::regcollation) "
-      "FROM pg_attribute JOIN pg_type t ON t.oid = atttypid JOIN pg_class c ON c.oid = attrelid JOIN pg_namespace n ON n.oid = relnamespace "
+      "FROM pg_attribute JOIN pg_type t ON t.oid = atttypid JOIN pg_class c ON c.oid = attrelid JOIN "
+      "pg_namespace n ON n.oid = relnamespace "
       "WHERE attrelid = to_regclass(?) AND attnum > 0 AND NOT attisdropped "
       "AND (? = 1 OR relpersistence = 't' OR nspname IN (current_schema(), ?)) ORDER BY attnum",
-      {name, table.contains('.'), ledger_schema}, [&](SqlRow row) { shape.columns.push_back(read_column(row)); });
+      {name, table.contains('.'), ledger_schema},
+      [&](SqlRow row) { shape.columns.push_back(read_column(row)); });
   if (shape.columns.empty()) return shape;
   transaction.query(
-      "SELECT place, attname FROM pg_index, unnest(indkey) WITH ORDINALITY AS k (number, place), pg_attribute "
+      "SELECT place, attname FROM pg_index, unnest(indkey) WITH ORDINALITY AS k (number, place), "
+      "pg_attribute "
       "WHERE indrelid = to_regclass(?) AND attrelid = indrelid AND attnum = number AND place <= indnkeyatts "
       "AND indisunique AND indisvalid AND indpred IS NULL AND indexprs IS NULL ORDER BY indexrelid, place",
       {name}, [&](SqlRow row) {
@@ -62,10 +74,13 @@ TableShape describe(Transaction& transaction, std::string_view table, const std:
   return shape;
 }
 
-// IF NOT EXISTS needs the right to create schemas even if there is nothing to do, and is not safe beside another run.
+// IF NOT EXISTS needs the right to create schemas even if there is nothing to do, and is not safe beside
+// another run.
 void create_schema(Transaction& transaction, std::string_view name) {
   require_short(name);
-  const auto exists = [&] { return transaction.integer("SELECT count(*) FROM pg_namespace WHERE nspname = ?", {name}) != 0; };
+  const auto exists = [&] {
+    return transaction.integer("SELECT count(*) FROM pg_namespace WHERE nspname = ?", {name}) != 0;
+  };
   if (exists()) return;
   transaction.lock_ledger();
   if (!exists()) transaction.execute("CREATE SCHEMA " + quote_name(name));
@@ -77,8 +92,9 @@ void create_table(Transaction& transaction, std::string_view table, const RowLay
   for (const RowLayout::Slot& slot : layout.slots()) require_short(slot.column.name);
   if (dot != std::string_view::npos) create_schema(transaction, table.substr(0, dot));
   // In the order of their bytes, keys arrive sorted for the index, and no upgrade of a locale can reorder it.
-  transaction.execute(fmt::format("CREATE TABLE {} ({}, PRIMARY KEY ({}))", transaction.dialect().table(table),
-                                  table_definition(layout, transaction.dialect(), " COLLATE \"C\""), names_of(layout.key())));
+  transaction.execute(
+      fmt::format("CREATE TABLE {} ({}, PRIMARY KEY ({}))", transaction.dialect().table(table),
+                  table_definition(layout, transaction.dialect(), " COLLATE \"C\""), names_of(layout.key())));
 }
 
 void create_index(Transaction& transaction, std::string_view table, std::span<const Column> columns) {
@@ -89,11 +105,14 @@ void create_index(Transaction& transaction, std::string_view table, std::span<co
   std::string names;
   for (const Column& column : columns) names += column.name + '\n';
   const std::string name = transaction.dialect().table(table);
-  if (transaction.integer(
-          "SELECT count(*) FROM pg_index WHERE indrelid = to_regclass(?) AND indisvalid AND indpred IS NULL AND indexprs IS NULL "
-          "AND starts_with((SELECT string_agg(attname || chr(10), '' ORDER BY place) FROM unnest(indkey) WITH ORDINALITY AS k (number, place) "
-          "JOIN pg_attribute ON attrelid = indrelid AND attnum = number), ?)", {name, names}) == 0)
-    transaction.execute(fmt::format("CREATE INDEX ON {} USING {} ({})", name, hashed ? "hash" : "btree", quote_names(columns)));
+  if (transaction.integer("SELECT count(*) FROM pg_index WHERE indrelid = to_regclass(?) AND indisvalid AND "
+                          "indpred IS NULL AND indexprs IS NULL "
+                          "AND starts_with((SELECT string_agg(attname || chr(10), '' ORDER BY place) FROM "
+                          "unnest(indkey) WITH ORDINALITY AS k (number, place) "
+                          "JOIN pg_attribute ON attrelid = indrelid AND attnum = number), ?)",
+                          {name, names}) == 0)
+    transaction.execute(fmt::format("CREATE INDEX ON {} USING {} ({})", name, hashed ? "hash" : "btree",
+                                    quote_names(columns)));
 }
 
 void reset_model(Transaction& transaction, std::string_view table, std::span<const Column> columns) {
@@ -104,9 +123,12 @@ void reset_model(Transaction& transaction, std::string_view table, std::span<con
   if (shape.columns.empty()) return transaction.Transaction::reset_model(table, columns);
 
   // Columns can only be added at the end. So they keep their order only if nothing hangs on the single ones.
-  const bool in_use = transaction.integer(
-      "SELECT EXISTS (SELECT FROM pg_depend WHERE refobjid = to_regclass(?) AND classid = 'pg_rewrite'::regclass) "
-      "OR EXISTS (SELECT FROM pg_attribute WHERE attrelid = to_regclass(?) AND attacl IS NOT NULL)", {name, name}) != 0;
+  const bool in_use =
+      transaction.integer(
+          "SELECT EXISTS (SELECT FROM pg_depend WHERE refobjid = to_regclass(?) AND classid = "
+          "'pg_rewrite'::regclass) "
+          "OR EXISTS (SELECT FROM pg_attribute WHERE attrelid = to_regclass(?) AND attacl IS NOT NULL)",
+          {name, name}) != 0;
   transaction.execute("DELETE FROM " + name);
   std::vector<Column> missing(columns.begin(), columns.end());
   for (const TableShape::Column& old : shape.columns) {
@@ -116,12 +138,15 @@ void reset_model(Transaction& transaction, std::string_view table, std::span<con
       continue;
     }
     // A query that gave no values says nothing of their type.
-    if (old.type != wanted->type && !(wanted->untyped && old.type && old.type->is_numeric() == wanted->type.is_numeric()))
-      transaction.execute(fmt::format("ALTER TABLE {} ALTER COLUMN {} TYPE {} USING NULL", name, quote_name(old.name), transaction.dialect().column_type(wanted->type)));
+    if (old.type != wanted->type &&
+        !(wanted->untyped && old.type && old.type->is_numeric() == wanted->type.is_numeric()))
+      transaction.execute(fmt::format("ALTER TABLE {} ALTER COLUMN {} TYPE {} USING NULL", name,
+                                      quote_name(old.name), transaction.dialect().column_type(wanted->type)));
     missing.erase(wanted);
   }
   for (const Column& column : missing)
-    transaction.execute(fmt::format("ALTER TABLE {} ADD COLUMN {}", name, transaction.column_definitions({&column, 1})));
+    transaction.execute(
+        fmt::format("ALTER TABLE {} ADD COLUMN {}", name, transaction.column_definitions({&column, 1})));
 }
 
 }  // namespace elek::postgres

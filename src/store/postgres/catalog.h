@@ -5,7 +5,8 @@
 
 namespace elek::postgres {
 
-// A name without a schema means a temporary table, one in the first schema of the search path, or the ledger's.
+// A name without a schema means a temporary table, one in the first schema of the search path, or the
+// ledger's.
 TableShape describe(Transaction& transaction, std::string_view table, const std::string& ledger_schema);
 void create_schema(Transaction& transaction, std::string_view name);
 void create_table(Transaction& transaction, std::string_view table, const RowLayout& layout);

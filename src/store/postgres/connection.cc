@@ -3,8 +3,8 @@
 #include <charconv>
 #include <cstdlib>
 
-#include <poll.h>
 #include <fmt/format.h>
+#include <poll.h>
 #include "base/buffer.h"
 #include "base/interrupt.h"
 #include "store/cells.h"
@@ -16,7 +16,8 @@ namespace {
 // A cell as SQLite would give it.
 SqlValue cell_of(const PGresult* result, int row, int column, Arena& arena) {
   if (PQgetisnull(result, row, column) != 0) return {};
-  std::string_view text(PQgetvalue(result, row, column), static_cast<std::size_t>(PQgetlength(result, row, column)));
+  std::string_view text(PQgetvalue(result, row, column),
+                        static_cast<std::size_t>(PQgetlength(result, row, column)));
   switch (PQftype(result, column)) {
     case oid::boolean: return text == "t";
     case oid::int2:
@@ -43,21 +44,37 @@ void visit_rows(const PGresult* result, const Transaction::OnRow& on_row) {
   Arena arena;
   std::vector<SqlValue> cells(static_cast<std::size_t>(PQnfields(result)));
   for (int row = 0; row < PQntuples(result); ++row) {
-    for (std::size_t column = 0; column < cells.size(); ++column) cells[column] = cell_of(result, row, static_cast<int>(column), arena);
+    for (std::size_t column = 0; column < cells.size(); ++column)
+      cells[column] = cell_of(result, row, static_cast<int>(column), arena);
     on_row(cells);
   }
 }
 
-bool is_failure(const PGresult* result) { return PQresultStatus(result) == PGRES_FATAL_ERROR || PQresultStatus(result) == PGRES_BAD_RESPONSE; }
+bool is_failure(const PGresult* result) {
+  return PQresultStatus(result) == PGRES_FATAL_ERROR || PQresultStatus(result) == PGRES_BAD_RESPONSE;
+}
 
 }  // namespace
 
-Connection::Connection(StoreSettings settings) : settings_(std::move(settings)), name_(name_of_store(settings_.location)) { connect(); }
+Connection::Connection(StoreSettings settings)
+    : settings_(std::move(settings)), name_(name_of_store(settings_.location)) {
+  connect();
+}
 
 void Connection::connect() {
-  // The URL overrides what stands before it. With these, a server that has vanished is missed within a minute.
-  const std::array keys{"connect_timeout", "keepalives_idle", "keepalives_interval", "keepalives_count", "fallback_application_name", "dbname", "client_encoding", static_cast<const char*>(nullptr)};
-  const std::array values{std::getenv("PGCONNECT_TIMEOUT") != nullptr ? "" : "10", "30", "10", "3", "elek", settings_.location.c_str(), "UTF8"};
+  // The URL overrides what stands before it. With these, a server that has vanished is missed within a
+  // minute.
+  const std::array keys{"connect_timeout",           "keepalives_idle",
+                        "keepalives_interval",       "keepalives_count",
+                        "fallback_application_name", "dbname",
+                        "client_encoding",           static_cast<const char*>(nullptr)};
+  const std::array values{std::getenv("PGCONNECT_TIMEOUT") != nullptr ? "" : "10",
+                          "30",
+                          "10",
+                          "3",
+                          "elek",
+                          settings_.location.c_str(),
+                          "UTF8"};
   handle_.reset(PQconnectdbParams(keys.data(), values.data(), 1));
   stop_if_interrupted();
   if (PQstatus(handle_.get()) != CONNECTION_OK) throw connection_error(PQerrorMessage(handle_.get()), name_);
@@ -68,26 +85,39 @@ void Connection::connect() {
 void Connection::set_up() {
   const std::string_view encoding = PQparameterStatus(handle(), "server_encoding");
   if (encoding != "UTF8" && encoding != "SQL_ASCII")
-    throw Error(ErrorKind::usage, fmt::format("the database's encoding is {}, which cannot hold all text", encoding), {name_}, "create one with ENCODING 'UTF8'");
-  if (PQserverVersion(handle()) < 15'0000) throw Error(ErrorKind::usage, "elek needs PostgreSQL 15 or later", {name_});
+    throw Error(ErrorKind::usage,
+                fmt::format("the database's encoding is {}, which cannot hold all text", encoding), {name_},
+                "create one with ENCODING 'UTF8'");
+  if (PQserverVersion(handle()) < 15'0000)
+    throw Error(ErrorKind::usage, "elek needs PostgreSQL 15 or later", {name_});
   // A lock_timeout of 0 would mean none. A commit that is not flushed could be reported, and then lost.
-  execute(fmt::format("SET timezone = 'UTC'; SET datestyle = 'ISO, YMD'; SET extra_float_digits = 1; SET bytea_output = hex; "
-      "SET standard_conforming_strings = on; SET jit = off; SET cursor_tuple_fraction = 1; SET lock_timeout = {}; "
-      "SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'",
+  execute(fmt::format(
+      "SET timezone = 'UTC'; SET datestyle = 'ISO, YMD'; SET extra_float_digits = 1; SET bytea_output = hex; "
+      "SET standard_conforming_strings = on; SET jit = off; SET cursor_tuple_fraction = 1; SET lock_timeout "
+      "= {}; "
+      "SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = "
+      "'off'",
       std::clamp<Micros>(settings_.lock_timeout / 1000, 1, std::numeric_limits<std::int32_t>::max())));
   std::string schema;
-  query("SELECT current_schema(), (SELECT collname FROM pg_collation WHERE collname IN ('pg_c_utf8', 'C.utf8', 'default') "
-        "ORDER BY collname = 'default', collname = 'C.utf8' LIMIT 1)", {}, [&](SqlRow row) {
-    schema = row[0].text();
-    unicode_collation_ = encoding == "UTF8" ? quote_name(row[1].bytes()) : "";
-  });
-  if (schema.empty()) throw Error(ErrorKind::usage, "no schema of the search_path exists, or may be used", {name_}, "create one, or grant USAGE and CREATE on it");
+  query(
+      "SELECT current_schema(), (SELECT collname FROM pg_collation WHERE collname IN ('pg_c_utf8', 'C.utf8', "
+      "'default') "
+      "ORDER BY collname = 'default', collname = 'C.utf8' LIMIT 1)",
+      {}, [&](SqlRow row) {
+        schema = row[0].text();
+        unicode_collation_ = encoding == "UTF8" ? quote_name(row[1].bytes()) : "";
+      });
+  if (schema.empty())
+    throw Error(ErrorKind::usage, "no schema of the search_path exists, or may be used", {name_},
+                "create one, or grant USAGE and CREATE on it");
   ledger_schema_ = schema == "public" ? "_elek" : "_elek_" + schema;
-  execute(fmt::format("SELECT set_config('search_path', current_setting('search_path') || {}, false)", quote_text(", " + quote_name(ledger_schema_))));
+  execute(fmt::format("SELECT set_config('search_path', current_setting('search_path') || {}, false)",
+                      quote_text(", " + quote_name(ledger_schema_))));
 }
 
 PGconn* Connection::handle() {
-  if (!handle_) throw Error(ErrorKind::unavailable, "the connection was closed after an earlier failure", {name_});
+  if (!handle_)
+    throw Error(ErrorKind::unavailable, "the connection was closed after an earlier failure", {name_});
   return handle_.get();
 }
 
@@ -104,7 +134,8 @@ Connection::Result Connection::next_result() {
   while (PQisBusy(handle()) != 0) {
     if (interrupt_requested() && !committing_) {
       // The server would otherwise go on, and keep its locks, until it has something to send.
-      const std::unique_ptr<PGcancelConn, void (*)(PGcancelConn*)> cancel(PQcancelCreate(handle()), PQcancelFinish);
+      const std::unique_ptr<PGcancelConn, void (*)(PGcancelConn*)> cancel(PQcancelCreate(handle()),
+                                                                          PQcancelFinish);
       PQcancelBlocking(cancel.get());
       handle_.reset();
       stop_if_interrupted();
@@ -133,7 +164,10 @@ void Connection::make_idle() {
   if (std::exchange(copying_, {}).empty()) return;
   if (PQputCopyData(handle(), "\xff\xff", 2) == 1) PQputCopyEnd(handle(), nullptr);
   if (const Result done = finish(); PQcmdTuples(done.get()) != std::to_string(copied_))
-    throw Error(ErrorKind::usage, fmt::format("a table kept only {} of {} rows that it was given", PQcmdTuples(done.get()), copied_), {name_}, "does a trigger drop or divert rows?");
+    throw Error(
+        ErrorKind::usage,
+        fmt::format("a table kept only {} of {} rows that it was given", PQcmdTuples(done.get()), copied_),
+        {name_}, "does a trigger drop or divert rows?");
 }
 
 void Connection::execute(const std::string& sql) {
@@ -142,7 +176,8 @@ void Connection::execute(const std::string& sql) {
   finish();
 }
 
-void Connection::query(const std::string& sql, std::span<const Parameter> parameters, const Transaction::OnRow& on_row) {
+void Connection::query(const std::string& sql, std::span<const Parameter> parameters,
+                       const Transaction::OnRow& on_row) {
   make_idle();
   std::vector<Oid> types;
   std::vector<const char*> values;
@@ -153,14 +188,17 @@ void Connection::query(const std::string& sql, std::span<const Parameter> parame
     sizes.push_back(bytes ? static_cast<int>(bytes->size()) : 0);
   }
   const std::vector<int> binary(parameters.size(), 1);
-  if (PQsendQueryParams(handle(), sql.c_str(), static_cast<int>(parameters.size()), types.data(), values.data(), sizes.data(), binary.data(), 0) == 0) fail(nullptr);
+  if (PQsendQueryParams(handle(), sql.c_str(), static_cast<int>(parameters.size()), types.data(),
+                        values.data(), sizes.data(), binary.data(), 0) == 0)
+    fail(nullptr);
   PQsetChunkedRowsMode(handle(), 64);
 
   const auto ahead = reading_ = std::make_shared<std::deque<Result>>();
   const auto discard_rest = [&](Connection*) {
     if (reading_ != ahead) return;
     reading_.reset();
-    while (handle_ && Result(PQgetResult(handle_.get()))) {}
+    while (handle_ && Result(PQgetResult(handle_.get()))) {
+    }
   };
   const std::unique_ptr<Connection, decltype(discard_rest)> at_exit(this, discard_rest);
   for (;; ahead->pop_front()) {
@@ -185,7 +223,9 @@ void Connection::copy(const std::string& statement, std::string_view rows, std::
   }
   copied_ += count;
   // The server holds each message whole.
-  for (constexpr std::size_t piece = 64 * kibibyte; !rows.empty(); rows.remove_prefix(std::min(piece, rows.size()))) put(rows.substr(0, piece));
+  for (constexpr std::size_t piece = 64 * kibibyte; !rows.empty();
+       rows.remove_prefix(std::min(piece, rows.size())))
+    put(rows.substr(0, piece));
 }
 
 void Connection::begin(const std::string& sql) {
@@ -210,7 +250,8 @@ void Connection::commit() {
   } catch (const Error&) {
     committing_ = false;
     if (PQstatus(handle()) == CONNECTION_OK) throw;
-    throw Error(ErrorKind::unavailable, "the connection was lost during a commit, which may or may not have landed", {name_},
+    throw Error(ErrorKind::unavailable,
+                "the connection was lost during a commit, which may or may not have landed", {name_},
                 "run again; the ledger knows which, so nothing is loaded twice");
   }
 }
@@ -218,7 +259,8 @@ void Connection::commit() {
 void Connection::roll_back(const char* sql) noexcept {
   // PQexec ends an open COPY with a failure. If it fails itself, the server rolls back when the session ends.
   copying_.clear();
-  if (handle_ && PQresultStatus(Result(PQexec(handle_.get(), sql)).get()) != PGRES_COMMAND_OK) handle_.reset();
+  if (handle_ && PQresultStatus(Result(PQexec(handle_.get(), sql)).get()) != PGRES_COMMAND_OK)
+    handle_.reset();
 }
 
 }  // namespace elek::postgres

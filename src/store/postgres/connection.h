@@ -12,8 +12,8 @@ namespace elek::postgres {
 
 // The numbers of built-in types, which never change.
 namespace oid {
-constexpr Oid boolean = 16, bytea = 17, int8 = 20, int2 = 21, int4 = 23, text = 25, float4 = 700, float8 = 701,
-              date = 1082, time = 1083, timestamptz = 1184, numeric = 1700;
+constexpr Oid boolean = 16, bytea = 17, int8 = 20, int2 = 21, int4 = 23, text = 25, float4 = 700,
+              float8 = 701, date = 1082, time = 1083, timestamptz = 1184, numeric = 1700;
 }  // namespace oid
 
 // In the binary format.
@@ -43,7 +43,8 @@ class Connection {
   // The SQLSTATE of the last failure; empty if it was the connection's.
   [[nodiscard]] const std::string& state() const { return state_; }
   [[nodiscard]] const std::string& ledger_schema() const { return ledger_schema_; }
-  // A collation that knows the letter case of all Unicode. Empty if the database does not know its own encoding.
+  // A collation that knows the letter case of all Unicode. Empty if the database does not know its own
+  // encoding.
   [[nodiscard]] const std::string& unicode_collation() const { return unicode_collation_; }
 
  private:

@@ -14,47 +14,68 @@
 namespace elek::postgres {
 namespace {
 
-std::string first_line(std::string_view message) { return printable(trim(message.substr(0, message.find('\n')))); }
+std::string first_line(std::string_view message) {
+  return printable(trim(message.substr(0, message.find('\n'))));
+}
 
 }  // namespace
 
 Error error_for(std::string_view state, const std::string& message, const std::string& store) {
-  const auto error = [&](ErrorKind kind, const char* hint) { return Error(kind, first_line(message), {store}, hint); };
+  const auto error = [&](ErrorKind kind, const char* hint) {
+    return Error(kind, first_line(message), {store}, hint);
+  };
   const std::string_view family = state.substr(0, 2);
   if (state == "22003" || state == "22008") return {ErrorKind::input, too_large};
   if (state == "22P02" || state == "22007") return {ErrorKind::input, cannot_be_cast};
   if (state == "22012") return {ErrorKind::input, first_line(message)};
-  if (family == "22") return {ErrorKind::input, fmt::format("the store cannot work with a value (SQLSTATE {})", state)};
+  if (family == "22")
+    return {ErrorKind::input, fmt::format("the store cannot work with a value (SQLSTATE {})", state)};
   if (state == "55P03")
-    return {ErrorKind::unavailable, "another process is writing to the store", {store}, "run again, or raise lock_timeout"};
+    return {ErrorKind::unavailable,
+            "another process is writing to the store",
+            {store},
+            "run again, or raise lock_timeout"};
   if (state == "53100") return error(ErrorKind::unavailable, "free some space and run again");
   if (state == "25006") return error(ErrorKind::unavailable, "is the server a standby?");
-  if (state == "42501") return error(ErrorKind::usage, "grant it to elek's user, who needs CREATE and TEMP on the database and CREATE on the schema");
+  if (state == "42501")
+    return error(
+        ErrorKind::usage,
+        "grant it to elek's user, who needs CREATE and TEMP on the database and CREATE on the schema");
   if (state == "2BP01") return error(ErrorKind::usage, "drop or change the view that reads it");
-  if (family == "23") return error(ErrorKind::usage, "say the same in the contract or in rules, so that elek quarantines such rows");
+  if (family == "23")
+    return error(ErrorKind::usage,
+                 "say the same in the contract or in rules, so that elek quarantines such rows");
   if (family == "42") return error(ErrorKind::usage, "was a table changed by something other than elek?");
   constexpr std::array<std::string_view, 8> passing{"", "08", "25", "40", "53", "57", "58", "XX"};
-  return std::ranges::contains(passing, family) ? error(ErrorKind::unavailable, "run again") : error(ErrorKind::usage, "");
+  return std::ranges::contains(passing, family) ? error(ErrorKind::unavailable, "run again")
+                                                : error(ErrorKind::usage, "");
 }
 
 Error connection_error(const std::string& message, const std::string& store) {
-  constexpr std::array lasting{"password", "does not exist", "pg_hba.conf", "certificate", "invalid ", "permission denied", "support SSL"};
+  constexpr std::array lasting{"password", "does not exist",    "pg_hba.conf", "certificate",
+                               "invalid ", "permission denied", "support SSL"};
   if (std::ranges::any_of(lasting, [&](const char* words) { return message.contains(words); }))
     return {ErrorKind::usage, first_line(message), {store}, "check the store's URL and the PG variables"};
   return {ErrorKind::unavailable, first_line(message), {store}, "run again when the server is up"};
 }
 
 std::string name_of_store(const std::string& url) {
-  // libpq's own complaints quote the URL, and it takes the rest of a password with @ or / for a host or database.
-  const std::unique_ptr<PQconninfoOption, void (*)(PQconninfoOption*)> options(PQconninfoParse(url.c_str(), nullptr), PQconninfoFree);
+  // libpq's own complaints quote the URL, and it takes the rest of a password with @ or / for a host or
+  // database.
+  const std::unique_ptr<PQconninfoOption, void (*)(PQconninfoOption*)> options(
+      PQconninfoParse(url.c_str(), nullptr), PQconninfoFree);
   std::map<std::string, std::string> parts;
-  for (const PQconninfoOption* option = options.get(); option != nullptr && option->keyword != nullptr; ++option)
+  for (const PQconninfoOption* option = options.get(); option != nullptr && option->keyword != nullptr;
+       ++option)
     if (option->val != nullptr) parts[option->keyword] = option->val;
-  if (!options || parts["host"].contains('@') || parts["dbname"].contains('@') || parts["port"].find_first_not_of("0123456789,") != std::string::npos)
-    throw Error(ErrorKind::usage, "the store's URL is malformed", {},
-                "write postgresql://user@host:port/database; give a password in PGPASSWORD, or percent-encode it");
-  return printable(fmt::format("postgresql://{}{}{}{}{}/{}", parts["user"], parts["user"].empty() ? "" : "@", parts["host"],
-                     parts["port"].empty() ? "" : ":", parts["port"], parts["dbname"]));
+  if (!options || parts["host"].contains('@') || parts["dbname"].contains('@') ||
+      parts["port"].find_first_not_of("0123456789,") != std::string::npos)
+    throw Error(
+        ErrorKind::usage, "the store's URL is malformed", {},
+        "write postgresql://user@host:port/database; give a password in PGPASSWORD, or percent-encode it");
+  return printable(fmt::format("postgresql://{}{}{}{}{}/{}", parts["user"], parts["user"].empty() ? "" : "@",
+                               parts["host"], parts["port"].empty() ? "" : ":", parts["port"],
+                               parts["dbname"]));
 }
 
 }  // namespace elek::postgres

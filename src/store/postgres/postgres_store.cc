@@ -19,7 +19,8 @@ namespace {
 // can deadlock.
 std::string locking(const Connection& connection, std::span<const std::string> names) {
   std::set<std::uint64_t> keys;
-  for (const std::string& name : names) keys.insert(hash_of(connection.ledger_schema() + ' ' + to_lower(name)) / 2);
+  for (const std::string& name : names)
+    keys.insert(hash_of(connection.ledger_schema() + ' ' + to_lower(name)) / 2);
   std::string sql;
   for (const std::uint64_t key : keys) sql += fmt::format("SELECT pg_advisory_xact_lock({});", key);
   return sql;
@@ -27,7 +28,8 @@ std::string locking(const Connection& connection, std::span<const std::string> n
 
 class PostgresTransaction final : public TypedTransaction {
  public:
-  PostgresTransaction(Connection& connection, const Dialect& dialect, bool rehearsal) : connection_(connection), dialect_(dialect), rehearsal_(rehearsal) {}
+  PostgresTransaction(Connection& connection, const Dialect& dialect, bool rehearsal)
+      : connection_(connection), dialect_(dialect), rehearsal_(rehearsal) {}
   PostgresTransaction(const PostgresTransaction&) = delete;
   PostgresTransaction& operator=(const PostgresTransaction&) = delete;
   ~PostgresTransaction() override {
@@ -40,7 +42,8 @@ class PostgresTransaction final : public TypedTransaction {
     if (parameters.empty()) return usable().query(std::string(sql), {}, on_row);
     std::vector<Parameter> binary(parameters.size());
     std::ranges::transform(parameters, binary.begin(), parameter_of);
-    usable().query(fill_placeholders(sql, [](std::size_t index) { return fmt::format("${}", index + 1); }), binary, on_row);
+    usable().query(fill_placeholders(sql, [](std::size_t index) { return fmt::format("${}", index + 1); }),
+                   binary, on_row);
   }
 
   void insert(std::string_view table, std::span<const std::string_view> columns, SqlRow values) override {
@@ -49,17 +52,22 @@ class PostgresTransaction final : public TypedTransaction {
       if (index % columns.size() == 0) append_field_count(rows, columns.size());
       append_field(rows, values[index]);
     }
-    usable().copy(fmt::format("COPY {} ({}) FROM STDIN (FORMAT binary)", table, fmt::join(columns, ", ")), rows.view(), values.size() / columns.size());
+    usable().copy(fmt::format("COPY {} ({}) FROM STDIN (FORMAT binary)", table, fmt::join(columns, ", ")),
+                  rows.view(), values.size() / columns.size());
   }
 
   // Only one SELECT can be a cursor, and nothing within a savepoint can make it writable again.
-  std::expected<void, std::string> run_guarded(std::string_view sql, Micros time_limit, const OnRow& on_row) override {
-    usable().execute(fmt::format("SAVEPOINT guard; SET LOCAL transaction_read_only = on; SET LOCAL statement_timeout = {}",
-                                 std::clamp<Micros>(time_limit / 1000, 1, std::numeric_limits<std::int32_t>::max())));
+  std::expected<void, std::string> run_guarded(std::string_view sql, Micros time_limit,
+                                               const OnRow& on_row) override {
+    usable().execute(
+        fmt::format("SAVEPOINT guard; SET LOCAL transaction_read_only = on; SET LOCAL statement_timeout = {}",
+                    std::clamp<Micros>(time_limit / 1000, 1, std::numeric_limits<std::int32_t>::max())));
     std::expected<void, std::string> result;
     try {
       connection_.query(fmt::format("DECLARE _elek_query NO SCROLL CURSOR FOR {}", sql), {}, {});
-      if (on_row) connection_.query("FETCH ALL FROM _elek_query", {}, [&](SqlRow row) { on_row(row.empty() ? SqlRow(&no_cell, 1) : row); });
+      if (on_row)
+        connection_.query("FETCH ALL FROM _elek_query", {},
+                          [&](SqlRow row) { on_row(row.empty() ? SqlRow(&no_cell, 1) : row); });
     } catch (const Error& error) {
       result = std::unexpected(blame_query(error, time_limit));
     }
@@ -68,12 +76,22 @@ class PostgresTransaction final : public TypedTransaction {
   }
 
   bool has_table(std::string_view table) override { return !describe(table).columns.empty(); }
-  TableShape describe(std::string_view table) override { return postgres::describe(*this, table, connection_.ledger_schema()); }
-  void reset_model(std::string_view table, std::span<const Column> columns) override { postgres::reset_model(*this, table, columns); }
-  void create_table(std::string_view table, const RowLayout& layout) override { postgres::create_table(*this, table, layout); }
-  void create_index(std::string_view table, std::span<const Column> columns) override { postgres::create_index(*this, table, columns); }
+  TableShape describe(std::string_view table) override {
+    return postgres::describe(*this, table, connection_.ledger_schema());
+  }
+  void reset_model(std::string_view table, std::span<const Column> columns) override {
+    postgres::reset_model(*this, table, columns);
+  }
+  void create_table(std::string_view table, const RowLayout& layout) override {
+    postgres::create_table(*this, table, layout);
+  }
+  void create_index(std::string_view table, std::span<const Column> columns) override {
+    postgres::create_index(*this, table, columns);
+  }
 
-  std::unique_ptr<TableRows> rows_of(std::string_view table, const RowLayout& layout) override { return open_table(*this, usable(), table, layout); }
+  std::unique_ptr<TableRows> rows_of(std::string_view table, const RowLayout& layout) override {
+    return open_table(*this, usable(), table, layout);
+  }
 
   void lock_ledger() override {
     if (std::exchange(has_ledger_lock_, true)) return;
@@ -103,7 +121,8 @@ class PostgresTransaction final : public TypedTransaction {
     const std::string_view message = error.what();
     if (error.kind() == ErrorKind::interrupted) throw Error(error);
     if (connection_.state() == "57014") return past_time_limit(time_limit);
-    if (connection_.state() == "25006" || message.contains("CURSOR") || message.contains("multiple commands")) return std::string(only_reads);
+    if (connection_.state() == "25006" || message.contains("CURSOR") || message.contains("multiple commands"))
+      return std::string(only_reads);
     if (error.kind() == ErrorKind::unavailable) throw Error(error);
     return connection_.state() == "42601" ? fmt::format("{}; {}", message, only_reads) : std::string(message);
   }
@@ -118,13 +137,18 @@ class PostgresTransaction final : public TypedTransaction {
 class PostgresStore final : public Store {
  public:
   PostgresStore(const StoreSettings& settings, StoreAccess access)
-      : connection_(settings), dialect_(dialect_for(connection_)), subjects_(settings.subjects), rehearsal_(access == StoreAccess::rehearsal) {
+      : connection_(settings),
+        dialect_(dialect_for(connection_)),
+        subjects_(settings.subjects),
+        rehearsal_(access == StoreAccess::rehearsal) {
     // Closing the connection rolls this back.
     if (rehearsal_) connection_.execute(writing);
   }
 
   std::unique_ptr<Transaction> write() override { return begin(writing, subjects_); }
-  std::unique_ptr<Transaction> write_table(const std::string& table) override { return begin(writing, {&table, 1}); }
+  std::unique_ptr<Transaction> write_table(const std::string& table) override {
+    return begin(writing, {&table, 1});
+  }
   std::unique_ptr<Transaction> read() override { return begin("BEGIN ISOLATION LEVEL REPEATABLE READ", {}); }
 
  private:
@@ -150,6 +174,8 @@ class PostgresStore final : public Store {
 
 }  // namespace
 
-std::unique_ptr<Store> open(const StoreSettings& settings, StoreAccess access) { return std::make_unique<PostgresStore>(settings, access); }
+std::unique_ptr<Store> open(const StoreSettings& settings, StoreAccess access) {
+  return std::make_unique<PostgresStore>(settings, access);
+}
 
 }  // namespace elek::postgres

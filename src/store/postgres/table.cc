@@ -16,15 +16,21 @@ namespace {
 class Table final : public TableRows {
  public:
   Table(Transaction& transaction, Connection& connection, std::string_view table, const RowLayout& layout)
-      : transaction_(transaction), connection_(connection), table_(transaction.dialect().table(table)), layout_(layout),
-        copy_(fmt::format("COPY {} ({}, _elek_batch, _elek_line) FROM STDIN (FORMAT binary)", table_, names_of(layout.slots()))) {
+      : transaction_(transaction),
+        connection_(connection),
+        table_(transaction.dialect().table(table)),
+        layout_(layout),
+        copy_(fmt::format("COPY {} ({}, _elek_batch, _elek_line) FROM STDIN (FORMAT binary)", table_,
+                          names_of(layout.slots()))) {
     const TableShape shape = transaction.describe(table);
     std::vector<std::string> key;
     for (const RowLayout::Slot& slot : layout.slots()) {
       const TableShape::Column* declared = shape.find(slot.column.name);
       // COPY would take the bytes of one type for another.
       if (declared == nullptr || !transaction.dialect().holds(*declared, slot.column))
-        throw Error(ErrorKind::usage, fmt::format("the table {} has no column {} of type {}", table, quote_name(slot.column.name), slot.column.type.name()),
+        throw Error(ErrorKind::usage,
+                    fmt::format("the table {} has no column {} of type {}", table,
+                                quote_name(slot.column.name), slot.column.type.name()),
                     {}, "was it changed by something other than elek?");
       encodings_.push_back(Encoding::of(slot.column.type, *declared));
       if (encodings_.size() <= layout.key().size() && declared->sorts_as_bytes) key.push_back(declared->name);
@@ -39,15 +45,18 @@ class Table final : public TableRows {
   }
 
   // With a LIMIT for each key the index is used, whatever the planner believes of the table.
-  void lookup(std::span<const std::string_view> keys, const std::function<void(std::size_t, const StoredRow&)>& found) override {
+  void lookup(std::span<const std::string_view> keys,
+              const std::function<void(std::size_t, const StoredRow&)>& found) override {
     if (keys.empty()) return;
     const std::string sql = fmt::format(
-        "SELECT t.*, s._elek_place FROM {}, LATERAL (SELECT {}, _elek_batch, _elek_line FROM {} AS t WHERE {} LIMIT 1) AS t",
+        "SELECT t.*, s._elek_place FROM {}, LATERAL (SELECT {}, _elek_batch, _elek_line FROM {} AS t WHERE "
+        "{} LIMIT 1) AS t",
         relation(layout_.key(), false), names_of(layout_.slots(), "t."), table_, same_key(layout_));
     connection_.query(sql, arrays(keys, layout_.key()), [&](SqlRow row) {
       pack_row(bytes_, row, layout_.slots());
       const SqlRow last = row.last(3);
-      found(static_cast<std::size_t>(last[2].integer()) - 1, {bytes_.view(), last[0].integer(), last[1].integer()});
+      found(static_cast<std::size_t>(last[2].integer()) - 1,
+            {bytes_.view(), last[0].integer(), last[1].integer()});
     });
   }
 
@@ -82,7 +91,9 @@ class Table final : public TableRows {
   }
 
   void remove(std::span<const std::string_view> keys) override {
-    if (!keys.empty()) connection_.query(delete_using(table_, layout_, relation(layout_.key(), false)), arrays(keys, layout_.key()), {});
+    if (!keys.empty())
+      connection_.query(delete_using(table_, layout_, relation(layout_.key(), false)),
+                        arrays(keys, layout_.key()), {});
   }
 
  private:
@@ -90,12 +101,15 @@ class Table final : public TableRows {
     std::vector<std::string> arrays;
     const auto add = [&](Type type) {
       // A cast to numeric(p,s) could round a value that is only sought.
-      const std::string name = type.kind == Kind::decimal ? "numeric" : transaction_.dialect().column_type(type);
-      arrays.push_back(fmt::format("${}::{}{}[]", arrays.size() + 1, type.kind == Kind::json ? "text[]::" : "", name));
+      const std::string name =
+          type.kind == Kind::decimal ? "numeric" : transaction_.dialect().column_type(type);
+      arrays.push_back(
+          fmt::format("${}::{}{}[]", arrays.size() + 1, type.kind == Kind::json ? "text[]::" : "", name));
     };
     for (const RowLayout::Slot& slot : slots) add(slot.column.type);
     for (int origin = with_origin ? 2 : 0; origin > 0; --origin) add({Kind::integer});
-    return fmt::format("unnest({}) WITH ORDINALITY AS s ({}{}, _elek_place)", fmt::join(arrays, ", "), names_of(slots), with_origin ? ", _elek_batch, _elek_line" : "");
+    return fmt::format("unnest({}) WITH ORDINALITY AS s ({}{}, _elek_place)", fmt::join(arrays, ", "),
+                       names_of(slots), with_origin ? ", _elek_batch, _elek_line" : "");
   }
 
   static std::vector<Parameter> arrays(std::span<const std::string_view> rows, Slots slots) {
@@ -127,7 +141,8 @@ class Table final : public TableRows {
 
 }  // namespace
 
-std::unique_ptr<TableRows> open_table(Transaction& transaction, Connection& connection, std::string_view table, const RowLayout& layout) {
+std::unique_ptr<TableRows> open_table(Transaction& transaction, Connection& connection,
+                                      std::string_view table, const RowLayout& layout) {
   return std::make_unique<Table>(transaction, connection, table, layout);
 }
 

@@ -73,8 +73,7 @@ void Connection::fail(int code) {
       system != 0 && (code == SQLITE_IOERR || code == SQLITE_CANTOPEN))
     message += fmt::format(" ({})", std::generic_category().message(system));
   if (message.starts_with(value_fault)) throw Error(ErrorKind::input, message.substr(value_fault.size()));
-  if (message == "integer overflow")
-    throw Error(ErrorKind::input, too_large);
+  if (message == "integer overflow") throw Error(ErrorKind::input, too_large);
   switch (code) {
     case SQLITE_NOTADB:
       throw Error(ErrorKind::usage, message, store, "name a SQLite file, or a new one, as the store");

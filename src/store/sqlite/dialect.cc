@@ -1,9 +1,9 @@
 #include "store/sqlite/dialect.h"
 
 #include <fmt/format.h>
+#include "base/text.h"
 #include "store/sqlite/functions.h"
 #include "store/sqlite/values.h"
-#include "base/text.h"
 
 namespace elek::sqlite {
 
@@ -33,7 +33,8 @@ class SqliteDialect final : public Dialect {
   }
   [[nodiscard]] std::string column_type(Type type) const override { return sqlite::column_type(type); }
   [[nodiscard]] std::vector<std::string> ledger_statements(std::string sql) const override {
-return {replace_all(std::move(sql), "{serial}", "INTEGER PRIMARY KEY")}; }
+    return {replace_all(std::move(sql), "{serial}", "INTEGER PRIMARY KEY")};
+  }
   [[nodiscard]] std::string_view blob_type() const override { return "BLOB"; }
   [[nodiscard]] std::string_view fence() const override { return " LIMIT -1 OFFSET 0"; }
 
@@ -42,34 +43,37 @@ return {replace_all(std::move(sql), "{serial}", "INTEGER PRIMARY KEY")}; }
   }
 
   // A declared type only says what SQLite turns values into, by the words that it contains.
-[[nodiscard]] bool holds(const TableShape::Column& declared, const Column& column) const override {
-  const std::string words = to_lower(declared.declared);
-  const auto has = [&](std::string_view word) { return words.contains(word); };
-  if (!declared.sorts_as_bytes) return false;
-  if (words.empty() || (has("blob") && !has("int"))) return true;
-  const bool makes_text = !has("int") && (has("char") || has("clob") || has("text"));
-  const bool makes_real = !has("int") && (has("real") || has("floa") || has("doub"));
-  if (is_wide(column.type)) return false;
-  if (column.type.kind == Kind::text) return makes_text;
-  if (column.type.is_temporal() || column.type.kind == Kind::json) return true;
-  return !makes_text && (!makes_real || column_type(column.type) == "REAL");
-}
+  [[nodiscard]] bool holds(const TableShape::Column& declared, const Column& column) const override {
+    const std::string words = to_lower(declared.declared);
+    const auto has = [&](std::string_view word) { return words.contains(word); };
+    if (!declared.sorts_as_bytes) return false;
+    if (words.empty() || (has("blob") && !has("int"))) return true;
+    const bool makes_text = !has("int") && (has("char") || has("clob") || has("text"));
+    const bool makes_real = !has("int") && (has("real") || has("floa") || has("doub"));
+    if (is_wide(column.type)) return false;
+    if (column.type.kind == Kind::text) return makes_text;
+    if (column.type.is_temporal() || column.type.kind == Kind::json) return true;
+    return !makes_text && (!makes_real || column_type(column.type) == "REAL");
+  }
 
-[[nodiscard]] std::string foreign_values(const Column& column) const override {
-  const std::string name = quote_name(column.name);
-  const Type type = column.type;
-  if (type.kind == Kind::boolean) return name + " NOT IN (0, 1)";
-  if (type.kind == Kind::integer) return fmt::format("typeof({}) NOT IN ('integer', 'null')", name);
-  if (type.kind == Kind::real) return fmt::format("typeof({}) IN ('text', 'blob')", name);
-  if (type.kind == Kind::decimal)
-    return fmt::format("typeof({0}) IN ('text', 'blob') OR {0} <> round({0}, {1})", name, type.scale);
-  if (type.kind == Kind::date) return fmt::format("{0} IS NOT date({0})", name);
-  if (!type.is_temporal()) return fmt::format("typeof({}) NOT IN ('text', 'null')", name);
-  return fmt::format("{0} IS NOT {1}(substr({0}, 1, {2})) || iif(substr({0}, {2} + 1) GLOB '.{3}' AND {0} NOT LIKE '%.000000', substr({0}, {2} + 1), '')",
-      name, type.kind == Kind::time ? "time" : "datetime", type.kind == Kind::time ? 8 : 19, "[0-9][0-9][0-9][0-9][0-9][0-9]");
-}
+  [[nodiscard]] std::string foreign_values(const Column& column) const override {
+    const std::string name = quote_name(column.name);
+    const Type type = column.type;
+    if (type.kind == Kind::boolean) return name + " NOT IN (0, 1)";
+    if (type.kind == Kind::integer) return fmt::format("typeof({}) NOT IN ('integer', 'null')", name);
+    if (type.kind == Kind::real) return fmt::format("typeof({}) IN ('text', 'blob')", name);
+    if (type.kind == Kind::decimal)
+      return fmt::format("typeof({0}) IN ('text', 'blob') OR {0} <> round({0}, {1})", name, type.scale);
+    if (type.kind == Kind::date) return fmt::format("{0} IS NOT date({0})", name);
+    if (!type.is_temporal()) return fmt::format("typeof({}) NOT IN ('text', 'null')", name);
+    return fmt::format(
+        "{0} IS NOT {1}(substr({0}, 1, {2})) || iif(substr({0}, {2} + 1) GLOB '.{3}' AND {0} NOT LIKE "
+        "'%.000000', substr({0}, {2} + 1), '')",
+        name, type.kind == Kind::time ? "time" : "datetime", type.kind == Kind::time ? 8 : 19,
+        "[0-9][0-9][0-9][0-9][0-9][0-9]");
+  }
 
-[[nodiscard]] std::string literal(Value value, Type type) const override {
+  [[nodiscard]] std::string literal(Value value, Type type) const override {
     if (value.is_null()) return "NULL";
     if (type.kind == Kind::boolean || type.kind == Kind::integer) return fmt::to_string(value.integer());
     std::string text = to_text(value, type);

@@ -40,15 +40,11 @@ class Guard {
   int length_limit_;
 };
 
-
-
 // What is the query's fault, as opposed to the store's.
 std::unexpected<std::string> blame_query(Connection& connection, int code, Micros time_limit) {
   if (sqlite3_get_autocommit(connection.handle()) != 0 || interrupt_requested()) connection.fail(code);
   if (code == SQLITE_AUTH) return std::unexpected(std::string(only_reads));
-  if (code == SQLITE_INTERRUPT)
-    return std::unexpected(
-        past_time_limit(time_limit));
+  if (code == SQLITE_INTERRUPT) return std::unexpected(past_time_limit(time_limit));
   if (code != SQLITE_ERROR && code != SQLITE_TOOBIG && code != SQLITE_MISMATCH) connection.fail(code);
   return std::unexpected(replace_all(printable(sqlite3_errmsg(connection.handle())), value_fault, ""));
 }

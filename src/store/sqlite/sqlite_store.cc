@@ -63,7 +63,8 @@ class SqliteTransaction final : public Transaction {
       if (on_row) on_row(row);
     }
     constexpr std::size_t cached_max = 100;
-    if (!parameters.empty() && parameters.size() < cached_max && cache_.size() < cached_max) cache_.emplace(sql, std::move(statement));
+    if (!parameters.empty() && parameters.size() < cached_max && cache_.size() < cached_max)
+      cache_.emplace(sql, std::move(statement));
   }
 
   void select(std::string_view sql, std::span<const Type> types, const OnTypedRow& on_row) override {
@@ -99,8 +100,8 @@ class SqliteTransaction final : public Transaction {
     execute(fmt::format("CREATE TEMP TABLE {} AS {}", quote_name(name), sql));
     std::vector<Column> columns;
     const TableShape shape = describe(name);
-for (const TableShape::Column& found : shape.columns) {
-const std::string& column = found.name;
+    for (const TableShape::Column& found : shape.columns) {
+      const std::string& column = found.name;
       constexpr std::array kinds{Kind::text, Kind::integer, Kind::real, Kind::date, Kind::timestamp};
       Column& made = columns.emplace_back(column);
       query(fmt::format("SELECT min(kind), max(kind) FROM (SELECT CASE WHEN typeof({0}) = 'integer' THEN 1 "
@@ -120,31 +121,35 @@ const std::string& column = found.name;
   }
 
   bool has_table(std::string_view table) override {
-  return integer("SELECT count(*) FROM pragma_table_info(?)", {table}) != 0;
-}
+    return integer("SELECT count(*) FROM pragma_table_info(?)", {table}) != 0;
+  }
 
-TableShape describe(std::string_view table) override {
-  TableShape shape{.keys = {{}}};
-  query(R"(SELECT name, type, "notnull", dflt_value IS NOT NULL, pk FROM pragma_table_info(?))", {table}, [&](SqlRow row) {
-    const bool is_rowid = row[4].integer() != 0 && equal_ignoring_case(row[1].bytes(), "integer");
-    shape.columns.push_back({.name = row[0].text(), .declared = row[1].text(), .required = row[2].integer() != 0,
-                             .has_default = row[3].integer() != 0 || is_rowid});
-    if (row[4].integer() != 0) shape.keys[0].push_back(row[0].text());
-  });
-  query(R"(SELECT c.seqno, c.name, c.coll FROM pragma_index_list(?) i, pragma_index_xinfo(i.name) c WHERE i."unique" AND NOT i.partial AND c.key)",
+  TableShape describe(std::string_view table) override {
+    TableShape shape{.keys = {{}}};
+    query(R"(SELECT name, type, "notnull", dflt_value IS NOT NULL, pk FROM pragma_table_info(?))", {table},
+          [&](SqlRow row) {
+            const bool is_rowid = row[4].integer() != 0 && equal_ignoring_case(row[1].bytes(), "integer");
+            shape.columns.push_back({.name = row[0].text(),
+                                     .declared = row[1].text(),
+                                     .required = row[2].integer() != 0,
+                                     .has_default = row[3].integer() != 0 || is_rowid});
+            if (row[4].integer() != 0) shape.keys[0].push_back(row[0].text());
+          });
+    query(
+        R"(SELECT c.seqno, c.name, c.coll FROM pragma_index_list(?) i, pragma_index_xinfo(i.name) c WHERE i."unique" AND NOT i.partial AND c.key)",
         {table}, [&](SqlRow row) {
-    if (row[0].integer() == 0) shape.keys.emplace_back();
-    shape.keys.back().push_back(row[1].text());
-    for (TableShape::Column& column : shape.columns)
-      if (column.name == row[1].bytes() && !equal_ignoring_case(row[2].bytes(), "binary")) {
-        column.sorts_as_bytes = false;
-        column.declared += " COLLATE " + row[2].text();
-      }
-  });
-  return shape;
-}
+          if (row[0].integer() == 0) shape.keys.emplace_back();
+          shape.keys.back().push_back(row[1].text());
+          for (TableShape::Column& column : shape.columns)
+            if (column.name == row[1].bytes() && !equal_ignoring_case(row[2].bytes(), "binary")) {
+              column.sorts_as_bytes = false;
+              column.declared += " COLLATE " + row[2].text();
+            }
+        });
+    return shape;
+  }
 
-void create_table(std::string_view table, const RowLayout& layout) override {
+  void create_table(std::string_view table, const RowLayout& layout) override {
     const auto limit = static_cast<std::size_t>(sqlite3_limit(connection_.handle(), SQLITE_LIMIT_COLUMN, -1));
     if (layout.slots().size() + 2 > limit)
       throw Error(ErrorKind::usage, fmt::format("{} needs {} columns with elek's own, and SQLite allows {}",

@@ -7,8 +7,8 @@
 #include <ranges>
 
 #include "schema/packing.h"
-#include "store/sqlite/values.h"
 #include "store/sqlite/dialect.h"
+#include "store/sqlite/values.h"
 #include "store/table_sql.h"
 
 namespace elek::sqlite {
@@ -159,8 +159,8 @@ class Table final : public TableRows {
 std::string create_table_sql(const std::string& table, const RowLayout& layout) {
   // The rows are the key's index, so that nothing is stored twice. One integer key is that already.
   const bool by_rowid = layout.key().size() == 1 && column_type(layout.key()[0].column.type) == "INTEGER";
-  return fmt::format("CREATE TABLE {} ({}, PRIMARY KEY ({})){}", table, table_definition(layout, dialect()), names_of(layout.key()),
-                     by_rowid ? "" : " WITHOUT ROWID");
+  return fmt::format("CREATE TABLE {} ({}, PRIMARY KEY ({})){}", table, table_definition(layout, dialect()),
+                     names_of(layout.key()), by_rowid ? "" : " WITHOUT ROWID");
 }
 
 std::unique_ptr<TableRows> open_table(Connection& connection, std::string table, const RowLayout& layout) {

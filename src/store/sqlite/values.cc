@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <utility>
 
-#include "base/unicode.h"
 #include "base/calendar.h"
+#include "base/unicode.h"
 
 namespace elek::sqlite {
 namespace {

@@ -9,8 +9,8 @@
 #include <string>
 
 #include "schema/type.h"
-#include "store/sql.h"
 #include "store/cells.h"
+#include "store/sql.h"
 
 namespace elek::sqlite {
 
