@@ -38,27 +38,19 @@ class Server:
 
     def __enter__(self) -> Self:
         # A locale whose order is not that of the bytes, as most databases have.
-        initdb = [
-            "-D",
-            "data",
-            "-U",
-            "admin",
-            "-E",
-            "UTF8",
-            "--no-sync",
-            "--auth=scram-sha-256",
-            "--pwfile=password",
-            "--locale=C",
-            "--locale-provider=icu",
-            "--icu-locale=en",
-        ]
+                locale = "--encoding=UTF8 --locale=C --locale-provider=icu --icu-locale=en"
+        initdb = f"-D data -U admin --no-sync --auth=scram-sha-256 --pwfile=password {locale}".split()
         (self.folder / "password").write_text(secrets.token_hex(8))
         (self.folder / "password").chmod(0o644)
         subprocess.run(
             [self.programs / "initdb", *initdb], check=True, stdout=subprocess.DEVNULL, **self.account
         )
         password = self.url.split("@")[0].split(":")[2]
-        script = f"CREATE ROLE elek LOGIN CREATEDB PASSWORD '{password}'\nCREATE ROLE reader\nCREATE DATABASE elek OWNER elek\n"
+        script = (
+            f"CREATE ROLE elek LOGIN CREATEDB PASSWORD '{password}'\n"
+            "CREATE ROLE reader\n"
+            "CREATE DATABASE elek OWNER elek\n"
+        )
         subprocess.run(
             [self.programs / "postgres", "--single", "-F", "-D", "data", "postgres"],
             input=script,
@@ -99,6 +91,7 @@ def for_tests(**settings: str) -> Server:
     """Quick rather than durable, and with defaults that elek must not rely on."""
     return Server(
         fsync="off",
+        autovacuum="off",  # its workers would keep an ordinary user from dropping a database
         timezone="Asia/Kolkata",
         datestyle="German",
         default_transaction_isolation="repeatable read",

@@ -249,7 +249,8 @@ class TestAServerOfItsOwn:
 
     def test_with_tls(self, p, server):
         for name in "server", "stranger":
-            flags = f"-x509 -newkey rsa:2048 -nodes -subj /CN=127.0.0.1 -keyout data/{name}.key -out data/{name}.crt"
+            files = f"-keyout data/{name}.key -out data/{name}.crt"
+            flags = f"-x509 -newkey rsa:2048 -nodes -subj /CN=127.0.0.1 {files}"
             subprocess.run(
                 [server.programs / "openssl", "req", *flags.split()],
                 check=True,
