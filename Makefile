@@ -15,6 +15,7 @@ demo: build
 
 # The unit tests run twice, and most of the command-line tests too: as released, and under ASan and UBSan.
 test: export ARROW_DEFAULT_MEMORY_POOL = system
+test: export ASAN_OPTIONS = suppressions="$(CURDIR)/tests/asan.suppressions"
 test:
 	@$(BUILD) release elek unit_tests fault_injector
 	$(WITH_POSTGRES) build/bin/unit_tests --gtest_brief=1

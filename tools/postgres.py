@@ -38,7 +38,7 @@ class Server:
 
     def __enter__(self) -> Self:
         # A locale whose order is not that of the bytes, as most databases have.
-                locale = "--encoding=UTF8 --locale=C --locale-provider=icu --icu-locale=en"
+        locale = "--encoding=UTF8 --locale=C --locale-provider=icu --icu-locale=en"
         initdb = f"-D data -U admin --no-sync --auth=scram-sha-256 --pwfile=password {locale}".split()
         (self.folder / "password").write_text(secrets.token_hex(8))
         (self.folder / "password").chmod(0o644)

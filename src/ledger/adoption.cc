@@ -22,6 +22,14 @@ std::vector<std::string> column_faults(const TableShape& shape, const RowLayout&
     if (declared == nullptr) {
       faults.push_back(
           fmt::format("it has no column {} ({})", column.name, dialect.column_type(column.type)));
+    } else if (declared->generated) {
+      faults.push_back(fmt::format("its column {} is generated", declared->name));
+    } else if (declared->has_own_equality) {
+      faults.push_back(fmt::format("its column {} has a collation that may take different texts for equal",
+                                   declared->name));
+    } else if (declared->name != column.name && dialect.minds_letter_case()) {
+      faults.push_back(fmt::format("its column {} differs from the contract's {} in letter case",
+                                   declared->name, column.name));
     } else if (!dialect.holds(*declared, column)) {
       faults.push_back(fmt::format("its column {} is {}, but the contract's {} is {}", declared->name,
                                    declared->declared, column.name, column.type.name()));
@@ -66,17 +74,19 @@ std::vector<std::string> value_faults(Transaction& transaction, const TableReque
 std::vector<std::string> faults_of(Transaction& transaction, const TableRequest& request) {
   const TableShape shape = transaction.describe(request.target);
   if (request.layout.keyless()) return {"without a key, elek cannot tell its rows from new ones"};
+  if (shape.hides_rows) return {"row-level security may hide its rows from elek"};
   if (shape.find("_elek_batch") != nullptr || shape.find("_elek_line") != nullptr)
     return {
         "its columns _elek_batch and _elek_line belong to another ledger, or to another name of the table"};
   if (auto faults = column_faults(shape, request.layout, transaction.dialect()); !faults.empty())
     return faults;
+  if (auto faults = value_faults(transaction, request); !faults.empty()) return faults;
   if (!has_key(transaction, request, shape))
     return {fmt::format("{} ({})",
                         transaction.dialect().constrains_keys() ? "it has no primary key or unique index on"
                                                                 : "some of its rows have the same key",
                         names_of(request.layout.key()))};
-  return value_faults(transaction, request);
+  return {};
 }
 
 }  // namespace
@@ -90,11 +100,11 @@ void adopt_table(Transaction& transaction, const TableRequest& request, Report& 
 
   const Dialect& dialect = transaction.dialect();
   const std::string type = dialect.column_type({Kind::integer});
-  const std::string additions = fmt::format(
-      "the columns _elek_batch {0} and _elek_line {0}, null in its present rows{1}", type,
-      dialect.constrains_keys()
-          ? ", and an index for each window, unique column, relationship or \"replace: file\" that needs one"
-          : "");
+  std::string additions =
+      fmt::format("the columns _elek_batch {0} and _elek_line {0}, null in its present rows", type);
+  if (dialect.constrains_keys() && !request.indexes.empty())
+    additions +=
+        fmt::format(", and where it has none, an index on {}", fmt::join(request.indexes, " and on "));
   if (!request.adopt)
     throw Error(ErrorKind::usage, fmt::format("{}. It fits, and elek would add {}", foreign, additions),
                 request.place, R"(set "adopt: true" to allow that, or "into" to another name)");

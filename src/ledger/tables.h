@@ -25,6 +25,7 @@ struct TableRequest {
   const RowLayout& layout;
   const Place& place;  // in the pipeline
   bool adopt = false;
+  std::vector<std::string> indexes;  // that it will get, in words
 };
 
 // Creates or adopts the table, or extends it by new columns. Throws if its key or a type has changed.

@@ -1,5 +1,8 @@
 #include "load/column_limits.h"
 
+#include <algorithm>
+#include <ranges>
+
 #include <fmt/format.h>
 #include "base/unicode.h"
 #include "schema/packing.h"
@@ -33,7 +36,21 @@ ColumnLimits::ColumnLimits(const TableShape& shape, const RowLayout& layout, con
     if (declared != nullptr &&
         (declared->limit != 0 || (declared->required && !in_key) || declared->type == Type{Kind::json}))
       limited_.push_back({slot, *declared});
+    if (declared == nullptr || layout.slots().size() <= dialect.columns_that_fit()) continue;
+    wide_types_.resize(shape.columns.size());
+    wide_places_.push_back(static_cast<std::size_t>(declared - shape.columns.data()));
+    wide_types_[wide_places_.back()] = column.type;
   }
+}
+
+std::string ColumnLimits::objection_to_row(std::string_view row, const RowLayout& layout,
+                                           const Dialect& dialect) const {
+  if (wide_places_.size() != layout.slots().size()) return {};
+  std::vector<Value> values(std::ranges::max(wide_places_) + 1);
+  const char* next = row.begin();
+  for (const auto& [slot, place] : std::views::zip(layout.slots(), wide_places_))
+    next = unpack(next, slot.storage, values[place]);
+  return dialect.objection_to_row(values, wide_types_);
 }
 
 std::vector<Reason> ColumnLimits::violations(std::string_view row, std::size_t key_size,
@@ -44,6 +61,8 @@ std::vector<Reason> ColumnLimits::violations(std::string_view row, std::size_t k
                        fmt::format("the key takes {} bytes, and the store's index holds {}",
                                    grouped(static_cast<std::int64_t>(key_size)),
                                    grouped(static_cast<std::int64_t>(key_bytes_max_)))});
+  if (std::string message = objection_to_row(row, layout, dialect); !message.empty())
+    reasons.push_back({"", "store", std::move(message)});
   const char* next = row.begin();
   std::size_t unpacked = 0;
   for (const auto& [slot, declared] : limited_) {

@@ -34,18 +34,23 @@ Intake::Plan LoadedTable::plan_intake(Store& store, std::int64_t file_id) const 
 LoadedTable prepare_table(Transaction& transaction, const TableSettings& settings, Report& report) {
   const Subject& subject = settings.subject;
   LoadedTable table{settings, settings.input.layout()};
-  table.entry = ledger::prepare_table(
-      transaction, {subject.name, subject.target, table.layout, settings.place, settings.adopt}, report);
+  std::vector<std::vector<Column>> indexes = settings.referred_to;
+  for (const std::size_t column : table.unique_columns()) indexes.push_back({subject.columns[column]});
+  if (settings.merge.replace == Replace::file && !table.layout.keyless())
+    indexes.push_back({{"_elek_batch", {Kind::integer}}});
+
+  ledger::TableRequest request{subject.name, subject.target, table.layout, settings.place, settings.adopt};
+  for (const std::vector<Column>& columns : indexes)
+    request.indexes.push_back('(' + quote_names(columns) + ')');
+  if (subject.window)
+    request.indexes.push_back(fmt::format("({}) once a model or check reads it by window",
+                                          quote_name(subject.columns[subject.window->column].name)));
+  table.entry = ledger::prepare_table(transaction, request, report);
   table.limits = {transaction.describe(subject.target), table.layout, transaction.dialect()};
   ledger::define(transaction, subject.target,
                  fmt::format("table {}.{};{}", table.entry.id, table.entry.generation,
                              subject.window ? subject.window->definition(subject.columns) : ""));
-  if (settings.merge.replace == Replace::file && !table.layout.keyless())
-    transaction.create_index(subject.target, std::array{Column{"_elek_batch", {Kind::integer}}});
-  for (const std::size_t column : table.unique_columns())
-    transaction.create_index(subject.target, {&subject.columns[column], 1});
-  for (const Parent& parent : settings.parents)
-    if (!parent.is_key) transaction.create_index(parent.target, parent.to);
+  for (const std::vector<Column>& columns : indexes) transaction.create_index(subject.target, columns);
   return table;
 }
 

@@ -36,8 +36,10 @@ std::int64_t Magnitudes::count() const {
 
 double Magnitudes::median() const {
   std::int64_t left = count() / 2;
-  for (const auto& [bin, count] : counts_)
-    if ((left -= count) < 0) return middle_of(bin);
+  for (const auto& [bin, count] : counts_) {
+    left -= count;
+    if (left < 0) return middle_of(bin);
+  }
   return 0;
 }
 

@@ -42,6 +42,13 @@ std::vector<Chain::Output> Chain::visible() const {
   return outputs;
 }
 
+std::vector<Chain::Output> Chain::tie_breakers() const {
+  std::vector<Output> outputs = visible();
+  std::ranges::stable_partition(outputs,
+                                [](const Output& output) { return output.value.type.kind != Kind::json; });
+  return outputs;
+}
+
 std::optional<Window> Chain::window_in(const Expr& value) const {
   for (const std::optional<Window>& window : windows_) {
     if (!window) continue;
@@ -64,7 +71,7 @@ std::string Chain::order_by() const {
   terms.reserve(order.size());
   for (const SortKey& key : order)
     terms.push_back(sort_term(dialect, scope().resolve(key.column, {}), key.descending));
-  for (const Output& other : visible())
+  for (const Output& other : tie_breakers())
     if (!std::ranges::contains(order, other.name, &SortKey::column))
       terms.push_back(sort_term(dialect, other.value, false));
   return fmt::format(" ORDER BY {}", fmt::join(terms, ", "));
@@ -151,6 +158,7 @@ Plan Chain::finish(const std::string& name) && {
   if (std::ranges::any_of(order, is_hidden, &SortKey::column))
     cannot_split("it is sorted by a column that it does not keep");
   order.clear();
+  plan.listing_order = plan.order_by.empty() ? order_by() : "";
   pass().rest = plan.order_by;
   plan.subject = {name, name, columns_, scope().window};
   plan.query.prune();

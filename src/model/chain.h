@@ -22,6 +22,8 @@ class Chain {
 
   [[nodiscard]] Scope scope() const;
   [[nodiscard]] std::vector<Output> visible() const;
+  // The same with nested values last, since each store has its own order for those.
+  [[nodiscard]] std::vector<Output> tie_breakers() const;
   // The window that a value lies in, if it gives its row's window away.
   [[nodiscard]] std::optional<Window> window_in(const Expr& value) const;
   [[nodiscard]] bool is_grouped_by_window() const;

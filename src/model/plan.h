@@ -34,7 +34,8 @@ struct Plan {
   Subject subject;
   StagedQuery query;
   std::vector<Step> steps;
-  std::string order_by;  // of the stored rows, if the chain ends sorted
+  std::string order_by;       // of the stored rows, if the chain ends sorted
+  std::string listing_order;  // if it does not: an ORDER BY that shows the same rows in every store
 
   // How the work can be split by window.
   std::string whole_because;  // empty if it can

@@ -104,6 +104,7 @@ void sort(Chain& chain, const Setting& /*step*/, const Setting& value) {
   for (const Setting& item : value.items()) {
     const bool descending = item.text().starts_with('-') && !chain.scope().find(item.text());
     Output key = pick(chain, trim(std::string_view(item.text()).substr(descending ? 1 : 0)), item.place());
+    if (key.value.type.kind == Kind::json) item.fail("nested values have no order");
     if (!chain.scope().find(key.name)) {
       std::vector<Output> outputs = chain.visible();
       key.name = "_elek_sort_window";
@@ -113,7 +114,7 @@ void sort(Chain& chain, const Setting& /*step*/, const Setting& value) {
     chain.order.push_back({key.name, descending});
   }
   if (chain.order.empty()) value.expected("a list of columns");
-  for (const Output& other : chain.visible())
+  for (const Output& other : chain.tie_breakers())
     if (!std::ranges::contains(chain.order, other.name, &Chain::SortKey::column))
       chain.order.push_back({other.name, false});
 }

@@ -18,8 +18,8 @@ bool descends_from(const std::vector<TableSettings>& tables, const TableSettings
          });
 }
 
-std::expected<Parent, std::string> find_parent(const std::vector<TableSettings>& tables,
-                                               const TableSettings& child, const Relationship& link) {
+std::expected<Parent, std::string> find_parent(std::vector<TableSettings>& tables, const TableSettings& child,
+                                               const Relationship& link) {
   const auto found = std::ranges::find_if(tables, [&](const TableSettings& table) {
     return table.input.contract.is_called(link.parent) ||
            equal_ignoring_case(table.subject.name, link.parent);
@@ -29,8 +29,8 @@ std::expected<Parent, std::string> find_parent(const std::vector<TableSettings>&
     return std::unexpected("it leads back to its own table, so no parent can load first");
 
   const TableContract& contract = found->input.contract;
-  Parent parent{
-      found->subject.name, found->subject.target, link.from, {}, link.to.size() <= contract.key.size()};
+  Parent parent{found->subject.name, found->subject.target, link.from};
+  bool is_key = link.to.size() <= contract.key.size();
   for (std::size_t index = 0; index < link.to.size(); ++index) {
     const std::size_t column = contract.column_named(link.to[index], link.place);
     const Column& theirs = parent.to.emplace_back(contract.fields[column].column);
@@ -38,8 +38,9 @@ std::expected<Parent, std::string> find_parent(const std::vector<TableSettings>&
     if (theirs.type.kind != ours.type.kind || theirs.type.scale != ours.type.scale)
       return std::unexpected(fmt::format("{} is {}, but {}.{} is {}", ours.name, ours.type.name(),
                                          link.parent, theirs.name, theirs.type.name()));
-    parent.is_key = parent.is_key && contract.key[index] == column;
+    is_key = is_key && contract.key[index] == column;
   }
+  if (!is_key) found->referred_to.push_back(parent.to);
   return parent;
 }
 }  // namespace

@@ -43,7 +43,6 @@ struct Parent {
   std::string target;
   std::vector<std::size_t> from;
   std::vector<Column> to;
-  bool is_key;  // of the parent, so that it has an index
 };
 
 struct TableSettings {
@@ -57,6 +56,7 @@ struct TableSettings {
   Breaker breaker;
   Checks checks;
   std::vector<Parent> parents;
+  std::vector<std::vector<Column>> referred_to;  // by children, other than the key
   std::optional<ValidatorSettings> validator;
   std::vector<TeamMember> team;
 };

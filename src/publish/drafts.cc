@@ -57,6 +57,7 @@ const Subject& Drafts::declare(const ModelDefinition& model) {
 std::vector<CheckResult> Drafts::compute(const ModelDefinition& model, ModelReport& report) {
   const std::string table = transaction_.dialect().temporary(model.name);
   report.computed = "whole";
+  listing_order_.clear();
   if (model.query() != nullptr) {
     add(materialize_query(transaction_, model, catalog_, model.name, false));
     const std::int64_t rows = transaction_.integer("SELECT count(*) FROM " + table);
@@ -69,6 +70,7 @@ std::vector<CheckResult> Drafts::compute(const ModelDefinition& model, ModelRepo
   declare(model);
   report.scope = plan.whole_because;
   report.sql = plan.query.sql();
+  listing_order_ = plan.listing_order;
   return read_tallies(plan, transaction_.insert_counted(table, plan.query), report.trace);
 }
 

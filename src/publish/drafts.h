@@ -23,6 +23,9 @@ class Drafts {
   std::vector<CheckResult> compute(const ModelDefinition& model, ModelReport& report);
   [[nodiscard]] const Subject& subject(const std::string& name) const { return catalog_.at(to_lower(name)); }
 
+  // What follows `FROM draft AS l` to list the rows of the model that was computed last.
+  [[nodiscard]] const std::string& listing_order() const { return listing_order_; }
+
   void drop();
 
  private:
@@ -31,6 +34,7 @@ class Drafts {
   Transaction& transaction_;
   Catalog catalog_;
   std::vector<std::string> made_;
+  std::string listing_order_;
 };
 
 }  // namespace elek

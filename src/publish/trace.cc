@@ -11,13 +11,14 @@ namespace elek {
 
 namespace {
 
-Listing first_rows(Transaction& transaction, const Subject& model, std::int64_t count) {
+Listing first_rows(Transaction& transaction, const Subject& model, const std::string& order,
+                   std::int64_t count) {
   std::vector<Column> columns = model.columns;
   std::erase_if(columns, [](const Column& column) { return is_hidden(column.name); });
   Listing listing{"rows"};
   for (const Column& column : columns) listing.columns.push_back(column.name);
-  transaction.select(fmt::format("SELECT {} FROM {} LIMIT {}", quote_names(columns),
-                                 transaction.dialect().temporary(model.name), count),
+  transaction.select(fmt::format("SELECT {} FROM {} AS l{} LIMIT {}", quote_names(columns),
+                                 transaction.dialect().temporary(model.name), order, count),
                      types_of(columns), [&](std::span<const Value> row) {
                        auto& cells = listing.rows.emplace_back();
                        for (std::size_t index = 0; index < row.size(); ++index)
@@ -55,7 +56,8 @@ void trace_model(Transaction& transaction, const Pipeline& pipeline, const std::
       traced.published = last->published;
     report.models.push_back(std::move(traced));
   }
-  report.listings.push_back(first_rows(transaction, drafts.subject(name), rows_shown));
+  report.listings.push_back(
+      first_rows(transaction, drafts.subject(name), drafts.listing_order(), rows_shown));
 }
 
 }  // namespace elek

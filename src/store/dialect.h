@@ -1,5 +1,6 @@
 #pragma once
 
+#include <limits>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -41,10 +42,21 @@ class Dialect {
   [[nodiscard]] virtual std::string foreign_values(const Column& column) const = 0;
   // Whether a loaded table's key is a constraint, or upheld by the writer's lock alone.
   [[nodiscard]] virtual bool constrains_keys() const { return true; }
+  [[nodiscard]] virtual bool minds_letter_case() const { return false; }  // in names
   // 0 if there is no limit.
   [[nodiscard]] virtual std::size_t key_bytes_max() const { return 0; }
   // Why the store cannot hold a nested value; empty if it can.
   [[nodiscard]] virtual std::string_view objection_to_json(std::string_view /*text*/) const { return {}; }
+
+  // Rows of up to this many columns fit, whatever they hold.
+  [[nodiscard]] virtual std::size_t columns_that_fit() const {
+    return std::numeric_limits<std::size_t>::max();
+  }
+  // Why the store cannot hold a wider row, given in the order of its table; empty if it can.
+  [[nodiscard]] virtual std::string objection_to_row(std::span<const Value> /*row*/,
+                                                     std::span<const Type> /*types*/) const {
+    return {};
+  }
 
   // A whole expression. `qualifier` goes before each column's name.
   [[nodiscard]] std::string sql(const Expr& expr, std::string_view qualifier = {}) const;

@@ -1,10 +1,13 @@
 // The list of stores.
 #include "store/store.h"
 
+#include <algorithm>
+#include <array>
 #include <filesystem>
 
 #include <fmt/format.h>
 #include "base/error.h"
+#include "base/text.h"
 #include "store/duckdb/duckdb_store.h"
 #include "store/postgres/postgres_store.h"
 #include "store/sqlite/sqlite_store.h"
@@ -14,6 +17,17 @@ namespace {
 
 bool is_postgres(std::string_view location) {
   return location.starts_with("postgresql://") || location.starts_with("postgres://");
+}
+
+// A URL, also a mistyped one, or a connection string.
+bool looks_like_a_server(std::string_view location) {
+  const std::string lower = to_lower(location);
+  const bool has_login = std::ranges::any_of(split(lower, '/'), [](std::string_view part) {
+    return part.contains('@') && part.find(':') < part.rfind('@');
+  });
+  return has_login ||
+         std::ranges::any_of(std::array{"://", "postgres:", "postgresql:", "dbname=", "password="},
+                             [&](const char* sign) { return lower.contains(sign); });
 }
 
 }  // namespace
@@ -51,8 +65,7 @@ std::unique_ptr<Store> open_store(const StoreSettings& settings, StoreAccess acc
                                   const Resources& resources) {
   if (is_postgres(settings.location)) return postgres::open(settings, access);
   // The location is not repeated, since it may hold a password.
-  if (settings.location.contains("://") || settings.location.contains("dbname=") ||
-      settings.location.contains("password="))
+  if (looks_like_a_server(settings.location))
     throw Error(ErrorKind::usage, "elek knows no store of this kind", {},
                 "name a file such as shop.db or shop.duckdb, or postgresql://user@host/database");
   if (to_lower(settings.location).ends_with(".duckdb")) return duckdb::open(settings, access, resources);

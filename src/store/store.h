@@ -27,6 +27,9 @@ constexpr std::string_view after_all_keys = "\xff";
 constexpr std::string_view only_reads = "a query here may only read, and must be one SELECT";
 constexpr const char* too_large = "a result is too large for its type";
 constexpr const char* cannot_be_cast = "a value cannot be cast to its new type";
+// The hint for a row that a user's own constraint refuses.
+constexpr const char* repeat_the_constraint =
+    "say the same in the contract or in rules, so that elek quarantines such rows";
 std::string past_time_limit(Micros time_limit);
 
 // Thrown where a store cannot undo a user's failed query alone. In the next transaction, that query

@@ -21,10 +21,14 @@ struct TableShape {
     bool required = false;
     bool has_default = false;
     bool sorts_as_bytes = true;
+    bool has_own_equality = false;  // by a collation that takes different texts for equal
+    bool generated = false;
   };
 
   std::vector<Column> columns;
   std::vector<std::vector<std::string>> keys;  // its unique indexes
+  bool hides_rows = false;                     // by row-level security
+  bool may_refuse_rows = true;                 // by a constraint other than NOT NULL
 
   // By its very name, or else in another letter case.
   [[nodiscard]] const Column* find(std::string_view name) const {

@@ -52,15 +52,17 @@ std::string delete_using(const std::string& table, const RowLayout& layout, std:
   return fmt::format("DELETE FROM {} AS t USING {} WHERE {}", table, relation, same_key(layout));
 }
 
+void pack_cell(Buffer& packed, const SqlValue& cell, const RowLayout::Slot& slot) {
+  if (slot.column.type.kind == Kind::json && !cell.is_null()) {
+    append_packed(packed, Value::text(canonical_json(cell.bytes())), slot.storage);
+  } else {
+    append_packed(packed, stored_value(cell, slot.column.type), slot.storage);
+  }
+}
+
 void pack_row(Buffer& packed, SqlRow row, Slots slots) {
   packed.clear();
-  for (const auto& [cell, slot] : std::views::zip(row, slots)) {
-    if (slot.column.type.kind == Kind::json && !cell.is_null()) {
-      append_packed(packed, Value::text(canonical_json(cell.bytes())), slot.storage);
-    } else {
-      append_packed(packed, stored_value(cell, slot.column.type), slot.storage);
-    }
-  }
+  for (const auto& [cell, slot] : std::views::zip(row, slots)) pack_cell(packed, cell, slot);
 }
 
 std::string next_stored_key(Transaction& transaction, const std::string& table, const RowLayout& layout,

@@ -21,6 +21,8 @@ std::string delete_using(const std::string& table, const RowLayout& layout, std:
 
 // Packs cells that are in the order of the slots.
 void pack_row(Buffer& packed, SqlRow row, Slots slots);
+// The same for one more cell.
+void pack_cell(Buffer& packed, const SqlValue& cell, const RowLayout::Slot& slot);
 // The least stored key from this one on. The store must order keys as their bytes are ordered.
 std::string next_stored_key(Transaction& transaction, const std::string& table, const RowLayout& layout,
                             std::string_view key);

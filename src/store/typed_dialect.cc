@@ -11,8 +11,8 @@ namespace {
 
 // The spellings that a cast takes. The stores' own casts take more, and round.
 std::string pattern_for(Type type) {
-  const std::string date = "[0-9]{4}-[0-9]{2}-[0-9]{2}";
-  const std::string time = "([01][0-9]|2[0-3]):[0-5][0-9](:[0-5][0-9]([.][0-9]{1,6}0*)?)?";
+  std::string date = "[0-9]{4}-[0-9]{2}-[0-9]{2}";
+  std::string time = "([01][0-9]|2[0-3]):[0-5][0-9](:[0-5][0-9]([.][0-9]{1,6}0*)?)?";
   switch (type.kind) {
     case Kind::boolean: return "true|false";
     case Kind::integer: return "[+-]?[0-9]+";

@@ -10,6 +10,7 @@ from contextlib import contextmanager
 from urllib.parse import urlsplit
 
 import postgres
+import psycopg
 import pytest
 from project import Project, col, key, lines
 from servers import Cutter, eventually
@@ -71,6 +72,55 @@ def test_a_value_that_it_cannot_hold_is_one_quarantined_row(p):
     assert "the store's index holds" in p.messages()[2]
 
 
+def test_a_row_is_quarantined_only_if_the_server_would_refuse_it(p):
+    chance = random.Random(1)
+    kinds = [
+        chance.choice(["string", "string", "integer", "date", "boolean", "decimal(20,3)"])
+        for _ in range(1000)
+    ]
+    p.contract(key(), *(col(f"c{place}", kind) for place, kind in enumerate(kinds)))
+    cells = {"integer": "1", "date": "2026-07-01", "boolean": "true", "decimal(20,3)": "10000.5"}
+    full = [cells.get(kind) or chance.randbytes(chance.randint(5, 16)).hex() for kind in kinds]
+    rows = {k: [k, *full[:k], *[""] * (1000 - k)] for k in range(550, 850)}
+    header = ",".join(["k", *(f"c{place}" for place in range(1000))])
+    result = p.load(lines(header, *(",".join(map(str, row)) for row in rows.values())))
+    assert result.reasons == {(None, "store"): 300 - result.table["loaded"]}
+    first_refused = rows[550 + result.table["loaded"]]
+    with pytest.raises(psycopg.errors.ProgramLimitExceeded):
+        p.sql(f"INSERT INTO t VALUES ({'?, ' * 1001}1, 1)", *(cell or None for cell in first_refused))
+
+
+@pytest.mark.parametrize(
+    ("statement", "said"),
+    [
+        ("REVOKE USAGE ON SCHEMA _elek FROM elek", "may not read the ledger"),
+        ("CREATE SCHEMA elek", "now comes before public"),
+    ],
+)
+def test_a_ledger_out_of_sight_does_not_pass_for_a_new_store(p, statement, said):
+    p.load(numbered(1, 9))
+    p.sql(statement)
+    assert said in p.status(exit=2).stderr
+
+
+@pytest.mark.parametrize(
+    ("statement", "said"),
+    [
+        ("ALTER TABLE t ENABLE ROW LEVEL SECURITY, FORCE ROW LEVEL SECURITY", "row-level security"),
+        ('ALTER TABLE t RENAME v TO "V"', "letter case"),
+    ],
+)
+def test_a_table_that_cannot_be_adopted(p, statement, said):
+    p.sql(f"CREATE TABLE t (k bigint PRIMARY KEY, v bigint); {statement}")
+    p.pipeline(adopt=True)
+    assert said in p.run(exit=2).stderr
+
+
+def test_the_name_of_a_system_column_is_refused(p):
+    p.contract(key(), col("xmin"))
+    assert "keeps the column name xmin" in p.load("k\n1\n", exit=2).stderr
+
+
 def test_a_name_that_it_would_cut_short_is_refused(p):
     p.contract(key(), col("é" * 32))
     assert "63 bytes" in p.load("k\n1\n", exit=2).stderr
@@ -117,6 +167,13 @@ def test_a_wrong_password_is_not_repeated(p, wrong):
     assert "hunter2" not in result.stdout + result.stderr
 
 
+@pytest.mark.parametrize("start", ["postgresql:/", "postgresql//", "Postgres:", ""])
+def test_a_mistyped_url_is_not_taken_for_a_file(p, start):
+    p.pipeline()
+    result = p.run("--store", p.store.replace("postgresql://", start), exit=2)
+    assert urlsplit(p.store).password not in result.stdout + result.stderr
+
+
 def test_the_password_reaches_neither_the_ledger_nor_advice(p):
     result = p.load("k,v\n1", "a.csv", "--store", p.store, exit=1)
     assert urlsplit(p.store).password not in result.stdout + result.stderr + p.db.contents()
@@ -137,7 +194,7 @@ class TestPublication:
         p.run()
         assert p.sql("SELECT *, has_table_privilege('reader', 'm', 'SELECT') FROM mine") == [(12, True)]
         self.define(p, {"b": "k"})
-        assert "the view" in p.run(exit=1).json["checks"][0]["message"]
+        assert "view mine" in p.run(exit=1).json["checks"][0]["message"]
         assert p.column("SELECT * FROM mine") == [12]
 
     def test_puts_columns_in_their_new_order(self, p):

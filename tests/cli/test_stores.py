@@ -104,6 +104,28 @@ def test_a_check_that_fails_midway_spoils_nothing_else(p):
     assert p.column("SELECT v FROM m") == ["secret"]
 
 
+def test_nested_values_break_ties_last_and_cannot_be_sorted_by(p):
+    p.contract(col("o", "object"), key())
+    p.pipeline(models={"m": {"from": "t", "steps": [{"take": 1}]}})
+    p.load(lines('{"k": 1, "o": {"b": 1}}', '{"k": 2, "o": {}}', '{"k": 3, "o": {"a": 1}}'), "a.jsonl")
+    assert p.column("SELECT k FROM m") == [1]
+    p.pipeline(models={"m": {"from": "t", "steps": [{"sort": ["o"]}]}})
+    assert "no order" in p.run(exit=2).stderr
+
+
+def test_a_trace_shows_the_same_rows_of_an_unsorted_model(p):
+    p.contract(key(), col("v"))
+    p.pipeline(models={"m": {"from": "t", "steps": [{"group": ["v"]}, {"summarize": {"n": "count()"}}]}})
+    p.load(lines("k,v", *(f"{k},v{99 - k}" for k in range(50))))
+    assert [row["v"] for row in p.elek("trace", "m", "--limit", "2").json["rows"]] == ["v50", "v51"]
+
+
+def test_a_date_past_the_last_is_too_large(p):
+    p.contract(key(), col("d", "date"))
+    p.pipeline(models={"m": {"from": "t", "steps": [{"derive": {"next": "d + 1"}}]}})
+    assert "cast" not in p.load(lines("k,d", "1,9999-12-31"), exit=1).json["checks"][0]["message"]
+
+
 class TestAnExistingTable:
     @pytest.fixture(autouse=True)
     def contract(self, p):
@@ -134,6 +156,38 @@ class TestAnExistingTable:
     def test_must_have_the_columns(self, p, columns, said):
         p.sql(f"CREATE TABLE t ({columns})")
         assert said in p.run(exit=2).stderr
+
+    def test_is_told_which_indexes_it_would_get(self, p):
+        p.sql("CREATE TABLE t (k BIGINT PRIMARY KEY, v TEXT, seen TIMESTAMP)")
+        p.pipeline()
+        assert "index" not in p.run(exit=2).stderr
+        p.pipeline(replace="file")
+        assert ('an index on ("_elek_batch")' in p.run(exit=2).stderr) == (p.db.kind != "duckdb")
+
+    def test_must_tell_texts_apart(self, p):
+        if p.db.kind == "postgres":
+            options = "provider = icu, locale = 'und-u-ks-level2', deterministic = false"
+            p.sql(f"CREATE COLLATION nocase ({options})")
+        p.sql("CREATE TABLE t (k BIGINT PRIMARY KEY, v TEXT COLLATE nocase, seen TIMESTAMP)")
+        assert "column v has a collation" in p.run(exit=2).stderr
+
+    @pytest.mark.stores("postgres", "duckdb")
+    def test_must_not_generate_a_column_of_the_contract(self, p):
+        stored = "STORED" if p.db.kind == "postgres" else ""
+        p.sql(f"CREATE TABLE t (k BIGINT, v TEXT GENERATED ALWAYS AS ('a') {stored}, seen TIMESTAMP)")
+        assert "column v is generated" in p.run(exit=2).stderr
+
+    @pytest.mark.parametrize("constraint", ["UNIQUE", "CHECK (v <> 'a')"])
+    def test_has_its_own_constraint_named(self, p, constraint):
+        p.sql(f"CREATE TABLE t (k BIGINT PRIMARY KEY, v TEXT {constraint}, seen TIMESTAMP)")
+        assert "say the same in the contract" in p.load(lines("k,v", "1,a", "2,a"), exit=2).stderr
+        assert p.rows("k") == []
+
+    def test_may_spell_nested_values_its_own_way(self, p):
+        p.contract(key(), col("o", "object"))
+        p.sql("CREATE TABLE t (k BIGINT PRIMARY KEY, o JSON)")
+        p.sql("""INSERT INTO t VALUES (1, '{"b": 1.0, "a": 2}')""")
+        assert p.load('{"k": 1, "o": {"a": 2, "b": 1}}\n', "a.jsonl").counts == {"duplicate": 1}
 
     def test_must_have_the_key(self, p):
         p.sql("CREATE TABLE t (k BIGINT, v TEXT, seen TIMESTAMP, UNIQUE (k, v))")

@@ -48,6 +48,8 @@ class Table final : public TableRows {
     if (rows.empty()) return;
     const auto batch = batch_of(rows, layout_.slots());
     if (!shape_) shape_ = transaction_.describe(name_);
+    // A driver may keep to itself why it refused a batch, where a statement says so.
+    if (shape_->may_refuse_rows) return staging_.insert(table_, batch);
     // Only a batch with all of a table's columns, in their order, can go straight into it.
     std::vector<int> order;
     for (const TableShape::Column& column : shape_->columns)

@@ -31,6 +31,7 @@ Error explain(const std::string& whole, const std::string& store) {
             {store},
             "close it and run again, or raise lock_timeout"};
   }
+  if (has("\"no date ")) return {ErrorKind::input, too_large};
   if (has("Conversion Error"))
     return {ErrorKind::input,
             has("out of range") && !has("Could not convert string") ? too_large : cannot_be_cast};
@@ -39,9 +40,7 @@ Error explain(const std::string& whole, const std::string& store) {
     return error(ErrorKind::usage, "name a DuckDB file, or a new one, as the store");
   if (has("Out of Memory")) return error(ErrorKind::unavailable, "raise --memory");
   if (has("No space left")) return error(ErrorKind::unavailable, "free some space and run again");
-  if (has("onstraint"))
-    return error(ErrorKind::usage,
-                 "say the same in the contract or in rules, so that elek quarantines such rows");
+  if (has("onstraint")) return error(ErrorKind::usage, repeat_the_constraint);
   if (has("Binder Error") || has("Catalog Error"))
     return error(ErrorKind::usage, "was a table changed by something other than elek?");
   if (has("Parser Error") || has("Invalid Input Error") || has("Permission Error") ||

@@ -73,15 +73,8 @@ class DuckdbTransaction final : public TypedTransaction {
   }
 
   bool has_table(std::string_view table) override {
-    const std::size_t dot = table.find('.');
-    const std::string_view schema = dot != std::string_view::npos ? table.substr(0, dot) : "main";
-    const auto listed = [&](std::string_view kind) {
-      return integer(fmt::format("SELECT 1 FROM duckdb_{0}s() WHERE NOT internal AND lower(schema_name) = "
-                                 "lower(?) AND lower({0}_name) = lower(?)",
-                                 kind),
-                     {schema, table.substr(dot + 1)}) != 0;
-    };
-    return listed("table") || listed("view");
+    return !from_catalog(table, "table", "'found'").empty() ||
+           !from_catalog(table, "view", "'found'").empty();
   }
 
   TableShape describe(std::string_view table) override {
@@ -94,10 +87,28 @@ class DuckdbTransaction final : public TypedTransaction {
                                .has_default = !row[4].is_null()});
       interpret_type(shape.columns.back());
     });
+    // Only the statement that would make the table tells these.
+    const std::string definition = from_catalog(table, "table", "sql");
+    for (TableShape::Column& column : shape.columns) {
+      const auto is_declared = [&](std::string_view word) {
+        const std::string rest = fmt::format(" {} {}", column.declared, word);
+        return definition.contains(quote_name(column.name) + rest) ||
+               definition.contains('(' + column.name + rest) ||
+               definition.contains(", " + column.name + rest);
+      };
+      column.has_own_equality = is_declared("COLLATE");
+      column.generated = is_declared("GENERATED");
+    }
+    shape.may_refuse_rows = from_catalog(table, "table", "index_count + check_constraint_count") != "0";
     return shape;
   }
 
   void create_table(std::string_view table, const RowLayout& layout) override {
+    for (const std::string_view reserved : {"temp.", "system."})
+      if (to_lower(table).starts_with(reserved))
+        throw Error(ErrorKind::usage,
+                    fmt::format("DuckDB keeps the names that start with {} for itself", reserved), {},
+                    "set \"into\" to another schema");
     if (table.contains('.'))
       execute("CREATE SCHEMA IF NOT EXISTS " + quote_name(table.substr(0, table.find('.'))));
     execute(fmt::format("CREATE TABLE {} ({})", dialect().table(table), table_definition(layout, dialect())));
@@ -120,6 +131,18 @@ class DuckdbTransaction final : public TypedTransaction {
   }
 
  private:
+  // Empty if the catalog of that kind lacks the table.
+  std::string from_catalog(std::string_view table, std::string_view kind, std::string_view column) {
+    const std::size_t dot = table.find('.');
+    const std::string_view schema = dot != std::string_view::npos ? table.substr(0, dot) : "main";
+    std::string found;
+    query(fmt::format("SELECT {1} FROM duckdb_{0}s() WHERE NOT internal AND lower(schema_name) = lower(?) "
+                      "AND lower({0}_name) = lower(?)",
+                      kind, column),
+          {schema, table.substr(dot + 1)}, [&](SqlRow row) { found = row[0].text(); });
+    return found;
+  }
+
   adbc::Connection& connection_;
   adbc::Staging staging_{connection_, duckdb::dialect()};
   FailedQueries& failed_;

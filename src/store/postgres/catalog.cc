@@ -21,7 +21,9 @@ TableShape::Column read_column(SqlRow row) {
                             .declared = row[1].text(),
                             .required = row[4].integer() != 0,
                             .has_default = row[5].integer() != 0,
-                            .sorts_as_bytes = row[6].integer() != 0};
+                            .sorts_as_bytes = row[6].integer() != 0,
+                            .has_own_equality = row[7].integer() != 0,
+                            .generated = row[8].integer() != 0};
   const std::string_view name = row[2].bytes();
   const auto modifier = static_cast<int>(row[3].integer());
   const auto kind = kinds.find(name);
@@ -46,21 +48,31 @@ void require_short(std::string_view name) {
                 {}, "shorten it");
 }
 
+void require_column_name(const std::string& name) {
+  require_short(name);
+  constexpr std::array<std::string_view, 6> reserved{"tableoid", "xmin", "cmin", "xmax", "cmax", "ctid"};
+  if (std::ranges::contains(reserved, name))
+    throw Error(ErrorKind::usage, fmt::format("PostgreSQL keeps the column name {} for itself", name), {},
+                "rename the column, and list the sender's name for it under the source's columns");
+}
+
 }  // namespace
 
 TableShape describe(Transaction& transaction, std::string_view table, const std::string& ledger_schema) {
   TableShape shape;
   const std::string name = transaction.dialect().table(table);
   transaction.query(
-      "SELECT attname, format_type(atttypid, atttypmod), typname, atttypmod, attnotnull, atthasdef OR "
-      "attidentity <> '', "
-      "attcollation IN (0, 'pg_catalog.\"C\"'::regcollation) "
-      "FROM pg_attribute JOIN pg_type t ON t.oid = atttypid JOIN pg_class c ON c.oid = attrelid JOIN "
-      "pg_namespace n ON n.oid = relnamespace "
+      "SELECT attname, format_type(atttypid, atttypmod), typname, atttypmod, attnotnull, "
+      "atthasdef OR attidentity <> '', attcollation IN (0, 'pg_catalog.\"C\"'::regcollation), "
+      "NOT collisdeterministic, attgenerated <> '', row_security_active(attrelid) "
+      "FROM pg_attribute JOIN pg_type t ON t.oid = atttypid JOIN pg_class c ON c.oid = attrelid "
+      "JOIN pg_namespace n ON n.oid = relnamespace LEFT JOIN pg_collation o ON o.oid = attcollation "
       "WHERE attrelid = to_regclass(?) AND attnum > 0 AND NOT attisdropped "
       "AND (? = 1 OR relpersistence = 't' OR nspname IN (current_schema(), ?)) ORDER BY attnum",
-      {name, table.contains('.'), ledger_schema},
-      [&](SqlRow row) { shape.columns.push_back(read_column(row)); });
+      {name, table.contains('.'), ledger_schema}, [&](SqlRow row) {
+        shape.columns.push_back(read_column(row));
+        shape.hides_rows = row[9].integer() != 0;
+      });
   if (shape.columns.empty()) return shape;
   transaction.query(
       "SELECT place, attname FROM pg_index, unnest(indkey) WITH ORDINALITY AS k (number, place), "
@@ -89,7 +101,7 @@ void create_schema(Transaction& transaction, std::string_view name) {
 void create_table(Transaction& transaction, std::string_view table, const RowLayout& layout) {
   const std::size_t dot = table.find('.');
   require_short(table.substr(dot + 1));
-  for (const RowLayout::Slot& slot : layout.slots()) require_short(slot.column.name);
+  for (const RowLayout::Slot& slot : layout.slots()) require_column_name(slot.column.name);
   if (dot != std::string_view::npos) create_schema(transaction, table.substr(0, dot));
   // In the order of their bytes, keys arrive sorted for the index, and no upgrade of a locale can reorder it.
   transaction.execute(
@@ -117,7 +129,7 @@ void create_index(Transaction& transaction, std::string_view table, std::span<co
 
 void reset_model(Transaction& transaction, std::string_view table, std::span<const Column> columns) {
   require_short(table);
-  for (const Column& column : columns) require_short(column.name);
+  for (const Column& column : columns) require_column_name(column.name);
   const std::string name = transaction.dialect().table(table);
   const TableShape shape = transaction.describe(table);
   if (shape.columns.empty()) return transaction.Transaction::reset_model(table, columns);
@@ -138,8 +150,8 @@ void reset_model(Transaction& transaction, std::string_view table, std::span<con
       continue;
     }
     // A query that gave no values says nothing of their type.
-    if (old.type != wanted->type &&
-        !(wanted->untyped && old.type && old.type->is_numeric() == wanted->type.is_numeric()))
+    const bool may_stay = wanted->untyped && old.type && old.type->is_numeric() == wanted->type.is_numeric();
+    if (old.type != wanted->type && !may_stay)
       transaction.execute(fmt::format("ALTER TABLE {} ALTER COLUMN {} TYPE {} USING NULL", name,
                                       quote_name(old.name), transaction.dialect().column_type(wanted->type)));
     missing.erase(wanted);

@@ -111,8 +111,30 @@ void Connection::set_up() {
     throw Error(ErrorKind::usage, "no schema of the search_path exists, or may be used", {name_},
                 "create one, or grant USAGE and CREATE on it");
   ledger_schema_ = schema == "public" ? "_elek" : "_elek_" + schema;
+  verify_ledger_is_seen();
   execute(fmt::format("SELECT set_config('search_path', current_setting('search_path') || {}, false)",
                       quote_text(", " + quote_name(ledger_schema_))));
+}
+
+// A ledger that the search path passes over would look like a new store, in which all is well.
+void Connection::verify_ledger_is_seen() {
+  const auto holds = [&](const std::string& condition) {
+    bool found = false;
+    query("SELECT 1 FROM pg_namespace WHERE " + condition, {}, [&](SqlRow) { found = true; });
+    return found;
+  };
+  const std::string is_ours = "nspname = " + quote_text(ledger_schema_);
+  if (holds(is_ours + " AND NOT has_schema_privilege(oid, 'USAGE')"))
+    throw Error(ErrorKind::usage,
+                fmt::format("this user may not read the ledger in the schema {}", ledger_schema_), {name_},
+                "grant USAGE on that schema, and SELECT on its tables");
+  if (ledger_schema_ != "_elek" && !holds(is_ours) &&
+      holds("nspname = '_elek' AND pg_get_userbyid(nspowner) = current_user AND current_schema() = "
+            "current_user "
+            "AND current_setting('search_path') LIKE '\"$user\"%'"))
+    throw Error(ErrorKind::usage,
+                "the user's own schema now comes before public, where elek has loaded so far", {name_},
+                "set the user's search_path to the one that you mean");
 }
 
 PGconn* Connection::handle() {
@@ -127,6 +149,10 @@ void Connection::fail(const PGresult* result) {
     return std::string(text != nullptr ? text : "");
   };
   state_ = field(PG_DIAG_SQLSTATE);
+  // Other details may quote a row. These only name a view and a column.
+  if (const std::string detail = field(PG_DIAG_MESSAGE_DETAIL);
+      !detail.empty() && (state_ == "2BP01" || state_ == "0A000"))
+    throw error_for(state_, fmt::format("{}: {}", field(PG_DIAG_MESSAGE_PRIMARY), detail), name_);
   throw error_for(state_, state_.empty() ? PQerrorMessage(handle()) : field(PG_DIAG_MESSAGE_PRIMARY), name_);
 }
 

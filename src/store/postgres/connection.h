@@ -56,6 +56,7 @@ class Connection {
 
   void connect();
   void set_up();
+  void verify_ledger_is_seen();
   [[nodiscard]] PGconn* handle();
   // Ends an open COPY, and reads what is left of an open query into memory.
   void make_idle();

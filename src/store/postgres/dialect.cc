@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 #include "base/error.h"
+#include "store/postgres/row_size.h"
 
 namespace elek::postgres {
 namespace {
@@ -16,6 +17,20 @@ class PostgresDialect final : public TypedDialect {
   [[nodiscard]] std::string_view blob_type() const override { return "bytea"; }
   // A third of a page, less an index entry's own bytes.
   [[nodiscard]] std::size_t key_bytes_max() const override { return 2680; }
+
+  [[nodiscard]] std::size_t columns_that_fit() const override {
+    return (row_bytes_max / value_bytes_max) - 4;
+  }
+  [[nodiscard]] bool minds_letter_case() const override { return true; }
+
+  [[nodiscard]] std::string objection_to_row(std::span<const Value> row,
+                                             std::span<const Type> types) const override {
+    const std::size_t bytes = row_bytes(row, types);
+    if (bytes <= row_bytes_max) return {};
+    return fmt::format("the row takes {} bytes, and a page of the store holds {}",
+                       grouped(static_cast<std::int64_t>(bytes)),
+                       grouped(static_cast<std::int64_t>(row_bytes_max)));
+  }
 
   [[nodiscard]] std::string column_type(Type type) const override {
     constexpr std::array names{"boolean", "bigint", "double precision", "",     "text",
@@ -39,8 +54,8 @@ class PostgresDialect final : public TypedDialect {
     bool in_string = false;
     for (std::size_t at = 0; at < json.size(); ++at) {
       if (json[at] == '"') in_string = !in_string;
-      if (json[at] == '\\' && json.substr(++at).starts_with("u0000"))
-        return "the store's JSON cannot hold a NUL character";
+      if (json.substr(at).starts_with("\\u0000")) return "the store's JSON cannot hold a NUL character";
+      if (json[at] == '\\') ++at;
       if (!in_string && json[at] == 'e' && is_digit(json[at - 1]) &&
           json.find_first_not_of("-0123456789", at + 1) > at + 5)
         return "the store's JSON cannot hold a number with such an exponent";

@@ -25,7 +25,10 @@ Error error_for(std::string_view state, const std::string& message, const std::s
     return Error(kind, first_line(message), {store}, hint);
   };
   const std::string_view family = state.substr(0, 2);
-  if (state == "22003" || state == "22008") return {ErrorKind::input, too_large};
+  if (state == "22003" && message.contains("underflow"))
+    return {ErrorKind::input, "a result is too near 0 for its type"};
+  if (state == "22003" || state == "22008" || message.contains("\"no date "))
+    return {ErrorKind::input, too_large};
   if (state == "22P02" || state == "22007") return {ErrorKind::input, cannot_be_cast};
   if (state == "22012") return {ErrorKind::input, first_line(message)};
   if (family == "22")
@@ -41,10 +44,11 @@ Error error_for(std::string_view state, const std::string& message, const std::s
     return error(
         ErrorKind::usage,
         "grant it to elek's user, who needs CREATE and TEMP on the database and CREATE on the schema");
-  if (state == "2BP01") return error(ErrorKind::usage, "drop or change the view that reads it");
-  if (family == "23")
-    return error(ErrorKind::usage,
-                 "say the same in the contract or in rules, so that elek quarantines such rows");
+  if (state == "2BP01" || (state == "0A000" && message.contains("view")))
+    return error(ErrorKind::usage, "drop or change the view that reads it");
+  if (family == "54")
+    return error(ErrorKind::usage, "load fewer columns into this table, or drop an index of your own");
+  if (family == "23") return error(ErrorKind::usage, repeat_the_constraint);
   if (family == "42") return error(ErrorKind::usage, "was a table changed by something other than elek?");
   constexpr std::array<std::string_view, 8> passing{"", "08", "25", "40", "53", "57", "58", "XX"};
   return std::ranges::contains(passing, family) ? error(ErrorKind::unavailable, "run again")

@@ -77,9 +77,9 @@ void Connection::fail(int code) {
   switch (code) {
     case SQLITE_NOTADB:
       throw Error(ErrorKind::usage, message, store, "name a SQLite file, or a new one, as the store");
+    case SQLITE_CONSTRAINT: throw Error(ErrorKind::usage, message, store, repeat_the_constraint);
     case SQLITE_ERROR:
     case SQLITE_MISMATCH:
-    case SQLITE_CONSTRAINT:
       throw Error(ErrorKind::usage, message, store, "was a table changed by something other than elek?");
     case SQLITE_BUSY:
       throw Error(ErrorKind::unavailable, "another process is writing to the store", store,

@@ -46,7 +46,6 @@ class SqliteDialect final : public Dialect {
   [[nodiscard]] bool holds(const TableShape::Column& declared, const Column& column) const override {
     const std::string words = to_lower(declared.declared);
     const auto has = [&](std::string_view word) { return words.contains(word); };
-    if (!declared.sorts_as_bytes) return false;
     if (words.empty() || (has("blob") && !has("int"))) return true;
     const bool makes_text = !has("int") && (has("char") || has("clob") || has("text"));
     const bool makes_real = !has("int") && (has("real") || has("floa") || has("doub"));

@@ -135,16 +135,21 @@ class SqliteTransaction final : public Transaction {
                                      .has_default = row[3].integer() != 0 || is_rowid});
             if (row[4].integer() != 0) shape.keys[0].push_back(row[0].text());
           });
+    for (TableShape::Column& column : shape.columns) {
+      const char* collation = nullptr;
+      if (sqlite3_table_column_metadata(connection_.handle(), nullptr, std::string(table).c_str(),
+                                        column.name.c_str(), nullptr, &collation, nullptr, nullptr,
+                                        nullptr) == SQLITE_OK)
+        column.has_own_equality = !equal_ignoring_case(collation, "binary");
+    }
     query(
         R"(SELECT c.seqno, c.name, c.coll FROM pragma_index_list(?) i, pragma_index_xinfo(i.name) c WHERE i."unique" AND NOT i.partial AND c.key)",
         {table}, [&](SqlRow row) {
           if (row[0].integer() == 0) shape.keys.emplace_back();
           shape.keys.back().push_back(row[1].text());
           for (TableShape::Column& column : shape.columns)
-            if (column.name == row[1].bytes() && !equal_ignoring_case(row[2].bytes(), "binary")) {
-              column.sorts_as_bytes = false;
-              column.declared += " COLLATE " + row[2].text();
-            }
+            if (column.name == row[1].bytes() && !equal_ignoring_case(row[2].bytes(), "binary"))
+              column.has_own_equality = true;
         });
     return shape;
   }

@@ -136,8 +136,7 @@ class Table final : public TableRows {
     if (from == 0) packed_.clear();
     for (std::size_t index = from; index < to; ++index) {
       const RowLayout::Slot& slot = layout_.slots()[index];
-      append_packed(packed_, stored_value(cursor.cell(static_cast<int>(index)), slot.column.type),
-                    slot.storage);
+      pack_cell(packed_, cursor.cell(static_cast<int>(index)), slot);
     }
     return packed_.view();
   }
