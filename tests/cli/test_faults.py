@@ -47,6 +47,7 @@ def fail_at(p, step, mode, *flags):
     fired = p.folder / "fired"
     p.env = {
         "LD_PRELOAD": str(ELEK.with_name("libfault_injector.so")),
+        "TMPDIR": str(p.folder),  # a kill leaves DuckDB's scratch folder behind
         "FAULT_STEP": str(step),
         "FAULT_MODE": mode,
         "FAULT_FIRED": str(fired),

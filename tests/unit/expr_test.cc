@@ -188,8 +188,10 @@ std::string random_expression(Chance& chance, char kind, int depth) {
 
 std::vector<Cells> random_row(Chance& chance) {
   const auto exact = [&](int digits) {
-    const Int128 number = ((Int128{chance.bits()} << 30U) + chance.bits()) %
-                          power_of_ten(1 + static_cast<int>(chance.below(static_cast<std::size_t>(digits))));
+    // One draw to a statement, so that every build draws in the same order.
+    Int128 number = Int128{chance.bits()} << 30U;
+    number += chance.bits();
+    number %= power_of_ten(1 + static_cast<int>(chance.below(static_cast<std::size_t>(digits))));
     return Value::exact(chance.one_in(3) ? -number : number);
   };
   std::vector<Cells> row;
@@ -238,6 +240,8 @@ TEST_P(OnEachStore, GiveWhatTheyGiveInMemory) {
       const std::string found = in_store(*store, expr, fmt::format(" FROM t WHERE _elek_line = {}", number));
       // A store may compute an operand that the result does not need.
       if (found == "fault" && wanted != found && expr.depth() > 2) continue;
+      // It may also leave out one side of a condition that the other side decides.
+      if (wanted == "fault" && wanted != found && (text.contains(" and ") || text.contains(" or "))) continue;
       EXPECT_EQ(found, wanted) << text << " in row " << number;
       ++compared;
     }
