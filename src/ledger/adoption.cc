@@ -71,8 +71,8 @@ std::vector<std::string> value_faults(Transaction& transaction, const TableReque
   return faults;
 }
 
-std::vector<std::string> faults_of(Transaction& transaction, const TableRequest& request) {
-  const TableShape shape = transaction.describe(request.target);
+std::vector<std::string> faults_of(Transaction& transaction, const TableRequest& request,
+                                   const TableShape& shape) {
   if (request.layout.keyless()) return {"without a key, elek cannot tell its rows from new ones"};
   if (shape.hides_rows) return {"row-level security may hide its rows from elek"};
   if (shape.find("_elek_batch") != nullptr || shape.find("_elek_line") != nullptr)
@@ -91,9 +91,10 @@ std::vector<std::string> faults_of(Transaction& transaction, const TableRequest&
 
 }  // namespace
 
-void adopt_table(Transaction& transaction, const TableRequest& request, Report& report) {
+void adopt_table(Transaction& transaction, const TableRequest& request, const TableShape& shape,
+                 Report& report) {
   const std::string foreign = fmt::format("the store has a table {} that elek did not load", request.target);
-  if (const std::vector<std::string> faults = faults_of(transaction, request); !faults.empty())
+  if (const std::vector<std::string> faults = faults_of(transaction, request, shape); !faults.empty())
     throw Error(ErrorKind::usage,
                 printable(fmt::format("{}, and cannot adopt: {}", foreign, fmt::join(faults, "; "))),
                 request.place, "change the table or the contract, or set \"into\" to another name");

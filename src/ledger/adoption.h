@@ -6,6 +6,7 @@ namespace elek::ledger {
 
 // Makes a table that elek did not create fit to be loaded. Throws, saying what is amiss or what would be
 // added, unless it fits and the request allows that.
-void adopt_table(Transaction& transaction, const TableRequest& request, Report& report);
+void adopt_table(Transaction& transaction, const TableRequest& request, const TableShape& shape,
+                 Report& report);
 
 }  // namespace elek::ledger

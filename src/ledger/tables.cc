@@ -120,13 +120,13 @@ void verify_current(Transaction& transaction, const Table& table) {
 }
 
 Table prepare_table(Transaction& transaction, const TableRequest& request, Report& report) {
-  const bool exists = transaction.has_table(request.target);
+  const TableShape shape = transaction.describe(request.target);
+  const bool exists = !shape.columns.empty();
   const auto known_id = find_table(transaction, request.target);
   // Without elek's columns, it was dropped and another made under its name.
-  const bool is_new =
-      !exists || !known_id || transaction.describe(request.target).find("_elek_batch") == nullptr;
+  const bool is_new = !known_id || shape.find("_elek_batch") == nullptr;
   if (!exists) transaction.create_table(request.target, request.layout);
-  if (exists && is_new) adopt_table(transaction, request, report);
+  if (exists && is_new) adopt_table(transaction, request, shape, report);
   Table table{.id = is_new ? enter(transaction, request, report) : *known_id};
 
   const StoredColumns stored = read_columns(transaction, table.id);

@@ -4,20 +4,17 @@
 
 #include "base/interrupt.h"
 #include "schema/packing.h"
+#include "store/table_sql.h"
 
 namespace elek {
 
 Absentees::Absentees(Transaction& transaction, const std::string& rows, const RowLayout& layout,
                      const Resources& resources, std::size_t block_bytes, Remove remove)
     : spool_(resources.sixteenths(2), 1), remove_(std::move(remove)) {
-  std::string names;
   std::vector<Type> types;
-  for (const RowLayout::Slot& slot : layout.key()) {
-    names += (names.empty() ? "" : ", ") + quote_name(slot.column.name);
-    types.push_back(slot.column.type);
-  }
+  for (const RowLayout::Slot& slot : layout.key()) types.push_back(slot.column.type);
   Buffer key;
-  transaction.select(fmt::format("SELECT {} FROM {}", names, rows), types,
+  transaction.select(fmt::format("SELECT {} FROM {}", names_of(layout.key()), rows), types,
                      [&](std::span<const Value> values) {
                        key.clear();
                        for (std::size_t index = 0; index < values.size(); ++index)

@@ -2,7 +2,6 @@
 #include <ranges>
 #include "base/unicode.h"
 #include "ledger/builds.h"
-#include "ledger/format.h"
 #include "model/chain.h"
 #include "publish/drafts.h"
 #include "publish/publish.h"
@@ -51,9 +50,7 @@ void trace_model(Transaction& transaction, const Pipeline& pipeline, const std::
     ModelReport traced{model.name};
     for (const CheckResult& result : drafts.compute(model, traced))
       if (result.outcome != Outcome::pass) report.warn(model.name + ": " + result.message);
-    if (const auto last =
-            ledger::exists(transaction) ? ledger::latest_build(transaction, model.name) : std::nullopt)
-      traced.published = last->published;
+    if (const auto last = ledger::latest_build(transaction, model.name)) traced.published = last->published;
     report.models.push_back(std::move(traced));
   }
   report.listings.push_back(

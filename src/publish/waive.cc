@@ -4,7 +4,6 @@
 #include "base/text.h"
 #include "base/unicode.h"
 #include "ledger/checks.h"
-#include "ledger/format.h"
 #include "publish/publish.h"
 
 namespace elek {
@@ -12,7 +11,7 @@ namespace elek {
 void waive(Transaction& transaction, const Pipeline& pipeline, const std::string& check,
            const std::string& subject, const std::string& why, Report& report) {
   Report standing;
-  if (ledger::exists(transaction)) read_audit(transaction, pipeline, standing);
+  read_audit(transaction, pipeline, standing);
   std::vector<std::string_view> open;
   std::map<std::string, std::vector<Finding>> findings;
   for (const CheckResult& result : standing.checks) {

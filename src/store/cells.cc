@@ -8,6 +8,7 @@
 #include "spelling/moment.h"
 #include "spelling/number.h"
 #include "spelling/quick.h"
+#include "store/store.h"
 
 namespace elek {
 namespace {
@@ -49,7 +50,7 @@ Value stored_value(const SqlValue& cell, Type type) {
   if (const auto value = from_sql(cell, type)) return *value;
   throw Error(ErrorKind::usage,
               fmt::format("a column of type {} in the store holds another kind of value", type.name()), {},
-              "was a table changed by something other than elek?");
+              changed_by_others);
 }
 
 SqlValue decimal_cell(std::string_view text) {

@@ -8,6 +8,7 @@
 #include <fmt/format.h>
 #include "base/error.h"
 #include "base/text.h"
+#include "store/cells.h"
 #include "store/duckdb/duckdb_store.h"
 #include "store/postgres/postgres_store.h"
 #include "store/sqlite/sqlite_store.h"
@@ -40,6 +41,15 @@ std::int64_t Transaction::integer(std::string_view sql, std::initializer_list<Sq
   std::int64_t result = 0;
   query(sql, parameters, [&](SqlRow row) { result = row[0].integer(); });
   return result;
+}
+
+void Transaction::select(std::string_view sql, std::span<const Type> types, const OnTypedRow& on_row) {
+  std::vector<Value> values(types.size());
+  run(sql, {}, [&](SqlRow row) {
+    for (std::size_t column = 0; column < types.size(); ++column)
+      values[column] = stored_value(row[column], types[column]);
+    on_row(values);
+  });
 }
 
 std::string Transaction::column_definitions(std::span<const Column> columns) const {

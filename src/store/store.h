@@ -27,9 +27,10 @@ constexpr std::string_view after_all_keys = "\xff";
 constexpr std::string_view only_reads = "a query here may only read, and must be one SELECT";
 constexpr const char* too_large = "a result is too large for its type";
 constexpr const char* cannot_be_cast = "a value cannot be cast to its new type";
-// The hint for a row that a user's own constraint refuses.
+// Hints, for a row that a user's own constraint refuses and for a table that is not as elek left it.
 constexpr const char* repeat_the_constraint =
     "say the same in the contract or in rules, so that elek quarantines such rows";
+constexpr const char* changed_by_others = "was a table changed by something other than elek?";
 std::string past_time_limit(Micros time_limit);
 
 // Thrown where a store cannot undo a user's failed query alone. In the next transaction, that query
@@ -73,7 +74,7 @@ class Transaction {
   // One statement of elek's own, with ? for each parameter.
   virtual void run(std::string_view sql, SqlRow parameters, const OnRow& on_row) = 0;
   // A query whose columns hold values of these types, as the store keeps them.
-  virtual void select(std::string_view sql, std::span<const Type> types, const OnTypedRow& on_row) = 0;
+  void select(std::string_view sql, std::span<const Type> types, const OnTypedRow& on_row);
   // Many rows at once, one after another in `values`.
   virtual void insert(std::string_view table, std::span<const std::string_view> columns, SqlRow values) = 0;
 

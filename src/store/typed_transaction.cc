@@ -2,18 +2,8 @@
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
-#include "store/cells.h"
 
 namespace elek {
-
-void TypedTransaction::select(std::string_view sql, std::span<const Type> types, const OnTypedRow& on_row) {
-  std::vector<Value> values(types.size());
-  run(sql, {}, [&](SqlRow row) {
-    for (std::size_t column = 0; column < types.size(); ++column)
-      values[column] = stored_value(row[column], types[column]);
-    on_row(values);
-  });
-}
 
 // One query counts all stages, so that the store computes each of them once for it.
 std::vector<StagedQuery::Tally> TypedTransaction::count(const StagedQuery& query, const std::string& stages) {

@@ -7,7 +7,6 @@ namespace elek {
 // The part of a transaction that standard SQL does alike in the stores with real types.
 class TypedTransaction : public Transaction {
  public:
-  void select(std::string_view sql, std::span<const Type> types, const OnTypedRow& on_row) override;
   std::vector<StagedQuery::Tally> insert_counted(const std::string& table, const StagedQuery& query) override;
   std::vector<Column> materialize(std::string_view name, std::string_view sql) override;
 

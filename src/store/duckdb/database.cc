@@ -41,8 +41,7 @@ Error explain(const std::string& whole, const std::string& store) {
   if (has("Out of Memory")) return error(ErrorKind::unavailable, "raise --memory");
   if (has("No space left")) return error(ErrorKind::unavailable, "free some space and run again");
   if (has("onstraint")) return error(ErrorKind::usage, repeat_the_constraint);
-  if (has("Binder Error") || has("Catalog Error"))
-    return error(ErrorKind::usage, "was a table changed by something other than elek?");
+  if (has("Binder Error") || has("Catalog Error")) return error(ErrorKind::usage, changed_by_others);
   if (has("Parser Error") || has("Invalid Input Error") || has("Permission Error") ||
       has("Not implemented Error"))
     return error(ErrorKind::usage, "");

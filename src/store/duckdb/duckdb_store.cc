@@ -73,13 +73,18 @@ class DuckdbTransaction final : public TypedTransaction {
   }
 
   bool has_table(std::string_view table) override {
-    return !from_catalog(table, "table", "'found'").empty() ||
-           !from_catalog(table, "view", "'found'").empty();
+    return is_listed(table, "table") || is_listed(table, "view");
   }
 
   TableShape describe(std::string_view table) override {
     TableShape shape;
-    if (!has_table(table)) return shape;
+    std::string definition;
+    const bool is_table =
+        is_listed(table, "table", "sql, index_count + check_constraint_count", [&](SqlRow row) {
+          definition = row[0].text();
+          shape.may_refuse_rows = row[1].integer() != 0;
+        });
+    if (!is_table && !is_listed(table, "view")) return shape;
     query("DESCRIBE " + dialect().table(table), {}, [&](SqlRow row) {
       shape.columns.push_back({.name = row[0].text(),
                                .declared = row[1].text(),
@@ -88,7 +93,6 @@ class DuckdbTransaction final : public TypedTransaction {
       interpret_type(shape.columns.back());
     });
     // Only the statement that would make the table tells these.
-    const std::string definition = from_catalog(table, "table", "sql");
     for (TableShape::Column& column : shape.columns) {
       const auto is_declared = [&](std::string_view word) {
         const std::string rest = fmt::format(" {} {}", column.declared, word);
@@ -99,7 +103,6 @@ class DuckdbTransaction final : public TypedTransaction {
       column.has_own_equality = is_declared("COLLATE");
       column.generated = is_declared("GENERATED");
     }
-    shape.may_refuse_rows = from_catalog(table, "table", "index_count + check_constraint_count") != "0";
     return shape;
   }
 
@@ -131,15 +134,19 @@ class DuckdbTransaction final : public TypedTransaction {
   }
 
  private:
-  // Empty if the catalog of that kind lacks the table.
-  std::string from_catalog(std::string_view table, std::string_view kind, std::string_view column) {
+  // Whether the catalog of that kind has the table. `on_row` gets these columns of its entry.
+  bool is_listed(std::string_view table, std::string_view kind, std::string_view columns = "1",
+                 const OnRow& on_row = {}) {
     const std::size_t dot = table.find('.');
     const std::string_view schema = dot != std::string_view::npos ? table.substr(0, dot) : "main";
-    std::string found;
+    bool found = false;
     query(fmt::format("SELECT {1} FROM duckdb_{0}s() WHERE NOT internal AND lower(schema_name) = lower(?) "
                       "AND lower({0}_name) = lower(?)",
-                      kind, column),
-          {schema, table.substr(dot + 1)}, [&](SqlRow row) { found = row[0].text(); });
+                      kind, columns),
+          {schema, table.substr(dot + 1)}, [&](SqlRow row) {
+            found = true;
+            if (on_row) on_row(row);
+          });
     return found;
   }
 

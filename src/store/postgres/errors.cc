@@ -49,7 +49,7 @@ Error error_for(std::string_view state, const std::string& message, const std::s
   if (family == "54")
     return error(ErrorKind::usage, "load fewer columns into this table, or drop an index of your own");
   if (family == "23") return error(ErrorKind::usage, repeat_the_constraint);
-  if (family == "42") return error(ErrorKind::usage, "was a table changed by something other than elek?");
+  if (family == "42") return error(ErrorKind::usage, changed_by_others);
   constexpr std::array<std::string_view, 8> passing{"", "08", "25", "40", "53", "57", "58", "XX"};
   return std::ranges::contains(passing, family) ? error(ErrorKind::unavailable, "run again")
                                                 : error(ErrorKind::usage, "");

@@ -79,8 +79,7 @@ void Connection::fail(int code) {
       throw Error(ErrorKind::usage, message, store, "name a SQLite file, or a new one, as the store");
     case SQLITE_CONSTRAINT: throw Error(ErrorKind::usage, message, store, repeat_the_constraint);
     case SQLITE_ERROR:
-    case SQLITE_MISMATCH:
-      throw Error(ErrorKind::usage, message, store, "was a table changed by something other than elek?");
+    case SQLITE_MISMATCH: throw Error(ErrorKind::usage, message, store, changed_by_others);
     case SQLITE_BUSY:
       throw Error(ErrorKind::unavailable, "another process is writing to the store", store,
                   "run again, or raise lock_timeout");

@@ -67,15 +67,6 @@ class SqliteTransaction final : public Transaction {
       cache_.emplace(sql, std::move(statement));
   }
 
-  void select(std::string_view sql, std::span<const Type> types, const OnTypedRow& on_row) override {
-    std::vector<Value> values(types.size());
-    run(sql, {}, [&](SqlRow row) {
-      for (std::size_t column = 0; column < types.size(); ++column)
-        values[column] = stored_value(row[column], types[column]);
-      on_row(values);
-    });
-  }
-
   void insert(std::string_view table, std::span<const std::string_view> columns, SqlRow values) override {
     const std::string sql = fmt::format("INSERT INTO {} ({}) VALUES ({})", table, fmt::join(columns, ", "),
                                         placeholders(columns.size()));
