@@ -5,9 +5,11 @@ import re
 import shutil
 import subprocess
 
+import pytest
 from project import ELEK, ROOT
 
 
+@pytest.mark.stores("sqlite")  # the demo names its own store
 def test_the_shop_demo(p):
     environment = os.environ | {"ELEK": str(ELEK)}
     demo = subprocess.run(

@@ -81,7 +81,8 @@ def test_a_diff_of_repeated_keys_is_refused(p):
 
 def test_an_overflow_fails_its_model_and_no_other(p):
     result = build(p, {"derive": {"x": "k * 9223372036854775807"}}, models={"n": {"from": "t"}}, exit=1)
-    assert "too large" in result.json["checks"][0]["message"]
+    said = "too large for the type integer" if p.db.kind == "sqlite" else "too large for its type"
+    assert said in result.json["checks"][0]["message"]
     assert (result.model()["published"], result.model("n")["published"]) == (False, True)
 
 

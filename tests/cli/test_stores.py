@@ -123,7 +123,8 @@ def test_a_trace_shows_the_same_rows_of_an_unsorted_model(p):
 def test_a_date_past_the_last_is_too_large(p):
     p.contract(key(), col("d", "date"))
     p.pipeline(models={"m": {"from": "t", "steps": [{"derive": {"next": "d + 1"}}]}})
-    assert "cast" not in p.load(lines("k,d", "1,9999-12-31"), exit=1).json["checks"][0]["message"]
+    message = p.load(lines("k,d", "1,9999-12-31"), exit=1).json["checks"][0]["message"]
+    assert "too large" in message and "cast" not in message
 
 
 class TestAnExistingTable:

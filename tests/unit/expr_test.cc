@@ -240,8 +240,7 @@ TEST_P(OnEachStore, GiveWhatTheyGiveInMemory) {
       const std::string found = in_store(*store, expr, fmt::format(" FROM t WHERE _elek_line = {}", number));
       // A store may compute an operand that the result does not need.
       if (found == "fault" && wanted != found && expr.depth() > 2) continue;
-      // It may also leave out one side of a condition that the other side decides.
-      if (wanted == "fault" && wanted != found && (text.contains(" and ") || text.contains(" or "))) continue;
+
       EXPECT_EQ(found, wanted) << text << " in row " << number;
       ++compared;
     }
