@@ -26,6 +26,7 @@ find_library(re2_library re2 REQUIRED)
 find_library(postgres_library pq REQUIRED)
 find_library(adbc_library adbc_driver_manager REQUIRED)
 find_library(curl_library curl REQUIRED)
+find_library(kafka_library rdkafka REQUIRED)
 find_library(crypto_library crypto REQUIRED)
 
 file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS src/*.cc)
@@ -36,7 +37,7 @@ target_link_libraries(elek_core PUBLIC
   Arrow::arrow_shared Parquet::parquet_shared FastFloat::fast_float fmt::fmt
   nlohmann_json::nlohmann_json simdjson::simdjson yaml-cpp::yaml-cpp PkgConfig::libraries Threads::Threads
   ${expat_library} ${zip_library} ${iconv_library} ${re2_library} ${curl_library} ${crypto_library}
-  ${postgres_library} ${adbc_library})
+  ${postgres_library} ${adbc_library} ${kafka_library})
 target_precompile_headers(elek_core PRIVATE
   <algorithm> <chrono> <expected> <filesystem> <functional> <map> <memory> <mutex> <optional> <ranges>
   <set> <span> <string> <thread> <unordered_map> <variant> <vector> <fmt/format.h> <fmt/ranges.h>)

@@ -1,7 +1,7 @@
 # Each target installs what it needs from environment.yml.
 BUILD = tools/with build tools/build
 WITH_POSTGRES = tools/with test python tools/postgres.py
-PYTEST = $(WITH_POSTGRES) pytest -q -n auto
+PYTEST = $(WITH_POSTGRES) python tools/broker.py pytest -q -n auto
 # Under the sanitizers, the slower stores get the tests that reach all of their own code.
 SANITIZED = not (postgres or duckdb) or test_stores or test_postgres or test_duckdb or test_fates
 

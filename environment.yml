@@ -17,6 +17,7 @@ dependencies:
   - fmt
   - gmock
   - gtest
+  - inja=3
   - libadbc-driver-manager
   - libarrow=25
   - libcurl
@@ -25,6 +26,7 @@ dependencies:
   - libiconv
   - libparquet=25
   - libpq>=17
+  - librdkafka=2
   - libsqlite>=3.51.3
   - libutf8proc
   - libzip
@@ -36,14 +38,21 @@ dependencies:
   - yaml-cpp=0.8
   # group: test
   - python=3.13
+  - avro
+  - jsonschema
   - openpyxl
+  - prometheus_client
   - psycopg
   - pyarrow
   - pytest
   - pytest-xdist
+  - python-confluent-kafka
   - python-duckdb=1.5
+  - python-snappy
   - seaweedfs
+  - selenium
   - xlsxwriter
+  - zstandard
   # group: postgres
   - postgresql=18
   # group: lint
@@ -59,6 +68,8 @@ dependencies:
   # group: bench
   - python=3.13
   - polars
+  - psycopg
+  - python-confluent-kafka
   - python-duckdb
   - sqlite>=3.51
   - time

@@ -14,6 +14,7 @@ from functools import partial
 import models
 import peers
 import stores
+import streams
 import workload
 from peers import Counts
 from stores import Store
@@ -47,7 +48,15 @@ JOBS = {
     "check-bad": Job("check", "bad.csv", CHECKERS),
     "sqlite-bad": Job("run", "bad.csv", {}),
 }
-SCENARIOS = {"chain": models.chain, "day": models.day, "replay": replay.replay, "growth": stores.growth}
+SCENARIOS = {
+    "chain": models.chain,
+    "day": models.day,
+    "replay": replay.replay,
+    "growth": stores.growth,
+    "kafka": streams.throughput,
+    "latency": streams.latency,
+    "long-run": streams.long_run,
+}
 
 
 def elek(job: Job, peaks: list[int]) -> Counts:

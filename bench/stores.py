@@ -30,6 +30,11 @@ class Store:
             [*self.psql, *(f"--command={command}" for command in commands)], check=True, capture_output=True
         )
 
+    def value(self, query: str) -> str:
+        """Empty if the query fails."""
+        command = [*self.psql, "-Atc", query] if self.psql else ["sqlite3", self.location, query]
+        return subprocess.run(command, capture_output=True, text=True).stdout.strip()
+
     def configure(self, files: str) -> None:
         table = {"contract": str(workload.CONTRACT), "source": {"files": files}, "on_error": "quarantine"}
         Path("elek.yaml").write_text(json.dumps({"store": self.location, "tables": {"clicks": table}}))

@@ -10,7 +10,14 @@ namespace {
 void advise_on(const Hold& hold, const std::string& table_flag, std::vector<Advice>& advice) {
   const std::string batch =
       shell_word(hold.batch.starts_with('-') ? "./" + hold.batch : hold.batch) + table_flag;
-  advice.push_back({fmt::format("Once {}, the contract or the pipeline is mended", hold.batch), "run"});
+  if (hold.cause == Cause::gap) {
+    advice.push_back({"Accept the loss, and go on with what the topic has",
+                      fmt::format("release {} --why REASON", batch)});
+    return;
+  }
+  advice.push_back(
+      {fmt::format("Once {}the contract or the pipeline is mended", hold.of_topic ? "" : hold.batch + ", "),
+       "run"});
 
   if (hold.has_rows) {
     advice.push_back(

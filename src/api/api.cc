@@ -13,8 +13,8 @@
 #include "base/version.h"
 #include "ledger/format.h"
 #include "load/check_files.h"
-#include "load/run.h"
 #include "load/write_manifest.h"
+#include "run/commands.h"
 
 namespace elek::api {
 
@@ -72,6 +72,9 @@ Report perform_on(const PipelineRequest& request, const Environment& environment
 
 Report run(const RunRequest& request, const Environment& environment) {
   return perform_on(request.pipeline, environment, [&](const Pipeline& pipeline, Session& session) {
+    if (request.follow && (request.dry_run || !request.from.empty() || !request.to.empty()))
+      throw Error(ErrorKind::usage, "--follow has no end, so it takes no --dry-run, --from or --to");
+    if (request.follow) return follow_pipeline(pipeline, session);
     run_pipeline(pipeline, parse_interval(request.from, request.to), request.dry_run, session);
   });
 }

@@ -30,6 +30,7 @@ struct RunRequest {
   std::string from;
   std::string to;
   bool dry_run = false;
+  bool follow = false;  // until an interrupt is requested
 };
 
 // Keys of a pipeline's table or source with one value each, such as {"date_order", "dmy"}. A list's
@@ -48,7 +49,8 @@ struct CheckRequest {
 
 struct DiffRequest {
   std::vector<std::string> contracts;  // the new one last
-  std::string mode = "backward";
+  std::string mode;                    // if empty, a subject's own level, or else backward from each old one
+  std::string registry;
   std::string junit;
 };
 

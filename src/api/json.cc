@@ -120,6 +120,16 @@ Json describe(const TableReport& table) {
                       {"waiting", batches.waiting}};
   table.counts.for_each([&](std::string_view name, std::int64_t count) { entry[std::string(name)] = count; });
   if (table.open_quarantine) entry["open_quarantine"] = *table.open_quarantine;
+  if (const auto& topic = table.topic) {
+    entry["lag"] = topic->lag() ? Json(*topic->lag()) : Json();
+    entry["topic"] = {
+        {"name", topic->name}, {"group", text_or_null(topic->group)}, {"partitions", Json::array()}};
+    for (const TopicReport::Partition& partition : topic->partitions)
+      entry["topic"]["partitions"].push_back({{"partition", partition.number},
+                                              {"offset", partition.offset},
+                                              {"end", partition.end ? Json(*partition.end) : Json()},
+                                              {"lag", partition.end ? Json(partition.lag()) : Json()}});
+  }
   entry["escalated"] = table.escalated;
   entry["reasons"] = describe(table.reasons);
   entry["holds"] = describe(table.holds);

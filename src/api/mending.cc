@@ -2,6 +2,7 @@
 #include "api/perform.h"
 #include "replay/quarantine.h"
 #include "replay/replay.h"
+#include "run/commands.h"
 
 namespace elek::api {
 

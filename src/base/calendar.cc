@@ -99,6 +99,10 @@ std::optional<Micros> parse_duration(std::string_view text) {
   return std::nullopt;
 }
 
+Micros steady_now() {
+  return std::chrono::steady_clock::now().time_since_epoch() / std::chrono::microseconds(1);
+}
+
 Micros now() {
   return chrono::duration_cast<chrono::microseconds>(chrono::system_clock::now().time_since_epoch()).count();
 }

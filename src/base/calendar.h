@@ -44,5 +44,7 @@ std::string timestamp_text(Micros moment);
 std::optional<Micros> parse_duration(std::string_view text);
 
 Micros now();
+// For intervals: it never goes back when the clock is set.
+Micros steady_now();
 
 }  // namespace elek

@@ -13,6 +13,8 @@ std::atomic<bool> requested{false};
 
 void request_interrupt() { requested = true; }
 
+void clear_interrupt() { requested = false; }
+
 bool interrupt_requested() { return requested; }
 
 void stop_if_interrupted() {

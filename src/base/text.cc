@@ -115,6 +115,14 @@ std::string counted(std::int64_t number, std::string_view singular, std::string_
                         : fmt::format("{} {}", grouped(number), plural);
 }
 
+std::string uuid_text(std::string_view bytes) {
+  std::string text;
+  for (std::size_t at = 0; at < bytes.size(); ++at)
+    text += fmt::format("{}{:02x}", at == 4 || at == 6 || at == 8 || at == 10 ? "-" : "",
+                        static_cast<unsigned char>(bytes[at]));
+  return text;
+}
+
 std::string shell_word(std::string_view text) {
   const auto is_plain = [](char c) {
     return is_letter(c) || is_digit(c) || std::string_view("_-./:=+,@").contains(c);

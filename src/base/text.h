@@ -35,6 +35,8 @@ std::string grouped(std::int64_t number);
 // "1 row", "2 rows".
 std::string counted(std::int64_t number, std::string_view singular, std::string_view plural = {});
 
+// Sixteen bytes as 123e4567-e89b-12d3-a456-426614174000.
+std::string uuid_text(std::string_view bytes);
 // The text as one word of a shell command.
 std::string shell_word(std::string_view text);
 

@@ -34,18 +34,24 @@ Command lint_command() {
 
 Command diff_command() {
   const auto request = std::make_shared<api::DiffRequest>();
-  return {"contract diff",
-          "Say whether a new contract is compatible with each old one",
-          "backward: the new contract accepts all that the old ones did.\n"
-          "forward:  the old ones accept all that the new one does.\n"
-          "full:     both. It exits 1 on a breaking change.\n\nExample:\n  elek contract diff v1.yaml "
-          "v2.yaml v3.yaml --mode full",
-          {{"CONTRACT", "", "The old contracts, and then the new one", &request->contracts, true},
-           {"--mode", "backward|forward|full", "The default is backward", &request->mode},
-           {"--junit", "OUT.xml", "Write the result as JUnit XML", &request->junit}},
-          [request](const Invocation& invocation) {
-            return perform(invocation, std::bind_front(api::diff_contracts, *request));
-          }};
+  return {
+      "contract diff",
+      "Say whether a new contract is compatible with each old one",
+      "backward: the new contract accepts all that the old ones did.\n"
+      "forward:  the old ones accept all that the new one does.\n"
+      "full:     both. It exits 1 on a breaking change.\n\n"
+      "Avro schemas are .avsc files, or subject:NAME and subject:NAME@VERSION in a registry. As there, only\n"
+      "the last old one counts unless the mode ends in _transitive.\n\n"
+      "Examples:\n  elek contract diff v1.yaml v2.yaml v3.yaml --mode full\n"
+      "  elek contract diff subject:orders-value next.avsc --registry http://localhost:8081",
+      {{"CONTRACT", "", "The old contracts, and then the new one", &request->contracts, true},
+       {"--mode", "backward|forward|full", "The default is backward, or a subject's own level",
+        &request->mode},
+       {"--registry", "URL", "The schema registry that has the subjects", &request->registry},
+       {"--junit", "OUT.xml", "Write the result as JUnit XML", &request->junit}},
+      [request](const Invocation& invocation) {
+        return perform(invocation, std::bind_front(api::diff_contracts, *request));
+      }};
 }
 }  // namespace
 

@@ -88,8 +88,10 @@ Error usage_error(const CLI::ParseError& error, const CLI::App& app) {
 }  // namespace
 
 int dispatch(const std::vector<Command>& commands, int argc, char** argv) {
-  CLI::App app("Loads files into a database under a data contract, exactly once, and accounts for every row.",
-               "elek");
+  CLI::App app(
+      "Loads files and streams into a database under a data contract, exactly once, and accounts for every "
+      "row.",
+      "elek");
   app.set_version_flag("--version", api::version_line());
   app.get_formatter()->enable_footer_formatting(false);
   app.footer(exit_codes);

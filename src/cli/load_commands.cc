@@ -9,12 +9,14 @@ namespace {
 Command run_command() {
   const auto request = std::make_shared<api::RunRequest>();
   return {"run",
-          "Load the files that are new or changed, check them, and publish the models",
-          "Each file is one transaction, so it is always safe to run again.\n\n"
-          "Examples:\n  elek run\n  elek run --dry-run\n  elek run --from 2026-07-01 --to 2026-07-08",
+          "Load the files and messages that are new, check them, and publish the models",
+          "Each batch is one transaction, so it is always safe to run again.\n\n"
+          "Examples:\n  elek run\n  elek run --follow\n  elek run --dry-run\n  elek run --from 2026-07-01 "
+          "--to 2026-07-08",
           {{"--from", "DATE", "Read only the files of this {date} and later, changed or not", &request->from},
            {"--to", "DATE", "Read only the files before this {date}", &request->to},
-           {"--dry-run", "", "Show what would happen, and write nothing", &request->dry_run}},
+           {"--dry-run", "", "Show what would happen, and write nothing", &request->dry_run},
+           {"--follow", "", "Keep loading until Ctrl-C or SIGTERM", &request->follow}},
           pipeline_command(request, api::run)};
 }
 

@@ -21,6 +21,7 @@ std::vector<Option> with_source_options(std::vector<Option> options, api::Settin
   add("delimiter", "CHARACTER", "The separator of CSV fields, if not , ; | or tab");
   add("root", "PATH", "Where the rows sit in a JSON document, such as data.items");
   add("sheet", "NAME", "The sheet of a workbook, if not the first");
+  add("avro_schema", "FILE", "An .avsc whose defaults and aliases apply to Avro data");
   add("decimal_mark", ".|,", "The mark that starts decimals");
   add("date_order", "dmy|mdy", "How to read 03/04/2024");
   add("timezone", "ZONE", "The zone of times without an offset");

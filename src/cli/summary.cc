@@ -78,8 +78,22 @@ void print_hold(const Printer& out, const Hold& hold, Occasion occasion) {
             fmt::format(" ({}): {}", name_of(hold.cause), hold.message)});
   if (!halted) print_reasons(out, hold.evidence);
   if (occasion != Occasion::check)
-    out.line({halted ? "  The rows before it are written, and later files wait."
-                     : "  None of its rows was written, and later files wait."});
+    out.line({fmt::format("  {}, and later {} wait.",
+                          hold.cause == Cause::gap ? "Nothing is skipped unasked"
+                          : halted                 ? "The rows before it are written"
+                                                   : "None of its rows was written",
+                          hold.of_topic ? "messages" : "files")});
+}
+
+void print_topic(const Printer& out, const TopicReport& topic) {
+  std::string line =
+      fmt::format("  topic {}: lag {}", topic.name, topic.lag() ? grouped(*topic.lag()) : "unknown");
+  if (topic.lag() > 0 && topic.partitions.size() > 1) {
+    const TopicReport::Partition slowest =
+        std::ranges::max(topic.partitions, {}, &TopicReport::Partition::lag);
+    line += fmt::format(", most in partition {} ({})", slowest.number, grouped(slowest.lag()));
+  }
+  out.line({topic.group.empty() ? line : fmt::format("{}; group {}", line, topic.group)});
 }
 
 void print_table(const Printer& out, const TableReport& table, Occasion occasion) {
@@ -90,6 +104,7 @@ void print_table(const Printer& out, const TableReport& table, Occasion occasion
   print_fates(out, table.counts);
   if (const std::int64_t open = table.open_quarantine.value_or(0); open != 0)
     out.line({fmt::format("  {}  open in quarantine", counted(open, "row"))});
+  if (table.topic && occasion == Occasion::status) print_topic(out, *table.topic);
   if (table.escalated != 0)
     out.line({{fmt::format("  {} escalated, as the validator keeps failing",
                            counted(table.escalated, "unverified row is", "unverified rows are")),

@@ -64,6 +64,17 @@ ProgressBar::~ProgressBar() {
   if (drawn_) write(stderr, "\r\x1b[K");
 }
 
+void ProgressBar::notice(const Notice& notice) {
+  if (notice.level == Notice::Level::debug) return;
+  if (std::exchange(drawn_, false)) write(stderr, "\r\x1b[K");
+  const Printer::Span time{timestamp_text(now()).substr(0, 19) + "Z ", Tone::faint};
+  const Printer::Span level = notice.level == Notice::Level::error ? Printer::Span("error: ", Tone::bad)
+                              : notice.level == Notice::Level::warning
+                                  ? Printer::Span("warning: ", Tone::caution)
+                                  : "";
+  Printer(stderr).line({time, level, notice.message});
+}
+
 void ProgressBar::progress(std::string_view doing, std::string_view batch, std::uint64_t done,
                            std::uint64_t total) {
   if (!enabled_ || now() < next_draw_) return;

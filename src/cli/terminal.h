@@ -37,7 +37,7 @@ class Printer {
   bool coloured_;
 };
 
-// A bar on standard error, if that is a terminal and the work takes long enough to wait for.
+// Standard error: notices, and a bar if it is a terminal and the work takes long enough to wait for.
 class ProgressBar final : public Observer {
  public:
   ProgressBar();
@@ -47,6 +47,7 @@ class ProgressBar final : public Observer {
 
   void progress(std::string_view doing, std::string_view batch, std::uint64_t done,
                 std::uint64_t total) override;
+  void notice(const Notice& notice) override;
 
  private:
   bool enabled_;

@@ -11,6 +11,7 @@
 
 #include "base/error.h"
 #include "base/json.h"
+#include "base/text.h"
 #include "base/unicode.h"
 #include "spelling/conversion.h"
 #include "spelling/number.h"
@@ -113,14 +114,6 @@ std::string_view extension_name(const arrow::Array& array) {
   if (array.type_id() != Id::EXTENSION) return "";
   const std::string name = as<arrow::ExtensionType>(*array.type()).extension_name();
   return name == "arrow.uuid" ? "uuid" : name == "arrow.json" ? "json" : "other";
-}
-
-std::string uuid_text(std::string_view bytes) {
-  std::string text;
-  for (std::size_t at = 0; at < bytes.size(); ++at)
-    text += fmt::format("{}{:02x}", at == 4 || at == 6 || at == 8 || at == 10 ? "-" : "",
-                        static_cast<unsigned char>(bytes[at]));
-  return text;
 }
 
 void append_items(std::string& out, const auto& list, std::int64_t row) {

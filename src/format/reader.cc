@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "format/avro_reader.h"
 #include "format/csv_reader.h"
 #include "format/json_reader.h"
 #include "format/parquet_reader.h"
@@ -23,12 +24,13 @@ struct Format {
 constexpr std::array formats{Format{"csv", open_csv},           Format{"tsv", open_csv},
                              Format{"json", open_json},         Format{"jsonl", open_json_lines},
                              Format{"ndjson", open_json_lines}, Format{"parquet", open_parquet},
-                             Format{"xlsx", open_xlsx}};
+                             Format{"xlsx", open_xlsx},         Format{"avro", open_avro}};
 
 // For standard input, and names whose ending says nothing.
 std::string_view format_by_content(const ReadRequest& request) {
   std::array<char, 256> bytes{};
   std::string_view start(bytes.data(), request.file.read(0, bytes));
+  if (start.starts_with("Obj\1")) return "avro";
   if (start.starts_with("PAR1")) return "parquet";
   if (start.starts_with("PK\x03\x04") || start.starts_with("\xd0\xcf\x11\xe0")) return "xlsx";
   TextCutter text(open_stream(request.file, request.options.encoding), bytes.size(), 1);

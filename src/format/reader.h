@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include "avro/schema.h"
 #include "base/error.h"
 #include "base/file.h"
 #include "base/resources.h"
@@ -18,8 +19,9 @@ struct ReadOptions {
   std::string format;  // if empty, the file's ending or first bytes decide
   std::string encoding;
   std::optional<char> delimiter;
-  std::string root;   // where rows sit in a JSON document
-  std::string sheet;  // of a workbook
+  std::string root;                                 // where rows sit in a JSON document
+  std::string sheet;                                // of a workbook
+  std::shared_ptr<const avro::Schema> avro_schema;  // the reader's, for its defaults and aliases
 };
 
 // What a reader is opened on. All of it must outlive the reader.

@@ -21,7 +21,7 @@ Counts read_counts(SqlRow row) {
 void close_batch(Transaction& transaction, const Batch& batch, std::string_view state, const Counts& counts,
                  const ReasonTally& reasons, const Hold* hold) {
   write_counts(transaction, batch, counts);
-  write_reasons(transaction, batch.id, reasons);
+  if (batch.revision != 0 || !reasons.sorted().empty()) write_reasons(transaction, batch.id, reasons);
   transaction.execute(
       "UPDATE _elek_batches SET state = ?, cause = ?, message = ?, halted_at = ?, set_aside = ?, "
       "marks_in_doubt = ? WHERE id = ?",
@@ -95,7 +95,7 @@ void record_decision(Transaction& transaction, std::int64_t batch_id, std::strin
 
 void open_batch(Transaction& transaction, const FilePosition& position, std::int64_t run_id, Batch& batch) {
   batch.file_id =
-      position.id != 0
+      position.id != 0 || batch.of_topic()
           ? position.id
           : transaction.integer("INSERT INTO _elek_files (table_id, name) VALUES (?, ?) RETURNING id",
                                 {batch.table_id, batch.name});
@@ -116,8 +116,10 @@ void open_batch(Transaction& transaction, const FilePosition& position, std::int
     return;
   }
   if (position.stopped_id != 0) supersede_stopped(transaction, position.stopped_id);
-  batch.version =
-      1 + transaction.integer("SELECT max(version) FROM _elek_batches WHERE file_id = ?", {batch.file_id});
+  batch.version = batch.of_topic()
+                      ? 1
+                      : 1 + transaction.integer("SELECT max(version) FROM _elek_batches WHERE file_id = ?",
+                                                {batch.file_id});
   batch.id = transaction.integer(
       "INSERT INTO _elek_batches (table_id, file_id, name, version, file_date, arrival, covers_until, "
       "digest, header, "
@@ -130,6 +132,7 @@ void open_batch(Transaction& transaction, const FilePosition& position, std::int
 void commit_batch(Transaction& transaction, const Batch& batch, const Counts& counts,
                   const ReasonTally& reasons, const std::string& stamp) {
   close_batch(transaction, batch, "committed", counts, reasons, nullptr);
+  if (batch.of_topic()) return;
   transaction.execute("UPDATE _elek_files SET stamp = ?, settled_id = ?, stopped_id = NULL WHERE id = ?",
                       {stamp, batch.id, batch.file_id});
 }
@@ -172,13 +175,15 @@ Batch read_batch(Transaction& transaction, std::int64_t id) {
 Hold read_hold(Transaction& transaction, std::int64_t batch_id) {
   Hold hold{.cause = Cause::file, .evidence = select_reasons(transaction, "b.id = ?", batch_id)};
   transaction.query(
-      "SELECT cause, message, name, lost, received FROM _elek_batches WHERE id = ? AND cause IS NOT NULL",
+      "SELECT cause, message, name, lost, received, file_id FROM _elek_batches WHERE id = ? AND cause IS NOT "
+      "NULL",
       {batch_id}, [&](SqlRow row) {
         hold.cause = static_cast<Cause>(std::ranges::find(cause_names, row[0].bytes()) - cause_names.begin());
         hold.message = row[1].text();
         hold.batch = row[2].text();
         hold.lost = row[3].integer();
         hold.has_rows = row[4].integer() != 0 || hold.cause == Cause::deleted;
+        hold.of_topic = row[5].integer() == 0;
       });
   transaction.query(
       "SELECT line, reasons, raw FROM _elek_samples WHERE batch_id = ? ORDER BY line", {batch_id},

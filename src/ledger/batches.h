@@ -6,9 +6,9 @@
 
 namespace elek::ledger {
 
-// A batch is one version of one file. It is `committed`, or stopped: `held` with none of its rows
-// written, or `halted` after some. A stopped one is judged again by each run, until it is `discarded`
-// or its file changes. A held one then becomes `superseded`, and its rows no longer count.
+// A batch is one version of one file, or one range of offsets. It is `committed`, or stopped: `held` with
+// none of its rows written, or `halted` after some. A stopped one is judged again by each run, until it is
+// `discarded` or its file changes. A held one then becomes `superseded`, and its rows no longer count.
 struct Batch {
   std::int64_t id = 0;
   std::int64_t table_id = 0;
@@ -30,6 +30,10 @@ struct Batch {
   std::optional<std::int64_t> halted_at;  // a line
   std::int64_t failures = 0;              // of the validator, on its unverified rows
   std::int64_t revision = 0;              // rises whenever its rows' fates or states change
+
+  // A range of offsets has no file. It is dated after all files, by the epoch of its partition.
+  static constexpr Micros date_of_epoch(std::int64_t epoch) { return latest_moment + 1 + epoch; }
+  [[nodiscard]] bool of_topic() const { return file_date >= date_of_epoch(0); }
 };
 
 // Gives the batch its id, file and version. A stopped batch with the same bytes is taken up again.

@@ -59,6 +59,15 @@ void record_checks(Transaction& transaction, std::int64_t run_id, std::span<cons
 
 void record_audit(Transaction& transaction, std::int64_t run_id, const std::string& subject,
                   std::span<const CheckResult> results) {
+  // A run that follows audits again and again, and mostly finds the same.
+  const auto same = [](const CheckResult& a, const CheckResult& b) {
+    return std::tie(a.name, a.outcome, a.window, a.message, a.waived, a.value) ==
+           std::tie(b.name, b.outcome, b.window, b.message, b.waived, b.value);
+  };
+  if (transaction.integer("SELECT min(run_id) FROM _elek_checks WHERE subject = ? AND standing = 1",
+                          {subject}) >= run_id &&
+      std::ranges::equal(standing_results(transaction, subject), results, same))
+    return;
   transaction.execute("UPDATE _elek_checks SET standing = 0 WHERE subject = ? AND standing = 1", {subject});
   record_checks(transaction, run_id, results);
 }

@@ -12,7 +12,7 @@ namespace elek::ledger {
 namespace {
 
 // Step N takes a ledger from format N to N + 1. A released step is never edited.
-constexpr std::array<std::string_view, 1> migrations{R"sql(
+constexpr std::array<std::string_view, 2> migrations{R"sql(
 CREATE TABLE _elek_ledger (format BIGINT NOT NULL);
 INSERT INTO _elek_ledger VALUES (0);
 
@@ -119,6 +119,34 @@ CREATE TABLE _elek_steps (
   build_id BIGINT NOT NULL, step BIGINT NOT NULL, verb TEXT NOT NULL, text TEXT, why TEXT,
   rows_in BIGINT NOT NULL, rows_out BIGINT NOT NULL, unmatched BIGINT, multiplied BIGINT,
   PRIMARY KEY (build_id, step))
+)sql",
+                                                     R"sql(
+CREATE TABLE _elek_groups (table_id BIGINT PRIMARY KEY, name TEXT NOT NULL);
+-- The position of each partition. Its epoch rises when its offsets start again.
+CREATE TABLE _elek_partitions (
+  table_id BIGINT NOT NULL, topic TEXT NOT NULL, number BIGINT NOT NULL, topic_id TEXT NOT NULL,
+  epoch BIGINT NOT NULL, next_offset BIGINT NOT NULL, arrived BIGINT, active_at BIGINT NOT NULL,
+  recent TEXT NOT NULL, PRIMARY KEY (table_id, topic, number));
+-- The offsets of a batch. One that stands for a gap may have several ranges.
+CREATE TABLE _elek_ranges (
+  batch_id BIGINT NOT NULL, topic TEXT NOT NULL, number BIGINT NOT NULL, topic_id TEXT NOT NULL,
+  first_offset BIGINT NOT NULL, next_offset BIGINT NOT NULL, PRIMARY KEY (batch_id, number));
+-- What came with each message in quarantine. The payload is there if it was not JSON.
+CREATE TABLE _elek_envelopes (
+  batch_id BIGINT NOT NULL, line BIGINT NOT NULL, sent_at BIGINT NOT NULL, sent_text TEXT NOT NULL,
+  message_key {blob}, headers TEXT, payload {blob}, PRIMARY KEY (batch_id, line));
+-- Tombstones, so that no older row comes back from quarantine.
+CREATE TABLE _elek_graves (
+  table_id BIGINT NOT NULL, key_hash BIGINT NOT NULL, batch_id BIGINT NOT NULL, line BIGINT NOT NULL);
+CREATE INDEX _elek_graves_by_key ON _elek_graves (table_id, key_hash);
+-- The numbers that each sender has used, and those among them that have not come.
+CREATE TABLE _elek_senders (
+  table_id BIGINT NOT NULL, sender TEXT NOT NULL, lowest BIGINT NOT NULL, highest BIGINT NOT NULL,
+  PRIMARY KEY (table_id, sender));
+CREATE TABLE _elek_missing (
+  table_id BIGINT NOT NULL, sender TEXT NOT NULL, first_number BIGINT NOT NULL, last_number BIGINT NOT NULL,
+  due BIGINT NOT NULL, lost BIGINT NOT NULL, PRIMARY KEY (table_id, sender, first_number));
+CREATE INDEX _elek_missing_by_due ON _elek_missing (table_id, lost, due)
 )sql"};
 
 // They lie beside the users' tables, and are made again if they were dropped with those.
@@ -127,6 +155,17 @@ CREATE VIEW elek_steps AS
   SELECT b.run_id, b.model, b.published, b.computed, b.scope, s.step, s.verb, s.text, s.why, s.rows_in,
     s.rows_out, s.unmatched, s.multiplied
   FROM _elek_steps s JOIN _elek_builds b ON b.id = s.build_id;
+CREATE VIEW elek_offsets AS
+  SELECT t.name AS table_name, p.topic, p.number AS partition_number, p.next_offset
+  FROM _elek_partitions p JOIN _elek_tables t ON t.id = p.table_id WHERE t.retired = 0;
+CREATE VIEW elek_messages AS
+  SELECT q.id, r.topic, r.number AS partition_number, q.line AS message_offset, e.sent_text AS sent_at,
+    e.message_key, e.headers, e.payload
+  FROM _elek_envelopes e JOIN _elek_quarantine q ON q.batch_id = e.batch_id AND q.line = e.line
+  JOIN _elek_ranges r ON r.batch_id = e.batch_id;
+CREATE VIEW elek_missing AS
+  SELECT t.name AS table_name, m.sender, m.first_number, m.last_number, m.lost
+  FROM _elek_missing m JOIN _elek_tables t ON t.id = m.table_id WHERE t.retired = 0;
 CREATE VIEW elek_decisions AS
   SELECT d.id, t.name AS table_name, b.name AS batch, b.version, b.digest, d.action, d.row_count, d.who,
     d.why, d.decided_at
@@ -168,6 +207,8 @@ std::int64_t stored_version(Transaction& transaction) {
 std::int64_t format_version() { return migrations.size(); }
 
 bool exists(Transaction& transaction) { return stored_version(transaction) != 0; }
+
+bool knows_streams(Transaction& transaction) { return stored_version(transaction) >= 2; }
 
 void prepare(Transaction& transaction) {
   const Dialect& dialect = transaction.dialect();

@@ -12,6 +12,8 @@ std::int64_t format_version();
 
 // Whether the store has a ledger. Throws if a later elek wrote it.
 bool exists(Transaction& transaction);
+// A command that only reads leaves an older ledger as it is, and so must ask.
+bool knows_streams(Transaction& transaction);
 // Creates the ledger, or brings an older one up to date.
 void prepare(Transaction& transaction);
 

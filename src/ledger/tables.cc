@@ -116,7 +116,7 @@ std::optional<std::int64_t> find_table(Transaction& transaction, const std::stri
 void verify_current(Transaction& transaction, const Table& table) {
   if (transaction.integer("SELECT generation FROM _elek_tables WHERE id = ? AND retired = 0", {table.id}) !=
       table.generation)
-    throw Error(ErrorKind::unavailable, "another run has changed the table's columns", {}, "run again");
+    throw Outdated();
 }
 
 Table prepare_table(Transaction& transaction, const TableRequest& request, Report& report) {

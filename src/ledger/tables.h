@@ -31,7 +31,13 @@ struct TableRequest {
 // Creates or adopts the table, or extends it by new columns. Throws if its key or a type has changed.
 Table prepare_table(Transaction& transaction, const TableRequest& request, Report& report);
 
-// Throws if another run has extended or replaced the table since it was prepared.
+// This process cannot go on with the pipeline that it has read.
+struct Outdated : Error {
+  Outdated()
+      : Error(ErrorKind::unavailable, "another run has changed the table's columns", {}, "run again") {}
+};
+
+// Throws that if another run has extended or replaced the table since it was prepared.
 void verify_current(Transaction& transaction, const Table& table);
 
 std::optional<std::int64_t> find_table(Transaction& transaction, const std::string& target);

@@ -41,13 +41,22 @@ void BatchMetrics::consume(const Verdict& verdict, std::size_t slot) {
 }
 
 std::vector<CheckResult> BatchMetrics::results(const std::string& table, const std::string& batch,
-                                               std::int64_t rows) {
+                                               std::int64_t rows, Earlier* earlier) {
   std::vector<CheckResult> results;
   if (rows == 0) return results;
+  Earlier none;
+  Earlier& recent = earlier != nullptr ? *earlier : none;
+  const double room = std::max<double>(static_cast<double>(recent_messages - rows), 0);
+  const double weight = recent.rows > room ? room / recent.rows : 1;
+  recent.rows = (weight * recent.rows) + static_cast<double>(rows);
   const auto add = [&](const Expectation& expected, std::int64_t count) {
-    const auto value = expected.threshold.in_percent()
-                           ? 100 * static_cast<double>(count) / static_cast<double>(rows)
-                           : static_cast<double>(count);
+    auto value = static_cast<double>(count);
+    if (expected.threshold.in_percent()) {
+      if (earlier != nullptr)
+        value = recent.counts[expected.name] = (weight * recent.counts[expected.name]) + value;
+      value = 100 * value / recent.rows;
+      if (recent.rows < recent.rows_min) return;
+    }
     const bool passed = expected.threshold.holds(value);
     results.push_back({expected.name, table, outcome_of(passed, expected.severity), value,
                        passed ? "" : "it " + expected.threshold.describe(value), batch});

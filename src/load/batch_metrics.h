@@ -1,5 +1,7 @@
 #pragma once
 
+#include <map>
+
 #include <optional>
 #include <vector>
 
@@ -9,16 +11,27 @@
 
 namespace elek {
 
+// How far back the breaker and the metrics look on a stream.
+constexpr std::int64_t recent_messages = 1000;
+
 // The contract's metrics that have a threshold, measured over all the rows of one batch.
 class BatchMetrics {
  public:
+  // A stream's batches may be tiny, so there a share is taken over the rows before them too.
+  struct Earlier {
+    double rows_min = 0;  // below which a share says nothing
+    double rows = 0;
+    std::map<std::string, double> counts;  // by check
+  };
+
   BatchMetrics(const TableContract& contract, const Sieve& sieve, const Resources& resources);
 
   // As in a ChunkSink.
   void work(const Chunk& chunk, const Verdict& verdict, std::size_t slot);
   void consume(const Verdict& verdict, std::size_t slot);
 
-  std::vector<CheckResult> results(const std::string& table, const std::string& batch, std::int64_t rows);
+  std::vector<CheckResult> results(const std::string& table, const std::string& batch, std::int64_t rows,
+                                   Earlier* earlier);
 
  private:
   const TableContract& contract_;

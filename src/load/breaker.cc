@@ -7,18 +7,18 @@
 namespace elek {
 namespace {
 
-// The margin keeps a share that is exactly the limit from exceeding it by a rounding error.
-bool exceeds(std::int64_t part, std::int64_t whole, double limit, std::int64_t min_rows) {
-  return part > 0 && part >= min_rows &&
-         static_cast<double>(part) > limit * static_cast<double>(whole) * (1 + 1e-12);
-}
-
 std::string share_of(std::int64_t part, std::int64_t whole) {
   return fmt::format("{} of {} ({:.3g}%)", grouped(part), counted(whole, "row"),
                      100 * static_cast<double>(part) / static_cast<double>(whole));
 }
 
 }  // namespace
+
+// The margin keeps a share that is exactly the limit from exceeding it by a rounding error.
+bool exceeds(std::int64_t part, std::int64_t whole, double limit, std::int64_t min_rows) {
+  return part > 0 && part >= min_rows &&
+         static_cast<double>(part) > limit * static_cast<double>(whole) * (1 + 1e-12);
+}
 
 std::optional<Hold> trip_breaker(const TableSettings& table, const std::string& batch, const Counts& counts,
                                  const ReasonTally& reasons, std::int64_t replaceable) {

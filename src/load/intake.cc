@@ -27,6 +27,7 @@ Intake::Held::Held(const Resources& resources)
 
 Intake::Intake(Plan plan, const Resources& resources)
     : plan_(std::move(plan)), resources_(resources), slots_(slots_for(resources.workers())) {
+  if (plan_.numbered != nullptr) numbers_.emplace(*plan_.numbered, resources);
   for (const std::size_t slot : plan_.hashed) {
     const std::string name = to_lower(plan_.layout.slots()[slot].column.name);
     seeds_.push_back(XXH3_64bits(name.data(), name.size()));
@@ -34,6 +35,7 @@ Intake::Intake(Plan plan, const Resources& resources)
 }
 
 void Intake::begin() {
+  if (numbers_) numbers_->begin();
   held_.reset();
   held_ = std::make_unique<Held>(resources_);
 }
@@ -73,6 +75,7 @@ void Intake::spool_key(const Chunk& chunk, std::size_t row, Spool::Writer& write
 }
 
 void Intake::work(const Chunk& chunk, const Verdict& verdict, std::size_t slot, std::size_t worker) {
+  if (numbers_) numbers_->work(chunk, verdict, slot, worker);
   auto& [raw, rejected] = slots_[slot];
   raw.clear();
   rejected.clear();
@@ -100,6 +103,10 @@ void Intake::work(const Chunk& chunk, const Verdict& verdict, std::size_t slot, 
       raw_offset += raw_sizes[row];
       continue;
     }
+    if (verdict.removal(row)) {
+      spool_row(chunk, row, {.line = line, .removal = true}, writer);
+      continue;
+    }
     const std::string reasons = to_json(
         verdict.deferred(row) ? std::vector<Reason>{{"", "unverified", "the validator has not judged it yet"}}
                               : verdict.reasons(row));
@@ -114,6 +121,7 @@ void Intake::work(const Chunk& chunk, const Verdict& verdict, std::size_t slot, 
 }
 
 void Intake::consume(std::size_t slot) {
+  if (numbers_) numbers_->consume(slot);
   if (slots_[slot].rejected.size() != 0)
     held_->rejected_blocks.push_back(held_->rejected.append(slots_[slot].rejected.view()));
 }

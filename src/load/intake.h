@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "base/tape.h"
-#include "load/sifter.h"
+#include "load/sequence_tap.h"
 #include "spool/spool.h"
 
 namespace elek {
@@ -20,6 +20,7 @@ class Intake final : public ChunkSink {
     bool keeps_rejected_keys;
     std::vector<std::size_t> hashed;  // without a key: the slots that make up a row's identity
     std::function<bool(std::int64_t line)> repair_was_counted;
+    const TableSettings* numbered = nullptr;  // if it has a sequence
   };
 
   Intake(Plan plan, const Resources& resources);
@@ -28,6 +29,7 @@ class Intake final : public ChunkSink {
   void work(const Chunk& chunk, const Verdict& verdict, std::size_t slot, std::size_t worker) override;
   void consume(std::size_t slot) override;
 
+  [[nodiscard]] const std::optional<SequenceTap>& numbers() const { return numbers_; }
   Spool& spool() { return held_->spool; }
   [[nodiscard]] std::string_view raw_of(const Record& record, std::string& spare) const;
 
@@ -62,6 +64,7 @@ class Intake final : public ChunkSink {
   const Resources& resources_;
   std::unique_ptr<Held> held_;
   std::vector<Slot> slots_;
+  std::optional<SequenceTap> numbers_;
   std::vector<std::uint64_t> seeds_;  // one for each hashed slot
 };
 

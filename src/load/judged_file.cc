@@ -30,7 +30,7 @@ std::optional<Hold> compare(const Manifest& claimed, const Manifest& found, cons
 
 JudgedFile::JudgedFile(const LoadedTable& table, Intake::Plan plan, const Sifter& sifter, const File* file,
                        const std::string& name, const Screen& screen, const Resources& resources)
-    : table(table), intake(std::move(plan), resources), scales(table.settings, resources) {
+    : JudgedBatch(table, std::move(plan), resources), scales(table.settings, resources) {
   const TableSettings& settings = table.settings;
   std::optional<Manifest> claimed;
   std::optional<Hold> against_manifest;
@@ -70,20 +70,6 @@ JudgedFile::JudgedFile(const LoadedTable& table, Intake::Plan plan, const Sifter
   Counts so_far{.received = sifted.received};
   so_far[Fate::quarantined] = sifted.quarantined;
   if (!sifted.hold) sifted.hold = trip_breaker(settings, name, so_far, sifted.reasons, 0);
-}
-
-Hold JudgedFile::with_samples(Hold hold) const {
-  constexpr std::size_t samples_max = 5;
-  constexpr std::size_t sample_bytes_max = 2000;
-  const bool may_show = std::ranges::none_of(table.settings.subject.columns, &Column::sensitive);
-  hold.lost = lost;
-  if (!sifted.readable || sifted.quarantined == 0) return hold;
-  intake.for_each_rejected([&](const Intake::Rejected& row) {
-    if (hold.samples.size() < samples_max && row.fate == Fate::quarantined)
-      hold.samples.push_back({row.line, std::string(row.reasons),
-                              may_show ? printable(row.raw.substr(0, sample_bytes_max)) : ""});
-  });
-  return hold;
 }
 
 }  // namespace elek

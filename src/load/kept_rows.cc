@@ -9,13 +9,15 @@ std::optional<RecordCells> cells_of(const ledger::Entry& entry, RecordDecoder& d
 }
 
 KeptRows::KeptRows(Store& store, const ledger::Batch& batch, std::string condition, std::int64_t after,
-                   const Input& input, const ColumnNames& names)
+                   const TableSettings& table, const ColumnNames& names)
     : last_line(after),
       store_(store),
       batch_id_(batch.id),
       condition_(std::move(condition)),
-      input_(input),
-      decoder_(names, batch.header, input.read.encoding) {}
+      input_(table.input),
+      decoder_(names, batch.header, input_.read.encoding) {
+  if (table.topic) messages_.emplace(table.topic->registry, input_.read, names);
+}
 
 bool KeptRows::was_conflict(std::int64_t line) const {
   const std::scoped_lock lock(mutex_);
@@ -26,7 +28,11 @@ void KeptRows::add(const ledger::Entry& entry, Chunk& chunk) {
   last_line = entry.line;
   const bool is_totals = entry.fixed.empty() && !input_.spelling.load_totals &&
                          entry.reasons.contains(R"("column":null,"rule":"totals")");
-  const auto cells = is_totals ? std::nullopt : cells_of(entry, decoder_);
+  auto cells = is_totals ? std::nullopt : cells_of(entry, decoder_);
+  // The registry may have learnt a message's schema since.
+  if (!cells && messages_ && entry.raw.starts_with('\0'))
+    if (const auto json = messages_->decode({.value = entry.raw}, MessageDecoder::Part::value))
+      cells = decoder_.decode(*json);
   Counts& counts = cells ? fates : passed_over;
   ++counts.received;
   ++counts[entry.fate];
@@ -36,6 +42,8 @@ void KeptRows::add(const ledger::Entry& entry, Chunk& chunk) {
     const std::scoped_lock lock(mutex_);
     conflicts_.push_back(entry.line);
   }
+  if (entry.reasons.contains(R"("column":null,"rule":"tombstone")"))
+    chunk.tombstones.push_back(static_cast<std::uint32_t>(chunk.rows()));
   chunk.origins.push_back({entry.line, {}});
   for (const auto [cell, column] : std::views::zip(*cells, chunk.columns)) {
     column.values.push_back(cell.text ? Value::text(chunk.arena.keep(*cell.text)) : Value{});

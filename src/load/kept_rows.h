@@ -4,7 +4,7 @@
 #include "format/reader.h"
 #include "format/record_decoder.h"
 #include "ledger/quarantine.h"
-#include "pipeline/input.h"
+#include "pipeline/pipeline.h"
 
 namespace elek {
 
@@ -17,7 +17,7 @@ class KeptRows final : public Reader {
  public:
   // Reads the entries that meet `condition` after line `after`, and no more than a slice of them.
   KeptRows(Store& store, const ledger::Batch& batch, std::string condition, std::int64_t after,
-           const Input& input, const ColumnNames& names);
+           const TableSettings& table, const ColumnNames& names);
 
   bool cut(Chunk& chunk) override;
   void scan(Chunk& /*chunk*/, std::size_t /*worker*/) override {}
@@ -38,6 +38,7 @@ class KeptRows final : public Reader {
   std::int64_t batch_id_;
   std::string condition_;
   const Input& input_;
+  std::optional<MessageDecoder> messages_;
   RecordDecoder decoder_;
   mutable std::mutex mutex_;
   std::vector<std::int64_t> conflicts_;

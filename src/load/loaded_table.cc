@@ -20,6 +20,7 @@ bool LoadedTable::may_reject_later() const {
 
 Intake::Plan LoadedTable::plan_intake(Store& store, std::int64_t file_id) const {
   Intake::Plan plan{layout, may_reject_later(), settings.merge.replace != Replace::none && !layout.keyless()};
+  if (settings.sequence) plan.numbered = &settings;
   if (!layout.keyless()) return plan;
   // Columns gained since the file was first loaded are no part of its rows' identity.
   std::int64_t generation = entry.generation;

@@ -18,6 +18,11 @@ struct LoadedTable {
   [[nodiscard]] std::vector<std::size_t> unique_columns() const;
   // Whether a row that passed the sieve may yet be rejected when it meets the store.
   [[nodiscard]] bool may_reject_later() const;
+  // An instant on the wall clock of its window, by which all arrivals are reckoned.
+  [[nodiscard]] Micros wall(Micros instant) const {
+    return settings.subject.window ? settings.subject.window->zone.wall(instant) : instant;
+  }
+
   // For the rows of a file; 0 for one that the ledger does not know.
   [[nodiscard]] Intake::Plan plan_intake(Store& store, std::int64_t file_id) const;
 };

@@ -13,7 +13,9 @@ class Magnitudes {
   static std::size_t bin_of(double number);
   static double middle_of(std::size_t bin);
 
-  void add(std::size_t bin, std::int64_t count) { counts_[bin] += count; }
+  void add(std::size_t bin, std::int64_t count) {
+    if ((counts_[bin] += count) == 0) counts_.erase(bin);
+  }
   void add(const Magnitudes& more);
   [[nodiscard]] std::int64_t count() const;
   [[nodiscard]] double median() const;

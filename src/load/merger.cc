@@ -1,6 +1,9 @@
 #include "load/merger.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <ranges>
 
 #include "base/interrupt.h"
 #include "base/parallel.h"
@@ -34,7 +37,7 @@ Merger::Merger(Transaction& transaction, const LoadedTable& table, const ledger:
       intake_(intake),
       quarantine_(quarantine),
       session_(session),
-      scope_(scope),
+      scope_(std::move(scope)),
       policy_(table.settings.merge),
       window_(table.settings.subject.window),
       comparer_(table.layout, table.entry.column_generations, policy_.version),
@@ -118,9 +121,28 @@ void Merger::remove(std::span<const std::string_view> keys) {
   merged_.counts.deleted += std::ssize(gone);
 }
 
+void Merger::read_origins() {
+  std::set<std::int64_t> unknown;
+  for (const std::optional<StoredRow>& row : stored_)
+    if (row && !origins_.contains(row->batch)) unknown.insert(row->batch);
+  for (const auto some : std::views::chunk(unknown, 5000))
+    for (const ledger::Batch& other :
+         ledger::select_batches(transaction_, fmt::format("id IN ({})", fmt::join(some, ",")), {}))
+      add_origin(other.id, other);
+}
+
 const Merger::Origin& Merger::origin_of(std::int64_t batch_id) {
-  if (const auto known = origins_.find(batch_id); known != origins_.end()) return known->second;
-  const ledger::Batch other = ledger::read_batch(transaction_, batch_id);
+  const auto known = origins_.find(batch_id);
+  return known != origins_.end() ? known->second
+                                 : add_origin(batch_id, ledger::read_batch(transaction_, batch_id));
+}
+
+std::strong_ordering Merger::arrival_against(const Record& record, std::int64_t batch_id, std::int64_t line) {
+  const std::strong_ordering batches = origin_of(batch_id).arrival;
+  return batches != 0 ? batches : record.header.line <=> line;
+}
+
+const Merger::Origin& Merger::add_origin(std::int64_t batch_id, const ledger::Batch& other) {
   const bool covered = policy_.replace == Replace::table ||
                        (policy_.replace == Replace::file && other.file_id == batch_.file_id);
   return origins_
@@ -133,10 +155,13 @@ void Merger::reject(const Record& record, Fate fate, const std::vector<Reason>& 
   ++merged_.counts[fate];
   quarantine_.add(record.header.line, fate, to_json(reasons), intake_.raw_of(record, spare_));
   merged_.reasons.add_row(reasons, batch_.name, record.header.line);
+  if (scope_.on_kept) scope_.on_kept(record.header.line, fate);
   merged_.first_rejected = std::min(record.header.line, merged_.first_rejected.value_or(MergeScope::no_end));
 }
 
 bool Merger::refused_as_late(const Record& record, const StoredRow* stored, Fate fate) {
+  const Micros arrival = scope_.arrival_of ? scope_.arrival_of(record.header.line) : batch_.arrival;
+  if (scope_.arrival_of) closed_before_ = window_->closed_before(arrival);
   const auto is_closed = [&](Value event) {
     return !event.is_null() && window_->wall_time(event) < closed_before_;
   };
@@ -152,7 +177,7 @@ bool Merger::refused_as_late(const Record& record, const StoredRow* stored, Fate
   reject(record, Fate::quarantined,
          {{column.name, "late",
            fmt::format("{} is in a window that had closed when the row arrived, at {}", shown(event, column),
-                       timestamp_text(batch_.arrival - window_->phase()))}});
+                       timestamp_text(arrival - window_->phase()))}});
   return true;
 }
 
@@ -163,7 +188,27 @@ void Merger::note_claim(const Record& record, const StoredRow& stored, bool take
                takes_over ? owner : batch_.file_id);
 }
 
+bool Merger::settle_removal(const Record& record, const StoredRow* stored) {
+  graves_.add(record.key(), record.header.line);
+  const bool removes = stored != nullptr && arrival_against(record, stored->batch, stored->line) > 0;
+  ++merged_.counts[removes ? Fate::updated : stored != nullptr ? Fate::stale : Fate::duplicate];
+  if (!removes) return false;
+  ++merged_.counts.deleted;
+  touch(stored->packed);
+  return true;
+}
+
+bool Merger::is_buried(const Record& record) {
+  const bool buried = std::ranges::any_of(graves_.of(record.key()), [&](const Graves::Grave& grave) {
+    return arrival_against(record, grave.batch, grave.line) < 0;
+  });
+  if (buried) ++merged_.counts[Fate::stale];
+  return buried;
+}
+
 bool Merger::settle(const Record& record, const StoredRow* stored, bool first_of_key) {
+  if (record.header.removal) return settle_removal(record, stored);
+  if (!scope_.is_whole_file && is_buried(record)) return false;
   std::optional<Comparison> comparison;
   RowComparer::Pair pair{};
   if (stored != nullptr) {
@@ -221,6 +266,10 @@ void Merger::merge_records(bool starts_a_key) {
     stored_[index] = {stored_bytes_.keep(row.packed), row.batch, row.line};
   });
 
+  read_origins();
+  if (!scope_.is_whole_file) graves_.look_up(keys_);
+
+  removed_.clear();
   appended_.clear();
   replaced_.clear();
   auto record = records_.begin();
@@ -232,12 +281,16 @@ void Merger::merge_records(bool starts_a_key) {
          ++record, first = false) {
       if (!settle(*record, current ? &*current : nullptr, first)) continue;
       current = {record->row(), batch_.id, record->header.line};
+      if (record->header.removal) current.reset();
       changed = true;
     }
     if (changed && current) (stored_[index] ? replaced_ : appended_).push_back(*current);
+    if (!current && stored_[index]) removed_.push_back(keys_[index]);
   }
 
   if (claims_) claims_->flush();
+  graves_.flush();
+  if (!removed_.empty()) rows_->remove(removed_);
   rows_->replace(replaced_);
   rows_->append(appended_);
   if (!appended_.empty()) vacancy_.filled(keys_.back());
@@ -281,8 +334,10 @@ void Merger::merge_contested() {
 
 void Merger::read_blocks(const std::function<void(std::span<const Record>)>& visit) {
   Spool::Reader reader = intake_.spool().read(rows_->block_bytes());
-  // A snapshot's rows belong to the table, whatever its file is called.
-  const std::int64_t file_id = policy_.replace == Replace::table ? 0 : batch_.file_id;
+  // A snapshot's rows belong to the table, whatever its file is called. Messages are all rows of their own.
+  const std::int64_t file_id = batch_.of_topic()                   ? -batch_.id
+                               : policy_.replace == Replace::table ? 0
+                                                                   : batch_.file_id;
   const bool asks_store = table_.layout.keyless() && !scope_.is_whole_file;
   Ranker ranker(file_id, [&](std::int64_t hash) { return asks_store ? first_free_rank(file_id, hash) : 0; });
 

@@ -11,6 +11,7 @@
 #include "ledger/tables.h"
 #include "load/absentees.h"
 #include "load/claims.h"
+#include "load/graves.h"
 #include "load/intake.h"
 #include "load/loaded_table.h"
 #include "load/session.h"
@@ -31,6 +32,8 @@ struct MergeScope {
   bool is_whole_file = true;        // so that what it lacks is absent
   bool overwrite = false;           // conflicts win
   bool some_come_later = false;     // from quarantine, and must then see which keys the batch has claimed
+  std::function<Micros(std::int64_t line)> arrival_of;        // if its rows have not all come at once
+  std::function<void(std::int64_t line, Fate fate)> on_kept;  // hears of each row that goes to quarantine
 };
 
 struct Merged {
@@ -69,11 +72,19 @@ class Merger {
   void merge_records(bool starts_a_key);
   // Returns whether the record takes the stored row's place.
   bool settle(const Record& record, const StoredRow* stored, bool first_of_key);
+  bool settle_removal(const Record& record, const StoredRow* stored);
+  // Counts a row as stale if a later tombstone has deleted its key.
+  bool is_buried(const Record& record);
   // Counts a late row, or rejects it.
   bool refused_as_late(const Record& record, const StoredRow* stored, Fate fate);
   void note_claim(const Record& record, const StoredRow& stored, bool takes_over);
   void reject(const Record& record, Fate fate, const std::vector<Reason>& reasons);
+  // Reads at once those of all the stored rows at hand.
+  void read_origins();
+  const Origin& add_origin(std::int64_t batch_id, const ledger::Batch& other);
   const Origin& origin_of(std::int64_t batch_id);
+  // Of the record against a row of any batch.
+  std::strong_ordering arrival_against(const Record& record, std::int64_t batch_id, std::int64_t line);
   void touch(std::string_view row);
   [[nodiscard]] bool in_scope(const Record& record) const;
   [[nodiscard]] std::int64_t first_free_rank(std::int64_t file_id, std::int64_t hash) const;
@@ -98,6 +109,7 @@ class Merger {
   std::optional<Spool> contested_;  // by line
   std::optional<Absentees> absentees_;
   std::optional<Claims> claims_;
+  Graves graves_{transaction_, batch_};
   std::unordered_map<std::int64_t, Origin> origins_;
   Merged merged_;
 
@@ -107,6 +119,7 @@ class Merger {
   std::vector<std::optional<StoredRow>> stored_;
   std::vector<StoredRow> appended_;
   std::vector<StoredRow> replaced_;
+  std::vector<std::string_view> removed_;
   Arena stored_bytes_;
   std::string spare_;
   std::string last_key_;  // of the row before

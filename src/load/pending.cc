@@ -110,6 +110,7 @@ std::vector<Pending> find_pending(Transaction& transaction, const TableSettings&
                              other.file.date.transform([](FileDate date) { return date.start; }),
                              other.file.name) < 0;
     });
+    positions[batch.name].stopped_id = batch.id;
     pending.insert(place, {{.name = batch.name}, positions[batch.name], Pending::Why::blocked});
   }
   return pending;

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 #include "base/interrupt.h"
+#include "ledger/envelopes.h"
 #include "load/apply.h"
 #include "load/kept_rows.h"
 
@@ -11,13 +12,13 @@ void Rejudge::run(std::vector<ledger::Batch> batches, const std::string& conditi
   std::ranges::sort(batches,
                     [](const ledger::Batch& a, const ledger::Batch& b) { return compare_arrival(a, b) < 0; });
   for (const ledger::Batch& batch : batches)
-    for (std::int64_t after = 0; !slice(batch.id, condition, overwrite, after);) stop_if_interrupted();
+    for (std::int64_t after = -1; !slice(batch.id, condition, overwrite, after);) stop_if_interrupted();
 }
 
 bool Rejudge::slice(std::int64_t batch_id, const std::string& condition, bool overwrite,
                     std::int64_t& after) {
   ledger::Batch batch = ledger::read_batch(*store_.read(), batch_id);
-  KeptRows rows(store_, batch, condition, after, table_.settings.input, sifter_.names());
+  KeptRows rows(store_, batch, condition, after, table_.settings, sifter_.names());
   Intake::Plan plan = table_.plan_intake(store_, batch.file_id);
   plan.repair_was_counted = [&](std::int64_t line) { return rows.was_conflict(line); };
   Intake intake(std::move(plan), session_.resources);
@@ -27,8 +28,12 @@ bool Rejudge::slice(std::int64_t batch_id, const std::string& condition, bool ov
   if (ledger::read_batch(*transaction, batch_id).revision != batch.revision) return false;
   ledger::verify_current(*transaction, table_.entry);
   ledger::close_entries(*transaction, rows.ids, "replayed");
-  const Merged merged = apply_intake(*transaction, table_, batch, intake, sifted,
-                                     {.is_whole_file = false, .overwrite = overwrite}, session_);
+  MergeScope scope{.is_whole_file = false, .overwrite = overwrite};
+  if (batch.of_topic())
+    scope.arrival_of = [&, envelopes = ledger::read_envelopes(*transaction, batch_id)](std::int64_t line) {
+      return table_.wall(envelopes.at(line).sent_at);
+    };
+  const Merged merged = apply_intake(*transaction, table_, batch, intake, sifted, std::move(scope), session_);
   Counts counts = batch.counts;
   counts += merged.counts;
   counts.received -= rows.fates.received;
@@ -49,8 +54,16 @@ bool Rejudge::slice(std::int64_t batch_id, const std::string& condition, bool ov
   return rows.exhausted;
 }
 
+void retry_unverified(Store& store, const LoadedTable& table, const Screen& screen, Session& session,
+                      TableReport& result) {
+  std::vector<ledger::Batch> unverified = ledger::unverified_batches(*store.read(), table.entry.id);
+  if (!unverified.empty())
+    Rejudge(store, table, screen, session, result).run(std::move(unverified), "fate = 'unverified'", false);
+}
+
 void count_unverified(Transaction& transaction, const TableSettings& table, std::int64_t table_id,
                       TableReport& result) {
+  result.awaiting_validator = result.escalated = 0;
   for (const ledger::Batch& batch : ledger::unverified_batches(transaction, table_id)) {
     result.awaiting_validator += batch.counts[Fate::unverified];
     if (table.validator && batch.failures > table.validator->retries)

@@ -33,6 +33,9 @@ class Rejudge {
   Sifter sifter_;
 };
 
+void retry_unverified(Store& store, const LoadedTable& table, const Screen& screen, Session& session,
+                      TableReport& result);
+
 // Sets how many rows await the validator, and how many of those are escalated.
 void count_unverified(Transaction& transaction, const TableSettings& table, std::int64_t table_id,
                       TableReport& result);

@@ -1,11 +1,8 @@
 #include "load/run.h"
 
-#include <algorithm>
-
 #include "incident/incidents.h"
 #include "ledger/format.h"
 #include "ledger/runs.h"
-#include "load/table_loader.h"
 #include "publish/publish.h"
 
 namespace elek {
@@ -34,6 +31,7 @@ Run::Run(const Pipeline& pipeline, std::string_view command, bool dry_run, Sessi
       open_store(pipeline.store, dry_run ? StoreAccess::rehearsal : StoreAccess::write, session.resources);
   const auto transaction = store->write();
   tables = prepare(*transaction, pipeline, session.report);
+  session.report.tables.reserve(tables.size());  // loaders keep their parts of it
   id = ledger::start_run(*transaction, command);
   transaction->commit();
 }
@@ -43,27 +41,21 @@ TableReport& Run::report_on(const LoadedTable& table) {
       TableReport{.name = table.settings.subject.name, .not_enforced = table.settings.input.not_enforced()});
 }
 
-void Run::finish() {
+void Run::raise_alarms() { conclude(false); }
+
+void Run::finish() { conclude(true); }
+
+void Run::conclude(bool ends) {
   auto transaction = store->write();
   const std::vector<ledger::Incident> opened =
       dry_run_ ? std::vector<ledger::Incident>() : open_incidents(*transaction, pipeline, session.report);
-  list_incidents(*transaction, false, session.report);
-  ledger::finish_run(*transaction, id, session.report);
+  if (ends) {
+    list_incidents(*transaction, false, session.report);
+    ledger::finish_run(*transaction, id, session.report);
+  }
   transaction->commit();
   transaction.reset();
   for (const ledger::Incident& incident : opened) notify(pipeline, incident, session.report);
-}
-
-void run_pipeline(const Pipeline& pipeline, const Interval& interval, bool dry_run, Session& session) {
-  if (interval.given() &&
-      std::ranges::none_of(pipeline.tables, [](const TableSettings& table) { return table.files.dated; }))
-    throw Error(ErrorKind::usage,
-                "--from and --to pick files by date, but no table's files have {date} in their pattern");
-  Run run(pipeline, "run", dry_run, session);
-  for (const LoadedTable& table : run.tables)
-    load_table(*run.store, table, interval, run.id, session, run.report_on(table));
-  publish(*run.store, pipeline, run.id, session.report);
-  run.finish();
 }
 
 }  // namespace elek

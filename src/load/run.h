@@ -1,8 +1,6 @@
 #pragma once
 
-#include "load/loaded_table.h"
-#include "load/pending.h"
-#include "load/session.h"
+#include "load/batch_writer.h"
 #include "pipeline/pipeline.h"
 
 namespace elek {
@@ -15,7 +13,10 @@ class Run {
 
   // The table's part of the report.
   TableReport& report_on(const LoadedTable& table);
-  // Opens incidents for what the report has, and notes the end.
+  Destination into(const LoadedTable& table) { return {*store, table, id, session}; }
+  // Opens incidents for what the report has.
+  void raise_alarms();
+  // The same, and notes the end.
   void finish();
 
   const Pipeline& pipeline;
@@ -25,23 +26,9 @@ class Run {
   std::int64_t id = 0;
 
  private:
+  void conclude(bool ends);
+
   bool dry_run_;
 };
-
-struct BatchChoice {
-  std::string table;  // may be empty
-  std::string batch;
-};
-
-// `elek release` and `elek discard`.
-void release_batch(Run& run, const BatchChoice& choice, const std::string& why, bool to_quarantine);
-void discard_batch(Run& run, const BatchChoice& choice, const std::string& why);
-
-// `elek run`. A usage Error is thrown before anything is touched. After any other, the report has
-// what was committed.
-void run_pipeline(const Pipeline& pipeline, const Interval& interval, bool dry_run, Session& session);
-
-// `elek status`.
-void read_status(const Pipeline& pipeline, Session& session);
 
 }  // namespace elek

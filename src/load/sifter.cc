@@ -7,7 +7,6 @@
 
 #include "base/parallel.h"
 #include "base/unicode.h"
-#include "load/batch_metrics.h"
 
 namespace elek {
 namespace {
@@ -25,6 +24,7 @@ struct Sifter::Pass {
   const std::string& name;
   const Screen& screen;
   std::uint64_t size;
+  BatchMetrics::Earlier* earlier = nullptr;
   Sifted sifted;
   Outline outline;
   MarksSeen marks;
@@ -62,7 +62,7 @@ void Sifter::read(Reader& reader, const Sieve& sieve, ChunkSink& sink, Pass& pas
     if (pass.screen) pass.screen(chunk, verdict);
     counts = {.reasons = tally(verdict, chunk, pass.name)};
     for (std::size_t row = 0; row < chunk.rows(); ++row) {
-      counts.quarantined += verdict.rejected(row) && !verdict.deferred(row) ? 1 : 0;
+      counts.quarantined += verdict.rejected(row) && !verdict.deferred(row) && !verdict.removal(row) ? 1 : 0;
       counts.unverified += verdict.deferred(row) ? 1 : 0;
       counts.repaired += verdict.repaired(row) && !verdict.rejected(row) ? 1 : 0;
     }
@@ -86,7 +86,7 @@ void Sifter::read(Reader& reader, const Sieve& sieve, ChunkSink& sink, Pass& pas
   };
   run_stages(workers, {[&](std::size_t index) { return reader.cut(slots[index].chunk); }, work, consume});
   pass.outline = reader.outline();
-  pass.sifted.checks = metrics.results(table_, pass.name, pass.sifted.received);
+  pass.sifted.checks = metrics.results(table_, pass.name, pass.sifted.received, pass.earlier);
 }
 
 std::optional<Hold> Sifter::judge_outline(const Outline& outline, const std::string& name) const {
@@ -115,7 +115,7 @@ std::optional<Hold> Sifter::judge_outline(const Outline& outline, const std::str
   if (!outline.unknown.empty() && input_.hold_extra_columns)
     return Hold{
         Cause::schema,
-        fmt::format("the file has {}; add them to the contract, or set extra_columns to warn", unknown),
+        fmt::format("the batch has {}; add them to the contract, or set extra_columns to warn", unknown),
         name};
   // These name the table, not the file, so that a sender's habit is told once.
   if (!outline.unknown.empty()) session_.report.warn(fmt::format("{}: left out {}", table_, unknown));
@@ -150,14 +150,27 @@ Sifted Sifter::sift(const File& file, const std::string& name, ChunkSink& sink, 
     if (error.kind() != ErrorKind::input) throw;
     return {.hold = file_hold(error, name), .readable = false};
   }
-  Sifted sifted = std::move(pass->sifted);
-  sifted.header = pass->outline.header;
-  sifted.ambiguous = pass->outline.fault.has_value();
-  sifted.hold = judge_outline(pass->outline, name);
-  if (!sifted.hold && pass->cut_short)
+  return conclude(*pass);
+}
+
+Sifted Sifter::sift_messages(Reader& reader, const std::string& name, ChunkSink& sink, const Screen& screen,
+                             BatchMetrics::Earlier& earlier) const {
+  Pass pass{name, screen, 0, &earlier};
+  read(reader, sieve_, sink, pass);
+  pass.outline.present.assign(names_.size(), true);
+  return conclude(pass);
+}
+
+Sifted Sifter::conclude(Pass& pass) const {
+  const std::string& name = pass.name;
+  Sifted sifted = std::move(pass.sifted);
+  sifted.header = pass.outline.header;
+  sifted.ambiguous = pass.outline.fault.has_value();
+  sifted.hold = judge_outline(pass.outline, name);
+  if (!sifted.hold && pass.cut_short)
     sifted.hold = {
         Cause::file,
-        *pass->cut_short + "; it seems cut short, so have it sent again, or end the line if it is whole",
+        *pass.cut_short + "; it seems cut short, so have it sent again, or end the line if it is whole",
         name};
   if (sifted.hold) sifted.checks.clear();
   if (const auto failed = std::ranges::find(sifted.checks, Outcome::fail, &CheckResult::outcome);

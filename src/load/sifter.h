@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "format/columns.h"
+#include "load/batch_metrics.h"
 #include "load/session.h"
 #include "pipeline/input.h"
 #include "sieve/sieve.h"
@@ -66,6 +67,9 @@ class Sifter {
   Sifter(const Input& input, std::string table, Session& session);
 
   Sifted sift(const File& file, const std::string& name, ChunkSink& sink, const Screen& screen = {}) const;
+  // For a range of messages. One that lacks a column is a bad row, not a bad batch.
+  Sifted sift_messages(Reader& reader, const std::string& name, ChunkSink& sink, const Screen& screen,
+                       BatchMetrics::Earlier& earlier) const;
   // For rows that were kept from a file. Nothing is said about them as a whole.
   Sifted sift_again(Reader& reader, const std::string& name, bool marks_in_doubt, ChunkSink& sink,
                     const Screen& screen) const;
@@ -74,6 +78,8 @@ class Sifter {
  private:
   struct Pass;
   [[nodiscard]] Sieve doubting_sieve() const;
+  // What the whole of a batch says, once its rows are read.
+  [[nodiscard]] Sifted conclude(Pass& pass) const;
   void read(Reader& reader, const Sieve& sieve, ChunkSink& sink, Pass& pass) const;
   [[nodiscard]] std::optional<Hold> judge_outline(const Outline& outline, const std::string& name) const;
 

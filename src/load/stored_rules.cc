@@ -16,8 +16,7 @@ StoredRules::StoredRules(Transaction& transaction, const LoadedTable& table, con
 }
 
 void StoredRules::contest(std::uint64_t line) {
-  if (line >= contested_.size()) contested_.resize(line + 1);
-  contested_[line] = true;
+  contested_[static_cast<std::int64_t>(line) / page_lines][line % page_lines] = true;
 }
 
 void StoredRules::survey(std::span<const Record> records) {

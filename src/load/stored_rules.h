@@ -1,5 +1,8 @@
 #pragma once
 
+#include <bitset>
+#include <unordered_map>
+
 #include "load/loaded_table.h"
 #include "load/probe.h"
 #include "spool/repeats.h"
@@ -18,7 +21,9 @@ class StoredRules {
   void survey(std::span<const Record> records);
   void finish_survey();
   [[nodiscard]] bool contested(std::int64_t line) const {
-    return line < std::ssize(contested_) && contested_[static_cast<std::size_t>(line)];
+    if (contested_.empty()) return false;
+    const auto page = contested_.find(line / page_lines);
+    return page != contested_.end() && page->second[static_cast<std::size_t>(line % page_lines)];
   }
 
   // Looks the records up, so that `violations` can answer for each by its index.
@@ -34,7 +39,9 @@ class StoredRules {
   std::vector<Probe> parents_;
   std::vector<std::span<const Probe::Answer>> parents_found_;
   std::optional<RepeatFinder> repeats_;
-  std::vector<bool> contested_;  // by line
+  // In pages, as a stream's lines are offsets of any size.
+  static constexpr std::int64_t page_lines = 4096;
+  std::unordered_map<std::int64_t, std::bitset<page_lines>> contested_;
 };
 
 }  // namespace elek

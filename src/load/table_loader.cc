@@ -15,22 +15,11 @@ bool is_settled(const SourceFile& file, Micros settle) {
   return settle == 0 || std::abs(now() - file.modified) >= settle;
 }
 
-bool waits_for_a_parent(const TableSettings& table, Report& report) {
-  for (const Parent& parent : table.parents) {
-    const TableReport& loaded = *std::ranges::find(report.tables, parent.name, &TableReport::name);
-    if (loaded.holds.empty() && loaded.batches.waiting == 0 && loaded.awaiting_validator == 0) continue;
-    report.warn(
-        fmt::format("{} waits until all of its parent {} is loaded", table.subject.name, parent.name));
-    return true;
-  }
-  return false;
-}
-
 bool waits_for_its_manifest(const Pending& pending, const TableSettings& table, Report& report) {
   const auto& manifests = table.files.manifests;
   if (!manifests || pending.why != Pending::Why::may_be_new) return false;
   const auto manifest = manifests->examine(pending.file.name);
-  if ((manifest && is_settled(*manifest, table.files.settle)) ||
+  if ((manifest && is_settled(*manifest, table.files.settle.value_or(0))) ||
       (pending.position.stopped_id == 0 && !has_new_bytes(pending, table)))
     return false;
   report.warn(fmt::format("{} waits for {}, and later files wait for it", pending.file.name,
@@ -51,7 +40,7 @@ void report_blocker(Store& store, const LoadedTable& table, const Pending& pendi
 
 // A row that was mended by hand stays mended when its file comes again with the same fault.
 void replay_fixes(Store& store, const LoadedTable& table, std::int64_t run_id, ValidatorLink& validator,
-                  Session& session, FileOutcome& outcome) {
+                  Session& session, BatchOutcome& outcome) {
   TableReport replayed;
   Rejudge(store, table, validator.screen(), session, replayed)
       .run({*outcome.with_fixes}, fmt::format("fixed_in = {}", run_id), false);
@@ -79,25 +68,32 @@ void confirm_unchanged(Store& store, const LoadedTable& table, std::span<const P
 
 }  // namespace
 
-void load_table(Store& store, const LoadedTable& table, const Interval& interval, std::int64_t run_id,
-                Session& session, TableReport& result) {
+bool waits_for_a_parent(const TableSettings& table, Report& report) {
+  for (const Parent& parent : table.parents) {
+    const TableReport& loaded = *std::ranges::find(report.tables, parent.name, &TableReport::name);
+    if (loaded.holds.empty() && loaded.batches.waiting == 0 && loaded.awaiting_validator == 0) continue;
+    report.warn(
+        fmt::format("{} waits until all of its parent {} is loaded", table.subject.name, parent.name));
+    return true;
+  }
+  return false;
+}
+
+void load_files(Destination to, const Interval& interval, TableReport& result) {
+  auto& [store, table, run_id, session] = to;
   const FileSource& source = table.settings.files;
   const std::vector<Pending> files =
       find_pending(*store.read(), table.settings, table.entry.id, interval, session.report);
-  // A child's rows would be rejected for want of parents that are merely not loaded yet.
   bool all_wait = !files.empty() && waits_for_a_parent(table.settings, session.report);
   ValidatorLink validator(table.settings);
-  std::vector<ledger::Batch> unverified = ledger::unverified_batches(*store.read(), table.entry.id);
-  if (!unverified.empty())
-    Rejudge(store, table, validator.screen(), session, result)
-        .run(std::move(unverified), "fate = 'unverified'", false);
-  FileLoader loader(store, table, run_id, validator.screen(), session);
+  retry_unverified(store, table, validator.screen(), session, result);
+  FileLoader loader(to, validator.screen());
   std::vector<const Pending*> restamped;
   for (const Pending& pending : files) {
     all_wait =
         all_wait || !result.holds.empty() || waits_for_its_manifest(pending, table.settings, session.report);
-    const bool waits =
-        all_wait || (pending.why != Pending::Why::reread && !is_settled(pending.file, source.settle));
+    const bool waits = all_wait || (pending.why != Pending::Why::reread &&
+                                    !is_settled(pending.file, source.settle.value_or(0)));
     if (pending.why == Pending::Why::blocked || (waits && pending.position.stopped_id != 0)) {
       report_blocker(store, table, pending, result);
       continue;
@@ -106,31 +102,24 @@ void load_table(Store& store, const LoadedTable& table, const Interval& interval
       result.batches.waiting += has_new_bytes(pending, table.settings) ? 1 : 0;
       continue;
     }
-    FileOutcome outcome = pending.why == Pending::Why::missing
-                              ? loader.load_missing(pending.file, pending.position)
-                              : loader.load(pending.file, pending.position);
+    BatchOutcome outcome = pending.why == Pending::Why::missing
+                               ? loader.load_missing(pending.file, pending.position)
+                               : loader.load(pending.file, pending.position);
     if (outcome.with_fixes) replay_fixes(store, table, run_id, validator, session, outcome);
-    result.counts += outcome.counts;
-    result.reasons.add(outcome.reasons);
-    report_batch_checks(outcome.checks, session.report);
-    if (outcome.hold) result.holds.push_back(std::move(*outcome.hold));
-    switch (outcome.kind) {
-      case FileOutcome::Kind::committed: ++result.batches.committed; break;
-      case FileOutcome::Kind::held: ++result.batches.held; break;
-      case FileOutcome::Kind::unchanged:
-        ++result.batches.unchanged;
-        if (pending.why == Pending::Why::may_be_new) restamped.push_back(&pending);
-        break;
-      case FileOutcome::Kind::changing:
-        session.report.warn(pending.file.name + " changed while it was read, and waits for the next run");
-        if (pending.position.stopped_id != 0) {
-          report_blocker(store, table, pending, result);
-        } else {
-          ++result.batches.waiting;
-        }
+    outcome.add_to(session.report, result);
+    if (outcome.kind == BatchOutcome::Kind::unchanged && pending.why == Pending::Why::may_be_new)
+      restamped.push_back(&pending);
+    if (outcome.kind != BatchOutcome::Kind::changing) continue;
+    session.report.warn(pending.file.name + " changed while it was read, and waits for the next run");
+    if (pending.position.stopped_id != 0) {
+      report_blocker(store, table, pending, result);
+    } else {
+      ++result.batches.waiting;
     }
   }
   confirm_unchanged(store, table, restamped);
+  if (result.holds.empty() && result.batches.waiting == 0)
+    report_overdue(store, table.settings, table.entry.id, table.wall(now()), session.report, result);
   validator.close(store, table, session.report, result);
 }
 

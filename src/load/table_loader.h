@@ -1,12 +1,14 @@
 #pragma once
 
-#include "load/merger.h"
+#include "load/batch_writer.h"
 #include "load/pending.h"
 
 namespace elek {
 
 // Loads a table's pending files in arrival order, up to the first that is held.
-void load_table(Store& store, const LoadedTable& table, const Interval& interval, std::int64_t run_id,
-                Session& session, TableReport& result);
+void load_files(Destination to, const Interval& interval, TableReport& result);
+
+// A child's rows would be rejected for want of parents that are merely not loaded yet.
+bool waits_for_a_parent(const TableSettings& table, Report& report);
 
 }  // namespace elek

@@ -32,6 +32,9 @@ ReadOptions read_format_options(const Setting& source) {
   if (const Setting* delimiter = source.find("delimiter")) options.delimiter = read_delimiter(*delimiter);
   if (const Setting* root = source.find("root")) options.root = root->text();
   if (const Setting* sheet = source.find("sheet")) options.sheet = sheet->text();
+  if (const Setting* schema = source.find("avro_schema"))
+    options.avro_schema =
+        avro::read_schema(std::filesystem::path(schema->place().file).parent_path() / schema->text());
   return options;
 }
 
@@ -106,9 +109,10 @@ std::vector<RuleNote> Input::not_enforced() const {
 }
 
 std::span<const std::string_view> input_keys() {
-  static constexpr std::array<std::string_view, 14> keys{
-      "format",   "encoding",      "delimiter",   "root",   "sheet",  "columns",      "extra_columns",
-      "timezone", "repeated_hour", "null_values", "strict", "totals", "decimal_mark", "date_order"};
+  static constexpr std::array<std::string_view, 15> keys{
+      "format",  "encoding",      "delimiter",    "root",          "sheet",
+      "columns", "extra_columns", "timezone",     "repeated_hour", "null_values",
+      "strict",  "totals",        "decimal_mark", "date_order",    "avro_schema"};
   return keys;
 }
 

@@ -10,6 +10,7 @@
 #include "base/unicode.h"
 #include "expr/parser.h"
 #include "pipeline/parents.h"
+#include "pipeline/stream_keys.h"
 
 namespace elek {
 namespace {
@@ -84,9 +85,9 @@ Breaker read_breaker(const Setting& setting, const TableContract& contract) {
 std::string read_target(const Setting& table) {
   const Setting* into = table.find("into");
   std::string target = into != nullptr ? into->text() : table.name();
-  constexpr std::array<std::string_view, 8> views{"elek_steps",     "elek_waivers",   "elek_incidents",
-                                                  "elek_decisions", "elek_runs",      "elek_batches",
-                                                  "elek_checks",    "elek_quarantine"};
+  constexpr std::array<std::string_view, 11> views{
+      "elek_offsets",   "elek_messages", "elek_missing", "elek_steps",  "elek_waivers",   "elek_incidents",
+      "elek_decisions", "elek_runs",     "elek_batches", "elek_checks", "elek_quarantine"};
   const std::string lowered = to_lower(target);
   if (target.empty() || lowered.starts_with("_elek_") || lowered.starts_with("sqlite_") ||
       std::ranges::contains(views, lowered))
@@ -132,9 +133,10 @@ void read_people(const Setting& document, Pipeline& pipeline) {
 
 TableSettings read_table(const Setting& table, const fs::path& folder, std::vector<std::string>& warnings) {
   table.allow_only({"contract", "source", "into", "adopt", "key", "ignore", "on_change", "version", "replace",
-                    "window", "rules", "validator", "on_error", "breaker", "checks"});
+                    "window", "rules", "validator", "on_error", "breaker", "checks", "sequence"});
   const Setting& source = table.at("source");
-  std::vector<std::string_view> source_keys{"files", "lookback", "settle", "manifest", "manifest_counts"};
+  std::vector<std::string_view> source_keys{"files",  "kafka",    "lookback",
+                                            "settle", "manifest", "manifest_counts"};
   source_keys.insert(source_keys.end(), input_keys().begin(), input_keys().end());
   source.allow_only(source_keys);
 
@@ -142,13 +144,21 @@ TableSettings read_table(const Setting& table, const fs::path& folder, std::vect
   for (const Error& fault : document.faults) warnings.push_back(fault.describe());
   TableSettings settings{
       .place = table.place(),
-      .input = read_input(document.table(table.name(), table.at("contract").place()), source, table),
-      .files = read_files(source, folder)};
+      .input = read_input(document.table(table.name(), table.at("contract").place()), source, table)};
   const TableContract& contract = settings.input.contract;
   settings.subject = {table.name(), read_target(table), contract.columns()};
   settings.merge = read_merge_policy(table, contract);
+  settings.input.spelling.tombstones_delete = settings.merge.on_change == OnChange::update;
+  if (source.find("kafka") != nullptr) {
+    settings.topic = read_topic(table);
+    settings.merge.replace = Replace::none;
+  } else {
+    settings.files = read_files(source, folder);
+  }
   if (const Setting* adopt = table.find("adopt")) settings.adopt = adopt->flag();
   if (const Setting* window = table.find("window")) settings.subject.window = read_window(*window, contract);
+  if (const Setting* sequence = table.find("sequence"))
+    settings.sequence = read_sequence(*sequence, settings);
   if (const Setting* rules = table.find("rules")) settings.input.rules = read_rules(*rules, settings.subject);
   if (const Setting* on_error = table.find("on_error"))
     settings.on_error = on_error->choice<OnError>(
@@ -177,7 +187,8 @@ const TableSettings& Pipeline::table(std::string_view name) const {
 
 Pipeline read_pipeline(Setting document, const fs::path& folder, const std::string& store) {
   document.expand_variables();
-  document.allow_only({"store", "lock_timeout", "tables", "models", "consumers", "roles", "notify"});
+  document.allow_only(
+      {"store", "lock_timeout", "tables", "models", "consumers", "roles", "notify", "follow"});
   Pipeline pipeline{.store = {store}, .folder = folder};
   if (store.empty()) {
     const std::string& location = document.at("store").text();
@@ -186,6 +197,7 @@ Pipeline read_pipeline(Setting document, const fs::path& folder, const std::stri
   }
   if (const Setting* timeout = document.find("lock_timeout"))
     pipeline.store.lock_timeout = timeout->duration();
+  if (const Setting* pace = document.find("follow")) pipeline.pace = read_pace(*pace);
   for (const Setting& table : document.at("tables").entries()) {
     TableSettings settings = read_table(table, folder, pipeline.warnings);
     for (const TableSettings& other : pipeline.tables)

@@ -13,8 +13,10 @@
 #include "model/definition.h"
 #include "pipeline/input.h"
 #include "pipeline/manifest_source.h"
+#include "remote/message_decoder.h"
 #include "remote/validator.h"
 #include "source/folder.h"
+#include "source/kafka_client.h"
 #include "store/store.h"
 
 namespace elek {
@@ -33,8 +35,31 @@ struct FileSource {
   std::string pattern;  // as written
   bool dated = false;
   Micros lookback = 0;
-  Micros settle = 0;
+  std::optional<Micros> settle;
   std::optional<ManifestSource> manifests;
+};
+
+struct TopicSource {
+  kafka::Address address;
+  std::string group;  // if empty, one is made up for the table
+  bool starts_at_end = false;
+  Micros idle = 10 * second;
+  std::optional<RegistrySettings> registry;
+};
+
+// Each sender numbers its rows.
+struct Sequence {
+  std::size_t column;
+  std::vector<std::size_t> by;
+  Micros grace = 0;
+};
+
+// The pace of `elek run --follow`.
+struct Pace {
+  Micros commit_every = second / 4;
+  std::size_t commit_rows = 100'000;
+  Micros publish_every = 2 * second;
+  Micros poll_every = second;
 };
 
 // A relationship whose parent the pipeline loads too.
@@ -49,7 +74,9 @@ struct TableSettings {
   Subject subject;
   Place place;
   Input input;
-  FileSource files;
+  FileSource files;  // empty if it has a topic
+  std::optional<TopicSource> topic;
+  std::optional<Sequence> sequence;
   MergePolicy merge;
   bool adopt = false;  // a table that elek did not make
   OnError on_error = OnError::breaker;
@@ -70,6 +97,7 @@ struct Consumer {
 
 struct Pipeline {
   StoreSettings store;
+  Pace pace;
   std::vector<TableSettings> tables;  // parents before their children
 
   std::vector<ModelDefinition> models;  // each after its inputs

@@ -54,7 +54,6 @@ HttpClient::HttpClient(const Endpoint& endpoint)
     : endpoint_(endpoint), handle_(curl_easy_init(), curl_easy_cleanup) {
   CURL* curl = handle_.get();
   if (curl == nullptr) throw std::bad_alloc();
-  curl_easy_setopt(curl, CURLOPT_URL, endpoint.url.c_str());
   curl_easy_setopt(curl, CURLOPT_PROTOCOLS_STR, "http,https");
   curl_easy_setopt(curl, CURLOPT_USERAGENT, fmt::format("elek/{}", version()).c_str());
   curl_easy_setopt(curl, CURLOPT_TIMEOUT_MS, static_cast<long>(endpoint.timeout / 1000));
@@ -65,7 +64,8 @@ HttpClient::HttpClient(const Endpoint& endpoint)
   if (const char* bundle = std::getenv("SSL_CERT_FILE")) curl_easy_setopt(curl, CURLOPT_CAINFO, bundle);
 }
 
-std::expected<HttpClient::Response, HttpClient::Failure> HttpClient::post_once(const std::string& json) {
+std::expected<HttpClient::Response, HttpClient::Failure> HttpClient::send_once(const std::string& url,
+                                                                               const std::string* json) {
   CURL* curl = handle_.get();
   const std::unique_ptr<curl_slist, decltype(&curl_slist_free_all)> headers(
       curl_slist_append(nullptr, "Content-Type: application/json"), curl_slist_free_all);
@@ -74,7 +74,9 @@ std::expected<HttpClient::Response, HttpClient::Failure> HttpClient::post_once(c
     curl_slist_append(headers.get(), ("Authorization: Bearer " + endpoint_.token).c_str());
   Response response{};
   curl_easy_setopt(curl, CURLOPT_HTTPHEADER, headers.get());
-  curl_easy_setopt(curl, CURLOPT_POSTFIELDS, json.c_str());
+  curl_easy_setopt(curl, CURLOPT_URL, url.c_str());
+  curl_easy_setopt(curl, CURLOPT_HTTPGET, 1L);
+  if (json != nullptr) curl_easy_setopt(curl, CURLOPT_POSTFIELDS, json->c_str());
   curl_easy_setopt(curl, CURLOPT_WRITEDATA, &response.body);
   const CURLcode code = curl_easy_perform(curl);
   stop_if_interrupted();
@@ -84,15 +86,26 @@ std::expected<HttpClient::Response, HttpClient::Failure> HttpClient::post_once(c
   curl_easy_getinfo(curl, CURLINFO_RESPONSE_CODE, &response.status);
   if (response.status / 100 == 2) return response;
   return std::unexpected(Failure{fmt::format("it answered with status {}", response.status),
-                                 response.status >= 500 || response.status == 429});
+                                 response.status >= 500 || response.status == 429, response});
 }
 
-std::expected<HttpClient::Response, HttpClient::Failure> HttpClient::post(const std::string& json) {
+std::expected<HttpClient::Response, HttpClient::Failure> HttpClient::send(const std::string& url,
+                                                                          const std::string* json) {
   for (const int pause : {100, 400}) {
-    if (auto answer = post_once(json); answer || !answer.error().may_pass) return answer;
+    if (auto answer = send_once(url, json); answer || !answer.error().may_pass) return answer;
     std::this_thread::sleep_for(std::chrono::milliseconds(pause));
   }
-  return post_once(json);
+  return send_once(url, json);
+}
+
+std::expected<HttpClient::Response, HttpClient::Failure> HttpClient::get(const std::string& path) {
+  return send(endpoint_.url + (endpoint_.url.ends_with('/') ? "" : "/") + path, nullptr);
+}
+
+std::string HttpClient::escaped(std::string_view text) const {
+  const std::unique_ptr<char, decltype(&curl_free)> spelt(
+      curl_easy_escape(handle_.get(), std::string(text).c_str(), 0), curl_free);
+  return spelt.get();
 }
 
 }  // namespace elek

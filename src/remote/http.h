@@ -21,19 +21,25 @@ class HttpClient {
  public:
   explicit HttpClient(const Endpoint& endpoint);
 
-  struct Failure {
-    std::string what;
-    bool may_pass;  // trying again at once is worth it
-  };
   struct Response {
     long status;
     std::string body;
   };
+  struct Failure {
+    std::string what;
+    bool may_pass;  // trying again at once is worth it
+    Response refusal{};
+  };
   // Posts JSON, and backs off and tries twice more on a fault that may pass. Only 2xx is a response.
-  std::expected<Response, Failure> post(const std::string& json);
+  std::expected<Response, Failure> post(const std::string& json) { return send(endpoint_.url, &json); }
+  // The same for a path below the endpoint's address.
+  std::expected<Response, Failure> get(const std::string& path);
+  // Text as one part of a path.
+  [[nodiscard]] std::string escaped(std::string_view text) const;
 
  private:
-  std::expected<Response, Failure> post_once(const std::string& json);
+  std::expected<Response, Failure> send(const std::string& url, const std::string* json);
+  std::expected<Response, Failure> send_once(const std::string& url, const std::string* json);
 
   const Endpoint& endpoint_;
   std::shared_ptr<void> handle_;

@@ -38,6 +38,19 @@ Listing::Cell masked_row(const Selection::Source& source, const ledger::Entry& e
   return {"", to_json(*cells, source.names)};
 }
 
+// A key or a header may hold what a sensitive column does.
+Listing::Cell describe_message(const Selection::Source& source, const ledger::Entry& entry) {
+  const auto found = source.envelopes.find(entry.line);
+  if (found == source.envelopes.end()) return {};
+  const ledger::Envelope& envelope = found->second;
+  const bool masked = std::ranges::any_of(source.table.subject.columns, &Column::sensitive);
+  const Listing::Cell key = envelope.key ? masked ? "(masked)" : as_text(*envelope.key) : Listing::Cell();
+  return {"", fmt::format(R"({{"partition":{},"offset":{},"timestamp":"{}Z","key":{},"headers":{}}})",
+                          split(source.batch.name, '/')[1], entry.line,
+                          replace_all(timestamp_text(envelope.sent_at), " ", "T"), key.json,
+                          masked || envelope.headers.empty() ? "null" : envelope.headers)};
+}
+
 std::unique_ptr<Writer> open_export(const std::filesystem::path& path, const Subject& table, bool as_json) {
   std::vector<Column> columns{{"_elek_id", {Kind::integer}}};
   for (const Column& column : table.columns)
@@ -49,14 +62,15 @@ std::unique_ptr<Writer> open_export(const std::filesystem::path& path, const Sub
 }  // namespace
 
 void list_quarantine(const Selection& selection, std::int64_t limit, Report& report) {
-  Listing listing{"quarantine", {"id", "table", "batch", "line", "fate", "state", "reasons", "row"}};
+  Listing listing{"quarantine",
+                  {"id", "table", "batch", "line", "fate", "state", "reasons", "row", "message"}};
   std::int64_t count = 0;
   selection.for_each([&](const Selection::Source& source, const ledger::Entry& entry) {
     if (++count > limit) return;
     listing.rows.push_back({Listing::Cell(std::to_string(entry.id), std::to_string(entry.id)),
                             source.table.subject.name, source.batch.name, entry.line, name_of(entry.fate),
                             entry.state, Listing::Cell(in_words(entry.reasons), std::string(entry.reasons)),
-                            masked_row(source, entry)});
+                            masked_row(source, entry), describe_message(source, entry)});
   });
   report.listings.push_back(std::move(listing));
   report.messages.push_back(count > limit ? fmt::format("{} of {} are shown; --limit shows more.",
@@ -137,6 +151,7 @@ void purge_quarantine(Transaction& transaction, const Selection& selection, Micr
         timestamp_text(std::max(now() - older_than, earliest_moment)), selection.condition());
     total += transaction.integer("SELECT count(*) FROM _elek_quarantine WHERE " + picked);
     transaction.execute("UPDATE _elek_quarantine SET raw = NULL, fixed = NULL WHERE " + picked);
+    if (batch.of_topic()) ledger::purge_envelopes(transaction, batch.id);
   }
   report.messages.push_back(fmt::format("Removed the bytes of {}. Counts and reasons are kept.",
                                         counted(total, "closed entry", "closed entries")));

@@ -76,7 +76,8 @@ void Selection::for_each(const std::function<void(const Source&, const ledger::E
   for (const auto& [table, batch] : batches_) {
     const ColumnNames names(table->input.labels);
     RecordDecoder decoder(names, batch.header, table->input.read.encoding);
-    const Source source{*table, batch, names, decoder};
+    Source source{*table, batch, names, decoder};
+    if (batch.of_topic()) source.envelopes = ledger::read_envelopes(transaction_, batch.id);
     ledger::select_entries(transaction_,
                            fmt::format("batch_id = {} AND {} ORDER BY line", batch.id, condition_), {},
                            [&](const ledger::Entry& entry) { visit(source, entry); });

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "format/record_decoder.h"
+#include "ledger/envelopes.h"
 #include "ledger/quarantine.h"
 #include "pipeline/pipeline.h"
 #include "schema/quarantine_filter.h"
@@ -15,6 +16,7 @@ class Selection {
     const ledger::Batch& batch;
     const ColumnNames& names;
     RecordDecoder& decoder;
+    std::map<std::int64_t, ledger::Envelope> envelopes;  // if its rows were messages
   };
 
   // Throws a usage Error if the filter names something that does not exist.

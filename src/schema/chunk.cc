@@ -12,6 +12,7 @@ void Chunk::reset(std::size_t column_count) {
     cells.typed.reset();
   }
   malformed.clear();
+  tombstones.clear();
   text = TextQuality::unchecked;
   may_end_in_totals = false;
   cut_short.reset();

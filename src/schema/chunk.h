@@ -70,6 +70,7 @@ struct Chunk {
   std::vector<Origin> origins;
   std::vector<Cells> columns;
   std::vector<Malformed> malformed;
+  std::vector<std::uint32_t> tombstones;  // rows that have only a key, and ask for its deletion
   TextQuality text = TextQuality::unchecked;
   bool may_end_in_totals = false;        // its last row is the last of a sheet that a person may have made
   std::optional<std::string> cut_short;  // the file ends in mid-record, and how that shows

@@ -1,5 +1,7 @@
 #include "schema/report.h"
 
+#include <utility>
+
 #include <fmt/format.h>
 #include <algorithm>
 #include "base/json.h"
@@ -22,6 +24,21 @@ Listing::Cell Listing::Cell::of(Value value, const Column& column) {
       "");
   append_json(cell.json, value, column.type);
   return cell;
+}
+
+std::optional<std::int64_t> TopicReport::lag() const {
+  std::int64_t total = 0;
+  for (const Partition& partition : partitions) {
+    if (!partition.end) return std::nullopt;
+    total += partition.lag();
+  }
+  return partitions.empty() ? std::nullopt : std::optional(total);
+}
+
+void TableReport::forget_unsettled() {
+  for (const Fate fate : {Fate::halted, Fate::unverified}) counts.received -= std::exchange(counts[fate], 0);
+  for (const Hold& hold : std::exchange(holds, {})) counts.lost -= std::min(hold.lost, counts.lost);
+  batches.held = batches.waiting = 0;
 }
 
 void Report::warn(std::string message) {

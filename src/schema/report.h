@@ -32,6 +32,7 @@ struct Hold {
   };
   std::vector<Sample> samples;
   bool has_rows = true;  // that could be released
+  bool of_topic = false;
   std::int64_t lost = 0;
 };
 
@@ -74,6 +75,22 @@ struct RuleNote {
   std::string how;  // or why not
 };
 
+// How far a table has come in its topic.
+struct TopicReport {
+  struct Partition {
+    std::int32_t number;
+    std::int64_t offset;              // the next to be loaded
+    std::optional<std::int64_t> end;  // unless the broker could not be asked
+
+    [[nodiscard]] std::int64_t lag() const { return std::max<std::int64_t>(end.value_or(0) - offset, 0); }
+  };
+  std::string name;
+  std::string group;
+  std::vector<Partition> partitions;
+
+  [[nodiscard]] std::optional<std::int64_t> lag() const;
+};
+
 struct TableReport {
   struct Batches {
     std::int64_t committed = 0;
@@ -88,9 +105,13 @@ struct TableReport {
   ReasonTally reasons;
   std::vector<Hold> holds;
   std::vector<RuleNote> not_enforced;
+  std::optional<TopicReport> topic;
   std::optional<std::int64_t> open_quarantine;  // `status` only
   std::int64_t awaiting_validator = 0;
   std::int64_t escalated = 0;  // those of them that it has failed more often than `retries`
+
+  // Before what is stopped or unverified is judged, and so counted, again.
+  void forget_unsettled();
 };
 
 struct StepTrace {

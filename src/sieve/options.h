@@ -19,6 +19,7 @@ struct SieveOptions {
   RepeatedHour repeated_hour = RepeatedHour::reject;
   std::vector<std::string> null_values;
   bool load_totals = false;
+  bool tombstones_delete = false;
 };
 
 }  // namespace elek

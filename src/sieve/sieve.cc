@@ -18,7 +18,10 @@ bool identifies(const TableContract& table, std::size_t column) {
 }  // namespace
 
 Sieve::Sieve(const TableContract& table, const SieveOptions& options, std::span<const RowRule> row_rules)
-    : table_(table), row_rules_(row_rules), load_totals_(options.load_totals) {
+    : table_(table),
+      row_rules_(row_rules),
+      load_totals_(options.load_totals),
+      tombstones_delete_(options.tombstones_delete) {
   for (std::size_t column = 0; column < table.fields.size(); ++column) {
     const Field& field = table.fields[column];
     std::vector<RuleRunner> rules;
@@ -33,8 +36,20 @@ Sieve::Sieve(const TableContract& table, const SieveOptions& options, std::span<
   }
 }
 
+void Sieve::judge_tombstone(const Chunk& chunk, std::uint32_t row, Verdict& verdict) const {
+  const auto is_null = [&](std::size_t column) { return chunk.columns[column].values[row].is_null(); };
+  if (!tombstones_delete_) {
+    verdict.refuse_removal(row,
+                           "the message has no value, which deletes its key only under on_change: update");
+  } else if (std::ranges::contains(chunk.malformed, row, &Chunk::Malformed::row) ||
+             std::ranges::any_of(table_.key, is_null)) {
+    verdict.refuse_removal(row, "the message has no value, and its key cannot be read as the table's key");
+  }
+}
+
 void Sieve::judge(Chunk& chunk, Verdict& verdict) const {
   verdict.reset(chunk.rows(), tolerances_.size());
+  for (const std::uint32_t row : chunk.tombstones) verdict.mark_removal(row);
   for (const Chunk::Malformed& record : chunk.malformed)
     verdict.reject_whole(record.row, {"", "record", record.message});
   if (chunk.may_end_in_totals && !load_totals_ && is_totals_row(chunk, chunk.rows() - 1, table_))
@@ -62,6 +77,7 @@ void Sieve::judge(Chunk& chunk, Verdict& verdict) const {
     }
   }
   for (const RowRule& rule : row_rules_) rule.judge(chunk, table_, verdict);
+  for (const std::uint32_t row : chunk.tombstones) judge_tombstone(chunk, row, verdict);
   verdict.close();
 }
 

@@ -32,9 +32,12 @@ class Sieve {
     std::optional<NestedJudge> nested;
   };
 
+  void judge_tombstone(const Chunk& chunk, std::uint32_t row, Verdict& verdict) const;
+
   const TableContract& table_;
   std::span<const RowRule> row_rules_;
   bool load_totals_;
+  bool tombstones_delete_;
   std::vector<ColumnJudge> columns_;
   std::vector<const Expectation*> tolerances_;
 };

@@ -49,6 +49,11 @@ void Verdict::reject_whole(std::size_t row, Reason reason) {
   flags_[row] |= whole_flag;
 }
 
+void Verdict::refuse_removal(std::size_t row, std::string why) {
+  flags_[row] = 0;
+  reject_whole(row, {"", "tombstone", std::move(why)});
+}
+
 void Verdict::close() {
   std::erase_if(violations_, [&](const Violation& violation) {
     return violation.column != nullptr && malformed(violation.row);

@@ -42,6 +42,9 @@ class Verdict {
   void reject_whole(std::size_t row, Reason reason);
   // Keeps a good row back, with no verdict. It counts as `rejected` too.
   void defer(std::size_t row) { flags_[row] |= rejected_flag | deferred_flag; }
+  // A tombstone. No rule applies to it, so it counts as `rejected` and `malformed` too.
+  void mark_removal(std::size_t row) { flags_[row] |= rejected_flag | whole_flag | removal_flag; }
+  void refuse_removal(std::size_t row, std::string why);
   void mark_repaired(std::size_t row) { flags_[row] |= repaired_flag; }
   // Sorts the violations by row. Call it after the last of them.
   void close();
@@ -49,6 +52,7 @@ class Verdict {
   [[nodiscard]] bool rejected(std::size_t row) const { return (flags_[row] & rejected_flag) != 0; }
   [[nodiscard]] bool repaired(std::size_t row) const { return (flags_[row] & repaired_flag) != 0; }
   [[nodiscard]] bool deferred(std::size_t row) const { return (flags_[row] & deferred_flag) != 0; }
+  [[nodiscard]] bool removal(std::size_t row) const { return (flags_[row] & removal_flag) != 0; }
   [[nodiscard]] bool malformed(std::size_t row) const { return (flags_[row] & whole_flag) != 0; }
   [[nodiscard]] std::vector<Reason> reasons(std::size_t row) const;
   [[nodiscard]] std::span<const Violation> violations() const { return violations_; }
@@ -62,6 +66,7 @@ class Verdict {
   static constexpr std::uint8_t whole_flag = 4;
 
   static constexpr std::uint8_t deferred_flag = 8;
+  static constexpr std::uint8_t removal_flag = 16;
 
   std::vector<std::uint8_t> flags_;
   std::vector<Violation> violations_;

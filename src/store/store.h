@@ -130,6 +130,8 @@ class Store {
   virtual std::unique_ptr<Transaction> write_table(const std::string& /*table*/) { return write(); }
   // Sees one snapshot.
   virtual std::unique_ptr<Transaction> read() = 0;
+  // Lets other processes in until the next transaction, if being open shuts them out. Returns whether it did.
+  virtual bool rest() { return false; }
 };
 
 enum class StoreAccess : std::uint8_t {
@@ -142,6 +144,7 @@ struct StoreSettings {
   std::string location;  // empty for a nameless temporary store
   Micros lock_timeout = 30 * second;
   std::vector<std::string> subjects;  // the tables and models that will be written
+  bool follows = false;               // the process runs for long, and may be shut out if it hangs
 };
 
 bool store_exists(const StoreSettings& settings);

@@ -1,5 +1,6 @@
 import os
 
+import broker
 import postgres
 import pytest
 
@@ -8,6 +9,7 @@ pytest.register_assert_rewrite("project")
 from project import Project  # noqa: E402
 from servers import Service  # noqa: E402
 from stores import Duckdb, Postgres, Sqlite  # noqa: E402
+from topics import Topic  # noqa: E402
 
 
 def pytest_generate_tests(metafunc):
@@ -24,6 +26,22 @@ def postgres_url():
     else:
         with postgres.for_tests() as server:
             yield server.url
+
+
+@pytest.fixture(scope="session")
+def brokers():
+    if address := os.environ.get("ELEK_TEST_KAFKA"):
+        yield address
+    else:
+        with broker.Broker() as server:
+            yield server.address
+
+
+@pytest.fixture
+def topic(brokers):
+    made = Topic(brokers)
+    yield made
+    made.delete()
 
 
 def project_in(folder, store_kind, request):

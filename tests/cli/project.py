@@ -4,8 +4,12 @@ import json
 import os
 import re
 import subprocess
+import tempfile
+from contextlib import contextmanager
 from pathlib import Path
 
+import pytest
+from servers import eventually
 from stores import Sqlite
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -78,6 +82,37 @@ class Result:
         return [check.get("window") for check in self.json["checks"] if check["outcome"] in ("warn", "fail")]
 
 
+class Follower:
+    def __init__(self, project, words):
+        descriptor, name = tempfile.mkstemp(".log", dir=project.folder)
+        self.path, self.result = Path(name), None
+        self.process = project.start("run", "--follow", "--json", *words, stderr=descriptor, text=True)
+        os.close(descriptor)
+
+    @property
+    def log(self):
+        return self.path.read_text()
+
+    def until(self, condition):
+        def holds():
+            if self.process.poll() is not None:
+                pytest.fail(f"it has ended: {self.log}")
+            return bool(condition())
+
+        eventually(holds, 60)
+
+    def logs(self, words):
+        self.until(lambda: words in self.log)
+
+    def stop(self):
+        if self.result is None:
+            self.process.terminate()
+            stdout = self.process.communicate(timeout=60)[0]
+            self.result = Result(subprocess.CompletedProcess([], self.process.returncode, stdout, self.log))
+            assert self.result.exit in (0, 1) and "Sanitizer" not in self.log, self.log
+        return self.result
+
+
 class Project:
     def __init__(self, folder, db=None):
         self.folder = folder
@@ -107,10 +142,13 @@ class Project:
         )
 
     def pipeline(self, files="in/*", source=None, top=None, models=None, **settings):
-        """One table `t`, which quarantines bad rows unless told otherwise."""
+        """One table `t`, which quarantines bad rows unless told otherwise. `files` may be a topic."""
         table = {
             "contract": "t.odcs.yaml",
-            "source": {"files": files, **(source or {})},
+            "source": {
+                **({"kafka": files} if isinstance(files, dict) else {"files": files}),
+                **(source or {}),
+            },
             "on_error": "quarantine",
         }
         top = {**(top or {}), **({"models": models} if models else {})}
@@ -124,6 +162,17 @@ class Project:
             **options,
         }
         return subprocess.Popen([ELEK, *words], cwd=self.folder, **options)
+
+    @contextmanager
+    def following(self, *words):
+        """Runs `elek run --follow`, and then ends it as a supervisor would."""
+        follower = Follower(self, words)
+        try:
+            yield follower
+            follower.stop()
+        finally:
+            follower.process.kill()
+            follower.process.wait()
 
     def elek(self, *words, exit=0, text=False, stdin=b""):
         """Runs a command, with --json unless `text`. `exit` is the code or codes that it may end with."""

@@ -3,9 +3,10 @@
 import os
 
 import pytest
+from broker import free_ports
 from project import col, key
 from pyarrow import fs
-from servers import eventually, free_ports, running
+from servers import eventually, running
 
 KEYS = {"AWS_ACCESS_KEY_ID": "test", "AWS_SECRET_ACCESS_KEY": "not-for-logs", "AWS_REGION": "us-east-1"}
 pytestmark = [pytest.mark.release_only, pytest.mark.stores("sqlite")]

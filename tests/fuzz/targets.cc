@@ -2,6 +2,11 @@
 #include <cstdlib>
 
 #include <map>
+#include <nlohmann/json.hpp>
+
+#include "avro/decoder.h"
+#include "avro/resolution.h"
+#include "base/text.h"
 #include "base/unicode.h"
 #include "contract/compatibility.h"
 #include "expr/evaluator.h"
@@ -92,10 +97,33 @@ void read_expression(std::string_view bytes) {
   Evaluator(row).evaluate(parse_expression({Setting::Shape::scalar, {}, std::string(bytes)}, {columns}), 0);
 }
 
+// The first line is the writer's schema, the second the reader's, and the rest a value.
+void read_avro(std::string_view bytes) {
+  const std::vector<std::string_view> lines = split(bytes, '\n');
+  if (lines.size() < 3) return;
+  const auto schema = [](std::string text) {
+    return std::make_shared<const avro::Schema>(std::span(&text, 1));
+  };
+  std::string json;
+  try {
+    const auto writer = schema(std::string(lines[0]));
+    const auto reader = schema(std::string(lines[1]));
+    avro::obstacles({*writer, ""}, {*reader, ""});
+    avro::Decoder(writer, reader, [](std::string_view name) {
+      return name.size() % 2 == 0;
+    }).append_whole(bytes.substr(lines[0].size() + lines[1].size() + 2), json);
+  } catch (const Error& error) {
+    return invariant(error.kind() == ErrorKind::input, "bad Avro is bad input");
+  }
+  invariant(nlohmann::json::accept(json), "what is decoded is JSON");
+}
+
 auto target_named(const std::string& name) {
   const std::map<std::string, void (*)(std::string_view)> targets{
       {"csv", [](std::string_view bytes) { read_file(bytes, "a.csv"); }},
       {"json", [](std::string_view bytes) { read_file(bytes, "a.json"); }},
+      {"container", [](std::string_view bytes) { read_file(bytes, "a.avro"); }},
+      {"avro", read_avro},
       {"number", read_number},
       {"moment", read_moment},
       {"contract", read_odcs},

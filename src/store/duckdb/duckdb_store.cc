@@ -160,18 +160,32 @@ class DuckdbTransaction final : public TypedTransaction {
 // The lock on the file has shut out all other processes already.
 class DuckdbStore final : public Store {
  public:
-  DuckdbStore(const StoreSettings& settings, StoreAccess access, const Resources& resources)
-      : database_(settings, access, resources), block_bytes_(resources.sixteenths(1) / 4) {}
+  DuckdbStore(StoreSettings settings, StoreAccess access, const Resources& resources)
+      : settings_(std::move(settings)),
+        access_(access),
+        resources_(resources),
+        database_(std::in_place, settings_, access, resources) {}
 
   std::unique_ptr<Transaction> write() override {
-    return std::make_unique<DuckdbTransaction>(database_.connection(), failed_, block_bytes_);
+    if (!database_) database_.emplace(settings_, access_, resources_);
+    return std::make_unique<DuckdbTransaction>(database_->connection(), failed_,
+                                               resources_.sixteenths(1) / 4);
   }
   std::unique_ptr<Transaction> read() override { return write(); }
 
+  bool rest() override {
+    const bool was_open = database_.has_value();
+    database_.reset();
+    failed_.clear();
+    return was_open;
+  }
+
  private:
-  Database database_;
+  StoreSettings settings_;
+  StoreAccess access_;
+  Resources resources_;
+  std::optional<Database> database_;
   FailedQueries failed_;
-  std::size_t block_bytes_;
 };
 
 }  // namespace

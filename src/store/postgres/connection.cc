@@ -98,6 +98,7 @@ void Connection::set_up() {
       "SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = "
       "'off'",
       std::clamp<Micros>(settings_.lock_timeout / 1000, 1, std::numeric_limits<std::int32_t>::max())));
+  if (settings_.follows) execute(fmt::format("SET application_name = '{}'", follower_name));
   std::string schema;
   query(
       "SELECT current_schema(), (SELECT collname FROM pg_collation WHERE collname IN ('pg_c_utf8', 'C.utf8', "
@@ -252,6 +253,8 @@ void Connection::copy(const std::string& statement, std::string_view rows, std::
   for (constexpr std::size_t piece = 64 * kibibyte; !rows.empty();
        rows.remove_prefix(std::min(piece, rows.size())))
     put(rows.substr(0, piece));
+  // An open COPY would look like a client that hangs.
+  if (settings_.follows) make_idle();
 }
 
 void Connection::begin(const std::string& sql) {

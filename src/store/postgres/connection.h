@@ -10,6 +10,9 @@
 
 namespace elek::postgres {
 
+// What the server calls the session of an `elek run --follow`.
+constexpr std::string_view follower_name = "elek follow";
+
 // The numbers of built-in types, which never change.
 namespace oid {
 constexpr Oid boolean = 16, bytea = 17, int8 = 20, int2 = 21, int4 = 23, text = 25, float4 = 700,

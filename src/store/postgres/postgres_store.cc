@@ -17,12 +17,17 @@ namespace {
 
 // Every writer takes all the locks of its tables first and in one order, and the ledger's last. So none
 // can deadlock.
-std::string locking(const Connection& connection, std::span<const std::string> names) {
+std::set<std::uint64_t> lock_keys(const Connection& connection, std::span<const std::string> names) {
   std::set<std::uint64_t> keys;
   for (const std::string& name : names)
     keys.insert(hash_of(connection.ledger_schema() + ' ' + to_lower(name)) / 2);
+  return keys;
+}
+
+std::string locking(const Connection& connection, std::span<const std::string> names) {
   std::string sql;
-  for (const std::uint64_t key : keys) sql += fmt::format("SELECT pg_advisory_xact_lock({});", key);
+  for (const std::uint64_t key : lock_keys(connection, names))
+    sql += fmt::format("SELECT pg_advisory_xact_lock({});", key);
   return sql;
 }
 
@@ -140,6 +145,7 @@ class PostgresStore final : public Store {
       : connection_(settings),
         dialect_(dialect_for(connection_)),
         subjects_(settings.subjects),
+        silence_max_(std::max(settings.lock_timeout / 2, 3 * second)),
         rehearsal_(access == StoreAccess::rehearsal) {
     // Closing the connection rolls this back.
     if (rehearsal_) connection_.execute(writing);
@@ -162,13 +168,32 @@ class PostgresStore final : public Store {
       connection_.begin(sql);
     }
     auto transaction = std::make_unique<PostgresTransaction>(connection_, *dialect_, rehearsal_);
-    if (!locked.empty()) connection_.execute(locking(connection_, locked));
+    try {
+      if (!locked.empty()) connection_.execute(locking(connection_, locked));
+    } catch (const Error&) {
+      if (connection_.state() != "55P03" || rehearsal_) throw;
+      transaction.reset();
+      evict_frozen_holders(locked);
+      throw;
+    }
     return transaction;
+  }
+
+  // A worker that freezes in a transaction would stop all the others. The server's own timeouts do not
+  // end one that stands in the middle of a COPY.
+  void evict_frozen_holders(std::span<const std::string> locked) {
+    connection_.execute(fmt::format(
+        "SELECT pg_terminate_backend(pid) FROM pg_locks l JOIN pg_stat_activity a USING (pid) "
+        "WHERE locktype = 'advisory' AND granted AND datname = current_database() AND usename = current_user "
+        "AND (classid::bigint << 32 | objid::bigint) IN ({}) AND application_name = '{}' "
+        "AND wait_event_type = 'Client' AND state_change < now() - interval '{} microseconds'",
+        fmt::join(lock_keys(connection_, locked), ", "), follower_name, silence_max_));
   }
 
   Connection connection_;
   std::unique_ptr<TypedDialect> dialect_;
   std::vector<std::string> subjects_;
+  Micros silence_max_;
   bool rehearsal_;
 };
 

@@ -7,8 +7,9 @@
 #include "ledger/runs.h"
 #include "ledger/tables.h"
 #include "load/rejudge.h"
-#include "load/run.h"
 #include "publish/publish.h"
+#include "run/commands.h"
+#include "stream/topic_watch.h"
 
 namespace elek {
 namespace {
@@ -26,6 +27,24 @@ void count_waiting(Transaction& transaction, const TableSettings& table, std::in
   }
 }
 
+void measure_lag(Transaction& transaction, const TopicSource& topic, std::int64_t table_id, Report& report) {
+  ledger::Partitions partitions;
+  std::string group;
+  if (table_id != 0 && ledger::knows_streams(transaction)) {
+    partitions = ledger::read_partitions(transaction, table_id, topic.address.topic);
+    group = ledger::group_of(transaction, table_id);
+  }
+  std::optional<kafka::Shape> shape;
+  try {
+    shape = kafka::Surveyor(topic.address).shape();
+    if (!shape) report.warn("the broker has no topic " + topic.address.topic);
+  } catch (const Error& error) {
+    if (error.kind() == ErrorKind::interrupted) throw;
+    report.warn("the lag is not known: " + error.place().prefix(error.what()));
+  }
+  report.tables.back().topic = describe_topic(topic, group, partitions, shape ? &*shape : nullptr);
+}
+
 }  // namespace
 
 void read_status(const Pipeline& pipeline, Session& session) {
@@ -38,9 +57,15 @@ void read_status(const Pipeline& pipeline, Session& session) {
         {.name = table.subject.name, .not_enforced = table.input.not_enforced(), .open_quarantine = 0});
     const std::int64_t table_id =
         has_ledger ? ledger::find_table(*transaction, table.subject.target).value_or(0) : 0;
-    count_waiting(*transaction, table, table_id, report);
+    if (table.topic) {
+      measure_lag(*transaction, *table.topic, table_id, report);
+    } else {
+      count_waiting(*transaction, table, table_id, report);
+    }
     if (table_id == 0) continue;
     ledger::read_totals(*transaction, table_id, report.tables.back());
+    if (ledger::knows_streams(*transaction))
+      report.tables.back().counts.lost += ledger::count_lost(*transaction, table_id);
     count_unverified(*transaction, table, table_id, report.tables.back());
     report.tables.back().open_quarantine = ledger::count_open_quarantine(*transaction, table_id);
   }

@@ -2,10 +2,10 @@
 #include <fmt/ranges.h>
 #include "base/text.h"
 #include "base/unicode.h"
-#include "ledger/changes.h"
 #include "load/file_loader.h"
 #include "load/rejudge.h"
-#include "load/run.h"
+#include "run/commands.h"
+#include "stream/topic_loader.h"
 
 namespace elek {
 
@@ -38,25 +38,30 @@ std::pair<const LoadedTable*, ledger::Batch> find_stopped(Transaction& transacti
 
 void release_batch(Run& run, const BatchChoice& choice, const std::string& why, bool to_quarantine) {
   const auto [table, batch] = find_stopped(*run.store->read(), run, choice);
-  ValidatorLink validator(table->settings);
-  const FileOutcome outcome = FileLoader(*run.store, *table, run.id, validator.screen(), run.session)
-                                  .release(batch, {why, to_quarantine});
   TableReport& result = run.report_on(*table);
-  result.batches.committed = 1;
-  result.counts = outcome.counts;
-  result.reasons = outcome.reasons;
+  if (batch.of_topic() != table->settings.topic.has_value())
+    throw Error(ErrorKind::usage, "it is from a source that the table no longer has", {batch.name},
+                "use elek discard");
+  if (batch.of_topic())
+    return TopicLoader(run.into(*table), run.pipeline.pace, 1, result).release(batch, {why, to_quarantine});
+  ValidatorLink validator(table->settings);
+  FileLoader(run.into(*table), validator.screen())
+      .release(batch, {why, to_quarantine})
+      .add_to(run.session.report, result);
   validator.close(*run.store, *table, run.session.report, result);
 }
 
 void discard_batch(Run& run, const BatchChoice& choice, const std::string& why) {
   const auto transaction = run.store->write();
   const auto [table, batch] = find_stopped(*transaction, run, choice);
+  if (batch.of_topic()) ledger::skip_ranges(*transaction, batch);
   ledger::discard_batch(*transaction, batch);
   ledger::record_decision(*transaction, batch.id, "discard", batch.counts[Fate::halted], why);
   transaction->commit();
   run.session.report.messages.push_back(
-      fmt::format("{} is set aside, and its {} not loaded. If the file changes, it is read again.",
-                  batch.name, counted(batch.counts[Fate::halted], "halted row is", "halted rows are")));
+      fmt::format("{} is set aside, and its {} not loaded.{}", batch.name,
+                  counted(batch.counts[Fate::halted], "halted row is", "halted rows are"),
+                  batch.of_topic() ? "" : " If the file changes, it is read again."));
 }
 
 }  // namespace elek

@@ -1,0 +1,86 @@
+#include "remote/message_decoder.h"
+
+#include "base/text.h"
+#include "source/byte_stream.h"
+
+namespace elek {
+namespace {
+
+using Part = MessageDecoder::Part;
+
+// A schema is named by 0 and a number, or by 1 and a GUID.
+constexpr std::size_t number_frame_size = 5;
+constexpr std::size_t guid_frame_size = 17;
+
+Message::Bytes frame_in_header(const Message& message, Part part) {
+  const auto header = std::ranges::find(
+      message.headers, part == Part::key ? "__key_schema_id" : "__value_schema_id", &Message::Header::first);
+  return header != message.headers.end() ? header->second : std::nullopt;
+}
+
+std::string_view bytes_in(const Message& message, Part part) {
+  return (part == Part::key ? message.key : message.value).value_or("");
+}
+
+}  // namespace
+
+MessageDecoder::MessageDecoder(const std::optional<RegistrySettings>& registry, const ReadOptions& options,
+                               const ColumnNames& columns)
+    : settings_(registry), options_(options), columns_(columns) {
+  if (registry) registry_.emplace(registry->endpoint);
+}
+
+bool MessageDecoder::is_framed(const Message& message, Part part) {
+  return bytes_in(message, part).starts_with('\0') || frame_in_header(message, part);
+}
+
+void MessageDecoder::forget_failures() {
+  std::erase_if(known_, [](const auto& entry) { return !entry.second; });
+}
+
+MessageDecoder::Known& MessageDecoder::decoder_for(const std::string& reference, Part part) {
+  if (const auto known = known_.find({part, reference}); known != known_.end()) return known->second;
+  const Registry::Answer writer = registry_->schema(reference);
+  Known made = writer ? Known() : std::unexpected(writer.error());
+  if (writer && *writer) {
+    auto reader = part == Part::value ? options_.avro_schema : nullptr;
+    if (part == Part::value && !reader)
+      reader = registry_->schema(settings_->subject, "latest").value_or(nullptr);
+    made->emplace(*writer, reader,
+                  [this](std::string_view name) { return columns_.find(name) != ColumnNames::none; });
+  }
+  return known_.emplace(std::pair(part, reference), std::move(made)).first->second;
+}
+
+std::expected<std::string_view, std::string> MessageDecoder::decode(const Message& message, Part part) {
+  std::string_view bytes = bytes_in(message, part);
+  if (bytes.size() > record_bytes_max) return std::unexpected("it is longer than the limit of 16 MB");
+  if (!is_framed(message, part)) {
+    if (!options_.encoding.empty()) bytes = json_ = to_utf8(std::string(bytes), options_.encoding);
+    return bytes.starts_with("\xef\xbb\xbf") ? bytes.substr(3) : bytes;
+  }
+  if (!registry_) return std::unexpected("it seems to be Avro; set the source's registry");
+
+  const Message::Bytes header = frame_in_header(message, part);
+  const std::string_view frame = header.value_or(bytes.substr(0, number_frame_size));
+  const bool by_number = frame.size() == number_frame_size && frame[0] == 0;
+  if (by_number ? (frame[1] & 0x80) != 0 : frame.size() != guid_frame_size || frame[0] != 1)
+    return std::unexpected("it does not start with a schema's id");
+  if (!header) bytes.remove_prefix(frame.size());
+  Known& known =
+      decoder_for(by_number ? "ids/" + std::to_string(std::byteswap(load<std::uint32_t>(&frame[1])))
+                            : "guids/" + uuid_text(frame.substr(1)),
+                  part);
+  if (!known) return std::unexpected(known.error());
+  if (!*known) return bytes;
+  try {
+    json_.clear();
+    (*known)->append_whole(bytes, json_);
+  } catch (const Error& error) {
+    return std::unexpected(error.what());
+  }
+  if (json_.size() > record_bytes_max) return std::unexpected("it is longer than the limit of 16 MB");
+  return json_;
+}
+
+}  // namespace elek

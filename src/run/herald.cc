@@ -1,0 +1,83 @@
+#include "run/herald.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include "base/text.h"
+
+namespace elek {
+
+void Herald::outage(const std::string& subject, const Error& error) {
+  if (std::exchange(outages_[subject], error.what()) == error.what()) return;
+  session_.observer.notice({Notice::Level::warning,
+                            "outage",
+                            fmt::format("{} waits: {}", subject, error.place().prefix(error.what())),
+                            {{"subject", subject}}});
+}
+
+void Herald::recovery(const std::string& subject) {
+  if (outages_.erase(subject) != 0)
+    session_.observer.notice({Notice::Level::info, "recovery", subject + " goes on", {{"subject", subject}}});
+}
+
+void Herald::tell_progress() {
+  for (const TableReport& table : session_.report.tables) {
+    if (std::exchange(received_[table.name], table.counts.received) == table.counts.received) continue;
+    Notice notice{Notice::Level::info, "progress", "", {{"table", table.name}}};
+    std::vector<std::string> parts;
+    table.counts.for_each([&](std::string_view name, std::int64_t count) {
+      notice.fields.emplace_back(name, count);
+      if (count != 0) parts.push_back(fmt::format("{} {}", grouped(count), name));
+    });
+    notice.message = fmt::format("{} so far: {}", table.name, fmt::join(parts, ", "));
+    session_.observer.notice(notice);
+    progress_.wait();
+  }
+}
+
+void Herald::update() {
+  constexpr std::size_t remembered_max = 1000;
+  Report& report = session_.report;
+  for (const std::string& warning : std::exchange(report.warnings, {})) {
+    if (warned_.size() == remembered_max) warned_.clear();
+    if (warned_.insert(warning).second)
+      session_.observer.notice({Notice::Level::warning, "warning", warning});
+  }
+  if (progress_.due()) tell_progress();
+
+  std::map<std::string, std::string> troubles;
+  const auto note = [&](const std::string& what, const char* over, Notice notice) {
+    if (!troubles_.contains(what) && !troubles.contains(what)) session_.observer.notice(notice);
+    troubles[what] = what + over;
+  };
+  for (const TableReport& table : report.tables)
+    for (const Hold& hold : table.holds)
+      note(hold.batch, " is no longer stopped",
+           {Notice::Level::error,
+            "held",
+            fmt::format("{} waits, as {} is stopped ({}): {}; see elek status", table.name, hold.batch,
+                        name_of(hold.cause), hold.message),
+            {{"table", table.name}, {"batch", hold.batch}, {"cause", std::string(name_of(hold.cause))}}});
+  for (const CheckResult& check : report.checks) {
+    if ((check.outcome != Outcome::warn && check.outcome != Outcome::fail) || check.waived) continue;
+    const std::string what = fmt::format("the check {} on {}{}{}", check.name, check.on,
+                                         check.window.empty() ? "" : " in ", check.window);
+    note(what, " objects no longer",
+         {check.outcome == Outcome::fail ? Notice::Level::error : Notice::Level::warning,
+          "check",
+          fmt::format("{} {}: {}", what, check.outcome == Outcome::fail ? "fails" : "warns", check.message),
+          {{"check", check.name}, {"on", check.on}, {"window", check.window}}});
+  }
+  for (const ModelReport& model : report.models)
+    if (!model.published)
+      note("the model " + model.name, " is published again",
+           {Notice::Level::warning,
+            "not_published",
+            fmt::format("{} is not published, as {}", model.name, model.obstacle),
+            {{"model", model.name}}});
+  for (const auto& [what, over] : troubles_)
+    if (!troubles.contains(what)) session_.observer.notice({Notice::Level::info, "resolved", over});
+  troubles_ = std::move(troubles);
+}
+
+}  // namespace elek
