@@ -174,7 +174,7 @@ def latency(rows: int, _runs: int) -> str:
                     ]
                     seen[number] = offset
     cuts = statistics.quantiles(delays, n=100)
-    return f"{len(delays):,} at {RATE:,}/s: median {cuts[49]:.2f} s, 99th percentile {cuts[98]:.2f} s, worst {max(delays):.2f} s"
+    return f"median {cuts[49]:.2f} s, 99th percentile {cuts[98]:.2f} s, worst {max(delays):.2f} s"
 
 
 def long_run(rows: int, _runs: int) -> str:
@@ -196,7 +196,6 @@ def long_run(rows: int, _runs: int) -> str:
                     samples.append(
                         f"{(time.perf_counter() - start) * 1e5 / rows:.1f} ms in {int(memory[0]) // 1024} MB"
                     )
-            results.append(
-                f"{kind}, {store.value('SELECT count(*) FROM elek_batches')} batches: {samples[1]}, {samples[-1]}"
-            )
+            batches = store.value("SELECT count(*) FROM elek_batches")
+            results.append(f"{kind}, {batches} batches: {samples[1]}, {samples[-1]}")
     return "ten messages in the second tenth and in the last; " + "; ".join(results)

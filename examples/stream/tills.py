@@ -12,6 +12,7 @@ from confluent_kafka.cimpl import NewTopic
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("--receipts", type=int, default=1000, help="for each till")
+parser.add_argument("--first", type=int, default=1, help="the number of the first receipt")
 parser.add_argument("--pause", type=float, default=0.02, help="seconds between receipts")
 parser.add_argument("--cents-from", type=int, help="the receipt from which amounts are sent in cents")
 options = parser.parse_args()
@@ -22,7 +23,7 @@ if "payments" not in admin.list_topics(timeout=30).topics:
     admin.create_topics([NewTopic("payments", 3)])["payments"].result()
 producer = Producer(client | {"enable.idempotence": True})
 
-for receipt in range(1, options.receipts + 1):
+for receipt in range(options.first, options.first + options.receipts):
     for partition, till in enumerate(["north", "south", "kiosk"]):
         cents = 300 + (receipt * 731 + partition * 97) % 2500
         amount = cents if receipt >= (options.cents_from or receipt + 1) else cents / 100

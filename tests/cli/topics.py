@@ -18,8 +18,8 @@ def finish(futures):
 
 
 class Topic:
-    def __init__(self, brokers):
-        self.name = "t-" + secrets.token_hex(4)
+    def __init__(self, brokers, name=None):
+        self.name = name or "t-" + secrets.token_hex(4)
         self.client = {"bootstrap.servers": brokers, "log_level": 0}
         self.admin, self.producer = AdminClient(self.client), None
 
@@ -49,6 +49,8 @@ class Topic:
         if self.producer is not None:
             finish(self.admin.delete_topics([self.name]))
             self.producer = None
+
+    close = delete
 
     def put(self, producer, value, partition=0, at=None, **more):
         body = json.dumps(value) if isinstance(value, dict) else value
