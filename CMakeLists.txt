@@ -15,6 +15,7 @@ find_package(CLI11 REQUIRED)
 find_package(FastFloat REQUIRED)
 find_package(fmt REQUIRED)
 find_package(nlohmann_json REQUIRED)
+find_package(prometheus-cpp REQUIRED)
 find_package(simdjson REQUIRED)
 find_package(yaml-cpp REQUIRED)
 find_package(PkgConfig REQUIRED)
@@ -29,15 +30,23 @@ find_library(curl_library curl REQUIRED)
 find_library(kafka_library rdkafka REQUIRED)
 find_library(crypto_library crypto REQUIRED)
 
+# The pages' templates are compiled in.
+foreach(template style.css head.html morning.html drill.html)
+  cmake_path(GET template STEM name)
+  file(READ src/report/${template} ${name})
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS src/report/${template})
+endforeach()
+configure_file(src/report/templates.h.in generated/templates.h @ONLY)
+
 file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS src/*.cc)
 list(FILTER library_sources EXCLUDE REGEX "/src/cli/[^/]*$")
 add_library(elek_core STATIC ${library_sources})
-target_include_directories(elek_core PUBLIC src)
+target_include_directories(elek_core PUBLIC src PRIVATE ${CMAKE_BINARY_DIR}/generated)
 target_link_libraries(elek_core PUBLIC
   Arrow::arrow_shared Parquet::parquet_shared FastFloat::fast_float fmt::fmt
   nlohmann_json::nlohmann_json simdjson::simdjson yaml-cpp::yaml-cpp PkgConfig::libraries Threads::Threads
   ${expat_library} ${zip_library} ${iconv_library} ${re2_library} ${curl_library} ${crypto_library}
-  ${postgres_library} ${adbc_library} ${kafka_library})
+  ${postgres_library} ${adbc_library} ${kafka_library} prometheus-cpp::core prometheus-cpp::pull)
 target_precompile_headers(elek_core PRIVATE
   <algorithm> <chrono> <expected> <filesystem> <functional> <map> <memory> <mutex> <optional> <ranges>
   <set> <span> <string> <thread> <unordered_map> <variant> <vector> <fmt/format.h> <fmt/ranges.h>)
@@ -55,7 +64,7 @@ target_precompile_headers(elek REUSE_FROM elek_core)
 foreach(source IN LISTS library_sources cli_sources)
   cmake_path(GET source PARENT_PATH folder)
   cmake_path(GET folder FILENAME group)
-  if(NOT source MATCHES "/(simd|version).cc$")
+  if(NOT source MATCHES "/(simd|version|page).cc$")
     set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
   endif()
 endforeach()

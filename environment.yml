@@ -32,6 +32,7 @@ dependencies:
   - libzip
   - nlohmann_json=3
   - openssl
+  - prometheus-cpp
   - re2
   - simdjson=4
   - xxhash=0.8
@@ -53,6 +54,8 @@ dependencies:
   - selenium
   - xlsxwriter
   - zstandard
+  - pip
+  - pip: [openlineage-python]
   # group: postgres
   - postgresql=18
   # group: lint

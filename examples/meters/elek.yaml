@@ -5,6 +5,7 @@ tables:
     contract: readings.odcs.yaml
     source:
       files: incoming/{date}.csv
+      manifest: "{file}.manifest.json"
     window: {column: period, every: month}
     checks:
       - {name: every_region_reports, complete: [region]}

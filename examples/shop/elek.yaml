@@ -34,3 +34,7 @@ models:
           buyers: count_distinct(case when event_type = 'purchase' then user_id end)
           conversion: round(100 * buyers / visitors, 1)
       - sort: [window]
+
+consumers:
+  - {name: Growth dashboard, reads: [funnel], contact: "#growth"}
+  - {name: Billing, reads: [orders], contact: "#billing"}

@@ -25,14 +25,16 @@ void advise_on(const Hold& hold, const std::string& table_flag, std::vector<Advi
     advice.push_back({"Or quarantine all of it, to mend it there",
                       fmt::format("release {} --to-quarantine --why REASON", batch)});
   }
-  advice.push_back({"Or set it aside", fmt::format("discard {} --why REASON", batch)});
+  advice.push_back(
+      {hold.of_topic ? "Or drop all its messages for good, the valid ones too" : "Or set it aside",
+       fmt::format("discard {} --why REASON", batch)});
   if (hold.cause == Cause::halt)
     advice.push_back(
         {"Or mend the one bad row by hand, and then run", "quarantine export rows.csv --batch " + batch});
 }
 }  // namespace
 
-void advise(Report& report) {
+void advise(Report& report, const PipelineRequest& request) {
   for (const TableReport& table : report.tables) {
     const std::string table_flag = report.tables.size() > 1 ? " --table " + shell_word(table.name) : "";
     for (const Hold& hold : table.holds) advise_on(hold, table_flag, report.advice);
@@ -40,9 +42,9 @@ void advise(Report& report) {
       report.advice.push_back({fmt::format("Once the validator of {} is back", table.name), "run"});
     if (table.open_quarantine.value_or(0) == 0) continue;
     report.advice.push_back(
-        {fmt::format("See the quarantine of {}", table.name), "quarantine list" + table_flag});
-    report.advice.push_back({"Judge it again, once a rule is mended", "replay" + table_flag});
-    report.advice.push_back({"Or mend its rows by hand", "quarantine export rows.csv" + table_flag});
+        {fmt::format("See the quarantine of {}", table.name), "quarantine list" + table_flag, false});
+    report.advice.push_back({"Judge it again, once a rule is mended", "replay" + table_flag, false});
+    report.advice.push_back({"Or mend its rows by hand", "quarantine export rows.csv" + table_flag, false});
   }
   for (const CheckResult& check : report.checks) {
     const std::string command =
@@ -51,6 +53,13 @@ void advise(Report& report) {
         !std::ranges::contains(report.advice, command, &Advice::command))
       report.advice.push_back({fmt::format("If what {} found is true", check.name), command});
   }
+  // A store's address may hold a password, so it is never repeated.
+  const std::string flags =
+      (request.file != "elek.yaml" ? " -f " + shell_word(request.file.string()) : "") +
+      (request.store.empty()
+           ? ""
+           : " --store " + (request.store.contains("://") ? "STORE" : shell_word(request.store)));
+  for (Advice& advice : report.advice) advice.command = "elek " + advice.command + flags;
 }
 
 }  // namespace elek::api

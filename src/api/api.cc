@@ -59,28 +59,15 @@ Report perform_on(const PipelineRequest& request, const Environment& environment
   Report report =
       perform(environment, [&](Session& session) { command(open_pipeline(request, session), session); });
   if (report.error) report.advice.clear();
-  if (!report.error) advise(report);
-  // A store's address may hold a password, so it is never repeated.
-  const std::string flags =
-      (request.file != "elek.yaml" ? " -f " + shell_word(request.file.string()) : "") +
-      (request.store.empty()
-           ? ""
-           : " --store " + (request.store.contains("://") ? "STORE" : shell_word(request.store)));
-  for (Advice& advice : report.advice) advice.command = "elek " + advice.command + flags;
+  if (!report.error) advise(report, request);
   return report;
 }
 
-Report run(const RunRequest& request, const Environment& environment) {
-  return perform_on(request.pipeline, environment, [&](const Pipeline& pipeline, Session& session) {
-    if (request.follow && (request.dry_run || !request.from.empty() || !request.to.empty()))
-      throw Error(ErrorKind::usage, "--follow has no end, so it takes no --dry-run, --from or --to");
-    if (request.follow) return follow_pipeline(pipeline, session);
-    run_pipeline(pipeline, parse_interval(request.from, request.to), request.dry_run, session);
-  });
-}
-
 Report status(const PipelineRequest& request, const Environment& environment) {
-  return perform_on(request, environment, read_status);
+  return perform_on(request, environment, [](const Pipeline& pipeline, Session& session) {
+    read_status(*open_store(pipeline.store, StoreAccess::read, session.resources)->read(), pipeline,
+                session.report);
+  });
 }
 
 Report manifest(const ManifestRequest& request, const Environment& environment) {
@@ -90,8 +77,8 @@ Report manifest(const ManifestRequest& request, const Environment& environment) 
     const Contract contract = read_contract(std::filesystem::path(source.contract));
     const Setting settings = settings_from_flags(source.settings);
     const Input input = read_input(contract.table(source.table, {source.contract}), settings, settings);
-    session.report.messages = {
-        manifest_for(input, source.files[0], request.sums, request.counts_repeats, session)};
+    session.report.messages = {manifest_for(input, open_argument(expand_arguments(source.files).front()),
+                                            source.files[0], request.sums, request.counts_repeats, session)};
   });
 }
 

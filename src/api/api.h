@@ -31,6 +31,7 @@ struct RunRequest {
   std::string to;
   bool dry_run = false;
   bool follow = false;  // until an interrupt is requested
+  std::string metrics;  // a file, or with `follow` an address
 };
 
 // Keys of a pipeline's table or source with one value each, such as {"date_order", "dmy"}. A list's
@@ -65,6 +66,17 @@ struct TraceRequest {
   PipelineRequest pipeline;
   std::string model;
   std::int64_t rows = 20;  // of the result
+};
+
+struct DrillRequest {
+  PipelineRequest pipeline;
+  DrillOptions options;
+  std::string page;  // an HTML file to write, if wanted
+};
+
+struct PageRequest {
+  PipelineRequest pipeline;
+  std::string page;
 };
 
 struct WaiveRequest {
@@ -122,6 +134,8 @@ Report status(const PipelineRequest& request, const Environment& environment = {
 Report check(const CheckRequest& request, const Environment& environment = {});
 
 Report trace(const TraceRequest& request, const Environment& environment = {});
+Report drill(const DrillRequest& request, const Environment& environment = {});
+Report write_page(const PageRequest& request, const Environment& environment = {});
 Report waive(const WaiveRequest& request, const Environment& environment = {});
 Report release(const DecisionRequest& request, const Environment& environment = {});
 Report discard(const DecisionRequest& request, const Environment& environment = {});
@@ -154,6 +168,8 @@ Exit exit_of(const Report& report);
 Exit exit_of_check(const Report& report);
 
 std::string to_json(const Report& report);
+// One line of a log.
+std::string to_json(const Notice& notice);
 std::string version_line();
 // Call this once, before the process exits.
 void shut_down();

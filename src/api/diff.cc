@@ -102,9 +102,9 @@ Comparisons compare_avro(const DiffRequest& request) {
     const avro::Role old{*schema, "the old schema"};
     std::vector<Change>& changes = result.against.emplace_back(name, std::vector<Change>()).second;
     for (const auto& [path, what, remedy] : avro::obstacles(old, newest))
-      changes.push_back({path, what, true, false, {remedy}});
+      if (result.level.backward) changes.push_back({path, what, true, false, {remedy}});
     for (const auto& [path, what, remedy] : avro::obstacles(newest, old))
-      changes.push_back({path, what, false, true, {remedy}});
+      if (result.level.forward) changes.push_back({path, what, false, true, {remedy}});
   }
   return result;
 }
@@ -132,6 +132,8 @@ std::vector<JunitCase> report_changes(const Comparisons& comparisons, Report& re
   const Level& level = comparisons.level;
   Listing& listing =
       report.listings.emplace_back(Listing{"changes", {"against", "verdict", "subject", "change", "steps"}});
+  if (!level.backward && !level.forward)
+    report.warn("nothing breaks in mode " + level.name + "; give --mode to check");
   std::vector<JunitCase> cases;
   for (const auto& [name, changes] : comparisons.against) {
     for (const Change& change : changes) {

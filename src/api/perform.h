@@ -20,7 +20,7 @@ std::unique_ptr<Store> open_existing_store(const Pipeline& pipeline, StoreAccess
 // Performs a command on a pipeline. The report's advice becomes whole commands for that pipeline.
 Report perform_on(const PipelineRequest& request, const Environment& environment,
                   const std::function<void(const Pipeline&, Session&)>& command);
-// Adds the commands that would move on what the report finds stopped.
-void advise(Report& report);
+// Adds the commands that would move on what the report finds stopped, and makes all advice whole commands.
+void advise(Report& report, const PipelineRequest& request);
 
 }  // namespace elek::api

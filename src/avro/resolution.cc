@@ -75,7 +75,8 @@ class Resolver {
     if (written != writer.members.end()) {
       pending_.push_back({written->type, member.type, path});
     } else if (!member.fallback) {
-      found_.push_back({path, fmt::format("{} does not send it, and {} has no default", writer_, reader_),
+      found_.push_back({path,
+                        fmt::format("{} does not send it, and {} has no valid default", writer_, reader_),
                         "Give the field a default, or list its other name among its aliases."});
     }
   }

@@ -17,7 +17,7 @@ class Backoff {
     next_ = steady_now() + pause_;
   }
   void reset() { pause_ = next_ = 0; }
-  [[nodiscard]] bool has_waited() const { return next_ != 0; }
+  [[nodiscard]] Micros next() const { return next_; }
 
   // Says whether it is due, and if so starts the next pause.
   bool take() {

@@ -99,6 +99,12 @@ std::optional<Micros> parse_duration(std::string_view text) {
   return std::nullopt;
 }
 
+std::string duration_words(Micros duration) {
+  if (duration >= 2 * day || duration == day) return counted(duration / day, "day");
+  if (duration >= hour) return counted(duration / hour, "hour");
+  return duration >= minute ? counted(duration / minute, "minute") : counted(duration / second, "second");
+}
+
 Micros steady_now() {
   return std::chrono::steady_clock::now().time_since_epoch() / std::chrono::microseconds(1);
 }

@@ -43,6 +43,9 @@ std::string timestamp_text(Micros moment);
 // "500ms", "5s", "30m", "12h", "2d", "1w" or "0".
 std::optional<Micros> parse_duration(std::string_view text);
 
+// In its largest unit, for people: "31 days".
+std::string duration_words(Micros duration);
+
 Micros now();
 // For intervals: it never goes back when the clock is set.
 Micros steady_now();

@@ -30,6 +30,21 @@ void Setting::add(std::string name, Place name_place, Setting child) {
   children_.push_back(std::move(child));
 }
 
+void Setting::overlay(const Setting& patch) {
+  if (shape_ == Shape::scalar && patch.shape_ == Shape::list) children_ = {*this};
+  shape_ = patch.shape_;
+  text_ = patch.text_;
+  for (const Setting& child : patch.children_) {
+    const auto own =
+        shape_ == Shape::map ? std::ranges::find(children_, child.name_, &Setting::name) : children_.end();
+    if (own != children_.end()) {
+      own->overlay(child);
+    } else {
+      children_.push_back(child);
+    }
+  }
+}
+
 void Setting::expand_variables(std::span<const std::string_view> except) {
   for (Setting& child : children_) child.expand_variables(except);
   if (!text_.contains("${")) return;

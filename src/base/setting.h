@@ -28,6 +28,9 @@ class Setting {
   // Adds an item to a list, or an entry to a map.
   void add(Setting child) { children_.push_back(std::move(child)); }
   void add(std::string name, Place name_place, Setting child);
+  // Takes in another of the same shape: maps merge, lists grow, and single values are replaced.
+  void overlay(const Setting& patch);
+
   // Replaces ${NAME} and ${NAME:-default} in all text by the environment's value; $${ is a plain ${.
   // A variable that is not set is an error once its text is asked for.
   void expand_variables(std::span<const std::string_view> except = {});

@@ -19,6 +19,10 @@ struct CheckKind {
   std::shared_ptr<const Check> (*read)(Check::Heading, const Setting& entry, const Subject&);
 };
 
+std::string reader_name(const std::string& target, const std::string& check) {
+  return fmt::format("check {} {}", quote_name(target), check);
+}
+
 const std::vector<CheckKind>& kinds() {
   static const std::vector<CheckKind> all{
       {"complete", {"history", "min_history"}, read_complete_check},
@@ -77,10 +81,7 @@ CheckResult Check::result_in(const CheckContext& context, Micros window, CheckRe
 
 ledger::Reader Check::reader(const CheckContext& context, const std::string& definition) const {
   const Subject& subject = context.subject;
-  return {context.transaction,
-          fmt::format("check {} {}", quote_name(subject.target), name()),
-          definition,
-          {subject.target}};
+  return {context.transaction, reader_name(subject.target, name()), definition, {subject.target}};
 }
 
 std::string Check::expand(const CheckContext& context, std::string sql) {
@@ -95,6 +96,10 @@ void Check::validate_query(const CheckContext& context, const std::string& sql) 
     throw Error(ErrorKind::usage,
                 fmt::format("the query of the check {} cannot run: {}", name(), compiled.error()),
                 heading_.place);
+}
+
+ledger::Verdicts verdicts_of(Transaction& transaction, const std::string& target, const std::string& check) {
+  return ledger::read_verdicts(transaction, reader_name(target, check));
 }
 
 Checks read_checks(const Setting& list, const Subject& subject) {

@@ -8,6 +8,7 @@
 #include "base/setting.h"
 #include "contract/contract.h"
 #include "ledger/changes.h"
+#include "ledger/checks.h"
 #include "schema/report.h"
 #include "schema/window.h"
 #include "store/store.h"
@@ -69,6 +70,9 @@ class Check {
 };
 
 using Checks = std::vector<std::shared_ptr<const Check>>;
+
+// What a check has found in each window, as far as it keeps that.
+ledger::Verdicts verdicts_of(Transaction& transaction, const std::string& target, const std::string& check);
 
 // The entries of a pipeline's `checks`.
 Checks read_checks(const Setting& list, const Subject& subject);

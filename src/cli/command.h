@@ -27,6 +27,7 @@ struct Invocation {
   api::PipelineRequest pipeline;
   api::Environment environment;
   bool json = false;
+  bool json_logs = false;
 };
 
 struct Command {
@@ -40,6 +41,7 @@ struct Command {
 
 std::vector<Command> load_commands();
 std::vector<Command> model_commands();
+std::vector<Command> drill_commands();
 std::vector<Command> mending_commands();
 std::vector<Command> incident_commands();
 std::vector<Command> contract_commands();

@@ -1,9 +1,11 @@
 #include <CLI/CLI.hpp>
 #include <map>
 
+#include "base/setting.h"
 #include "base/text.h"
 #include "base/unicode.h"
 #include "cli/command.h"
+#include "cli/json_log.h"
 #include "cli/summary.h"
 
 namespace elek::cli {
@@ -34,6 +36,7 @@ void add_option(CLI::App& app, const Option& option, const std::string& group) {
 
 struct CommonFlags {
   std::string file = "elek.yaml";
+  std::string log_format = "text";
   std::string memory;
   std::string threads;
   std::string chunk_size;
@@ -43,6 +46,7 @@ struct CommonFlags {
     return {{"-f,--file", "PIPELINE", "The pipeline file (default elek.yaml)", &file},
             {"--store", "STORE", "Use this store instead of the pipeline's", &invocation.pipeline.store},
             {"--json", "", "Print the result as JSON", &invocation.json},
+            {"--log-format", "text|json", "How standard error is written", &log_format},
             {"--memory", "SIZE", "Memory to stay within (default 512MB, at least 64MB)", &memory},
             {"--threads", "N", "Threads to use (default: every core)", &threads},
             {"--chunk-size", "SIZE", "Bytes that a thread reads at a time (default 128KB)", &chunk_size}};
@@ -50,6 +54,8 @@ struct CommonFlags {
 
   Invocation resolve() {
     invocation.pipeline.file = file;
+    invocation.json_logs = Setting(Setting::Shape::scalar, {"--log-format"}, log_format)
+                               .choice<bool>({{"text", false}, {"json", true}});
     Resources& resources = invocation.environment.resources;
     const auto read = [](const std::string& text, std::size_t unit, std::size_t least, std::size_t most,
                          const char* wanted) {
@@ -123,7 +129,11 @@ int dispatch(const std::vector<Command>& commands, int argc, char** argv) {
   } catch (const Error& error) {
     failure.error = error;
   }
-  print_diagnostics(failure);
+  if (flags.invocation.json_logs) {
+    JsonLog().finish(failure);
+  } else {
+    print_diagnostics(failure);
+  }
   return static_cast<int>(api::exit_of(failure));
 }
 

@@ -16,7 +16,9 @@ Command run_command() {
           {{"--from", "DATE", "Read only the files of this {date} and later, changed or not", &request->from},
            {"--to", "DATE", "Read only the files before this {date}", &request->to},
            {"--dry-run", "", "Show what would happen, and write nothing", &request->dry_run},
-           {"--follow", "", "Keep loading until Ctrl-C or SIGTERM", &request->follow}},
+           {"--follow", "", "Keep loading until Ctrl-C or SIGTERM", &request->follow},
+           {"--metrics", "FILE|ADDRESS", "Write Prometheus metrics; with --follow, serve them, as on :9464",
+            &request->metrics}},
           pipeline_command(request, api::run)};
 }
 

@@ -23,8 +23,8 @@ int main(int argc, char** argv) {
   handle_signals();
   using namespace elek::cli;
   std::vector<Command> commands;
-  for (const auto group :
-       {load_commands, model_commands, mending_commands, incident_commands, contract_commands})
+  for (const auto group : {load_commands, model_commands, drill_commands, mending_commands, incident_commands,
+                           contract_commands})
     std::ranges::move(group(), std::back_inserter(commands));
   const int code = dispatch(commands, argc, argv);
   elek::api::shut_down();

@@ -1,15 +1,25 @@
 #include "cli/present.h"
 
+#include <csignal>
+
+#include "cli/json_log.h"
+
 #include <cstdio>
 
 namespace elek::cli {
 
 Report present(const Invocation& invocation, const std::function<Report(const api::Environment&)>& perform,
                const std::function<void(const Report&)>& print) {
+  // A log that nobody reads any more must not end a load.
+  std::signal(SIGPIPE, SIG_IGN);
+  JsonLog log;
   Report report = [&] {
+    if (invocation.json_logs) return perform({invocation.environment.resources, &log});
     ProgressBar bar;
     return perform({invocation.environment.resources, &bar});
   }();
+  // But a reader of the result that has had enough ends the process, as it ends any other.
+  std::signal(SIGPIPE, SIG_DFL);
   if (invocation.json) {
     std::puts(api::to_json(report).c_str());
   } else {
@@ -17,7 +27,12 @@ Report present(const Invocation& invocation, const std::function<Report(const ap
   }
   if (std::fflush(stdout) != 0 && !report.error)
     report.error = Error(ErrorKind::unavailable, "cannot write the result to standard output");
-  print_diagnostics(report);
+  std::signal(SIGPIPE, SIG_IGN);
+  if (invocation.json_logs) {
+    log.finish(report);
+  } else {
+    print_diagnostics(report);
+  }
   return report;
 }
 

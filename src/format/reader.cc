@@ -50,6 +50,8 @@ std::string ending_of(std::string_view name) {
 }  // namespace
 
 std::unique_ptr<Reader> open_reader(const ReadRequest& request) {
+  if (request.options.stand_in)
+    if (auto reader = request.options.stand_in(request)) return reader;
   const std::string name = request.options.format.empty() ? ending_of(request.name) : request.options.format;
   const auto* format = std::ranges::find(formats, name, &Format::name);
   if (format == formats.end()) format = std::ranges::find(formats, format_by_content(request), &Format::name);

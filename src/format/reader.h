@@ -15,6 +15,9 @@
 
 namespace elek {
 
+class Reader;
+struct ReadRequest;
+
 struct ReadOptions {
   std::string format;  // if empty, the file's ending or first bytes decide
   std::string encoding;
@@ -22,6 +25,8 @@ struct ReadOptions {
   std::string root;                                 // where rows sit in a JSON document
   std::string sheet;                                // of a workbook
   std::shared_ptr<const avro::Schema> avro_schema;  // the reader's, for its defaults and aliases
+  // Reads a file in place of its format, unless it returns null. A drill damages files so.
+  std::function<std::unique_ptr<Reader>(const ReadRequest&)> stand_in;
 };
 
 // What a reader is opened on. All of it must outlive the reader.

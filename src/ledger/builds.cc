@@ -18,13 +18,14 @@ void record_build(Transaction& transaction, std::int64_t run_id, const ModelRepo
                          step.rows, step.unmatched, step.multiplied});
 }
 
-std::optional<ModelReport> latest_build(Transaction& transaction, const std::string& model) {
+std::optional<ModelReport> latest_build(Transaction& transaction, const std::string& model,
+                                        bool published_only) {
   std::optional<ModelReport> report;
   std::int64_t id = 0;
   transaction.query(
-      "SELECT id, published, computed, scope, obstacle FROM _elek_builds WHERE model = ? ORDER BY id DESC "
-      "LIMIT 1",
-      {model}, [&](SqlRow row) {
+      "SELECT id, published, computed, scope, obstacle FROM _elek_builds WHERE model = ? AND "
+      "(? = 0 OR (published = 1 AND computed <> 'nothing')) ORDER BY id DESC LIMIT 1",
+      {model, published_only}, [&](SqlRow row) {
         id = row[0].integer();
         report = {model, row[1].integer() != 0, row[2].text(), row[3].text(), row[4].text()};
       });

@@ -31,7 +31,7 @@ Counts resume(Transaction& transaction, const ledger::Batch& batch, MergeScope& 
   return before;
 }
 
-Notice notice_of(const BatchOutcome& outcome, const std::string& table, const std::string& batch) {
+Notice batch_notice(const BatchOutcome& outcome, const std::string& table, const std::string& batch) {
   Notice notice{
       Notice::Level::debug, "batch_committed", batch + " is committed", {{"table", table}, {"batch", batch}}};
   outcome.counts.for_each(
@@ -103,7 +103,7 @@ BatchOutcome BatchWriter::commit(Transaction& transaction, BatchOutcome outcome)
   stop_if_interrupted();
   transaction.commit();
   if (outcome.hold) outcome.hold->of_topic = batch.of_topic();
-  to.session.observer.notice(notice_of(outcome, to.table.settings.subject.name, batch.name));
+  to.session.observer.notice(batch_notice(outcome, to.table.settings.subject.name, batch.name));
   return outcome;
 }
 

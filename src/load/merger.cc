@@ -192,6 +192,7 @@ bool Merger::settle_removal(const Record& record, const StoredRow* stored) {
   graves_.add(record.key(), record.header.line);
   const bool removes = stored != nullptr && arrival_against(record, stored->batch, stored->line) > 0;
   ++merged_.counts[removes ? Fate::updated : stored != nullptr ? Fate::stale : Fate::duplicate];
+  if (!removes && stored != nullptr) ++merged_.outranked;
   if (!removes) return false;
   ++merged_.counts.deleted;
   touch(stored->packed);
@@ -238,6 +239,7 @@ bool Merger::settle(const Record& record, const StoredRow* stored, bool first_of
   }
   if (window_ && changes && refused_as_late(record, stored, decision.fate)) return false;
   if (record.header.repaired) ++merged_.counts.repaired;
+  if (decision.fate == Fate::stale && comparison && comparison->version == 0) ++merged_.outranked;
   if (decision.fate == Fate::conflict) {
     reject(record, Fate::conflict, comparer_.differences(pair));
   } else {

@@ -40,6 +40,7 @@ struct Merged {
   Counts counts;  // all but `received`
   ReasonTally reasons;
   std::int64_t replaceable = 0;  // stored rows that the batch could have deleted
+  std::int64_t outranked = 0;    // stale by their arrival, with no version to decide
   std::optional<std::string> newer_snapshot;
   std::optional<std::int64_t> first_rejected;  // a line
   WindowSet touched;                           // all, if the table has no windows and any row changed

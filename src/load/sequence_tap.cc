@@ -58,10 +58,9 @@ void report_overdue(Store& store, const TableSettings& table, std::int64_t table
   transaction->commit();
   result.counts.lost = std::min<std::int64_t>(result.counts.lost + lost, 1LL << 62);
   if (lost != 0)
-    report.warn(
-        fmt::format("{}: {} of {} not come; the view elek_missing lists them", table.subject.name,
-                    counted(lost, "number"),
-                    table.subject.columns[table.sequence->column].name + (lost == 1 ? " has" : " have")));
+    report.warn(fmt::format("{}: gave up waiting for {} of {}; the view elek_missing lists them",
+                            table.subject.name, counted(result.counts.lost, "number"),
+                            table.subject.columns[table.sequence->column].name));
 }
 
 }  // namespace elek

@@ -8,8 +8,8 @@
 
 namespace elek {
 
-std::string manifest_for(const Input& input, const std::string& file, const std::vector<std::string>& summed,
-                         bool counts_repeats, Session& session) {
+std::string manifest_for(const Input& input, const File& opened, const std::string& file,
+                         const std::vector<std::string>& summed, bool counts_repeats, Session& session) {
   const TableContract& contract = input.contract;
   std::vector<Manifest::Sum> sums;
   for (const std::string& name : summed) {
@@ -25,7 +25,6 @@ std::string manifest_for(const Input& input, const std::string& file, const std:
   }
   const RowLayout layout = input.layout();
   Totals totals(layout, std::move(sums), counts_repeats, session.resources);
-  const File opened = open_argument(expand_arguments({file}).front());
   const Sifted sifted = Sifter(input, contract.name, session).sift(opened, file, totals);
   if (sifted.hold && sifted.hold->cause != Cause::check)
     throw Error(ErrorKind::input, sifted.hold->message, {file});

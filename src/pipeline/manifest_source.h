@@ -19,6 +19,8 @@ class ManifestSource {
   [[nodiscard]] std::vector<SourceFile> announced() const;
   // Any fault of it is an Error of kind `input`.
   [[nodiscard]] Manifest read(const std::string& file, const TableContract& contract) const;
+  [[nodiscard]] const Folder& folder() const { return *folder_; }
+  void set_folder(std::shared_ptr<const Folder> folder) { folder_ = std::move(folder); }
   [[nodiscard]] bool counts_repeats() const { return counts_repeats_; }
 
  private:

@@ -131,6 +131,18 @@ void read_people(const Setting& document, Pipeline& pipeline) {
   }
 }
 
+LineageSettings read_lineage(const Setting& setting, const fs::path& folder) {
+  LineageSettings lineage{.endpoint = Endpoint::read(setting, {"namespace", "job"}),
+                          .job = fs::absolute(folder / "x").lexically_normal().parent_path().filename()};
+  std::string& url = lineage.endpoint.url;
+  if (url.find('/', url.find("://") + 3) >= url.size() - 1)
+    url += url.ends_with('/') ? "api/v1/lineage" : "/api/v1/lineage";
+  if (setting.shape() != Setting::Shape::map) return lineage;
+  if (const Setting* name = setting.find("namespace")) lineage.job_namespace = name->text();
+  if (const Setting* name = setting.find("job")) lineage.job = name->text();
+  return lineage;
+}
+
 TableSettings read_table(const Setting& table, const fs::path& folder, std::vector<std::string>& warnings) {
   table.allow_only({"contract", "source", "into", "adopt", "key", "ignore", "on_change", "version", "replace",
                     "window", "rules", "validator", "on_error", "breaker", "checks", "sequence"});
@@ -188,7 +200,7 @@ const TableSettings& Pipeline::table(std::string_view name) const {
 Pipeline read_pipeline(Setting document, const fs::path& folder, const std::string& store) {
   document.expand_variables();
   document.allow_only(
-      {"store", "lock_timeout", "tables", "models", "consumers", "roles", "notify", "follow"});
+      {"store", "lock_timeout", "tables", "models", "consumers", "roles", "notify", "follow", "lineage"});
   Pipeline pipeline{.store = {store}, .folder = folder};
   if (store.empty()) {
     const std::string& location = document.at("store").text();
@@ -215,15 +227,20 @@ Pipeline read_pipeline(Setting document, const fs::path& folder, const std::stri
     std::ranges::for_each(models->entries(), read_target);
   }
   read_people(document, pipeline);
+  if (const Setting* lineage = document.find("lineage")) pipeline.lineage = read_lineage(*lineage, folder);
   for (const TableSettings& table : pipeline.tables) pipeline.store.subjects.push_back(table.subject.target);
   for (const ModelDefinition& model : pipeline.models) pipeline.store.subjects.push_back(model.name);
   return pipeline;
 }
 
-Pipeline read_pipeline(const fs::path& path, const std::string& store) {
+Setting read_pipeline_document(const fs::path& path) {
   if (std::error_code code; !fs::exists(path, code))
     throw Error(ErrorKind::usage, "there is no such pipeline file", {path.string()}, "name one with -f");
-  return read_pipeline(read_yaml(path), path.parent_path(), store);
+  return read_yaml(path);
+}
+
+Pipeline read_pipeline(const fs::path& path, const std::string& store) {
+  return read_pipeline(read_pipeline_document(path), path.parent_path(), store);
 }
 
 }  // namespace elek

@@ -95,6 +95,13 @@ struct Consumer {
   std::string contact;
 };
 
+// Where OpenLineage events go.
+struct LineageSettings {
+  Endpoint endpoint;
+  std::string job_namespace = "elek";
+  std::string job;
+};
+
 struct Pipeline {
   StoreSettings store;
   Pace pace;
@@ -104,6 +111,7 @@ struct Pipeline {
   std::vector<Consumer> consumers;
   std::map<std::string, std::string> roles;  // in an incident
   std::optional<Endpoint> notify;
+  std::optional<LineageSettings> lineage;
   std::filesystem::path folder;
   std::vector<std::string> warnings;
 
@@ -111,6 +119,8 @@ struct Pipeline {
   [[nodiscard]] const TableSettings& table(std::string_view name) const;
 };
 
+// The file as it is written.
+Setting read_pipeline_document(const std::filesystem::path& path);
 // `store`, unless empty, takes the place of the file's own.
 Pipeline read_pipeline(const std::filesystem::path& path, const std::string& store);
 // Paths in the document are relative to `folder`.

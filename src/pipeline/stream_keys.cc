@@ -27,7 +27,8 @@ TopicSource read_topic(const Setting& table) {
   if (const Setting* registry = kafka.find("registry")) {
     const Setting* subject = registry->shape() == Setting::Shape::map ? registry->find("subject") : nullptr;
     topic.registry = {Endpoint::read(*registry, {"subject"}),
-                      subject != nullptr ? subject->text() : topic.address.topic + "-value"};
+                      subject != nullptr ? subject->text() : topic.address.topic + "-value",
+                      subject != nullptr};
   } else if (const Setting* format = source.find("format"); format != nullptr && format->text() == "avro") {
     format->fail("Avro messages need their schemas", "set registry under kafka");
   }

@@ -35,18 +35,31 @@ bool MessageDecoder::is_framed(const Message& message, Part part) {
 }
 
 void MessageDecoder::forget_failures() {
-  std::erase_if(known_, [](const auto& entry) { return !entry.second; });
+  const auto has_failed = [](const auto& entry) { return !entry.second; };
+  std::erase_if(writers_, has_failed);
+  std::erase_if(known_, has_failed);
+}
+
+void MessageDecoder::follow_latest() {
+  const Registry::Answer latest = registry_->schema(settings_->subject, "latest");
+  if (!latest && settings_->subject_is_given)
+    throw Error(ErrorKind::usage, latest.error(), {}, "check the registry's subject");
+  reader_ = latest.value_or(nullptr);
+  known_.clear();
 }
 
 MessageDecoder::Known& MessageDecoder::decoder_for(const std::string& reference, Part part) {
   if (const auto known = known_.find({part, reference}); known != known_.end()) return known->second;
-  const Registry::Answer writer = registry_->schema(reference);
+  if (!writers_.contains(reference)) {
+    const Registry::Answer found = registry_->schema(reference);
+    // A new writer is the sign that the subject may have a new version.
+    if (found && *found && !options_.avro_schema) follow_latest();
+    writers_.emplace(reference, found);
+  }
+  const Registry::Answer& writer = writers_.at(reference);
   Known made = writer ? Known() : std::unexpected(writer.error());
   if (writer && *writer) {
-    auto reader = part == Part::value ? options_.avro_schema : nullptr;
-    if (part == Part::value && !reader)
-      reader = registry_->schema(settings_->subject, "latest").value_or(nullptr);
-    made->emplace(*writer, reader,
+    made->emplace(*writer, part == Part::value ? reader_ : nullptr,
                   [this](std::string_view name) { return columns_.find(name) != ColumnNames::none; });
   }
   return known_.emplace(std::pair(part, reference), std::move(made)).first->second;

@@ -11,6 +11,7 @@ namespace elek {
 struct RegistrySettings {
   Endpoint endpoint;
   std::string subject;  // whose latest version is the reader's schema, unless the source names a file
+  bool subject_is_given = false;
 };
 
 // Turns a message's key or value into JSON: as it is, or from Avro in Confluent's wire format.
@@ -35,11 +36,14 @@ class MessageDecoder {
   // Nothing for JSON.
   using Known = std::expected<std::optional<avro::Decoder>, std::string>;
   Known& decoder_for(const std::string& reference, Part part);
+  void follow_latest();
 
   const std::optional<RegistrySettings>& settings_;
   const ReadOptions& options_;
   const ColumnNames& columns_;
   std::optional<Registry> registry_;
+  std::shared_ptr<const avro::Schema> reader_ = options_.avro_schema;
+  std::map<std::string, Registry::Answer> writers_;
   std::map<std::pair<Part, std::string>, Known> known_;
   std::string json_;
 };

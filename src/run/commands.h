@@ -9,8 +9,9 @@ namespace elek {
 // what was committed.
 void run_pipeline(const Pipeline& pipeline, const Interval& interval, bool dry_run, Session& session);
 
-// `elek run --follow`, until it is interrupted.
-void follow_pipeline(Pipeline pipeline, Session& session);
+// `elek run --follow`, until it is interrupted. `on_update` is called now and then, with the report whole,
+// and with whether something waits for an outage to end.
+void follow_pipeline(Pipeline pipeline, Session& session, const std::function<void(bool)>& on_update);
 
 struct BatchChoice {
   std::string table;  // may be empty
@@ -22,6 +23,6 @@ void release_batch(Run& run, const BatchChoice& choice, const std::string& why, 
 void discard_batch(Run& run, const BatchChoice& choice, const std::string& why);
 
 // `elek status`.
-void read_status(const Pipeline& pipeline, Session& session);
+void read_status(Transaction& transaction, const Pipeline& pipeline, Report& report);
 
 }  // namespace elek

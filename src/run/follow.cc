@@ -32,6 +32,8 @@ class Patience {
     if (!pause_.due()) return;
     try {
       work();
+      // Some turns have nothing to do, and prove nothing.
+      if (steady_now() - last_try_ < 2 * second) return;
       pause_.reset();
       herald_.recovery(subject_);
     } catch (const ledger::Outdated&) {
@@ -39,6 +41,7 @@ class Patience {
     } catch (const Error& error) {
       if (error.kind() != ErrorKind::unavailable) throw;
       pause_.wait();
+      last_try_ = pause_.next();
       herald_.outage(subject_, error);
     }
   }
@@ -47,6 +50,7 @@ class Patience {
   std::string subject_;
   Herald& herald_;
   Backoff pause_{second / 5, 10 * second};
+  Micros last_try_ = 0;
 };
 
 // One thread takes the tables in turn. Within a batch, all cores judge.
@@ -137,16 +141,18 @@ class Follower {
 
 }  // namespace
 
-void follow_pipeline(Pipeline pipeline, Session& session) {
+void follow_pipeline(Pipeline pipeline, Session& session, const std::function<void(bool)>& on_update) {
   pipeline.store.follows = true;
   for (TableSettings& table : pipeline.tables) table.files.settle = table.files.settle.value_or(5 * second);
-  Herald herald(session);
+  Herald herald(session, on_update);
   std::optional<Run> run;
   try {
     for (Patience opening("the start", herald); !run; sleep_for(second / 100)) {
       stop_if_interrupted();
       opening.attempt([&] { run.emplace(pipeline, "follow", false, session); });
+      herald.update();
     }
+    herald.recovery("the start");
     session.observer.notice(
         {Notice::Level::info, "following",
          "following " + counted(std::ssize(run->tables), "table") + "; Ctrl-C or SIGTERM ends it"});
@@ -156,8 +162,10 @@ void follow_pipeline(Pipeline pipeline, Session& session) {
   }
   clear_interrupt();
   if (!run) return;
-  audit(*run);
-  run->finish();
+  Patience("the last publication", herald).attempt([&] {
+    audit(*run);
+    run->finish();
+  });
 }
 
 }  // namespace elek

@@ -1,9 +1,8 @@
 #include "run/herald.h"
 
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 
-#include "base/text.h"
+#include "schema/notices.h"
 
 namespace elek {
 
@@ -23,14 +22,7 @@ void Herald::recovery(const std::string& subject) {
 void Herald::tell_progress() {
   for (const TableReport& table : session_.report.tables) {
     if (std::exchange(received_[table.name], table.counts.received) == table.counts.received) continue;
-    Notice notice{Notice::Level::info, "progress", "", {{"table", table.name}}};
-    std::vector<std::string> parts;
-    table.counts.for_each([&](std::string_view name, std::int64_t count) {
-      notice.fields.emplace_back(name, count);
-      if (count != 0) parts.push_back(fmt::format("{} {}", grouped(count), name));
-    });
-    notice.message = fmt::format("{} so far: {}", table.name, fmt::join(parts, ", "));
-    session_.observer.notice(notice);
+    session_.observer.notice(notice_of(table, "progress"));
     progress_.wait();
   }
 }
@@ -52,22 +44,9 @@ void Herald::update() {
   };
   for (const TableReport& table : report.tables)
     for (const Hold& hold : table.holds)
-      note(hold.batch, " is no longer stopped",
-           {Notice::Level::error,
-            "held",
-            fmt::format("{} waits, as {} is stopped ({}): {}; see elek status", table.name, hold.batch,
-                        name_of(hold.cause), hold.message),
-            {{"table", table.name}, {"batch", hold.batch}, {"cause", std::string(name_of(hold.cause))}}});
-  for (const CheckResult& check : report.checks) {
-    if ((check.outcome != Outcome::warn && check.outcome != Outcome::fail) || check.waived) continue;
-    const std::string what = fmt::format("the check {} on {}{}{}", check.name, check.on,
-                                         check.window.empty() ? "" : " in ", check.window);
-    note(what, " objects no longer",
-         {check.outcome == Outcome::fail ? Notice::Level::error : Notice::Level::warning,
-          "check",
-          fmt::format("{} {}: {}", what, check.outcome == Outcome::fail ? "fails" : "warns", check.message),
-          {{"check", check.name}, {"on", check.on}, {"window", check.window}}});
-  }
+      note(hold.batch, " is no longer stopped", notice_of(table.name, hold));
+  for (const CheckResult& check : report.checks)
+    if (check.objects()) note(name_in_words(check), " objects no longer", notice_of(check));
   for (const ModelReport& model : report.models)
     if (!model.published)
       note("the model " + model.name, " is published again",
@@ -78,6 +57,7 @@ void Herald::update() {
   for (const auto& [what, over] : troubles_)
     if (!troubles.contains(what)) session_.observer.notice({Notice::Level::info, "resolved", over});
   troubles_ = std::move(troubles);
+  on_update_(!outages_.empty());
 }
 
 }  // namespace elek

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <set>
 
@@ -11,7 +12,8 @@ namespace elek {
 // Tells the observer what is new in a report that a long run keeps changing, and each thing once.
 class Herald {
  public:
-  explicit Herald(Session& session) : session_(session) {}
+  Herald(Session& session, const std::function<void(bool)>& on_update)
+      : session_(session), on_update_(on_update) {}
 
   // Takes the warnings out of the report.
   void update();
@@ -23,6 +25,7 @@ class Herald {
   void tell_progress();
 
   Session& session_;
+  const std::function<void(bool)>& on_update_;
   std::set<std::string> warned_;
   std::map<std::string, std::string> troubles_;  // each with what to say when it is over
   std::map<std::string, std::string> outages_;

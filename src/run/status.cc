@@ -1,5 +1,7 @@
 #include <algorithm>
-#include <set>
+#include <ranges>
+
+#include "base/text.h"
 
 #include "incident/incidents.h"
 #include "ledger/format.h"
@@ -36,7 +38,15 @@ void measure_lag(Transaction& transaction, const TopicSource& topic, std::int64_
   }
   std::optional<kafka::Shape> shape;
   try {
+    const std::optional<kafka::Shape> sent = kafka::Surveyor(topic.address, true).shape();
     shape = kafka::Surveyor(topic.address).shape();
+    std::int64_t undecided = 0;
+    if (sent && shape)
+      for (const auto [all, committed] : std::views::zip(sent->partitions, shape->partitions))
+        undecided += std::max<std::int64_t>(all.end - committed.end, 0);
+    if (undecided != 0)
+      report.warn(fmt::format("{}: {} for an open transaction, beside the lag", topic.address.topic,
+                              counted(undecided, "offset waits", "offsets wait")));
     if (!shape) report.warn("the broker has no topic " + topic.address.topic);
   } catch (const Error& error) {
     if (error.kind() == ErrorKind::interrupted) throw;
@@ -47,31 +57,28 @@ void measure_lag(Transaction& transaction, const TopicSource& topic, std::int64_
 
 }  // namespace
 
-void read_status(const Pipeline& pipeline, Session& session) {
-  Report& report = session.report;
-  const auto store = open_store(pipeline.store, StoreAccess::read, session.resources);
-  const auto transaction = store->read();
-  const bool has_ledger = ledger::exists(*transaction);
+void read_status(Transaction& transaction, const Pipeline& pipeline, Report& report) {
+  const bool has_ledger = ledger::exists(transaction);
   for (const TableSettings& table : pipeline.tables) {
     report.tables.push_back(
         {.name = table.subject.name, .not_enforced = table.input.not_enforced(), .open_quarantine = 0});
     const std::int64_t table_id =
-        has_ledger ? ledger::find_table(*transaction, table.subject.target).value_or(0) : 0;
+        has_ledger ? ledger::find_table(transaction, table.subject.target).value_or(0) : 0;
     if (table.topic) {
-      measure_lag(*transaction, *table.topic, table_id, report);
+      measure_lag(transaction, *table.topic, table_id, report);
     } else {
-      count_waiting(*transaction, table, table_id, report);
+      count_waiting(transaction, table, table_id, report);
     }
     if (table_id == 0) continue;
-    ledger::read_totals(*transaction, table_id, report.tables.back());
-    if (ledger::knows_streams(*transaction))
-      report.tables.back().counts.lost += ledger::count_lost(*transaction, table_id);
-    count_unverified(*transaction, table, table_id, report.tables.back());
-    report.tables.back().open_quarantine = ledger::count_open_quarantine(*transaction, table_id);
+    ledger::read_totals(transaction, table_id, report.tables.back());
+    if (ledger::knows_streams(transaction))
+      report.tables.back().counts.lost += ledger::count_lost(transaction, table_id);
+    count_unverified(transaction, table, table_id, report.tables.back());
+    report.tables.back().open_quarantine = ledger::count_open_quarantine(transaction, table_id);
   }
   if (!has_ledger) return;
-  read_audit(*transaction, pipeline, report);
-  list_incidents(*transaction, false, report);
+  read_audit(transaction, pipeline, report);
+  list_incidents(transaction, false, report);
 }
 
 }  // namespace elek

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "base/error.h"
+#include "schema/drill.h"
 #include "schema/fates.h"
 #include "schema/type.h"
 
@@ -64,6 +65,10 @@ struct CheckResult {
   std::optional<double> baseline;
   std::vector<Finding> findings;
   bool waived = false;
+
+  [[nodiscard]] bool objects() const {
+    return (outcome == Outcome::warn || outcome == Outcome::fail) && !waived;
+  }
 };
 
 // A rule of the contract, and whether elek upholds it.
@@ -162,12 +167,14 @@ struct Listing {
 struct Advice {
   std::string purpose;
   std::string command;
+  bool urgent = true;  // something is stopped until then
 };
 
 struct Report {
   std::vector<TableReport> tables;
   std::vector<CheckResult> checks;
   std::vector<ModelReport> models;
+  std::optional<DrillReport> drill;
   std::vector<Listing> listings;
   std::vector<std::string> messages;  // what the command did, or what to do next
   std::vector<Advice> advice;

@@ -38,7 +38,7 @@ class Folder {
   explicit Folder(FilePattern pattern) : pattern_(std::move(pattern)) {}
   virtual ~Folder() = default;
 
-  [[nodiscard]] Listing list() const;
+  [[nodiscard]] virtual Listing list() const;
   // Throws an Error of kind `input` if the file cannot be opened.
   [[nodiscard]] virtual File open(const std::string& name) const = 0;
   // The file as it is now, without its date; nothing if it is gone.

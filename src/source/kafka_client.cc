@@ -102,7 +102,8 @@ Error Client::failure(int code, std::string detail) const {
   detail = printable(detail.substr(0, detail.find(" (after ")));
   const Place place{"topic " + address_.topic};
   if (is_refusal(code, detail))
-    return {ErrorKind::usage, "Kafka refuses: " + detail, place, "check the login and the rights in options"};
+    return {ErrorKind::usage, "Kafka refuses: " + detail, place,
+            "check the login and certificates in options, and the rights"};
   return {ErrorKind::unavailable, "Kafka is unavailable: " + detail, place, "run again when it is up"};
 }
 

@@ -7,7 +7,12 @@
 
 namespace elek::kafka {
 
-Surveyor::Surveyor(const Address& address) : Client(address) { connect({}); }
+Surveyor::Surveyor(const Address& address, bool uncommitted) : Client(address) {
+  connect(
+      {}, !uncommitted ? nullptr : +[](rd_kafka_conf_t* configuration) {
+        rd_kafka_conf_set(configuration, "isolation.level", "read_uncommitted", nullptr, 0);
+      });
+}
 
 std::optional<Shape> Surveyor::describe() {
   const char* name = address().topic.c_str();

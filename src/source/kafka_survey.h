@@ -19,7 +19,8 @@ struct Shape {
 // Asks about a topic. It has its own connection, so that no answer waits behind a fetch.
 class Surveyor final : Client {
  public:
-  explicit Surveyor(const Address& address);
+  // With `uncommitted`, the ends that it tells lie behind open transactions too.
+  explicit Surveyor(const Address& address, bool uncommitted = false);
 
   // Nothing if there is no such topic.
   std::optional<Shape> shape();

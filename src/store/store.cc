@@ -10,6 +10,7 @@
 #include "base/text.h"
 #include "store/cells.h"
 #include "store/duckdb/duckdb_store.h"
+#include "store/postgres/errors.h"
 #include "store/postgres/postgres_store.h"
 #include "store/sqlite/sqlite_store.h"
 
@@ -63,6 +64,20 @@ std::string Transaction::column_definitions(std::span<const Column> columns) con
 void Transaction::reset_model(std::string_view table, std::span<const Column> columns) {
   execute("DROP TABLE IF EXISTS " + dialect().table(table));
   execute(fmt::format("CREATE TABLE {} ({})", dialect().table(table), column_definitions(columns)));
+}
+
+std::pair<std::string, std::string> public_name(const StoreSettings& settings) {
+  if (!is_postgres(settings.location))
+    return {"file", looks_like_a_server(settings.location)
+                        ? ""
+                        : std::filesystem::absolute(settings.location).lexically_normal().string()};
+  std::string name =
+      postgres::name_of_store(settings.location).substr(std::string_view("postgresql://").size());
+  const std::string database = name.substr(name.rfind('/') + 1);
+  name.resize(name.rfind('/'));
+  name.erase(0, name.rfind('@') + 1);
+  return {"postgres://" + (name.empty() ? "localhost" : name) + (name.contains(':') ? "" : ":5432"),
+          database};
 }
 
 bool store_exists(const StoreSettings& settings) {

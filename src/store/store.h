@@ -147,6 +147,8 @@ struct StoreSettings {
   bool follows = false;               // the process runs for long, and may be shut out if it hangs
 };
 
+// postgres://host:port and the database for a server, or else "file" and its path. Nothing secret is in it.
+std::pair<std::string, std::string> public_name(const StoreSettings& settings);
 bool store_exists(const StoreSettings& settings);
 std::unique_ptr<Store> open_store(const StoreSettings& settings, StoreAccess access,
                                   const Resources& resources);

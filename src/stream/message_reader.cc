@@ -29,7 +29,8 @@ std::string MessageReader::key_of(const Message& tombstone) {
   const std::string_view key = decoder_.decode(tombstone, part).value_or("");
   if (key.empty() || key.size() > mebibyte || !is_utf8(key)) return "{}";
   if (trim(key).starts_with('{') && key.contains('"')) return std::string(key);
-  if (contract_.key.size() != 1) return "{}";
+  // Kafka Connect spells a record so when it is given the wrong converter.
+  if (contract_.key.size() != 1 || key.starts_with("Struct{")) return "{}";
 
   const Column& column = contract_.fields[contract_.key[0]].column;
   std::string json = "{";

@@ -130,6 +130,12 @@ class MessageWriter final : public OffsetWriter {
   void settle(Transaction& transaction, const Counts& counts, const Merged& merged,
               BatchOutcome& outcome) override {
     OffsetWriter::settle(transaction, counts, merged, outcome);
+    if (merged.outranked != 0)
+      to.session.report.warn(
+          fmt::format("{}: a change or tombstone in partition {} is stale, as a higher partition has its key "
+                      "too; keep each key "
+                      "in one partition",
+                      to.table.settings.subject.name, moved.number));
     // What led to a hold has been dealt with, and must not hold the next batch too.
     moved.recent = stopped != nullptr ? "" : breaker_.remembered();
     ledger::move_partition(transaction, batch.table_id, moved);

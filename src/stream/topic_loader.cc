@@ -190,7 +190,8 @@ void TopicLoader::release(const ledger::Batch& stopped, const Release& release) 
   const auto messages =
       ranges.empty() || ranges[0].topic != topic_.address.topic ? std::nullopt : read_again(ranges[0]);
   if (!messages)
-    throw Error(ErrorKind::usage, "the topic no longer has its messages", {stopped.name}, "use elek discard");
+    throw Error(ErrorKind::usage, "the topic no longer has all its messages", {stopped.name},
+                "let elek run judge it first");
   const auto outcome = loader_.load(watch_.partitions.at(ranges[0].partition), *messages,
                                     validator_->screen(), {&stopped, &release});
   if (!outcome) throw Error(ErrorKind::usage, "it is no longer stopped", {stopped.name}, "see elek status");

@@ -200,6 +200,24 @@ def test_messages_of_every_version_are_read_by_the_latest(p, topic, registry):
 
 
 @with_registry
+def test_a_follower_takes_up_a_new_version_and_a_wrong_subject_is_refused(p, topic, registry):
+    p.contract(key(), col("unit"))
+    p.pipeline(topic.create().settings(registry=registry.url))
+    old, new = record(field("k")), record(field("k"), field("unit", "string", default="EUR"))
+    first = register(registry, topic.name + "-value", old)
+    with p.following() as follower:
+        topic.send(framed(first, old, {"k": 1}))
+        follower.until(lambda: p.status().counts == {"loaded": 1})
+        topic.send(framed(register(registry, topic.name + "-value", new), new, {"k": 2, "unit": "USD"}))
+        topic.send(framed(first, old, {"k": 3}))
+        follower.until(lambda: p.status().counts == {"loaded": 3})
+    assert p.rows("unit") == [(None,), ("EUR",), ("USD",)]
+    p.pipeline(topic.settings(registry={"url": registry.url, "subject": "typo"}))
+    topic.send(framed(first, old, {"k": 4}))
+    assert '"typo"' in p.run(exit=2).stderr
+
+
+@with_registry
 def test_a_schema_may_refer_to_another_subject(p, topic, registry):
     p.contract(key(), col("e"))
     p.pipeline(topic.create().settings(registry=registry.url))

@@ -78,6 +78,7 @@ def test_only_committed_transactions_count_and_their_marks_are_no_gap(p, t):
         producer.flush()
         end()
     eventually(lambda: p.status().table["lag"] == 4)
+    assert "1 offset waits for an open transaction" in p.status().stderr
     assert p.run().counts == {"loaded": 1}
     t.expire(4)
     producer.commit_transaction()
@@ -166,6 +167,17 @@ def test_a_tombstone_deletes_its_key_under_update(p, t):
     p.write("rows.csv", (p.folder / "rows.csv").read_text().replace(",many,", ",3,"))
     assert p.elek("replay", "--fixed", "rows.csv").counts == {"stale": 1}
     assert p.rows("k, n") == [(1, 11), (2, 10)]
+
+
+@one_store
+def test_a_key_in_two_partitions_is_warned_of(p, t):
+    p.pipeline(t.settings(), on_change="update")
+    t.grow(2)
+    t.send(*good(1), partition=1)
+    p.run()
+    t.send(None, key="1")
+    done = p.run()
+    assert done.counts == {"stale": 1} and "keep each key in one partition" in done.stderr
 
 
 @one_store

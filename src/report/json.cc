@@ -1,13 +1,9 @@
-// The JSON that programs rely on. Keys are added, never removed or renamed.
+#include "report/json.h"
+
 #include <cmath>
-#include <nlohmann/json.hpp>
 
-#include "api/api.h"
-
-namespace elek::api {
+namespace elek {
 namespace {
-
-using Json = nlohmann::ordered_json;
 
 Json text_or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
 
@@ -139,7 +135,7 @@ Json describe(const TableReport& table) {
 
 }  // namespace
 
-std::string to_json(const Report& report) {
+Json to_document(const Report& report) {
   Json document{{"tables", Json::object()},
                 {"checks", describe(report.checks)},
                 {"models", Json::object()},
@@ -151,8 +147,12 @@ std::string to_json(const Report& report) {
   for (const Advice& advice : report.advice)
     document["next"].push_back({{"purpose", advice.purpose}, {"command", advice.command}});
   if (report.error) document["error"] = describe(*report.error);
-  // A file's name need not be UTF-8.
-  return document.dump(2, ' ', true, Json::error_handler_t::replace);
+  if (report.drill) document["drill"] = to_document(*report.drill);
+  return document;
 }
 
-}  // namespace elek::api
+std::string dump(const Json& document, int indent) {
+  return document.dump(indent, ' ', true, Json::error_handler_t::replace);
+}
+
+}  // namespace elek

@@ -1,0 +1,88 @@
+// The commands whose results go to other tools, or to a page.
+#include "api/perform.h"
+#include "base/output_file.h"
+#include "base/text.h"
+#include "drill/drill.h"
+#include "report/json.h"
+#include "report/lineage.h"
+#include "report/metrics.h"
+#include "report/morning.h"
+#include "run/commands.h"
+
+namespace elek::api {
+namespace {
+
+// A slip of the hand must not overwrite the store or a data file.
+const std::string& page_path(const std::string& name) {
+  if (!to_lower(name).ends_with(".html") && !to_lower(name).ends_with(".htm"))
+    throw Error(ErrorKind::usage, "a page's name must end in .html", {name});
+  return name;
+}
+
+}  // namespace
+
+Report run(const RunRequest& request, const Environment& environment) {
+  std::optional<Pipeline> watched;
+  std::optional<Lineage> lineage;
+  Report early;
+  std::optional<Metrics> metrics;
+  if (!request.metrics.empty() && !request.dry_run) metrics.emplace(request.metrics, request.follow, early);
+
+  Report report = perform_on(request.pipeline, environment, [&](const Pipeline& pipeline, Session& session) {
+    for (const std::string& warning : early.warnings) session.report.warn(warning);
+    const Interval interval = parse_interval(request.from, request.to);
+    if (request.follow && (request.dry_run || interval.given()))
+      throw Error(ErrorKind::usage, "--follow has no end, so it takes no --dry-run, --from or --to");
+    if (pipeline.lineage && !request.dry_run) lineage.emplace(watched.emplace(pipeline), session.report);
+    if (!request.follow) return run_pipeline(pipeline, interval, request.dry_run, session);
+    follow_pipeline(pipeline, session, [&](bool in_outage) {
+      if (metrics) metrics->update(session.report, in_outage);
+    });
+  });
+  if (lineage) lineage->finish(report);
+  if (metrics) metrics->finish(report, std::to_underlying(exit_of(report)));
+  return report;
+}
+
+Report drill(const DrillRequest& request, const Environment& environment) {
+  return perform(environment, [&](Session& session) {
+    const Pipeline pipeline = open_pipeline(request.pipeline, session);
+    std::optional<OutputFile> page;
+    if (!request.page.empty()) page.emplace(page_path(request.page));
+    elek::drill::run(pipeline, read_pipeline_document(request.pipeline.file), request.options, session);
+    if (!page) return;
+    page->write(drill_page(pipeline, session.report));
+    page->finish();
+  });
+}
+
+Report write_page(const PageRequest& request, const Environment& environment) {
+  return perform(environment, [&](Session& session) {
+    const Pipeline pipeline = open_pipeline(request.pipeline, session);
+    OutputFile page(page_path(request.page));
+    Report status{.warnings = session.report.warnings};
+    const auto store = open_store(pipeline.store, StoreAccess::read, session.resources);
+    const auto transaction = store->read();
+    read_status(*transaction, pipeline, status);
+    advise(status, request.pipeline);
+    page.write(morning_page(*transaction, pipeline, status));
+    page.finish();
+    session.report.messages.push_back("Wrote " + request.page +
+                                      (status.needs_a_person() ? ". The data needs a person." : "."));
+  });
+}
+
+std::string to_json(const Report& report) { return dump(to_document(report), 2); }
+
+std::string to_json(const Notice& notice) {
+  constexpr std::array levels{"debug", "info", "warning", "error"};
+  Json line{{"time", replace_all(timestamp_text(now()), " ", "T") + 'Z'},
+            {"level", levels[std::to_underlying(notice.level)]},
+            {"event", notice.event},
+            {"message", notice.message}};
+  for (const auto& [name, value] : notice.fields)
+    line[std::string(name)] = std::visit([](const auto& plain) { return Json(plain); }, value);
+  return dump(line);
+}
+
+}  // namespace elek::api

@@ -1,0 +1,26 @@
+#pragma once
+
+#include "drill/damage.h"
+#include "drill/history.h"
+
+namespace elek::drill {
+
+// The user's pipeline, cut off from the world: it writes to a scratch store, calls nobody, and sees only
+// the files that have come by a given time.
+class Stage {
+ public:
+  // `document` is the pipeline file, perhaps with a proposal in it. `damage` may be null.
+  Stage(const Setting& document, const History& history, const std::string& scratch, const Damage* damage);
+  Stage(const Stage&) = delete;
+  Stage& operator=(const Stage&) = delete;
+
+  Pipeline pipeline;
+  Micros sees = earliest_moment;
+  std::string stamp = "first";  // of the damaged batch, which is read again when this changes
+
+ private:
+  void stand_in_for(TableSettings& table, const TableSettings& real, const History& history,
+                    const Damage* damage);
+};
+
+}  // namespace elek::drill

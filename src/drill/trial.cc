@@ -1,0 +1,196 @@
+#include "drill/trial.h"
+
+#include <fmt/format.h>
+
+#include <ranges>
+
+#include "base/text.h"
+#include "ledger/checks.h"
+#include "load/file_loader.h"
+#include "load/run.h"
+#include "load/table_loader.h"
+#include "publish/publish.h"
+
+namespace elek::drill {
+namespace {
+
+bool is_among(const Alarm& alarm, const std::vector<Alarm>& alarms) {
+  return std::ranges::any_of(alarms, [&](const Alarm& other) { return other.same_as(alarm); });
+}
+
+// Rows that were rejected or missed beyond those of the clean history.
+std::optional<Alarm> alarm_on_rows(const TableReport& table, const TableReport& clean) {
+  if (table.counts.lost > clean.counts.lost)
+    return Alarm{"rows", "sequence", table.name, "",
+                 counted(table.counts.lost - clean.counts.lost, "number") + " lost"};
+  if (table.counts.rejected() <= clean.counts.rejected()) return std::nullopt;
+  const std::vector<ReasonCount> usual = clean.reasons.sorted();
+  for (const ReasonCount& reason : table.reasons.sorted()) {
+    const auto is_as_often = [&](const ReasonCount& other) {
+      return other.example.column == reason.example.column && other.example.rule == reason.example.rule &&
+             other.rows >= reason.rows;
+    };
+    if (std::ranges::none_of(usual, is_as_often))
+      return Alarm{"rows", reason.example.rule, table.name, reason.example.column,
+                   counted(table.counts.rejected() - clean.counts.rejected(), "more row") + " in quarantine"};
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+// The real pipeline, with a person on call who lets everything through.
+class Trials::Play {
+ public:
+  Play(const Trials& trials, const Damage* damage)
+      : stage(trials.document_, trials.history_, trials.scratch_, damage),
+        session_{trials.session_.resources, silent_, report},
+        run_(stage.pipeline, "drill", true, session_) {
+    for (const LoadedTable& table : run_.tables) run_.report_on(table);
+  }
+
+  void load(Micros sees, const std::function<void(const Alarm&)>& hear) {
+    stage.sees = sees;
+    for (const auto [table, result] : std::views::zip(run_.tables, report.tables)) {
+      for (load_files(run_.into(table), {}, result); !result.holds.empty();
+           load_files(run_.into(table), {}, result)) {
+        const Hold& hold = result.holds[0];
+        hear({"batch", std::string(name_of(hold.cause)), result.name, hold.batch, hold.message});
+        result.forget_unsettled();
+        let_through(table, result);
+      }
+    }
+    for (const CheckResult& check : std::exchange(report.checks, {}))
+      if (check.outcome == elek::Outcome::warn)
+        hear({"batch", check.name, check.on, check.batch, check.message});
+  }
+
+  // What fails is waived, so that the checks behind it get their turn. Returns the rows that models have
+  // read.
+  std::int64_t audit(const std::function<void(const Alarm&)>& hear) {
+    std::int64_t rows_read = 0;
+    for (std::size_t round = 0; round <= stage.pipeline.models.size(); ++round) {
+      Report found;
+      publish(*run_.store, stage.pipeline, run_.id, found);
+      for (const ModelReport& model : found.models)
+        if (model.published && !model.trace.empty()) rows_read += model.trace[0].rows;
+      bool waived = false;
+      const auto transaction = run_.store->write();
+      for (const CheckResult& check : found.checks) {
+        if (check.outcome != elek::Outcome::fail && check.outcome != elek::Outcome::warn) continue;
+        const bool on_table = std::ranges::contains(report.tables, check.on, &TableReport::name);
+        hear({on_table ? "table" : "model", check.name, check.on, check.window, check.message});
+        if (check.outcome != elek::Outcome::fail || check.findings.empty()) continue;
+        ledger::add_waiver(*transaction, check.on, check.name, check.findings, "drill");
+        waived = true;
+      }
+      transaction->commit();
+      if (!waived) break;
+    }
+    return rows_read;
+  }
+
+  Counts fates_of(const Damage& damage) {
+    const LoadedTable& table = *std::ranges::find(
+        run_.tables, damage.table, [](const LoadedTable& each) { return each.settings.subject.name; });
+    Counts counts;
+    for (const ledger::Batch& batch :
+         ledger::select_batches(*run_.store->read(), "table_id = ?", {table.entry.id}))
+      if (batch.name == damage.batch || damage.files.contains(batch.name)) counts += batch.counts;
+    return counts;
+  }
+
+  Store& store() { return *run_.store; }
+
+  Stage stage;
+  Report report;
+
+ private:
+  void let_through(const LoadedTable& table, TableReport& result) {
+    const ledger::Batch stopped = ledger::stopped_batches(*run_.store->read(), table.entry.id).at(0);
+    try {
+      FileLoader(run_.into(table), {}).release(stopped, {"drill"}).add_to(report, result);
+    } catch (const Error& error) {
+      if (error.kind() != ErrorKind::usage && error.kind() != ErrorKind::input) throw;
+      const auto transaction = run_.store->write();
+      ledger::discard_batch(*transaction, stopped);
+      transaction->commit();
+    }
+  }
+
+  Observer silent_;
+  Session session_;
+  Run run_;
+};
+
+Trials::Trials(Setting document, const History& history, std::string scratch, std::string schedule_name,
+               Session& session)
+    : schedule{std::move(schedule_name)},
+      document_(std::move(document)),
+      history_(history),
+      scratch_(std::move(scratch)),
+      session_(session),
+      turns_(history.turns(schedule.name == "stream")) {
+  Play play(*this, nullptr);
+  const auto hear = [&](const Alarm& alarm) {
+    if (!is_among(alarm, false_alarms)) false_alarms.push_back(alarm);
+  };
+  for (const History::Turn& turn : turns_) {
+    session.observer.progress("drilling", "the clean history", after_turn_.size(), turns_.size());
+    play.load(turn.sees, hear);
+    schedule.rows_read += play.audit(hear);
+    after_turn_.push_back(play.report.tables);
+  }
+  schedule.runs = std::ssize(turns_);
+  for (const TableReport& table : play.report.tables) schedule.rows_read += table.counts.received;
+  clean_.emplace(*play.store().write(), play.stage.pipeline);
+}
+
+Trials::Outcome Trials::suffer(const Damage& damage) const {
+  const Delivery& delivery = *history_.find(damage.table, damage.batch);
+  const Period period = period_of(history_.pipeline.table(damage.table), delivery.file);
+  Outcome outcome{Impact::absorbed, {schedule.name}};
+  Play play(*this, &damage);
+  auto turn = std::ranges::lower_bound(turns_, delivery.arrival, {}, &History::Turn::sees);
+  const auto ignore = [](const Alarm&) {};
+  const auto hear = [&](const Alarm& alarm) {
+    if (outcome.detection.alarm || is_among(alarm, false_alarms)) return;
+    outcome.detection.alarm = alarm;
+    outcome.detection.delay = turn->time - delivery.arrival;
+    for (Micros end = period_end(delivery.arrival, period); end <= turn->sees; end = period_end(end, period))
+      ++outcome.detection.windows_later;
+    if (alarm.stage == "batch") outcome.fates = play.fates_of(damage);
+  };
+
+  // Batch and stream agree, so all that came before is one run.
+  if (turn != turns_.begin()) {
+    play.load(std::prev(turn)->sees, ignore);
+    play.audit(ignore);
+  }
+  for (; turn != turns_.end() && !outcome.detection.alarm; ++turn) {
+    play.load(turn->sees, hear);
+    if (damage.delivered_twice) play.stage.stamp = "second";
+    for (const auto [table, clean] :
+         std::views::zip(play.report.tables, after_turn_[static_cast<std::size_t>(turn - turns_.begin())]))
+      if (const auto alarm = alarm_on_rows(table, clean)) hear(*alarm);
+    if (!outcome.detection.alarm) play.audit(hear);
+  }
+  play.load(latest_moment, ignore);
+  if (outcome.fates == Counts{}) outcome.fates = play.fates_of(damage);
+
+  Snapshot::Difference difference = clean_->compare(*play.store().write(), play.stage.pipeline);
+  outcome.impact = outcome.detection.alarm ? Impact::caught
+                   : difference.any        ? Impact::silent
+                                           : Impact::absorbed;
+  outcome.models = std::move(difference.models);
+  return outcome;
+}
+
+bool Trials::is_noisier_than(const Trials& other) const {
+  for (const auto [table, usual] : std::views::zip(after_turn_.back(), other.after_turn_.back()))
+    if (table.counts.rejected() > usual.counts.rejected()) return true;
+  return !std::ranges::all_of(false_alarms,
+                              [&](const Alarm& alarm) { return is_among(alarm, other.false_alarms); });
+}
+
+}  // namespace elek::drill

@@ -1,0 +1,135 @@
+"""The pages of `elek report` and `elek drill`, in a real Chromium."""
+
+import os
+import shutil
+
+import pytest
+from project import col, key, lines
+from selenium import webdriver
+
+pytestmark = [pytest.mark.xdist_group("browser"), pytest.mark.stores("sqlite")]
+MARKUP = "</td><img src=x onerror=alert(1)>{{ 7 }}"
+
+# The ratio of WCAG, for the text that has the least of it.
+LEAST_CONTRAST = """
+const light = colour => colour.match(/[\\d.]+/g).slice(0, 3).map(v => v / 255)
+  .map(v => v <= 0.04 ? v / 12.92 : ((v + 0.055) / 1.055) ** 2.4)
+  .reduce((sum, v, i) => sum + v * [0.2126, 0.7152, 0.0722][i], 0.05);
+const ground = node => {
+  const colour = getComputedStyle(node).backgroundColor;
+  return colour == 'rgba(0, 0, 0, 0)' ? ground(node.parentElement) : colour;
+};
+return Math.min(...[...document.querySelectorAll('body *')].map(node => {
+  const ratio = light(getComputedStyle(node).color) / light(ground(node));
+  return Math.max(ratio, 1 / ratio);
+}));
+"""
+
+
+@pytest.fixture(scope="module")
+def browser():
+    options = webdriver.ChromeOptions()
+    options.binary_location = shutil.which("chromium") or pytest.fail("chromium is not on the PATH")
+    quiet = "headless disable-gpu disable-quic no-first-run disable-background-networking disable-component-update"
+    for flag in [*quiet.split(), "disable-sync", "host-resolver-rules=MAP * ~NOTFOUND"]:
+        options.add_argument("--" + flag)
+    if os.geteuid() == 0:
+        options.add_argument("--no-sandbox")
+    driver = shutil.which("chromedriver") or pytest.fail("chromedriver is not on the PATH")
+    with webdriver.Chrome(options, webdriver.ChromeService(driver)) as chromium:
+        yield chromium
+
+
+def show(browser, path):
+    """Opens it in each look that it must bear, and returns a reader of its text."""
+    browser.get(path.as_uri())
+    for scheme, width in ("dark", 360), ("light", 1200):
+        look = [{"name": "prefers-color-scheme", "value": scheme}]
+        browser.execute_cdp_cmd("Emulation.setEmulatedMedia", {"features": look})
+        screen = {"width": width, "height": 800, "deviceScaleFactor": 1, "mobile": False}
+        browser.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", screen)
+        assert browser.execute_script("return document.documentElement.scrollWidth") <= width
+        assert browser.execute_script(LEAST_CONTRAST) >= 4.5
+    assert browser.execute_script("return performance.getEntriesByType('resource').length") == 0
+    assert browser.find_elements("css selector", "script, img, a, iframe") == []
+    return lambda selector: [node.text for node in browser.find_elements("css selector", selector)]
+
+
+def report(p, browser):
+    p.elek("report", "page.html")
+    return show(browser, p.folder / "page.html")
+
+
+@pytest.fixture
+def shop(p):
+    p.contract(key(), col("day", "date"), col("n", "integer"), col("pin", "integer", classification="pii"))
+    steps = [{"filter": "n < 100", "why": MARKUP}, {"group": ["window"]}, {"summarize": {"total": "sum(n)"}}]
+    p.pipeline(
+        "in/{date}*.csv",
+        on_error="breaker",
+        window={"column": "day"},
+        checks=[{"name": MARKUP, "volume": "10%", "min_history": 1}],
+        models={"m": {"from": "t", "steps": steps}},
+        top={"consumers": [{"name": MARKUP, "reads": ["m"], "contact": "#ops"}]},
+    )
+    for day in 1, 2:
+        rows = [
+            f"{day}{k},2026-07-0{day},{n},{pin}"
+            for k, (n, pin) in enumerate([(1, 1), (500, 1), (MARKUP, 1), (1, "hunter2")])
+        ]
+        p.write(f"in/2026-07-0{day}.csv", lines("k,day,n,pin", *rows))
+    return p
+
+
+@pytest.mark.stores("sqlite", "postgres", "duckdb")
+def test_from_empty_to_well_to_stopped(shop, browser):
+    assert report(shop, browser)("h1") == ["Nothing is loaded yet"]
+    shop.run()
+    text = report(shop, browser)
+    assert text("h1") == ["All is well"] and "not affected" in text("#consumers")[0]
+    assert [line.split("\n")[0] for line in text(".flow p")] == ["8", "4 loaded", "4 quarantined"]
+    assert text(".model td.number")[2:4] == ["2", "−2"]
+    for part in ".table", "#checks", ".model", "#consumers":
+        assert MARKUP[:30] in text(part)[0]
+    assert "hunter2" not in browser.page_source
+
+    shop.load("k,day\n31,2026-07-03\n", "2026-07-03.csv", exit=1)
+    shop.load("x\n1\n", "2026-07-04<b>\x1b.csv", exit=1)
+    text = report(shop, browser)
+    assert (
+        text("h1") == ["The data needs a person"]
+        and "2026-07-04<b>\\x1b.csv is stopped" in text("#verdict")[0]
+    )
+    commands = [advice["command"].replace("\x1b", "\\x1b") for advice in shop.status(exit=1).json["next"]]
+    assert set(text("#verdict > pre")) < set(commands) and len(text("#verdict > pre")) == 5
+    assert len(text("#incidents .item")) == 2 and "affected through m" in text("#consumers")[0]
+    assert "Readers keep the last good version" in text(".model")[0]
+    cells = browser.find_elements("css selector", ".strip i")
+    assert [cell.get_attribute("class") for cell in cells] == ["skipped", "pass", "fail"]
+
+
+def test_a_column_that_becomes_sensitive_is_masked_in_old_examples_too(p, browser):
+    p.contract(key(), col("pin", "integer"))
+    p.load("k,pin\n1,hunter2\n")
+    p.contract(key(), col("pin", "integer", classification="pii"))
+    assert "(masked)" in report(p, browser)(".table")[0] and "hunter2" not in browser.page_source
+
+
+@pytest.mark.release_only
+def test_it_stays_small_with_ten_thousand_batches(p, browser):
+    p.contract(key())
+    p.load("k\n1\nx\n")
+    copied = ", ".join(name for _, name, *_ in p.sql("PRAGMA table_info(_elek_batches)")[1:])
+    p.sql(f"""WITH RECURSIVE more (n) AS (SELECT 2 UNION ALL SELECT n + 1 FROM more WHERE n < 10000)
+        INSERT INTO _elek_batches ({copied}) SELECT {copied} FROM _elek_batches, more""")
+    assert "10,000 batches" in report(p, browser)(".table")[0]
+    assert (p.folder / "page.html").stat().st_size < 50_000
+
+
+def test_the_drill_has_a_page_too(shop, browser):
+    result = shop.elek("drill", "--html", "drill.html", "--sweep", "--schedule", "both", exit=1).json["drill"]
+    text = show(browser, shop.folder / "drill.html")
+    assert text("h1") == [f"{result['silent']} faults would go unnoticed"]
+    faults = result["tables"]["t"]["faults"]
+    assert sorted(text(".fault .mark")) == sorted(fault["verdict"] for fault in faults)
+    assert set(text(".fault pre")) == {fault["proposal"] for fault in faults} - {None}
