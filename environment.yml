@@ -10,6 +10,7 @@ dependencies:
   - cmake>=3.28
   - ninja
   - ccache
+  - patchelf
   - pkg-config
   - cli11=2
   - expat
@@ -56,6 +57,19 @@ dependencies:
   - zstandard
   - pip
   - pip: [openlineage-python]
+  # group: python
+  - python=3.13
+  - pandas<3
+  - pip
+  - polars
+  - pyarrow
+  - pyspark=4
+  - pytest
+  - python-duckdb
+  # group: airflow
+  - python=3.12
+  - apache-airflow=3
+  - pytest
   # group: postgres
   - postgresql=18
   # group: lint

@@ -38,8 +38,10 @@ void print_consequences(const Printer& out, const FaultReport& fault) {
     if (count != 0) fates.push_back(fmt::format("{} {}", grouped(count), name));
   });
   out.line({{fmt::format("      {}: {}", fault.description, fmt::join(fates, ", ")), Tone::faint}});
+  const ModelDamage* last_spoilt = nullptr;
+  for (const ModelDamage& model : fault.models) last_spoilt = model.spoilt() != 0 ? &model : last_spoilt;
   for (const ModelDamage& model : fault.models) {
-    if (model.spoilt() == 0 || (fault.impact != Impact::silent && !model.served)) continue;
+    if (model.spoilt() == 0 || (fault.impact != Impact::silent && &model != last_spoilt)) continue;
     std::string line =
         fmt::format("      {}{}: {} of {} spoilt", fault.impact == Impact::caught ? "if let through, " : "",
                     model.name, grouped(model.spoilt()), counted(model.cells, "cell"));

@@ -2,7 +2,6 @@
 
 #include <fmt/format.h>
 
-#define INJA_DATA_TYPE nlohmann::ordered_json
 #include <inja/inja.hpp>
 
 #include "base/calendar.h"
@@ -22,6 +21,17 @@ void make_printable(Json& data) {
   for (const std::string_view line : split(data.get_ref<const std::string&>(), '\n'))
     text += printable(line) + '\n';
   data = text.substr(0, text.size() - 1);
+}
+
+// inja sorts an object's keys, and tables and models must stay in the pipeline's order.
+void make_lists(Json& data) {
+  for (const char* key : {"tables", "models"}) {
+    if (!data.contains(key)) continue;
+    Json list = Json::array();
+    for (const auto& entry : data[key].items()) list.emplace_back(entry.value())["name"] = entry.key();
+    data[key] = std::move(list);
+  }
+  if (data.is_structured()) std::for_each(data.begin(), data.end(), make_lists);
 }
 
 std::string spelt_number(double number) {
@@ -60,16 +70,15 @@ void add_helpers(inja::Environment& pages) {
 std::string render(Page page, Json data) {
   inja::Environment pages;
   pages.set_html_autoescape(true);
-  pages.set_trim_blocks(true);
-  pages.set_lstrip_blocks(true);
   pages.set_search_included_templates_in_files(false);
   add_helpers(pages);
   pages.include_template("style", pages.parse(templates::style));
   pages.include_template("head", pages.parse(templates::head));
   data["written"] = timestamp_text(now()).substr(0, 16) + " UTC";
   data["version"] = version();
+  make_lists(data);
   make_printable(data);
-  return pages.render(page == Page::morning ? templates::morning : templates::drill, data);
+  return pages.render(page == Page::morning ? templates::morning : templates::drill, inja::json(data));
 }
 
 }  // namespace elek

@@ -93,7 +93,7 @@ def test_with_all_checks_nothing_is_silent_and_all_is_seen_in_july(meters, valid
 
 
 def test_a_tight_limit_is_a_false_alarm_and_catches_nothing_by_that(meters):
-    edit(meters, "within: 50%", "within: 25%")
+    edit(meters, "within: 50%", "within: 25%, history: 5")
     result = drill(meters, "--fault", "at_least_once", exit=0)
     assert {alarm["name"] for alarm in result["false_alarms"]} == {"steady_use"}
     assert verdicts(result) == {"at_least_once": "absorbed"}

@@ -23,7 +23,7 @@ def test_the_shop_demo(p):
         fate in first for fate in ("loaded", "updated", "duplicate", "stale", "conflict", "quarantined")
     )
     assert "nothing new" in second and "received" not in second
-    assert "halted" in third
+    assert "halted" in third and "The data needs a person" in (p.folder / "report.html").read_text()
     shown = re.search(r"\$ elek run\n(.*?)```", (ROOT / "README.md").read_text(), re.DOTALL)[1]
     assert set(shown.splitlines()) <= set(first.splitlines())
 

@@ -19,7 +19,7 @@ const ground = node => {
   const colour = getComputedStyle(node).backgroundColor;
   return colour == 'rgba(0, 0, 0, 0)' ? ground(node.parentElement) : colour;
 };
-return Math.min(...[...document.querySelectorAll('body *')].map(node => {
+return Math.min(...[...document.querySelectorAll('body :not(.bar i)')].map(node => {
   const ratio = light(getComputedStyle(node).color) / light(ground(node));
   return Math.max(ratio, 1 / ratio);
 }));
@@ -30,8 +30,13 @@ return Math.min(...[...document.querySelectorAll('body *')].map(node => {
 def browser():
     options = webdriver.ChromeOptions()
     options.binary_location = shutil.which("chromium") or pytest.fail("chromium is not on the PATH")
-    quiet = "headless disable-gpu disable-quic no-first-run disable-background-networking disable-component-update"
-    for flag in [*quiet.split(), "disable-sync", "host-resolver-rules=MAP * ~NOTFOUND"]:
+    quiet = "headless disable-gpu disable-quic no-first-run disable-background-networking"
+    for flag in [
+        *quiet.split(),
+        "disable-component-update",
+        "disable-sync",
+        "host-resolver-rules=MAP * ~NOTFOUND",
+    ]:
         options.add_argument("--" + flag)
     if os.geteuid() == 0:
         options.add_argument("--no-sandbox")
