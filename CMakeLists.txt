@@ -1,11 +1,25 @@
 cmake_minimum_required(VERSION 3.28)
+
+# pip starts CMake itself, so the compiler and libraries are fetched from here.
+if(SKBUILD)
+  execute_process(COMMAND ${CMAKE_SOURCE_DIR}/tools/env build OUTPUT_VARIABLE prefix
+                  OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
+  set(CMAKE_PREFIX_PATH ${prefix} ${CMAKE_PREFIX_PATH})
+  set(CMAKE_BUILD_RPATH ${prefix}/lib)
+  set(CMAKE_CXX_COMPILER ${prefix}/bin/g++)
+  set(CMAKE_CXX_COMPILER_LAUNCHER ${CMAKE_SOURCE_DIR}/tools/with build ccache)
+  set(CMAKE_CXX_FLAGS "" CACHE STRING "")
+  set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG" CACHE STRING "")
+endif()
+
 project(elek VERSION 0.1.0 LANGUAGES CXX)
 
 set(CMAKE_CXX_STANDARD 23)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS ON) # __int128 in the standard library's traits
 set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
-add_compile_options(-Wall -Wextra -Werror -Wno-missing-field-initializers
+set(CMAKE_POSITION_INDEPENDENT_CODE ON) # for libelek and the Python module
+add_compile_options(-fno-semantic-interposition -Wall -Wextra -Werror -Wno-missing-field-initializers
                     $<$<CXX_COMPILER_ID:GNU>:-fpch-preprocess>)
 
 find_package(Threads REQUIRED)
@@ -58,6 +72,8 @@ file(GLOB cli_sources CONFIGURE_DEPENDS src/cli/*.cc)
 add_executable(elek ${cli_sources})
 target_link_libraries(elek PRIVATE elek_core CLI11::CLI11)
 target_precompile_headers(elek REUSE_FROM elek_core)
+set_target_properties(elek PROPERTIES POSITION_INDEPENDENT_CODE OFF)
+target_compile_options(elek PRIVATE -fPIC) # as the precompiled header has it
 
 # Most of a file's time goes into library templates, which a folder compiled as one needs only once.
 # clang-tidy still compiles each file alone.
@@ -70,4 +86,9 @@ foreach(source IN LISTS library_sources cli_sources)
 endforeach()
 set_target_properties(elek_core elek PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
 
-add_subdirectory(tests EXCLUDE_FROM_ALL)
+if(SKBUILD)
+  add_subdirectory(python)
+else()
+  include(tools/install.cmake)
+  add_subdirectory(tests EXCLUDE_FROM_ALL)
+endif()

@@ -1,11 +1,11 @@
 # Each target installs what it needs from environment.yml.
 BUILD = tools/with build tools/build
 WITH_POSTGRES = tools/with test python tools/postgres.py
-PYTEST = $(WITH_POSTGRES) python tools/broker.py pytest -q -n auto
+PYTEST = $(WITH_POSTGRES) python tools/broker.py pytest -q -n auto --dist loadgroup
 # Under the sanitizers, the slower stores get the tests that reach all of their own code.
 SANITIZED = not (postgres or duckdb) or test_stores or test_postgres or test_duckdb or test_fates
 
-.PHONY: build demo test lint format fuzz bench clean
+.PHONY: build demo package test test-packages test-airflow lint format fuzz bench clean
 
 build:
 	@$(BUILD) release elek
@@ -23,6 +23,16 @@ test:
 	@$(BUILD) sanitizers elek unit_tests
 	$(WITH_POSTGRES) build/sanitizers/bin/unit_tests --gtest_brief=1
 	ELEK=build/sanitizers/bin/elek $(PYTEST) -m "not release_only" -k "$(SANITIZED)"
+
+package: build
+	@tools/package
+
+# What is installed: the archive, the wheel with Spark, and the library.
+test-packages: package
+	tools/with python pytest -q tests/packages
+
+test-airflow: build
+	tools/with airflow pytest -q tests/airflow
 
 lint: build
 	@tools/with lint python tools/lint.py

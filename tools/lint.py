@@ -76,7 +76,9 @@ def tidy_all() -> bool:
 
 
 def main() -> bool:
-    sources = [path for folder in ("src", "tests") for path in (ROOT / folder).rglob("*")]
+    sources = [
+        path for folder in ("src", "tests", "python", "examples") for path in (ROOT / folder).rglob("*")
+    ]
     sources = [path for path in sources if path.suffix in (".cc", ".h")]
     if sys.argv[1:] == ["--format"]:
         return run("clang-format", "-i", *sources) & run("ruff", "format") & run("ruff", "check", "--fix")

@@ -41,6 +41,13 @@ Pipeline open_pipeline(const PipelineRequest& request, Session& session) {
   return pipeline;
 }
 
+Input input_for(const CheckRequest& request, Session& session) {
+  const Contract contract = read_contract(std::filesystem::path(request.contract));
+  for (const Error& fault : contract.faults) session.report.warn(fault.describe());
+  const Setting settings = settings_from_flags(request.settings);
+  return read_input(contract.table(request.table, {request.contract}), settings, settings);
+}
+
 void require_reason(const std::string& why) {
   if (trim(why).empty() || !is_utf8(why))
     throw Error(ErrorKind::usage, "--why needs a reason, which the ledger keeps");
@@ -74,9 +81,7 @@ Report manifest(const ManifestRequest& request, const Environment& environment) 
   return perform(environment, [&](Session& session) {
     const CheckRequest& source = request.source;
     if (source.files.size() != 1) throw Error(ErrorKind::usage, "a manifest describes one file");
-    const Contract contract = read_contract(std::filesystem::path(source.contract));
-    const Setting settings = settings_from_flags(source.settings);
-    const Input input = read_input(contract.table(source.table, {source.contract}), settings, settings);
+    const Input input = input_for(source, session);
     session.report.messages = {manifest_for(input, open_argument(expand_arguments(source.files).front()),
                                             source.files[0], request.sums, request.counts_repeats, session)};
   });
@@ -84,10 +89,7 @@ Report manifest(const ManifestRequest& request, const Environment& environment) 
 
 Report check(const CheckRequest& request, const Environment& environment) {
   return perform(environment, [&](Session& session) {
-    const Contract contract = read_contract(std::filesystem::path(request.contract));
-    for (const Error& fault : contract.faults) session.report.warn(fault.describe());
-    const Setting settings = settings_from_flags(request.settings);
-    const Input input = read_input(contract.table(request.table, {request.contract}), settings, settings);
+    const Input input = input_for(request, session);
     std::optional<JunitFile> junit;
     if (!request.junit.empty()) junit.emplace(request.junit);
     check_files({input, request.files, request.accepted, request.rejects}, session);

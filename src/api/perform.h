@@ -11,6 +11,9 @@ Report perform(const Environment& environment, const std::function<void(Session&
 
 Pipeline open_pipeline(const PipelineRequest& request, Session& session);
 
+// The contract of a check, with its flags.
+Input input_for(const CheckRequest& request, Session& session);
+
 // A decision is only recorded with its reason.
 void require_reason(const std::string& why);
 // For a command that works on what runs have left.

@@ -19,13 +19,16 @@ double median(std::vector<double> values) {
 class DriftCheck final : public WindowCheck {
  public:
   DriftCheck(Heading heading, const Setting& entry, const Subject& subject, Expr measure, std::string what,
-             double within)
+             double within, bool sensitive = false)
       : WindowCheck(std::move(heading), entry, subject, entry.find("by"), std::move(measure)),
         what_(std::move(what)),
-        within_(within) {}
+        within_(within),
+        sensitive_(sensitive) {}
 
  private:
-  [[nodiscard]] std::string settings() const override { return fmt::format("drift {}", within_); }
+  [[nodiscard]] std::string settings() const override {
+    return fmt::format("drift {}{}", within_, sensitive_ ? " masked" : "");
+  }
 
   [[nodiscard]] CheckResult compare(const Measures& window,
                                     std::span<const Measures* const> recent) const override {
@@ -57,21 +60,25 @@ class DriftCheck final : public WindowCheck {
                  .findings = std::move(found.findings)};
     }
     if (!found.findings.empty()) found.message = describe(found);
+    if (sensitive_) found.measured = found.baseline = std::nullopt;
     return found;
   }
 
   [[nodiscard]] std::string describe(const CheckResult& worst) const {
     const std::int64_t others = std::ssize(worst.findings) - 1;
+    // The sum of a group of one is its value.
+    const auto spelt = [&](double sum) { return sensitive_ ? "(masked)" : fmt::format("{:.12g}", sum); };
     return fmt::format(
-        "{}{}{} is {:.12g}, {}{} the usual {:.12g}, and the limit is {:.6g}%{}", what_,
-        worst.group.empty() ? "" : " for ", worst.group, *worst.measured,
+        "{}{}{} is {}, {}{} the usual {}, and the limit is {:.6g}%{}", what_,
+        worst.group.empty() ? "" : " for ", worst.group, spelt(*worst.measured),
         *worst.baseline != 0 ? fmt::format("{:.1f}% ", 100 * *worst.value) : "",
-        *worst.measured > *worst.baseline ? "above" : "below", *worst.baseline, 100 * within_,
+        *worst.measured > *worst.baseline ? "above" : "below", spelt(*worst.baseline), 100 * within_,
         others != 0 ? fmt::format("; {} off too", counted(others, "more group is", "more groups are")) : "");
   }
 
   std::string what_;
   double within_;
+  bool sensitive_;
 };
 }  // namespace
 
@@ -88,7 +95,8 @@ std::shared_ptr<const Check> read_drift_check(Check::Heading heading, const Sett
   const Expr column = Scope{subject.columns}.resolve(name.text(), name.place());
   if (!column.untyped && !column.type.is_numeric()) name.expected("a column of numbers");
   return std::make_shared<DriftCheck>(std::move(heading), entry, subject, typing::sum_of(column, true),
-                                      "the sum of " + column.text, entry.at("within").share());
+                                      "the sum of " + column.text, entry.at("within").share(),
+                                      subject.columns[column.index].sensitive);
 }
 
 }  // namespace elek

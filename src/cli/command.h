@@ -45,8 +45,19 @@ std::vector<Command> drill_commands();
 std::vector<Command> mending_commands();
 std::vector<Command> incident_commands();
 std::vector<Command> contract_commands();
+std::vector<Command> reference_commands();
+std::vector<Command> all_commands();
+
+// To be listed, not to be set.
+std::vector<Option> common_options();
+
+constexpr const char* exit_codes = R"(Exit codes:
+  0  done; rows in quarantine and warnings included
+  1  the data needs a person: a batch is stopped or a check failed
+  2  the command, pipeline or contract is wrong; nothing was touched
+  3  try again: something that elek needs is unavailable)";
 
 // Parses the arguments, performs the command that they name, and returns the exit code.
-int dispatch(const std::vector<Command>& commands, int argc, char** argv);
+int dispatch(int argc, char** argv);
 
 }  // namespace elek::cli

@@ -11,12 +11,6 @@
 namespace elek::cli {
 namespace {
 
-constexpr const char* exit_codes = R"(Exit codes:
-  0  done; rows in quarantine and warnings included
-  1  the data needs a person: a batch is stopped or a check failed
-  2  the command, pipeline or contract is wrong; nothing was touched
-  3  try again: something that elek needs is unavailable)";
-
 void add_option(CLI::App& app, const Option& option, const std::string& group) {
   CLI::Option* added = nullptr;
   if (auto* const* flag = std::get_if<bool*>(&option.target)) {
@@ -93,7 +87,21 @@ Error usage_error(const CLI::ParseError& error, const CLI::App& app) {
 
 }  // namespace
 
-int dispatch(const std::vector<Command>& commands, int argc, char** argv) {
+std::vector<Command> all_commands() {
+  std::vector<Command> commands;
+  for (const auto group : {load_commands, model_commands, drill_commands, mending_commands, incident_commands,
+                           contract_commands, reference_commands})
+    std::ranges::move(group(), std::back_inserter(commands));
+  return commands;
+}
+
+std::vector<Option> common_options() {
+  static CommonFlags unused;
+  return unused.options();
+}
+
+int dispatch(int argc, char** argv) {
+  const std::vector<Command> commands = all_commands();
   CLI::App app(
       "Loads files and streams into a database under a data contract, exactly once, and accounts for every "
       "row.",

@@ -23,7 +23,7 @@ std::string detection_words(const FaultReport& fault) {
     if (!seen.alarm) continue;
     if (words.empty())
       words = fmt::format(
-          "by {} ({}), {}", seen.alarm->name, seen.alarm->stage,
+          "by {} on {} ({}), {}", seen.alarm->name, seen.alarm->on, seen.alarm->stage,
           seen.windows_later == 0 ? "same window" : counted(seen.windows_later, "window") + " later");
     if (fault.detections.size() > 1)
       words +=
@@ -46,7 +46,7 @@ void print_consequences(const Printer& out, const FaultReport& fault) {
         fmt::format("      {}{}: {} of {} spoilt", fault.impact == Impact::caught ? "if let through, " : "",
                     model.name, grouped(model.spoilt()), counted(model.cells, "cell"));
     if (model.rows != model.clean_rows)
-      line += fmt::format(", {} rows for {}", grouped(model.rows), grouped(model.clean_rows));
+      line += fmt::format(", {} for {}", counted(model.rows, "row"), grouped(model.clean_rows));
     out.line({{line, fault.impact == Impact::silent ? Tone::plain : Tone::faint}});
     if (fault.impact == Impact::silent && model.served)
       for (const auto& [cell, clean, damaged] : std::views::take(model.moves, 5))
@@ -64,16 +64,17 @@ void print_sweep(const Printer& out, const TableDrill& table) {
         {grouped(lost), percent(lost), impact_word(impact), caught_by.empty() ? "" : "by " + caught_by});
   out.line();
   out.table("  ", "rrll", rows);
-  const auto band = table.unseen_band();
-  out.line({band ? fmt::format("  A loss of {} to {} ({}) passes unseen.", grouped(band->first),
-                               counted(band->second, "row"), percent(band->second))
-                 : "  No loss passes unseen."});
+  for (const auto& [from, to] : table.unseen_bands())
+    out.line({fmt::format("  A loss of {} to {} ({}) passes unseen.", grouped(from), counted(to, "row"),
+                          percent(to))});
+  if (table.unseen_bands().empty()) out.line({"  No loss passes unseen."});
 }
 
 void print_proposals(const Printer& out, const TableDrill& table) {
   std::map<std::string, std::vector<std::string>> faults;
   for (const FaultReport& fault : table.faults)
     if (fault.impact == Impact::silent) faults[fault.proposal].push_back(fault.name);
+  if (!table.unseen_bands().empty()) faults[table.sweep_proposal].emplace_back("the sweep's least loss");
   for (const auto& [proposal, names] : faults) {
     out.line();
     out.line({fmt::format("  {} {}{}",
@@ -103,7 +104,7 @@ void print_drill(const Report& report) {
   }
   for (const Alarm& alarm : std::views::take(drill.false_alarms, 10))
     out.line({{"false alarm: ", Tone::caution},
-              fmt::format("{} on {} {}: {}", alarm.name, alarm.on, alarm.place, alarm.message)});
+              fmt::format("{} on {}: {}", alarm.name, trim(alarm.on + ' ' + alarm.place), alarm.message)});
   for (const auto& [name, runs, rows_read] : drill.schedules)
     out.line({fmt::format("{} schedule: {} {}", name, counted(runs, "run reads", "runs read"),
                           counted(rows_read, "row"))});
@@ -111,7 +112,8 @@ void print_drill(const Report& report) {
   out.line(
       {fmt::format("{} caught, {} absorbed, ", drill.count(Impact::caught), drill.count(Impact::absorbed)),
        {fmt::format("{} silent", silent), silent != 0 ? Tone::bad : Tone::good},
-       ", " + counted(std::ssize(drill.false_alarms), "false alarm")});
+       ", " + counted(std::ssize(drill.false_alarms), "false alarm"),
+       {report.objects && silent == 0 ? "; some losses pass unseen" : "", Tone::bad}});
 }
 
 Command drill_command() {

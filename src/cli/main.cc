@@ -21,12 +21,7 @@ void handle_signals() {
 
 int main(int argc, char** argv) {
   handle_signals();
-  using namespace elek::cli;
-  std::vector<Command> commands;
-  for (const auto group : {load_commands, model_commands, drill_commands, mending_commands, incident_commands,
-                           contract_commands})
-    std::ranges::move(group(), std::back_inserter(commands));
-  const int code = dispatch(commands, argc, argv);
+  const int code = elek::cli::dispatch(argc, argv);
   elek::api::shut_down();
   return code;
 }

@@ -86,7 +86,7 @@ class Drill {
       throw Error(ErrorKind::usage,
                   options_.batch.empty() ? "there is no file to damage"
                                          : "there is no batch " + in_quotes(options_.batch),
-                  {}, "a drill works on the files that the pipeline has now");
+                  {}, "a drill needs files, and their manifests if the source has any: see elek manifest");
     if (batches.size() > 1 && !(options_.where + options_.column + options_.group).empty())
       throw Error(ErrorKind::usage, "--where, --column and --group are about one table", {},
                   "name it with --table");
@@ -95,7 +95,7 @@ class Drill {
     for (const auto& [table, delivery] : batches) {
       targets.emplace_back(*table, *delivery, history_, options_, session_);
       if (const auto before = delivery - history_.of(table->subject.name).data(); before < 3)
-        session_.report.warn(fmt::format("only {} before {}, and checks need a history",
+        session_.report.warn(fmt::format("{} before {}, and checks need a history",
                                          counted(before, "batch comes", "batches come"),
                                          delivery->file.name));
     }
@@ -125,6 +125,8 @@ class Drill {
             fmt::format("{}: {} is left out, as {}", result.table, kind.name, fault.error()));
       }
     }
+    if (result.faults.empty() && !options_.sweep)
+      throw Error(ErrorKind::usage, "none of the faults can be tried on " + result.table);
     if (options_.sweep) sweep(target, result);
     return result;
   }
@@ -139,19 +141,21 @@ class Drill {
       report.fates = outcome.fates;
       report.models = std::move(outcome.models);
     }
-    if (report.impact != Impact::silent) return report;
-    for (const std::string& remedy :
-         remedies_for(fault.symptom, target, *history_.find(fault.damage.table, target.file))) {
-      const auto catches = [&](const Trials& trials) {
-        return trials.suffer(fault.damage).impact == Impact::caught;
-      };
-      if (const std::vector<Trials>& quiet = with_remedy(remedy);
-          quiet.empty() || !std::ranges::all_of(quiet, catches))
-        continue;
-      report.proposal = remedy;
-      break;
-    }
+    if (report.impact == Impact::silent) report.proposal = propose(fault, target);
     return report;
+  }
+
+  // Empty if nothing helps.
+  std::string propose(const Fault& fault, const Target& target) {
+    const auto catches = [&](const Trials& trials) {
+      return trials.suffer(fault.damage).impact == Impact::caught;
+    };
+    for (const std::string& remedy :
+         remedies_for(fault.symptom, target, *history_.find(fault.damage.table, target.file)))
+      if (const std::vector<Trials>& quiet = with_remedy(remedy);
+          !quiet.empty() && std::ranges::all_of(quiet, catches))
+        return remedy;
+    return {};
   }
 
   // One for each schedule, or none if the remedy disturbs the clean history.
@@ -185,16 +189,21 @@ class Drill {
       }
       return losses[rows].impact == Impact::silent;
     };
-    std::int64_t silent = 0;
     for (const std::int64_t percent : {0, 1, 2, 5, 10, 20, 50, 100})
-      if (const std::int64_t rows = std::max<std::int64_t>(result.rows * percent / 100, 1); is_silent(rows))
-        silent = rows;
-    // The band's end lies before the next loss that was tried.
-    for (auto seen = losses.upper_bound(silent);
-         silent != 0 && seen != losses.end() && seen->first - silent > 1 + (silent / 100);
-         seen = losses.upper_bound(silent))
-      if (const std::int64_t middle = (silent + seen->first) / 2; is_silent(middle)) silent = middle;
+      is_silent(std::max<std::int64_t>(result.rows * percent / 100, 1));
+    // Each edge of a band lies between two losses that were tried.
+    for (auto below = losses.begin(); std::next(below) != losses.end();) {
+      const std::int64_t low = below->first;
+      const std::int64_t high = std::next(below)->first;
+      if (is_silent(low) != is_silent(high) && high - low > 1 + (low / 100)) {
+        is_silent((low + high) / 2);
+      } else {
+        ++below;
+      }
+    }
     for (const auto& [rows, loss] : losses) result.sweep.push_back(loss);
+    if (const auto bands = result.unseen_bands(); !bands.empty())
+      result.sweep_proposal = propose(loss_of(target, target.sample(bands[0].first)), target);
   }
 
   const Setting& document_;
@@ -213,7 +222,7 @@ void run(const Pipeline& pipeline, const Setting& document, const DrillOptions& 
   const DrillReport& report = session.report.drill.emplace(Drill(pipeline, document, options, session).run());
   session.report.objects =
       report.count(Impact::silent) != 0 || std::ranges::any_of(report.tables, [](const TableDrill& table) {
-        return table.unseen_band().has_value();
+        return !table.unseen_bands().empty();
       });
 }
 

@@ -48,7 +48,7 @@ Made renamed(const Target& target) {
 
 template <int Zeros>
 Made unit(const Target& target) {
-  if (!target.number) return std::unexpected("the table has no column of amounts");
+  if (!target.number) return std::unexpected("it needs a column of numbers, which --column can name");
   return fault_in(
       target,
       fmt::format("{} is 1{} times too large", name_at(target, *target.number), std::string(Zeros, '0')),
@@ -69,7 +69,7 @@ Made missing_group(const Target& target) {
 }
 
 Made numbers_as_text(const Target& target) {
-  if (!target.number) return std::unexpected("the table has no column of amounts");
+  if (!target.number) return std::unexpected("it needs a column of numbers, which --column can name");
   return fault_in(
       target, name_at(target, *target.number) + " comes as text", Symptom::spelling,
       {.chosen = whole_unless_narrowed(target), .column = target.number, .form = CellForm::string});

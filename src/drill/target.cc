@@ -140,6 +140,7 @@ Target::Target(const TableSettings& table, const Delivery& delivery, const Histo
   if (!sifted.readable || good.empty())
     throw Error(ErrorKind::usage, "it has no good rows to damage", {file}, "name another with --batch");
   const double share = options.share.empty() ? 0.1 : flag("--share", options.share).share();
+  if (share <= 0 || share > 1) flag("--share", options.share).expected("above 0% and at most 100%");
   if (options.where.empty())
     some = sample(std::max(std::llround(share * static_cast<double>(good.size())), 1LL));
   if (some.empty()) throw Error(ErrorKind::usage, "--where picks none of its rows", {file});

@@ -143,13 +143,30 @@ Trials::Trials(Setting document, const History& history, std::string scratch, st
   }
   schedule.runs = std::ssize(turns_);
   for (const TableReport& table : play.report.tables) schedule.rows_read += table.counts.received;
-  clean_.emplace(*play.store().write(), play.stage.pipeline);
+  clean_.try_emplace(turns_.back().sees, *play.store().write(), play.stage.pipeline);
+}
+
+const Snapshot& Trials::clean_at(Micros sees) const {
+  if (!clean_.contains(sees)) {
+    Play play(*this, nullptr);
+    play.load(sees, [](const Alarm&) {});
+    clean_.try_emplace(sees, *play.store().write(), play.stage.pipeline);
+  }
+  return clean_.at(sees);
 }
 
 Trials::Outcome Trials::suffer(const Damage& damage) const {
   const Delivery& delivery = *history_.find(damage.table, damage.batch);
   const Period period = period_of(history_.pipeline.table(damage.table), delivery.file);
   Outcome outcome{Impact::absorbed, {schedule.name}};
+  // A later file may overwrite the damage, which has been served until then.
+  Micros whole = delivery.arrival;
+  for (const std::string& name : std::views::keys(damage.files))
+    whole = std::max(whole, history_.find(damage.table, name)->arrival);
+  whole = std::ranges::lower_bound(turns_, whole, {}, &History::Turn::sees)->sees;
+  const Snapshot& clean_then = clean_at(whole);
+  std::optional<Snapshot::Difference> at_first;
+
   Play play(*this, &damage);
   auto turn = std::ranges::lower_bound(turns_, delivery.arrival, {}, &History::Turn::sees);
   const auto ignore = [](const Alarm&) {};
@@ -169,6 +186,7 @@ Trials::Outcome Trials::suffer(const Damage& damage) const {
   }
   for (; turn != turns_.end() && !outcome.detection.alarm; ++turn) {
     play.load(turn->sees, hear);
+    if (turn->sees == whole) at_first = clean_then.compare(*play.store().write(), play.stage.pipeline);
     if (damage.delivered_twice) play.stage.stamp = "second";
     for (const auto [table, clean] :
          std::views::zip(play.report.tables, after_turn_[static_cast<std::size_t>(turn - turns_.begin())]))
@@ -178,7 +196,9 @@ Trials::Outcome Trials::suffer(const Damage& damage) const {
   play.load(latest_moment, ignore);
   if (outcome.fates == Counts{}) outcome.fates = play.fates_of(damage);
 
-  Snapshot::Difference difference = clean_->compare(*play.store().write(), play.stage.pipeline);
+  Snapshot::Difference difference =
+      clean_at(turns_.back().sees).compare(*play.store().write(), play.stage.pipeline);
+  if (at_first && !difference.any) difference = std::move(*at_first);
   outcome.impact = outcome.detection.alarm ? Impact::caught
                    : difference.any        ? Impact::silent
                                            : Impact::absorbed;

@@ -31,13 +31,16 @@ class Trials {
  private:
   class Play;
 
+  // The clean history as it stands once a time is reached.
+  [[nodiscard]] const Snapshot& clean_at(Micros sees) const;
+
   Setting document_;
   const History& history_;
   std::string scratch_;
   Session& session_;
   std::vector<History::Turn> turns_;
   std::vector<std::vector<TableReport>> after_turn_;
-  std::optional<Snapshot> clean_;
+  mutable std::map<Micros, Snapshot> clean_;
 };
 
 }  // namespace elek::drill

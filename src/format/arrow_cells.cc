@@ -9,10 +9,14 @@
 #include <charconv>
 #include <cmath>
 
+#include <arrow/record_batch.h>
+
 #include "base/error.h"
 #include "base/json.h"
+#include "base/resources.h"
 #include "base/text.h"
 #include "base/unicode.h"
+#include "format/text_cutter.h"
 #include "spelling/conversion.h"
 #include "spelling/number.h"
 
@@ -281,6 +285,38 @@ void read_cells(const arrow::Array& array, Cells& cells, Chunk& chunk) {
     return;
 
   read_any(array, cells, chunk);
+}
+
+void scan_batch(const arrow::RecordBatch& batch, std::span<const std::size_t> columns, const Outline& outline,
+                Chunk& chunk) {
+  chunk.reset(outline.present.size());
+  chunk.text = TextQuality::ascii;
+  for (std::int64_t row = 0; row < batch.num_rows(); ++row)
+    chunk.origins.push_back({chunk.first_line + row, {}});
+  for (std::size_t column = 0; column < outline.present.size(); ++column)
+    if (!outline.present[column]) chunk.columns[column].values.assign(chunk.rows(), Value{});
+  for (int index = 0; index < batch.num_columns(); ++index) {
+    Cells& cells = chunk.columns[columns[static_cast<std::size_t>(index)]];
+    read_cells(*batch.column(index), cells, chunk);
+    for (std::size_t row = 0; !cells.typed && row < chunk.rows(); ++row)
+      if (!cells.values[row].is_null() && cells.values[row].text().size() > record_bytes_max)
+        throw record_too_long(chunk.origins[row].line);
+  }
+  chunk.render = [&batch](std::size_t row, std::string& out) {
+    for (int index = 0; index < batch.num_columns(); ++index) {
+      out += index == 0 ? '{' : ',';
+      append_json_string(out, batch.column_name(index));
+      out += ':';
+      append_json(out, *batch.columns()[static_cast<std::size_t>(index)], static_cast<std::int64_t>(row));
+    }
+    out += batch.num_columns() == 0 ? "{}" : "}";
+  };
+}
+
+Type type_for(const arrow::Array& array) {
+  Type type{arrow::is_nested(array.type_id()) ? Kind::json : Kind::text};
+  with_typed_values(array, [&](const Typed& typed, const auto& /*read*/) { type = typed.type; });
+  return type;
 }
 
 }  // namespace elek

@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <string>
 
+#include "format/columns.h"
 #include "schema/chunk.h"
 
 namespace elek {
@@ -13,6 +14,14 @@ namespace elek {
 // Typed values stay typed. Text is viewed where it lies, and anything nested becomes JSON.
 // Lowers the chunk's text quality to that of the array.
 void read_cells(const arrow::Array& array, Cells& cells, Chunk& chunk);
+
+// A whole batch, from the chunk's `first_line` on. `columns` has the contract's for each of the batch's, and
+// the batch must outlive the chunk's rows.
+void scan_batch(const arrow::RecordBatch& batch, std::span<const std::size_t> columns, const Outline& outline,
+                Chunk& chunk);
+
+// The type in which an array's values are kept without loss.
+Type type_for(const arrow::Array& array);
 
 void append_json(std::string& out, const arrow::Array& array, std::int64_t row);
 

@@ -156,28 +156,7 @@ class ParquetReader final : public Reader {
 
   void scan(Chunk& chunk, std::size_t /*worker*/) override {
     const arrow::RecordBatch& batch = *static_cast<const Decoded*>(chunk.decoded.get())->batch;
-    chunk.reset(column_count_);
-    chunk.text = TextQuality::ascii;
-    for (std::int64_t row = 0; row < batch.num_rows(); ++row)
-      chunk.origins.push_back({chunk.first_line + row, {}});
-    for (std::size_t column = 0; column < column_count_; ++column)
-      if (!outline_.present[column]) chunk.columns[column].values.assign(chunk.rows(), Value{});
-    for (int index = 0; index < batch.num_columns(); ++index) {
-      Cells& cells = chunk.columns[columns_[static_cast<std::size_t>(index)]];
-      read_cells(*batch.column(index), cells, chunk);
-      for (std::size_t row = 0; !cells.typed && row < chunk.rows(); ++row)
-        if (!cells.values[row].is_null() && cells.values[row].text().size() > record_bytes_max)
-          throw record_too_long(chunk.origins[row].line);
-    }
-    chunk.render = [&batch](std::size_t row, std::string& out) {
-      for (int index = 0; index < batch.num_columns(); ++index) {
-        out += index == 0 ? '{' : ',';
-        append_json_string(out, batch.column_name(index));
-        out += ':';
-        append_json(out, *batch.columns()[static_cast<std::size_t>(index)], static_cast<std::int64_t>(row));
-      }
-      out += batch.num_columns() == 0 ? "{}" : "}";
-    };
+    scan_batch(batch, columns_, outline_, chunk);
   }
 
   [[nodiscard]] Outline outline() const override { return outline_; }

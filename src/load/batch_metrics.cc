@@ -40,8 +40,20 @@ void BatchMetrics::consume(const Verdict& verdict, std::size_t slot) {
   if (repeats_) repeats_->add(entries_[slot]);
 }
 
-std::vector<CheckResult> BatchMetrics::results(const std::string& table, const std::string& batch,
-                                               std::int64_t rows, Earlier* earlier) {
+std::vector<std::int64_t> BatchMetrics::counts() {
+  std::vector<std::atomic<std::int64_t>> repeated(repeat_keys_.size());
+  if (repeats_)
+    repeats_->find(workers_, {}, [&](std::size_t, const RepeatFinder::Repeat& repeat) {
+      if (repeat.first_repeat) ++repeated[repeat.entry.label];
+    });
+  std::vector<std::int64_t> all = tolerated_;
+  all.insert(all.end(), repeated.begin(), repeated.end());
+  return all;
+}
+
+std::vector<CheckResult> BatchMetrics::results(std::span<const std::int64_t> counts, const std::string& table,
+                                               const std::string& batch, std::int64_t rows,
+                                               Earlier* earlier) const {
   std::vector<CheckResult> results;
   if (rows == 0) return results;
   Earlier none;
@@ -61,16 +73,9 @@ std::vector<CheckResult> BatchMetrics::results(const std::string& table, const s
     results.push_back({expected.name, table, outcome_of(passed, expected.severity), value,
                        passed ? "" : "it " + expected.threshold.describe(value), batch});
   };
-  for (std::size_t index = 0; index < tolerated_.size(); ++index)
-    add(*sieve_.tolerances()[index], tolerated_[index]);
-
-  std::vector<std::atomic<std::int64_t>> repeated(repeat_keys_.size());
-  if (repeats_)
-    repeats_->find(workers_, {}, [&](std::size_t, const RepeatFinder::Repeat& repeat) {
-      if (repeat.first_repeat) ++repeated[repeat.entry.label];
-    });
-  for (std::size_t index = 0; index < repeated.size(); ++index)
-    add(contract_.repeat_checks[index].expectation, repeated[index]);
+  auto count = counts.begin();
+  for (const Expectation* tolerance : sieve_.tolerances()) add(*tolerance, *count++);
+  for (const RepeatCheck& check : contract_.repeat_checks) add(check.expectation, *count++);
   return results;
 }
 

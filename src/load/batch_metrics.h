@@ -30,8 +30,16 @@ class BatchMetrics {
   void work(const Chunk& chunk, const Verdict& verdict, std::size_t slot);
   void consume(const Verdict& verdict, std::size_t slot);
 
-  std::vector<CheckResult> results(const std::string& table, const std::string& batch, std::int64_t rows,
-                                   Earlier* earlier);
+  // What `work` found: a hash of each value that must not repeat, labelled with its check.
+  [[nodiscard]] std::span<const RepeatFinder::Entry> candidates(std::size_t slot) const {
+    return entries_[slot];
+  }
+
+  // One count for each tolerance, and then one for each check on repeats.
+  std::vector<std::int64_t> counts();
+  [[nodiscard]] std::vector<CheckResult> results(std::span<const std::int64_t> counts,
+                                                 const std::string& table, const std::string& batch,
+                                                 std::int64_t rows, Earlier* earlier) const;
 
  private:
   const TableContract& contract_;

@@ -12,7 +12,7 @@ void check_by_hashes(const CheckJob& job, Session& session, TableReport& result)
   const Sifter sifter(job.input, result.name, session);
   KeyCensus census(layout, session.resources);
   for (const std::string& name : job.files) {
-    const auto sifted = sift_for_check(sifter, name, census, result, session.report);
+    const auto sifted = sift_for_check(job, sifter, name, census, result, session.report);
     if (!sifted) continue;
     census.accept(name);
     result.counts[Fate::loaded] += sifted->received - sifted->quarantined;
@@ -32,11 +32,11 @@ void refuse_overwriting_input(const CheckJob& job) {
 }
 }  // namespace
 
-std::optional<Sifted> sift_for_check(const Sifter& sifter, const std::string& name, ChunkSink& sink,
-                                     TableReport& result, Report& report) {
+std::optional<Sifted> sift_for_check(const CheckJob& job, const Sifter& sifter, const std::string& name,
+                                     ChunkSink& sink, TableReport& result, Report& report) {
   Sifted sifted;
   try {
-    sifted = sifter.sift(open_argument(name), name, sink);
+    sifted = sifter.sift(job.data ? File::temporary() : open_argument(name), name, sink);
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::input) throw;
     sifted.hold = file_hold(error, name);
@@ -59,6 +59,12 @@ std::optional<Sifted> sift_for_check(const Sifter& sifter, const std::string& na
 void check_files(CheckJob job, Session& session) {
   job.files = expand_arguments(job.files);
   refuse_overwriting_input(job);
+  if (job.data) {
+    job.files = {"data"};
+    job.input.read.stand_in = [&job](const ReadRequest& request) {
+      return open_data(job.data, request.columns);
+    };
+  }
   TableContract& contract = job.input.contract;
   for (const Relationship& link : contract.relationships)
     give_up(contract, link, "check sees one table; run upholds it");
@@ -66,7 +72,8 @@ void check_files(CheckJob job, Session& session) {
   TableReport result{.name = contract.name, .not_enforced = job.input.not_enforced()};
   const bool has_unique =
       !contract.unique.empty() && (contract.unique.size() > 1 || contract.unique != contract.key);
-  if (has_unique || !contract.checks.empty() || !job.accepted.empty() || !job.rejects.empty()) {
+  if (has_unique || !contract.checks.empty() || !job.accepted.empty() || !job.rejects.empty() ||
+      job.rows != nullptr) {
     check_in_store(job, session, result);
   } else {
     check_by_hashes(job, session, result);

@@ -10,14 +10,14 @@ namespace elek {
 
 namespace {
 
-void load_file(Transaction& transaction, const LoadedTable& table, ledger::Batch batch, Session& session,
-               TableReport& result) {
+void load_file(const CheckJob& job, Transaction& transaction, const LoadedTable& table, ledger::Batch batch,
+               Session& session, TableReport& result) {
   Intake::Plan plan{table.layout, table.may_reject_later(), false};
   for (std::size_t slot = 0; table.layout.keyless() && slot < table.layout.compared().size(); ++slot)
     plan.hashed.push_back(table.layout.key().size() + slot);
   Intake intake(std::move(plan), session.resources);
-  const auto sifted = sift_for_check(Sifter(table.settings.input, result.name, session), batch.name, intake,
-                                     result, session.report);
+  const auto sifted = sift_for_check(job, Sifter(table.settings.input, result.name, session), batch.name,
+                                     intake, result, session.report);
   if (!sifted) return;
 
   // A name may be given twice, and is another file each time.
@@ -58,15 +58,16 @@ void check_in_store(const CheckJob& job, Session& session, TableReport& result) 
   const TableContract& contract = job.input.contract;
   TableSettings settings{.subject = {contract.name, contract.physical_name, contract.columns()},
                          .input = job.input};
-  const auto accepted = job.accepted.empty()
-                            ? nullptr
-                            : open_writer(job.accepted, settings.subject.columns, Audience::programs);
-  const auto rejects =
-      job.rejects.empty()
-          ? nullptr
-          : open_writer(job.rejects,
-                        {{"batch"}, {"line", {Kind::integer}}, {"fate"}, {"reasons", {Kind::json}}, {"raw"}},
-                        Audience::people);
+  const auto open = [&](const std::string& path, Data CheckedRows::* kept, std::vector<Column> columns,
+                        Audience audience) {
+    if (job.rows != nullptr) return open_data_writer(job.rows->*kept, std::move(columns));
+    return path.empty() ? nullptr : open_writer(path, std::move(columns), audience);
+  };
+  const auto accepted =
+      open(job.accepted, &CheckedRows::accepted, settings.subject.columns, Audience::programs);
+  const auto rejects = open(
+      job.rejects, &CheckedRows::rejected,
+      {{"batch"}, {"line", {Kind::integer}}, {"fate"}, {"reasons", {Kind::json}}, {"raw"}}, Audience::people);
 
   const auto store = open_store({}, StoreAccess::write, session.resources);
   const auto transaction = store->write();
@@ -87,7 +88,7 @@ void check_in_store(const CheckJob& job, Session& session, TableReport& result) 
 
   Micros order = 0;
   for (const std::string& name : job.files)
-    load_file(*transaction, table,
+    load_file(job, *transaction, table,
               {.table_id = table.entry.id,
                .name = name,
                .file_date = ++order,

@@ -86,7 +86,8 @@ void Sifter::read(Reader& reader, const Sieve& sieve, ChunkSink& sink, Pass& pas
   };
   run_stages(workers, {[&](std::size_t index) { return reader.cut(slots[index].chunk); }, work, consume});
   pass.outline = reader.outline();
-  pass.sifted.checks = metrics.results(table_, pass.name, pass.sifted.received, pass.earlier);
+  pass.sifted.checks =
+      metrics.results(metrics.counts(), table_, pass.name, pass.sifted.received, pass.earlier);
 }
 
 std::optional<Hold> Sifter::judge_outline(const Outline& outline, const std::string& name) const {
@@ -173,11 +174,16 @@ Sifted Sifter::conclude(Pass& pass) const {
         *pass.cut_short + "; it seems cut short, so have it sent again, or end the line if it is whole",
         name};
   if (sifted.hold) sifted.checks.clear();
-  if (const auto failed = std::ranges::find(sifted.checks, Outcome::fail, &CheckResult::outcome);
-      failed != sifted.checks.end())
-    sifted.hold = {Cause::check, fmt::format("the check {} failed: {}", failed->name, failed->message), name,
-                   sifted.reasons};
+  if (!sifted.hold) sifted.hold = hold_for_checks(sifted.checks, name, sifted.reasons);
   return sifted;
+}
+
+std::optional<Hold> hold_for_checks(std::span<const CheckResult> checks, const std::string& name,
+                                    const ReasonTally& reasons) {
+  const auto failed = std::ranges::find(checks, Outcome::fail, &CheckResult::outcome);
+  if (failed == checks.end()) return std::nullopt;
+  return Hold{Cause::check, fmt::format("the check {} failed: {}", failed->name, failed->message), name,
+              reasons};
 }
 
 Hold file_hold(const Error& fault, const std::string& name) { return {Cause::file, fault.describe(), name}; }

@@ -74,6 +74,8 @@ class Sifter {
   Sifted sift_again(Reader& reader, const std::string& name, bool marks_in_doubt, ChunkSink& sink,
                     const Screen& screen) const;
   [[nodiscard]] const ColumnNames& names() const { return names_; }
+  // Warns of columns that are unknown or absent, or returns the hold that they cause.
+  [[nodiscard]] std::optional<Hold> judge_outline(const Outline& outline, const std::string& name) const;
 
  private:
   struct Pass;
@@ -81,7 +83,6 @@ class Sifter {
   // What the whole of a batch says, once its rows are read.
   [[nodiscard]] Sifted conclude(Pass& pass) const;
   void read(Reader& reader, const Sieve& sieve, ChunkSink& sink, Pass& pass) const;
-  [[nodiscard]] std::optional<Hold> judge_outline(const Outline& outline, const std::string& name) const;
 
   const Input& input_;
   std::string table_;
@@ -90,6 +91,8 @@ class Sifter {
   Sieve sieve_;
 };
 
+std::optional<Hold> hold_for_checks(std::span<const CheckResult> checks, const std::string& name,
+                                    const ReasonTally& reasons);
 // A fault of a file as the hold that it causes.
 Hold file_hold(const Error& fault, const std::string& name);
 

@@ -49,24 +49,6 @@ MergePolicy read_merge_policy(const Setting& table, const TableContract& contrac
   return policy;
 }
 
-Window read_window(const Setting& setting, const TableContract& contract) {
-  setting.allow_only({"column", "every", "timezone", "grace", "late"});
-  Window window{.column = contract.column_named(setting.at("column"))};
-  window.kind = contract.fields[window.column].column.type.kind;
-  if (window.kind != Kind::date && window.kind != Kind::timestamp)
-    setting.at("column").expected("a date or timestamp column");
-  if (const Setting* every = setting.find("every")) {
-    window.every = every->choice<Period>(
-        {{"hour", Period::hour}, {"day", Period::day}, {"week", Period::week}, {"month", Period::month}});
-    if (window.every == Period::hour && window.kind == Kind::date) every->fail("a date column has no hours");
-  }
-  if (const Setting* zone = setting.find("timezone")) window.set_zone(zone->zone());
-  if (const Setting* grace = setting.find("grace")) window.grace = grace->duration();
-  if (const Setting* late = setting.find("late"))
-    window.quarantine_late = late->choice<bool>({{"load", false}, {"quarantine", true}});
-  return window;
-}
-
 Breaker read_breaker(const Setting& setting, const TableContract& contract) {
   setting.allow_only({"max_rejected", "max_deleted", "min_rows", "scale"});
   Breaker breaker;
@@ -143,16 +125,40 @@ LineageSettings read_lineage(const Setting& setting, const fs::path& folder) {
   return lineage;
 }
 
-TableSettings read_table(const Setting& table, const fs::path& folder, std::vector<std::string>& warnings) {
+void allow_table_keys(const Setting& table) {
   table.allow_only({"contract", "source", "into", "adopt", "key", "ignore", "on_change", "version", "replace",
                     "window", "rules", "validator", "on_error", "breaker", "checks", "sequence"});
+}
+
+}  // namespace
+
+Window read_window(const Setting& setting, const TableContract& contract) {
+  setting.allow_only({"column", "every", "timezone", "grace", "late"});
+  Window window{.column = contract.column_named(setting.at("column"))};
+  window.kind = contract.fields[window.column].column.type.kind;
+  if (window.kind != Kind::date && window.kind != Kind::timestamp)
+    setting.at("column").expected("a date or timestamp column");
+  if (const Setting* every = setting.find("every")) {
+    window.every = every->choice<Period>(
+        {{"hour", Period::hour}, {"day", Period::day}, {"week", Period::week}, {"month", Period::month}});
+    if (window.every == Period::hour && window.kind == Kind::date) every->fail("a date column has no hours");
+  }
+  if (const Setting* zone = setting.find("timezone")) window.set_zone(zone->zone());
+  if (const Setting* grace = setting.find("grace")) window.grace = grace->duration();
+  if (const Setting* late = setting.find("late"))
+    window.quarantine_late = late->choice<bool>({{"load", false}, {"quarantine", true}});
+  return window;
+}
+
+TableSettings read_table(const Setting& table, const Contract& document, const fs::path& folder,
+                         std::vector<std::string>& warnings) {
+  allow_table_keys(table);
   const Setting& source = table.at("source");
   std::vector<std::string_view> source_keys{"files",  "kafka",    "lookback",
                                             "settle", "manifest", "manifest_counts"};
   source_keys.insert(source_keys.end(), input_keys().begin(), input_keys().end());
   source.allow_only(source_keys);
 
-  const Contract document = read_contract(folder / table.at("contract").text());
   for (const Error& fault : document.faults) warnings.push_back(fault.describe());
   TableSettings settings{
       .place = table.place(),
@@ -186,8 +192,6 @@ TableSettings read_table(const Setting& table, const fs::path& folder, std::vect
   return settings;
 }
 
-}  // namespace
-
 const TableSettings& Pipeline::table(std::string_view name) const {
   std::vector<std::string_view> names;
   for (const TableSettings& known : tables) {
@@ -211,7 +215,9 @@ Pipeline read_pipeline(Setting document, const fs::path& folder, const std::stri
     pipeline.store.lock_timeout = timeout->duration();
   if (const Setting* pace = document.find("follow")) pipeline.pace = read_pace(*pace);
   for (const Setting& table : document.at("tables").entries()) {
-    TableSettings settings = read_table(table, folder, pipeline.warnings);
+    allow_table_keys(table);  // before a misspelt "contract" is taken for a missing one
+    TableSettings settings =
+        read_table(table, read_contract(folder / table.at("contract").text()), folder, pipeline.warnings);
     for (const TableSettings& other : pipeline.tables)
       if (equal_ignoring_case(other.subject.target, settings.subject.target))
         table.fail_at_name(fmt::format("{} is loaded into the same table", other.subject.name),

@@ -119,6 +119,11 @@ struct Pipeline {
   [[nodiscard]] const TableSettings& table(std::string_view name) const;
 };
 
+// One entry of `tables`, with its contract at hand.
+TableSettings read_table(const Setting& table, const Contract& document, const std::filesystem::path& folder,
+                         std::vector<std::string>& warnings);
+Window read_window(const Setting& setting, const TableContract& contract);
+
 // The file as it is written.
 Setting read_pipeline_document(const std::filesystem::path& path);
 // `store`, unless empty, takes the place of the file's own.

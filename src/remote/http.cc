@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 #include <algorithm>
 #include <thread>
+#include "base/certificates.h"
 #include "base/interrupt.h"
 #include "base/resources.h"
 #include "base/text.h"
@@ -61,7 +62,7 @@ HttpClient::HttpClient(const Endpoint& endpoint)
   curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, receive);
   curl_easy_setopt(curl, CURLOPT_XFERINFOFUNCTION, watch);
   curl_easy_setopt(curl, CURLOPT_NOPROGRESS, 0L);
-  if (const char* bundle = std::getenv("SSL_CERT_FILE")) curl_easy_setopt(curl, CURLOPT_CAINFO, bundle);
+  if (!certificate_file().empty()) curl_easy_setopt(curl, CURLOPT_CAINFO, certificate_file().c_str());
 }
 
 std::expected<HttpClient::Response, HttpClient::Failure> HttpClient::send_once(const std::string& url,

@@ -56,16 +56,18 @@ Json to_document(const DrillReport& drill) {
   for (const auto& [name, runs, rows_read] : drill.schedules)
     document["schedules"][name] = {{"runs", runs}, {"rows_read", rows_read}};
   for (const TableDrill& table : drill.tables) {
-    Json& entry = document["tables"][table.table] = {{"batch", table.batch},
-                                                     {"rows", table.rows},
-                                                     {"faults", Json::array()},
-                                                     {"sweep", Json::array()},
-                                                     {"unseen", nullptr}};
+    Json& entry = document["tables"][table.table] = {
+        {"batch", table.batch},
+        {"rows", table.rows},
+        {"faults", Json::array()},
+        {"sweep", Json::array()},
+        {"unseen", Json::array()},
+        {"sweep_proposal", table.sweep_proposal.empty() ? Json() : Json(table.sweep_proposal)}};
     for (const FaultReport& fault : table.faults) entry["faults"].push_back(fault_entry(fault));
     for (const auto& [rows, impact, caught_by] : table.sweep)
       entry["sweep"].push_back({{"rows", rows}, {"verdict", name_of(impact)}, {"caught_by", caught_by}});
-    if (const auto band = table.unseen_band())
-      entry["unseen"] = {{"from", band->first}, {"to", band->second}};
+    for (const auto& [from, to] : table.unseen_bands())
+      entry["unseen"].push_back({{"from", from}, {"to", to}});
   }
   return document;
 }

@@ -91,7 +91,10 @@ class MorningPage {
     };
     note(result.counts.lost, "row is lost", "rows are lost");
     note(result.open_quarantine.value_or(0), "row is open in quarantine", "rows are open in quarantine");
-    note(result.batches.waiting, "file waits", "files wait");
+    if (result.batches.waiting != 0)
+      trouble(result.name, fmt::format("{}: {} for the next run{}", result.name,
+                                       counted(result.batches.waiting, "file waits", "files wait"),
+                                       table.files.manifests ? ", or for a manifest" : ""));
   }
 
   void trouble(const std::string& subject, const std::string& text) {

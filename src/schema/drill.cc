@@ -2,11 +2,14 @@
 
 namespace elek {
 
-std::optional<std::pair<std::int64_t, std::int64_t>> TableDrill::unseen_band() const {
-  std::optional<std::pair<std::int64_t, std::int64_t>> band;
-  for (const Loss& loss : sweep)
-    if (loss.impact == Impact::silent) band = {band ? band->first : loss.rows, loss.rows};
-  return band;
+std::vector<std::pair<std::int64_t, std::int64_t>> TableDrill::unseen_bands() const {
+  std::vector<std::pair<std::int64_t, std::int64_t>> bands;
+  bool within = false;
+  for (const Loss& loss : sweep) {
+    if (!std::exchange(within, loss.impact == Impact::silent) && within) bands.emplace_back(loss.rows, 0);
+    if (within) bands.back().second = loss.rows;
+  }
+  return bands;
 }
 
 std::int64_t DrillReport::count(Impact impact) const {

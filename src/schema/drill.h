@@ -92,8 +92,10 @@ struct TableDrill {
   std::vector<FaultReport> faults;
   std::vector<Loss> sweep;
 
-  // The least and greatest loss that was silent.
-  [[nodiscard]] std::optional<std::pair<std::int64_t, std::int64_t>> unseen_band() const;
+  std::string sweep_proposal;
+
+  // The least and greatest loss of each stretch that was silent.
+  [[nodiscard]] std::vector<std::pair<std::int64_t, std::int64_t>> unseen_bands() const;
 };
 
 struct DrillReport {

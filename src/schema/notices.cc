@@ -14,7 +14,7 @@ Notice notice_of(const TableReport& table, std::string_view event) {
     notice.fields.emplace_back(name, count);
     if (count != 0 || parts.empty()) parts.push_back(fmt::format("{} {}", grouped(count), name));
   });
-  notice.message = fmt::format("{} so far: {}", table.name, fmt::join(parts, ", "));
+  notice.message = fmt::format("{} in this run: {}", table.name, fmt::join(parts, ", "));
   return notice;
 }
 

@@ -4,6 +4,7 @@
 #include <fmt/ranges.h>
 #include <librdkafka/rdkafka.h>
 
+#include "base/certificates.h"
 #include "base/text.h"
 #include "base/unicode.h"
 
@@ -74,6 +75,8 @@ Client::~Client() {
 
 void Client::connect(std::map<std::string, std::string> options, void (*prepare)(rd_kafka_conf_s*)) {
   options.insert({{"client.id", "elek"}, {"reconnect.backoff.max.ms", "2000"}});
+  if (!certificate_file().empty() && !address_.options.contains("ssl.ca.pem"))
+    options["ssl.ca.location"] = certificate_file();
   for (const auto* given : {&address_.options, &fixed_options()})
     for (const auto& [name, value] : *given) options[name] = value;
   Configuration configuration(rd_kafka_conf_new(), rd_kafka_conf_destroy);

@@ -6,6 +6,7 @@
 #include <cstdlib>
 #include <mutex>
 
+#include "base/certificates.h"
 #include "base/error.h"
 #include "base/interrupt.h"
 #include "base/resources.h"
@@ -40,6 +41,7 @@ std::shared_ptr<arrow::fs::S3FileSystem> connect() {
   std::call_once(started, [] {
     // With keys at hand, the SDK would still ask the instance metadata service for a region.
     if (!variable({"AWS_ACCESS_KEY_ID"}).empty()) ::setenv("AWS_EC2_METADATA_DISABLED", "true", 0);
+    verify(arrow::fs::Initialize({.tls_ca_file_path = certificate_file()}));
     verify(arrow::fs::EnsureS3Initialized());
   });
   arrow::fs::S3Options options = arrow::fs::S3Options::Defaults();

@@ -86,7 +86,7 @@ def test_with_all_checks_nothing_is_silent_and_all_is_seen_in_july(meters, valid
         if found["verdict"] == "caught":
             seen = [(alarm["windows_later"], alarm["delay_seconds"]) for alarm in found["caught"].values()]
             assert seen == [(0, 31 * 86400), (0, 0)]
-    assert result["tables"]["readings"]["unseen"] is None
+    assert result["tables"]["readings"]["unseen"] == []
     assert validator.requests == [] and before == {
         path: path.read_bytes() for path in meters.folder.rglob("*.*")
     }
@@ -102,7 +102,7 @@ def test_a_tight_limit_is_a_false_alarm_and_catches_nothing_by_that(meters):
 def test_the_sweep_finds_the_band_that_a_volume_check_leaves(meters):
     edit(meters, r"      manifest: .*\n")
     table = drill(meters, "--fault", "exactly_once", "--sweep", exit=1)["tables"]["readings"]
-    assert table["unseen"] == {"from": 1, "to": 10}
+    assert table["unseen"] == [{"from": 1, "to": 10}] and "manifest" in table["sweep_proposal"]
     assert table["sweep"][-1] == {"rows": 200, "verdict": "caught", "caught_by": "every_region_reports"}
     assert "manifest" in fault(meters, "at_most_once", "--share", "1%")["proposal"]
 
@@ -143,6 +143,15 @@ def test_each_proposal_holds_on_each_store(p, other):
     assert stages == ["batch", "table", "rows"]
 
 
+def test_damage_that_a_later_file_overwrites_was_served_all_the_same(p):
+    p.contract(key(), col("n", "integer"))
+    p.pipeline("in/{date}.csv", on_change="update")
+    for day in range(1, 5):
+        p.write(f"in/2026-02-0{day}.csv", f"k,n\n1,{day}\n2,{day}\n")
+    result = drill(p, "--fault", "unit_x100,at_most_once,at_least_once", exit=1)
+    assert list(verdicts(result).values()) == ["silent", "silent", "absorbed"]
+
+
 def test_a_run_on_each_arrival_sees_it_sooner_and_reads_more(p):
     p.contract(key(), col("day", "date"), col("n", "integer", required=True))
     models = {"m": {"from": "t", "steps": [{"group": ["window"]}, {"summarize": {"total": "sum(n)"}}]}}
@@ -163,6 +172,7 @@ def test_a_run_on_each_arrival_sees_it_sooner_and_reads_more(p):
     ("words", "message"),
     [
         (["--fault", "lat"], 'did you mean "late"'),
+        (["--fault", "unit_x100", "--column", "region"], "none of the faults"),
         (["--batch", "2030-01"], "there is no batch"),
         (["--where", "reading < 0"], "picks none"),
         (["--group", "region=mars"], "none of its rows has"),

@@ -1,6 +1,7 @@
 """The pages of `elek report` and `elek drill`, in a real Chromium."""
 
 import os
+import re
 import shutil
 
 import pytest
@@ -118,6 +119,15 @@ def test_a_column_that_becomes_sensitive_is_masked_in_old_examples_too(p, browse
     p.load("k,pin\n1,hunter2\n")
     p.contract(key(), col("pin", "integer", classification="pii"))
     assert "(masked)" in report(p, browser)(".table")[0] and "hunter2" not in browser.page_source
+
+
+def test_a_sum_of_sensitive_values_is_masked(p, browser):
+    p.contract(key("day", "date"), col("pay", "integer", classification="pii"))
+    checks = [{"name": "steady", "drift": "pay", "within": "9%", "min_history": 1}]
+    p.pipeline("in/{date}.csv", window={"column": "day"}, checks=checks)
+    done = p.load("day,pay\n2026-07-01,7777\n2026-07-02,98765\n", "2026-07-02.csv", exit=1)
+    assert "above the usual (masked)" in report(p, browser)("#checks")[0]
+    assert not re.search(r"\b(7777|98765)\b", done.stdout + browser.page_source)
 
 
 @pytest.mark.release_only

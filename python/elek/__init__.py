@@ -1,0 +1,49 @@
+"""Load files and streams into a database under a data contract, exactly once, and account for every row."""
+
+import atexit
+
+from elek import _core
+from elek._commands import CheckResult, check, run, status
+from elek._frame import Frame, frame
+from elek._results import (
+    Advice,
+    Batches,
+    Check,
+    DataError,
+    Error,
+    Fates,
+    Hold,
+    Model,
+    Reason,
+    Result,
+    Step,
+    Table,
+    UnavailableError,
+    UsageError,
+)
+
+__all__ = [
+    "Advice",
+    "Batches",
+    "Check",
+    "CheckResult",
+    "DataError",
+    "Error",
+    "Fates",
+    "Frame",
+    "Hold",
+    "Model",
+    "Reason",
+    "Result",
+    "Step",
+    "Table",
+    "UnavailableError",
+    "UsageError",
+    "check",
+    "frame",
+    "run",
+    "status",
+]
+__version__ = _core.version
+
+atexit.register(_core.shut_down)

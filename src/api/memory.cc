@@ -1,0 +1,52 @@
+#include "api/memory.h"
+
+#include "api/perform.h"
+#include "embed/frame.h"
+#include "embed/shards.h"
+#include "load/check_files.h"
+
+namespace elek::api {
+
+Data import_data(ArrowArrayStream* stream, const std::function<void()>& between) {
+  return elek::import_data(stream, between);
+}
+
+void export_data(const Data& data, ArrowArrayStream* stream) { elek::export_data(data, stream); }
+
+Checked check_rows(const CheckRequest& request, const Data& data, const Environment& environment) {
+  CheckedRows rows;
+  Report report = perform(environment, [&](Session& session) {
+    check_files({.input = input_for(request, session), .files = request.files, .data = data, .rows = &rows},
+                session);
+  });
+  return {std::move(report), rows.accepted, rows.rejected};
+}
+
+Computed compute(const std::vector<std::pair<std::string, Data>>& tables, const std::string& chain,
+                 const Environment& environment) {
+  Data rows;
+  Report report = perform(
+      environment, [&](Session& session) { rows = compute_frame(tables, parse_yaml(chain, ""), session); });
+  return {std::move(report), rows};
+}
+
+ShardedCheck::ShardedCheck(const Text& contract, const std::string& tables, bool marks_in_doubt)
+    : shards_(std::make_shared<Shards>(read_contract(parse_yaml(contract.content, contract.name)),
+                                       parse_yaml(tables, "").entries().front(), marks_in_doubt)) {}
+
+Data ShardedCheck::judge(const Data& rows, bool stored) { return shards_->judge(rows, stored); }
+
+Data ShardedCheck::settle(const Data& notes, bool is_last) { return shards_->settle(notes, is_last); }
+
+std::optional<Report> ShardedCheck::conclude(const Data& sample,
+                                             const std::map<std::string, std::int64_t>& counts,
+                                             const std::vector<ReasonCount>& reasons) const {
+  Shards::Totals totals{counts};
+  for (const ReasonCount& reason : reasons) totals.reasons.add(reason);
+  bool concluded = true;
+  Report report =
+      perform({}, [&](Session& session) { concluded = shards_->conclude(sample, totals, session); });
+  return concluded ? std::optional(std::move(report)) : std::nullopt;
+}
+
+}  // namespace elek::api

@@ -1,0 +1,172 @@
+"""The Python package."""
+
+import datetime
+import json
+import os
+import re
+import signal
+import sqlite3
+import subprocess
+import threading
+from contextlib import closing
+from dataclasses import asdict
+from decimal import Decimal
+from pathlib import Path
+
+import duckdb
+import elek
+import polars as pl
+import pyarrow as pa
+import pytest
+
+CONTRACT = """
+apiVersion: v3.1.0
+kind: DataContract
+id: t
+version: 1.0.0
+status: active
+schema:
+  - name: t
+    properties:
+      - {name: k, logicalType: integer, primaryKey: true}
+      - {name: amount, logicalType: number, physicalType: "decimal(9,2)", logicalTypeOptions: {minimum: 0}}
+      - {name: day, logicalType: date}
+"""
+ROWS = pa.table(
+    {"K": [1, 1, 1, 2, 3], "amount": [1.5, 1.5, 2.0, -1.0, None], "day": ["03/04/2026"] * 4 + [None]}
+)
+
+
+@pytest.fixture
+def contract(tmp_path):
+    (tmp_path / "t.yaml").write_text(CONTRACT)
+    return tmp_path / "t.yaml"
+
+
+def nonzero(fates):
+    return {name: count for name, count in asdict(fates).items() if count}
+
+
+@pytest.mark.parametrize(
+    "convert",
+    [
+        lambda table: table,
+        pa.Table.to_pandas,
+        pl.from_arrow,
+        duckdb.from_arrow,
+        lambda table: table.to_reader(2),
+    ],
+    ids=["pyarrow", "pandas", "polars", "duckdb", "stream"],
+)
+def test_check_takes_any_arrow_stream(contract, convert):
+    result = elek.check(contract, convert(ROWS), date_order="dmy")
+    assert not result.ok
+    assert (
+        nonzero(result.fates).items()
+        >= {"received": 5, "loaded": 2, "duplicate": 1, "conflict": 1, "quarantined": 1}.items()
+    )
+    assert result.accepted.to_pylist() == [
+        {"k": 1, "amount": Decimal("1.50"), "day": datetime.date(2026, 4, 3)},
+        {"k": 3, "amount": None, "day": None},
+    ]
+    rejected = [
+        (row["line"], row["fate"], json.loads(row["reasons"])[0]["rule"])
+        for row in result.rejected.to_pylist()
+    ]
+    assert rejected == [(3, "conflict", "conflict"), (4, "quarantined", "minimum")]
+
+
+def test_check_on_files_equals_the_command(shop, site):
+    files = sorted(Path("incoming/events").iterdir())
+    result = elek.check("events.odcs.yaml", files, ignore=["sent_at"])
+    command = [site / "elek/bin/elek", "check", "events.odcs.yaml", *files, "--ignore", "sent_at", "--json"]
+    table = json.loads(subprocess.run(command, capture_output=True).stdout)["tables"]["events"]
+    assert asdict(result.fates).items() <= table.items()
+    assert (len(result.accepted), len(result.rejected)) == (1069, 34)
+
+
+def test_a_missing_column_holds_the_data_unless_it_has_another_name(contract):
+    renamed = pa.table({"id": [1]})
+    held = elek.check(contract, renamed)
+    assert (held.holds[0].cause, held.fates.halted, len(held.accepted)) == ("schema", 1, 0)
+    assert elek.check(contract, renamed, columns={"k": ["id"]}, strict=True).ok
+
+
+def test_run_and_status(shop):
+    assert elek.run(start=datetime.date(2026, 6, 1), end="2026-06-03").tables["events"].batches.committed == 2
+    assert elek.run(shop / "elek.yaml").models["funnel"].published
+    Path("incoming/events/2026-06-22.csv").write_text("x\n1\n")
+    assert elek.run().exit_code == 1
+    status = elek.status()
+    assert (status.tables["events"].fates.loaded, status.tables["events"].holds[0].cause) == (1069, "schema")
+    assert status.next[0].command == "elek run"
+
+
+def test_errors_say_what_the_command_says(shop, site, contract):
+    Path("wrong.yaml").write_text("stoer: x\n")
+    with pytest.raises(elek.UsageError) as raised:
+        elek.run("wrong.yaml")
+    said = subprocess.run(
+        [site / "elek/bin/elek", "run", "-f", "wrong.yaml"], capture_output=True, text=True
+    ).stderr
+    assert said == f"error: {raised.value}\n"
+    with pytest.raises(elek.UsageError, match="date_order"):
+        elek.check(contract, ROWS, date_ordr="dmy")
+    with pytest.raises(TypeError, match="dict offers no Arrow stream"):
+        elek.check(contract, {"k": [1]})
+
+
+def test_other_threads_run_and_ctrl_c_stops_it(shop):
+    elek.run(end="2026-06-02")
+    with closing(sqlite3.connect("shop.db", isolation_level=None)) as holder:
+        holder.execute("BEGIN IMMEDIATE")
+        threading.Timer(0.3, os.kill, [os.getpid(), signal.SIGINT]).start()
+        with pytest.raises(KeyboardInterrupt):
+            elek.run()
+    assert elek.run().tables["events"].batches.committed == 20
+
+
+def test_the_tariff_as_a_frame(root):
+    usage = elek.frame(pl.read_csv(root / "examples/tariff/usage.csv"))
+    above = (
+        usage.filter("used_m3 > 0")
+        .why("zero means not read")
+        .derive(overage="used_m3 - 25")
+        .filter("overage > 0")
+    )
+    top = (
+        above.group("region").summarize(mean_overage="round(mean(overage), 3)").sort("-mean_overage").take(3)
+    )
+    assert [step.rows for step in top.trace] == [3199, 3080, 3080, 750, 750, 5, 5, 3]
+    assert pl.DataFrame(top).rows() == [("dogu", 7.301), ("merkez", 6.532), ("kuzey", 4.986)]
+    assert (len(usage.to_arrow()), top.trace[1].why) == (3199, "zero means not read")
+    with pytest.raises(elek.DataError, match="limit"):
+        above.why("too eager", max_drop="20%").to_arrow()
+
+
+def test_a_frame_keeps_types_and_order_and_joins_and_diffs():
+    days = [datetime.date(2026, 7, day) for day in (2, 1, 2)]
+    data = pa.table(
+        {
+            "id": [9, 9, 3],
+            "day": days,
+            "v": [Decimal("5.25"), Decimal("1.00"), None],
+            "ok": [True, False, None],
+        }
+    )
+    assert elek.frame(data).to_arrow().equals(data)
+    names = pa.table({"id": [9], "name": ["nine"]})
+    used = elek.frame(data, window={"column": "day"}).diff("v", by="id", name="used").join(names, by="id")
+    assert used.select("name", "used").to_arrow().to_pylist() == [{"name": "nine", "used": Decimal("4.25")}]
+    with pytest.raises(elek.UsageError, match='did you mean "day"'):
+        elek.frame(data).sort("dya").to_arrow()
+    with pytest.raises(elek.DataError, match="row 2, x"):
+        elek.frame(pa.table({"x": [1.0, float("nan")]})).to_arrow()
+
+
+def test_the_manuals_examples_run(root, shop):
+    blocks = re.findall(
+        r"```python\n(.*?)```", (root / "docs/python.md").read_text().split("## Spark")[0], re.DOTALL
+    )
+    assert blocks
+    exec("\n".join(blocks), {})
