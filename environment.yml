@@ -69,6 +69,7 @@ dependencies:
   # group: airflow
   - python=3.12
   - apache-airflow=3
+  - sqlalchemy<2.1
   - pytest
   # group: postgres
   - postgresql=18

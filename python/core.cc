@@ -130,13 +130,6 @@ NB_MODULE(_core, module) {
       .def("__init__", import_rows)
       .def("__arrow_c_stream__", export_rows, nb::arg("requested_schema") = nb::none());
 
-  module.def("run", [](const std::string& file, const std::string& store, const std::string& from,
-                       const std::string& to, bool dry_run) {
-    return interruptible([&] { return answer_of(api::run({{file, store}, from, to, dry_run})); });
-  });
-  module.def("status", [](const std::string& file, const std::string& store) {
-    return interruptible([&] { return answer_of(api::status({file, store})); });
-  });
   module.def("check", [](const std::string& contract, const std::string& table, const api::Settings& settings,
                          const std::vector<std::string>& files, const std::optional<Rows>& rows) {
     const api::Checked checked = interruptible(

@@ -2,6 +2,7 @@
 
 import datetime
 import os
+import subprocess
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
@@ -9,7 +10,8 @@ import pyarrow as pa
 
 from elek import _core
 from elek._arrow import ArrowStream, rows_of, table_of
-from elek._results import Check, Result, Table, result_of
+from elek._program import PROGRAM
+from elek._results import Check, Result, Table, UnavailableError, result_of
 
 Path = str | os.PathLike[str]
 Moment = str | datetime.date
@@ -46,7 +48,7 @@ def check(
     """Gives each row the fate that it would have in an empty table, as `elek check` does.
 
     `data` is a file, files in arrival order, or anything that offers an Arrow stream. `table` picks one of
-    the contract's objects. `settings` are `key`, `ignore` and the keys of a source, such as `date_order="dmy"`.
+    the contract's objects. `settings` are `key`, `ignore` and the keys of a source, such as `date_order`.
     """
     if isinstance(data, str | os.PathLike):
         data = [data]
@@ -68,6 +70,24 @@ def check(
     )
 
 
+def command(name: str, **flags: Path) -> Result:
+    """In a process of its own. Locks on files do not hold within one, so a connection that the caller has
+    open to the same SQLite or DuckDB file could corrupt it."""
+    words = [f"--{flag}={os.fspath(value)}" for flag, value in flags.items() if value]
+    with subprocess.Popen(
+        [PROGRAM, *name.split(), "--json", *words], stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True
+    ) as child:
+        try:
+            report, log = child.communicate()
+        except BaseException:
+            child.terminate()
+            child.communicate()
+            raise
+    if not report:
+        raise UnavailableError(log.strip() or f"elek has ended with the status {child.returncode}")
+    return result_of(child.returncode, report)
+
+
 def run(
     pipeline: Path = "elek.yaml",
     *,
@@ -80,9 +100,10 @@ def run(
 
     `start` and `end` are `--from` and `--to`. That the data needs a person is no exception: see `ok`.
     """
-    return result_of(*_core.run(os.fspath(pipeline), os.fspath(store), str(start), str(end), dry_run))
+    dates = {"from": str(start), "to": str(end)}
+    return command("run --dry-run" if dry_run else "run", file=pipeline, store=store, **dates)
 
 
 def status(pipeline: Path = "elek.yaml", *, store: Path = "") -> Result:
     """The fates of all rows so far, what is stopped and what to do, as `elek status` has them."""
-    return result_of(*_core.status(os.fspath(pipeline), os.fspath(store)))
+    return command("status", file=pipeline, store=store)

@@ -116,14 +116,27 @@ def test_errors_say_what_the_command_says(shop, site, contract):
         elek.check(contract, {"k": [1]})
 
 
-def test_other_threads_run_and_ctrl_c_stops_it(shop):
+def interrupt(work):
+    """The timer's thread runs only if the work lets go of the GIL."""
+    threading.Timer(0.3, os.kill, [os.getpid(), signal.SIGINT]).start()
+    with pytest.raises(KeyboardInterrupt):
+        work()
+
+
+def test_a_run_respects_the_callers_own_connection_and_ctrl_c(shop):
     elek.run(end="2026-06-02")
     with closing(sqlite3.connect("shop.db", isolation_level=None)) as holder:
         holder.execute("BEGIN IMMEDIATE")
-        threading.Timer(0.3, os.kill, [os.getpid(), signal.SIGINT]).start()
-        with pytest.raises(KeyboardInterrupt):
-            elek.run()
+        interrupt(elek.run)
     assert elek.run().tables["events"].batches.committed == 20
+
+
+def test_ctrl_c_stops_a_check(contract):
+    endless = "WITH RECURSIVE n (i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n) SELECT count(*) FROM n"
+    slow = contract.with_name("slow.yaml")
+    slow.write_text(f"{CONTRACT}    quality: [{{type: sql, query: '{endless}', mustBe: 0}}]\n")
+    interrupt(lambda: elek.check(slow, ROWS))
+    assert elek.check(contract, ROWS.slice(4)).ok
 
 
 def test_the_tariff_as_a_frame(root):
