@@ -5,7 +5,7 @@ PYTEST = $(WITH_POSTGRES) python tools/broker.py pytest -q -n auto --dist loadgr
 # Under the sanitizers, the slower stores get the tests that reach all of their own code.
 SANITIZED = not (postgres or duckdb) or test_stores or test_postgres or test_duckdb or test_fates
 
-.PHONY: build demo package test test-packages test-airflow lint format fuzz bench clean
+.PHONY: build demo package test test-packages test-airflow lint format fuzz bench bench-spark clean
 
 build:
 	@$(BUILD) release elek
@@ -45,6 +45,10 @@ fuzz:
 
 bench: build
 	@PYTHONPATH=tools tools/with bench python bench/run.py $(ARGS)
+
+bench-spark: package
+	tools/with python pip install -q --no-deps --upgrade --target build/site build/dist/*.whl
+	PYTHONPATH=$(CURDIR)/build/site tools/with python python bench/on_spark.py
 
 clean:
 	rm -rf build

@@ -11,4 +11,7 @@ install(TARGETS elek DESTINATION elek/bin)
 install(CODE "
   set(package \"\${CMAKE_INSTALL_PREFIX}/elek\")
   execute_process(COMMAND \"${CMAKE_SOURCE_DIR}/tools/with\" build \"${CMAKE_SOURCE_DIR}/tools/bundle\"
-    \"\${package}/lib\" \"\${package}/bin/elek\" \"\${package}/$<TARGET_FILE_NAME:_core>\" COMMAND_ERROR_IS_FATAL ANY)")
+    \"\${package}/lib\" \"\${package}/bin/elek\" \"\${package}/$<TARGET_FILE_NAME:_core>\" COMMAND_ERROR_IS_FATAL ANY)
+  file(GLOB libraries \"\${package}/lib/*\" \"\${package}/*.so\")
+  execute_process(COMMAND \"${Python_EXECUTABLE}\" \"${CMAKE_SOURCE_DIR}/tools/unshare_symbols.py\" \${libraries}
+    COMMAND_ERROR_IS_FATAL ANY)")

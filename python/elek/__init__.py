@@ -2,7 +2,7 @@
 
 import atexit
 
-from elek import _core
+from elek import _apart, _core  # noqa: F401 (the first loads the second)
 from elek._commands import CheckResult, check, run, status
 from elek._frame import Frame, frame
 from elek._results import (

@@ -15,7 +15,10 @@ class ArrowStream(Protocol):
 
 def rows_of(data: ArrowStream) -> _core.Rows:
     if not hasattr(data, "__arrow_c_stream__"):
-        raise TypeError(f"a {type(data).__name__} offers no Arrow stream; pyarrow.table() may convert it")
+        raise TypeError(f"a {type(data).__name__} offers no Arrow stream; collect it, or try pyarrow.table()")
+    # An index without a name is no column.
+    if type(data).__module__.startswith("pandas") and not any(getattr(data, "index").names):  # noqa: B009
+        data = pa.Table.from_pandas(data, preserve_index=False)
     return _core.Rows(data)
 
 

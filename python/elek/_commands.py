@@ -11,10 +11,10 @@ import pyarrow as pa
 from elek import _core
 from elek._arrow import ArrowStream, rows_of, table_of
 from elek._program import PROGRAM
-from elek._results import Check, Result, Table, UnavailableError, result_of
+from elek._results import Check, Result, Table, UnavailableError, UsageError, result_of
 
 Path = str | os.PathLike[str]
-Moment = str | datetime.date
+Moment = str | datetime.date | None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -22,7 +22,7 @@ class CheckResult(Table):
     """The rows that would load, typed and repaired, and those that would not.
 
     `rejected` has batch, line (a row's number, for data in memory), fate, reasons (as JSON) and raw.
-    The rows of a held batch are in neither. `ok` says whether every row would load and no check fails.
+    Duplicates and held rows are in neither. `ok` says whether every row would load and no check fails.
     """
 
     accepted: pa.Table = field(repr=False)
@@ -52,6 +52,8 @@ def check(
     """
     if isinstance(data, str | os.PathLike):
         data = [data]
+    if isinstance(data, Sequence) and not data:
+        raise UsageError("there is no file to check")
     files, rows = (
         ([os.fspath(path) for path in data], None) if isinstance(data, Sequence) else ([], rows_of(data))
     )
@@ -100,7 +102,7 @@ def run(
 
     `start` and `end` are `--from` and `--to`. That the data needs a person is no exception: see `ok`.
     """
-    dates = {"from": str(start), "to": str(end)}
+    dates = {"from": str(start or ""), "to": str(end or "")}
     return command("run --dry-run" if dry_run else "run", file=pipeline, store=store, **dates)
 
 

@@ -51,7 +51,9 @@ class Frame:
         return self._then({"sort": columns})
 
     def take(self, count: int) -> Frame:
-        """Keeps the first rows, or after `group` the first of each group."""
+        """Keeps the first rows, or after `group` the first of each group. It needs a `sort` before it."""
+        if not any("sort" in step for step in self._steps):
+            raise UsageError("take does not go by the order of the data", "sort the frame first")
         return self._then({"take": count})
 
     def distinct(self, *columns: str) -> Frame:

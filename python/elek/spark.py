@@ -91,6 +91,8 @@ def _with_arrival(
     df: DataFrame, order_by: Sequence[str | Column] | None
 ) -> tuple[DataFrame, list[str], list[str]]:
     """Adds the columns that say which row of a key comes first. Returns their names, and the files."""
+    if isinstance(order_by, str):
+        order_by = [order_by]
     if order_by is not None:
         order = {
             f"_elek_order{index}": f.col(each) if isinstance(each, str) else each

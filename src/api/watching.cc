@@ -13,7 +13,7 @@ namespace elek::api {
 namespace {
 
 // A slip of the hand must not overwrite the store or a data file.
-const std::string& page_path(const std::string& name) {
+std::string page_path(const std::string& name) {
   if (!to_lower(name).ends_with(".html") && !to_lower(name).ends_with(".htm"))
     throw Error(ErrorKind::usage, "a page's name must end in .html", {name});
   return name;

@@ -100,7 +100,7 @@ class Trials::Play {
     return counts;
   }
 
-  Store& store() { return *run_.store; }
+  [[nodiscard]] Store& store() const { return *run_.store; }
 
   Stage stage;
   Report report;

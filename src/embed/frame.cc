@@ -30,6 +30,7 @@ TableContract contract_for(const std::string& name, const ArrowData& data) {
 void copy_in(Transaction& transaction, const TableContract& contract, const Data& data) {
   std::vector<Column> columns = contract.columns();
   std::vector<std::vector<std::string>> labels;
+  labels.reserve(contract.fields.size());
   for (const Field& field : contract.fields) labels.push_back(field.labels);
   columns.push_back({"_elek_row", {Kind::integer}});
   const RowLayout layout(columns, std::array{contract.fields.size()}, {});

@@ -64,11 +64,17 @@ Data Shards::judge(const Data& rows, bool stored) {
   const auto key = layout_.keyless() ? std::span<const RowLayout::Slot>() : layout_.key();
   const auto rest = layout_.slots().subspan(layout_.key().size());
   const auto reader = open_data(rows, names_);
+  // A table of nothing but text is a CSV file, where a number in a string is no repair.
+  const bool is_plain = std::ranges::all_of(columns_of(*rows), [](const Column& column) {
+    return column.type.kind == Kind::text || column.name.starts_with("_elek_");
+  });
   Verdict verdict;
   Buffer packed;
   std::string spare;
   for (Chunk chunk; reader->cut(chunk);) {
     reader->scan(chunk, 0);
+    if (is_plain)
+      for (Cells& cells : chunk.columns) cells.forms.clear();
     sieve_.judge(chunk, verdict);
     for (std::size_t row = 0; row < chunk.rows(); ++row) {
       const Value index = Value::exact(chunk.origins[row].line - 1);

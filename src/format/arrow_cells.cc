@@ -314,6 +314,14 @@ void scan_batch(const arrow::RecordBatch& batch, std::span<const std::size_t> co
 }
 
 Type type_for(const arrow::Array& array) {
+  if (array.type_id() == Id::DICTIONARY) return type_for(*as<arrow::DictionaryArray>(array).dictionary());
+  if (arrow::is_decimal(array.type_id())) {
+    const auto& decimal = as<arrow::DecimalType>(*array.type());
+    const int scale = std::clamp(decimal.scale(), 0, decimal_digits_max);
+    return {Kind::decimal,
+            std::clamp(decimal.precision() - decimal.scale() + scale, std::max(scale, 1), decimal_digits_max),
+            scale};
+  }
   Type type{arrow::is_nested(array.type_id()) ? Kind::json : Kind::text};
   with_typed_values(array, [&](const Typed& typed, const auto& /*read*/) { type = typed.type; });
   return type;

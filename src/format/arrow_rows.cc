@@ -4,6 +4,7 @@
 #include <arrow/array/builder_decimal.h>
 #include <arrow/array/builder_primitive.h>
 #include <arrow/array/builder_time.h>
+#include <arrow/util/decimal.h>
 
 #include <new>
 

@@ -14,7 +14,9 @@ class Magnitudes {
   static double middle_of(std::size_t bin);
 
   void add(std::size_t bin, std::int64_t count) {
-    if ((counts_[bin] += count) == 0) counts_.erase(bin);
+    std::int64_t& total = counts_[bin];
+    total += count;
+    if (total == 0) counts_.erase(bin);
   }
   void add(const Magnitudes& more);
   [[nodiscard]] std::int64_t count() const;

@@ -15,7 +15,8 @@ namespace {
 
 // Control characters and broken UTF-8 become escapes. Line ends stay, for what is shown as code.
 void make_printable(Json& data) {
-  if (data.is_structured()) std::for_each(data.begin(), data.end(), make_printable);
+  if (data.is_structured())
+    for (Json& part : data) make_printable(part);
   if (!data.is_string()) return;
   std::string text;
   for (const std::string_view line : split(data.get_ref<const std::string&>(), '\n'))
@@ -31,7 +32,8 @@ void make_lists(Json& data) {
     for (const auto& entry : data[key].items()) list.emplace_back(entry.value())["name"] = entry.key();
     data[key] = std::move(list);
   }
-  if (data.is_structured()) std::for_each(data.begin(), data.end(), make_lists);
+  if (data.is_structured())
+    for (Json& part : data) make_lists(part);
 }
 
 std::string spelt_number(double number) {

@@ -38,7 +38,7 @@ void Herald::update() {
   if (progress_.due()) tell_progress();
 
   std::map<std::string, std::string> troubles;
-  const auto note = [&](const std::string& what, const char* over, Notice notice) {
+  const auto note = [&](const std::string& what, const char* over, const Notice& notice) {
     if (!troubles_.contains(what) && !troubles.contains(what)) session_.observer.notice(notice);
     troubles[what] = what + over;
   };

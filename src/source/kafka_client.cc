@@ -4,6 +4,8 @@
 #include <fmt/ranges.h>
 #include <librdkafka/rdkafka.h>
 
+#include <algorithm>
+
 #include "base/certificates.h"
 #include "base/text.h"
 #include "base/unicode.h"

@@ -1,10 +1,9 @@
 #pragma once
 
+#include <librdkafka/rdkafka.h>
+
 #include "source/kafka_client.h"
 #include "source/messages.h"
-
-struct rd_kafka_message_s;
-struct rd_kafka_topic_partition_list_s;
 
 namespace elek::kafka {
 

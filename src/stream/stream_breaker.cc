@@ -69,7 +69,7 @@ std::optional<Hold> StreamBreaker::pass_rejects(const Messages& messages,
     while (!rejected_.empty() && rejected_.front() <= from - recent_messages) rejected_.pop_front();
     const Breaker& breaker = table_.breaker;
     const std::int64_t count = std::ssize(rejected_);
-    if (hold || !(exceeds(count, over, breaker.max_rejected, breaker.min_rows) || count == recent_messages))
+    if (hold || (!exceeds(count, over, breaker.max_rejected, breaker.min_rows) && count != recent_messages))
       return;
     hold = {Cause::rejected,
             fmt::format("up to offset {}, {} of the last {} were rejected, and max_rejected is {:.6g}%",

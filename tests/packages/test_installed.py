@@ -70,6 +70,20 @@ def test_the_wheel(site, elsewhere):
     assert elsewhere(sys.executable, "-c", script, PYTHONPATH=site) == "1069\n"
 
 
+@pytest.mark.parametrize(
+    "imports",
+    [
+        "import elek, pyarrow",
+        "import pyarrow, elek",
+        "import ctypes; ctypes.CDLL('libstdc++.so.6', ctypes.RTLD_GLOBAL); import pyarrow, elek",
+    ],
+)
+def test_the_wheel_and_pyarrow_each_keep_their_own_cpp_library(site, elsewhere, imports):
+    check = "elek.check('orders.odcs.yaml', 'incoming/orders/2026-06-03.csv', timezone='Asia/Tokyo')"
+    script = f"{imports}; assert {check}.accepted.to_pylist(); print(pyarrow.decimal128(10, 2))"
+    assert elsewhere(sys.executable, "-c", script, PYTHONPATH=site) == "decimal128(10, 2)\n"
+
+
 def test_the_library(root, tmp_path, shop, build_environment):
     def cmake(*words):
         environment = os.environ | {"CXX": f"{build_environment}/bin/g++"}

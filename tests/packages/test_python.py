@@ -168,6 +168,9 @@ def test_a_frame_keeps_types_and_order_and_joins_and_diffs():
         }
     )
     assert elek.frame(data).to_arrow().equals(data)
+    narrow = pa.table({"x": pa.array([Decimal(9), Decimal(10)], pa.decimal64(4, 0))})
+    assert elek.frame(narrow).summarize(most="max(x)").to_arrow()["most"].to_pylist() == [10]
+    assert elek.frame(data.to_pandas().iloc[[2, 0, 1]]).to_arrow().column_names == data.column_names
     names = pa.table({"id": [9], "name": ["nine"]})
     used = elek.frame(data, window={"column": "day"}).diff("v", by="id", name="used").join(names, by="id")
     assert used.select("name", "used").to_arrow().to_pylist() == [{"name": "nine", "used": Decimal("4.25")}]
