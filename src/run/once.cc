@@ -14,13 +14,12 @@ void run_pipeline(const Pipeline& pipeline, const Interval& interval, bool dry_r
     throw Error(ErrorKind::usage,
                 "--from and --to pick files by date, but no table's files have {date} in their pattern");
   Run run(pipeline, "run", dry_run, session);
-  // A child's messages stop at the end that it had before its parents were read, so all their parents are in.
+  for (const LoadedTable& table : run.tables) run.report_on(table);
+  // Children note their ends first, so that their parents' ends cover all that they refer to.
   std::map<const LoadedTable*, TopicLoader> topics;
-  for (const LoadedTable& table : run.tables) {
-    TableReport& result = run.report_on(table);
+  for (const auto [table, result] : std::views::reverse(std::views::zip(run.tables, session.report.tables)))
     if (table.settings.topic)
       topics.try_emplace(&table, run.into(table), pipeline.pace, 1, result).first->second.connect();
-  }
   for (const auto [table, result] : std::views::zip(run.tables, session.report.tables)) {
     if (!table.settings.topic) {
       load_files(run.into(table), interval, result);

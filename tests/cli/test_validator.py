@@ -1,8 +1,8 @@
 """An outage is never a verdict on data."""
 
 import pytest
+from broker import free_ports
 from project import col, key, lines
-from servers import free_ports
 
 
 def set_up(p, url, settings=None, **more):
