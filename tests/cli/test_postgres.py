@@ -288,7 +288,7 @@ class TestAServerOfItsOwn:
     def test_that_crashes(self, p, server):
         p.load(numbered(1, 4))
         p.write("in/b.csv", numbered(4, 6))
-        with waiting_in(p, "_elek._elek_reasons") as process:
+        with waiting_in(p, "_elek._elek_versions") as process:
             server.crash()
             assert process.wait() == 3
         assert "when the server is up" in p.run(exit=3).stderr
