@@ -123,7 +123,7 @@ def test_the_fates_equal_the_command_lines_though_tasks_fail(spark, site, here, 
     with closing(sqlite3.connect("t.db")) as store:
         assert (
             sorted(map(tuple, existing.collect()))
-            == store.execute("SELECT k, n, clock, tag FROM t ORDER BY k").fetchall()
+            == store.execute("SELECT k, n, clock || '.000000', tag FROM t ORDER BY k").fetchall()
         )
     assert {mark.name.split("-")[0] for mark in here.glob("*.failed")} == (
         {"judge", "settle"} if on_change == "conflict" else set()
