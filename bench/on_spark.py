@@ -72,4 +72,4 @@ def main(rows: int, runs: int) -> None:
 
 
 if __name__ == "__main__":
-    main(2_000_000, 3)
+    main(1_000_000, 3)
