@@ -76,7 +76,7 @@ std::string to_json(const Report& report) { return dump(to_document(report), 2);
 
 std::string to_json(const Notice& notice) {
   constexpr std::array levels{"debug", "info", "warning", "error"};
-  Json line{{"time", replace_all(timestamp_text(now()), " ", "T") + 'Z'},
+  Json line{{"time", utc_text(now())},
             {"level", levels[std::to_underlying(notice.level)]},
             {"event", notice.event},
             {"message", notice.message}};

@@ -87,6 +87,8 @@ std::string timestamp_text(Micros moment) {
   return {text.data(), write_timestamp(text.data(), moment)};
 }
 
+std::string utc_text(Micros instant) { return replace_all(timestamp_text(instant), " ", "T") + 'Z'; }
+
 std::optional<Micros> parse_duration(std::string_view text) {
   constexpr std::array<std::pair<std::string_view, Micros>, 6> units{
       {{"ms", 1000}, {"s", second}, {"m", minute}, {"h", hour}, {"d", day}, {"w", 7 * day}}};

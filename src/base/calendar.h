@@ -39,6 +39,7 @@ char* write_date(char* out, std::int64_t days);   // 2026-07-01
 char* write_time(char* out, Micros of_day);       // 09:30:00[.ffffff]
 char* write_timestamp(char* out, Micros moment);  // 2026-07-01 09:30:00[.ffffff]
 std::string timestamp_text(Micros moment);
+std::string utc_text(Micros instant);  // 2026-07-01T09:30:00[.ffffff]Z
 
 // "500ms", "5s", "30m", "12h", "2d", "1w" or "0".
 std::optional<Micros> parse_duration(std::string_view text);

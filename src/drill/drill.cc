@@ -62,9 +62,7 @@ class Drill {
     for (const Trials& trials : schedules_) {
       report.schedules.push_back(trials.schedule);
       for (const Alarm& alarm : trials.false_alarms)
-        if (std::ranges::none_of(report.false_alarms,
-                                 [&](const Alarm& known) { return known.same_as(alarm); }))
-          report.false_alarms.push_back(alarm);
+        if (!alarm.is_among(report.false_alarms)) report.false_alarms.push_back(alarm);
     }
     for (const Target& target : targets) report.tables.push_back(drill(target));
     return report;

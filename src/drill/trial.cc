@@ -14,10 +14,6 @@
 namespace elek::drill {
 namespace {
 
-bool is_among(const Alarm& alarm, const std::vector<Alarm>& alarms) {
-  return std::ranges::any_of(alarms, [&](const Alarm& other) { return other.same_as(alarm); });
-}
-
 // Rows that were rejected or missed beyond those of the clean history.
 std::optional<Alarm> alarm_on_rows(const TableReport& table, const TableReport& clean) {
   if (table.counts.lost > clean.counts.lost)
@@ -133,7 +129,7 @@ Trials::Trials(Setting document, const History& history, std::string scratch, st
       turns_(history.turns(schedule.name == "stream")) {
   Play play(*this, nullptr);
   const auto hear = [&](const Alarm& alarm) {
-    if (!is_among(alarm, false_alarms)) false_alarms.push_back(alarm);
+    if (!alarm.is_among(false_alarms)) false_alarms.push_back(alarm);
   };
   for (const History::Turn& turn : turns_) {
     session.observer.progress("drilling", "the clean history", after_turn_.size(), turns_.size());
@@ -171,7 +167,7 @@ Trials::Outcome Trials::suffer(const Damage& damage) const {
   auto turn = std::ranges::lower_bound(turns_, delivery.arrival, {}, &History::Turn::sees);
   const auto ignore = [](const Alarm&) {};
   const auto hear = [&](const Alarm& alarm) {
-    if (outcome.detection.alarm || is_among(alarm, false_alarms)) return;
+    if (outcome.detection.alarm || alarm.is_among(false_alarms)) return;
     outcome.detection.alarm = alarm;
     outcome.detection.delay = turn->time - delivery.arrival;
     for (Micros end = period_end(delivery.arrival, period); end <= turn->sees; end = period_end(end, period))
@@ -210,7 +206,7 @@ bool Trials::is_noisier_than(const Trials& other) const {
   for (const auto [table, usual] : std::views::zip(after_turn_.back(), other.after_turn_.back()))
     if (table.counts.rejected() > usual.counts.rejected()) return true;
   return !std::ranges::all_of(false_alarms,
-                              [&](const Alarm& alarm) { return is_among(alarm, other.false_alarms); });
+                              [&](const Alarm& alarm) { return alarm.is_among(other.false_alarms); });
 }
 
 }  // namespace elek::drill

@@ -15,12 +15,6 @@ enum class Note : std::uint8_t { stored, good, rejected, candidate, count };
 
 constexpr const char* batch_name = "data";
 
-SieveOptions spelling_for(SieveOptions options, bool marks_in_doubt) {
-  if (marks_in_doubt && options.decimal_mark == DecimalMark::undeclared)
-    options.decimal_mark = DecimalMark::in_doubt;
-  return options;
-}
-
 std::string metric_label(std::size_t index) { return fmt::format("#{}", index); }
 
 class Notes {
@@ -52,7 +46,9 @@ class Notes {
 Shards::Shards(const Contract& contract, const Setting& table, bool marks_in_doubt)
     : table_(read_table(table, contract, {}, warnings_)),
       marks_in_doubt_(marks_in_doubt),
-      sieve_(table_.input.contract, spelling_for(table_.input.spelling, marks_in_doubt), table_.input.rules),
+      sieve_(table_.input.contract,
+             marks_in_doubt ? table_.input.spelling.doubting_marks() : table_.input.spelling,
+             table_.input.rules),
       comparer_(layout_, std::vector<std::int64_t>(names_.size()), table_.merge.version) {
   if (table_.on_error == OnError::halt)
     table.at("on_error").fail("rows on many machines cannot halt", "use breaker or quarantine");

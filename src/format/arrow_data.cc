@@ -29,8 +29,7 @@ T data_or_blame(arrow::Result<T> result) {
 class DataReader final : public Reader {
  public:
   DataReader(Data data, const ColumnNames& names)
-      : data_(std::move(data)),
-        rows_max_(static_cast<std::int64_t>(std::max(Chunk::cells_max / std::max(names.size(), 1UZ), 1UZ))) {
+      : data_(std::move(data)), rows_max_(static_cast<std::int64_t>(Chunk::rows_fitting(names.size()))) {
     const std::vector<std::size_t> columns = names.match(data_->schema->field_names(), outline_);
     for (std::size_t field = 0; field < columns.size(); ++field) {
       if (columns[field] == ColumnNames::none) continue;

@@ -95,7 +95,7 @@ class AvroReader final : public Reader {
       : file_(request.file),
         rows_(request.columns, request.resources.workers()),
         chunk_bytes_(request.resources.chunk_bytes),
-        rows_max_(std::max<std::size_t>(Chunk::cells_max / std::max(request.columns.size(), 1UZ), 1)) {
+        rows_max_(Chunk::rows_fitting(request.columns.size())) {
     if (size_ == 0) throw empty_file();
     if (take(std::min<std::uint64_t>(size_, 4)) != "Obj\1")
       throw Error(ErrorKind::input, "it is not an Avro container file");

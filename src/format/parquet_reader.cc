@@ -134,8 +134,7 @@ class ParquetReader final : public Reader {
       collect_leaves(fields[index], leaves_);
       columns_.push_back(columns[index]);
     }
-    batch_rows_ = static_cast<std::int64_t>(
-        std::max<std::size_t>(Chunk::cells_max / std::max<std::size_t>(column_count_, 1), 1));
+    batch_rows_ = static_cast<std::int64_t>(Chunk::rows_fitting(column_count_));
   }
 
   bool cut(Chunk& chunk) override {

@@ -51,6 +51,8 @@ void move_partition(Transaction& transaction, std::int64_t table_id, const Parti
        partition.recent, table_id, partition.topic, partition.number});
 }
 
+std::string Range::batch_name() const { return fmt::format("{}/{}/{}", topic, partition, first); }
+
 void add_range(Transaction& transaction, std::int64_t batch_id, const Range& range) {
   transaction.execute("INSERT INTO _elek_ranges VALUES (?, ?, ?, ?, ?, ?)",
                       {batch_id, range.topic, range.partition, range.topic_id, range.first, range.next});

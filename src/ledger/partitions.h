@@ -35,6 +35,8 @@ struct Range {
   std::string topic_id;
   std::int64_t first;
   std::int64_t next;  // -1 if the partition is no more
+
+  [[nodiscard]] std::string batch_name() const;
 };
 
 void add_range(Transaction& transaction, std::int64_t batch_id, const Range& range);

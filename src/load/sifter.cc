@@ -39,9 +39,7 @@ Sifter::Sifter(const Input& input, std::string table, Session& session)
       sieve_(input.contract, input.spelling, input.rules) {}
 
 Sieve Sifter::doubting_sieve() const {
-  SieveOptions doubting = input_.spelling;
-  if (doubting.decimal_mark == DecimalMark::undeclared) doubting.decimal_mark = DecimalMark::in_doubt;
-  return {input_.contract, doubting, input_.rules};
+  return {input_.contract, input_.spelling.doubting_marks(), input_.rules};
 }
 
 void Sifter::read(Reader& reader, const Sieve& sieve, ChunkSink& sink, Pass& pass) const {

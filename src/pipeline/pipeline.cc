@@ -113,9 +113,8 @@ void read_people(const Setting& document, Pipeline& pipeline) {
   }
 }
 
-LineageSettings read_lineage(const Setting& setting, const fs::path& folder) {
-  LineageSettings lineage{.endpoint = Endpoint::read(setting, {"namespace", "job"}),
-                          .job = fs::absolute(folder / "x").lexically_normal().parent_path().filename()};
+LineageSettings read_lineage(const Setting& setting, std::string job) {
+  LineageSettings lineage{.endpoint = Endpoint::read(setting, {"namespace", "job"}), .job = std::move(job)};
   std::string& url = lineage.endpoint.url;
   if (url.find('/', url.find("://") + 3) >= url.size() - 1)
     url += url.ends_with('/') ? "api/v1/lineage" : "/api/v1/lineage";
@@ -192,6 +191,10 @@ TableSettings read_table(const Setting& table, const Contract& document, const f
   return settings;
 }
 
+std::string Pipeline::name() const {
+  return fs::absolute(folder / "x").lexically_normal().parent_path().filename();
+}
+
 const TableSettings& Pipeline::table(std::string_view name) const {
   std::vector<std::string_view> names;
   for (const TableSettings& known : tables) {
@@ -233,7 +236,8 @@ Pipeline read_pipeline(Setting document, const fs::path& folder, const std::stri
     std::ranges::for_each(models->entries(), read_target);
   }
   read_people(document, pipeline);
-  if (const Setting* lineage = document.find("lineage")) pipeline.lineage = read_lineage(*lineage, folder);
+  if (const Setting* lineage = document.find("lineage"))
+    pipeline.lineage = read_lineage(*lineage, pipeline.name());
   for (const TableSettings& table : pipeline.tables) pipeline.store.subjects.push_back(table.subject.target);
   for (const ModelDefinition& model : pipeline.models) pipeline.store.subjects.push_back(model.name);
   return pipeline;

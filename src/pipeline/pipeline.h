@@ -115,6 +115,8 @@ struct Pipeline {
   std::filesystem::path folder;
   std::vector<std::string> warnings;
 
+  // That of its folder.
+  [[nodiscard]] std::string name() const;
   // Throws a usage Error if there is none of this name.
   [[nodiscard]] const TableSettings& table(std::string_view name) const;
 };

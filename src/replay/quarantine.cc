@@ -45,9 +45,8 @@ Listing::Cell describe_message(const Selection::Source& source, const ledger::En
   const ledger::Envelope& envelope = found->second;
   const bool masked = std::ranges::any_of(source.table.subject.columns, &Column::sensitive);
   const Listing::Cell key = envelope.key ? masked ? "(masked)" : as_text(*envelope.key) : Listing::Cell();
-  return {"", fmt::format(R"({{"partition":{},"offset":{},"timestamp":"{}Z","key":{},"headers":{}}})",
-                          split(source.batch.name, '/')[1], entry.line,
-                          replace_all(timestamp_text(envelope.sent_at), " ", "T"), key.json,
+  return {"", fmt::format(R"({{"partition":{},"offset":{},"timestamp":"{}","key":{},"headers":{}}})",
+                          split(source.batch.name, '/')[1], entry.line, utc_text(envelope.sent_at), key.json,
                           masked || envelope.headers.empty() ? "null" : envelope.headers)};
 }
 

@@ -146,7 +146,7 @@ void Lineage::finish(Report& report) const {
 void Lineage::send(std::string_view type, const Report* found, Report& report) const {
   const LineageSettings& settings = *pipeline_.lineage;
   Json event{{"eventType", type},
-             {"eventTime", replace_all(timestamp_text(now()), " ", "T") + 'Z'},
+             {"eventTime", utc_text(now())},
              {"producer", producer()},
              {"schemaURL", "https://openlineage.io/spec/2-0-2/OpenLineage.json#/$defs/RunEvent"},
              {"run", {{"runId", run_id_}}},

@@ -20,10 +20,6 @@ constexpr std::size_t windows_shown = 40;
 constexpr std::size_t findings_shown = 5;
 constexpr std::size_t incidents_shown = 20;
 
-std::string title_of(const Pipeline& pipeline) {
-  return std::filesystem::absolute(pipeline.folder / "x").lexically_normal().parent_path().filename();
-}
-
 void keep_first(Json& list, std::size_t count) {
   if (list.size() > count) list.erase(list.begin() + static_cast<std::ptrdiff_t>(count), list.end());
 }
@@ -45,7 +41,7 @@ class MorningPage {
       : transaction_(transaction), pipeline_(pipeline), status_(status), data_(to_document(status)) {}
 
   Json fill() {
-    data_["title"] = title_of(pipeline_);
+    data_["title"] = pipeline_.name();
     for (const char* list : {"next", "incidents", "troubles", "notes", "check_rows", "consumers"})
       if (!data_.contains(list)) data_[list] = Json::array();
     for (std::size_t index = 0; index < status_.advice.size(); ++index)
@@ -207,7 +203,7 @@ std::string morning_page(Transaction& transaction, const Pipeline& pipeline, con
 
 std::string drill_page(const Pipeline& pipeline, const Report& report) {
   Json data = to_document(*report.drill);
-  data["title"] = title_of(pipeline);
+  data["title"] = pipeline.name();
   data["warnings"] = report.warnings;
   data["objects"] = report.objects;
   return render(Page::drill, std::move(data));

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <functional>
 #include <memory>
@@ -46,6 +47,9 @@ struct Cells {
 struct Chunk {
   // However short the records, a chunk has no more cells than this (or one row).
   static constexpr std::size_t cells_max = 32'768;
+  static constexpr std::size_t rows_fitting(std::size_t columns) {
+    return std::max(cells_max / std::max(columns, 1UZ), 1UZ);
+  }
 
   struct Origin {
     std::int64_t line;     // unique and rising within the file

@@ -1,6 +1,14 @@
 #include "schema/drill.h"
 
+#include <algorithm>
+
 namespace elek {
+
+bool Alarm::is_among(const std::vector<Alarm>& alarms) const {
+  return std::ranges::any_of(alarms, [&](const Alarm& other) {
+    return stage == other.stage && name == other.name && on == other.on && place == other.place;
+  });
+}
 
 std::vector<std::pair<std::int64_t, std::int64_t>> TableDrill::unseen_bands() const {
   std::vector<std::pair<std::int64_t, std::int64_t>> bands;

@@ -33,9 +33,8 @@ struct Alarm {
   std::string place;  // a window or batch
   std::string message;
 
-  [[nodiscard]] bool same_as(const Alarm& other) const {
-    return stage == other.stage && name == other.name && on == other.on && place == other.place;
-  }
+  // Whatever its message says.
+  [[nodiscard]] bool is_among(const std::vector<Alarm>& alarms) const;
 };
 
 enum class Impact : std::uint8_t { absorbed, caught, silent };

@@ -20,6 +20,13 @@ struct SieveOptions {
   std::vector<std::string> null_values;
   bool load_totals = false;
   bool tombstones_delete = false;
+
+  // For a batch in which 1.234 has turned out to have two readings.
+  [[nodiscard]] SieveOptions doubting_marks() const {
+    SieveOptions doubting = *this;
+    if (decimal_mark == DecimalMark::undeclared) doubting.decimal_mark = DecimalMark::in_doubt;
+    return doubting;
+  }
 };
 
 }  // namespace elek

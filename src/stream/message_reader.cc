@@ -46,7 +46,7 @@ std::string MessageReader::key_of(const Message& tombstone) {
 }
 
 bool MessageReader::cut(Chunk& chunk) {
-  const std::size_t rows_max = std::max<std::size_t>(Chunk::cells_max / contract_.fields.size(), 1);
+  const std::size_t rows_max = Chunk::rows_fitting(contract_.fields.size());
   const auto found = std::make_shared<Findings>();
   chunk.decoded = found;
   chunk.bytes.clear();

@@ -39,15 +39,11 @@ class OffsetWriter : public BatchWriter {
         stopped(retry.stopped),
         ranges_(std::move(ranges)),
         epoch_(epoch) {
-    batch.name = batch_name(ranges_[0]);
+    batch.name = ranges_[0].batch_name();
     for (const ledger::Range& range : ranges_)
       batch.digest += fmt::format("{} {} {} {};", range.topic_id, range.partition, range.first, range.next);
     batch.digest = fmt::format("{:016x}", hash_of(batch.digest));
     batch.arrival = batch.covers_until = to.table.wall(now());
-  }
-
-  static std::string batch_name(const ledger::Range& range) {
-    return fmt::format("{}/{}/{}", range.topic, range.partition, range.first);
   }
 
  protected:
@@ -181,7 +177,7 @@ std::optional<BatchOutcome> RangeLoader::load(ledger::Partition& partition, cons
   MessageReader reader(messages.all(), decoder_, settings.input, sifter_.names(), resources);
   ChunkSinks sinks({&judged.intake, &breaker});
   judged.sifted = sifter_.sift_messages(
-      reader, OffsetWriter::batch_name({partition.topic, partition.number, "", messages.first}), sinks,
+      reader, ledger::Range{partition.topic, partition.number, "", messages.first}.batch_name(), sinks,
       retry.release != nullptr ? retry.release->screen(screen) : screen, breaker.metrics);
 
   const bool set_aside =
@@ -195,7 +191,7 @@ std::optional<BatchOutcome> RangeLoader::load(ledger::Partition& partition, cons
 
 std::optional<BatchOutcome> RangeLoader::hold(const Gap& gap, const ledger::Batch* stopped) {
   return OffsetWriter(to_, gap.ranges, 0, nullptr, {stopped})
-      .hold({Cause::gap, gap.message, OffsetWriter::batch_name(gap.ranges[0])});
+      .hold({Cause::gap, gap.message, gap.ranges[0].batch_name()});
 }
 
 void release_gap(Destination to, const ledger::Batch& gap, const Release& release) {

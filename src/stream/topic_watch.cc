@@ -82,8 +82,7 @@ Gap TopicWatch::gap() const {
       findings.push_back(fmt::format("offsets {} to {} of partition {} were deleted before they were read",
                                      partition.next, bounds->first - 1, number));
       // What a halted batch has written must not be read again.
-      if (stopped && stopped->halted_at &&
-          stopped->name == fmt::format("{}/{}/{}", range.topic, number, range.first))
+      if (stopped && stopped->halted_at && stopped->name == range.batch_name())
         range.next = std::max(range.next, *stopped->halted_at + 1);
     } else if (bounds != nullptr && partition.next > bounds->end) {
       findings.push_back(fmt::format("partition {} was read up to offset {}, and now ends at {}", number,
