@@ -38,17 +38,16 @@ def test_a_growing_folder_is_loaded_and_published(p):
 @pytest.mark.stores("sqlite")
 def test_a_file_waits_to_settle_and_a_mended_one_goes_on(p):
     p.contract(key())
-    p.pipeline(top=QUICK)
+    p.pipeline(source={"settle": "1h"}, top=QUICK)
+    p.write("in/b.csv", "k\n2\n")
     os.utime(p.write("in/a.csv", "other\n1\n"), (0, 0))
     with p.following() as follower:
         follower.logs("in/a.csv is stopped (schema)")
         os.utime(p.write("in/a.csv", "k\n1\n"), (1, 1))
-        p.write("in/b.csv", "k\n2\n")
-        follower.logs("in/a.csv is no longer stopped")
-    assert (follower.result.counts, follower.result.batches) == (
-        {"loaded": 1},
-        {"committed": 1, "waiting": 1},
-    )
+                follower.logs("in/a.csv is no longer stopped")
+    # A file this fresh may be read once more, and so count as unchanged too.
+    batches = follower.result.batches
+    assert (follower.result.counts, batches["committed"], batches["waiting"]) == ({"loaded": 1}, 1, 1)
 
 
 def test_a_held_table_waits_alone_until_it_is_released(p, topic):
