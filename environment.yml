@@ -51,6 +51,7 @@ dependencies:
   - python-confluent-kafka
   - python-duckdb=1.5
   - python-snappy
+  - pyyaml
   - seaweedfs
   - selenium
   - xlsxwriter
@@ -91,3 +92,7 @@ dependencies:
   - python-duckdb
   - sqlite>=3.51
   - time
+  # group: loaders
+  - python=3.12
+  - pip
+  - pip: ["dlt[sqlalchemy]", adbc-driver-manager, adbc-driver-sqlite, "datacontract-cli[csv]"]

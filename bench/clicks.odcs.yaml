@@ -11,7 +11,8 @@ schema:
       - name: page
         logicalType: string
         required: true
-        logicalTypeOptions: {enum: [home, search, product, basket, payment]}
+        quality:
+          - {metric: invalidValues, mustBe: 0, arguments: {validValues: [home, search, product, basket, payment]}}
       - name: price
         logicalType: number
         physicalType: decimal(10,2)

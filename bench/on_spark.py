@@ -11,6 +11,7 @@ from contextlib import chdir
 import workload
 from elek import spark as elek
 from pyspark.sql import DataFrame, SparkSession
+from shapes import PAGES
 
 RULES = f"""
     WITH typed AS (
@@ -19,7 +20,7 @@ RULES = f"""
         monotonically_increasing_id() AS place
       FROM clicks),
     judged AS (
-      SELECT *, coalesce(visitor IS NOT NULL AND seen_at IS NOT NULL AND page IN {tuple(workload.PAGES)}
+      SELECT *, coalesce(visitor IS NOT NULL AND seen_at IS NOT NULL AND page IN {tuple(PAGES)}
         AND price >= 0 AND campaign IS NOT NULL, false) AS good
       FROM typed)
     SELECT *, CASE WHEN NOT good THEN 'quarantined' WHEN row_number() OVER keys = 1 THEN 'loaded'

@@ -1,100 +1,135 @@
 """The same work in other tools: type each cell, repair, judge, and find repeated keys."""
 
 import subprocess
+from pathlib import Path
 from typing import NamedTuple
 
 import duckdb
 import polars as pl
+import workload
+from shapes import KEY, shape_of
 from stores import Store
-from workload import PAGES
 
 
 class Counts(NamedTuple):
-    loaded: int
-    duplicate: int
-    quarantined: int
+    """None where a tool cannot tell."""
+
+    loaded: int | None = None
+    duplicate: int | None = None
+    quarantined: int | None = None
 
 
-COLUMNS = ["visitor", "seen_at", "page", "price", "campaign"]
+def judged_sql(file: str) -> str:
+    """The typed rows, and whether each is `good`. Read as text, or one bad cell would fail the file."""
+    columns = shape_of(file).columns
+    as_text = dict.fromkeys(columns, "VARCHAR")
+    source = {
+        "csv": f"read_csv('{file}', columns = {as_text}, header = true, auto_detect = false, "
+        """escape = '"')""",
+        "jsonl": f"read_ndjson('{file}', columns = {as_text})",
+        "parquet": f"read_parquet('{file}')",
+    }[file.split(".")[1]]
+    typed = ", ".join(f"{kind.sql.format(name)} AS {name}" for name, kind in columns.items())
+    rules = (f"{name} IS NOT NULL AND {kind.sql_rule.replace('{}', name)}" for name, kind in columns.items())
+    return f"SELECT *, {' AND '.join(rules)} AS good FROM (SELECT {typed} FROM {source})"
 
 
 def duckdb_check(file: str, _store: Store) -> Counts:
-    """Text is read as text, so that one bad cell cannot fail the file."""
-    source = {
-        "csv": f"read_csv('{file}', all_varchar = true)",
-        "jsonl": f"read_ndjson('{file}', columns = {dict.fromkeys(COLUMNS, 'VARCHAR')})",
-        "parquet": f"read_parquet('{file}')",
-    }[file.split(".")[1]]
     ((keys, good, bad),) = duckdb.sql(f"""
-        WITH typed AS (
-          SELECT try_cast(visitor AS BIGINT) AS visitor, try_cast(seen_at AS TIMESTAMP) AS seen_at,
-            lower(trim(page)) IN {PAGES} AND try_cast(price AS DECIMAL(10, 2)) >= 0
-              AND campaign IS NOT NULL AS fits
-          FROM {source}),
-        judged AS (
-          SELECT *, coalesce(fits AND visitor IS NOT NULL AND seen_at IS NOT NULL, false) AS good FROM typed),
-        keys AS (
-          SELECT good, count(*) AS n FROM judged
-          GROUP BY good, if(good, visitor, NULL), if(good, seen_at, NULL))
-        SELECT count(*) FILTER (good), sum(n) FILTER (good), sum(n) FILTER (NOT good) FROM keys""").fetchall()
+        SELECT count(*) FILTER (good), sum(n) FILTER (good), sum(n) FILTER (NOT good)
+        FROM (SELECT good, count(*) AS n FROM ({judged_sql(file)})
+              GROUP BY good, if(good, visitor, NULL), if(good, seen_at, NULL))""").fetchall()
     return Counts(keys, (good or 0) - keys, bad or 0)
 
 
 def polars_check(file: str, _store: Store) -> Counts:
-    typed = pl.scan_csv(file, infer_schema=False).with_columns(
-        pl.col("visitor").cast(pl.Int64, strict=False),
-        pl.col("seen_at").str.to_datetime("%Y-%m-%d %H:%M:%S", strict=False, cache=False),
-    )
-    good = pl.all_horizontal(
-        pl.col("visitor", "seen_at", "campaign").is_not_null(),
-        pl.col("page").str.strip_chars().str.to_lowercase().is_in(PAGES),
-        pl.col("price").cast(pl.Decimal(10, 2), strict=False) >= 0,
-    ).fill_null(False)
+    columns = shape_of(file).columns
+    if file.endswith(".parquet"):
+        rows = pl.scan_parquet(file)
+    elif file.endswith(".jsonl"):
+        rows = pl.scan_ndjson(file, schema=dict.fromkeys(columns, pl.String))
+    else:
+        rows = pl.scan_csv(file, infer_schema=False)
+    texts = [name for name, dtype in rows.collect_schema().items() if dtype == pl.String]
+    rules = [kind.polars_rule(pl.col(name)) for name, kind in columns.items() if kind.polars_rule]
     keys = (
-        typed.with_columns(good=good)
-        .group_by("good", pl.when("good").then(pl.col("visitor", "seen_at")))
+        rows.with_columns(columns[name].polars(pl.col(name)) for name in texts)
+        .with_columns(good=pl.all_horizontal(pl.all().is_not_null(), *rules))
+        .group_by("good", pl.when("good").then(pl.col(*KEY)))
         .len()
     )
     totals = keys.select(
         keys=pl.col("good").sum(), good=pl.col("len").filter("good").sum(), rows=pl.col("len").sum()
     )
-    key_count, good_count, rows = totals.collect(engine="streaming").row(0)
-    return Counts(key_count, good_count - key_count, rows - good_count)
+    key_count, good_count, row_count = totals.collect(engine="streaming").row(0)
+    return Counts(key_count, good_count - key_count, row_count - good_count)
 
 
-def sqlite_import(file: str, _store: Store) -> None:
-    """Keeps the key unique and validates nothing, so it has no counts to compare."""
-    table = """CREATE TABLE clicks (visitor INTEGER, seen_at TEXT, page TEXT, price REAL, campaign TEXT,
-        PRIMARY KEY (visitor, seen_at) ON CONFLICT IGNORE)"""
-    commands = ["PRAGMA cache_size = -131072", table, f".import --csv --skip 1 {file} clicks"]
-    subprocess.run(["sqlite3", "out/peer.db", *commands], check=True)
+def write_sieved(file: str) -> None:
+    """Peers that judge nothing are given just the good rows, repaired, in files like the original ones."""
+    rows = f"SELECT * EXCLUDE good FROM ({judged_sql(file)}) WHERE good"
+    duckdb.sql(f"COPY ({rows}) TO 'sieved.csv'")
+    if "*" in file:
+        workload.split("sieved.csv", "sieved/*.csv", 98)
 
 
-def postgres_upsert(file: str, store: Store) -> None:
-    """Validates nothing but the key, so it has no counts to compare."""
-    columns = "visitor bigint, seen_at timestamptz, page text, price numeric(10, 2), campaign text"
-    store.execute(
-        f"CREATE TABLE clicks ({columns}, PRIMARY KEY (visitor, seen_at))",
-        f"CREATE TEMP TABLE sent ({columns})",
-        rf"\copy sent FROM '{file}' CSV HEADER",
-        "INSERT INTO clicks SELECT * FROM sent WHERE visitor IS NOT NULL ON CONFLICT DO NOTHING",
+def definition(file: str) -> str:
+    return ", ".join(f"{name} {kind.sql_type}" for name, kind in shape_of(file).columns.items())
+
+
+def sqlite_import(file: str, store: Store) -> None:
+    """Each file is a transaction, as in elek."""
+    files = sorted(Path("sieved").iterdir()) if "*" in file else [Path("sieved.csv")]
+    script = [
+        "PRAGMA cache_size = -131072;",
+        *["PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;"] * (len(files) > 1),
+        f"CREATE TABLE IF NOT EXISTS clicks ({definition(file)},",
+        "PRIMARY KEY (visitor, seen_at) ON CONFLICT IGNORE);",
+        *(f".import --csv --skip 1 {name} clicks" for name in files),
+    ]
+    subprocess.run(
+        ["sqlite3", "-bail", store.location],
+        input="\n".join(script).encode(),
+        check=True,
+        capture_output=True,
     )
 
 
-def duckdb_load(file: str, _store: Store) -> Counts:
-    with duckdb.connect("out/peer.duckdb") as store:
-        store.execute(f"""
+def postgres_upsert(file: str, store: Store) -> None:
+    store.execute(
+        f"CREATE TABLE IF NOT EXISTS clicks ({definition(file)}, PRIMARY KEY (visitor, seen_at))",
+        f"CREATE TEMP TABLE sent ({definition(file)})",
+        r"\copy sent FROM 'sieved.csv' CSV HEADER",
+        "INSERT INTO clicks SELECT * FROM sent ON CONFLICT DO NOTHING",
+    )
+
+
+def duckdb_load(file: str, store: Store) -> Counts:
+    with duckdb.connect(store.location) as db:
+        db.execute(f"""
             SET enable_progress_bar = false;
             BEGIN;
-            CREATE TEMP TABLE sent AS
-              SELECT *, coalesce(visitor IS NOT NULL AND seen_at IS NOT NULL AND page IN {PAGES}
-                AND price >= 0 AND campaign IS NOT NULL, false) AS good
-              FROM (
-                SELECT try_cast(visitor AS BIGINT) AS visitor, try_cast(seen_at AS TIMESTAMP) AS seen_at,
-                  lower(trim(page)) AS page, try_cast(price AS DECIMAL(10, 2)) AS price, campaign
-                FROM read_csv('{file}', all_varchar = true));
-            CREATE TABLE rejects AS FROM sent WHERE NOT good;
-            CREATE TABLE clicks AS SELECT DISTINCT ON (visitor, seen_at) * EXCLUDE good FROM sent WHERE good;
-            COMMIT""")
-        sent, loaded, bad = (store.table(name).shape[0] for name in ("sent", "clicks", "rejects"))
+            CREATE TEMP TABLE sent AS {judged_sql(file)};
+            CREATE TABLE IF NOT EXISTS clicks ({definition(file)});
+            CREATE OR REPLACE TABLE rejects AS FROM sent WHERE NOT good""")
+        ((loaded,),) = db.execute("""
+            INSERT INTO clicks SELECT DISTINCT ON (visitor, seen_at) * EXCLUDE good
+            FROM sent ANTI JOIN clicks USING (visitor, seen_at) WHERE good""").fetchall()
+        db.execute("COMMIT")
+        sent, bad = (db.table(name).shape[0] for name in ("sent", "rejects"))
     return Counts(loaded, sent - loaded - bad, bad)
+
+
+def in_own_environment(*words: str) -> str:
+    """dlt and datacontract-cli pin other versions of what the other peers use."""
+    root = workload.CONTRACT.parent.parent
+    command = [root / "tools/with", "loaders", "python", root / "bench/loaders.py"]
+    return subprocess.run([*command, *words], check=True, stdout=subprocess.PIPE, text=True).stdout
+
+
+def dlt_merge(_file: str, store: Store) -> None:
+    in_own_environment("dlt", "sieved.csv", store.location)
+
+
+def datacontract_test(file: str, _store: Store) -> Counts:
+    return Counts(quarantined=int(in_own_environment("datacontract", file, str(workload.CONTRACT))))

@@ -2,6 +2,8 @@
 
 import argparse
 import json
+import os
+import shutil
 import statistics
 import subprocess
 import tempfile
@@ -11,6 +13,7 @@ from contextlib import chdir
 from dataclasses import dataclass
 from functools import partial
 
+import batches
 import models
 import peers
 import stores
@@ -31,27 +34,45 @@ class Job:
     file: str
     peers: dict[str, Peer]
     store: str = "sqlite"
+    share: int = 1  # it takes the rows divided by this
+    again: bool = False  # the rows have been loaded before, under another name
 
 
-CHECKERS: dict[str, Peer] = {
-    "DuckDB": peers.duckdb_check,
-    "Polars": peers.polars_check,
+CHECKERS: dict[str, Peer] = {"DuckDB": peers.duckdb_check, "Polars": peers.polars_check}
+LOADERS: dict[str, dict[str, Peer]] = {
+    "sqlite": {"sqlite3 .import": peers.sqlite_import},
+    "postgres": {"COPY and upsert": peers.postgres_upsert},
+    "duckdb": {"DuckDB": peers.duckdb_load},
 }
 JOBS = {
     "check": Job("check", "clicks.csv", CHECKERS),
-    "sqlite": Job("run", "clicks.csv", {"sqlite3 .import": peers.sqlite_import}),
-    "postgres": Job("run", "clicks.csv", {"COPY and upsert": peers.postgres_upsert}, "postgres"),
-    "duckdb": Job("run", "clicks.csv", {"DuckDB": peers.duckdb_load}, "duckdb"),
-    "jsonl": Job("check", "clicks.jsonl", {"DuckDB": peers.duckdb_check}),
-    "parquet": Job("check", "clicks.parquet", {"DuckDB": peers.duckdb_check}),
-    "gzip": Job("check", "clicks.csv.gz", {"DuckDB": peers.duckdb_check}),
+    "wide": Job("check", "wide.csv", CHECKERS, share=5),
+    "gzip": Job("check", "clicks.csv.gz", CHECKERS),
+    "jsonl": Job("check", "clicks.jsonl", CHECKERS),
+    "parquet": Job("check", "clicks.parquet", CHECKERS),
     "check-bad": Job("check", "bad.csv", CHECKERS),
-    "sqlite-bad": Job("run", "bad.csv", {}),
+    "check-files": Job("check", "clicks/*.csv", CHECKERS, share=5),
+    "datacontract": Job("check", "clicks.csv", {"datacontract-cli": peers.datacontract_test}),
+    "sqlite": Job("run", "clicks.csv", LOADERS["sqlite"]),
+    "postgres": Job("run", "clicks.csv", LOADERS["postgres"], "postgres", share=5),
+    "duckdb": Job("run", "clicks.csv", LOADERS["duckdb"], "duckdb"),
+    "dlt": Job("run", "clicks.csv", {"dlt": peers.dlt_merge}, share=5),
+    "sqlite-files": Job("run", "clicks/*.csv", LOADERS["sqlite"], share=5),
+    "duckdb-bad": Job("run", "bad.csv", LOADERS["duckdb"], "duckdb", share=5),
+    "sqlite-bad": Job("run", "bad.csv", {}, share=5),
+    **{f"{kind}-wide": Job("run", "wide.csv", LOADERS[kind], kind, share=25) for kind in LOADERS},
+    **{
+        f"{kind}-again": Job("run", "clicks.csv", LOADERS[kind], kind, share=5, again=True)
+        for kind in LOADERS
+    },
 }
 SCENARIOS = {
     "chain": models.chain,
     "day": models.day,
     "replay": replay.replay,
+    "idle": batches.idle,
+    "ledger": batches.ledger,
+    "tenfold": batches.tenfold,
     "growth": stores.growth,
     "kafka": streams.throughput,
     "latency": streams.latency,
@@ -59,32 +80,46 @@ SCENARIOS = {
 }
 
 
-def elek(job: Job, peaks: list[int]) -> Counts:
-    arguments = [str(workload.CONTRACT), job.file] if job.command == "check" else []
+def elek(command: str, peaks: list[int], file: str, store: Store) -> Counts:
+
+    store.configure(file)
+    arguments = [str(workload.contract_for(file)), file] if command == "check" else []
     done = subprocess.run(
-        ["time", "-f", "%M", ELEK, job.command, *arguments, "--json"], capture_output=True, text=True
+        ["time", "-f", "%M", ELEK, command, *arguments, "--json"], capture_output=True, text=True
     )
     peaks.append(int(done.stderr.split()[-1]) // 1024)
     counts = json.loads(done.stdout)["tables"]["clicks"]
     return Counts(counts["loaded"], counts["duplicate"], counts["quarantined"])
 
 
-def measure(job: Job, store: Store, runs: int, alone: bool) -> str:
-    store.configure(job.file)
+def time_one(job: Job, entrant: Peer, store: Store) -> tuple[float, Counts]:
+    """The rows of a peer that reports nothing are counted in the store, outside its time."""
+    store.clear()
+    before = 0
+    if job.again:
+        entrant("clicks-before.csv", store)
+        before = store.rows()
+    os.sync()
+    start = time.perf_counter()
+    counts = entrant(job.file, store)
+    return time.perf_counter() - start, counts or Counts(loaded=store.rows() - before)
+
+
+def measure(job: Job, store: Store, rows: int, runs: int, alone: bool) -> str:
+    workload.write(job.file, rows)
+    if job.again:
+        shutil.copy(job.file, "clicks-before.csv")
+    if job.command == "run" and not alone:
+        peers.write_sieved(job.file)
     peaks: list[int] = []
-    entrants: dict[str, Callable[[], Counts | None]] = {"elek": partial(elek, job, peaks)}
-    entrants |= {} if alone else {name: partial(peer, job.file, store) for name, peer in job.peers.items()}
-    seconds: dict[str, list[float]] = {name: [] for name in entrants}
-    answers = set()
-    for _ in range(runs):
-        for name, entrant in entrants.items():
-            store.clear()
-            start = time.perf_counter()
-            answers.add(entrant())
-            seconds[name].append(time.perf_counter() - start)
-    if len(answers - {None}) != 1:
+    entrants: dict[str, Peer] = {"elek": partial(elek, job.command, peaks)} | ({} if alone else job.peers)
+    rounds = [
+        {name: time_one(job, entrant, store) for name, entrant in entrants.items()} for _ in range(runs)
+    ]
+    answers = {counts for results in rounds for _, counts in results.values()}
+    if any(len(set(fate) - {None}) > 1 for fate in zip(*answers, strict=True)):
         raise SystemExit(f"the counts differ: {answers}")
-    medians = {name: statistics.median(times) for name, times in seconds.items()}
+    medians = {name: statistics.median(results[name][0] for results in rounds) for name in entrants}
     ours = medians.pop("elek")
     others = "".join(f", {name} {theirs:.2f} s ({theirs / ours:.1f}x)" for name, theirs in medians.items())
     return f"elek {ours:.2f} s in {max(peaks)} MB{others}"
@@ -105,10 +140,10 @@ def main() -> None:
                     flush=True,
                 )
                 continue
-            workload.write(JOBS[name].file, options.rows)
-            with stores.opened(JOBS[name].store) as store:
-                result = measure(JOBS[name], store, options.runs, options.alone)
-            print(f"{name}, {options.rows:,} rows: {result}", flush=True)
+            job = JOBS[name]
+            with stores.opened(job.store) as store:
+                result = measure(job, store, options.rows // job.share, options.runs, options.alone)
+            print(f"{name}, {options.rows // job.share:,} rows: {result}", flush=True)
 
 
 if __name__ == "__main__":

@@ -10,6 +10,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+import duckdb
 import postgres
 import workload
 
@@ -35,8 +36,18 @@ class Store:
         command = [*self.psql, "-Atc", query] if self.psql else ["sqlite3", self.location, query]
         return subprocess.run(command, capture_output=True, text=True).stdout.strip()
 
+    def rows(self) -> int:
+        if self.location.endswith(".duckdb"):
+            with duckdb.connect(self.location) as db:
+                return int(db.table("clicks").shape[0])
+        return int(self.value("SELECT count(*) FROM clicks"))
+
     def configure(self, files: str) -> None:
-        table = {"contract": str(workload.CONTRACT), "source": {"files": files}, "on_error": "quarantine"}
+        table = {
+            "contract": str(workload.contract_for(files)),
+            "source": {"files": files},
+            "on_error": "quarantine",
+        }
         Path("elek.yaml").write_text(json.dumps({"store": self.location, "tables": {"clicks": table}}))
 
 

@@ -19,6 +19,7 @@ from broker import Broker
 from confluent_kafka import Consumer, Producer, TopicPartition
 from confluent_kafka.admin import AdminClient
 from confluent_kafka.cimpl import NewTopic
+from shapes import PAGES
 from stores import Store
 
 PARTITIONS = 4
@@ -91,7 +92,7 @@ def with_python(topic: Topic, store: Store) -> int:
             for message in messages:
                 row = json.loads(message.value())
                 page = row["page"].strip().lower()
-                if row["visitor"] is None or row["price"] < 0 or page not in workload.PAGES:
+                if row["visitor"] is None or row["price"] < 0 or page not in PAGES:
                     rejects.append([message.value()])
                 else:
                     rows.append([row["visitor"], row["seen_at"], page, row["price"], row["campaign"]])

@@ -1,30 +1,61 @@
 """The benchmark's files: clicks in time order, so that their keys come in no order at all."""
 
+import json
+import re
+import shutil
+from itertools import batched
 from pathlib import Path
 
 import duckdb
+from shapes import PAGES, shape_of
 
 CONTRACT = Path(__file__).resolve().parent / "clicks.odcs.yaml"
 ELEK = CONTRACT.parent.parent / "build/bin/elek"
-PAGES = ["home", "search", "product", "basket", "payment"]
+SIZES: dict[str, int] = {}  # of the files that have been written
+
+
+def rows_sql(file: str, rows: int) -> str:
+    cells = ", ".join(
+        f"{re.sub(r'\bh\b', f'hash(n * 64 + {index})', kind.made)} AS {name}"
+        for index, (name, kind) in enumerate(shape_of(file).columns.items())
+    )
+    numbers = f"SELECT i % 100 AS slot, if(i % 100 = 99, i - 50, i) AS n FROM range({rows}) t(i)"
+    return f"SELECT {cells} FROM ({numbers})"
 
 
 def write(name: str, rows: int) -> None:
-    """Of 100 rows, one repeats an earlier one, two need a repair and two are bad. In bad.* all are."""
-    if Path(name).exists():
+    """A name such as clicks/*.csv stands for a folder of files with 100 rows each."""
+    if SIZES.get(name) == rows:
         return
-    negative = "true" if name.startswith("bad") else "slot = 41"
+    SIZES[name] = rows
     duckdb.sql("SET enable_progress_bar = false")
-    duckdb.sql(f"""
-        COPY (
-          SELECT CASE WHEN slot <> 17 THEN (hash(click) % 3000000)::BIGINT END AS visitor,
-            TIMESTAMP '2026-01-01' + to_seconds(click) AS seen_at,
-            CASE slot WHEN 5 THEN upper(word) WHEN 66 THEN word || ' ' ELSE word END AS page,
-            (if({negative}, -0.01, 0.01) * (1 + hash(click * 3) % 50000)::INT)::DECIMAL(10, 2) AS price,
-            'c' || hash(click * 5) % 900 AS campaign
-          FROM (SELECT *, {PAGES}[(1 + hash(click * 7) % 5)::INT] AS word
-            FROM (SELECT i % 100 AS slot, if(i % 100 = 99, i - 50, i) AS click FROM range({rows}) t(i)))
-        ) TO '{name}'""")
+    if "*" not in name:
+        duckdb.sql(f"COPY ({rows_sql(name, rows)}) TO '{name}'")
+        return
+    duckdb.sql(f"COPY ({rows_sql(name, rows)}) TO 'whole.csv'")
+    split("whole.csv", name, 100)
+
+
+def split(file: str, pattern: str, rows_each: int) -> None:
+    shutil.rmtree(Path(pattern).parent, ignore_errors=True)
+    Path(pattern).parent.mkdir()
+    with Path(file).open() as whole:
+        header = next(whole)
+        for number, lines in enumerate(batched(whole, rows_each, strict=False)):
+            Path(pattern.replace("*", str(number))).write_text(header + "".join(lines))
+
+
+def contract_for(file: str) -> Path:
+    """The contract of the clicks, with the further columns of the file's shape."""
+    more = shape_of(file).more
+    if not more:
+        return CONTRACT
+    lines = (
+        f"      - {json.dumps({'name': name, 'required': True} | kind.odcs)}\n" for name, kind in more.items()
+    )
+    path = Path("wide.odcs.yaml")
+    path.write_text(CONTRACT.read_text() + "".join(lines))
+    return path
 
 
 def write_day(name: str, number: int, rows: int) -> None:
