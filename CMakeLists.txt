@@ -44,18 +44,21 @@ find_library(curl_library curl REQUIRED)
 find_library(kafka_library rdkafka REQUIRED)
 find_library(crypto_library crypto REQUIRED)
 
-# The pages' templates are compiled in.
+# The pages' templates and the pipeline's schema are compiled in.
 foreach(template style.css head.html morning.html drill.html)
   cmake_path(GET template STEM name)
   file(READ src/report/${template} ${name})
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS src/report/${template})
 endforeach()
 configure_file(src/report/templates.h.in generated/templates.h @ONLY)
+file(READ docs/elek.schema.json pipeline_schema)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS docs/elek.schema.json)
+configure_file(src/cli/pipeline_schema.h.in generated/pipeline_schema.h @ONLY)
 
 file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS src/*.cc)
 list(FILTER library_sources EXCLUDE REGEX "/src/cli/[^/]*$")
 add_library(elek_core STATIC ${library_sources})
-target_include_directories(elek_core PUBLIC src PRIVATE ${CMAKE_BINARY_DIR}/generated)
+target_include_directories(elek_core PUBLIC src ${CMAKE_BINARY_DIR}/generated)
 target_link_libraries(elek_core PUBLIC
   Arrow::arrow_shared Parquet::parquet_shared FastFloat::fast_float fmt::fmt
   nlohmann_json::nlohmann_json simdjson::simdjson yaml-cpp::yaml-cpp PkgConfig::libraries Threads::Threads
@@ -80,7 +83,7 @@ target_compile_options(elek PRIVATE -fPIC) # as the precompiled header has it
 foreach(source IN LISTS library_sources cli_sources)
   cmake_path(GET source PARENT_PATH folder)
   cmake_path(GET folder FILENAME group)
-  if(NOT source MATCHES "/(simd|version|page).cc$")
+  if(NOT source MATCHES "/(simd|version|page|utf8).cc$")
     set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
   endif()
 endforeach()

@@ -4,8 +4,10 @@ WITH_POSTGRES = tools/with test python tools/postgres.py
 PYTEST = $(WITH_POSTGRES) python tools/broker.py pytest -q -n auto --dist loadgroup
 # Under the sanitizers, the slower stores get the tests that reach all of their own code.
 SANITIZED = not (postgres or duckdb) or test_stores or test_postgres or test_duckdb or test_fates
+THREADED = ($(SANITIZED)) and (test_csv or test_formats or test_fates or test_stores or test_follow or test_kafka \
+  or test_avro or test_validator or test_watching or test_stopping or test_replay or test_drill)
 
-.PHONY: build demo package test test-packages test-airflow lint format fuzz bench bench-spark clean
+.PHONY: build demo package test test-packages test-airflow lint format soak races fuzz bench bench-spark clean
 
 build:
 	@$(BUILD) release elek
@@ -39,6 +41,17 @@ lint: build
 
 format:
 	@tools/with lint python tools/lint.py --format
+
+soak:
+	@$(BUILD) release elek fault_injector
+	$(WITH_POSTGRES) pytest -q -n auto tests/cli/test_histories.py -k troubled --histories 1000 $(ARGS)
+
+# The tests of all that runs on several threads, under TSan.
+races: export TSAN_OPTIONS = halt_on_error=1 suppressions="$(CURDIR)/tests/tsan.suppressions"
+races:
+	@$(BUILD) races elek unit_tests
+	$(WITH_POSTGRES) build/races/bin/unit_tests --gtest_brief=1
+	ELEK=build/races/bin/elek $(PYTEST) -m "not release_only" -k "$(THREADED)" $(ARGS)
 
 fuzz:
 	@tools/fuzz $(ARGS)

@@ -44,7 +44,9 @@ std::size_t transfer(const auto& call, std::string_view action, const std::strin
 File File::open(const std::filesystem::path& path) {
   const int descriptor = ::open(path.c_str(), O_RDONLY | O_CLOEXEC);
   if (descriptor < 0) {
-    if (errno != ENOENT && errno != EACCES && errno != ENOTDIR && errno != ELOOP) fail("open", path.string());
+    const bool bad_name =
+        errno == ENOENT || errno == EACCES || errno == ENOTDIR || errno == ELOOP || errno == ENAMETOOLONG;
+    if (!bad_name) fail("open", path.string());
     throw Error(ErrorKind::input, "cannot open the file: " + std::generic_category().message(errno));
   }
   File file(descriptor, path.string());

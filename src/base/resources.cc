@@ -17,8 +17,10 @@ std::size_t Resources::sixteenths(std::size_t count) const {
 
 std::size_t Resources::workers() const {
   if (threads != 0) return threads;
-  cpu_set_t allowed;
-  const int cores = sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : 1;
+  static const int cores = [] {
+    cpu_set_t allowed;
+    return sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : 1;
+  }();
   constexpr std::size_t per_worker = 4 * mebibyte;
   return std::clamp<std::size_t>(sixteenths(4) / per_worker, 1, static_cast<std::size_t>(cores));
 }

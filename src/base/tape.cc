@@ -6,6 +6,7 @@
 #include <new>
 
 #include "base/error.h"
+#include "base/resources.h"
 
 namespace elek {
 
@@ -14,6 +15,9 @@ Tape::Tape(std::size_t memory_max) : memory_max_(std::max<std::size_t>(memory_ma
                         MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
   if (mapped == MAP_FAILED) throw std::bad_alloc();
   memory_ = static_cast<char*>(mapped);
+  // A fault for each small page costs more than filling it. Short tapes keep to small ones.
+  constexpr std::size_t small = 2 * mebibyte;
+  if (memory_max_ > 4 * small) ::madvise(memory_ + small, memory_max_ - small, MADV_HUGEPAGE);
 }
 
 Tape::~Tape() { ::munmap(memory_, memory_max_); }

@@ -30,6 +30,7 @@ class Tape {
   void write(std::uint64_t offset, std::string_view bytes);
   Extent append(std::string_view bytes);
 
+  [[nodiscard]] std::uint64_t size() const { return size_; }
   void read(std::uint64_t offset, std::span<char> out) const;
   // The bytes where they lie in memory, or else read into `spare`.
   [[nodiscard]] std::string_view view(Extent extent, std::string& spare) const;

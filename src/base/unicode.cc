@@ -1,6 +1,5 @@
 #include "base/unicode.h"
 
-#include <arrow/util/utf8.h>
 #include <fmt/format.h>
 #include <utf8proc.h>
 
@@ -45,11 +44,6 @@ bool is_ascii(std::string_view text) {
     bits |= load<std::uint64_t>(text.begin());
   for (const char c : text) bits |= static_cast<unsigned char>(c);
   return (bits & 0x8080'8080'8080'8080) == 0;
-}
-
-bool is_utf8(std::string_view text) {
-  [[maybe_unused]] static const bool ready = (arrow::util::InitializeUTF8(), true);
-  return arrow::util::ValidateUTF8(text);
 }
 
 std::size_t character_count(std::string_view text) {

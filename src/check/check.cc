@@ -1,4 +1,4 @@
-// What all checks share, and the list of their kinds.
+// What all checks share.
 #include "check/check.h"
 
 #include <fmt/format.h>
@@ -13,34 +13,17 @@
 namespace elek {
 namespace {
 
-struct CheckKind {
-  std::string_view key;
-  std::vector<std::string_view> options;
-  std::shared_ptr<const Check> (*read)(Check::Heading, const Setting& entry, const Subject&);
-};
-
 std::string reader_name(const std::string& target, const std::string& check) {
   return fmt::format("check {} {}", quote_name(target), check);
 }
 
-const std::vector<CheckKind>& kinds() {
-  static const std::vector<CheckKind> all{
-      {"complete", {"history", "min_history"}, read_complete_check},
-      {"volume", {"history", "min_history"}, read_volume_check},
-      {"drift", {"by", "within", "history", "min_history"}, read_drift_check},
-      {"assert", {"timeout"}, read_assert_check},
-      {"sql", {"timeout"}, read_sql_check},
-  };
-  return all;
-}
-
 std::shared_ptr<const Check> read_check(const Setting& entry, const Subject& subject) {
-  const auto kind =
-      std::ranges::find_if(kinds(), [&](const CheckKind& known) { return entry.find(known.key) != nullptr; });
+  const auto kind = std::ranges::find_if(
+      check_kinds(), [&](const CheckKind& known) { return entry.find(known.key) != nullptr; });
   std::vector<std::string_view> keys{"name", "severity"};
-  if (kind == kinds().end()) {
+  if (kind == check_kinds().end()) {
     std::vector<std::string_view> choices;
-    for (const CheckKind& known : kinds()) {
+    for (const CheckKind& known : check_kinds()) {
       choices.push_back(known.key);
       keys.insert(keys.end(), known.options.begin(), known.options.end());
     }

@@ -1,4 +1,4 @@
-// One function for each kind of entry in `checks`. check.cc lists them by key.
+// The list of the kinds of entry in `checks`. Each has a file of its own, which defines its function.
 #pragma once
 
 #include "check/check.h"
@@ -16,5 +16,22 @@ std::shared_ptr<const Check> read_volume_check(Check::Heading heading, const Set
                                                const Subject& subject);
 std::shared_ptr<const Check> read_drift_check(Check::Heading heading, const Setting& entry,
                                               const Subject& subject);
+
+struct CheckKind {
+  std::string_view key;
+  std::vector<std::string_view> options;
+  std::shared_ptr<const Check> (*read)(Check::Heading, const Setting& entry, const Subject&);
+};
+
+inline const std::vector<CheckKind>& check_kinds() {
+  static const std::vector<CheckKind> all{
+      {"complete", {"history", "min_history"}, read_complete_check},
+      {"volume", {"history", "min_history"}, read_volume_check},
+      {"drift", {"by", "within", "history", "min_history"}, read_drift_check},
+      {"assert", {"timeout"}, read_assert_check},
+      {"sql", {"timeout"}, read_sql_check},
+  };
+  return all;
+}
 
 }  // namespace elek

@@ -7,6 +7,7 @@
 #include "base/setting.h"
 #include "base/text.h"
 #include "cli/command.h"
+#include "pipeline_schema.h"
 
 namespace elek::cli {
 namespace {
@@ -109,6 +110,11 @@ std::vector<Command> reference_commands() {
                                     {"zsh", "autoload -U +X bashcompinit && bashcompinit\n" + bash_script()},
                                     {"fish", fish_script()}}));
        }},
+      {"schema",
+       "Print the JSON Schema of elek.yaml, for editors",
+       "Example:\n  elek schema > elek.schema.json",
+       {},
+       [](const Invocation&) { return print_text(std::string(pipeline_schema)); }},
       {"man", "Print the manual page", "Example:\n  elek man | man -l -", {}, [](const Invocation&) {
          return print_text(man_page());
        }}};

@@ -11,6 +11,7 @@
 #include <utility>
 
 #include "base/text.h"
+#include "contract/straight_pattern.h"
 #include "spelling/moment.h"
 
 namespace elek {
@@ -104,7 +105,9 @@ std::expected<TextTest, std::string> compile_pattern(std::string_view pattern) {
   if (!translated) return std::unexpected(translated.error());
   auto compiled = std::make_shared<const RE2>(*translated, RE2::Quiet);
   if (!compiled->ok()) return std::unexpected(compiled->error().substr(0, compiled->error().find(':')));
-  return [compiled = std::move(compiled)](std::string_view text) {
+  return [compiled = std::move(compiled),
+          straight = StraightPattern::compile(*translated)](std::string_view text) {
+    if (const auto known = straight ? straight->matches(text) : std::nullopt) return *known;
     return compiled->Match(text, 0, text.size(), RE2::UNANCHORED, nullptr, 0);
   };
 }

@@ -85,12 +85,13 @@ bool with_typed_values(const arrow::Array& array, const auto& use) {
     case Id::DECIMAL128: {
       const auto& decimal = as<arrow::DecimalType>(type);
       if (decimal.scale() < 0 || decimal.scale() > decimal.precision()) return false;
-      use(Typed{{Kind::decimal, decimal.precision(), decimal.scale()}}, [&](std::int64_t row) {
-        // Only a damaged file has more digits than its type, and its high word must not pass for null.
-        const Int128 limit = power_of_ten(decimal_digits_max);
-        return Value::exact(
-            std::clamp(load<Int128>(as<arrow::Decimal128Array>(array).GetView(row).begin()), -limit, limit));
-      });
+      use(Typed{{Kind::decimal, decimal.precision(), decimal.scale()}},
+          [values = as<arrow::Decimal128Array>(array).raw_values()](std::int64_t row) {
+            // Only a damaged file has more digits than its type, and its high word must not pass for null.
+            constexpr Int128 limit = power_of_ten(decimal_digits_max);
+            return Value::exact(
+                std::clamp(load<Int128>(reinterpret_cast<const char*>(values) + (16 * row)), -limit, limit));
+          });
       return true;
     }
     default: return false;
@@ -207,15 +208,19 @@ bool read_words(const arrow::DictionaryArray& array, Cells& cells, Chunk& chunk)
   if (array.indices()->type_id() != Id::INT32 || array.dictionary()->type_id() != Id::STRING) return false;
   const auto& words = as<arrow::BinaryArray>(*array.dictionary());
   const auto& places = as<arrow::Int32Array>(*array.indices());
-  for (std::int64_t word = 0; word < words.length(); ++word)
-    chunk.text = std::min(chunk.text, quality_of(words.GetView(word)));
+  std::vector<Value> known(static_cast<std::size_t>(words.length()));
+  for (std::int64_t word = 0; Value& value : known) {
+    value = Value::text(words.GetView(word++));
+    chunk.text = std::min(chunk.text, quality_of(value.text()));
+  }
   const bool has_nulls = places.null_count() != 0;
-  for (std::int64_t row = 0; row < places.length(); ++row) {
+  const std::int32_t* const place = places.raw_values();
+  for (std::int64_t row = -1; Value& value : cells.values) {
+    ++row;
     if (has_nulls && places.IsNull(row)) continue;
-    const std::int32_t place = places.Value(row);
-    if (place < 0 || place >= words.length())
+    if (static_cast<std::size_t>(place[row]) >= known.size())
       throw Error(ErrorKind::input, "the Parquet file is corrupt", {}, "have it sent again");
-    cells.values[static_cast<std::size_t>(row)] = Value::text(words.GetView(place));
+    value = known[static_cast<std::size_t>(place[row])];
   }
   return true;
 }
@@ -271,9 +276,11 @@ void read_cells(const arrow::Array& array, Cells& cells, Chunk& chunk) {
   const bool typed = with_typed_values(array, [&](const Typed& from, const auto& read) {
     cells.typed = from;
     cells.values.resize(size);
-    const bool has_nulls = array.null_count() != 0;
-    for (std::int64_t row = 0; row < array.length(); ++row)
-      cells.values[static_cast<std::size_t>(row)] = has_nulls && array.IsNull(row) ? Value{} : read(row);
+    for (std::int64_t row = 0; Value& value : cells.values) value = read(row++);
+    if (array.null_count() == 0) return;
+    const std::uint8_t* const valid = array.null_bitmap_data();
+    for (std::int64_t bit = array.offset(); Value& value : cells.values)
+      if (!arrow::bit_util::GetBit(valid, static_cast<std::uint64_t>(bit++))) value = {};
   });
   if (typed) return;
   cells.values.assign(size, Value{});
@@ -291,16 +298,18 @@ void scan_batch(const arrow::RecordBatch& batch, std::span<const std::size_t> co
                 Chunk& chunk) {
   chunk.reset(outline.present.size());
   chunk.text = TextQuality::ascii;
-  for (std::int64_t row = 0; row < batch.num_rows(); ++row)
-    chunk.origins.push_back({chunk.first_line + row, {}});
+  chunk.origins.resize(static_cast<std::size_t>(batch.num_rows()));
+  for (std::int64_t line = chunk.first_line; Chunk::Origin& origin : chunk.origins) origin.line = line++;
   for (std::size_t column = 0; column < outline.present.size(); ++column)
     if (!outline.present[column]) chunk.columns[column].values.assign(chunk.rows(), Value{});
   for (int index = 0; index < batch.num_columns(); ++index) {
     Cells& cells = chunk.columns[columns[static_cast<std::size_t>(index)]];
     read_cells(*batch.column(index), cells, chunk);
-    for (std::size_t row = 0; !cells.typed && row < chunk.rows(); ++row)
-      if (!cells.values[row].is_null() && cells.values[row].text().size() > record_bytes_max)
-        throw record_too_long(chunk.origins[row].line);
+    if (cells.typed) continue;
+    const auto too_long = std::ranges::find_if(
+        cells.values, [](Value value) { return !value.is_null() && value.text().size() > record_bytes_max; });
+    if (too_long != cells.values.end())
+      throw record_too_long(chunk.first_line + (too_long - cells.values.begin()));
   }
   chunk.render = [&batch](std::size_t row, std::string& out) {
     for (int index = 0; index < batch.num_columns(); ++index) {

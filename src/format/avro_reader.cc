@@ -1,4 +1,4 @@
-#include "format/avro_reader.h"
+#include "format/formats.h"
 
 #include <arrow/util/compression.h>
 #include <arrow/util/crc32.h>

@@ -33,10 +33,14 @@ bool starts_field(std::string_view text, std::size_t at, CsvDialect dialect) {
 
 }  // namespace
 
+char* undouble_quotes(std::string_view text, char* out) {
+  for (std::size_t at = 0; at < text.size(); at += text[at] == '"' ? 2 : 1) *out++ = text[at];
+  return out;
+}
+
 std::string CsvField::unescaped() const {
-  std::string plain;
-  plain.reserve(text.size());
-  for (std::size_t at = 0; at < text.size(); at += escaped && text[at] == '"' ? 2 : 1) plain += text[at];
+  std::string plain(text);
+  if (escaped) plain.resize(static_cast<std::size_t>(undouble_quotes(text, plain.data()) - plain.data()));
   return plain;
 }
 

@@ -23,6 +23,9 @@ struct CsvDialect {
   [[nodiscard]] std::string blanks() const { return std::string(" \t\r\n") + delimiter; }
 };
 
+// Returns the end of what it wrote.
+char* undouble_quotes(std::string_view text, char* out);
+
 struct CsvField {
   std::string_view text;  // without the quotes around it
   bool escaped = false;   // it still has doubled quotes

@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "base/unicode.h"
 #include "format/csv_scanner.h"
+#include "format/formats.h"
 #include "format/text_cutter.h"
 
 namespace elek {

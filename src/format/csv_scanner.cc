@@ -136,8 +136,13 @@ class Scanner {
       escaped = true;
     }
     field = {text + start + 1, end - start - 2};
-    if (escaped) field = chunk_.arena.keep(CsvField{field, true}.unescaped());
+    if (escaped) field = unescape(field);
     return true;
+  }
+
+  std::string_view unescape(std::string_view field) {
+    char* const start = chunk_.arena.allocate(field.size());
+    return {start, undouble_quotes(field, start)};
   }
 
   void take_by_grammar() {
@@ -155,7 +160,7 @@ class Scanner {
     record_.fields.resize(targets_.size());
     for (std::size_t index = 0; index < targets_.size(); ++index) {
       const CsvField& field = record_.fields[index];
-      targets_[index][row] = cell(field.escaped ? chunk_.arena.keep(field.unescaped()) : field.text);
+      targets_[index][row] = cell(field.escaped ? unescape(field.text) : field.text);
     }
     if (auto fault = record_fault()) {
       const bool unfinished = record_.bad_quote || record_.field_count < targets_.size();

@@ -1,4 +1,4 @@
-#include "format/json_reader.h"
+#include "format/formats.h"
 
 #include "base/text.h"
 #include "format/json_rows.h"

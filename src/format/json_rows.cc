@@ -12,6 +12,7 @@
 #include "base/resources.h"
 #include "base/text.h"
 #include "base/unicode.h"
+#include "format/json_stencil.h"
 #include "format/text_cutter.h"
 #include "spelling/number.h"
 
@@ -79,6 +80,7 @@ class JsonRows::Worker {
     }
     // A row that is not UTF-8 is malformed, so only escapes can bring in anything unchecked.
     chunk.text = is_ascii(chunk.bytes.view()) ? TextQuality::ascii : TextQuality::utf8;
+    all_utf8_ = chunk.text == TextQuality::ascii || is_utf8(chunk.bytes.view());
     has_escapes_ = chunk.bytes.view().contains('\\');
   }
 
@@ -88,11 +90,20 @@ class JsonRows::Worker {
     const std::size_t row = chunk_->rows();
     invariant(row < chunk_->rows_max, "a chunk has no more records than lines");
     chunk_->origins.push_back({line, text});
+    if ((all_utf8_ || is_utf8(text)) && stencil_.read(text, *chunk_, row)) return true;
     ++rows_;
     fault_.clear();
+    holes_.clear();
     if (const error_code fault = read_object(text, line, row); fault != simdjson::SUCCESS && fault_.empty())
       fault_ = describe(fault);
-    if (fault_.empty()) return any_object = true;
+    if (fault_.empty()) {
+      const auto is_nested = [](const JsonStencil::Hole& hole) {
+        return hole.token == "{" || hole.token == "[";
+      };
+      if (std::ranges::any_of(holes_, is_nested)) holes_.clear();
+      stencil_.cut_from(text, holes_);
+      return any_object = true;
+    }
     chunk_->malformed.push_back({static_cast<std::uint32_t>(row), fault_});
     return false;
   }
@@ -136,9 +147,11 @@ class JsonRows::Worker {
       Key& key = order_[position++];
       if (!key.known || key.escaped != field.escaped_key())
         if (const error_code fault = find_column(field, key, {line, position})) return fault;
+      const std::string_view token = without_trailing_space(field.value().raw_json_token());
+      holes_.push_back({token, key.column});
       if (const error_code fault = key.column == ColumnNames::none
                                        ? verify(field.value(), 2)
-                                       : read_cell(field.value(), key.column, row))
+                                       : read_cell(field.value(), token, key.column, row))
         return fault;
     }
     return document.at_end() ? simdjson::SUCCESS : simdjson::TRAILING_CONTENT;
@@ -165,12 +178,11 @@ class JsonRows::Worker {
     return simdjson::SUCCESS;
   }
 
-  error_code read_cell(json::value value, std::size_t column, std::size_t row) {
+  error_code read_cell(json::value value, std::string_view text, std::size_t column, std::size_t row) {
     if (std::exchange(filled_in_[column], rows_) == rows_) {
       fault_ = fmt::format("the row has {} twice", columns_.name(column));
       return simdjson::TAPE_ERROR;
     }
-    std::string_view text = without_trailing_space(value.raw_json_token());
     CellForm form = CellForm::number;
     if (text.starts_with('"')) {
       form = CellForm::string;
@@ -211,6 +223,9 @@ class JsonRows::Worker {
   std::vector<std::uint64_t> filled_in_;  // for each column, the last row that had it
   std::uint64_t rows_ = 0;
   Chunk* chunk_ = nullptr;
+  JsonStencil stencil_;
+  std::vector<JsonStencil::Hole> holes_;  // of the row that is being parsed
+  bool all_utf8_ = false;
   bool has_escapes_ = false;
   std::string fault_;
 };

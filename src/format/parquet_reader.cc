@@ -1,4 +1,4 @@
-#include "format/parquet_reader.h"
+#include "format/formats.h"
 
 #include <arrow/buffer.h>
 #include <arrow/io/interfaces.h>
@@ -10,9 +10,11 @@
 #include <parquet/exception.h>
 
 #include <algorithm>
-
+#include <deque>
+#include <future>
 #include <ranges>
 #include <utility>
+
 #include "base/json.h"
 #include "base/text.h"
 #include "base/unicode.h"
@@ -67,8 +69,12 @@ class ArrowFile final : public arrow::io::RandomAccessFile {
 
 // Counts only its own allocations against its limit.
 struct BoundedPool {
-  explicit BoundedPool(std::size_t limit)
-      : counted(arrow::system_memory_pool()), capped(&counted, static_cast<std::int64_t>(limit)) {}
+  explicit BoundedPool(std::size_t bytes)
+      : limit(static_cast<std::int64_t>(bytes)),
+        counted(arrow::system_memory_pool()),
+        capped(&counted, limit) {}
+
+  std::int64_t limit;
 
   arrow::ProxyMemoryPool counted;
   arrow::CappedMemoryPool capped;
@@ -77,6 +83,8 @@ struct BoundedPool {
 struct Decoded {
   std::shared_ptr<BoundedPool> pool;  // which must outlive the batch
   std::shared_ptr<arrow::RecordBatch> batch;
+  std::int64_t first_line;
+  std::uint64_t file_position;
 };
 
 void collect_leaves(const parquet::arrow::SchemaField& field, std::vector<int>& leaves) {
@@ -107,7 +115,8 @@ class ParquetReader final : public Reader {
       : pool_(std::make_shared<BoundedPool>(std::max(request.resources.sixteenths(6), 2 * record_bytes_max))),
         file_(std::make_shared<ArrowFile>(request.file, pool_->capped)),
         file_size_(request.file.size()),
-        column_count_(request.columns.size()) {
+        column_count_(request.columns.size()),
+        reads_ahead_(request.resources.workers() > 1 && file_size_ > mebibyte) {
     if (file_size_ == 0) throw empty_file();
     parquet::ReaderProperties properties(&pool_->capped);
     properties.enable_buffered_stream();
@@ -138,19 +147,18 @@ class ParquetReader final : public Reader {
   }
 
   bool cut(Chunk& chunk) override {
-    const auto metadata = reader_->parquet_reader()->metadata();
-    for (; group_ < metadata->num_row_groups(); ++group_, batches_.reset(), given_ = 0) {
-      auto batch = next_batch();
-      if (!batch) continue;
-      chunk.first_line = std::exchange(line_, line_ + batch->num_rows());
-      chunk.file_position = file_size_ * static_cast<std::uint64_t>(group_) /
-                            static_cast<std::uint64_t>(metadata->num_row_groups());
-      chunk.decoded = std::make_shared<const Decoded>(pool_, std::move(batch));
-      return true;
+    if (ready_.empty()) {
+      ready_ = coming_.valid() ? coming_.get() : decode_some();
+      if (ready_.empty()) return false;
+      // A page is decompressed in one go, for which the other threads should not have to wait.
+      if (reads_ahead_ && pool_->counted.bytes_allocated() < pool_->limit / 4)
+        coming_ = std::async(std::launch::async, &ParquetReader::decode_some, this);
     }
-    if (line_ - 1 != metadata->num_rows())
-      verify(arrow::Status::Invalid("it has other rows than it announces"));
-    return false;
+    chunk.first_line = ready_.front().first_line;
+    chunk.file_position = ready_.front().file_position;
+    chunk.decoded = std::make_shared<const Decoded>(std::move(ready_.front()));
+    ready_.pop_front();
+    return true;
   }
 
   void scan(Chunk& chunk, std::size_t /*worker*/) override {
@@ -161,6 +169,29 @@ class ParquetReader final : public Reader {
   [[nodiscard]] Outline outline() const override { return outline_; }
 
  private:
+  std::deque<Decoded> decode_some() {
+    const auto metadata = reader_->parquet_reader()->metadata();
+    std::deque<Decoded> some;
+    constexpr std::size_t batches_max = 32;
+    while (group_ < metadata->num_row_groups()) {
+      auto batch = next_batch();
+      if (!batch) {
+        ++group_;
+        batches_.reset();
+        given_ = 0;
+        continue;
+      }
+      const std::int64_t first_line = std::exchange(line_, line_ + batch->num_rows());
+      some.emplace_back(pool_, std::move(batch), first_line,
+                        file_size_ * static_cast<std::uint64_t>(group_) /
+                            static_cast<std::uint64_t>(metadata->num_row_groups()));
+      if (some.size() == batches_max || pool_->counted.bytes_allocated() > pool_->limit / 4) return some;
+    }
+    if (line_ - 1 != metadata->num_rows())
+      verify(arrow::Status::Invalid("it has other rows than it announces"));
+    return some;
+  }
+
   void verify(const arrow::Status& status) const {
     if (file_->outage) throw Error(*file_->outage);
     if (status.IsOutOfMemory())
@@ -218,6 +249,10 @@ class ParquetReader final : public Reader {
   std::int64_t read_ = 0;   // rows of the group that `batches_` has read
   std::int64_t given_ = 0;  // and that chunks have been given
   std::int64_t line_ = 1;
+
+  bool reads_ahead_;
+  std::deque<Decoded> ready_;
+  std::future<std::deque<Decoded>> coming_;  // last, as its destructor waits for a thread that uses the rest
 };
 
 }  // namespace

@@ -1,4 +1,3 @@
-// The list of formats.
 #include "format/reader.h"
 
 #include <algorithm>
@@ -6,25 +5,11 @@
 
 #include "base/error.h"
 #include "base/text.h"
-#include "format/avro_reader.h"
-#include "format/csv_reader.h"
-#include "format/json_reader.h"
-#include "format/parquet_reader.h"
+#include "format/formats.h"
 #include "format/text_cutter.h"
-#include "format/xlsx_reader.h"
 
 namespace elek {
 namespace {
-
-struct Format {
-  std::string_view name;  // also an ending
-  std::unique_ptr<Reader> (*open)(const ReadRequest&);
-};
-
-constexpr std::array formats{Format{"csv", open_csv},           Format{"tsv", open_csv},
-                             Format{"json", open_json},         Format{"jsonl", open_json_lines},
-                             Format{"ndjson", open_json_lines}, Format{"parquet", open_parquet},
-                             Format{"xlsx", open_xlsx},         Format{"avro", open_avro}};
 
 // For standard input, and names whose ending says nothing.
 std::string_view format_by_content(const ReadRequest& request) {

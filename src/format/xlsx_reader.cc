@@ -1,4 +1,4 @@
-#include "format/xlsx_reader.h"
+#include "format/formats.h"
 
 #include <fmt/format.h>
 

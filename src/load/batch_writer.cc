@@ -85,26 +85,58 @@ void BatchOutcome::add_to(Report& report, TableReport& result) const {
   result.batches.unchanged += kind == Kind::unchanged ? 1 : 0;
 }
 
-std::unique_ptr<Transaction> BatchWriter::begin() {
-  auto transaction = to.store.write_table(to.table.settings.subject.target);
-  ledger::verify_current(*transaction, to.table.entry);
+bool BatchWriter::enter(Transaction& transaction) {
+  ledger::verify_current(transaction, to.table.entry);
   batch.generation = to.table.entry.generation;
   if (judged_ != nullptr) {
     batch.header = judged_->sifted.header;
     batch.marks_in_doubt = judged_->sifted.marks_in_doubt;
   }
-  return open(*transaction) ? std::move(transaction) : nullptr;
+  return open(transaction);
+}
+
+std::unique_ptr<Transaction> BatchWriter::begin() {
+  auto transaction = to.store.write_table(to.table.settings.subject.target);
+  return enter(*transaction) ? std::move(transaction) : nullptr;
+}
+
+bool BatchWriter::seal(Transaction& transaction, BatchOutcome& outcome) {
+  if (!source_unchanged()) return false;
+  if (judged_ != nullptr && release == nullptr) outcome.checks = judged_->sifted.checks;
+  if (outcome.hold) outcome.hold->of_topic = batch.of_topic();
+  ledger::record_checks(transaction, to.run_id, outcome.checks);
+  stop_if_interrupted();
+  return true;
+}
+
+void BatchWriter::announce(const BatchOutcome& outcome) const {
+  to.session.observer.notice(batch_notice(outcome, to.table.settings.subject.name, batch.name));
 }
 
 BatchOutcome BatchWriter::commit(Transaction& transaction, BatchOutcome outcome) {
-  if (!source_unchanged()) return {BatchOutcome::Kind::changing};
-  if (judged_ != nullptr && release == nullptr) outcome.checks = judged_->sifted.checks;
-  ledger::record_checks(transaction, to.run_id, outcome.checks);
-  stop_if_interrupted();
+  if (!seal(transaction, outcome)) return {BatchOutcome::Kind::changing};
   transaction.commit();
-  if (outcome.hold) outcome.hold->of_topic = batch.of_topic();
-  to.session.observer.notice(batch_notice(outcome, to.table.settings.subject.name, batch.name));
+  announce(outcome);
   return outcome;
+}
+
+Merged BatchWriter::merge(Transaction& transaction, MergeScope scope) {
+  watch(scope);
+  Merged merged = apply_intake(transaction, to.table, batch, judged_->intake, judged_->sifted,
+                               std::move(scope), to.session);
+  merged.reasons.add(judged_->sifted.reasons);
+  merged.counts.lost = judged_->lost;
+  return merged;
+}
+
+std::optional<BatchOutcome> BatchWriter::write_within(Transaction& transaction) {
+  if (judged_->sifted.hold || !enter(transaction) || batch.halted_at || hold_before_merge(transaction))
+    return std::nullopt;
+  Merged merged = merge(transaction, {});
+  const bool halts = to.table.settings.on_error == OnError::halt && merged.counts.rejected() != 0;
+  if (halts || hold_after_merge(merged)) return std::nullopt;
+  BatchOutcome outcome = close(transaction, std::move(merged), MergeScope::no_end, {});
+  return seal(transaction, outcome) ? std::optional(std::move(outcome)) : std::nullopt;
 }
 
 std::optional<BatchOutcome> BatchWriter::hold(Hold hold) {
@@ -150,19 +182,15 @@ std::optional<BatchOutcome> BatchWriter::write_up_to(std::int64_t last_line) {
       if (row.fate == Fate::quarantined && row.line >= scope.first_line)
         scope.last_line = std::min(scope.last_line, row.line);
     });
-  watch(scope);
-  Merged merged =
-      apply_intake(*transaction, to.table, batch, judged_->intake, judged_->sifted, scope, to.session);
+  Merged merged = merge(*transaction, scope);
   // Rows meet the store in the order of their keys, so only now is it known which line is the first bad one.
   if (halts && merged.first_rejected.value_or(scope.last_line) < scope.last_line) {
     transaction.reset();
     return write_up_to(*merged.first_rejected);
   }
-  merged.reasons.add(judged_->sifted.reasons);
-  merged.counts.lost = judged_->lost;
   if (auto tripped = hold_after_merge(merged); tripped && release == nullptr)
     return hold_instead(std::move(*tripped));
-  return close(*transaction, std::move(merged), scope.last_line, before);
+  return commit(*transaction, close(*transaction, std::move(merged), scope.last_line, before));
 }
 
 BatchOutcome BatchWriter::close(Transaction& transaction, Merged merged, std::int64_t last_line,
@@ -191,7 +219,7 @@ BatchOutcome BatchWriter::close(Transaction& transaction, Merged merged, std::in
                     batch.name, merged.reasons};
     ledger::stop_batch(transaction, batch, counts, *outcome.hold);
   }
-  return commit(transaction, std::move(outcome));
+  return outcome;
 }
 
 }  // namespace elek

@@ -6,6 +6,7 @@
 // 3. The fates must add up to the rows read, and the source must not have changed, or nothing commits.
 // 4. A held batch rolls all of that back, and records only itself, by the same rules.
 // 5. A halted batch commits up to its first bad row, and a later try starts at that row.
+// 6. Batches may share the transaction of step 2 only if none of them is held or halted.
 #pragma once
 
 #include "load/merger.h"
@@ -67,6 +68,10 @@ class BatchWriter {
   // Each returns nothing if another run has moved the position.
   std::optional<BatchOutcome> write();
   std::optional<BatchOutcome> hold(Hold hold);
+  // Into a transaction that the caller commits, and then announces. Nothing if the batch does not simply
+  // go in; the transaction is then of no more use.
+  std::optional<BatchOutcome> write_within(Transaction& transaction);
+  void announce(const BatchOutcome& outcome) const;
 
  protected:
   // Verifies the position, and opens the batch in the ledger.
@@ -89,6 +94,10 @@ class BatchWriter {
  private:
   // Null if the position has moved.
   std::unique_ptr<Transaction> begin();
+  bool enter(Transaction& transaction);
+  Merged merge(Transaction& transaction, MergeScope scope);
+  // False if the source has changed.
+  bool seal(Transaction& transaction, BatchOutcome& outcome);
   std::optional<BatchOutcome> write_up_to(std::int64_t last_line);
   BatchOutcome close(Transaction& transaction, Merged merged, std::int64_t last_line, Counts counts);
   BatchOutcome commit(Transaction& transaction, BatchOutcome outcome);

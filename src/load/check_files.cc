@@ -24,7 +24,7 @@ void refuse_overwriting_input(const CheckJob& job) {
   std::error_code code;
   for (const std::string& output : {job.accepted, job.rejects})
     for (const std::string& name : job.files)
-      if (std::filesystem::equivalent(output, name, code))
+      if (!output.empty() && std::filesystem::equivalent(output, name, code))
         throw Error(ErrorKind::usage, "this is one of the files to check, so it is not overwritten",
                     {output});
   if (!job.accepted.empty() && job.accepted == job.rejects)

@@ -5,7 +5,6 @@
 #include "base/unicode.h"
 #include "ledger/changes.h"
 #include "load/breaker.h"
-#include "load/pending.h"
 
 namespace elek {
 namespace {
@@ -107,6 +106,62 @@ BatchOutcome FileLoader::load(const SourceFile& file, ledger::FilePosition posit
     if (auto outcome = try_load(file, position)) return std::move(*outcome);
 }
 
+void FileLoader::read_ahead(std::span<const Pending> files,
+                            const std::function<bool(const Pending&)>& is_ready) {
+  constexpr std::size_t files_max = 500;
+  const Resources& resources = to_.session.resources;
+  std::size_t bytes = 0;
+  for (const Pending& pending : files.first(std::min(files.size(), files_max))) {
+    if (pending.why != Pending::Why::may_be_new || pending.position.id != 0 || !is_ready(pending)) return;
+    try {
+      const File opened = settings_.files.folder->open(pending.file.name);
+      if (!ahead_.empty() && opened.size() > resources.sixteenths(1) / 16) return;
+      ahead_.emplace_back(
+          describe(pending.file, digest_for(settings_, opened)),
+          std::make_unique<JudgedFile>(to_.table, to_.table.plan_intake(to_.store, 0), sifter_, &opened,
+                                       pending.file.name, screen_, resources));
+    } catch (const Error& error) {
+      if (error.kind() == ErrorKind::interrupted || (ahead_.empty() && error.kind() != ErrorKind::input))
+        throw;
+      return;  // the file meets its fault again when its turn has come
+    }
+    constexpr std::size_t buffer_bytes = 32 * kibibyte;
+    bytes += ahead_.back().judged->intake.size() + buffer_bytes;
+    if (ahead_.back().judged->sifted.hold || bytes > resources.sixteenths(1) / 2) return;
+  }
+}
+
+std::vector<BatchOutcome> FileLoader::load_together(std::span<const Pending> files,
+                                                    const std::function<bool(const Pending&)>& is_ready) {
+  // The validator is asked only about rows whose turn has come.
+  if (screen_ || !ahead_.empty()) return {};
+  read_ahead(files, is_ready);
+  const std::size_t count = ahead_.size() - (!ahead_.empty() && ahead_.back().judged->sifted.hold ? 1 : 0);
+  if (count < 3) return {};
+
+  std::vector<ledger::FilePosition> positions(count);
+  std::deque<FileWriter> writers;
+  std::vector<BatchOutcome> outcomes;
+  const auto transaction = to_.store.write_table(settings_.subject.target);
+  try {
+    for (std::size_t index = 0; index < count; ++index) {
+      auto outcome = writers
+                         .emplace_back(to_, ahead_[index].batch, files[index].file, positions[index],
+                                       ahead_[index].judged.get())
+                         .write_within(*transaction);
+      if (!outcome) return {};
+      outcomes.push_back(std::move(*outcome));
+    }
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::usage) throw;
+    return {};  // the store refuses a row, and the files before it can still go in
+  }
+  transaction->commit();
+  for (std::size_t index = 0; index < count; ++index) writers[index].announce(outcomes[index]);
+  ahead_.erase(ahead_.begin(), ahead_.begin() + std::ssize(outcomes));
+  return outcomes;
+}
+
 BatchOutcome FileLoader::load_missing(const SourceFile& file, ledger::FilePosition position) {
   JudgedFile judged(to_.table, to_.table.plan_intake(to_.store, 0), sifter_, nullptr, file.name, {},
                     to_.session.resources);
@@ -116,6 +171,12 @@ BatchOutcome FileLoader::load_missing(const SourceFile& file, ledger::FilePositi
 }
 
 std::optional<BatchOutcome> FileLoader::try_load(const SourceFile& file, ledger::FilePosition& position) {
+  while (!ahead_.empty()) {
+    const ReadAhead read = std::move(ahead_.front());
+    ahead_.pop_front();
+    if (read.batch.name == file.name)
+      return FileWriter(to_, read.batch, file, position, read.judged.get()).write();
+  }
   std::optional<File> opened;
   try {
     opened = settings_.files.folder->open(file.name);

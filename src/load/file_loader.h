@@ -1,7 +1,9 @@
 #pragma once
 
+#include <deque>
+
 #include "load/judged_file.h"
-#include "source/folder.h"
+#include "load/pending.h"
 
 namespace elek {
 
@@ -12,12 +14,22 @@ class FileLoader {
   FileLoader(Destination to, Screen screen);
 
   BatchOutcome load(const SourceFile& file, ledger::FilePosition position);
+  // Commits some of the first files in one transaction, and returns an outcome for each. A commit costs
+  // more than a small file does. If it returns none, `load` is next, and uses what has been read.
+  std::vector<BatchOutcome> load_together(std::span<const Pending> files,
+                                          const std::function<bool(const Pending&)>& is_ready);
   // For a manifest whose file has not come.
   BatchOutcome load_missing(const SourceFile& file, ledger::FilePosition position);
   // Loads a stopped batch whatever would hold it. Throws a usage Error if its file now has other bytes.
   BatchOutcome release(const ledger::Batch& stopped, const Release& release);
 
  private:
+  struct ReadAhead {
+    ledger::Batch batch;
+    std::unique_ptr<JudgedFile> judged;
+  };
+
+  void read_ahead(std::span<const Pending> files, const std::function<bool(const Pending&)>& is_ready);
   [[nodiscard]] ledger::Batch describe(const SourceFile& file, std::string digest) const;
   // Nothing if another run has moved the position.
   std::optional<BatchOutcome> try_load(const SourceFile& file, ledger::FilePosition& position);
@@ -26,6 +38,7 @@ class FileLoader {
   const TableSettings& settings_;
   Screen screen_;
   Sifter sifter_;
+  std::deque<ReadAhead> ahead_;
 };
 
 }  // namespace elek

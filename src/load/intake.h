@@ -42,6 +42,11 @@ class Intake final : public ChunkSink {
   // In the order of their lines, with the unverified ones.
   void for_each_rejected(const std::function<void(const Rejected&)>& visit) const;
 
+  // The bytes that it holds, in memory or not.
+  [[nodiscard]] std::size_t size() const {
+    return held_ ? held_->spool.size() + held_->raw.size() + held_->rejected.size() : 0;
+  }
+
  private:
   struct Held {
     explicit Held(const Resources& resources);

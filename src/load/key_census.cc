@@ -6,6 +6,7 @@
 
 #include "base/parallel.h"
 #include "base/unicode.h"
+#include "load/row_hashes.h"
 
 namespace elek {
 
@@ -22,18 +23,15 @@ void KeyCensus::accept(const std::string& name) { readings_.back() = name; }
 void KeyCensus::work(const Chunk& chunk, const Verdict& verdict, std::size_t slot, std::size_t /*worker*/) {
   // Filled apart from its neighbours in memory, which other threads are filling.
   std::vector<RepeatFinder::Entry> entries = std::move(entries_[slot]);
-  entries.clear();
+  std::size_t kept = 0;
+  if (!layout_.keyless()) hash_rows(chunk, layout_, entries);
   const std::uint64_t reading = (readings_.size() - 1) << line_bits;
-  const auto hashed = layout_.slots().first(layout_.key().size() + layout_.compared().size());
-  Buffer packed;
-  for (std::size_t row = 0; row < chunk.rows() && !layout_.keyless(); ++row) {
-    if (verdict.rejected(row)) continue;
-    char* start = packed.room(chunk.packed_size_max(row, hashed));
-    char* key_end = chunk.pack(start, row, layout_.key());
-    entries.push_back(RepeatFinder::Entry::of({start, key_end},
-                                              {key_end, chunk.pack(key_end, row, layout_.compared())},
-                                              reading | static_cast<std::uint64_t>(chunk.origins[row].line)));
+  for (std::size_t row = 0; row < entries.size(); ++row) {
+    entries[kept] = entries[row];
+    entries[kept].label = reading | static_cast<std::uint64_t>(chunk.origins[row].line);
+    kept += verdict.rejected(row) ? 0 : 1;
   }
+  entries.resize(kept);
   entries_[slot] = std::move(entries);
 }
 

@@ -15,11 +15,15 @@ bool is_settled(const SourceFile& file, Micros settle) {
   return settle == 0 || std::abs(now() - file.modified) >= settle;
 }
 
+bool has_its_manifest(const SourceFile& file, const FileSource& source) {
+  if (!source.manifests) return true;
+  const auto manifest = source.manifests->examine(file.name);
+  return manifest && is_settled(*manifest, source.settle.value_or(0));
+}
+
 bool waits_for_its_manifest(const Pending& pending, const TableSettings& table, Report& report) {
   const auto& manifests = table.files.manifests;
-  if (!manifests || pending.why != Pending::Why::may_be_new) return false;
-  const auto manifest = manifests->examine(pending.file.name);
-  if ((manifest && is_settled(*manifest, table.files.settle.value_or(0))) ||
+  if (!manifests || pending.why != Pending::Why::may_be_new || has_its_manifest(pending.file, table.files) ||
       (pending.position.stopped_id == 0 && !has_new_bytes(pending, table)))
     return false;
   report.warn(fmt::format("{} waits for {}, and later files wait for it", pending.file.name,
@@ -89,7 +93,16 @@ void load_files(Destination to, const Interval& interval, TableReport& result) {
   retry_unverified(store, table, validator.screen(), session, result);
   FileLoader loader(to, validator.screen());
   std::vector<const Pending*> restamped;
-  for (const Pending& pending : files) {
+  const auto is_ready = [&](const Pending& pending) {
+    return !all_wait && result.holds.empty() && is_settled(pending.file, source.settle.value_or(0)) &&
+           has_its_manifest(pending.file, source);
+  };
+  for (std::span<const Pending> rest = files; !rest.empty();) {
+    const std::vector<BatchOutcome> together = loader.load_together(rest, is_ready);
+    for (const BatchOutcome& outcome : together) outcome.add_to(session.report, result);
+    const Pending& pending = rest.front();
+    rest = rest.subspan(std::max(together.size(), 1UZ));
+    if (!together.empty()) continue;
     all_wait =
         all_wait || !result.holds.empty() || waits_for_its_manifest(pending, table.settings, session.report);
     const bool waits = all_wait || (pending.why != Pending::Why::reread &&

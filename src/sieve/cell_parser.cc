@@ -120,8 +120,8 @@ void CellParser::parse_numbers(Cells& cells, Chunk& chunk, Verdict& verdict) con
     quick::Fixed fixed{};
     if (!quick::read_fixed(text, fixed) || (fixed.decimals != 0 && mark == DecimalMark::comma)) return false;
     if (fixed.decimals != 0 && mark != DecimalMark::point) {
-      const std::string_view digits = text.substr(text[0] == '-' ? 1 : 0);
-      const bool may_be_thousands = fixed.decimals == 3 && digits.size() <= 7 && digits[0] != '0';
+      const std::size_t sign = text[0] == '-' ? 1 : 0;
+      const bool may_be_thousands = fixed.decimals == 3 && text.size() - sign <= 7 && text[sign] != '0';
       if (may_be_thousands && mark == DecimalMark::in_doubt) return false;
       (may_be_thousands ? verdict.marks.unsure_point : verdict.marks.point) = true;
     }

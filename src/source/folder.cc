@@ -48,14 +48,15 @@ std::vector<std::string> expand_arguments(const std::vector<std::string>& argume
   for (const std::string& argument : arguments) {
     const std::size_t before = names.size();
     std::error_code code;
-    if (argument.starts_with("s3://")) {
-      auto pattern = FilePattern::compile(argument);
-      if (!pattern) throw Error(ErrorKind::usage, pattern.error(), {argument});
-      for (SourceFile& file : open_s3_folder(std::move(*pattern))->list().files)
-        names.push_back(std::move(file.name));
-    } else if (argument == "-" || std::filesystem::exists(argument, code)) {
+    if (argument == "-" || std::filesystem::exists(argument, code)) {
       names.push_back(argument);
+      continue;
     }
+    // No shell expands a pattern on S3, or one with more files than a command line holds.
+    auto pattern = FilePattern::compile(argument);
+    if (!pattern) throw Error(ErrorKind::usage, pattern.error(), {argument});
+    for (SourceFile& file : open_folder(std::move(*pattern), {})->list().files)
+      names.push_back(std::move(file.name));
     if (names.size() == before) throw Error(ErrorKind::usage, "there is no such file", {argument});
   }
   return names;

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <array>
+#include <bit>
 #include <cstdint>
 #include <string_view>
 
@@ -12,41 +13,43 @@
 
 namespace elek::quick {
 
-// Four to eight digits at once: two loads that overlap, and three multiplications.
-inline bool read_word_of_digits(std::string_view text, std::uint64_t& number) {
-  constexpr std::uint64_t each = 0x0101'0101'0101'0101;
-  const auto gap = static_cast<unsigned>(8 * (8 - text.size()));
-  const auto four = [&](std::size_t at) {
-    return std::uint64_t{load<std::uint32_t>(text.begin() + at) ^ 0x3030'3030U};
+constexpr std::uint64_t each_byte = 0x0101'0101'0101'0101;
+
+// One to eight characters as the last bytes of a word, each less '0'. The loads overlap, so that no
+// branch depends on the exact length.
+[[gnu::always_inline]] inline std::uint64_t word_of(std::string_view text) {
+  const auto part = [&]<typename T>(std::size_t at, T zeros) {
+    return (std::uint64_t{load<T>(text.begin() + at)} ^ zeros) << (8 * (8 - text.size() + at));
   };
-  const std::uint64_t digits = (four(0) << gap) | (four(text.size() - 4) << 32U);
+  constexpr std::uint8_t zero = '0';
+  return text.size() >= 4 ? part(0, 0x3030'3030U) | part(text.size() - 4, 0x3030'3030U)
+                          : part(0, zero) | part(text.size() / 2, zero) | part(text.size() - 1, zero);
+}
+
+// Eight digits in three multiplications.
+[[gnu::always_inline]] inline bool read_word(std::uint64_t digits, std::uint64_t& number) {
   number = ((digits * 10) + (digits >> 8U)) & 0x00ff'00ff'00ff'00ff;
   number = ((number * 100) + (number >> 16U)) & 0x0000'ffff'0000'ffff;
   number = ((number * 10'000) + (number >> 32U)) & 0xffff'ffff;
-  return ((digits | (digits + (6 * each))) & (0xf0 * each)) == 0;
+  return ((digits | (digits + (6 * each_byte))) & (0xf0 * each_byte)) == 0;
 }
 
 // Up to 18 digits, so that nothing overflows.
-inline bool read_digits(std::string_view text, std::int64_t& number) {
+[[gnu::always_inline]] inline bool read_digits(std::string_view text, std::int64_t& number) {
   if (text.empty() || text.size() > 18) return false;
-  const std::size_t head =
-      text.size() < 4 ? text.size() : text.size() - std::min<std::size_t>(text.size(), 8);
+  const std::size_t head = ((text.size() - 1) % 8) + 1;
   std::uint64_t sum = 0;
-  bool other = false;
-  for (const char c : text.substr(0, head)) {
-    const unsigned digit = static_cast<unsigned char>(c) - unsigned{'0'};
-    other |= digit > 9;
-    sum = (sum * 10) + digit;
-  }
-  if (std::uint64_t tail = 0; head < text.size()) {
-    other |= !read_word_of_digits(text.substr(head), tail);
-    sum = (sum * 100'000'000) + tail;
+  bool fits = read_word(word_of({text.begin(), head}), sum);
+  for (std::size_t at = head; at < text.size(); at += 8) {
+    std::uint64_t more = 0;
+    fits &= read_word(word_of({text.begin() + at, 8}), more);
+    sum = (sum * 100'000'000) + more;
   }
   number = static_cast<std::int64_t>(sum);
-  return !other;
+  return fits;
 }
 
-inline bool read_integer(std::string_view text, std::int64_t& number) {
+[[gnu::always_inline]] inline bool read_integer(std::string_view text, std::int64_t& number) {
   const bool negative = text.starts_with('-');
   if (!read_digits(text.substr(negative ? 1 : 0), number)) return false;
   if (negative) number = -number;
@@ -60,20 +63,32 @@ struct Fixed {
 };
 
 // [-]digits[.digits], at most 15 of them.
-inline bool read_fixed(std::string_view text, Fixed& fixed) {
+[[gnu::always_inline]] inline bool read_fixed(std::string_view text, Fixed& fixed) {
   const bool negative = text.starts_with('-');
   text.remove_prefix(negative ? 1 : 0);
   if (text.empty() || text.size() > 15) return false;
-  fixed = {0, 0};
-  for (std::size_t index = 0; index < text.size(); ++index) {
-    const char c = text[index];
-    if (c >= '0' && c <= '9') {
-      fixed.digits = (fixed.digits * 10) + (c - '0');
-    } else if (c == '.' && fixed.decimals == 0 && index > 0 && index + 1 < text.size()) {
-      fixed.decimals = static_cast<int>(text.size() - index - 1);
-    } else {
-      return false;
+  if (text.size() <= 8) {
+    std::uint64_t word = word_of(text);
+    const std::uint64_t others = word ^ (('.' ^ '0') * each_byte);
+    const std::uint64_t points = (others - each_byte) & ~others & (0x80 * each_byte);
+    fixed.decimals = 0;
+    if (points != 0) {
+      // The digits before the first point move up into its place.
+      const auto before = static_cast<unsigned>(std::countr_zero(points)) - 7;
+      fixed.decimals = 7 - static_cast<int>(before / 8);
+      if (fixed.decimals == 0 || text[0] == '.') return false;
+      word = (word & (~0xffULL << before)) | ((word & ~(~0ULL << before)) << 8U);
     }
+    if (!read_word(word, word)) return false;
+    fixed.digits = static_cast<std::int64_t>(word);
+  } else {
+    const std::size_t point = std::min(text.find('.'), text.size());
+    std::int64_t fraction = 0;
+    if (!read_digits(text.substr(0, point), fixed.digits) ||
+        (point < text.size() && !read_digits(text.substr(point + 1), fraction)))
+      return false;
+    fixed.decimals = static_cast<int>(text.size() - std::min(point + 1, text.size()));
+    fixed.digits = (fixed.digits * static_cast<std::int64_t>(power_of_ten(fixed.decimals))) + fraction;
   }
   if (negative) fixed.digits = -fixed.digits;
   return true;
@@ -82,10 +97,9 @@ inline bool read_fixed(std::string_view text, Fixed& fixed) {
 // Checks eight characters against a shape such as "00:00:00" at once, and leaves in each byte the
 // number formed by its digit and the next.
 inline bool read_pairs(const char* text, const char* shape, std::uint64_t separators, std::uint64_t& pairs) {
-  constexpr std::uint64_t each = 0x0101'0101'0101'0101;
   const std::uint64_t digits = load<std::uint64_t>(text) ^ load<std::uint64_t>(shape);
   pairs = (digits * 10) + (digits >> 8U);
-  return (((digits | (digits + (6 * each))) & (0xf0 * each)) | (digits & separators)) == 0;
+  return (((digits | (digits + (6 * each_byte))) & (0xf0 * each_byte)) | (digits & separators)) == 0;
 }
 
 constexpr int byte_at(std::uint64_t word, unsigned index) {
@@ -97,15 +111,15 @@ class DateReader {
  public:
   bool read(const char* text, std::int64_t& days) {
     if (load<std::uint64_t>(text) != month_text_ && !enter_month(text)) return false;
-    std::int64_t day_of_month = 0;
-    if (!read_digits({text + 8, 2}, day_of_month) || day_of_month < 1 || day_of_month > month_length_)
-      return false;
+    const int units = text[9] - '0';
+    const int day_of_month = ((text[8] - '0') * 10) + units;
+    if (units < 0 || units > 9 || day_of_month < 1 || day_of_month > month_length_) return false;
     days = month_start_ + day_of_month - 1;
     return true;
   }
 
  private:
-  bool enter_month(const char* text) {
+  [[gnu::noinline]] bool enter_month(const char* text) {
     std::uint64_t pairs = 0;
     if (!read_pairs(text, "0000-00-", 0xff00'00ff'0000'0000, pairs)) return false;
     const int year = (byte_at(pairs, 0) * 100) + byte_at(pairs, 2);
@@ -126,7 +140,8 @@ class DateReader {
 };
 
 // YYYY-MM-DD[ T]HH:MM:SS[.f to .ffffff][Z]
-inline bool read_timestamp(std::string_view text, DateReader& dates, Micros& moment, bool& in_utc) {
+[[gnu::always_inline]] inline bool read_timestamp(std::string_view text, DateReader& dates, Micros& moment,
+                                                  bool& in_utc) {
   std::int64_t days = 0;
   std::uint64_t pairs = 0;
   if (text.size() < 19 || (text[10] != ' ' && text[10] != 'T') || !dates.read(text.begin(), days) ||

@@ -1,8 +1,5 @@
 #include "spool/repeats.h"
 
-#define XXH_INLINE_ALL
-#include <xxhash.h>
-
 #include <algorithm>
 #include <bit>
 #include <string>
@@ -10,6 +7,7 @@
 
 #include "base/buffer.h"
 #include "base/parallel.h"
+#include "base/quick_hash.h"
 
 namespace elek {
 namespace {
@@ -66,8 +64,9 @@ class FirstEntries {
 }  // namespace
 
 Entry Entry::of(std::string_view key, std::string_view content, std::uint64_t label) {
-  const XXH128_hash_t hash = XXH3_128bits(key.begin(), key.size());
-  return {hash.high64, hash.low64, content.empty() ? 0 : XXH3_64bits(content.begin(), content.size()), label};
+  const auto hash = quick_hash_128(key);
+  return {static_cast<std::uint64_t>(hash >> 64U), static_cast<std::uint64_t>(hash), quick_hash(content, 0),
+          label};
 }
 
 // The gap between staging blocks keeps them from sharing one set of the cache.

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <cstring>
+#include <numeric>
 #include <utility>
 
 #include "base/interrupt.h"
@@ -35,7 +36,7 @@ bool precedes(const char* first, const char* second) {
 
 char* Spool::Writer::room(std::size_t row_size_max) {
   const std::size_t size = sizeof(Record::Header) + row_size_max;
-  if (records_.size() + size + (count_ * sizeof(Entry)) > capacity_) flush();
+  if (records_.size() + size + (2 * count_ * sizeof(Entry)) > capacity_) flush();
   // Past a small input, take the whole buffer at once instead of copying it as it grows.
   const bool large = records_.size() > block_bytes && records_.size() + size < capacity_;
   return records_.room(large ? capacity_ - records_.size() : size) + sizeof(Record::Header);
@@ -52,6 +53,34 @@ void Spool::Writer::add(Record::Header header, std::string_view row) {
   add(header);
 }
 
+// Deals the entries into buckets by the leading bits in which they differ, until few are left in each.
+void Spool::Writer::sort(std::span<Entry> entries, std::span<Entry> spare) {
+  const auto prefix = [](const Entry& entry) { return (Prefix{entry.high} << 64U) | entry.low; };
+  Prefix differing = 0;
+  if (entries.size() > 24)
+    for (const Entry& entry : entries) differing |= prefix(entry) ^ prefix(entries[0]);
+  if (differing == 0) {
+    std::ranges::sort(entries, [&](const Entry& a, const Entry& b) {
+      return prefix(a) != prefix(b) ? prefix(a) < prefix(b) : precedes(a.record, b.record);
+    });
+    return;
+  }
+  const int bits = std::min(static_cast<int>(std::bit_width(entries.size())), 11);
+  const int shift = std::max(static_cast<int>(std::bit_width(differing)) - bits, 0);
+  std::vector<std::uint32_t> ends(1UZ << bits);
+  const auto bucket = [&](const Entry& entry) {
+    return static_cast<std::size_t>(prefix(entry) >> shift) & (ends.size() - 1);
+  };
+  for (const Entry& entry : entries) ++ends[bucket(entry)];
+  std::exclusive_scan(ends.begin(), ends.end(), ends.begin(), 0U);
+  for (const Entry& entry : entries) spare[ends[bucket(entry)]++] = entry;
+  std::copy_n(spare.begin(), entries.size(), entries.begin());
+  for (std::size_t start = 0; const std::size_t end : ends) {
+    if (end - start > 1) sort(entries.subspan(start, end - start), spare);
+    start = end;
+  }
+}
+
 void Spool::Writer::flush() {
   if (count_ == 0) return;
   Run run{spool_->tape_.reserve(records_.size()), 0};
@@ -63,10 +92,8 @@ void Spool::Writer::flush() {
                         record.bytes().begin()});
     run.largest_record = std::max(run.largest_record, record.size());
   });
-  std::ranges::sort(entries_, [](const Entry& a, const Entry& b) {
-    if (a.high != b.high) return a.high < b.high;
-    return a.low != b.low ? a.low < b.low : precedes(a.record, b.record);
-  });
+  spare_.resize(count_);
+  sort(entries_, spare_);
 
   Buffer block;
   std::uint64_t offset = run.extent.offset;
@@ -88,6 +115,12 @@ Spool::Spool(std::size_t memory, std::size_t writers) : memory_(memory), tape_(m
   const std::size_t capacity = std::min(memory / 2 / writers, 32 * mebibyte);
   writers_.reserve(writers);
   while (writers_.size() < writers) writers_.emplace_back(*this, capacity);
+}
+
+std::size_t Spool::size() const {
+  std::size_t size = tape_.size();
+  for (const Writer& writer : writers_) size += writer.records_.size();
+  return size;
 }
 
 std::size_t Spool::buffer_for(const Run& run) { return std::max(run.largest_record, 16 * kibibyte); }

@@ -39,6 +39,7 @@ class Spool {
       const char* record;
     };
 
+    static void sort(std::span<Entry> entries, std::span<Entry> spare);
     void flush();
 
     Spool* spool_;
@@ -46,6 +47,7 @@ class Spool {
     Buffer records_;
     std::size_t count_ = 0;
     std::vector<Entry> entries_;
+    std::vector<Entry> spare_;
   };
 
   class Reader {
@@ -78,6 +80,9 @@ class Spool {
   };
 
   Spool(std::size_t memory, std::size_t writers);
+
+  // Of all records, in bytes.
+  [[nodiscard]] std::size_t size() const;
 
   // For one thread at a time.
   Writer& writer(std::size_t index) { return writers_[index]; }

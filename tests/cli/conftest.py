@@ -1,10 +1,11 @@
 import os
+from collections import Counter
 
 import broker
 import postgres
 import pytest
 
-pytest.register_assert_rewrite("project")
+pytest.register_assert_rewrite("project", "history")
 
 from project import Project  # noqa: E402
 from servers import Service  # noqa: E402
@@ -12,11 +13,25 @@ from stores import Duckdb, Postgres, Sqlite  # noqa: E402
 from topics import Topic  # noqa: E402
 
 
+def pytest_addoption(parser):
+    parser.addoption("--histories", type=int, default=8, help="how many troubled histories each store gets")
+
+
+def pytest_terminal_summary(terminalreporter):
+    notes = [note for report in terminalreporter.stats.get("passed", []) for note in report.user_properties]
+    if faults := Counter(value for name, value in notes if name == "fault"):
+        terminalreporter.line(
+            "Faults that struck: " + ", ".join(f"{n} {kind}" for kind, n in sorted(faults.items()))
+        )
+
+
 def pytest_generate_tests(metafunc):
     """A test that has a project runs on every store, unless it is marked with `stores`."""
     if "store_kind" in metafunc.fixturenames:
         chosen = metafunc.definition.get_closest_marker("stores")
         metafunc.parametrize("store_kind", chosen.args if chosen else ["sqlite", "postgres", "duckdb"])
+    if "soak_seed" in metafunc.fixturenames:
+        metafunc.parametrize("soak_seed", range(metafunc.config.getoption("histories")))
 
 
 @pytest.fixture(scope="session")

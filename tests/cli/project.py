@@ -185,6 +185,21 @@ class Project:
         assert "Sanitizer" not in done.stderr and "runtime error" not in done.stderr, done.stderr
         return Result(done)
 
+    def fail_at(self, step, mode, *words, exit):
+        """Runs a command under tests/fault_injector.cc. Returns whether it got as far as that step."""
+        fired, plain = self.folder / "fired", self.env
+        fired.unlink(missing_ok=True)
+        self.env = plain | {
+            "LD_PRELOAD": str(ELEK.with_name("libfault_injector.so")),
+            "TMPDIR": str(self.folder),  # a kill leaves DuckDB's scratch folder behind
+            "FAULT_STEP": str(step),
+            "FAULT_MODE": mode,
+            "FAULT_FIRED": str(fired),
+        }
+        self.elek(*words, exit=exit)
+        self.env = plain
+        return fired.exists()
+
     def run(self, *words, **options):
         return self.elek("run", *words, **options)
 

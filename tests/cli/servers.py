@@ -75,6 +75,8 @@ class Relay(BaseRequestHandler):
     def handle(self):
         cutter, client = self.server, self.request
         with socket.create_connection(("127.0.0.1", cutter.target)) as server, suppress(ConnectionError):
+            for end in client, server:
+                end.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
             while piece := (sender := select.select([client, server], [], [])[0][0]).recv(65536):
                 if sender is client and cutter.marker in piece:
                     cutter.count -= 1

@@ -6,7 +6,7 @@ import shutil
 import signal
 
 import pytest
-from project import ELEK, Project, col, key, lines
+from project import Project, col, key, lines
 from stores import Duckdb, Sqlite
 
 pytestmark = [pytest.mark.release_only, pytest.mark.stores("sqlite")]
@@ -43,18 +43,7 @@ def state(p):
 
 
 def fail_at(p, step, mode, *flags):
-    """Whether the run got as far as that step."""
-    fired = p.folder / "fired"
-    p.env = {
-        "LD_PRELOAD": str(ELEK.with_name("libfault_injector.so")),
-        "TMPDIR": str(p.folder),  # a kill leaves DuckDB's scratch folder behind
-        "FAULT_STEP": str(step),
-        "FAULT_MODE": mode,
-        "FAULT_FIRED": str(fired),
-    }
-    p.run(*flags, exit=(0, -signal.SIGKILL if mode in ("kill", "power") else 3))
-    p.env = {}
-    return fired.exists()
+    return p.fail_at(step, mode, "run", *flags, exit=(0, -signal.SIGKILL if mode in ("kill", "power") else 3))
 
 
 def stages_of(template):

@@ -1,90 +1,59 @@
-"""Random histories of files, re-sends, holds, releases, replays and outages, against the plain model."""
+"""Seeded histories equal the plain model, also when faults strike. `make soak` draws many more of those."""
 
-import random
+import signal
+from urllib.parse import urlsplit
 
 import pytest
-from plain_model import BAD, Model
-from project import col, key, lines
+from history import History
+from servers import Cutter
 
 pytestmark = pytest.mark.release_only
 
+FAULTS = {
+    "sqlite": ["once", "lasting", "full", "kill", "power", "power", "race"],
+    "duckdb": ["once", "lasting", "full", "kill", "kill", "race"],
+    "postgres": ["cut", "cut", "cut", "lasting", "kill", "race"],
+}
+# About as many reads, writes and syncs as a command makes.
+STEPS = {"sqlite": 90, "duckdb": 20, "postgres": 6}
 
-class History:
-    def __init__(self, p, validator, seed):
-        self.p, self.validator, self.files = p, validator, {}
-        self.chance = chance = random.Random(seed)
-        keyed = chance.random() < 0.75
-        on_change = chance.choice(["conflict", "update"]) if keyed else "conflict"
-        versioned = on_change == "update" and chance.random() < 0.5
-        self.model = Model(keyed, on_change, chance.choice(["none", "file", "table"]), versioned, min_rows=3)
-        self.key_type = chance.choice(["integer", "string", "decimal(20,2)"])
-        self.validated = keyed and chance.random() < 0.5
-        self.write_contract()
-        p.pipeline(
-            "in/{date}.csv",
-            on_change=on_change,
-            replace=self.model.replace,
-            ignore=["note"],
-            on_error="breaker",
-            breaker={"max_rejected": "50%", "max_deleted": "50%", "min_rows": self.model.min_rows},
-            **({"version": "n"} if versioned else {}),
-            **({"validator": {"url": validator.url, "retries": 99}} if self.validated else {}),
-        )
 
-    def write_contract(self):
-        n = col("n", "integer", options={"maximum": self.model.maximum})
-        self.p.contract(
-            (key if self.model.keyed else col)("k", self.key_type), col("v"), n, col("note", "integer")
-        )
+class TroubledHistory(History):
+    """Each command first meets a fault, and is then given again."""
 
-    def random_rows(self, most):
-        pick, below = self.chance.choice, self.chance.randrange
-        return [
-            (below(12), pick("aab"), pick([1, 1, 1, 1, 1, 2, 2, 9, BAD]), below(3))
-            for _ in range(below(most))
-        ]
-
-    def send(self):
-        chance, files = self.chance, self.files
-        name = chance.choice([*self.model.held] * 6 + [f"2026-07-0{day}.csv" for day in range(1, 7)])
-        earlier = files.get(name) or chance.choice([*files.values(), []])
-        mutated = [row for row in earlier if chance.random() < 0.8] + self.random_rows(3)
-        files[name] = chance.choice([earlier, mutated, self.random_rows(12)])
-        self.p.write(f"in/{name}", lines("k,v,n,note", *(",".join(map(str, row)) for row in files[name])))
+    def __init__(self, p, validator, seed, note):
+        super().__init__(p, validator, seed)
+        self.note = note
 
     def expect(self, counts, *words, exit=(0, 1, 3)):
-        flags = [
-            "--chunk-size",
-            str(self.chance.choice([1, 30, 9999])),
-            "--threads",
-            str(self.chance.randint(1, 3)),
-        ]
-        if self.chance.random() < 0.2:
-            assert self.p.elek(*words, "--dry-run", exit=exit).counts == counts
-        assert self.p.elek(*words, *flags, exit=exit).counts == counts
-        stored = sorted((int(k), *rest) for k, *rest in self.p.rows("k, v, n, note"))
-        assert stored == sorted(entry.row for entry in self.model.state.table.values())
+        fault = self.chance.choice(FAULTS[self.p.db.kind])
+        # A batch can be released only once.
+        again = (0, 1, 2, 3) if words[0] == "release" else (0, 1, 3)
+        if fault == "race":
+            struck = self.race(words, again)
+        elif fault == "cut":
+            struck = self.cut_the_line(words)
+        else:
+            step = self.chance.randint(1, STEPS[self.p.db.kind])
+            struck = self.p.fail_at(step, fault, *words, exit=(0, 1, 3, -signal.SIGKILL))
+        if struck:
+            self.note("fault", f"{self.p.db.kind} {fault}")
+        if struck and fault != "race":
+            self.p.elek(*words, exit=again if words[0] == "release" else exit)
+        self.verify_table()
 
-    def step(self):
-        chance, model = self.chance, self.model
-        model.outage = self.validated and chance.random() < 0.25
-        self.validator.status = 404 if model.outage else 200
-        for _ in range(chance.randrange(3)):
-            self.send()
-        self.expect(model.run(self.files), "run", exit=model.exit())
+    def race(self, words, exits):
+        for process in [self.p.start(*words) for _ in range(self.chance.randint(2, 3))]:
+            assert process.communicate() and process.returncode in exits
+        return True
 
-        if model.held and chance.random() < 0.4:
-            name = min(model.held)
-            if chance.random() < 0.7:
-                self.expect(model.release(name), "release", name, "--why", "drawn")
-            else:
-                model.discard(name)
-                self.p.elek("discard", name, "--why", "drawn")
-        if model.keyed and chance.random() < 0.3:
-            model.maximum, overwrite = chance.choice([5, 9]), chance.random() < 0.3
-            self.write_contract()
-            counts = model.rejudge(["quarantined", "conflict", "unverified"], overwrite)
-            self.expect(counts, "replay", *["--overwrite"] * overwrite)
+    def cut_the_line(self, words):
+        port = urlsplit(self.p.store).port
+        with Cutter(port, b"", self.chance.randint(1, 120), delivers=self.chance.random() < 0.5) as cutter:
+            store = self.p.store.replace(f":{port}/", f":{cutter.server_address[1]}/")
+            self.p.elek(*words, "--store", store, exit=(0, 1, 3))
+            cutter.shutdown()
+            return cutter.count <= 0
 
 
 @pytest.mark.stores(*["sqlite"] * 4, "postgres", "postgres", "duckdb")
@@ -94,7 +63,12 @@ def test_a_history(p, validator, seed, request):
     history = History(p, validator, request.node.callspec.id)
     for _ in range(10):
         history.step()
-    assert p.status(exit=history.model.exit()).counts == history.model.status()
-    assert p.column("SELECT count(*) FROM elek_quarantine WHERE state = 'open'") == [
-        len(history.model.state.kept)
-    ]
+    history.verify_totals()
+
+
+def test_a_troubled_history(p, validator, soak_seed, request, record_property):
+    history = TroubledHistory(p, validator, request.node.callspec.id, record_property)
+    for _ in range(history.chance.choice([2, 2, 2, 4])):
+        history.step()
+    history.verify_totals()
+    assert p.db.kind != "sqlite" or p.column("PRAGMA integrity_check") == ["ok"]

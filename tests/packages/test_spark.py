@@ -3,6 +3,7 @@
 import json
 import os
 import random
+import re
 import runpy
 import sqlite3
 import subprocess
@@ -159,3 +160,21 @@ def test_the_example_appends_a_day_once(spark, root, shop):
     days = [f"{shop}/incoming/events/2026-06-0{day}.csv" for day in (1, 2, 2)]
     loaded = [append_day(spark, "events.odcs.yaml", day, f"{shop}/lake").fates.loaded for day in days]
     assert loaded[1] > loaded[2] == 0 and spark.read.parquet(f"{shop}/lake").count() == sum(loaded)
+
+
+def test_the_manuals_example_runs(spark, root, shop):
+    example = re.search(r"## Spark\s+```python\n(.*?)```", (root / "docs/python.md").read_text(), re.DOTALL)[
+        1
+    ]
+    first, second = (
+        spark.read.csv(f"{shop}/incoming/events/2026-06-0{day}.csv", header=True) for day in (1, 2)
+    )
+    before = elek.check(first, "events.odcs.yaml")
+    before.accepted.write.parquet(f"{shop}/lake/events")
+    names = {"spark": spark, "df": second}
+    exec(example.replace("lake/", f"{shop}/lake/"), names)
+    assert (
+        spark.read.parquet(f"{shop}/lake/events").count()
+        == before.fates.loaded + names["result"].fates.loaded
+        > before.fates.loaded
+    )

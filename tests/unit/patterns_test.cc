@@ -1,8 +1,10 @@
 #include <gtest/gtest.h>
+#include <re2/re2.h>
 
 #include <algorithm>
 
 #include "contract/pattern.h"
+#include "contract/straight_pattern.h"
 #include "sieve/members.h"
 #include "source/file_pattern.h"
 #include "unit/chance.h"
@@ -27,6 +29,34 @@ TEST(Pattern, MeansWhatItMeansInEcmaScript) {
 TEST(Pattern, WhatNeedsBacktrackingIsRefused) {
   for (const char* pattern : {"a(?=b)", "(?<!a)b", R"((a)\1)", "a{2000}", "(a"})
     EXPECT_FALSE(compile_pattern(pattern)) << pattern;
+}
+
+TEST(StraightPattern, AgreesWithRe2) {
+  int compiled = 0;
+  int matched = 0;
+  for (std::uint64_t seed = 0; seed < 1500; ++seed) {
+    Chance chance(seed);
+    std::string pattern = "^";
+    for (std::size_t pieces = chance.below(6); pieces > 0; --pieces) {
+      pattern +=
+          chance.pick({"a", "a", "[ab]", "[^a]", "\\d", "\\W", "\\.", "[.\\]1-]", "-", "\\$", ".", "a|b"});
+      pattern += chance.pick({"", "", "?", "*", "+", "{2}", "{0}", "{0,2}", "{1,3}", "{2,}", "{0,}", "{0,31}",
+                              "+?", "{,2}", "{01}"});
+    }
+    pattern += '$';
+    const auto straight = StraightPattern::compile(pattern);
+    if (!straight) continue;
+    ++compiled;
+    const RE2 general(pattern);
+    for (int round = 0; round < 60; ++round) {
+      const std::string text = chance.text("aaaab1.-$\n", chance.below(7));
+      ASSERT_EQ(straight->matches(text), RE2::PartialMatch(text, general)) << pattern << " on " << text;
+      matched += straight->matches(text) == true ? 1 : 0;
+    }
+    EXPECT_EQ(straight->matches("é"), std::nullopt);
+  }
+  EXPECT_GT(compiled, 600);
+  EXPECT_GT(matched, 3000);
 }
 
 std::string match(std::string_view glob, std::string_view name) {

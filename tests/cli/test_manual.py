@@ -1,0 +1,262 @@
+"""Runs the manual's examples. Only hosts, ports and absolute paths are changed, to those of the test."""
+
+import json
+import os
+import re
+import shlex
+import shutil
+import socket
+import subprocess
+import urllib.request
+from functools import cache
+
+import jsonschema
+import postgres
+import pytest
+import yaml
+from project import ELEK, ROOT, col, key, lines
+from servers import eventually
+from stores import Postgres
+from topics import Topic
+
+pytestmark = [pytest.mark.stores("sqlite"), pytest.mark.release_only]
+
+PAGES = {path.stem: path.read_text() for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]}
+BLOCKS = [
+    (page, text) for page in PAGES for text in re.findall(r"^```\w*\n(.*?)^```", PAGES[page], re.S | re.M)
+]
+# Each is named by its page and its first words.
+SETTINGS = [
+    ("pipeline", "store:"),
+    ("pipeline", "rules:"),
+    ("models", "models:"),
+    ("mending", "validator:"),
+    ("mending", "consumers:"),
+    ("streams", "sequence:"),
+    ("watching", "lineage:"),
+]
+RUN_ELSEWHERE = {
+    ("README", "make demo"): "test_examples.py and .ci/run",
+    ("README", "$ elek"): "test_examples.py",
+    ("runbook", "$ "): "test_incidents.py",
+    ("streams", "tools/with test"): "test_examples.py, without the pauses",
+    ("python", "import elek"): "tests/packages",
+    ("python", "from elek import spark"): "tests/packages",
+    ("architecture", "source →"): "a diagram",
+}
+NOT_RUN = [("python", "python -m venv")]  # it needs a cluster, and the page says so
+HEADER = "order_id,amount,created_at,updated_at,received_at,shipped_at,status,region,receipt,till"
+ENVIRONMENT = {"PATH": f"{ELEK.parent}:{os.environ['PATH']}"}
+
+
+def block(page, start):
+    (text,) = (text for found, text in BLOCKS if found == page and text.startswith(start))
+    return text
+
+
+def shell(p, script, exit=0):
+    done = subprocess.run(
+        ["sh", "-ec", script],
+        cwd=p.folder,
+        env=os.environ | p.env | ENVIRONMENT,
+        capture_output=True,
+        text=True,
+    )
+    assert done.returncode == exit, script + done.stdout + done.stderr
+    return done.stdout
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
+
+
+def follow(p, command, condition):
+    """Runs a command line that has --follow, until the condition holds."""
+    with p.following(
+        *(word for word in shlex.split(command, comments=True)[2:] if word != "--follow")
+    ) as follower:
+        follower.until(lambda: condition(follower))
+
+
+def serves_metrics(p, command):
+    port, opener = free_port(), urllib.request.build_opener(urllib.request.ProxyHandler({}))
+
+    def served():
+        return b"elek_needs_person" in opener.open(f"http://127.0.0.1:{port}/metrics").read()
+
+    follow(p, command.replace("9464", str(port)), lambda _: eventually(served))
+
+
+@pytest.fixture
+def shop(p):
+    """The README's pipeline, with every column that an example names."""
+    moments = [col(name, "timestamp") for name in HEADER.split(",") if name.endswith("_at")]
+    numbers = col("amount", "decimal(10,2)"), col("receipt", "integer")
+    p.contract(
+        key("order_id", "string"),
+        *numbers,
+        *moments,
+        *map(col, ["status", "region", "till"]),
+        file="orders.odcs.yaml",
+    )
+    p.write("elek.yaml", block("README", "store:"))
+    for day in range(1, 10):
+        moments = ",".join([f"2026-07-0{day} 09:30"] * 4)
+        rows = (f"S-{day}-{n},{n + 5}.50,{moments},paid,north,{day * 20 + n},a" for n in range(20))
+        p.write(f"incoming/2026-07-0{day}.csv", lines(HEADER, *rows))
+    return p
+
+
+def test_every_block_is_run():
+    here = re.findall(r'block\(\s*"(\w+)", "([^"]+)"', (ROOT / "tests/cli/test_manual.py").read_text())
+    known = [*here, *SETTINGS, *RUN_ELSEWHERE, *NOT_RUN]
+    assert [
+        (page, text)
+        for page, text in BLOCKS
+        if not any(page == p and text.startswith(start) for p, start in known)
+    ] == []
+
+
+@cache
+def help_for(words):
+    return subprocess.run([ELEK, *words, "--help"], capture_output=True, text=True, check=True).stdout
+
+
+@pytest.mark.parametrize("page", PAGES)
+def test_commands_and_links_in_the_text_exist(page):
+    for command in re.findall(r"`elek ([a-z][^`]*)`", PAGES[page]):
+        words = tuple(re.match(r"(?:(?:contract|quarantine|incident) (?=[a-z]))?\w+", command)[0].split())
+        assert f"elek {' '.join(words)} " in help_for(words).replace("\n", " "), command
+        assert all(flag in help_for(words) for flag in re.findall(r"--[a-z-]+", command)), command
+    folder = ROOT if page == "README" else ROOT / "docs"
+    for target, anchor in re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)\)", PAGES[page]):
+        assert (folder / target).exists(), target
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", (folder / target).read_text() if target else PAGES[page], re.M)
+            assert anchor in [
+                re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings
+            ]
+
+
+def test_the_readme_drafts_a_pipeline(shop):
+    for name in "elek.yaml", "orders.odcs.yaml":
+        (shop.folder / name).unlink()
+    (shop.folder / "incoming").rename(shop.folder / "data")
+    assert "180 received = 180 loaded" in shell(shop, block("README", "elek init"))
+
+
+def test_the_readme_by_hand(shop):
+    shop.write("orders.odcs.yaml", block("README", "apiVersion"))
+    *commands, following = block("README", "elek check").splitlines()
+    assert all("180 received = 180 loaded" in shell(shop, command) for command in commands)
+    shop.write("incoming/more.csv", lines("order_id,amount", "S-0,1"))
+    follow(shop, following, lambda follower: "1 loaded" in follower.log)
+
+
+@pytest.mark.parametrize(("page", "start"), SETTINGS)
+def test_a_piece_of_a_pipeline(shop, validator, page, start):
+    schema = json.loads(shell(shop, "elek schema"))
+    piece = yaml.safe_load(re.sub(r'https?://[^"]+', validator.url, block(page, start)))
+    document = yaml.safe_load(block("pipeline", "store:"))
+    (document if piece.keys() <= schema["properties"].keys() else document["tables"]["orders"]).update(piece)
+    jsonschema.validate(document, schema)
+    shop.write("elek.yaml", document)
+    shop.env |= {"FRAUD_TOKEN": "token", "WEBHOOK_URL": validator.url}
+    result = shop.run()
+    assert (result.counts, result.json["warnings"]) == ({"loaded": 180}, [])
+    assert bool(validator.requests) == (start in ("validator:", "lineage:"))
+
+
+def test_the_schema_for_editors(shop):
+    shell(shop, block("pipeline", "elek schema"))
+    named = re.match(r"# yaml-language-server: \$schema=(\S+)", (shop.folder / "elek.yaml").read_text())[1]
+    assert json.loads((shop.folder / named).read_text())["title"] == "elek.yaml"
+    assert shop.run().counts == {"loaded": 180}
+
+
+def test_a_german_export(shop):
+    shop.write("export.csv", lines("order_id;Betrag;created_at", "S-1;12,50;01.02.2026"))
+    assert "1 received = 1 loaded" in shell(shop, block("commands", "elek check"))
+
+
+def test_the_json_of_a_run(shop):
+    shown, real = json.loads(block("commands", "{")), shop.run().json
+    assert shown.keys() <= real.keys() and shown["tables"]["orders"].keys() <= real["tables"]["orders"].keys()
+
+
+def test_a_manifest(shop):
+    shop.write("elek.yaml", block("README", "store:") + '      manifest: "{file}.manifest.json"\n')
+    shop.write("incoming/2026-07-01.csv.manifest.json", block("mending", "{").replace("...", "0" * 64))
+    assert shop.run(exit=1).counts == {"halted": 20, "lost": 180}
+
+
+def test_the_quarantine_in_sql(shop):
+    shop.write("incoming/bad.csv", lines("order_id,amount", "S-0,1", "S-1,many"))
+    shop.run("--store", shop.store)
+    assert [(row[1], row[3]) for row in shop.sql(block("store", "-- In PostgreSQL"))] == [(3, "S-1,many")]
+
+
+def test_the_drill(p):
+    shutil.copytree(ROOT / "examples/orders", p.folder, dirs_exist_ok=True)
+    shutil.copytree(p.folder / "resent", p.folder / "incoming", dirs_exist_ok=True)
+    shell(p, block("drill", "elek drill"))
+    assert "unit_x100" in (p.folder / "drill.html").read_text()
+
+
+def test_metrics(shop):
+    once, following = block("watching", "elek run --metrics").splitlines()
+    shell(shop, once.replace("/var/lib/node_exporter/", ""))
+    assert "elek_needs_person" in (shop.folder / "elek.prom").read_text()
+    for command in following, re.search("ExecStart=(.*)", block("install", "[Service]"))[1]:
+        serves_metrics(shop, command)
+
+
+def test_the_line_for_cron_prints_only_on_failure(shop):
+    command = block("install", "15 *").split(maxsplit=5)[5].replace("/srv/shop", ".")
+    assert shell(shop, command) == ""
+    shop.write("incoming/empty.csv", "")
+    assert "is held" in shell(shop, command)
+
+
+def test_the_steps_for_github(shop):
+    shell(
+        shop,
+        "git init -qb main; git remote add origin file://$PWD; git add .;"
+        "git -c user.name=t -c user.email=t@t commit -qm t",
+    )
+    fetch, compare, drill = (step["run"] for step in yaml.safe_load(block("install", "- uses:"))[2:])
+    shell(shop, f"{fetch}; {compare}")
+    assert "silent" in shell(shop, drill, exit=1)
+
+
+@pytest.mark.stores("postgres")
+def test_a_topic(p, brokers):
+    shutil.copy(ROOT / "examples/stream/payments.odcs.yaml", p.folder)
+    topic = Topic(brokers).create(1)
+    settings = (
+        block("streams", "store:")
+        .replace("localhost:9092", brokers)
+        .replace("topic: payments", f"topic: {topic.name}")
+    )
+    p.write("elek.yaml", settings.replace("postgresql://loader@db/shop", p.store))
+    assert p.run().table["lag"] == 0
+    topic.delete()
+
+
+def test_the_rights_in_postgresql(shop):
+    with postgres.for_tests() as server:
+        host, password = f"127.0.0.1:{server.port}", (server.folder / "password").read_text()
+        owner = Postgres(f"postgresql://admin:{password}@{host}/postgres")
+        owner.sql("CREATE ROLE loader LOGIN PASSWORD 'p'; CREATE ROLE monitor LOGIN PASSWORD 'p'")
+        owner.sql(block("postgresql", "GRANT CREATE").replace("shop", owner.name))
+        store = block("postgresql", "store:").replace("db.example.com/shop", f"{host}/{owner.name}")
+        shop.write(
+            "elek.yaml", store.replace("verify-full", "disable") + block("README", "store:").split("\n", 1)[1]
+        )
+        shop.env["PGPASSWORD"] = "p"
+        assert shop.run().counts == {"loaded": 180}
+        owner.sql(block("postgresql", "GRANT USAGE"))
+        assert shop.elek("status", "--store", f"postgresql://monitor@{host}/{owner.name}").counts == {
+            "loaded": 180
+        }

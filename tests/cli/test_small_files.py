@@ -1,0 +1,52 @@
+"""New small files share a transaction, and end as if each had had its own."""
+
+import pytest
+from project import col, key, lines
+
+
+@pytest.fixture(autouse=True)
+def nine_files(p):
+    p.contract(key(), col("v", "integer"))
+    for day in range(1, 10):
+        p.write(f"in/{day}.csv", lines("k,v", f"{day},1", f"{day + 1},1", f"{day + 100},bad"))
+
+
+def batches(p):
+    return p.sql("SELECT batch, state, loaded, duplicate, quarantined FROM elek_batches ORDER BY id")
+
+
+def test_each_is_a_batch_that_sees_the_ones_before_it(p):
+    p.pipeline()
+    assert p.run().counts == {"loaded": 10, "duplicate": 8, "quarantined": 9}
+    assert batches(p) == [
+        (f"in/{day}.csv", "committed", 1 + (day == 1), int(day > 1), 1) for day in range(1, 10)
+    ]
+
+
+@pytest.mark.parametrize("content", ["", "v\n1\n", "k,v\n1,2\n"], ids=["empty", "no key", "all in conflict"])
+def test_the_files_before_a_held_one_go_in(p, content):
+    p.pipeline(on_error="breaker")
+    p.write("in/6.csv", content)
+    assert p.run(exit=1).batches == {"committed": 5, "held": 1, "waiting": 3}
+    assert p.rows("k") == [(k,) for k in range(1, 7)]
+
+
+def test_the_first_bad_row_halts_them(p):
+    p.pipeline(on_error="halt")
+    assert p.run(exit=1).counts == {"loaded": 2, "quarantined": 1}
+
+
+@pytest.mark.stores("sqlite")
+def test_check_expands_a_pattern_itself(p):
+    assert p.elek("check", "t.odcs.yaml", "in/*.csv", exit=1).counts == {
+        "loaded": 10,
+        "duplicate": 8,
+        "quarantined": 9,
+    }
+    assert "no such file" in p.elek("check", "t.odcs.yaml", "in/*.tsv", exit=2).stderr
+
+
+@pytest.mark.stores("sqlite")
+def test_a_name_that_is_too_long_is_no_outage(p):
+    p.pipeline(contract="x" * 300)
+    assert "too long" in p.run(exit=2).stderr
