@@ -44,7 +44,7 @@ def test_a_file_waits_to_settle_and_a_mended_one_goes_on(p):
     with p.following() as follower:
         follower.logs("in/a.csv is stopped (schema)")
         os.utime(p.write("in/a.csv", "k\n1\n"), (1, 1))
-                follower.logs("in/a.csv is no longer stopped")
+        follower.logs("in/a.csv is no longer stopped")
     # A file this fresh may be read once more, and so count as unchanged too.
     batches = follower.result.batches
     assert (follower.result.counts, batches["committed"], batches["waiting"]) == ({"loaded": 1}, 1, 1)
