@@ -75,7 +75,15 @@ class StageRunner {
     }
     if (!piece.failure) piece.failure = failure_of([&] { stages_.work(*slot, worker); });
     hand_in(number, std::move(piece));
+    if (stages_.tidy)
+      if (const auto failure = failure_of([&] { stages_.tidy(worker); })) give_up(failure);
     return true;
+  }
+
+  void give_up(const std::exception_ptr& failure) {
+    const std::scoped_lock lock(state_);
+    if (!failure_) failure_ = failure;
+    changed_.notify_all();
   }
 
   std::optional<std::size_t> take_slot() {
@@ -102,7 +110,7 @@ class StageRunner {
       lock.unlock();
       if (!piece.failure) piece.failure = failure_of([&] { stages_.consume(piece.slot); });
       lock.lock();
-      failure_ = piece.failure;
+      if (!failure_) failure_ = piece.failure;
       ++consumed_;
       free_.push_back(piece.slot);
       changed_.notify_all();

@@ -14,6 +14,8 @@ struct Stages {
   std::function<void(std::size_t slot, std::size_t worker)> work;
   // One call at a time, in the order of production, so that results never depend on timing.
   std::function<void(std::size_t slot)> consume;
+  // If given, after each piece: for a worker's long chores, which within `work` would hold up the others.
+  std::function<void(std::size_t worker)> tidy;
 };
 
 constexpr std::size_t slots_for(std::size_t workers) { return workers == 1 ? 1 : workers + 2; }

@@ -28,6 +28,7 @@ class Intake final : public ChunkSink {
   void begin() override;
   void work(const Chunk& chunk, const Verdict& verdict, std::size_t slot, std::size_t worker) override;
   void consume(std::size_t slot) override;
+  void tidy(std::size_t worker) override { held_->spool.writer(worker).flush_if_nearly_full(); }
 
   [[nodiscard]] const std::optional<SequenceTap>& numbers() const { return numbers_; }
   Spool& spool() { return held_->spool; }

@@ -82,7 +82,8 @@ void Sifter::read(Reader& reader, const Sieve& sieve, ChunkSink& sink, Pass& pas
     sink.consume(index);
     session_.observer.progress("reading", pass.name, chunk.file_position, pass.size);
   };
-  run_stages(workers, {[&](std::size_t index) { return reader.cut(slots[index].chunk); }, work, consume});
+  run_stages(workers, {[&](std::size_t index) { return reader.cut(slots[index].chunk); }, work, consume,
+                       [&](std::size_t worker) { sink.tidy(worker); }});
   pass.outline = reader.outline();
   pass.sifted.checks =
       metrics.results(metrics.counts(), table_, pass.name, pass.sifted.received, pass.earlier);

@@ -22,6 +22,8 @@ class ChunkSink {
   virtual void work(const Chunk& chunk, const Verdict& verdict, std::size_t slot, std::size_t worker) = 0;
   // One call at a time, in the order of the file.
   virtual void consume(std::size_t slot) = 0;
+  // Between two chunks of a worker.
+  virtual void tidy(std::size_t /*worker*/) {}
 };
 
 // Hands each chunk to several sinks.
@@ -37,6 +39,9 @@ class ChunkSinks final : public ChunkSink {
   }
   void consume(std::size_t slot) override {
     for (ChunkSink* sink : sinks_) sink->consume(slot);
+  }
+  void tidy(std::size_t worker) override {
+    for (ChunkSink* sink : sinks_) sink->tidy(worker);
   }
 
  private:

@@ -36,7 +36,7 @@ bool precedes(const char* first, const char* second) {
 
 char* Spool::Writer::room(std::size_t row_size_max) {
   const std::size_t size = sizeof(Record::Header) + row_size_max;
-  if (records_.size() + size + (2 * count_ * sizeof(Entry)) > capacity_) flush();
+  if (used() + size > capacity_) flush();
   // Past a small input, take the whole buffer at once instead of copying it as it grows.
   const bool large = records_.size() > block_bytes && records_.size() + size < capacity_;
   return records_.room(large ? capacity_ - records_.size() : size) + sizeof(Record::Header);
@@ -51,6 +51,10 @@ void Spool::Writer::add(Record::Header header, std::string_view row) {
   header.row_size = static_cast<std::uint32_t>(row.size());
   std::ranges::copy(row, room(row.size()));
   add(header);
+}
+
+void Spool::Writer::flush_if_nearly_full() {
+  if (used() > capacity_ / 16 * 15) flush();
 }
 
 // Deals the entries into buckets by the leading bits in which they differ, until few are left in each.

@@ -29,6 +29,8 @@ class Spool {
     char* room(std::size_t row_size_max);
     void add(const Record::Header& header);
     void add(Record::Header header, std::string_view row);
+    // Sorts what it has now, rather than in the middle of the next chunk.
+    void flush_if_nearly_full();
 
    private:
     friend Spool;
@@ -40,6 +42,7 @@ class Spool {
     };
 
     static void sort(std::span<Entry> entries, std::span<Entry> spare);
+    [[nodiscard]] std::size_t used() const { return records_.size() + (2 * count_ * sizeof(Entry)); }
     void flush();
 
     Spool* spool_;

@@ -129,6 +129,16 @@ def test_steps_fail_in_duckdb(template, mode):
     assert step > 8
 
 
+@pytest.mark.stores("duckdb")
+@pytest.mark.parametrize("mode", ["full", "kill"])
+def test_making_a_duckdb_file_fails(template, mode):
+    template.db.clear()
+    for step in range(3, 8):
+        p = copy_of(template)
+        assert fail_at(p, step, mode)
+        assert p.run().table["loaded"] == 3
+
+
 @pytest.mark.stores("sqlite", "duckdb")
 def test_runs_at_the_same_time_repeat_nothing(template):
     template.db.clear()

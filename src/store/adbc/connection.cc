@@ -62,6 +62,7 @@ Connection::Connection(const Options& options, Explain explain) : explain_(std::
 }
 
 void Connection::make_idle() {
+  if (behind_.valid()) behind_.get();
   if (OpenResult* open = std::exchange(reading_, nullptr))
     while (open->read(*this)) {
     }
@@ -88,6 +89,16 @@ void Connection::query(const std::string& sql, const Transaction::OnRow& on_row)
 
 void Connection::ingest(std::string_view table, const std::shared_ptr<arrow::RecordBatch>& batch, Into into) {
   make_idle();
+  send(table, batch, into);
+}
+
+void Connection::ingest_behind(std::string table, std::shared_ptr<arrow::RecordBatch> batch) {
+  make_idle();
+  behind_ = std::async(std::launch::async, &Connection::send, this, std::move(table), std::move(batch),
+                       Into::lasting);
+}
+
+void Connection::send(std::string_view table, const std::shared_ptr<arrow::RecordBatch>& batch, Into into) {
   Statement statement;
   call(AdbcStatementNew, &connection_, &statement);
   const auto set = [&](const char* key, std::string_view value) {

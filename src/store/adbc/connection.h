@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <functional>
+#include <future>
 #include <memory>
 #include <string>
 #include <thread>
@@ -30,6 +31,11 @@ class Connection {
   enum class Into : std::uint8_t { lasting, temporary, new_temporary };
   // Appends to a table that has the batch's columns. Its name is as the pipeline gives it.
   void ingest(std::string_view table, const std::shared_ptr<arrow::RecordBatch>& batch, Into into);
+  // Appends to a lasting table while the caller goes on. The next statement waits for it, and throws its
+  // error.
+  void ingest_behind(std::string table, std::shared_ptr<arrow::RecordBatch> batch);
+  // Waits for that, and drops its error.
+  void abandon() { behind_ = {}; }
 
   // Statements are stopped at this moment, or on an interrupt. With 0 only on an interrupt, and below 0
   // never.
@@ -52,8 +58,9 @@ class Connection {
   template <typename Function, typename... Arguments>
   void call(Function function, Arguments... arguments);
   [[noreturn]] void fail(const std::string& message) const;
-  // Reads what is left of an open result into memory.
+  // Reads what is left of an open result into memory, and waits for an append.
   void make_idle();
+  void send(std::string_view table, const std::shared_ptr<arrow::RecordBatch>& batch, Into into);
 
   Explain explain_;
   Owned<AdbcDatabase, AdbcDatabaseRelease> database_;
@@ -61,6 +68,7 @@ class Connection {
   OpenResult* reading_ = nullptr;
   std::atomic<Micros> deadline_ = 0;
   std::jthread watchdog_;
+  std::future<void> behind_;
 };
 
 }  // namespace elek::adbc

@@ -57,7 +57,7 @@ class Table final : public TableRows {
     const auto ordered = batch->SelectColumns(order);
     if (!ordered.ok() || ordered.ValueUnsafe()->num_columns() != batch->num_columns())
       return staging_.insert(table_, batch);
-    connection_.ingest(name_, *ordered, Connection::Into::lasting);
+    connection_.ingest_behind(name_, *ordered);
   }
 
   void replace(std::span<const StoredRow> rows) override {

@@ -85,6 +85,7 @@ Database::Database(const StoreSettings& settings, StoreAccess access, const Reso
   if (access != StoreAccess::write && !store_exists(settings)) {
     attach(":memory:", false, 0);
   } else {
+    if (!store_exists(settings)) create(file);
     attach(file, access != StoreAccess::write, settings.lock_timeout);
     if (access == StoreAccess::rehearsal) {
       const std::string copy = scratch_.path / "rehearsal.duckdb";
@@ -100,6 +101,22 @@ Database::Database(const StoreSettings& settings, StoreAccess access, const Reso
   for (const char* sql : {"USE _elek_store", "SET disabled_optimizers = 'statistics_propagation'",
                           "SET TimeZone = 'UTC'", "SET enable_external_access = false"})
     connection_.query(sql);
+}
+
+// DuckDB refuses for good a file whose making was cut short, so it gets its name only once it is whole.
+void Database::create(const std::string& file) {
+  const std::string draft = file + '.' + scratch_.path.filename().string();
+  std::error_code ignored;
+  try {
+    attach(draft, false, 0);
+    connection_.query("DETACH _elek_store");
+  } catch (const Error&) {
+    fs::remove(draft, ignored);
+    throw;
+  }
+  // This fails if another run was quicker. Where a disk has no links, the file is then made in place.
+  fs::create_hard_link(draft, file, ignored);
+  fs::remove(draft, ignored);
 }
 
 // Under a name of elek's, so that the file's own cannot be taken for a schema's.

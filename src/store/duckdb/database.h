@@ -24,6 +24,7 @@ class Database {
     std::filesystem::path path;
   };
 
+  void create(const std::string& file);
   void attach(const std::string& file, bool read_only, Micros lock_timeout);
 
   ScratchFolder scratch_;

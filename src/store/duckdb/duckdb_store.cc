@@ -26,6 +26,7 @@ class DuckdbTransaction final : public TypedTransaction {
   DuckdbTransaction& operator=(const DuckdbTransaction&) = delete;
   ~DuckdbTransaction() override {
     try {
+      connection_.abandon();
       connection_.set_deadline(-1);
       if (!committed_) connection_.query("ROLLBACK");
     } catch (const Error&) {  // NOLINT(bugprone-empty-catch): it has ended already, or does when the file is
