@@ -9,6 +9,9 @@
 namespace elek {
 namespace {
 
+// How long small files are read ahead, and how long others may then have to wait for the store.
+constexpr Micros group_time = 2 * second;
+
 class FileWriter final : public BatchWriter {
  public:
   // `position` is where the file stood when it was read, and is brought up to date.
@@ -108,10 +111,10 @@ BatchOutcome FileLoader::load(const SourceFile& file, ledger::FilePosition posit
 
 void FileLoader::read_ahead(std::span<const Pending> files,
                             const std::function<bool(const Pending&)>& is_ready) {
-  constexpr std::size_t files_max = 500;
   const Resources& resources = to_.session.resources;
+  const Micros deadline = steady_now() + group_time;
   std::size_t bytes = 0;
-  for (const Pending& pending : files.first(std::min(files.size(), files_max))) {
+  for (const Pending& pending : files) {
     if (pending.why != Pending::Why::may_be_new || pending.position.id != 0 || !is_ready(pending)) return;
     try {
       const File opened = settings_.files.folder->open(pending.file.name);
@@ -127,39 +130,49 @@ void FileLoader::read_ahead(std::span<const Pending> files,
     }
     constexpr std::size_t buffer_bytes = 32 * kibibyte;
     bytes += ahead_.back().judged->intake.size() + buffer_bytes;
-    if (ahead_.back().judged->sifted.hold || bytes > resources.sixteenths(1) / 2) return;
+    if (ahead_.back().judged->sifted.hold || bytes > resources.sixteenths(3) || steady_now() > deadline)
+      return;
   }
 }
 
 std::vector<BatchOutcome> FileLoader::load_together(std::span<const Pending> files,
                                                     const std::function<bool(const Pending&)>& is_ready) {
   // The validator is asked only about rows whose turn has come.
-  if (screen_ || !ahead_.empty()) return {};
-  read_ahead(files, is_ready);
-  const std::size_t count = ahead_.size() - (!ahead_.empty() && ahead_.back().judged->sifted.hold ? 1 : 0);
-  if (count < 3) return {};
-
-  std::vector<ledger::FilePosition> positions(count);
-  std::deque<FileWriter> writers;
+  if (screen_) return {};
+  if (ahead_.empty()) read_ahead(files, is_ready);
+  if (ahead_.empty() || ahead_.front().batch.name != files.front().file.name || !is_ready(files.front()))
+    return {};
   std::vector<BatchOutcome> outcomes;
+  for (std::size_t count = ahead_.size() - (ahead_.back().judged->sifted.hold ? 1 : 0); count >= 3;
+       count = outcomes.size()) {
+    if (!write_together(files.first(count), outcomes)) continue;
+    ahead_.erase(ahead_.begin(), ahead_.begin() + std::ssize(outcomes));
+    return outcomes;
+  }
+  return {};
+}
+
+bool FileLoader::write_together(std::span<const Pending> files, std::vector<BatchOutcome>& outcomes) {
+  outcomes.clear();
+  std::vector<ledger::FilePosition> positions(files.size());
+  std::deque<FileWriter> writers;
   const auto transaction = to_.store.write_table(settings_.subject.target);
+  const Micros deadline = steady_now() + group_time;
   try {
-    for (std::size_t index = 0; index < count; ++index) {
-      auto outcome = writers
-                         .emplace_back(to_, ahead_[index].batch, files[index].file, positions[index],
-                                       ahead_[index].judged.get())
-                         .write_within(*transaction);
-      if (!outcome) return {};
+    for (std::size_t index = 0; index < files.size() && (index == 0 || steady_now() < deadline); ++index) {
+      writers.emplace_back(to_, ahead_[index].batch, files[index].file, positions[index],
+                           ahead_[index].judged.get());
+      auto outcome = writers.back().write_within(*transaction);
+      if (!outcome) return false;
       outcomes.push_back(std::move(*outcome));
     }
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::usage) throw;
-    return {};  // the store refuses a row, and the files before it can still go in
+    return false;  // the store refuses a row, and the files before it can still go in
   }
   transaction->commit();
-  for (std::size_t index = 0; index < count; ++index) writers[index].announce(outcomes[index]);
-  ahead_.erase(ahead_.begin(), ahead_.begin() + std::ssize(outcomes));
-  return outcomes;
+  for (std::size_t index = 0; index < outcomes.size(); ++index) writers[index].announce(outcomes[index]);
+  return true;
 }
 
 BatchOutcome FileLoader::load_missing(const SourceFile& file, ledger::FilePosition position) {

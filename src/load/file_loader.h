@@ -29,6 +29,9 @@ class FileLoader {
     std::unique_ptr<JudgedFile> judged;
   };
 
+  // Commits those that there is time for. False if one needs a transaction of its own: `outcomes` then has
+  // those before it, and nothing is written.
+  bool write_together(std::span<const Pending> files, std::vector<BatchOutcome>& outcomes);
   void read_ahead(std::span<const Pending> files, const std::function<bool(const Pending&)>& is_ready);
   [[nodiscard]] ledger::Batch describe(const SourceFile& file, std::string digest) const;
   // Nothing if another run has moved the position.
