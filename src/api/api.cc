@@ -80,10 +80,11 @@ Report status(const PipelineRequest& request, const Environment& environment) {
 Report manifest(const ManifestRequest& request, const Environment& environment) {
   return perform(environment, [&](Session& session) {
     const CheckRequest& source = request.source;
-    if (source.files.size() != 1) throw Error(ErrorKind::usage, "a manifest describes one file");
+    const std::vector<std::string> files = expand_arguments(source.files);
+    if (files.size() != 1) throw Error(ErrorKind::usage, "a manifest describes one file");
     const Input input = input_for(source, session);
-    session.report.messages = {manifest_for(input, open_argument(expand_arguments(source.files).front()),
-                                            source.files[0], request.sums, request.counts_repeats, session)};
+    session.report.messages = {manifest_for(input, open_argument(files[0]), files[0], request.sums,
+                                            request.counts_repeats, session)};
   });
 }
 

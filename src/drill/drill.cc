@@ -17,7 +17,9 @@ namespace {
 // A trial only rehearses, and a store that does not exist is then kept in temporary space.
 std::string scratch_for(const Pipeline& pipeline, const DrillOptions& options, const Resources& resources) {
   if (options.scratch.empty())
-    return to_lower(pipeline.store.location).ends_with(".duckdb") ? "/dev/null/scratch.duckdb" : "";
+    return public_name(pipeline.store).first == "file"
+               ? "/dev/null/scratch" + std::filesystem::path(pipeline.store.location).extension().string()
+               : "";
   const StoreSettings scratch{options.scratch};
   if (public_name(scratch) == public_name(pipeline.store) ||
       ledger::exists(*open_store(scratch, StoreAccess::read, resources)->read()))

@@ -350,7 +350,11 @@ Expr Scope::resolve(std::string_view name, const Place& place) const {
   for (const Column& column : columns)
     if (!column.name.starts_with("_elek_")) names.emplace_back(column.name);
   if (window && !find("window")) names.emplace_back("window");
-  throw Error(ErrorKind::usage, "there is no column " + in_quotes(name), place, suggest(name, names));
+  const bool may_be_cut = std::ranges::any_of(names, [&](std::string_view known) {
+    return known.contains(name) && known.find_first_of(" ()-./%") != std::string_view::npos;
+  });
+  throw Error(ErrorKind::usage, "there is no column " + in_quotes(name), place,
+              (may_be_cut ? "a name with spaces or signs needs double quotes; " : "") + suggest(name, names));
 }
 
 Expr parse_expression(const Setting& source, const Scope& scope) {

@@ -28,7 +28,8 @@ struct RecordHeader {
 };
 
 std::string_view without_trailing_space(std::string_view token) {
-  while (!token.empty() && static_cast<unsigned char>(token.back()) <= ' ') token.remove_suffix(1);
+  const auto is_space = [](char c) { return c == ' ' || c == '\t' || c == '\n' || c == '\r'; };
+  while (!token.empty() && is_space(token.back())) token.remove_suffix(1);
   return token;
 }
 

@@ -42,7 +42,7 @@ std::string property_yaml(const Draft& draft, std::size_t index) {
   if (const auto part = std::ranges::find(draft.key, index); part != draft.key.end())
     yaml += fmt::format("        primaryKey: true\n        primaryKeyPosition: {}\n",
                         part - draft.key.begin() + 1);
-  if (!property.words.empty())
+  if (!property.words.empty() && !std::ranges::contains(draft.key, index))
     yaml += fmt::format(
         "        quality:\n          - metric: invalidValues\n            arguments: {{validValues: {}}}\n   "
         "         mustBe: 0\n",

@@ -70,7 +70,7 @@ std::string describe_key(const StoredColumns& columns) {
       fmt::format(
           "to migrate, set \"into\" to a new table, or rename the old one (ALTER TABLE {} RENAME TO ...); "
           "elek then loads all the files again",
-          request.target));
+          request.target.contains('.') ? request.target : quote_name(request.target)));
 }
 
 void verify_compatible(const TableRequest& request, const StoredColumns& stored,

@@ -116,6 +116,8 @@ void FileLoader::read_ahead(std::span<const Pending> files,
   std::size_t bytes = 0;
   for (const Pending& pending : files) {
     if (pending.why != Pending::Why::may_be_new || pending.position.id != 0 || !is_ready(pending)) return;
+    std::vector<std::string>& warnings = to_.session.report.warnings;
+    const auto warned = std::ssize(warnings);
     try {
       const File opened = settings_.files.folder->open(pending.file.name);
       if (!ahead_.empty() && opened.size() > resources.sixteenths(1) / 16) return;
@@ -128,6 +130,8 @@ void FileLoader::read_ahead(std::span<const Pending> files,
         throw;
       return;  // the file meets its fault again when its turn has come
     }
+    ahead_.back().warnings.assign(warnings.begin() + warned, warnings.end());
+    warnings.erase(warnings.begin() + warned, warnings.end());
     constexpr std::size_t buffer_bytes = 32 * kibibyte;
     bytes += ahead_.back().judged->intake.size() + buffer_bytes;
     if (ahead_.back().judged->sifted.hold || bytes > resources.sixteenths(3) || steady_now() > deadline)
@@ -146,10 +150,17 @@ std::vector<BatchOutcome> FileLoader::load_together(std::span<const Pending> fil
   for (std::size_t count = ahead_.size() - (ahead_.back().judged->sifted.hold ? 1 : 0); count >= 3;
        count = outcomes.size()) {
     if (!write_together(files.first(count), outcomes)) continue;
-    ahead_.erase(ahead_.begin(), ahead_.begin() + std::ssize(outcomes));
+    for (std::size_t index = 0; index < outcomes.size(); ++index) take_next();
     return outcomes;
   }
   return {};
+}
+
+FileLoader::ReadAhead FileLoader::take_next() {
+  ReadAhead read = std::move(ahead_.front());
+  ahead_.pop_front();
+  for (const std::string& warning : read.warnings) to_.session.report.warn(warning);
+  return read;
 }
 
 bool FileLoader::write_together(std::span<const Pending> files, std::vector<BatchOutcome>& outcomes) {
@@ -166,11 +177,13 @@ bool FileLoader::write_together(std::span<const Pending> files, std::vector<Batc
       if (!outcome) return false;
       outcomes.push_back(std::move(*outcome));
     }
+    transaction->commit();
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::usage) throw;
-    return false;  // the store refuses a row, and the files before it can still go in
+    // The store refuses a row, and the files before it can still go in. At the commit, it may be any file's.
+    if (outcomes.size() == writers.size()) outcomes.resize(outcomes.size() / 2);
+    return false;
   }
-  transaction->commit();
   for (std::size_t index = 0; index < outcomes.size(); ++index) writers[index].announce(outcomes[index]);
   return true;
 }
@@ -185,8 +198,7 @@ BatchOutcome FileLoader::load_missing(const SourceFile& file, ledger::FilePositi
 
 std::optional<BatchOutcome> FileLoader::try_load(const SourceFile& file, ledger::FilePosition& position) {
   while (!ahead_.empty()) {
-    const ReadAhead read = std::move(ahead_.front());
-    ahead_.pop_front();
+    const ReadAhead read = take_next();
     if (read.batch.name == file.name)
       return FileWriter(to_, read.batch, file, position, read.judged.get()).write();
   }

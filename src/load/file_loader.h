@@ -27,12 +27,14 @@ class FileLoader {
   struct ReadAhead {
     ledger::Batch batch;
     std::unique_ptr<JudgedFile> judged;
+    std::vector<std::string> warnings;  // which wait for its turn
   };
 
   // Commits those that there is time for. False if one needs a transaction of its own: `outcomes` then has
   // those before it, and nothing is written.
   bool write_together(std::span<const Pending> files, std::vector<BatchOutcome>& outcomes);
   void read_ahead(std::span<const Pending> files, const std::function<bool(const Pending&)>& is_ready);
+  ReadAhead take_next();
   [[nodiscard]] ledger::Batch describe(const SourceFile& file, std::string digest) const;
   // Nothing if another run has moved the position.
   std::optional<BatchOutcome> try_load(const SourceFile& file, ledger::FilePosition& position);

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "base/text.h"
+#include "base/unicode.h"
 #include "ledger/quarantine.h"
 #include "load/file_loader.h"
 #include "load/rejudge.h"
@@ -83,6 +84,18 @@ bool waits_for_a_parent(const TableSettings& table, Report& report) {
   return false;
 }
 
+BatchOutcome load_one(FileLoader& loader, const Pending& pending) {
+  try {
+    return pending.why == Pending::Why::missing ? loader.load_missing(pending.file, pending.position)
+                                                : loader.load(pending.file, pending.position);
+  } catch (const Error& error) {
+    if (error.hint() != repeat_the_constraint) throw;
+    throw Error(error.kind(),
+                fmt::format("a row of {} is refused: {}", printable(pending.file.name), error.what()),
+                error.place(), error.hint());
+  }
+}
+
 void load_files(Destination to, const Interval& interval, TableReport& result) {
   auto& [store, table, run_id, session] = to;
   const FileSource& source = table.settings.files;
@@ -115,9 +128,7 @@ void load_files(Destination to, const Interval& interval, TableReport& result) {
       result.batches.waiting += has_new_bytes(pending, table.settings) ? 1 : 0;
       continue;
     }
-    BatchOutcome outcome = pending.why == Pending::Why::missing
-                               ? loader.load_missing(pending.file, pending.position)
-                               : loader.load(pending.file, pending.position);
+    BatchOutcome outcome = load_one(loader, pending);
     if (outcome.with_fixes) replay_fixes(store, table, run_id, validator, session, outcome);
     outcome.add_to(session.report, result);
     if (outcome.kind == BatchOutcome::Kind::unchanged && pending.why == Pending::Why::may_be_new)

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "base/unicode.h"
 #include "expr/tokens.h"
+#include "model/verbs.h"
 
 namespace elek {
 
@@ -115,8 +116,10 @@ class Linker {
     std::vector<std::string> inputs{input_named(model.at("from"))};
     if (const Setting* steps = model.find("steps"))
       for (const Setting& step : steps->items())
-        if (const Setting* joined = step.shape() == Setting::Shape::map ? step.find("join") : nullptr)
-          inputs.push_back(input_named(*joined));
+        for (const verbs::Verb& verb : verbs::all_verbs())
+          if (const Setting* other =
+                  verb.reads_another && step.shape() == Setting::Shape::map ? step.find(verb.name) : nullptr)
+            inputs.push_back(input_named(*other));
     return inputs;
   }
 

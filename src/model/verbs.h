@@ -21,6 +21,7 @@ struct Verb {
   std::string_view name;
   void (*apply)(Chain&, const Setting& step, const Setting& value);
   std::vector<std::string_view> options;
+  bool reads_another = false;  // its value names a table or model
 };
 
 inline const std::vector<Verb>& all_verbs() {
@@ -32,7 +33,7 @@ inline const std::vector<Verb>& all_verbs() {
                                      {"sort", sort},
                                      {"take", take},
                                      {"distinct", distinct},
-                                     {"join", join, {"by", "how"}},
+                                     {"join", join, {"by", "how"}, true},
                                      {"diff", diff, {"by", "as"}}};
   return all;
 }

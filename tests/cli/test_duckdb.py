@@ -39,3 +39,18 @@ def test_nothing_is_left_in_the_temporary_folder(p):
     p.load(lines("k,v", "1,a"))
     assert p.load(lines("k,v", "1,a"), "b.csv", "--dry-run").counts == {"duplicate": 1}
     assert not list(scratch.iterdir())
+
+
+def test_a_new_store_ignores_the_log_of_a_deleted_one(p):
+    p.contract(key())
+    with p.db.connect() as store:
+        store.execute("CREATE TABLE deleted AS SELECT 1")
+        log = p.db.path.with_name("store.duckdb.wal").read_bytes()
+    p.db.drop()
+    p.write("store.duckdb.wal", log)
+    assert p.load("k\n1\n").counts == {"loaded": 1} and not p.has_table("deleted")
+
+
+def test_a_folder_that_is_not_there_is_named(p):
+    p.contract(key())
+    assert "its folder exists" in p.load("k\n1\n", "a.csv", "--store", "out/s.duckdb", exit=3).stderr

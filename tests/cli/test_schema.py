@@ -105,6 +105,9 @@ def test_an_example_fits_it(path):
     ("right", "wrong"),
     [
         ("5%", "5"),
+        ("join: t, by: [k]", "join: t"),
+        ("volume: 5%", "drift: k"),
+        ("store: store.db", ""),
         ("volume: 5%", "by: k"),
         ("take: 1", "take: 1, sort: k"),
         ("min_rows: 1", "min_rows: -1"),

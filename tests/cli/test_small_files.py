@@ -43,6 +43,7 @@ def test_check_expands_a_pattern_itself(p):
         "duplicate": 8,
         "quarantined": 9,
     }
+    assert "describes one file" in p.elek("manifest", "t.odcs.yaml", "in/*.csv", exit=2).stderr
     assert "no such file" in p.elek("check", "t.odcs.yaml", "in/*.tsv", exit=2).stderr
 
 
@@ -50,3 +51,23 @@ def test_check_expands_a_pattern_itself(p):
 def test_a_name_that_is_too_long_is_no_outage(p):
     p.pipeline(contract="x" * 300)
     assert "too long" in p.run(exit=2).stderr
+
+
+def test_a_file_that_waits_gives_no_warning(p):
+    p.pipeline(on_error="breaker")
+    p.write("in/6.csv", "k,v\n1,2\n")
+    p.write("in/8.csv", "k,v,extra\n80,1,1\n")
+    assert p.run(exit=1).json["warnings"] == []
+    p.write("in/6.csv", "k,v\n60,2\n")
+    assert "extra" in p.run().json["warnings"][0]
+
+
+@pytest.mark.stores("postgres")
+@pytest.mark.parametrize("when", ["", "DEFERRABLE INITIALLY DEFERRED"])
+def test_the_files_before_one_that_the_store_refuses_go_in(p, when):
+    p.sql("CREATE TABLE known (v bigint PRIMARY KEY); INSERT INTO known VALUES (1)")
+    p.sql(f"CREATE TABLE t (k bigint PRIMARY KEY, v bigint REFERENCES known {when})")
+    p.pipeline(adopt=True)
+    p.write("in/6.csv", "k,v\n60,2\n")
+    assert "a row of in/6.csv is refused" in p.run(exit=2).stderr
+    assert p.rows("k") == [(k,) for k in range(1, 7)]

@@ -25,6 +25,11 @@ std::string last_row(const std::string& lines) {
   return found;
 }
 
+TEST(JsonRows, AControlByteIsNoSpace) {
+  EXPECT_EQ(last_row("{\"a\":12\t}"), last_row(R"({"a":12})"));
+  EXPECT_EQ(last_row("{\"a\":12\1}"), "the row is not valid JSON, at a");
+}
+
 // The first line of a file always goes through simdjson.
 TEST(JsonStencil, ARowReadsTheSameAfterOneOfItsShape) {
   for (std::uint64_t seed = 0; seed < 20'000; ++seed) {

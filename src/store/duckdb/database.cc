@@ -38,6 +38,8 @@ Error explain(const std::string& whole, const std::string& store) {
   if (has("Out of Range Error")) return {ErrorKind::input, too_large};
   if (has("not a valid DuckDB database"))
     return error(ErrorKind::usage, "name a DuckDB file, or a new one, as the store");
+  if (has("Cannot open file"))
+    return error(ErrorKind::unavailable, "check that its folder exists and can be written to");
   if (has("Out of Memory")) return error(ErrorKind::unavailable, "raise --memory");
   if (has("No space left")) return error(ErrorKind::unavailable, "free some space and run again");
   if (has("onstraint")) return error(ErrorKind::usage, repeat_the_constraint);
@@ -105,8 +107,10 @@ Database::Database(const StoreSettings& settings, StoreAccess access, const Reso
 
 // DuckDB refuses for good a file whose making was cut short, so it gets its name only once it is whole.
 void Database::create(const std::string& file) {
-  const std::string draft = file + '.' + scratch_.path.filename().string();
   std::error_code ignored;
+  // Only when DuckDB makes the file in place does it drop the log that a deleted one has left.
+  if (fs::exists(file + ".wal", ignored) || !fs::is_directory(fs::path(file).parent_path(), ignored)) return;
+  const std::string draft = file + '.' + scratch_.path.filename().string();
   try {
     attach(draft, false, 0);
     connection_.query("DETACH _elek_store");

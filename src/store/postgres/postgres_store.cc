@@ -9,6 +9,7 @@
 #include "store/postgres/binary.h"
 #include "store/postgres/catalog.h"
 #include "store/postgres/dialect.h"
+#include "store/postgres/errors.h"
 #include "store/postgres/table.h"
 #include "store/typed_transaction.h"
 
@@ -199,7 +200,17 @@ class PostgresStore final : public Store {
 
 }  // namespace
 
-std::unique_ptr<Store> open(const StoreSettings& settings, StoreAccess access) {
+std::pair<std::string, std::string> public_name(const StoreSettings& settings) {
+  std::string name = name_of_store(settings.location).substr(std::string_view("postgresql://").size());
+  const std::string database = name.substr(name.rfind('/') + 1);
+  name.resize(name.rfind('/'));
+  name.erase(0, name.rfind('@') + 1);
+  return {"postgres://" + (name.empty() ? "localhost" : name) + (name.contains(':') ? "" : ":5432"),
+          database};
+}
+
+std::unique_ptr<Store> open(const StoreSettings& settings, StoreAccess access,
+                            const Resources& /*resources*/) {
   return std::make_unique<PostgresStore>(settings, access);
 }
 
