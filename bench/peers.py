@@ -123,7 +123,7 @@ def duckdb_load(file: str, store: Store) -> Counts:
 def in_own_environment(*words: str) -> str:
     """dlt and datacontract-cli pin other versions of what the other peers use."""
     root = workload.CONTRACT.parent.parent
-    command = [root / "tools/with", "loaders", "python", root / "bench/loaders.py"]
+    command: list[Path | str] = [root / "tools/with", "loaders", "python", root / "bench/loaders.py"]
     return subprocess.run([*command, *words], check=True, stdout=subprocess.PIPE, text=True).stdout
 
 

@@ -69,8 +69,8 @@ void Spool::Writer::sort(std::span<Entry> entries, std::span<Entry> spare) {
     });
     return;
   }
-  const int bits = std::min(static_cast<int>(std::bit_width(entries.size())), 11);
-  const int shift = std::max(static_cast<int>(std::bit_width(differing)) - bits, 0);
+  const int bits = std::min(std::bit_width(entries.size()), 11);
+  const int shift = std::max(std::bit_width(differing) - bits, 0);
   std::vector<std::uint32_t> ends(1UZ << bits);
   const auto bucket = [&](const Entry& entry) {
     return static_cast<std::size_t>(prefix(entry) >> shift) & (ends.size() - 1);
