@@ -118,6 +118,8 @@ def test_errors_say_what_the_command_says(shop, site, contract):
 
 def interrupt(work):
     """The timer's thread runs only if the work lets go of the GIL."""
+    # A shell's background job starts with SIGINT ignored.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     threading.Timer(0.3, os.kill, [os.getpid(), signal.SIGINT]).start()
     with pytest.raises(KeyboardInterrupt):
         work()
