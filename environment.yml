@@ -12,6 +12,7 @@ dependencies:
   - ccache
   - patchelf
   - pkg-config
+  - bzip2
   - cli11=2
   - expat
   - fast_float=8
@@ -25,27 +26,35 @@ dependencies:
   - libduckdb=1.5
   - libhwy=1
   - libiconv
+  - liblzma-devel
   - libparquet=25
   - libpq>=17
   - librdkafka=2
   - libsqlite>=3.51.3
   - libutf8proc
   - libzip
+  - mariadb-connector-c=3
   - nlohmann_json=3
   - openssl
   - prometheus-cpp
   - re2
   - simdjson=4
+  - snappy
   - xxhash=0.8
   - yaml-cpp=0.8
+  - zlib-ng=2
+  - zstd
   # group: test
   - python=3.13
+  - asyncssh
   - avro
   - jsonschema
   - openpyxl
   - prometheus_client
   - psycopg
   - pyarrow
+  - pyiceberg
+  - pymysql
   - pytest
   - pytest-xdist
   - python-confluent-kafka
@@ -57,7 +66,7 @@ dependencies:
   - xlsxwriter
   - zstandard
   - pip
-  - pip: [openlineage-python]
+  - pip: [openlineage-python, open-data-contract-standard==3.2.*]
   # group: python
   - python=3.13
   - pandas<3
@@ -74,6 +83,26 @@ dependencies:
   - pytest
   # group: postgres
   - postgresql=18
+  # group: mysql
+  - mysql-server=9
+  # group: tap-rest
+  - setuptools<80
+  - python=3.11
+  - pip
+  - pip: [tap-rest-api-msdk==1.4.2]
+  # group: tap-postgres
+  - python=3.9
+  - pip
+  - pip: [pipelinewise-tap-postgres==2.1.0]
+  # group: java
+  - openjdk=17
+  - maven
+  # group: browser
+  - firefox
+  - geckodriver
+  - alsa-lib
+  - fonts-conda-forge
+  - gtk3
   # group: lint
   - python=3.13
   - clang-format=22
@@ -81,13 +110,15 @@ dependencies:
   - clang=22
   - mypy
   - ruff
-  # group: fuzz
+  # group: clang
   - clangxx=22
   - compiler-rt=22
   # group: bench
   - python=3.13
   - polars
   - psycopg
+  - pyarrow
+  - pyiceberg
   - python-confluent-kafka
   - python-duckdb
   - sqlite>=3.51
@@ -95,4 +126,8 @@ dependencies:
   # group: loaders
   - python=3.12
   - pip
-  - pip: ["dlt[sqlalchemy]", adbc-driver-manager, adbc-driver-sqlite, "datacontract-cli[csv]"]
+  - pip: ["dlt[sqlalchemy]", psycopg2-binary, connectorx, adbc-driver-manager, adbc-driver-sqlite, "datacontract-cli[csv]"]
+  # group: target-postgres
+  - python=3.12
+  - pip
+  - pip: [meltanolabs-target-postgres]

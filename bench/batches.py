@@ -1,5 +1,6 @@
 """What a long history costs: a run that finds nothing new, and each command on a large ledger."""
 
+import json
 import statistics
 import subprocess
 import time
@@ -22,19 +23,33 @@ def prepare(store: stores.Store, rows: int, files: int) -> None:
     time.sleep(3)  # files that have just been written are always read again
 
 
-def idle(rows: int, runs: int) -> str:
-    with stores.opened("sqlite") as store:
-        prepare(store, rows // 5, rows // 500)
-    elek("run")
-    if elek("run")["tables"]["clicks"]["received"] != 0:
-        raise SystemExit("the second run found rows")
-    commands = [str(ELEK), "run"], ["find", "clicks", "-type", "f", "-printf", "%p %s %T@ %C@\n"]
-
+def median_seconds(runs: int, *commands: list[str]) -> list[float]:
     def seconds(command: list[str]) -> float:
         return seconds_for(lambda: subprocess.run(command, check=True, capture_output=True))
 
-    rounds = [[seconds(command) for command in commands] for _ in range(5 * runs)]
-    ours, theirs = map(statistics.median, zip(*rounds, strict=True))
+    rounds = [[seconds(command) for command in commands] for _ in range(runs)]
+    return [statistics.median(times) for times in zip(*rounds, strict=True)]
+
+
+def load_all(rows: int, files: int) -> None:
+    with stores.opened("sqlite") as store:
+        prepare(store, rows, files)
+    elek("run")
+    if elek("run")["tables"]["clicks"]["received"] != 0:
+        raise SystemExit("the second run found rows")
+
+
+def startup(_rows: int, runs: int) -> str:
+    load_all(100, 1)
+    query = ["sqlite3", "out/elek.sqlite", "SELECT count(*) FROM clicks"]
+    run, version, peer = median_seconds(10 * runs, [str(ELEK), "run"], [str(ELEK), "--version"], query)
+    return f"nothing new {run * 1000:.0f} ms, --version {version * 1000:.0f} ms, sqlite3 {peer * 1000:.0f} ms"
+
+
+def idle(rows: int, runs: int) -> str:
+    load_all(rows // 5, rows // 500)
+    find = ["find", "clicks", "-type", "f", "-printf", "%p %s %T@ %C@\n"]
+    ours, theirs = median_seconds(5 * runs, [str(ELEK), "run"], find)
     return (
         f"{rows // 500:,} files: elek {ours:.3f} s, find {theirs:.3f} s ({ours / theirs:.1f} times as long)"
     )
@@ -78,3 +93,35 @@ def ledger(rows: int, _runs: int) -> str:
 def tenfold(rows: int, _runs: int) -> str:
     """One file, and one that is ten times as large."""
     return costs(rows, 1) + costs(10 * rows, 1)
+
+
+def small_files(rows: int, _runs: int) -> str:
+    """Files of two rows, into each store."""
+    files = rows // 250
+    said: list[str] = []
+    for kind in stores.KINDS:
+        with stores.opened(kind) as store:
+            if not said:
+                prepare(store, 2 * files, files)
+            store.clear()
+            store.configure(FILES)
+            said.append(f"{kind} {cost('run')}")
+            if elek("status")["tables"]["clicks"]["received"] != 2 * files:
+                raise SystemExit("not all files were loaded")
+    return f"{files:,} files: " + "; ".join(said)
+
+
+def many_tables(_rows: int, runs: int) -> str:
+    """A run that finds nothing new for 200 tables."""
+    workload.write("clicks.csv", 100)
+    time.sleep(3)
+    table = {"contract": str(workload.CONTRACT), "source": {"files": "clicks.csv"}, "on_error": "quarantine"}
+    tables = {f"t{number}": table | {"into": f"t{number}"} for number in range(200)}
+    said = []
+    for kind in stores.KINDS:
+        with stores.opened(kind) as store:
+            store.clear()
+            Path("elek.yaml").write_text(json.dumps({"store": store.location, "tables": tables}))
+            elek("run")
+            said.append(f"{kind} {median_seconds(runs, [str(ELEK), 'run'])[0]:.2f} s")
+    return "; ".join(said)

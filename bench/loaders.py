@@ -1,4 +1,4 @@
-"""Runs dlt or datacontract-cli on one file: `dlt FILE STORE`, or `datacontract FILE CONTRACT`."""
+"""Runs a peer: `dlt FILE STORE`, `dlt-table SOURCE STORE` or `datacontract FILE CONTRACT`."""
 
 import os
 import sys
@@ -22,6 +22,20 @@ def merge_with_dlt(file: str, store: str) -> None:
     )
 
 
+def copy_table_with_dlt(source: str, store: str) -> None:
+    """By its quickest way: ConnectorX reads Arrow batches, which it writes as CSV and loads with COPY."""
+    os.environ.update(RUNTIME__DLTHUB_TELEMETRY="false", RUNTIME__LOG_LEVEL="ERROR")
+    import dlt
+    from dlt.sources.sql_database import sql_table
+
+    destination = dlt.destinations.postgres(store)
+    pipeline = dlt.pipeline("clicks", pipelines_dir="out/dlt", destination=destination, dataset_name="public")
+    table = sql_table(
+        source.replace("://", "+psycopg2://"), "clicks", backend="connectorx", backend_kwargs={"conn": source}
+    )
+    pipeline.run(table, write_disposition="replace", loader_file_format="csv")
+
+
 def test_with_datacontract(file: str, contract: str) -> None:
     """Prints how many rows lack a value or are below a minimum. It counts by rule, not by row."""
     from datacontract.data_contract import DataContract
@@ -33,4 +47,5 @@ def test_with_datacontract(file: str, contract: str) -> None:
 
 
 if __name__ == "__main__":
-    {"dlt": merge_with_dlt, "datacontract": test_with_datacontract}[sys.argv[1]](*sys.argv[2:])
+    jobs = {"dlt": merge_with_dlt, "dlt-table": copy_table_with_dlt, "datacontract": test_with_datacontract}
+    jobs[sys.argv[1]](*sys.argv[2:])

@@ -14,16 +14,21 @@ from dataclasses import dataclass
 from functools import partial
 
 import batches
+import changes
+import databases
+import exports
 import models
 import peers
+import replay
+import shaping
+import snapshots
 import stores
 import streams
+import taps
 import workload
 from peers import Counts
 from stores import Store
 from workload import ELEK
-
-import replay
 
 type Peer = Callable[[str, Store], Counts | None]
 
@@ -69,11 +74,24 @@ JOBS = {
 SCENARIOS = {
     "chain": models.chain,
     "day": models.day,
+    "shaping": shaping.shaping,
     "replay": replay.replay,
+    "startup": batches.startup,
     "idle": batches.idle,
+    "small-files": batches.small_files,
+    "many-tables": batches.many_tables,
     "ledger": batches.ledger,
     "tenfold": batches.tenfold,
     "growth": stores.growth,
+    "daily-snapshot": snapshots.daily_snapshot,
+    "journal": changes.journal,
+    "undo": changes.undo_and_migrate,
+    "snapshot": databases.snapshot,
+    "log": databases.log,
+    "log-latency": databases.log_latency,
+    "tap": taps.tap,
+    "export": exports.first_export,
+    "export-day": exports.daily_export,
     "kafka": streams.throughput,
     "latency": streams.latency,
     "long-run": streams.long_run,

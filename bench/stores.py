@@ -14,6 +14,8 @@ import duckdb
 import postgres
 import workload
 
+KINDS = ["sqlite", "postgres", "duckdb"]
+
 
 @dataclass
 class Store:
@@ -51,6 +53,10 @@ class Store:
         Path("elek.yaml").write_text(json.dumps({"store": self.location, "tables": {"clicks": table}}))
 
 
+def on_server(server: postgres.Server) -> Store:
+    return Store(server.url, [str(server.programs / "psql"), "-X1", "-v", "ON_ERROR_STOP=1", server.url])
+
+
 @contextmanager
 def opened(kind: str) -> Iterator[Store]:
     """PostgreSQL runs with its default settings."""
@@ -58,7 +64,7 @@ def opened(kind: str) -> Iterator[Store]:
         yield Store(f"out/elek.{kind}", [])
         return
     with postgres.Server() as server:
-        yield Store(server.url, [str(server.programs / "psql"), "-X1", "-v", "ON_ERROR_STOP=1", server.url])
+        yield on_server(server)
 
 
 def seconds_for_a_day(store: Store, history: int, runs: int) -> float:
@@ -81,7 +87,7 @@ def seconds_for_a_day(store: Store, history: int, runs: int) -> float:
 
 def growth(rows: int, runs: int) -> str:
     results = []
-    for kind in "sqlite", "postgres", "duckdb":
+    for kind in KINDS:
         with opened(kind) as store:
             small, large = (seconds_for_a_day(store, history, runs) for history in (rows // 20, rows))
         results.append(f"{kind} {small:.2f} s and {large:.2f} s")

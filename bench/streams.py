@@ -65,7 +65,7 @@ def clicks(rows: int) -> list[bytes]:
 
 @contextmanager
 def servers(kind: str = "postgres") -> Iterator[tuple[Broker, Store]]:
-    with Broker(java=["java", "-Xmx1g"]) as broker, stores.opened(kind) as store:
+    with Broker(["-Xmx1g"]) as broker, stores.opened(kind) as store:
         store.clear()
         yield broker, store
 

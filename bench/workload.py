@@ -1,6 +1,7 @@
 """The benchmark's files: clicks in time order, so that their keys come in no order at all."""
 
 import json
+import os
 import re
 import shutil
 from itertools import batched
@@ -10,7 +11,7 @@ import duckdb
 from shapes import PAGES, shape_of
 
 CONTRACT = Path(__file__).resolve().parent / "clicks.odcs.yaml"
-ELEK = CONTRACT.parent.parent / "build/bin/elek"
+ELEK = CONTRACT.parent.parent / os.environ.get("ELEK", "build/bin/elek")
 SIZES: dict[str, int] = {}  # of the files that have been written
 
 

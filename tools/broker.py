@@ -12,29 +12,50 @@ import tarfile
 import tempfile
 import time
 from contextlib import ExitStack
+from functools import cache
 from pathlib import Path
 from typing import Self
 
-POM = Path(__file__).with_name("kafka") / "pom.xml"
-QUICK_JAVA = ["java", "-Xmx512m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1", "-XX:-UsePerfData"]
+SYSTEM_AUTHORITIES = ["/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt"]
+QUICK_JAVA = ["-Xmx512m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1", "-XX:-UsePerfData"]
 
 
-def jars() -> Path:
-    """Kafka's jars, and the registry's below them. They are fetched once, beside the other tools."""
-    home = Path(subprocess.check_output([POM.parent.parent / "env", "test"], text=True).strip()).parent
-    folder = home / f"kafka-{hashlib.sha256(POM.read_bytes()).hexdigest()[:10]}"
+@cache
+def java_tools() -> Path:
+    return Path(subprocess.check_output([Path(__file__).with_name("env"), "java"], text=True).strip())
+
+
+def java(*words: str) -> list[str]:
+    return [str(java_tools() / "bin/java"), *words]
+
+
+def maven(*words: str) -> None:
+    """Java has authorities of its own, and would not trust a proxy that this machine trusts."""
+    environment = os.environ | {"JAVA_HOME": str(java_tools() / "lib/jvm")}
+    bundles = [os.environ.get("SSL_CERT_FILE", ""), *SYSTEM_AUTHORITIES]
+    with tempfile.NamedTemporaryFile(suffix=".p12") as trusted:
+        if bundle := next(filter(os.path.isfile, bundles), None):
+            export = "openssl pkcs12 -export -nokeys -jdktrust anyExtendedKeyUsage -passout pass:changeit"
+            subprocess.run([*export.split(), "-in", bundle, "-out", trusted.name], check=True)
+            trust = f"-Djavax.net.ssl.trustStore={trusted.name} -Djavax.net.ssl.trustStorePassword=changeit"
+            environment["MAVEN_OPTS"] = f"{trust} {os.environ.get('MAVEN_OPTS', '')}"
+        command = [str(java_tools() / "bin/mvn"), "-q", "-B", *words]
+        subprocess.run(command, env=environment, check=True, stdout=sys.stderr)
+
+
+def jars(name: str = "kafka") -> Path:
+    """The jars of tools/NAME/pom.xml, with Kafka's registry below them. They are fetched once."""
+    home, pom = java_tools().parent, Path(__file__).with_name(name) / "pom.xml"
+    folder = home / f"{name}-{hashlib.sha256(pom.read_bytes()).hexdigest()[:10]}"
     with open(home / "kafka.lock", "w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         if not (folder / ".complete").exists():
-            if not shutil.which("mvn"):
-                raise RuntimeError("Kafka needs Java 17 and Maven, such as Debian's package maven")
             goal = "org.apache.maven.plugins:maven-dependency-plugin:3.6.1:copy-dependencies"
-            options = ["-DincludeScope=runtime", f"-DoutputDirectory={folder}"]
-            subprocess.run(["mvn", "-q", "-B", "-f", POM, goal, *options], check=True, stdout=sys.stderr)
-            (archive,) = folder.glob("*.tar.gz")
-            with tarfile.open(archive) as registry:
-                registry.extractall(folder / "registry", filter="data")
-            archive.unlink()
+            maven("-f", str(pom), goal, "-DincludeScope=runtime", f"-DoutputDirectory={folder}")
+            for archive in folder.glob("*.tar.gz"):
+                with tarfile.open(archive) as registry:
+                    registry.extractall(folder / "registry", filter="data")
+                archive.unlink()
             (folder / ".complete").touch()
     return folder
 
@@ -79,9 +100,9 @@ class JavaServer:
 class Broker(JavaServer):
     """One node in KRaft mode. At `secure_address` it wants TLS and the login elek / sesame."""
 
-    def __init__(self, java: list[str] = QUICK_JAVA) -> None:
+    def __init__(self, options: list[str] = QUICK_JAVA) -> None:
         plain, secure, controller = free_ports(3)
-        self.java = [*java, "-cp", f"{jars()}/*"]
+        self.java = java(*options, "-cp", f"{jars()}/*")
         super().__init__(plain, [*self.java, "kafka.Kafka", "server.properties"])
         self.address, self.secure_address = f"127.0.0.1:{self.port}", f"127.0.0.1:{secure}"
         self.certificate = self.folder / "certificate.pem"
@@ -139,8 +160,39 @@ class Registry(JavaServer):
         (port,) = free_ports(1)
         (jar,) = (jars() / "registry").glob("*-runner.jar")
         listen = ["-Dquarkus.http.host=127.0.0.1", f"-Dquarkus.http.port={port}"]
-        super().__init__(port, [*QUICK_JAVA, *listen, "-jar", str(jar)])
+        super().__init__(port, java(*QUICK_JAVA, *listen, "-jar", str(jar)))
         self.url = f"http://127.0.0.1:{port}/apis/ccompat/v6"
+
+
+class IcebergCatalog(JavaServer):
+    """Iceberg's own REST catalog. It keeps metadata in memory, and files in its folder `warehouse`."""
+
+    def __init__(self) -> None:
+        (port,) = free_ports(1)
+        source = str(Path(__file__).with_name("iceberg") / "Catalog.java")
+        super().__init__(port, java(*QUICK_JAVA, "-cp", f"{jars('iceberg')}/*", source, str(port)))
+        self.command.append(f"file://{self.folder}/warehouse")
+        self.url = f"http://127.0.0.1:{port}"
+
+
+class Debezium(JavaServer):
+    """One connector in Kafka Connect, which sends JSON with its schema."""
+
+    def __init__(self, brokers: str, connector: dict[str, object]) -> None:
+        (port,) = free_ports(1)
+        main = ["org.apache.kafka.connect.cli.ConnectStandalone", "worker", "connector"]
+        super().__init__(port, java(*QUICK_JAVA, "-cp", f"{jars('debezium')}/*", *main))
+        worker = {
+            "bootstrap.servers": brokers,
+            "listeners": f"http://127.0.0.1:{port}",
+            "key.converter": "org.apache.kafka.connect.json.JsonConverter",
+            "value.converter": "org.apache.kafka.connect.json.JsonConverter",
+            "value.converter.replace.null.with.default": "false",
+            "offset.storage.file.filename": "offsets",
+            "plugin.discovery": "service_load",
+        }
+        for file, settings in ("worker", worker), ("connector", {"name": "app", **connector}):
+            (self.folder / file).write_text("".join(f"{k}={v}\n" for k, v in settings.items()))
 
 
 if __name__ == "__main__":

@@ -1,4 +1,8 @@
-"""Runs clang-format, ruff, mypy and clang-tidy. With --format, rewrites the files instead."""
+"""Runs clang-format, ruff, mypy and clang-tidy. With --format, rewrites the files instead.
+
+clang-tidy reads the units that the build compiles. With --each-file it also compiles each file alone, for the
+few checks that look only at the file that they are given.
+"""
 
 import hashlib
 import json
@@ -14,6 +18,8 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 # clang-tidy takes seconds a file, so a pass is remembered by everything that could change it.
 PASSED = Path(os.environ["ELEK_PREFIX"]) / "tidy-passed"
+IN_UNITS = "-bugprone-suspicious-include"
+ALONE = "-*,misc-unused-alias-decls,misc-unused-using-decls,readability-redundant-preprocessor"
 
 
 def run(*command: str | Path) -> bool:
@@ -45,19 +51,20 @@ def clang_flags(command: str) -> list[str]:
 
 
 def sources_of(unit: Path) -> list[Path]:
-    """The build compiles each folder as one unit, which includes its files."""
     if unit.parent.name == "Unity":
         return [Path(name) for name in re.findall(r'^#include "(.+)"', unit.read_text(), re.MULTILINE)]
     return [unit] if unit.suffix == ".cc" else []
 
 
-def tidy(source: Path, command: str) -> bool:
+def tidy(unit: Path, command: str, checks: str) -> bool:
     flags = clang_flags(command)
-    inputs = [path.read_text() for path in (ROOT / ".clang-tidy", *sorted(own_includes(source)))]
-    stamp = PASSED / hashlib.sha256(repr((inputs, flags)).replace(str(ROOT), "").encode()).hexdigest()
+    read = sorted(frozenset[Path]().union(*map(own_includes, sources_of(unit))))
+    inputs = [path.read_text() for path in (ROOT / ".clang-tidy", *read)]
+    stamp = PASSED / hashlib.sha256(repr((inputs, flags, checks)).replace(str(ROOT), "").encode()).hexdigest()
     if stamp.exists():
         return True
-    done = subprocess.run(["clang-tidy", "--quiet", source, "--", *flags], capture_output=True, text=True)
+    options = ["--quiet", f"--config-file={ROOT / '.clang-tidy'}", f"--checks={checks}"]
+    done = subprocess.run(["clang-tidy", *options, str(unit), "--", *flags], capture_output=True, text=True)
     if done.returncode == 0:
         stamp.touch()
     else:
@@ -65,13 +72,16 @@ def tidy(source: Path, command: str) -> bool:
     return done.returncode == 0
 
 
-def tidy_all() -> bool:
+def tidy_all(each_file: bool) -> bool:
     PASSED.mkdir(exist_ok=True)
     entries = json.loads((ROOT / "build/release/compile_commands.json").read_text())
+    units = [(Path(entry["file"]), entry["command"]) for entry in entries]
+    jobs = [(unit, command, IN_UNITS) for unit, command in units if sources_of(unit)]
+    if each_file:
+        jobs += [(source, command, ALONE) for unit, command in units for source in sources_of(unit)]
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-        jobs = [(source, entry["command"]) for entry in entries for source in sources_of(Path(entry["file"]))]
         results = list(pool.map(lambda job: tidy(*job), jobs))
-    print(f"clang-tidy: {sum(results)} of {len(results)} files are clean")
+    print(f"clang-tidy: {sum(results)} of {len(results)} units are clean")
     return all(results)
 
 
@@ -87,7 +97,7 @@ def main() -> bool:
         & run("ruff", "format", "--check")
         & run("ruff", "check")
         & run("mypy")
-        & tidy_all()
+        & tidy_all(each_file="--each-file" in sys.argv)
     )
 
 

@@ -11,12 +11,13 @@ import tempfile
 import time
 from pathlib import Path
 from typing import Any, Self
+from urllib.parse import urlsplit
 
 NOBODY = 65534
 
 
 class Server:
-    """On loopback, in a temporary folder. Its user `elek` may create databases, and is no superuser."""
+    """On loopback, in a temporary folder. Its user `elek`, no superuser, may create databases and slots."""
 
     def __init__(self, **settings: str) -> None:
         group = subprocess.check_output([Path(__file__).with_name("env"), "postgres"], text=True)
@@ -29,6 +30,7 @@ class Server:
         with socket.create_server(("127.0.0.1", 0)) as probe:
             self.port = probe.getsockname()[1]
         self.url = f"postgresql://elek:{secrets.token_hex(8)}@127.0.0.1:{self.port}/elek"
+        self.admin_url = f"postgresql://admin:{secrets.token_hex(8)}@127.0.0.1:{self.port}/elek"
         self.settings = {
             "listen_addresses": "127.0.0.1",
             "port": str(self.port),
@@ -40,14 +42,14 @@ class Server:
         # A locale whose order is not that of the bytes, as most databases have.
         locale = "--encoding=UTF8 --locale=C --locale-provider=icu --icu-locale=en"
         initdb = f"-D data -U admin --no-sync --auth=scram-sha-256 --pwfile=password {locale}".split()
-        (self.folder / "password").write_text(secrets.token_hex(8))
+        (self.folder / "password").write_text(urlsplit(self.admin_url).password or "")
         (self.folder / "password").chmod(0o644)
         subprocess.run(
             [self.programs / "initdb", *initdb], check=True, stdout=subprocess.DEVNULL, **self.account
         )
         password = self.url.split("@")[0].split(":")[2]
         script = (
-            f"CREATE ROLE elek LOGIN CREATEDB PASSWORD '{password}'\n"
+            f"CREATE ROLE elek LOGIN CREATEDB REPLICATION PASSWORD '{password}'\n"
             "CREATE ROLE reader\n"
             "CREATE DATABASE elek OWNER elek\n"
         )
@@ -101,5 +103,5 @@ def for_tests(**settings: str) -> Server:
 
 if __name__ == "__main__":
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(143))
-    with for_tests() as server:
+    with for_tests(wal_level="logical") as server:
         sys.exit(subprocess.run(sys.argv[1:], env=os.environ | {"ELEK_TEST_POSTGRES": server.url}).returncode)

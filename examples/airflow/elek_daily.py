@@ -31,6 +31,7 @@ with DAG(
     # A plain cron string would give intervals of no length.
     schedule=CronDataIntervalTimetable("0 0 * * *", timezone="UTC"),
     start_date=datetime.datetime(2026, 6, 1),
+    catchup=True,  # or else the days on which it was paused are never loaded
     max_active_runs=1,
 ):
     task(load, retries=5, retry_delay=float(os.environ.get("ELEK_RETRY_SECONDS", 300)))()

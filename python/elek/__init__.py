@@ -3,7 +3,19 @@
 import atexit
 
 from elek import _apart, _core  # noqa: F401 (the first loads the second)
-from elek._commands import CheckResult, check, run, status
+from elek._commands import (
+    CheckResult,
+    check,
+    detach,
+    forget,
+    migrate,
+    prune,
+    release,
+    run,
+    status,
+    undo,
+    verify,
+)
 from elek._frame import Frame, frame
 from elek._results import (
     Advice,
@@ -11,6 +23,7 @@ from elek._results import (
     Check,
     DataError,
     Error,
+    Export,
     Fates,
     Hold,
     Model,
@@ -29,6 +42,7 @@ __all__ = [
     "CheckResult",
     "DataError",
     "Error",
+    "Export",
     "Fates",
     "Frame",
     "Hold",
@@ -40,9 +54,16 @@ __all__ = [
     "UnavailableError",
     "UsageError",
     "check",
+    "detach",
+    "forget",
     "frame",
+    "migrate",
+    "prune",
+    "release",
     "run",
     "status",
+    "undo",
+    "verify",
 ]
 __version__ = _core.version
 

@@ -1,4 +1,4 @@
-"""check, run and status."""
+"""The commands, as functions."""
 
 import datetime
 import os
@@ -48,7 +48,8 @@ def check(
     """Gives each row the fate that it would have in an empty table, as `elek check` does.
 
     `data` is a file, files in arrival order, or anything that offers an Arrow stream. `table` picks one of
-    the contract's objects. `settings` are `key`, `ignore` and the keys of a source, such as `date_order`.
+    the contract's objects. `settings` are `key`, `ignore`, `derive`, `protect` and the keys of a source,
+    such as `date_order`.
     """
     if isinstance(data, str | os.PathLike):
         data = [data]
@@ -72,12 +73,19 @@ def check(
     )
 
 
-def command(name: str, **flags: Path) -> Result:
+def command(name: str, *more: str, **flags: Path | bool) -> Result:
     """In a process of its own. Locks on files do not hold within one, so a connection that the caller has
     open to the same SQLite or DuckDB file could corrupt it."""
-    words = [f"--{flag}={os.fspath(value)}" for flag, value in flags.items() if value]
+    words = [
+        f"--{flag.replace('_', '-')}" + ("" if value is True else f"={os.fspath(value)}")
+        for flag, value in flags.items()
+        if value is not False and value != ""
+    ]
     with subprocess.Popen(
-        [PROGRAM, *name.split(), "--json", *words], stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True
+        [PROGRAM, *name.split(), "--json", *words, *more],
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        text=True,
     ) as child:
         try:
             report, log = child.communicate()
@@ -97,15 +105,127 @@ def run(
     start: Moment = "",
     end: Moment = "",
     dry_run: bool = False,
+    no_notify: bool = False,
 ) -> Result:
     """Loads what is pending, checks it and publishes the models, as `elek run` does.
 
     `start` and `end` are `--from` and `--to`. That the data needs a person is no exception: see `ok`.
     """
     dates = {"from": str(start or ""), "to": str(end or "")}
-    return command("run --dry-run" if dry_run else "run", file=pipeline, store=store, **dates)
+    return command("run", file=pipeline, store=store, dry_run=dry_run, no_notify=no_notify, **dates)
 
 
 def status(pipeline: Path = "elek.yaml", *, store: Path = "") -> Result:
     """The fates of all rows so far, what is stopped and what to do, as `elek status` has them."""
     return command("status", file=pipeline, store=store)
+
+
+def undo(
+    batch: str = "",
+    *,
+    why: str,
+    run: int = 0,
+    table: str = "",
+    pipeline: Path = "elek.yaml",
+    store: Path = "",
+    dry_run: bool = False,
+) -> Result:
+    """Takes a batch, or all batches of a run, back as `elek undo` does. Raises DataError if it cannot."""
+    chosen = [f"--run={run}"] * bool(run) + ["--", batch] * bool(batch)
+    return command("undo", *chosen, why=why, table=table, file=pipeline, store=store, dry_run=dry_run)
+
+
+def release(
+    batch: str,
+    *,
+    why: str,
+    table: str = "",
+    pipeline: Path = "elek.yaml",
+    store: Path = "",
+    dry_run: bool = False,
+) -> Result:
+    """Loads a stopped batch as it is, or brings an undone one back, as `elek release` does."""
+    return command("release", "--", batch, why=why, table=table, file=pipeline, store=store, dry_run=dry_run)
+
+
+def migrate(
+    pipeline: Path = "elek.yaml",
+    *,
+    rename: Mapping[str, str] | None = None,
+    quarantine: bool = False,
+    backfill: bool = False,
+    table: str = "",
+    why: str = "",
+    store: Path = "",
+    dry_run: bool = False,
+) -> Result:
+    """Converts the stored tables as `elek migrate` does. Raises DataError if a row does not convert."""
+    renames = [f"--rename={old}={new}" for old, new in (rename or {}).items()]
+    return command(
+        "migrate",
+        *renames,
+        quarantine=quarantine,
+        backfill=backfill,
+        table=table,
+        why=why,
+        file=pipeline,
+        store=store,
+        dry_run=dry_run,
+    )
+
+
+def forget(
+    table: str,
+    where: Mapping[str, object],
+    *,
+    why: str,
+    cascade: bool = False,
+    pipeline: Path = "elek.yaml",
+    store: Path = "",
+    dry_run: bool = False,
+) -> Result:
+    """Erases the rows that have these values for good, as `elek forget` does."""
+    conditions = [f"--where={column}={value}" for column, value in where.items()]
+    return command(
+        "forget",
+        *conditions,
+        "--",
+        table,
+        why=why,
+        cascade=cascade,
+        file=pipeline,
+        store=store,
+        dry_run=dry_run,
+    )
+
+
+def verify(
+    table: str = "",
+    *,
+    repair: bool = False,
+    pipeline: Path = "elek.yaml",
+    store: Path = "",
+    dry_run: bool = False,
+) -> Result:
+    """Compares tables with their databases, as `elek verify` does. A difference is no exception: see `ok`."""
+    chosen = ["--", table] * bool(table)
+    return command("verify", *chosen, repair=repair, file=pipeline, store=store, dry_run=dry_run)
+
+
+def detach(
+    table: str, *, why: str, pipeline: Path = "elek.yaml", store: Path = "", dry_run: bool = False
+) -> Result:
+    """Stops a database from keeping its log for a table, as `elek detach` does."""
+    return command("detach", "--", table, why=why, file=pipeline, store=store, dry_run=dry_run)
+
+
+def prune(
+    pipeline: Path = "elek.yaml",
+    *,
+    older_than: str | datetime.timedelta,
+    store: Path = "",
+    dry_run: bool = False,
+) -> Result:
+    """Folds what is old in the ledger into totals, as `elek prune` does."""
+    age = older_than if isinstance(older_than, str) else f"{int(older_than.total_seconds())}s"
+    return command("prune", older_than=age, file=pipeline, store=store, dry_run=dry_run)

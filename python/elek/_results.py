@@ -9,7 +9,7 @@ T = TypeVar("T")
 
 @dataclass(frozen=True)
 class Fates:
-    """`received` is the sum of the eight after it. The last four stand beside that sum."""
+    """`received` is the sum of the eight after it. The last five stand beside that sum."""
 
     received: int
     loaded: int
@@ -24,6 +24,7 @@ class Fates:
     late: int
     lost: int
     deleted: int
+    forgotten: int = field(default=0, kw_only=True)
 
 
 @dataclass(frozen=True)
@@ -103,6 +104,20 @@ class Model:
 
 
 @dataclass(frozen=True)
+class Export:
+    """How far one table has come in one export. Its `state` is current or behind."""
+
+    table: str
+    export: str
+    state: str
+    rows: int
+    files: int
+    written: int | None
+    exported_at: str | None
+    obstacle: str | None
+
+
+@dataclass(frozen=True)
 class Advice:
     """A command that would move things on."""
 
@@ -121,6 +136,7 @@ class Result:
     warnings: list[str]
     next: list[Advice]
     json: dict[str, Any] = field(repr=False)
+    exports: list[Export] = field(default_factory=list, kw_only=True)
 
     @property
     def ok(self) -> bool:
@@ -184,6 +200,7 @@ def parse(exit_code: int, text: str) -> Result:
         report["warnings"],
         [pick(Advice, advice) for advice in report.get("next", [])],
         report,
+        exports=[pick(Export, entry) for entry in report.get("exports", [])],
     )
 
 

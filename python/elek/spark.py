@@ -20,7 +20,7 @@ from elek._results import Check, Table, UsageError, result_of
 
 __all__ = ["SparkResult", "check"]
 
-_TABLE_KEYS = {"key", "ignore", "on_change", "version", "rules", "on_error", "breaker"}
+_TABLE_KEYS = {"key", "ignore", "on_change", "version", "rules", "on_error", "breaker", "derive", "protect"}
 _NOTES = "kind long, key binary, row binary, count long, reasons string"
 _REASONS = "array<struct<column string, rule string, message string>>"
 _FILE = "_elek_file"
@@ -162,7 +162,7 @@ def check(
     Of rows with one key, the first is the least by `order_by`. Without that, it is the first by file name and
     place in the file if `df` comes straight from files. Any tie goes to the lesser content, column by column.
     `settings` are keys of a pipeline's source, and of its table: key, ignore, on_change, version, rules,
-    on_error and breaker.
+    on_error, breaker, derive and protect.
     """
     try:
         text = Path(contract).read_text(encoding="utf-8")

@@ -7,16 +7,16 @@ namespace elek::api {
 
 namespace {
 
-void advise_on(const Hold& hold, const std::string& table_flag, std::vector<Advice>& advice) {
-  const std::string batch =
-      shell_word(hold.batch.starts_with('-') ? "./" + hold.batch : hold.batch) + table_flag;
+void advise_on(const Hold& hold, const std::string& batch, std::vector<Advice>& advice) {
   if (hold.cause == Cause::gap) {
-    advice.push_back({"Accept the loss, and go on with what the topic has",
+    advice.push_back({hold.kind == BatchKind::range ? "Accept the loss, and go on with what the topic has"
+                                                    : "Accept it, so that the next run takes a new snapshot",
                       fmt::format("release {} --why REASON", batch)});
     return;
   }
+  const bool may_come_again = traits_of(hold.kind).has_versions;
   advice.push_back(
-      {fmt::format("Once {}the contract or the pipeline is mended", hold.of_topic ? "" : hold.batch + ", "),
+      {fmt::format("Once {}the contract or the pipeline is mended", may_come_again ? hold.batch + ", " : ""),
        "run"});
 
   if (hold.has_rows) {
@@ -25,19 +25,32 @@ void advise_on(const Hold& hold, const std::string& table_flag, std::vector<Advi
     advice.push_back({"Or quarantine all of it, to mend it there",
                       fmt::format("release {} --to-quarantine --why REASON", batch)});
   }
-  advice.push_back(
-      {hold.of_topic ? "Or drop all its messages for good, the valid ones too" : "Or set it aside",
-       fmt::format("discard {} --why REASON", batch)});
+  advice.push_back({may_come_again ? "Or set it aside"
+                                   : fmt::format("Or drop all its {} for good, the valid ones too",
+                                                 traits_of(hold.kind).later),
+                    fmt::format("discard {} --why REASON", batch)});
   if (hold.cause == Cause::halt)
     advice.push_back(
         {"Or mend the one bad row by hand, and then run", "quarantine export rows.csv --batch " + batch});
 }
 }  // namespace
 
+std::string flags_for(const PipelineRequest& request) {
+  // A store's address may hold a password, so it is never repeated.
+  return (request.file != "elek.yaml" ? " -f " + shell_word(request.file.string()) : "") +
+         (request.store.empty()
+              ? ""
+              : " --store " + (request.store.contains("://") ? "STORE" : shell_word(request.store)));
+}
+
 void advise(Report& report, const PipelineRequest& request) {
+  std::vector<Advice> optional;  // it follows what must be done
+  std::ranges::copy_if(report.advice, std::back_inserter(optional), std::not_fn(&Advice::urgent));
+  std::erase_if(report.advice, std::not_fn(&Advice::urgent));
   for (const TableReport& table : report.tables) {
     const std::string table_flag = report.tables.size() > 1 ? " --table " + shell_word(table.name) : "";
-    for (const Hold& hold : table.holds) advise_on(hold, table_flag, report.advice);
+    for (const Hold& hold : table.holds)
+      advise_on(hold, batch_words(hold.batch, table.name, report.tables.size()), report.advice);
     if (table.awaiting_validator != 0)
       report.advice.push_back({fmt::format("Once the validator of {} is back", table.name), "run"});
     if (table.open_quarantine.value_or(0) == 0) continue;
@@ -53,13 +66,8 @@ void advise(Report& report, const PipelineRequest& request) {
         !std::ranges::contains(report.advice, command, &Advice::command))
       report.advice.push_back({fmt::format("If what {} found is true", check.name), command});
   }
-  // A store's address may hold a password, so it is never repeated.
-  const std::string flags =
-      (request.file != "elek.yaml" ? " -f " + shell_word(request.file.string()) : "") +
-      (request.store.empty()
-           ? ""
-           : " --store " + (request.store.contains("://") ? "STORE" : shell_word(request.store)));
-  for (Advice& advice : report.advice) advice.command = "elek " + advice.command + flags;
+  std::ranges::move(optional, std::back_inserter(report.advice));
+  for (Advice& advice : report.advice) advice.command = "elek " + advice.command + flags_for(request);
 }
 
 }  // namespace elek::api

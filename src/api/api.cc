@@ -11,10 +11,13 @@
 #include "base/text.h"
 #include "base/unicode.h"
 #include "base/version.h"
+#include "commands/check/check_files.h"
+#include "commands/load/commands.h"
+#include "commands/open_pipeline.h"
+#include "feeds/files/folders/folder.h"
+#include "feeds/files/folders/named_files.h"
+#include "feeds/files/write_manifest.h"
 #include "ledger/format.h"
-#include "load/check_files.h"
-#include "load/write_manifest.h"
-#include "run/commands.h"
 
 namespace elek::api {
 
@@ -36,7 +39,10 @@ Report perform(const Environment& environment, const std::function<void(Session&
 }
 
 Pipeline open_pipeline(const PipelineRequest& request, Session& session) {
-  Pipeline pipeline = read_pipeline(request.file, request.store);
+  Pipeline pipeline =
+      elek::open_pipeline(read_pipeline_document(request.file), request.file.parent_path(), request.store);
+  if (request.no_notify) pipeline.notify = {.is_muted = pipeline.notify.alerts.has_value()};
+  pipeline.notify.flags = flags_for(request);
   for (const std::string& warning : pipeline.warnings) session.report.warn(warning);
   return pipeline;
 }
@@ -72,19 +78,22 @@ Report perform_on(const PipelineRequest& request, const Environment& environment
 
 Report status(const PipelineRequest& request, const Environment& environment) {
   return perform_on(request, environment, [](const Pipeline& pipeline, Session& session) {
-    read_status(*open_store(pipeline.store, StoreAccess::read, session.resources)->read(), pipeline,
-                session.report);
+    const auto store = open_store(pipeline.store, StoreAccess::read, session.resources);
+    const auto transaction = store->read();
+    read_status(*transaction, pipeline, session.report);
+    verify_pipeline(*transaction, pipeline);
   });
 }
 
 Report manifest(const ManifestRequest& request, const Environment& environment) {
   return perform(environment, [&](Session& session) {
     const CheckRequest& source = request.source;
-    const std::vector<std::string> files = expand_arguments(source.files);
+    const NamedFiles named(source.files, settings_from_flags(source.settings));
+    const std::vector<std::string>& files = named.names();
     if (files.size() != 1) throw Error(ErrorKind::usage, "a manifest describes one file");
     const Input input = input_for(source, session);
-    session.report.messages = {manifest_for(input, open_argument(files[0]), files[0], request.sums,
-                                            request.counts_repeats, session)};
+    session.report.messages = {
+        manifest_for(input, named.open(files[0]), files[0], request.sums, request.counts_repeats, session)};
   });
 }
 
@@ -93,7 +102,13 @@ Report check(const CheckRequest& request, const Environment& environment) {
     const Input input = input_for(request, session);
     std::optional<JunitFile> junit;
     if (!request.junit.empty()) junit.emplace(request.junit);
-    check_files({input, request.files, request.accepted, request.rejects}, session);
+    const NamedFiles named(request.files, settings_from_flags(request.settings));
+    check_files({.input = input,
+                 .files = named.names(),
+                 .accepted = request.accepted,
+                 .rejects = request.rejects,
+                 .named = &named},
+                session);
     if (junit) junit->finish(request.contract, junit_cases(input.contract, session.report));
   });
 }

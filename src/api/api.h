@@ -9,9 +9,9 @@
 
 #include "base/observer.h"
 #include "base/resources.h"
-#include "schema/closing.h"
-#include "schema/quarantine_filter.h"
-#include "schema/report.h"
+#include "results/closing.h"
+#include "results/quarantine_filter.h"
+#include "results/report.h"
 
 namespace elek::api {
 
@@ -23,6 +23,7 @@ struct Environment {
 struct PipelineRequest {
   std::filesystem::path file = "elek.yaml";
   std::string store;  // in place of the pipeline's own
+  bool no_notify = false;
 };
 
 struct RunRequest {
@@ -35,7 +36,7 @@ struct RunRequest {
 };
 
 // Keys of a pipeline's table or source with one value each, such as {"date_order", "dmy"}. A list's
-// key is repeated, and `columns` takes "column=name".
+// key is repeated, and a map such as `columns` takes "column=name".
 using Settings = std::vector<std::pair<std::string, std::string>>;
 
 struct CheckRequest {
@@ -58,8 +59,11 @@ struct DiffRequest {
 struct InitRequest {
   std::string pipeline = "elek.yaml";
   std::string store;
-  std::vector<std::string> files;
+  std::vector<std::string> files;  // or one database
   Settings settings;
+  std::vector<std::string> tables;  // of that database, or streams of the tap; all if it is empty
+  std::string tap;                  // a command, in place of the files
+  std::string config;               // its JSON file
 };
 
 struct TraceRequest {
@@ -92,6 +96,54 @@ struct DecisionRequest {
   std::string table;
   std::string why;
   bool to_quarantine = false;
+  bool dry_run = false;
+};
+
+struct UndoRequest {
+  PipelineRequest pipeline;
+  std::string batch;
+  std::int64_t run = 0;  // in place of the batch
+  std::string table;
+  std::string why;
+  bool dry_run = false;
+};
+
+struct MigrateRequest {
+  PipelineRequest pipeline;
+  std::string table;
+  std::vector<std::string> renames;  // OLD=NEW
+  bool quarantine = false;
+  bool backfill = false;
+  std::string why;
+  bool dry_run = false;
+};
+
+struct ForgetRequest {
+  PipelineRequest pipeline;
+  std::string table;
+  std::vector<std::string> where;  // COLUMN=VALUE
+  std::string why;
+  bool cascade = false;
+  bool dry_run = false;
+};
+
+struct VerifyRequest {
+  PipelineRequest pipeline;
+  std::string table;
+  bool repair = false;
+  bool dry_run = false;
+};
+
+struct DetachRequest {
+  PipelineRequest pipeline;
+  std::string table;
+  std::string why;
+  bool dry_run = false;
+};
+
+struct PruneRequest {
+  PipelineRequest pipeline;
+  std::string older_than;
   bool dry_run = false;
 };
 
@@ -139,6 +191,12 @@ Report write_page(const PageRequest& request, const Environment& environment = {
 Report waive(const WaiveRequest& request, const Environment& environment = {});
 Report release(const DecisionRequest& request, const Environment& environment = {});
 Report discard(const DecisionRequest& request, const Environment& environment = {});
+Report undo(const UndoRequest& request, const Environment& environment = {});
+Report migrate(const MigrateRequest& request, const Environment& environment = {});
+Report forget(const ForgetRequest& request, const Environment& environment = {});
+Report verify(const VerifyRequest& request, const Environment& environment = {});
+Report detach(const DetachRequest& request, const Environment& environment = {});
+Report prune(const PruneRequest& request, const Environment& environment = {});
 Report replay(const ReplayRequest& request, const Environment& environment = {});
 Report list_quarantine(const QuarantineRequest& request, const Environment& environment = {});
 Report export_quarantine(const QuarantineRequest& request, const Environment& environment = {});

@@ -5,8 +5,8 @@
 #include "api/flags.h"
 #include "api/perform.h"
 #include "base/text.h"
-#include "contract/contract.h"
-#include "infer/init.h"
+#include "commands/init/init.h"
+#include "spec/contract/contract.h"
 
 namespace elek::api {
 
@@ -34,7 +34,8 @@ Report lint_contract(const std::string& contract, const Environment& environment
 
 Report init(const InitRequest& request, const Environment& environment) {
   return perform(environment, [&](Session& session) {
-    draft_project({request.pipeline, request.store, request.files, settings_from_flags(request.settings)},
+    draft_project({request.pipeline, request.store, request.files, settings_from_flags(request.settings),
+                   request.tables, request.tap, request.config},
                   session);
   });
 }

@@ -6,12 +6,12 @@
 
 #include "api/junit.h"
 #include "api/perform.h"
-#include "avro/resolution.h"
 #include "base/json.h"
 #include "base/text.h"
 #include "base/unicode.h"
-#include "contract/compatibility.h"
-#include "remote/registry.h"
+#include "feeds/kafka/registry.h"
+#include "read/avro/resolution.h"
+#include "spec/contract/compatibility.h"
 
 namespace elek::api {
 namespace {
@@ -39,7 +39,7 @@ Level level_named(const std::string& name) {
 struct Comparisons {
   Level level;
   std::string newest;
-  std::vector<std::pair<std::string, std::vector<Change>>> against;
+  std::vector<std::pair<std::string, std::vector<ContractChange>>> against;
 };
 
 Comparisons compare_odcs(const DiffRequest& request) {
@@ -100,7 +100,8 @@ Comparisons compare_avro(const DiffRequest& request) {
   const auto older = std::span(versions.all).first(versions.all.size() - 1);
   for (const auto& [name, schema] : result.level.transitive || older.empty() ? older : older.last(1)) {
     const avro::Role old{*schema, "the old schema"};
-    std::vector<Change>& changes = result.against.emplace_back(name, std::vector<Change>()).second;
+    std::vector<ContractChange>& changes =
+        result.against.emplace_back(name, std::vector<ContractChange>()).second;
     for (const auto& [path, what, remedy] : avro::obstacles(old, newest))
       if (result.level.backward) changes.push_back({path, what, true, false, {remedy}});
     for (const auto& [path, what, remedy] : avro::obstacles(newest, old))
@@ -136,7 +137,7 @@ std::vector<JunitCase> report_changes(const Comparisons& comparisons, Report& re
     report.warn("nothing breaks in mode " + level.name + "; give --mode to check");
   std::vector<JunitCase> cases;
   for (const auto& [name, changes] : comparisons.against) {
-    for (const Change& change : changes) {
+    for (const ContractChange& change : changes) {
       const std::vector<std::string> steps(change.steps.begin(), std::ranges::find(change.steps, ""));
       const bool breaks = (level.backward && change.narrows) || (level.forward && change.widens);
       listing.rows.push_back({name, breaks ? "breaking" : "safe", change.subject, change.what,

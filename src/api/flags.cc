@@ -2,8 +2,10 @@
 
 #include <map>
 
+#include "base/security/secrets.h"
 #include "base/text.h"
-#include "pipeline/input.h"
+#include "feeds/files/folders/location.h"
+#include "spec/input.h"
 
 namespace elek::api {
 namespace {
@@ -16,16 +18,21 @@ Setting to_list(const std::vector<std::string>& values, const Place& place) {
   return list;
 }
 
-Setting to_aliases(const std::vector<std::string>& pairs, const Place& place) {
+Setting to_value(const std::vector<std::string>& values, const Place& place) {
+  return values.size() == 1 ? Setting(Setting::Shape::scalar, place, values[0]) : to_list(values, place);
+}
+
+Setting to_map(const std::vector<std::string>& pairs, const Place& place) {
   Values aliases;
   for (const std::string& pair : pairs) {
     const std::size_t equals = pair.find('=');
     if (equals == std::string::npos)
-      Setting(Setting::Shape::scalar, place, pair).expected("like amount=Betrag");
+      throw Error(ErrorKind::usage, "it takes NAME=VALUE", place,
+                  place.file == "--columns" ? "such as amount=Betrag" : "");
     aliases[pair.substr(0, equals)].push_back(pair.substr(equals + 1));
   }
   Setting map(Setting::Shape::map, place);
-  for (const auto& [column, names] : aliases) map.add(column, place, to_list(names, place));
+  for (const auto& [column, names] : aliases) map.add(column, place, to_value(names, place));
   return map;
 }
 
@@ -37,15 +44,16 @@ Setting settings_from_flags(std::span<const std::pair<std::string, std::string>>
   Setting map(Setting::Shape::map, {});
   for (const auto& [key, given] : values) {
     const Place flag{"--" + replace_all(key, "_", "-")};
-    if (key == "columns") {
-      map.add(key, flag, to_aliases(given, flag));
-    } else {
-      map.add(key, flag,
-              given.size() == 1 ? Setting(Setting::Shape::scalar, flag, given[0]) : to_list(given, flag));
-    }
+    const bool is_map =
+        key == "columns" || key == "clean" || key == "derive" || key == "protect" || key == "headers";
+    Setting value = is_map ? to_map(given, flag) : to_value(given, flag);
+    // So that a secret need not stand in the command.
+    if (key == "protect" || key == "headers" || names_a_secret(key)) value.expand_variables();
+    map.add(key, flag, std::move(value));
   }
-  std::vector<std::string_view> keys{"key", "ignore"};
+  std::vector<std::string_view> keys{"key", "ignore", "derive", "protect"};
   keys.insert(keys.end(), input_keys().begin(), input_keys().end());
+  std::ranges::copy(split(Location::keys, ' '), std::back_inserter(keys));
   map.allow_only(keys);
   return map;
 }

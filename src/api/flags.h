@@ -4,7 +4,7 @@
 #include <string>
 #include <utility>
 
-#include "base/setting.h"
+#include "base/yaml/setting.h"
 
 namespace elek::api {
 

@@ -1,9 +1,14 @@
-#include "incident/incidents.h"
+#include "commands/incident/incidents.h"
 #include "api/api.h"
 #include "api/perform.h"
 #include "base/unicode.h"
-#include "incident/close.h"
+#include "commands/change/undo.h"
+#include "commands/incident/close.h"
+#include "ledger/format.h"
 #include "ledger/runs.h"
+#include "publish/alerts/alert.h"
+#include "publish/alerts/sender.h"
+#include "publish/publish.h"
 
 namespace elek::api {
 
@@ -22,12 +27,19 @@ Report change_incident(
     const std::function<std::optional<ledger::Incident>(Transaction&, const Pipeline&, Report&)>& work) {
   return perform_on(request.pipeline, environment, [&](const Pipeline& pipeline, Session& session) {
     const auto store = open_existing_store(pipeline, StoreAccess::write, session);
-    const auto transaction = store->write();
+    auto transaction = store->write();
     const auto incident = work(*transaction, pipeline, session.report);
     if (!incident) return;
+    if (is_news && pipeline.notify.alerts) {
+      ledger::prepare(*transaction);
+      raise_alert(*transaction, pipeline,
+                  incident->closed_at.empty() ? IncidentEvent::opened : IncidentEvent::closed, *incident,
+                  incident->title);
+    }
     transaction->commit();
+    transaction.reset();
     session.report.listings.push_back(incident_listing({&*incident, 1}));
-    if (is_news) notify(pipeline, *incident, session.report);
+    if (is_news) AlertSender(pipeline, store.get(), session.report).flush();
   });
 }
 }  // namespace
@@ -43,6 +55,10 @@ Report show_incident(const IncidentRequest& request, const Environment& environm
   return read_incidents(
       request, environment, [&](Transaction& transaction, const Pipeline& pipeline, Report& report) {
         elek::show_incident({transaction, pipeline, find_incident(transaction, request.incident)}, report);
+        Report audit;
+        read_audit(transaction, pipeline, audit);
+        offer_undo(transaction, pipeline, audit);
+        std::ranges::move(audit.advice, std::back_inserter(report.advice));
       });
 }
 

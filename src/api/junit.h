@@ -1,7 +1,7 @@
 #pragma once
 
-#include "base/output_file.h"
-#include "contract/contract.h"
+#include "base/io/output_file.h"
+#include "spec/contract/contract.h"
 
 namespace elek::api {
 

@@ -1,17 +1,19 @@
 #include "api/memory.h"
 
 #include "api/perform.h"
-#include "embed/frame.h"
-#include "embed/shards.h"
-#include "load/check_files.h"
+#include "commands/check/check_files.h"
+#include "commands/embed/frame.h"
+#include "commands/embed/shards.h"
 
 namespace elek::api {
 
 Data import_data(ArrowArrayStream* stream, const std::function<void()>& between) {
-  return elek::import_data(stream, between);
+  return module<ArrowModule>().import_data(stream, between);
 }
 
-void export_data(const Data& data, ArrowArrayStream* stream) { elek::export_data(data, stream); }
+void export_data(const Data& data, ArrowArrayStream* stream) {
+  module<ArrowModule>().export_data(data, stream);
+}
 
 Checked check_rows(const CheckRequest& request, const Data& data, const Environment& environment) {
   CheckedRows rows;

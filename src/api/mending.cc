@@ -1,8 +1,13 @@
 #include "api/api.h"
 #include "api/perform.h"
-#include "replay/quarantine.h"
-#include "replay/replay.h"
-#include "run/commands.h"
+#include "commands/change/forget.h"
+#include "commands/change/migrate.h"
+#include "commands/change/prune.h"
+#include "commands/change/undo.h"
+#include "commands/load/commands.h"
+#include "commands/load/verify.h"
+#include "commands/replay/quarantine.h"
+#include "commands/replay/replay.h"
 
 namespace elek::api {
 
@@ -48,6 +53,52 @@ Report release(const DecisionRequest& request, const Environment& environment) {
 Report discard(const DecisionRequest& request, const Environment& environment) {
   return decide(request, "discard", environment,
                 [&](Run& run) { discard_batch(run, {request.table, request.batch}, request.why); });
+}
+
+Report undo(const UndoRequest& request, const Environment& environment) {
+  return perform_run(request.pipeline, "undo", request.dry_run, environment, [&](Run& run) {
+    require_reason(request.why);
+    if (request.batch.empty() == (request.run == 0))
+      throw Error(ErrorKind::usage, "name either a batch, or a run with --run");
+    elek::undo(run, {request.table, request.batch}, request.run, request.why);
+  });
+}
+
+Report migrate(const MigrateRequest& request, const Environment& environment) {
+  return perform_on(request.pipeline, environment, [&](const Pipeline& pipeline, Session& session) {
+    open_existing_store(pipeline, StoreAccess::read, session);
+    if (!request.why.empty()) require_reason(request.why);
+    elek::migrate(
+        pipeline,
+        {request.table, request.renames, request.quarantine, request.backfill, request.dry_run, request.why},
+        session);
+  });
+}
+
+Report forget(const ForgetRequest& request, const Environment& environment) {
+  return perform_run(request.pipeline, "forget", request.dry_run, environment, [&](Run& run) {
+    require_reason(request.why);
+    if (request.where.empty()) throw Error(ErrorKind::usage, "say whose rows with --where COLUMN=VALUE");
+    elek::forget(run, {request.table, request.where, request.why, request.cascade});
+  });
+}
+
+Report verify(const VerifyRequest& request, const Environment& environment) {
+  return perform_run(request.pipeline, "verify", request.dry_run, environment,
+                     [&](Run& run) { verify_tables(run, request.table, request.repair); });
+}
+
+Report detach(const DetachRequest& request, const Environment& environment) {
+  return perform_run(request.pipeline, "detach", request.dry_run, environment, [&](Run& run) {
+    require_reason(request.why);
+    detach_table(run, request.table, request.why);
+  });
+}
+
+Report prune(const PruneRequest& request, const Environment& environment) {
+  return perform_run(request.pipeline, "prune", request.dry_run, environment, [&](Run& run) {
+    elek::prune(run, Setting(Setting::Shape::scalar, {"--older-than"}, request.older_than).duration());
+  });
 }
 
 Report replay(const ReplayRequest& request, const Environment& environment) {

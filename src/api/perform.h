@@ -1,8 +1,9 @@
 #pragma once
 
 #include "api/api.h"
-#include "load/session.h"
-#include "pipeline/pipeline.h"
+#include "results/session.h"
+#include "spec/pipeline.h"
+#include "store/store.h"
 
 namespace elek::api {
 
@@ -10,6 +11,9 @@ namespace elek::api {
 Report perform(const Environment& environment, const std::function<void(Session&)>& command);
 
 Pipeline open_pipeline(const PipelineRequest& request, Session& session);
+
+// What makes a command find this pipeline and store.
+std::string flags_for(const PipelineRequest& request);
 
 // The contract of a check, with its flags.
 Input input_for(const CheckRequest& request, Session& session);

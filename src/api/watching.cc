@@ -1,13 +1,14 @@
 // The commands whose results go to other tools, or to a page.
 #include "api/perform.h"
-#include "base/output_file.h"
+#include "base/io/output_file.h"
 #include "base/text.h"
-#include "drill/drill.h"
-#include "report/json.h"
-#include "report/lineage.h"
-#include "report/metrics.h"
-#include "report/morning.h"
-#include "run/commands.h"
+#include "commands/drill/drill.h"
+#include "commands/load/commands.h"
+#include "commands/report/json.h"
+#include "commands/report/lineage.h"
+#include "commands/report/metrics.h"
+#include "commands/report/morning.h"
+#include "feeds/files/pending.h"
 
 namespace elek::api {
 namespace {
@@ -19,11 +20,53 @@ std::string page_path(const std::string& name) {
   return name;
 }
 
+std::unique_ptr<Store> open_for_alerts(StoreSettings settings, const Resources& resources) {
+  // The run may have failed by waiting for it.
+  settings.lock_timeout = std::min(settings.lock_timeout, 2 * second);
+  try {
+    return !settings.location.empty() && store_exists(settings)
+               ? open_store(settings, StoreAccess::write, resources)
+               : nullptr;
+  } catch (const Error&) {
+    return nullptr;
+  }
+}
+
+// The pipeline may be what is wrong, so no more of it is read than this takes.
+void tell_failure(const PipelineRequest& request, const Resources& resources, Report& report) {
+  Pipeline pipeline;
+  try {
+    Setting document = read_pipeline_document(request.file);
+    document.expand_variables();
+    pipeline.notify = read_notify(document, true);
+    pipeline.notify.flags = flags_for(request);
+    pipeline.store = read_store(document, request.file.parent_path(), request.store);
+    if (pipeline.notify.alerts) public_name(pipeline.store);  // its URL may be malformed
+  } catch (const Error&) {
+    pipeline.store = {};
+  }
+  if (!pipeline.notify.alerts) return;
+  const auto waiting = std::ranges::find_if(
+      report.tables, [](const TableReport& table) { return table.awaiting_validator != 0; });
+  const std::string table = !report.error && waiting != report.tables.end() ? waiting->name : "";
+  const auto store = open_for_alerts(pipeline.store, resources);
+  AlertSender alerts(pipeline, store.get(), report);
+  try {
+    alerts.fail(
+        exit_of(report) == Exit::wrong_usage ? "usage" : "unavailable", table,
+        report.error ? report.error->describe() : fmt::format("rows of {} wait for the validator", table));
+    alerts.flush();
+  } catch (const Error& error) {
+    report.warn("notify may not have been told: " + error.describe());
+  }
+}
+
 }  // namespace
 
 Report run(const RunRequest& request, const Environment& environment) {
   std::optional<Pipeline> watched;
   std::optional<Lineage> lineage;
+  Pipeline beating;
   Report early;
   std::optional<Metrics> metrics;
   if (!request.metrics.empty() && !request.dry_run) metrics.emplace(request.metrics, request.follow, early);
@@ -34,11 +77,19 @@ Report run(const RunRequest& request, const Environment& environment) {
     if (request.follow && (request.dry_run || interval.given()))
       throw Error(ErrorKind::usage, "--follow has no end, so it takes no --dry-run, --from or --to");
     if (pipeline.lineage && !request.dry_run) lineage.emplace(watched.emplace(pipeline), session.report);
+    beating.notify.heartbeat = pipeline.notify.heartbeat;
     if (!request.follow) return run_pipeline(pipeline, interval, request.dry_run, session);
     follow_pipeline(pipeline, session, [&](bool in_outage) {
       if (metrics) metrics->update(session.report, in_outage);
     });
   });
+  if (!request.dry_run && !request.pipeline.no_notify) {
+    if (exit_of(report) == Exit::wrong_usage || exit_of(report) == Exit::try_again)
+      tell_failure(request.pipeline, environment.resources, report);
+    AlertSender heartbeat(beating, nullptr, report);
+    if (exit_of(report) == Exit::done && !request.follow) heartbeat.beat();
+    heartbeat.await_beat();
+  }
   if (lineage) lineage->finish(report);
   if (metrics) metrics->finish(report, std::to_underlying(exit_of(report)));
   return report;

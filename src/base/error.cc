@@ -4,6 +4,7 @@
 
 #include <cstdlib>
 #include <utility>
+#include "base/text.h"
 
 namespace elek {
 
@@ -15,7 +16,12 @@ std::string Place::prefix(const std::string& text) const {
 }
 
 Error::Error(ErrorKind kind, const std::string& message, Place place, std::string hint)
-    : std::runtime_error(message), kind_(kind), place_(std::move(place)), hint_(std::move(hint)) {}
+    : std::runtime_error(without_passwords(message)),
+      kind_(kind),
+      place_(std::move(place)),
+      hint_(without_passwords(std::move(hint))) {
+  place_.file = without_passwords(std::move(place_.file));
+}
 
 std::string Error::describe() const {
   return place_.prefix(hint_.empty() ? what() : fmt::format("{}; {}", what(), hint_));

@@ -2,7 +2,7 @@
 
 #include <cstdint>
 #include <string_view>
-#include "base/file.h"
+#include "base/io/file.h"
 
 namespace elek {
 

@@ -3,9 +3,12 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <re2/re2.h>
 #include <algorithm>
 #include <array>
+#include <charconv>
 #include <numeric>
+#include "base/unicode.h"
 
 namespace elek {
 namespace {
@@ -103,7 +106,7 @@ std::optional<std::string_view> nearest(std::string_view word, std::span<const s
 std::string suggest(std::string_view word, std::span<const std::string_view> known) {
   if (known.empty()) return "there are none";
   if (const auto near = nearest(word, known)) return fmt::format("did you mean \"{}\"?", *near);
-  const auto shown = known.first(std::min<std::size_t>(known.size(), 30));
+  const auto shown = known.first(std::min<std::size_t>(known.size(), 50));
   return fmt::format("choose from {}{}", fmt::join(shown, ", "), shown.size() < known.size() ? ", ..." : "");
 }
 
@@ -123,12 +126,52 @@ std::string uuid_text(std::string_view bytes) {
   return text;
 }
 
+std::optional<std::string> uuid_bytes(std::string_view text) {
+  if (text.starts_with('{') && text.ends_with('}')) text = text.substr(1, text.size() - 2);
+  const bool has_hyphens = text.size() == 36;
+  if (!has_hyphens && text.size() != 32) return std::nullopt;
+  std::string bytes;
+  for (const char* at = text.begin(); at != text.end(); at += 2) {
+    if (has_hyphens && bytes.size() >= 4 && bytes.size() <= 10 && bytes.size() % 2 == 0 && *at++ != '-')
+      return std::nullopt;
+    std::uint8_t byte = 0;
+    if (std::from_chars(at, at + 2, byte, 16).ptr != at + 2) return std::nullopt;
+    bytes += static_cast<char>(byte);
+  }
+  return bytes;
+}
+
+// A password may hold any sign, so all up to the word's last @ goes. A path has lost the second slash.
+std::string without_passwords(std::string text) {
+  if (text.contains('@')) {
+    static const RE2 login(R"((\w:/+[^\s/:@]*:)\S*@)", RE2::Latin1);
+    RE2::GlobalReplace(&text, login, R"(\1***@)");
+  }
+  if (text.contains('=')) {
+    static const RE2 parameter(
+        R"((?i)(\b(?:ssl)?password=|[?&](?:pwd|\w*token|\w*secret|sig|x-amz-signature)=)('[^']*'|[^\s&"]+))",
+        RE2::Latin1);
+    RE2::GlobalReplace(&text, parameter, R"(\1***)");
+  }
+  return text;
+}
+
 std::string shell_word(std::string_view text) {
   const auto is_plain = [](char c) {
     return is_letter(c) || is_digit(c) || std::string_view("_-./:=+,@").contains(c);
   };
   if (!text.empty() && std::ranges::all_of(text, is_plain)) return std::string(text);
+  // A terminal is shown escapes for some characters, and only this kind of quote reads them back.
+  if (printable(text) != text)
+    return "$'" + printable(replace_all(replace_all(std::string(text), "\\", "\\\\"), "'", "\\'")) + '\'';
   return '\'' + replace_all(std::string(text), "'", "'\\''") + '\'';
+}
+
+std::string bytes_text(std::string_view bytes) {
+  std::string text = "\\x";
+  for (const char byte : bytes)
+    fmt::format_to(std::back_inserter(text), "{:02x}", static_cast<unsigned char>(byte));
+  return text;
 }
 
 }  // namespace elek

@@ -37,6 +37,12 @@ std::string counted(std::int64_t number, std::string_view singular, std::string_
 
 // Sixteen bytes as 123e4567-e89b-12d3-a456-426614174000.
 std::string uuid_text(std::string_view bytes);
+// The other way, in any letter case, with or without its hyphens, or in braces.
+std::optional<std::string> uuid_bytes(std::string_view text);
+// \x00ff, as PostgreSQL spells bytes.
+std::string bytes_text(std::string_view bytes);
+// The text with any password in a URL or connection string masked.
+std::string without_passwords(std::string text);
 // The text as one word of a shell command.
 std::string shell_word(std::string_view text);
 

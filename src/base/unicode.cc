@@ -99,6 +99,8 @@ std::string unescaped(std::string_view text) {
 
 std::string in_quotes(std::string_view text) {
   constexpr std::size_t shown_max = 80;
+  const std::string masked = without_passwords(std::string(text.substr(0, 10 * shown_max)));
+  text = masked;
   if (text.size() <= shown_max) return '"' + printable(text) + '"';
   std::size_t end = shown_max;
   while (end > shown_max - 3 && is_continuation(text[end])) --end;

@@ -22,6 +22,13 @@ struct Option {
   bool required = false;
 };
 
+inline Option dry_run(bool& flag) {
+  return {"--dry-run", "", "Show what would happen, and write nothing", &flag};
+}
+inline Option why(std::string& text) {
+  return {"--why", "TEXT", "The reason, which the ledger keeps with your name", &text, true};
+}
+
 // What the options that every command has came to.
 struct Invocation {
   api::PipelineRequest pipeline;
@@ -43,6 +50,8 @@ std::vector<Command> load_commands();
 std::vector<Command> model_commands();
 std::vector<Command> drill_commands();
 std::vector<Command> mending_commands();
+std::vector<Command> change_commands();
+std::vector<Command> database_commands();
 std::vector<Command> incident_commands();
 std::vector<Command> contract_commands();
 std::vector<Command> reference_commands();

@@ -9,10 +9,19 @@ namespace {
 
 Command init_command() {
   const auto request = std::make_shared<api::InitRequest>();
-  return {"init", "Draft a contract and a pipeline from sample files",
-          "It never overwrites a file.\n\nExample:\n  elek init data/*.csv && elek run",
+  return {"init", "Draft a contract and a pipeline from sample files, a database or a Singer tap",
+          "It never overwrites a file.\n\nExamples:\n  elek init data/*.csv && elek run\n  elek init "
+          "postgresql://reader@app/shop --table orders\n  elek init --tap tap-github --config github.json",
           with_source_options(
-              {{"FILE", "", "Samples; those with other columns become other tables", &request->files, true}},
+              {{"FILE", "",
+                "Samples, of which those with other columns become other tables; or a database's URL or file",
+                &request->files},
+               {"--tap", "COMMAND", "A Singer tap to draft from, in place of files", &request->tap},
+               {"--config", "FILE", "The tap's config", &request->config},
+               {"--table", "NAME,...", "Only these tables of the database, or streams of the tap",
+                Option::Each([request = request.get()](const std::string& names) {
+                  request->tables.push_back(names);
+                })}},
               request->settings),
           [request](const Invocation& invocation) {
             request->pipeline = invocation.pipeline.file;

@@ -1,9 +1,9 @@
 #include <CLI/CLI.hpp>
 #include <map>
 
-#include "base/setting.h"
 #include "base/text.h"
 #include "base/unicode.h"
+#include "base/yaml/setting.h"
 #include "cli/command.h"
 #include "cli/json_log.h"
 #include "cli/summary.h"
@@ -39,6 +39,7 @@ struct CommonFlags {
   std::vector<Option> options() {
     return {{"-f,--file", "PIPELINE", "The pipeline file (default elek.yaml)", &file},
             {"--store", "STORE", "Use this store instead of the pipeline's", &invocation.pipeline.store},
+            {"--no-notify", "", "Send no alert and no heartbeat", &invocation.pipeline.no_notify},
             {"--json", "", "Print the result as JSON", &invocation.json},
             {"--log-format", "text|json", "How standard error is written", &log_format},
             {"--memory", "SIZE", "Memory to stay within (default 512MB, at least 64MB)", &memory},
@@ -89,8 +90,8 @@ Error usage_error(const CLI::ParseError& error, const CLI::App& app) {
 
 std::vector<Command> all_commands() {
   std::vector<Command> commands;
-  for (const auto group : {load_commands, model_commands, drill_commands, mending_commands, incident_commands,
-                           contract_commands, reference_commands})
+  for (const auto group : {load_commands, model_commands, drill_commands, mending_commands, change_commands,
+                           database_commands, incident_commands, contract_commands, reference_commands})
     std::ranges::move(group(), std::back_inserter(commands));
   return commands;
 }

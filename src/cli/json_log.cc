@@ -2,7 +2,7 @@
 
 #include <cstdio>
 
-#include "schema/notices.h"
+#include "results/notices.h"
 
 namespace elek::cli {
 

@@ -9,7 +9,7 @@ namespace {
 Command run_command() {
   const auto request = std::make_shared<api::RunRequest>();
   return {"run",
-          "Load the files and messages that are new, check them, and publish the models",
+          "Load what is new in each source, check it, and publish the models",
           "Each batch is one transaction, so it is always safe to run again.\n\n"
           "Examples:\n  elek run\n  elek run --follow\n  elek run --dry-run\n  elek run --from 2026-07-01 "
           "--to 2026-07-08",
@@ -78,6 +78,12 @@ Command check_command() {
            setting_option(settings, "key", "COLUMN,...", "The key, if not the contract's"),
            setting_option(settings, "ignore", "COLUMN,...", "Columns that are no part of a row's content"),
            setting_option(settings, "columns", "COLUMN=NAME", "Another name that the files use for a column"),
+           setting_option(settings, "clean", "COLUMN=EXPRESSION",
+                          "Changes a column's text before it is typed"),
+           setting_option(settings, "derive", "COLUMN=EXPRESSION",
+                          "Computes a column that the files do not have"),
+           setting_option(settings, "protect", "KEY=VALUE",
+                          "Such as hash=email, drop=ssn and 'secret=${ELEK_SECRET}'"),
            setting_option(settings, "extra_columns", "warn|hold", "What an unknown column does"),
            {"--strict", "", "Repair nothing", strict.get()}},
           settings),

@@ -5,11 +5,6 @@ namespace elek::cli {
 
 namespace {
 
-Option dry_run(bool& flag) { return {"--dry-run", "", "Show what would happen, and write nothing", &flag}; }
-Option why(std::string& text) {
-  return {"--why", "TEXT", "The reason, which the ledger keeps with your name", &text, true};
-}
-
 std::vector<Option> with_filter(std::vector<Option> options, QuarantineFilter& filter) {
   options.insert(
       options.end(),
@@ -34,7 +29,8 @@ Command decision_command(bool releases) {
   options.push_back({"--to-quarantine", "", "Quarantine all of its rows instead, to mend them there",
                      &request->to_quarantine});
   return {"release", "Load a stopped batch as it is; its bad rows go to quarantine",
-          "It applies only to the bytes that were stopped.\n\nExample:\n  elek release "
+          "It applies only to the bytes that were stopped. It also brings back a batch that was "
+          "undone.\n\nExample:\n  elek release "
           "incoming/2026-07-01.csv --why \"prices did rise\"",
           options, pipeline_command(request, api::release)};
 }

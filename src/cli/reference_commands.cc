@@ -4,8 +4,8 @@
 
 #include <cstdio>
 
-#include "base/setting.h"
 #include "base/text.h"
+#include "base/yaml/setting.h"
 #include "cli/command.h"
 #include "pipeline_schema.h"
 

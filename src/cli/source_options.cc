@@ -19,6 +19,7 @@ std::vector<Option> with_source_options(std::vector<Option> options, api::Settin
   add("format", "FORMAT", "The files' format, if their ending does not say");
   add("encoding", "NAME", "Their encoding, if not UTF-8");
   add("delimiter", "CHARACTER", "The separator of CSV fields, if not , ; | or tab");
+  add("header", "LINE|none", "The line of the header, if it is not found; none if there is none");
   add("root", "PATH", "Where the rows sit in a JSON document, such as data.items");
   add("sheet", "NAME", "The sheet of a workbook, if not the first");
   add("avro_schema", "FILE", "An .avsc whose defaults and aliases apply to Avro data");
@@ -27,7 +28,16 @@ std::vector<Option> with_source_options(std::vector<Option> options, api::Settin
   add("timezone", "ZONE", "The zone of times without an offset");
   add("repeated_hour", "reject|earlier|later", "How to read a time that the zone's clocks show twice");
   add("null_values", "TEXT,...", "Texts that mean null");
-  add("totals", "quarantine|load", "What becomes of a last row labelled Total");
+  add("currency", "SIGN,...", "Signs or codes that may stand beside a number");
+  add("unnest", "PATH", "A list in each record, whose elements are the rows");
+  add("totals", "quarantine|load", "What becomes of totals and notes below a table");
+  add("members", "PATTERN", "Which members of zip archives to read, if not all");
+  add("since", "DATE", "The first date of an https:// address with {date}");
+  add("headers", "NAME=VALUE", "A header for an https:// address; ${NAME} is read from the environment");
+  add("password", "TEXT", "For an sftp:// or https:// address, at best as '${NAME}'");
+  add("ssh_key", "FILE", "The private key for an sftp:// address");
+  add("ssh_passphrase", "TEXT", "Of that key, at best as '${NAME}'");
+  add("known_hosts", "FILE", "In place of ~/.ssh/known_hosts");
   return options;
 }
 

@@ -52,7 +52,8 @@ void print_fates(const Printer& out, const Counts& counts) {
   const std::string beside = nonzero({{counts.repaired, "repaired"},
                                       {counts.late, "late"},
                                       {counts.lost, "lost"},
-                                      {counts.deleted, "deleted"}});
+                                      {counts.deleted, "deleted"},
+                                      {counts.forgotten, "forgotten"}});
   if (!beside.empty()) out.line({"  " + beside});
 }
 
@@ -82,7 +83,7 @@ void print_hold(const Printer& out, const Hold& hold, Occasion occasion) {
                           hold.cause == Cause::gap ? "Nothing is skipped unasked"
                           : halted                 ? "The rows before it are written"
                                                    : "None of its rows was written",
-                          hold.of_topic ? "messages" : "files")});
+                          traits_of(hold.kind).later)});
 }
 
 void print_topic(const Printer& out, const TopicReport& topic) {
@@ -96,6 +97,16 @@ void print_topic(const Printer& out, const TopicReport& topic) {
   out.line({topic.group.empty() ? line : fmt::format("{}; group {}", line, topic.group)});
 }
 
+void print_database(const Printer& out, const DatabaseReport& database) {
+  std::string line = fmt::format("  {} of {}", database.reads, database.name);
+  if (!database.position.empty()) line += ", at " + database.position;
+  if (!database.sees_deletes) line += "; it sees no deletes, which elek verify finds";
+  out.line({line});
+  if (database.kept_bytes)
+    out.line({fmt::format("  the slot {} holds back {:.1f} MB of the source's log", database.slot,
+                          static_cast<double>(*database.kept_bytes) / mebibyte)});
+}
+
 void print_table(const Printer& out, const TableReport& table, Occasion occasion) {
   out.line({{table.name, Tone::strong},
             ": " + (table.open_quarantine && occasion != Occasion::status
@@ -105,6 +116,7 @@ void print_table(const Printer& out, const TableReport& table, Occasion occasion
   if (const std::int64_t open = table.open_quarantine.value_or(0); open != 0)
     out.line({fmt::format("  {}  open in quarantine", counted(open, "row"))});
   if (table.topic && occasion == Occasion::status) print_topic(out, *table.topic);
+  if (table.database && occasion == Occasion::status) print_database(out, *table.database);
   if (table.escalated != 0)
     out.line({{fmt::format("  {} escalated, as the validator keeps failing",
                            counted(table.escalated, "unverified row is", "unverified rows are")),

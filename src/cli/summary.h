@@ -3,7 +3,7 @@
 #include <cstdint>
 
 #include "cli/terminal.h"
-#include "schema/report.h"
+#include "results/report.h"
 
 namespace elek::cli {
 

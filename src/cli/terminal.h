@@ -6,8 +6,8 @@
 #include <string_view>
 #include <vector>
 
-#include "base/calendar.h"
 #include "base/observer.h"
+#include "base/time/calendar.h"
 
 namespace elek::cli {
 

@@ -1,18 +1,25 @@
 #pragma once
 
-#include "ledger/files.h"
-#include "schema/report.h"
+#include <map>
+#include <set>
+
+#include "results/report.h"
 #include "store/store.h"
 
 namespace elek::ledger {
 
-// A batch is one version of one file, or one range of offsets. It is `committed`, or stopped: `held` with
-// none of its rows written, or `halted` after some. A stopped one is judged again by each run, until it is
-// `discarded` or its file changes. A held one then becomes `superseded`, and its rows no longer count.
+// As the epoch of a range whose feed has ordered the rows, so that the batch that is loaded later is the
+// later.
+constexpr std::int64_t epoch_of_loading_order = std::int64_t{1} << 50;
+
+// A batch is one version of one file, one range of offsets, or one extract. It is `committed`, or stopped:
+// `held` with none of its rows written, or `halted` after some. A stopped one is judged again by each run,
+// until it is `discarded` or its file changes. A held one then becomes `superseded`, and its rows no longer
+// count. One that was written may be `undone`.
 struct Batch {
   std::int64_t id = 0;
   std::int64_t table_id = 0;
-  std::int64_t file_id = 0;
+  std::int64_t file_id = 0;  // 0 for the other kinds
   std::string name;
   std::int64_t version = 0;
   std::optional<Micros> file_date;
@@ -31,42 +38,93 @@ struct Batch {
   std::int64_t failures = 0;              // of the validator, on its unverified rows
   std::int64_t revision = 0;              // rises whenever its rows' fates or states change
 
-  // A range of offsets has no file. It is dated after all files, by the epoch of its partition.
-  static constexpr Micros date_of_epoch(std::int64_t epoch) { return latest_moment + 1 + epoch; }
-  [[nodiscard]] bool of_topic() const { return file_date >= date_of_epoch(0); }
+  BatchKind kind = BatchKind::file;
+  std::int64_t epoch = 0;  // of a range: it rises when the positions in its log start again
+  std::string state;
+  std::int64_t run_id = 0;  // that last judged it
+
+  [[nodiscard]] bool is_committed() const { return state == "committed"; }
+  [[nodiscard]] bool is_undone() const { return state == "undone"; }
+  // Whether any of its rows has met the table.
+  [[nodiscard]] bool was_merged() const { return is_committed() || is_undone() || halted_at; }
 };
 
-// Gives the batch its id, file and version. A stopped batch with the same bytes is taken up again.
-void open_batch(Transaction& transaction, const FilePosition& position, std::int64_t run_id, Batch& batch);
+// The order in which batches count as having come: files by date, name and version, and ranges by epoch and
+// name. Of two extracts or two kinds, the one that was loaded first is the earlier. Lines order the rows
+// within one.
+std::strong_ordering compare_arrival(const Batch& a, const Batch& b);
 
-// Each of these closes an open batch and moves its file's position.
-void commit_batch(Transaction& transaction, const Batch& batch, const Counts& counts,
-                  const ReasonTally& reasons, const std::string& stamp);
+// Gives the batch its id and version. It takes the place of a stopped one, if there is one; with the same
+// digest, that one is taken up again.
+void open_batch(LedgerPort& transaction, std::int64_t stopped_id, std::string_view stopped_digest,
+                std::int64_t run_id, Batch& batch);
+// The same where none is stopped, and the version is known.
+void open_version(LedgerPort& transaction, std::int64_t version, std::int64_t run_id, Batch& batch);
+
+// Each of these closes an open batch.
+void commit_batch(LedgerPort& transaction, const Batch& batch, const Counts& counts,
+                  const ReasonTally& reasons);
 // It is halted if it has `halted_at`, and else held.
-void stop_batch(Transaction& transaction, const Batch& batch, const Counts& counts, const Hold& hold);
-void discard_batch(Transaction& transaction, const Batch& batch);
-void supersede_stopped(Transaction& transaction, std::int64_t batch_id);
+void stop_batch(LedgerPort& transaction, const Batch& batch, const Counts& counts, const Hold& hold);
+// It also moves the position behind the batch.
+void discard_batch(LedgerPort& transaction, const Batch& batch);
+void supersede_stopped(LedgerPort& transaction, std::int64_t batch_id);
 
 // For a batch whose rows have been judged again.
-void write_counts(Transaction& transaction, const Batch& batch, const Counts& counts);
-void write_reasons(Transaction& transaction, std::int64_t batch_id, const ReasonTally& reasons);
-void record_decision(Transaction& transaction, std::int64_t batch_id, std::string_view action,
+void write_counts(LedgerPort& transaction, const Batch& batch, const Counts& counts);
+void write_generation(LedgerPort& transaction, std::int64_t batch_id, std::int64_t generation);
+ReasonTally read_reasons(LedgerPort& transaction, std::int64_t batch_id);
+void write_reasons(LedgerPort& transaction, std::int64_t batch_id, const ReasonTally& reasons);
+void record_decision(LedgerPort& transaction, std::int64_t batch_id, std::string_view action,
                      std::int64_t rows, const std::string& why);
 
-std::vector<Batch> select_batches(Transaction& transaction, std::string_view condition,
-                                  std::initializer_list<SqlValue> parameters);
-Batch read_batch(Transaction& transaction, std::int64_t id);
-Hold read_hold(Transaction& transaction, std::int64_t batch_id);
-std::vector<Batch> stopped_batches(Transaction& transaction, std::int64_t table_id);
-std::vector<Batch> unverified_batches(Transaction& transaction, std::int64_t table_id);
+// A row that someone else put into the table has no batch, and counts as the oldest.
+Batch read_batch(LedgerPort& transaction, std::int64_t id);
+// The same for many, by id.
+std::map<std::int64_t, Batch> read_batches(LedgerPort& transaction, const std::set<std::int64_t>& ids);
+// Each list is in the order of the ids.
+std::vector<Batch> batches_of_table(LedgerPort& transaction, std::int64_t table_id);
+std::vector<Batch> batches_of_file(LedgerPort& transaction, std::int64_t file_id);
+// Of a run's, those that were merged.
+std::vector<Batch> batches_of_run(LedgerPort& transaction, std::int64_t table_id, std::int64_t run_id);
+// The same of those with this name, or one that ends in a slash and this.
+std::vector<Batch> batches_named(LedgerPort& transaction, std::int64_t table_id, const std::string& name);
+// The committed one with the highest id, of one file or of any; else one with the id 0.
+Batch last_committed(LedgerPort& transaction, std::int64_t table_id, std::int64_t file_id = 0);
+// Whether a batch of another file was committed, with an id below this.
+bool has_other_files(LedgerPort& transaction, const Batch& batch, std::int64_t before_id);
+// A subquery for the ids of those.
+std::string versions_query(std::int64_t file_id);
+// Of the names that are linked to it, less the superseded ones.
+std::vector<Batch> batches_of_incident(LedgerPort& transaction, std::int64_t table_id,
+                                       std::int64_t incident_id);
+// Whether a table, by its name in the pipeline, has a batch of this name.
+bool has_batch(LedgerPort& transaction, const std::string& table, const std::string& name);
+Hold read_hold(LedgerPort& transaction, std::int64_t batch_id);
+std::vector<Batch> stopped_batches(LedgerPort& transaction, std::int64_t table_id);
+// Those with entries in quarantine that are open, discarded or mended by hand.
+std::vector<Batch> batches_with_entries(LedgerPort& transaction, std::int64_t table_id);
+std::vector<Batch> unverified_batches(LedgerPort& transaction, std::int64_t table_id);
 // The committed batches with the latest file date, which are all of them if files have no dates.
-std::vector<Batch> latest_batches(Transaction& transaction, std::int64_t table_id);
+std::vector<Batch> latest_batches(LedgerPort& transaction, std::int64_t table_id);
 // The name of another file that now has these bytes, and rows.
-std::optional<std::string> file_with_digest(Transaction& transaction, const Batch& batch);
+std::optional<std::string> file_with_digest(LedgerPort& transaction, const Batch& batch);
 // The generation in which the file was first loaded.
-std::optional<std::int64_t> first_generation(Transaction& transaction, std::int64_t file_id);
+std::optional<std::int64_t> first_generation(LedgerPort& transaction, std::int64_t file_id);
+
+struct BatchSummary {
+  std::string_view name;
+  BatchKind kind;
+  std::string_view recorded_at;
+  bool stopped;
+  Counts counts;
+};
+// Of those that count. `visit` gets them by date, and must not use the transaction.
+std::int64_t count_batches(LedgerPort& transaction, std::int64_t table_id);
+void for_each_batch(LedgerPort& transaction, std::int64_t table_id,
+                    const std::function<void(const BatchSummary&)>& visit);
 
 // The fates, reasons and holds of all time.
-void read_totals(Transaction& transaction, std::int64_t table_id, TableReport& report);
+void read_totals(LedgerPort& transaction, std::int64_t table_id, TableReport& report);
 
 }  // namespace elek::ledger

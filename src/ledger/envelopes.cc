@@ -4,26 +4,27 @@
 
 namespace elek::ledger {
 
-void add_envelopes(Transaction& transaction, std::int64_t batch_id, std::span<const Envelope> envelopes) {
+void add_envelopes(LedgerPort& transaction, const Batch& batch, std::span<const Envelope> envelopes) {
   if (envelopes.empty()) return;
   constexpr std::array<std::string_view, 7> columns{"batch_id",    "line",    "sent_at", "sent_text",
                                                     "message_key", "headers", "payload"};
   const auto blob = [](const std::optional<std::string>& bytes) { return bytes ? Blob{*bytes} : SqlValue(); };
-  const std::map<std::int64_t, Envelope> known = read_envelopes(transaction, batch_id);
+  const std::map<std::int64_t, Envelope> known = read_envelopes(transaction, batch);
   std::deque<std::string> times;
   std::vector<SqlValue> values;
   for (const Envelope& envelope : envelopes)
     if (!known.contains(envelope.offset))
-      values.insert(values.end(), {batch_id, envelope.offset, envelope.sent_at,
+      values.insert(values.end(), {batch.id, envelope.offset, envelope.sent_at,
                                    times.emplace_back(timestamp_text(envelope.sent_at)), blob(envelope.key),
                                    envelope.headers, blob(envelope.payload)});
   if (!values.empty()) transaction.insert("_elek_envelopes", columns, values);
 }
 
-std::map<std::int64_t, Envelope> read_envelopes(Transaction& transaction, std::int64_t batch_id) {
+std::map<std::int64_t, Envelope> read_envelopes(LedgerPort& transaction, const Batch& batch) {
   std::map<std::int64_t, Envelope> envelopes;
+  if (!traits_of(batch.kind).has_envelopes) return envelopes;
   transaction.query("SELECT line, sent_at, message_key, headers FROM _elek_envelopes WHERE batch_id = ?",
-                    {batch_id}, [&](SqlRow row) {
+                    {batch.id}, [&](SqlRow row) {
                       envelopes[row[0].integer()] = {
                           row[0].integer(), row[1].integer(),
                           row[2].is_null() ? std::nullopt : std::optional(row[2].text()), row[3].text()};
@@ -31,11 +32,12 @@ std::map<std::int64_t, Envelope> read_envelopes(Transaction& transaction, std::i
   return envelopes;
 }
 
-void purge_envelopes(Transaction& transaction, std::int64_t batch_id) {
+void purge_envelopes(LedgerPort& transaction, const Batch& batch) {
+  if (!traits_of(batch.kind).has_envelopes) return;
   transaction.execute(
       "UPDATE _elek_envelopes SET message_key = NULL, headers = NULL, payload = NULL WHERE batch_id = ? AND "
       "line IN (SELECT line FROM _elek_quarantine WHERE batch_id = ? AND raw IS NULL)",
-      {batch_id, batch_id});
+      {batch.id, batch.id});
 }
 
 }  // namespace elek::ledger

@@ -1,8 +1,6 @@
 #pragma once
 
-#include <map>
-
-#include "store/store.h"
+#include "ledger/batches.h"
 
 namespace elek::ledger {
 
@@ -16,10 +14,10 @@ struct Envelope {
 };
 
 // Passes over those that it has already.
-void add_envelopes(Transaction& transaction, std::int64_t batch_id, std::span<const Envelope> envelopes);
-// By offset, without their payloads.
-std::map<std::int64_t, Envelope> read_envelopes(Transaction& transaction, std::int64_t batch_id);
+void add_envelopes(LedgerPort& transaction, const Batch& batch, std::span<const Envelope> envelopes);
+// By offset, without their payloads. Not every kind of batch has any.
+std::map<std::int64_t, Envelope> read_envelopes(LedgerPort& transaction, const Batch& batch);
 // Removes the bytes of those whose entries have lost theirs.
-void purge_envelopes(Transaction& transaction, std::int64_t batch_id);
+void purge_envelopes(LedgerPort& transaction, const Batch& batch);
 
 }  // namespace elek::ledger

@@ -6,13 +6,15 @@
 
 #include "base/error.h"
 #include "base/text.h"
-#include "schema/fates.h"
+#include "results/fates.h"
+#include "types/line.h"
 
 namespace elek::ledger {
 namespace {
 
-// Step N takes a ledger from format N to N + 1. A released step is never edited.
-constexpr std::array<std::string_view, 2> migrations{R"sql(
+// Step N takes a ledger from format N to N + 1. A released step is never edited. No step adds a column to a
+// table with a {serial}: after a crash, DuckDB's own clients could not replay that.
+constexpr std::array<std::string_view, 3> migrations{R"sql(
 CREATE TABLE _elek_ledger (format BIGINT NOT NULL);
 INSERT INTO _elek_ledger VALUES (0);
 
@@ -147,6 +149,84 @@ CREATE TABLE _elek_missing (
   table_id BIGINT NOT NULL, sender TEXT NOT NULL, first_number BIGINT NOT NULL, last_number BIGINT NOT NULL,
   due BIGINT NOT NULL, lost BIGINT NOT NULL, PRIMARY KEY (table_id, sender, first_number));
 CREATE INDEX _elek_missing_by_due ON _elek_missing (table_id, lost, due)
+)sql",
+                                                     R"sql(
+-- The entries of the quarantine that are no plain rows, by the numbers of RecordKind. Earlier formats told
+-- them only by elek's own messages.
+CREATE TABLE _elek_record_kinds (
+  batch_id BIGINT NOT NULL, line BIGINT NOT NULL, kind BIGINT NOT NULL, PRIMARY KEY (batch_id, line));
+INSERT INTO _elek_record_kinds SELECT DISTINCT batch_id, line, 1 FROM _elek_quarantine
+  WHERE reasons LIKE '%"column":null,"rule":"totals","message":"this is a row of totals%';
+INSERT INTO _elek_record_kinds SELECT DISTINCT batch_id, line, 2 FROM _elek_quarantine
+  WHERE reasons LIKE '%"column":null,"rule":"tombstone","message":"the message has no value%'
+  OR reasons LIKE '%"column":null,"rule":"tombstone","message":"its batch was sent to quarantine%';
+-- The generations in which a column was out of the contract. The end is null while it still is.
+CREATE TABLE _elek_absences (
+  table_id BIGINT NOT NULL, name TEXT NOT NULL, first_generation BIGINT NOT NULL, next_generation BIGINT);
+-- Why a table lacks rows that its source has, though none of its own batches is stopped.
+CREATE TABLE _elek_waits (table_id BIGINT PRIMARY KEY, reason TEXT NOT NULL);
+ALTER TABLE _elek_partitions ADD COLUMN last_offset BIGINT;
+ALTER TABLE _elek_partitions ADD COLUMN leader_epoch BIGINT;
+ALTER TABLE _elek_partitions ADD COLUMN caught_up_at BIGINT;
+ALTER TABLE _elek_columns ADD COLUMN contract_id TEXT;
+-- How rows were packed and merged, for those that the journal and the sightings keep.
+CREATE TABLE _elek_layouts (id {serial}, table_id BIGINT NOT NULL, definition TEXT NOT NULL);
+-- What each merge found and was given, in parts. Part 0 starts a step.
+CREATE TABLE _elek_journal (
+  id {serial}, table_id BIGINT NOT NULL, part BIGINT NOT NULL, batch_id BIGINT NOT NULL,
+  layout_id BIGINT NOT NULL, flags BIGINT NOT NULL, earlier BIGINT NOT NULL, logged_at BIGINT NOT NULL,
+  entries {blob});
+CREATE INDEX _elek_journal_by_table ON _elek_journal (table_id, logged_at);
+-- The state that an undone batch had, and the counts that no merge decides.
+CREATE TABLE _elek_undone (
+  batch_id BIGINT PRIMARY KEY, state TEXT NOT NULL,
+  received BIGINT, loaded BIGINT, updated BIGINT, duplicate BIGINT, stale BIGINT, conflict BIGINT,
+  quarantined BIGINT, unverified BIGINT, halted BIGINT, repaired BIGINT, late BIGINT, lost BIGINT, deleted BIGINT);
+-- What batches have said of each key of a table with history. A deletion has no content.
+CREATE TABLE _elek_sightings (
+  table_id BIGINT NOT NULL, row_key {blob} NOT NULL, batch_id BIGINT NOT NULL, line BIGINT NOT NULL,
+  arrived BIGINT NOT NULL, layout_id BIGINT NOT NULL, is_deletion BIGINT NOT NULL, content {blob});
+CREATE INDEX _elek_sightings_by_key ON _elek_sightings (table_id, row_key);
+CREATE INDEX _elek_sightings_by_batch ON _elek_sightings (batch_id);
+-- Which secret a protected table has, and which of its columns are hashed (a JSON list).
+CREATE TABLE _elek_protections (table_id BIGINT PRIMARY KEY, fingerprint TEXT NOT NULL, hashed TEXT NOT NULL);
+-- Digests of erased values. They are by the table's name, and so bind a new table of that name too.
+CREATE TABLE _elek_forgotten (
+  id {serial}, target TEXT NOT NULL, column_names TEXT NOT NULL, salt TEXT NOT NULL, digest TEXT NOT NULL,
+  plain_size BIGINT NOT NULL, is_distinctive BIGINT NOT NULL, row_count BIGINT NOT NULL, who TEXT NOT NULL,
+  why TEXT NOT NULL, forgotten_at TEXT NOT NULL, finished_at TEXT);
+CREATE TABLE _elek_erasures (
+  table_id BIGINT PRIMARY KEY, erasures BIGINT NOT NULL, forgotten_rows BIGINT NOT NULL);
+-- The outbox. A failure keeps its cause until a run succeeds. Whoever sends holds a lease.
+CREATE TABLE _elek_alerts (
+  id {serial}, body TEXT NOT NULL, failure TEXT, raised_at TEXT NOT NULL, sent_at TEXT,
+  sender TEXT, leased_until BIGINT);
+-- What has been told of an incident's causes (a JSON list, empty once they are gone).
+CREATE TABLE _elek_told (incident_id BIGINT PRIMARY KEY, causes TEXT NOT NULL, joined_at BIGINT NOT NULL);
+-- Where a table stands in a source that is read by extracts. The owner is the store that made the slot.
+CREATE TABLE _elek_positions (
+  table_id BIGINT PRIMARY KEY, batches BIGINT NOT NULL, state {blob}, lsn BIGINT NOT NULL,
+  slot TEXT NOT NULL, owner TEXT NOT NULL, database_name TEXT NOT NULL, relation TEXT NOT NULL);
+-- A stopped extract with the position that follows it, and its rows.
+CREATE TABLE _elek_kept (batch_id BIGINT PRIMARY KEY, description {blob}, state {blob}, lsn BIGINT);
+CREATE TABLE _elek_kept_parts (batch_id BIGINT NOT NULL, part BIGINT NOT NULL, content {blob}, PRIMARY KEY (batch_id, part));
+-- For change events: where in the source's log each key was last changed.
+CREATE TABLE _elek_key_positions (
+  table_id BIGINT NOT NULL, key_hash BIGINT NOT NULL, place TEXT NOT NULL, PRIMARY KEY (table_id, key_hash));
+-- How far each export has come, and what has changed since. A slice of the batch -1 stands for all rows.
+CREATE TABLE _elek_exports (
+  destination TEXT NOT NULL, target TEXT NOT NULL, version BIGINT NOT NULL, row_count BIGINT NOT NULL,
+  file_count BIGINT NOT NULL, exported_at TEXT NOT NULL, obstacle TEXT NOT NULL, needs_a_person BIGINT NOT NULL,
+  PRIMARY KEY (destination, target));
+CREATE TABLE _elek_slices (target TEXT NOT NULL, version BIGINT NOT NULL, partition_start BIGINT NOT NULL, batch_id BIGINT NOT NULL);
+CREATE INDEX _elek_slices_by_version ON _elek_slices (target, version);
+ALTER TABLE _elek_versions ADD COLUMN export_version BIGINT;
+CREATE TABLE _elek_identity (id TEXT PRIMARY KEY);
+-- What pruned batches add up to. Their reasons have the batch id -table_id.
+CREATE TABLE _elek_totals (
+  table_id BIGINT PRIMARY KEY, pruned_at BIGINT NOT NULL, batches BIGINT NOT NULL,
+  received BIGINT, loaded BIGINT, updated BIGINT, duplicate BIGINT, stale BIGINT, conflict BIGINT,
+  quarantined BIGINT, unverified BIGINT, halted BIGINT, repaired BIGINT, late BIGINT, lost BIGINT, deleted BIGINT)
 )sql"};
 
 // They lie beside the users' tables, and are made again if they were dropped with those.
@@ -159,7 +239,7 @@ CREATE VIEW elek_offsets AS
   SELECT t.name AS table_name, p.topic, p.number AS partition_number, p.next_offset
   FROM _elek_partitions p JOIN _elek_tables t ON t.id = p.table_id WHERE t.retired = 0;
 CREATE VIEW elek_messages AS
-  SELECT q.id, r.topic, r.number AS partition_number, q.line AS message_offset, e.sent_text AS sent_at,
+  SELECT q.id, r.topic, r.number AS partition_number, {line} AS message_offset, e.sent_text AS sent_at,
     e.message_key, e.headers, e.payload
   FROM _elek_envelopes e JOIN _elek_quarantine q ON q.batch_id = e.batch_id AND q.line = e.line
   JOIN _elek_ranges r ON r.batch_id = e.batch_id;
@@ -175,6 +255,10 @@ CREATE VIEW elek_incidents AS
   FROM _elek_incidents;
 CREATE VIEW elek_waivers AS
   SELECT id, subject AS table_name, name, who, why, waived_at FROM _elek_waivers;
+CREATE VIEW elek_forgotten AS
+  SELECT id, target AS table_name, column_names, row_count, who, why, forgotten_at, finished_at
+  FROM _elek_forgotten;
+CREATE VIEW elek_alerts AS SELECT id, body, raised_at, sent_at FROM _elek_alerts;
 CREATE VIEW elek_runs AS SELECT id, command, started_at, finished_at, outcome, elek_version FROM _elek_runs;
 CREATE VIEW elek_batches AS
   SELECT b.id, t.name AS table_name, b.name AS batch, b.version, b.state, b.cause, b.message, b.digest,
@@ -182,7 +266,7 @@ CREATE VIEW elek_batches AS
     unverified, halted, repaired, late, lost, deleted
   FROM _elek_batches b JOIN _elek_tables t ON t.id = b.table_id WHERE t.retired = 0;
 CREATE VIEW elek_quarantine AS
-  SELECT q.id, t.name AS table_name, b.name AS batch, q.line, q.fate, q.state, q.reasons, q.raw, q.batch_id,
+  SELECT q.id, t.name AS table_name, b.name AS batch, {line} AS line, q.fate, q.state, q.reasons, q.raw, q.batch_id,
     q.fixed, q.closed_at
   FROM _elek_quarantine q JOIN _elek_batches b ON b.id = q.batch_id JOIN _elek_tables t ON t.id = b.table_id
   WHERE t.retired = 0;
@@ -191,7 +275,7 @@ CREATE VIEW elek_checks AS
   FROM _elek_checks c JOIN _elek_runs r ON r.id = c.run_id
 )sql";
 
-std::int64_t stored_version(Transaction& transaction) {
+std::int64_t stored_version(LedgerPort& transaction) {
   if (!transaction.has_table("_elek_ledger")) return 0;
   const std::int64_t version = transaction.integer("SELECT format FROM _elek_ledger");
   if (version > format_version())
@@ -202,39 +286,78 @@ std::int64_t stored_version(Transaction& transaction) {
   return version;
 }
 
+// Views that users have made on an older one stay.
+void define_view(LedgerPort& transaction, std::string_view name, std::string_view view) {
+  std::string sql = replace_all(
+      std::string(view), "{line}",
+      fmt::format(
+          "CASE WHEN q.line < {0} THEN q.line ELSE CAST((q.line - {0} - q.line % {1}) / {1} AS BIGINT) END",
+          first_element_line, elements_max + 1));
+  if (transaction.dialect().traits.replaces_views) {
+    sql = replace_all(std::move(sql), "CREATE VIEW", "CREATE OR REPLACE VIEW");
+  } else {
+    transaction.execute(fmt::format("DROP VIEW IF EXISTS {}", name));
+  }
+  transaction.execute(sql);
+}
+
+void migrate(LedgerPort& transaction) {
+  transaction.lock_ledger();
+  const auto stored = static_cast<std::size_t>(stored_version(transaction));
+  if (stored == migrations.size()) return;
+  std::vector<std::string> tables;
+  for (std::size_t step = 0; step < migrations.size(); ++step) {
+    for (const std::string_view statement : split(migrations[step], ';')) {
+      if (step >= stored) transaction.define(statement);
+      if (const std::size_t at = statement.find("CREATE TABLE "); at != std::string_view::npos)
+        tables.emplace_back(split(statement.substr(at), ' ')[2]);
+    }
+  }
+  transaction.query("SELECT DISTINCT model FROM _elek_builds", {},
+                    [&](SqlRow row) { tables.push_back(row[0].text()); });
+  for (const std::string& table : tables) transaction.allow_updates(table);
+  transaction.execute("UPDATE _elek_ledger SET format = ?", {migrations.size()});
+}
+
 }  // namespace
 
 std::int64_t format_version() { return migrations.size(); }
 
-bool exists(Transaction& transaction) { return stored_version(transaction) != 0; }
+bool exists(LedgerPort& transaction) { return stored_version(transaction) != 0; }
 
-bool knows_streams(Transaction& transaction) { return stored_version(transaction) >= 2; }
+bool knows_streams(LedgerPort& transaction) { return stored_version(transaction) >= 2; }
 
-void prepare(Transaction& transaction) {
-  const Dialect& dialect = transaction.dialect();
-  if (stored_version(transaction) < format_version()) transaction.lock_ledger();
-  for (auto version = static_cast<std::size_t>(stored_version(transaction)); version < migrations.size();
-       ++version) {
-    const std::string script = replace_all(std::string(migrations[version]), "{blob}", dialect.blob_type());
-    for (const std::string_view statement : split(script, ';'))
-      for (const std::string& sql : dialect.ledger_statements(std::string(statement)))
-        transaction.execute(sql);
-    transaction.execute("UPDATE _elek_ledger SET format = ?", {version + 1});
-  }
+bool is_current(LedgerPort& transaction) { return stored_version(transaction) == format_version(); }
+
+void prepare(LedgerPort& transaction) {
+  const bool is_old = !is_current(transaction);
+  if (is_old) migrate(transaction);
   for (const std::string_view view : split(views, ';')) {
     const std::string_view name = split(trim(view), ' ')[2];
-    if (transaction.has_table(name)) continue;
+    const bool is_outdated = is_old && view.contains("{line}");
+    if (transaction.has_table(name) && !is_outdated) continue;
     transaction.lock_ledger();
-    if (!transaction.has_table(name)) transaction.execute(view);
+    if (!transaction.has_table(name) || is_outdated) define_view(transaction, name, view);
   }
 }
 
 std::string count_columns(std::string_view pattern) {
   std::string list;
-  Counts{}.for_each([&](std::string_view name, std::int64_t) {
+  Counts{}.for_each_of_a_batch([&](std::string_view name, std::int64_t) {
     list += (list.empty() ? "" : ", ") + fmt::format(fmt::runtime(pattern), name);
   });
   return list;
+}
+
+Counts read_counts(SqlRow row) {
+  Counts counts;
+  std::size_t column = 0;
+  counts.for_each_of_a_batch([&](std::string_view, std::int64_t& count) { count = row[column++].integer(); });
+  return counts;
+}
+
+void append_counts(std::vector<SqlValue>& values, const Counts& counts) {
+  counts.for_each_of_a_batch([&](std::string_view, std::int64_t count) { values.emplace_back(count); });
 }
 
 }  // namespace elek::ledger

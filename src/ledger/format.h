@@ -4,6 +4,7 @@
 
 #include <cstdint>
 
+#include "results/fates.h"
 #include "store/store.h"
 
 namespace elek::ledger {
@@ -11,13 +12,18 @@ namespace elek::ledger {
 std::int64_t format_version();
 
 // Whether the store has a ledger. Throws if a later elek wrote it.
-bool exists(Transaction& transaction);
+bool exists(LedgerPort& transaction);
 // A command that only reads leaves an older ledger as it is, and so must ask.
-bool knows_streams(Transaction& transaction);
+bool knows_streams(LedgerPort& transaction);
+bool is_current(LedgerPort& transaction);
 // Creates the ledger, or brings an older one up to date.
-void prepare(Transaction& transaction);
+void prepare(LedgerPort& transaction);
 
 // The columns of Counts: "received, loaded, ...", each wrapped by a pattern such as "sum({})".
 std::string count_columns(std::string_view pattern);
+
+// From cells in that order.
+Counts read_counts(SqlRow row);
+void append_counts(std::vector<SqlValue>& values, const Counts& counts);
 
 }  // namespace elek::ledger

@@ -10,15 +10,22 @@
 
 namespace elek::ledger {
 
-std::int64_t start_run(Transaction& transaction, std::string_view command) {
+std::int64_t start_run(LedgerPort& transaction, std::string_view command) {
   return transaction.integer(
       "INSERT INTO _elek_runs (command, elek_version, started_at) VALUES (?, ?, ?) RETURNING id",
       {command, version(), timestamp_text(now())});
 }
 
-void finish_run(Transaction& transaction, std::int64_t run_id, const Report& report) {
+void finish_run(LedgerPort& transaction, std::int64_t run_id, const Report& report) {
   transaction.execute("UPDATE _elek_runs SET finished_at = ?, outcome = ? WHERE id = ?",
                       {timestamp_text(now()), report.needs_a_person() ? "stopped" : "done", run_id});
+}
+
+std::string latest_run_start(LedgerPort& transaction) {
+  std::string start;
+  transaction.query("SELECT started_at FROM _elek_runs ORDER BY id DESC LIMIT 1", {},
+                    [&](SqlRow row) { start = row[0].text(); });
+  return start;
 }
 
 std::string current_user() {

@@ -1,4 +1,3 @@
-
 #pragma once
 
 #include <cstdint>
@@ -6,14 +5,17 @@
 #include <string_view>
 #include <vector>
 
-#include "schema/report.h"
+#include "results/report.h"
 #include "store/store.h"
 
 namespace elek::ledger {
 
-std::int64_t start_run(Transaction& transaction, std::string_view command);
+std::int64_t start_run(LedgerPort& transaction, std::string_view command);
 // A run that was killed, or lost its store, is never finished.
-void finish_run(Transaction& transaction, std::int64_t run_id, const Report& report);
+void finish_run(LedgerPort& transaction, std::int64_t run_id, const Report& report);
+
+// Empty if there has been none.
+std::string latest_run_start(LedgerPort& transaction);
 
 // Who is giving this command: ELEK_USER, or else the login name.
 std::string current_user();

@@ -34,7 +34,7 @@ struct Sender {
 };
 
 // The sum of the counts could overflow.
-std::int64_t count_numbers(Transaction& transaction, const std::string& condition) {
+std::int64_t count_numbers(LedgerPort& transaction, const std::string& condition) {
   double count = 0;
   transaction.query(
       "SELECT sum(CAST(last_number - first_number + 1 AS DOUBLE PRECISION)) FROM _elek_missing WHERE " +
@@ -53,7 +53,7 @@ std::string among(std::int64_t table_id, const auto& senders) {
   return fmt::format("table_id = {} AND sender IN ({})", table_id, list);
 }
 
-void note_some_numbers(Transaction& transaction, std::int64_t table_id, const auto& runs) {
+void note_some_numbers(LedgerPort& transaction, std::int64_t table_id, const auto& runs) {
   std::map<std::string, Sender> senders;
   const std::string all = among(table_id, std::views::keys(runs));
   transaction.query("SELECT sender, lowest, highest FROM _elek_senders WHERE " + all, {},
@@ -97,21 +97,21 @@ void note_some_numbers(Transaction& transaction, std::int64_t table_id, const au
 
 }  // namespace
 
-void note_numbers(Transaction& transaction, std::int64_t table_id, const NumberRuns& runs) {
+void note_numbers(LedgerPort& transaction, std::int64_t table_id, const NumberRuns& runs) {
   for (const auto some : std::views::chunk(runs, 2000)) note_some_numbers(transaction, table_id, some);
 }
 
-bool has_overdue_numbers(Transaction& transaction, std::int64_t table_id, Micros moment) {
+bool has_overdue_numbers(LedgerPort& transaction, std::int64_t table_id, Micros moment) {
   return count_numbers(transaction, overdue(table_id, moment)) != 0;
 }
 
-std::int64_t declare_lost(Transaction& transaction, std::int64_t table_id, Micros moment) {
+std::int64_t declare_lost(LedgerPort& transaction, std::int64_t table_id, Micros moment) {
   const std::int64_t count = count_numbers(transaction, overdue(table_id, moment));
   transaction.execute("UPDATE _elek_missing SET lost = 1 WHERE " + overdue(table_id, moment));
   return count;
 }
 
-std::int64_t count_lost(Transaction& transaction, std::int64_t table_id) {
+std::int64_t count_lost(LedgerPort& transaction, std::int64_t table_id) {
   return count_numbers(transaction, fmt::format("table_id = {} AND lost = 1", table_id));
 }
 

@@ -16,11 +16,11 @@ struct NumberRun {
 using NumberRuns = std::map<std::string, std::vector<NumberRun>>;
 
 // Notes the numbers that these skip, and takes back those that they bring.
-void note_numbers(Transaction& transaction, std::int64_t table_id, const NumberRuns& runs);
+void note_numbers(LedgerPort& transaction, std::int64_t table_id, const NumberRuns& runs);
 
-bool has_overdue_numbers(Transaction& transaction, std::int64_t table_id, Micros moment);
+bool has_overdue_numbers(LedgerPort& transaction, std::int64_t table_id, Micros moment);
 // Counts as lost what was due by then, and returns how many numbers that adds.
-std::int64_t declare_lost(Transaction& transaction, std::int64_t table_id, Micros moment);
-std::int64_t count_lost(Transaction& transaction, std::int64_t table_id);
+std::int64_t declare_lost(LedgerPort& transaction, std::int64_t table_id, Micros moment);
+std::int64_t count_lost(LedgerPort& transaction, std::int64_t table_id);
 
 }  // namespace elek::ledger

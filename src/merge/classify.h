@@ -1,22 +1,14 @@
-// The one place where a row that passed the rules gets its fate, whatever the store.
+// The heart of the planner: one row's fate, from how it compares with the stored one.
 #pragma once
 
 #include <compare>
 #include <cstdint>
 #include <optional>
 
-#include "schema/fates.h"
+#include "results/fates.h"
+#include "spec/settings.h"
 
 namespace elek {
-
-enum class OnChange : std::uint8_t { conflict, update };
-enum class Replace : std::uint8_t { none, file, table };
-
-struct MergePolicy {
-  OnChange on_change = OnChange::conflict;
-  Replace replace = Replace::none;
-  std::optional<std::size_t> version;  // a column
-};
 
 // An incoming row beside the stored row with its key.
 struct Comparison {

@@ -6,25 +6,29 @@
 #include <vector>
 
 #include "merge/classify.h"
-#include "schema/row_layout.h"
+#include "merge/column_history.h"
+#include "types/row_layout.h"
 
 namespace elek {
 
 // Compares two packed rows that have one key.
 class RowComparer {
  public:
-  // `generations` has, for each column of the contract, the table's generation in which it was added.
-  RowComparer(const RowLayout& layout, std::span<const std::int64_t> generations,
+  // `columns` are the contract's. With none, all have always been there.
+  RowComparer(const RowLayout& layout, std::span<const ColumnHistory> columns,
               std::optional<std::size_t> version);
 
   struct Pair {
     std::string_view incoming;  // both without their key
     std::string_view stored;
-    std::int64_t stored_generation;  // columns added later are not compared
+    std::int64_t
+        stored_generation;  // a null in a column that was not loaded then is unknown, and equals anything
   };
 
   // Leaves `arrival` and `supersedes` to the caller.
   [[nodiscard]] Comparison compare(const Pair& rows) const;
+  // Whether they differ in no column but the ignored ones, where a null is a value like any other.
+  [[nodiscard]] bool has_same_values(const Pair& rows) const;
   // One reason for each column that differs.
   [[nodiscard]] std::vector<Reason> differences(const Pair& rows) const;
 
@@ -32,8 +36,12 @@ class RowComparer {
   struct Slot {
     const Column* column;
     Storage storage;
-    std::int64_t compared_from;  // a generation
+    std::optional<ColumnHistory> history;  // nothing if it is ignored
     bool is_version;
+
+    [[nodiscard]] bool is_compared(Value stored, std::int64_t generation) const {
+      return history && (!stored.is_null() || history->was_loaded_in(generation));
+    }
   };
 
   void walk(const Pair& rows, const auto& on_difference) const;

@@ -3,9 +3,10 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 #include "base/hash.h"
-#include "expr/typing.h"
+#include "ledger/format.h"
 #include "ledger/tables.h"
-#include "publish/drafts.h"
+#include "publish/temporary_models.h"
+#include "types/expr/typing.h"
 
 namespace elek {
 
@@ -35,7 +36,7 @@ void index_windows(Transaction& transaction, const Subject& subject) {
 
 void ModelBuilder::verify_own(Transaction& transaction, const ModelDefinition& model) {
   if (transaction.has_table(model.name) &&
-      !ledger::definition_of(transaction, model.name).starts_with("model"))
+      !(ledger::exists(transaction) && ledger::definition_of(transaction, model.name).starts_with("model")))
     model.setting.fail_at_name(fmt::format("the store has a table {} that is no model of elek's", model.name),
                                "give the model another name, or drop that table");
 }
@@ -65,6 +66,15 @@ Subject ModelBuilder::build_query() {
   report_.computed = "whole";
   report_.scope = "it is a sql query";
   Subject subject = materialize_query(transaction_, model_, catalog_, draft_name, false);
+  // A column of nothing but nulls keeps the type that its readers know.
+  const std::string before = ledger::definition_of(transaction_, subject.target);
+  for (Column& column : subject.columns)
+    if (const std::size_t at = before.find(' ' + quote_name(column.name) + ' ');
+        column.untyped && at != std::string::npos) {
+      const std::string_view rest = std::string_view(before).substr(at + quote_name(column.name).size() + 2);
+      const Type known = Type::named(rest.substr(0, rest.find_first_of(" ;"))).value_or(column.type);
+      if (known.is_numeric() || !column.type.is_numeric()) column.type = known;
+    }
   if (!prepare_table(subject)) transaction_.execute("DELETE FROM " + table_);
   transaction_.execute(
       fmt::format("INSERT INTO {} ({}) SELECT * FROM {}", table_, quote_names(subject.columns), draft));
@@ -140,7 +150,7 @@ Subject ModelBuilder::build(std::vector<CheckResult>& results) {
     for (std::size_t input = 0; input < model_.inputs.size(); ++input)
       if (plan.by_window[input]) index_windows(transaction_, catalog_.at(to_lower(model_.inputs[input])));
   }
-  ledger::note_changes(transaction_, subject.target, windows);
+  ledger::note_changes(transaction_, subject.target, windows, SliceSet::of_windows(subject.window, windows));
   seen.catch_up();
   return subject;
 }

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "ledger/changes.h"
-#include "model/plan.h"
+#include "ledger/audit/changes.h"
+#include "publish/models/plan.h"
 
 namespace elek {
 

@@ -2,12 +2,12 @@
 
 #include <fmt/format.h>
 #include "base/interrupt.h"
+#include "ledger/audit/builds.h"
+#include "ledger/audit/checks.h"
 #include "ledger/batches.h"
-#include "ledger/builds.h"
-#include "ledger/checks.h"
 #include "ledger/tables.h"
-#include "publish/drafts.h"
 #include "publish/model_builder.h"
+#include "publish/temporary_models.h"
 
 namespace elek {
 
@@ -22,31 +22,44 @@ struct Audit {
 // fails after it was written ends the try, and the next one leaves it alone.
 class Publication {
  public:
-  Publication(Transaction& transaction, const Pipeline& pipeline, std::int64_t run_id,
+  Publication(Transaction& transaction, const Pipeline& pipeline, std::int64_t run_id, bool is_idle,
               std::map<std::string, Audit>& failed)
       : transaction_(transaction),
         pipeline_(pipeline),
         run_id_(run_id),
+        is_idle_(is_idle),
         failed_(failed),
-        catalog_(catalog_of_tables(pipeline)) {}
+        catalog_(catalog_of_tables(transaction, pipeline)) {}
 
   std::optional<Report> run() {
-    for (const TableSettings& table : pipeline_.tables) audit_table(table.subject, table.checks);
+    for (const TableSettings& table : pipeline_.tables) {
+      audit_table(catalog_.at(to_lower(table.subject.name)), checks_of(table));
+      if (!table.history) continue;
+      obstacles_[table.history->name] = obstacles_[table.subject.name];
+      exportable.push_back(exportable.back());
+      exportable.back().subject = *table.history;
+    }
     for (const ModelDefinition& model : pipeline_.models) {
       const auto earlier = failed_.find(model.name);
       Audit audit = earlier != failed_.end() ? earlier->second : audit_model(model);
       if (earlier == failed_.end() && failed_.contains(model.name)) return std::nullopt;
       if (!audit.model.published) obstacles_[model.name] = model.name + " is not published";
       record(model.name, audit.results);
-      ledger::record_build(transaction_, run_id_, audit.model);
+      ledger::record_build(transaction_, run_id_, audit.model, is_idle_);
+      exportable.push_back(
+          {audit.model.published ? catalog_.at(to_lower(model.name)) : Subject{model.name, model.name},
+           model.query() != nullptr ? Exportable::Kind::query : Exportable::Kind::chain,
+           audit.model.obstacle});
       found_.models.push_back(std::move(audit.model));
     }
     return std::move(found_);
   }
 
+  std::vector<Exportable> exportable;
+
  private:
   void record(const std::string& subject, const std::vector<CheckResult>& results) {
-    ledger::record_audit(transaction_, run_id_, subject, results);
+    ledger::record_audit(transaction_, run_id_, subject, results, is_idle_);
     found_.checks.insert(found_.checks.end(), results.begin(), results.end());
   }
 
@@ -69,7 +82,11 @@ class Publication {
           table.window->closed_before(std::min(*arrived, table.window->zone.wall(now())));
     std::vector<CheckResult> results;
     std::string obstacle = evaluate(table, checks, results);
+    // A stopped batch has left no row that should not be read.
+    exportable.push_back({.subject = table, .obstacle = obstacle, .has_checks = !checks.empty()});
     const std::int64_t id = ledger::find_table(transaction_, table.target).value_or(0);
+    if (const std::string wait = ledger::read_wait(transaction_, id); !wait.empty())
+      obstacle = table.name + ' ' + wait;
     if (!ledger::unverified_batches(transaction_, id).empty()) obstacle = table.name + " has unverified rows";
     if (!ledger::stopped_batches(transaction_, id).empty()) obstacle = table.name + " has a stopped batch";
     obstacles_[table.name] = obstacle;
@@ -87,10 +104,12 @@ class Publication {
     try {
       const Subject subject = ModelBuilder(transaction_, model, catalog_, audit.model).build(audit.results);
       catalog_[to_lower(model.name)] = subject;
-      obstacle = evaluate(subject, model.checks(subject), audit.results);
+      obstacle = evaluate(subject, checks_of(model, subject), audit.results);
       if (!obstacle.empty() && audit.model.computed != "nothing") failed_[model.name] = audit;
     } catch (const Error& error) {
-      if (error.kind() != ErrorKind::input && error.kind() != ErrorKind::usage) throw;
+      if ((error.kind() != ErrorKind::input && error.kind() != ErrorKind::usage) ||
+          error.hint() == raise_memory)
+        throw;
       obstacle = "it cannot be computed";
       audit.results = {{"build", model.name, Outcome::fail, {}, error.describe()}};
       failed_[model.name] = audit;
@@ -102,6 +121,7 @@ class Publication {
   Transaction& transaction_;
   const Pipeline& pipeline_;
   std::int64_t run_id_;
+  bool is_idle_;
   std::map<std::string, Audit>& failed_;
   Catalog catalog_;
   std::map<std::string, std::string> obstacles_;
@@ -111,39 +131,52 @@ class Publication {
 }  // namespace
 
 void validate_audit(Transaction& transaction, const Pipeline& pipeline) {
-  Drafts drafts(transaction, pipeline);
+  TemporaryModels temporaries(transaction, pipeline);
   for (const ModelDefinition& model : pipeline.models) ModelBuilder::verify_own(transaction, model);
   for (const TableSettings& table : pipeline.tables)
-    for (const auto& check : table.checks) check->validate({transaction, table.subject});
+    for (const auto& check : checks_of(table))
+      check->validate({transaction, temporaries.subject(table.subject.name)});
   for (const ModelDefinition& model : pipeline.models) {
-    const Subject& subject = drafts.declare(model);
-    for (const auto& check : model.checks(subject)) check->validate({transaction, subject});
+    const Subject& subject = temporaries.declare(model);
+    for (const auto& check : checks_of(model, subject)) check->validate({transaction, subject});
   }
-  drafts.drop();
+  temporaries.drop();
 }
 
-void publish(Store& store, const Pipeline& pipeline, std::int64_t run_id, Report& report) {
+std::vector<Exportable> publish(Store& store, const Pipeline& pipeline, std::int64_t run_id, Report& report) {
+  const bool is_idle =
+      !report.tables.empty() && std::ranges::all_of(report.tables, [](const TableReport& table) {
+        return table.batches.committed == 0 &&
+               table.counts.received == table.counts[Fate::halted] + table.counts[Fate::unverified];
+      });
   for (std::map<std::string, Audit> failed;;) {
-    const auto transaction = store.write();
     std::optional<Report> found;
+    std::vector<Exportable> exportable;
     try {
-      found = Publication(*transaction, pipeline, run_id, failed).run();
+      store.with_enough_memory([&] {
+        const auto transaction = store.write();
+        Publication publication(*transaction, pipeline, run_id, is_idle, failed);
+        found = publication.run();
+        exportable = std::move(publication.exportable);
+        if (found) prepare_exports(*transaction, pipeline, exportable);
+        stop_if_interrupted();
+        if (found) transaction->commit();
+      });
     } catch (const StartOver&) {
       continue;
     }
     if (!found) continue;
-    stop_if_interrupted();
-    transaction->commit();
     std::ranges::move(found->checks, std::back_inserter(report.checks));
     report.models = std::move(found->models);
-    return;
+    return exportable;
   }
 }
 
 void read_audit(Transaction& transaction, const Pipeline& pipeline, Report& report) {
   for (const TableSettings& table : pipeline.tables)
-    for (CheckResult& result : ledger::standing_results(transaction, table.subject.name))
-      if (std::ranges::contains(table.checks, result.name, &Check::name))
+    for (const Checks checks = checks_of(table);
+         CheckResult& result : ledger::standing_results(transaction, table.subject.name))
+      if (std::ranges::contains(checks, result.name, &Check::name))
         report.checks.push_back(std::move(result));
   for (const ModelDefinition& model : pipeline.models) {
     std::ranges::move(ledger::standing_results(transaction, model.name), std::back_inserter(report.checks));

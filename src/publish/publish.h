@@ -1,6 +1,7 @@
 #pragma once
 
-#include "pipeline/pipeline.h"
+#include "publish/checks/check.h"
+#include "publish/exports/exports.h"
 
 namespace elek {
 
@@ -8,8 +9,8 @@ namespace elek {
 void validate_audit(Transaction& transaction, const Pipeline& pipeline);
 
 // Checks the tables, then builds and checks the models, all in one transaction. A model that fails,
-// or lies downstream of a failure or a stopped batch, stays as it was.
-void publish(Store& store, const Pipeline& pipeline, std::int64_t run_id, Report& report);
+// or lies downstream of a failure or a stopped batch, stays as it was. Returns what the pipeline exports.
+std::vector<Exportable> publish(Store& store, const Pipeline& pipeline, std::int64_t run_id, Report& report);
 
 // What the last publication found, for `status`.
 void read_audit(Transaction& transaction, const Pipeline& pipeline, Report& report);

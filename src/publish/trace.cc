@@ -1,10 +1,10 @@
 #include <fmt/format.h>
 #include <ranges>
 #include "base/unicode.h"
-#include "ledger/builds.h"
-#include "model/chain.h"
-#include "publish/drafts.h"
+#include "ledger/audit/builds.h"
+#include "publish/models/chain.h"
 #include "publish/publish.h"
+#include "publish/temporary_models.h"
 
 namespace elek {
 
@@ -44,17 +44,17 @@ void trace_model(Transaction& transaction, const Pipeline& pipeline, const std::
       throw Error(ErrorKind::usage, fmt::format("the table {} is not loaded yet", table.subject.name), {},
                   "load it with elek run");
 
-  Drafts drafts(transaction, pipeline);
+  TemporaryModels temporaries(transaction, pipeline);
   for (const ModelDefinition& model : pipeline.models) {
     if (!needed.contains(to_lower(model.name))) continue;
     ModelReport traced{model.name};
-    for (const CheckResult& result : drafts.compute(model, traced))
+    for (const CheckResult& result : temporaries.compute(model, traced))
       if (result.outcome != Outcome::pass) report.warn(model.name + ": " + result.message);
     if (const auto last = ledger::latest_build(transaction, model.name)) traced.published = last->published;
     report.models.push_back(std::move(traced));
   }
   report.listings.push_back(
-      first_rows(transaction, drafts.subject(name), drafts.listing_order(), rows_shown));
+      first_rows(transaction, temporaries.subject(name), temporaries.listing_order(), rows_shown));
 }
 
 }  // namespace elek

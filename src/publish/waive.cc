@@ -3,7 +3,7 @@
 #include <ranges>
 #include "base/text.h"
 #include "base/unicode.h"
-#include "ledger/checks.h"
+#include "ledger/audit/checks.h"
 #include "publish/publish.h"
 
 namespace elek {

@@ -5,10 +5,10 @@
 
 #include <fmt/format.h>
 #include "base/error.h"
-#include "spelling/moment.h"
-#include "spelling/number.h"
-#include "spelling/quick.h"
 #include "store/store.h"
+#include "types/spelling/moment.h"
+#include "types/spelling/number.h"
+#include "types/spelling/quick.h"
 
 namespace elek {
 namespace {

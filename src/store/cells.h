@@ -3,8 +3,8 @@
 
 #include <optional>
 
-#include "schema/type.h"
 #include "store/sql.h"
+#include "types/type.h"
 
 namespace elek {
 

@@ -4,9 +4,9 @@
 #include <filesystem>
 
 #include "base/error.h"
+#include "base/io/module.h"
 #include "base/text.h"
-#include "store/duckdb/duckdb_store.h"
-#include "store/postgres/postgres_store.h"
+#include "store/modules.h"
 #include "store/sqlite/sqlite_store.h"
 
 namespace elek {
@@ -24,7 +24,18 @@ bool looks_like_a_server(std::string_view location) {
 }
 
 std::pair<std::string, std::string> name_of_file(const StoreSettings& settings) {
+  if (settings.location.empty()) return {"file", ""};
   return {"file", std::filesystem::absolute(settings.location).lexically_normal().string()};
+}
+
+std::pair<std::string, std::string> name_of_postgres(const StoreSettings& settings) {
+  return module<PostgresModule>().public_name(settings);
+}
+
+template <typename Module>
+std::unique_ptr<Store> open_in(const StoreSettings& settings, StoreAccess access,
+                               const Resources& resources) {
+  return module<Module>().open(settings, access, resources);
 }
 
 struct StoreKind {
@@ -36,11 +47,23 @@ struct StoreKind {
 
 // The first that fits is taken.
 constexpr std::array store_kinds{
-    StoreKind{"postgresql://", "", postgres::open, postgres::public_name},
-    StoreKind{"postgres://", "", postgres::open, postgres::public_name},
-    StoreKind{"", ".duckdb", duckdb::open},
+    StoreKind{"postgresql://", "", open_in<PostgresModule>, name_of_postgres},
+    StoreKind{"postgres://", "", open_in<PostgresModule>, name_of_postgres},
+    StoreKind{"", ".duckdb", open_in<DuckdbModule>},
     StoreKind{"", "", sqlite::open},
 };
+
+// A store that has such a name already still opens.
+bool is_named_like_data(const StoreSettings& settings) {
+  constexpr std::array endings{"/",      ".parquet", ".pq",   ".csv",     ".tsv",   ".json",
+                               ".jsonl", ".ndjson",  ".avro", ".orc",     ".arrow", ".feather",
+                               ".xlsx",  ".gz",      ".zst",  ".iceberg", ".delta"};
+  std::error_code ignored;
+  return std::filesystem::is_directory(settings.location, ignored) ||
+         (!store_exists(settings) && std::ranges::any_of(endings, [&](const char* ending) {
+           return to_lower(settings.location).ends_with(ending);
+         }));
+}
 
 const StoreKind* kind_at(std::string_view location) {
   const auto* found = std::ranges::find_if(store_kinds, [&](const StoreKind& kind) {
@@ -58,6 +81,11 @@ std::pair<std::string, std::string> public_name(const StoreSettings& settings) {
   return kind->public_name(settings);
 }
 
+std::string default_schema(const StoreSettings& settings) {
+  const StoreKind* kind = kind_at(settings.location);
+  return kind == nullptr || kind->scheme.empty() ? "" : module<PostgresModule>().default_schema(settings);
+}
+
 bool store_exists(const StoreSettings& settings) {
   // What cannot be examined may well exist, and opening it will say what is wrong.
   std::error_code code;
@@ -66,7 +94,17 @@ bool store_exists(const StoreSettings& settings) {
 
 std::unique_ptr<Store> open_store(const StoreSettings& settings, StoreAccess access,
                                   const Resources& resources) {
-  if (const StoreKind* kind = kind_at(settings.location)) return kind->open(settings, access, resources);
+  const StoreKind* kind = kind_at(settings.location);
+  if (kind != nullptr && kind->scheme.empty() && is_named_like_data(settings))
+    throw Error(ErrorKind::usage, "this is named like a folder or a data file, but a store is a database",
+                {settings.location},
+                "name a file such as shop.db or shop.duckdb; for a lake, add exports to the pipeline");
+  const std::filesystem::path folder = std::filesystem::path(settings.location).parent_path();
+  if (std::error_code code; kind != nullptr && kind->scheme.empty() && !folder.empty() &&
+                            !std::filesystem::exists(folder, code) && !code)
+    throw Error(ErrorKind::unavailable, "the store cannot be opened", {settings.location},
+                "check that its folder exists");
+  if (kind != nullptr) return kind->open(settings, access, resources);
   // The location is not repeated, since it may hold a password.
   throw Error(ErrorKind::usage, "elek knows no store of this kind", {},
               "name a file such as shop.db or shop.duckdb, or postgresql://user@host/database");

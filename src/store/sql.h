@@ -8,7 +8,8 @@
 #include <string>
 #include <string_view>
 #include <variant>
-#include "schema/type.h"
+#include <vector>
+#include "types/type.h"
 
 namespace elek {
 
@@ -50,6 +51,13 @@ class SqlValue {
 };
 
 using SqlRow = std::span<const SqlValue>;
+
+// Some columns of a row in one of elek's own tables. Their names, like that of the table, are literals.
+struct LedgerCell {
+  std::string_view column;
+  SqlValue value;
+};
+using LedgerRow = std::vector<LedgerCell>;
 
 // "name", whatever it holds.
 std::string quote_name(std::string_view name);

@@ -7,6 +7,11 @@
 
 namespace elek {
 
+bool StagedQuery::Stage::computes() const {
+  return std::ranges::any_of(outputs,
+                             [](const Output& output) { return output.sql != quote_name(output.name); });
+}
+
 void StagedQuery::prune() {
   for (std::size_t index = stages.size() - 1; index > 0; --index) {
     Stage& before = stages[index - 1];
@@ -20,6 +25,11 @@ void StagedQuery::prune() {
                          [&](const Output& output) { return reads.contains(quote_name(output.name)); });
     if (!needed.empty()) before.outputs = std::move(needed);
   }
+}
+
+bool StagedQuery::feeds_a_computation(std::size_t index) const {
+  return stages[index].computes() &&
+         std::ranges::any_of(std::span(stages).subspan(index + 1), &Stage::computes);
 }
 
 std::string StagedQuery::input(std::size_t index) const {

@@ -23,6 +23,9 @@ struct StagedQuery {
     bool distinct = false;
     bool counted = false;
     std::vector<std::string> probes;  // further conditions, whose rows are only counted
+
+    // A store that merged it into the next stage would copy such an expression to each place that reads it.
+    [[nodiscard]] bool computes() const;
   };
   // Of one counted stage.
   struct Tally {
@@ -36,6 +39,9 @@ struct StagedQuery {
 
   // Leaves out the columns that no later stage reads.
   void prune();
+  // Whether the stage must be kept apart from the next. The last that computes need not, as the cost then
+  // cannot multiply.
+  [[nodiscard]] bool feeds_a_computation(std::size_t index) const;
   // What the stage of this index reads.
   [[nodiscard]] std::string input(std::size_t index) const;
   // One stage, with another condition in place of its own.

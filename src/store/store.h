@@ -1,4 +1,5 @@
-// The port that every database implements. Fates, the ledger and checks are written once, above it.
+// What every database implements: a port for each of three jobs, and a transaction that spans them. Fates,
+// the ledger and checks are written once, above these.
 #pragma once
 
 #include <cstdint>
@@ -11,12 +12,18 @@
 #include <string_view>
 #include <vector>
 
-#include "base/calendar.h"
+#include "base/error.h"
 #include "base/resources.h"
-#include "schema/row_layout.h"
+#include "base/time/calendar.h"
+#include "spec/settings.h"
 #include "store/dialect.h"
 #include "store/sql.h"
 #include "store/staged_query.h"
+#include "types/row_layout.h"
+
+namespace arrow {
+class RecordBatch;
+}
 
 namespace elek {
 
@@ -31,18 +38,19 @@ constexpr const char* cannot_be_cast = "a value cannot be cast to its new type";
 constexpr const char* repeat_the_constraint =
     "say the same in the contract or in rules, so that elek quarantines such rows";
 constexpr const char* changed_by_others = "was a table changed by something other than elek?";
+// For a store that has, or may have, run out of the memory that it was given.
+constexpr const char* raise_memory = "raise --memory";
+constexpr const char* raise_memory_or_retry =
+    "see that there is room on the disk and run again, or raise --memory";
 std::string past_time_limit(Micros time_limit);
+// Throws unless a statement has changed as many rows as it was given.
+void require_all_written(std::int64_t written, std::size_t given);
+
+[[noreturn]] void refuse_for_dependents(std::string_view table, std::span<const std::string> dependents);
 
 // Thrown where a store cannot undo a user's failed query alone. In the next transaction, that query
 // fails at once and does no harm.
 struct StartOver : std::exception {};
-
-// A row of a loaded table: its packed values, and where they came from.
-struct StoredRow {
-  std::string_view packed;
-  std::int64_t batch;
-  std::int64_t line;
-};
 
 // The rows of one loaded table, within a transaction. Keys are packed, distinct and rising, and all
 // bytes lie in a Buffer or are followed by more. Each call sees what the calls before it wrote.
@@ -55,57 +63,26 @@ class TableRows {
   virtual void append(std::span<const StoredRow> rows) = 0;
   virtual void replace(std::span<const StoredRow> rows) = 0;
   virtual void remove(std::span<const std::string_view> keys) = 0;
+  // For a table that may have any number of rows with one of the layout's keys.
+  virtual void remove_all(std::span<const std::string_view> keys) { remove(keys); }
 
   // A key, no less than this one, before which none from this one on is stored.
-  virtual std::string vacant_until(std::string_view key) { return std::string(key); }
+  virtual std::string empty_until(std::string_view key) { return std::string(key); }
   // How many bytes of rows are worth a call, or 0 if calls are cheap.
   [[nodiscard]] virtual std::size_t block_bytes() const { return 0; }
 };
 
-// Its first failure throws and spoils it: it can then only be rolled back, which its destructor does.
-class Transaction {
+// What the three ports share.
+class Statements {
  public:
   using OnRow = std::function<void(SqlRow)>;
   using OnTypedRow = std::function<void(std::span<const Value>)>;
+  using OnBatch = std::function<void(const arrow::RecordBatch&)>;
 
-  virtual ~Transaction() = default;
+  virtual ~Statements() = default;
   [[nodiscard]] virtual const Dialect& dialect() const = 0;
-
   // One statement of elek's own, with ? for each parameter.
   virtual void run(std::string_view sql, SqlRow parameters, const OnRow& on_row) = 0;
-  // A query whose columns hold values of these types, as the store keeps them.
-  void select(std::string_view sql, std::span<const Type> types, const OnTypedRow& on_row);
-  // Many rows at once, one after another in `values`.
-  virtual void insert(std::string_view table, std::span<const std::string_view> columns, SqlRow values) = 0;
-
-  // A user's query, which may only read, and only for so long. Without `on_row` it is merely
-  // compiled. The error is the store's own word on it, and leaves the transaction usable,
-  // unless StartOver is thrown.
-  virtual std::expected<void, std::string> run_guarded(std::string_view sql, Micros time_limit,
-                                                       const OnRow& on_row) = 0;
-
-  // Appends the query's rows to a table, and returns a tally for each stage. A value that has no
-  // result, as on an overflow, is an Error of kind `input`.
-  virtual std::vector<StagedQuery::Tally> insert_counted(const std::string& table,
-                                                         const StagedQuery& query) = 0;
-  // Makes a temporary table of a user's query, which `run_guarded` has accepted, and returns its columns.
-  virtual std::vector<Column> materialize(std::string_view name, std::string_view sql) = 0;
-  virtual bool has_table(std::string_view table) = 0;
-  virtual TableShape describe(std::string_view table) = 0;
-  // Leaves an empty table with these columns, whether there was one or not.
-  virtual void reset_model(std::string_view table, std::span<const Column> columns);
-  // With its key as a constraint, and the columns _elek_batch and _elek_line.
-  virtual void create_table(std::string_view table, const RowLayout& layout) = 0;
-  // Does nothing if the table has an index of this kind already.
-  virtual void create_index(std::string_view table, std::span<const Column> columns) = 0;
-  // The layout must outlive the result.
-  virtual std::unique_ptr<TableRows> rows_of(std::string_view table, const RowLayout& layout) = 0;
-
-  // Shuts out other writers of what belongs to no one table: the ledger's format and incidents' numbers.
-  virtual void lock_ledger() {}
-
-  // When this returns, the changes survive a loss of power.
-  virtual void commit() = 0;
 
   void execute(std::string_view sql, std::initializer_list<SqlValue> parameters = {}) {
     run(sql, parameters, {});
@@ -115,8 +92,81 @@ class Transaction {
   }
   // The first cell of the result; 0 if it is null or there is none.
   std::int64_t integer(std::string_view sql, std::initializer_list<SqlValue> parameters = {});
+  // A query whose columns hold values of these types, as the store keeps them.
+  void select(std::string_view sql, std::span<const Type> types, const OnTypedRow& on_row);
+  // False, and nothing is run, unless the store gives its rows in Arrow's layout by itself.
+  virtual bool select_arrow(const std::string& /*sql*/, const OnBatch& /*on_batch*/) { return false; }
+};
+
+// Writing a loaded table.
+class TablePort : public virtual Statements {
+ public:
+  virtual TableShape describe(std::string_view table) = 0;
+  // With its key as a constraint, and the columns _elek_batch and _elek_line.
+  virtual void create_table(std::string_view table, const RowLayout& layout) = 0;
+  // Empties a table and gives it this layout. Its views and indexes stay, or else it throws a usage Error
+  // that names what is in the way.
+  virtual void rebuild_table(std::string_view table, const RowLayout& layout) = 0;
+  // Gives a column a type that holds all its values, if the dialect `alters_types`. It throws likewise.
+  virtual void widen_column(std::string_view /*table*/, const Column& /*column*/) {}
+  virtual void rename_column(std::string_view table, std::string_view from, std::string_view to);
+  // Does nothing if the table has an index of this kind already.
+  virtual void create_index(std::string_view table, std::span<const Column> columns) = 0;
+  // The layout must outlive the result.
+  virtual std::unique_ptr<TableRows> rows_of(std::string_view table, const RowLayout& layout) = 0;
+};
+
+// Keeping the ledger.
+class LedgerPort : public virtual Statements {
+ public:
+  virtual bool has_table(std::string_view table) = 0;
+  // One statement of the ledger's format. {blob} stands for the type of bytes, and {serial} for the type
+  // and constraint of a key that the store numbers by itself.
+  void define(std::string_view sql);
+  // Many rows at once, one after another in `values`. Within a column, all but the nulls are of one type.
+  virtual void insert(std::string_view table, std::span<const std::string_view> columns, SqlRow values) = 0;
+  // For a few rows, on which that would cost more than it saves.
+  virtual void insert_row(std::string_view table, LedgerRow row);
+  // For a table whose `id` is a {serial}. Returns the row's.
+  virtual std::int64_t insert_numbered(std::string_view table, LedgerRow row);
+  virtual void update_numbered(std::string_view table, std::int64_t id, LedgerRow changes);
+  // Rising ids for such a table, to be given to rows by hand. Until then it must get no other row.
+  virtual std::vector<std::int64_t> reserve_ids(std::string_view table, std::size_t count) = 0;
+  // Lets rows of one of elek's own tables be changed though it has no key, where replication would forbid
+  // that.
+  virtual void allow_updates(std::string_view /*table*/) {}
+  // Shuts out other writers of what belongs to no one table: the ledger's format and incidents' numbers.
+  virtual void lock_ledger() {}
+  // Shuts out other exports, but no writer, unless one is under way. It must come before any other statement.
+  virtual bool try_lock_exports() { return true; }
+};
+
+// Running the queries of checks and models.
+class QueryPort : public virtual Statements {
+ public:
+  // A user's query, which may only read, and only for so long. Without `on_row` it is merely
+  // compiled. The error is the store's own word on it, and leaves the transaction usable,
+  // unless StartOver is thrown.
+  virtual std::expected<void, std::string> run_guarded(std::string_view sql, Micros time_limit,
+                                                       const OnRow& on_row) = 0;
+  // Appends the query's rows to a table, and returns a tally for each stage. A value that has no
+  // result, as on an overflow, is an Error of kind `input`.
+  virtual std::vector<StagedQuery::Tally> insert_counted(const std::string& table,
+                                                         const StagedQuery& query) = 0;
+  // Makes a temporary table of a user's query, which `run_guarded` has accepted, and returns its columns.
+  virtual std::vector<Column> materialize(std::string_view name, std::string_view sql) = 0;
+  // Leaves an empty table with these columns, whether there was one or not.
+  virtual void reset_model(std::string_view table, std::span<const Column> columns);
+
   // `"a" BIGINT, "b" TEXT`
   [[nodiscard]] std::string column_definitions(std::span<const Column> columns) const;
+};
+
+// Its first failure throws and spoils it: it can then only be rolled back, which its destructor does.
+class Transaction : public TablePort, public LedgerPort, public QueryPort {
+ public:
+  // When this returns, the changes survive a loss of power.
+  virtual void commit() = 0;
 };
 
 // One transaction at a time.
@@ -130,8 +180,25 @@ class Store {
   virtual std::unique_ptr<Transaction> write_table(const std::string& /*table*/) { return write(); }
   // Sees one snapshot.
   virtual std::unique_ptr<Transaction> read() = 0;
+  // Between transactions. Clears deleted rows out of the store's files, as far as it can. False if readers
+  // are in the way.
+  virtual bool release_deleted() { return true; }
   // Lets other processes in until the next transaction, if being open shuts them out. Returns whether it did.
   virtual bool rest() { return false; }
+  // Between transactions, after this error. Returns whether the store has taken more memory, so that the work
+  // is worth another try.
+  virtual bool take_more_memory(const Error& /*error*/) { return false; }
+
+  // `work` has transactions of its own, and must have no other effect until it commits.
+  auto with_enough_memory(const auto& work) {
+    for (;;) {
+      try {
+        return work();
+      } catch (const Error& error) {
+        if (!take_more_memory(error)) throw;
+      }
+    }
+  }
 };
 
 enum class StoreAccess : std::uint8_t {
@@ -140,15 +207,10 @@ enum class StoreAccess : std::uint8_t {
   rehearsal,  // commits are seen by later transactions, and all are undone at the end
 };
 
-struct StoreSettings {
-  std::string location;  // empty for a nameless temporary store
-  Micros lock_timeout = 30 * second;
-  std::vector<std::string> subjects;  // the tables and models that will be written
-  bool follows = false;               // the process runs for long, and may be shut out if it hangs
-};
-
 // postgres://host:port and the database for a server, or else "file" and its path. Nothing secret is in it.
 std::pair<std::string, std::string> public_name(const StoreSettings& settings);
+// That in which a table's name without one lies. Empty if the store is a file.
+std::string default_schema(const StoreSettings& settings);
 bool store_exists(const StoreSettings& settings);
 std::unique_ptr<Store> open_store(const StoreSettings& settings, StoreAccess access,
                                   const Resources& resources);

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "base/text.h"
-#include "schema/type.h"
+#include "types/type.h"
 
 namespace elek {
 
@@ -23,12 +23,15 @@ struct TableShape {
     bool sorts_as_bytes = true;
     bool has_own_equality = false;  // by a collation that takes different texts for equal
     bool generated = false;
+    bool is_always_identity = false;
+    bool is_uuid = false;  // its type is text then
   };
 
   std::vector<Column> columns;
   std::vector<std::vector<std::string>> keys;  // its unique indexes
   bool hides_rows = false;                     // by row-level security
-  bool may_refuse_rows = true;                 // by a constraint other than NOT NULL
+  bool is_unlogged = false;
+  bool may_refuse_rows = true;  // by a constraint other than NOT NULL
 
   // By its very name, or else in another letter case.
   [[nodiscard]] const Column* find(std::string_view name) const {

@@ -5,9 +5,10 @@
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
-#include "schema/packing.h"
-#include "spelling/canonical_json.h"
 #include "store/cells.h"
+#include "types/expr/tokens.h"
+#include "types/packing.h"
+#include "types/spelling/canonical_json.h"
 
 namespace elek {
 
@@ -63,6 +64,44 @@ void pack_cell(Buffer& packed, const SqlValue& cell, const RowLayout::Slot& slot
 void pack_row(Buffer& packed, SqlRow row, Slots slots) {
   packed.clear();
   for (const auto& [cell, slot] : std::views::zip(row, slots)) pack_cell(packed, cell, slot);
+}
+
+void scan_rows(Statements& transaction, const std::string& rows, const RowLayout& layout,
+               const std::function<void(const StoredRow&, std::string_view)>& visit) {
+  Buffer packed;
+  transaction.query(fmt::format("SELECT {}, _elek_batch, _elek_line FROM {}", names_of(layout.slots()), rows),
+                    {}, [&](SqlRow row) {
+                      pack_row(packed, row, layout.slots());
+                      visit({packed.view(), row.last(2)[0].integer(), row.back().integer()},
+                            layout.prefix(packed.view(), layout.key().size()));
+                    });
+}
+
+void scan_keys(Statements& transaction, const std::string& rows, const RowLayout& layout,
+               const std::function<void(std::string_view)>& visit) {
+  Buffer packed;
+  transaction.query(fmt::format("SELECT {} FROM {}", names_of(layout.key()), rows), {}, [&](SqlRow row) {
+    pack_row(packed, row, layout.key());
+    visit(packed.view());
+  });
+}
+
+bool mentions(std::string_view sql, std::string_view name) {
+  return std::ranges::any_of(tokenize(sql),
+                             [&](const Token& token) { return equal_ignoring_case(token.text, name); });
+}
+
+std::vector<std::string> columns_beyond(const TableShape& shape, const RowLayout& layout) {
+  std::vector<std::string> names;
+  for (const TableShape::Column& column : shape.columns) {
+    const auto is_it = [&](const RowLayout::Slot& slot) {
+      return equal_ignoring_case(slot.column.name, column.name);
+    };
+    if (std::ranges::none_of(layout.slots(), is_it) && column.name != "_elek_batch" &&
+        column.name != "_elek_line")
+      names.push_back(column.name);
+  }
+  return names;
 }
 
 std::string next_stored_key(Transaction& transaction, const std::string& table, const RowLayout& layout,

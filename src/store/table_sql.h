@@ -23,6 +23,15 @@ std::string delete_using(const std::string& table, const RowLayout& layout, std:
 void pack_row(Buffer& packed, SqlRow row, Slots slots);
 // The same for one more cell.
 void pack_cell(Buffer& packed, const SqlValue& cell, const RowLayout::Slot& slot);
+// Visits each row, and its key. `rows` is a table, and may go on with a condition.
+void scan_rows(Statements& transaction, const std::string& rows, const RowLayout& layout,
+               const std::function<void(const StoredRow&, std::string_view)>& visit);
+void scan_keys(Statements& transaction, const std::string& rows, const RowLayout& layout,
+               const std::function<void(std::string_view)>& visit);
+// Whether a statement has this name in it.
+bool mentions(std::string_view sql, std::string_view name);
+// Those of the table's columns that are neither in the layout nor elek's batch and line.
+std::vector<std::string> columns_beyond(const TableShape& shape, const RowLayout& layout);
 // The least stored key from this one on. The store must order keys as their bytes are ordered.
 std::string next_stored_key(Transaction& transaction, const std::string& table, const RowLayout& layout,
                             std::string_view key);

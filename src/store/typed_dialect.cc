@@ -2,8 +2,8 @@
 
 #include <fmt/format.h>
 #include <chrono>
-#include "base/calendar.h"
-#include "base/zone.h"
+#include "base/time/calendar.h"
+#include "base/time/zone.h"
 #include "store/sql.h"
 
 namespace elek {
@@ -95,6 +95,8 @@ std::string TypedDialect::operation(const Expr& node, std::span<const std::strin
   };
   switch (node.op) {
     case Op::less:
+    case Op::least:
+    case Op::greatest:
     case Op::at_most: return standard(node, std::array{sort_key(args[0], node.args[0].type), args[1]});
     case Op::add:
     case Op::subtract:
@@ -102,8 +104,9 @@ std::string TypedDialect::operation(const Expr& node, std::span<const std::strin
       const std::string result = standard(node, std::array{widened(0), widened(1)});
       return type.kind == Kind::decimal ? as(result, type) : result;
     }
-    case Op::divide: return fmt::format("({} / nullif({}, 0))", args[0], args[1]);
-    case Op::modulo: return as(fmt::format("{} % nullif({}, 0)", args[0], args[1]), type);
+    // DuckDB's nullif is a macro, which would repeat its argument unseen.
+    case Op::divide: return fmt::format("({0} / CASE WHEN {1} <> 0 THEN {1} END)", args[0], args[1]);
+    case Op::modulo: return as(fmt::format("{0} % CASE WHEN {1} <> 0 THEN {1} END", args[0], args[1]), type);
     case Op::round:
       return fmt::format(
           "CASE WHEN abs({0}) >= 1e15 THEN {0} ELSE {1} END", args[0],
@@ -121,6 +124,8 @@ std::string TypedDialect::operation(const Expr& node, std::span<const std::strin
     case Op::substr:
       return fmt::format("substr({}, {}, {})", args[0], clamped(node.args[1], args[1], 1),
                          clamped(node.args[2], args[2], 0));
+    case Op::split_part:
+      return fmt::format("split_part({}, {}, {})", args[0], args[1], node.args[2].number.integer());
     case Op::position: return fmt::format("strpos({}, {})", args[0], args[1]);
     case Op::part:
       return as(

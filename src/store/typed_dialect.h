@@ -7,11 +7,11 @@ namespace elek {
 // What stores with real types and schemas have in common.
 class TypedDialect : public Dialect {
  public:
+  using Dialect::Dialect;
   // The first dot ends a schema's name.
   [[nodiscard]] std::string table(std::string_view name) const override;
   [[nodiscard]] std::string literal(Value value, Type type) const override;
   [[nodiscard]] std::string operation(const Expr& node, std::span<const std::string> args) const override;
-  [[nodiscard]] std::string_view fence() const override { return " OFFSET 0"; }
   [[nodiscard]] bool holds(const TableShape::Column& declared, const Column& column) const override;
   [[nodiscard]] std::string foreign_values(const Column& column) const override;
 

@@ -36,8 +36,9 @@ std::vector<StagedQuery::Tally> TypedTransaction::insert_counted(const std::stri
   // Without a fence, a later condition may be tested on rows that an earlier one drops.
   const auto render = [&](std::size_t index) {
     const StagedQuery::Stage& stage = query.stages[index];
-    const bool guards = (!stage.keep.empty() || !stage.join.empty()) && !stage.limit;
-    return query.select(index, stage.keep) + std::string(guards ? dialect().fence() : "");
+    const bool guards =
+        (!stage.keep.empty() || !stage.join.empty() || query.feeds_a_computation(index)) && !stage.limit;
+    return query.select(index, stage.keep) + std::string(guards ? dialect().traits.fence : "");
   };
   std::vector<std::string> names;
   for (const StagedQuery::Output& output : query.stages.back().outputs)

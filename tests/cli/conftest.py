@@ -2,19 +2,46 @@ import os
 from collections import Counter
 
 import broker
+import mysql
 import postgres
 import pytest
 
 pytest.register_assert_rewrite("project", "history")
 
+from lakes import Folder, Iceberg  # noqa: E402
 from project import Project  # noqa: E402
 from servers import Service  # noqa: E402
+from sources import DuckdbSource, MysqlSource, PostgresSource, SqliteSource  # noqa: E402
 from stores import Duckdb, Postgres, Sqlite  # noqa: E402
 from topics import Topic  # noqa: E402
 
+SERVERS = {"brokers", "own_broker", "registry", "s3", "browser", "catalog"}
+
 
 def pytest_addoption(parser):
-    parser.addoption("--histories", type=int, default=8, help="how many troubled histories each store gets")
+    parser.addoption("--histories", type=int, default=4, help="how many troubled histories each store gets")
+    parser.addoption("--every-store", action="store_true", help="run the any_store tests on all three")
+    parser.addoption("--debezium", action="store_true", help="also run the tests that start Debezium")
+    parser.addoption("--thorough", action="store_true", help="also run the further cases of slow tests")
+    parser.addoption("--quick", action="store_true", help="only SQLite, and no test that needs a server")
+
+
+def pytest_collection_modifyitems(config, items):
+    def is_quick(item):
+        chosen = item.callspec.params if hasattr(item, "callspec") else {}
+        needs_server = SERVERS & set(item.fixturenames) or item.get_closest_marker("own_server")
+        needs_server = needs_server or chosen.get("lake") == "iceberg"
+        return {chosen.get("store_kind"), chosen.get("app")} <= {None, "sqlite"} and not needs_server
+
+    def is_wanted(item):
+        if item.get_closest_marker("thorough") and not config.getoption("thorough"):
+            return False
+        if item.get_closest_marker("debezium"):
+            return config.getoption("debezium")
+        return is_quick(item) or not config.getoption("quick")
+
+    config.hook.pytest_deselected(items=[item for item in items if not is_wanted(item)])
+    items[:] = filter(is_wanted, items)
 
 
 def pytest_terminal_summary(terminalreporter):
@@ -26,10 +53,13 @@ def pytest_terminal_summary(terminalreporter):
 
 
 def pytest_generate_tests(metafunc):
-    """A test that has a project runs on every store, unless it is marked with `stores`."""
+    """A test that has a project runs on every store, unless it is marked with `stores` or `any_store`."""
     if "store_kind" in metafunc.fixturenames:
         chosen = metafunc.definition.get_closest_marker("stores")
-        metafunc.parametrize("store_kind", chosen.args if chosen else ["sqlite", "postgres", "duckdb"])
+        one_will_do = metafunc.definition.get_closest_marker("any_store")
+        every = ["sqlite", "postgres", "duckdb"]
+        usual = every[:1] if one_will_do and not metafunc.config.getoption("every_store") else every
+        metafunc.parametrize("store_kind", chosen.args if chosen else usual)
     if "soak_seed" in metafunc.fixturenames:
         metafunc.parametrize("soak_seed", range(metafunc.config.getoption("histories")))
 
@@ -50,6 +80,43 @@ def brokers():
     else:
         with broker.Broker() as server:
             yield server.address
+
+
+@pytest.fixture(scope="session")
+def postgres_server():
+    """For sources. A new slot waits for all open transactions of its server, so each worker has its own."""
+    with postgres.for_tests(wal_level="logical") as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def mysql_server():
+    with mysql.Server() as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def catalog():
+    with broker.IcebergCatalog() as server:
+        yield server
+
+
+@pytest.fixture
+def lake(request, p):
+    return Folder(p) if request.param == "folder" else Iceberg(request.getfixturevalue("catalog"))
+
+
+@pytest.fixture
+def app(request, tmp_path):
+    """A database to read from: SQLite, unless the test is parametrized with another."""
+    kind = getattr(request, "param", "sqlite")
+    if kind in ("sqlite", "duckdb"):
+        source = {"sqlite": SqliteSource, "duckdb": DuckdbSource}[kind](tmp_path)
+    else:
+        server = request.getfixturevalue(f"{kind}_server")
+        source = {"postgres": PostgresSource, "mysql": MysqlSource}[kind](server)
+    yield source
+    source.drop()
 
 
 @pytest.fixture

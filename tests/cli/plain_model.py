@@ -20,6 +20,7 @@ class Row:
 class State:
     table: dict = field(default_factory=dict)
     claims: dict = field(default_factory=dict)  # (key, name): the row as that file has it too
+    offers: dict = field(default_factory=dict)  # (key, name): that file's best row
     kept: list = field(default_factory=list)  # the open quarantine: (Row, fate)
     committed: dict = field(default_factory=dict)  # name: version
     totals: Counter = field(default_factory=Counter)
@@ -111,16 +112,31 @@ class Model:
                 if fate == "unverified":
                     state.totals.update(unverified=-1, stale=1)
         incoming = [Row(row, (name, version, line)) for line, row in enumerate(rows)]
-        old = {key for key, stored in state.table.items() if self.replaceable(stored, name)}
+        state.offers = {offer: row for offer, row in state.offers.items() if offer[1] != name}
+        old = {key: stored.row for key, stored in state.table.items() if self.replaceable(stored, name)}
         fates = self.merge(name, version, incoming)
-        for key in set() if self.outdated(name, version) else old - set(self.keys(incoming)):
+        for key in old if self.versioned else ():
+            if state.table[key].row != old[key]:
+                state.table[key] = self.best_offer(key) or state.table[key]
+        for key in set() if self.outdated(name, version) else set(old) - set(self.keys(incoming)):
             row = state.table.pop(key).row
-            if heirs := [claim.arrival for claim in state.claims.values() if claim.row[:3] == row[:3]]:
-                state.table[key] = Row(row, min(heirs))
+            if heir := self.best_offer(key):
+                state.table[key] = heir
+            elif heirs := [claim for claim in state.claims.values() if claim.row[:3] == row[:3]]:
+                state.table[key] = min(heirs, key=lambda claim: claim.arrival)
             else:
                 fates["deleted"] += 1
                 state.totals["deleted"] += 1
         return fates
+
+    def rank(self, entry):
+        return (entry.row[2] if self.versioned else 0, entry.arrival)
+
+    def best_offer(self, key):
+        """What the files now have for a key that one of them has mended."""
+        mends = self.on_change == "update" and self.replace == "file"
+        offers = [row for offer, row in self.state.offers.items() if mends and offer[0] == key]
+        return max(offers, key=self.rank, default=None)
 
     def keys(self, rows):
         ranks = Counter()
@@ -154,6 +170,9 @@ class Model:
             fates[fate] += 1
             if fate in ("quarantined", "conflict", "unverified"):
                 self.state.kept.append((incoming, fate))
+            else:
+                offers = self.state.offers
+                offers[key, name] = max(offers.get((key, name), incoming), incoming, key=self.rank)
             if fate == "duplicate" and self.replace == "file" and stored.arrival[0] != name:
                 loser = stored if wins else incoming
                 self.state.claims[key, loser.arrival[0]] = loser
@@ -172,6 +191,5 @@ class Model:
             return ("duplicate" if equal else "updated"), True
         if self.on_change == "conflict":
             return ("duplicate" if equal else "conflict"), equal and incoming.arrival < stored.arrival
-        rank = lambda entry: (entry.row[2] if self.versioned else 0, entry.arrival)  # noqa: E731
-        wins = rank(incoming) > rank(stored)
+        wins = self.rank(incoming) > self.rank(stored)
         return ("duplicate" if equal else "updated" if wins else "stale"), wins

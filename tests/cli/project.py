@@ -27,6 +27,14 @@ def key(name="k", kind="integer", **more):
     return col(name, kind, primaryKey=True, **more)
 
 
+def thorough(*cases):
+    """Cases of a slow test that only `make test-all` runs."""
+    return [
+        pytest.param(*(case if isinstance(case, tuple) else [case]), marks=pytest.mark.thorough)
+        for case in cases
+    ]
+
+
 def lines(*records):
     return "".join(f"{record}\n" for record in records)
 
@@ -44,7 +52,7 @@ class Result:
         return table
 
     def counts_of(self, table):
-        names = [*FATES, "repaired", "late", "lost", "deleted"]
+        names = [*FATES, "repaired", "late", "lost", "deleted", "forgotten"]
         return {name: self.json["tables"][table][name] for name in names if self.json["tables"][table][name]}
 
     @property
@@ -142,13 +150,12 @@ class Project:
         )
 
     def pipeline(self, files="in/*", source=None, top=None, models=None, **settings):
-        """One table `t`, which quarantines bad rows unless told otherwise. `files` may be a topic."""
+        """One table `t`, which quarantines bad rows unless told otherwise. `files` may be another source."""
+        if isinstance(files, str):
+            files = {"files": files}
         table = {
             "contract": "t.odcs.yaml",
-            "source": {
-                **({"kafka": files} if isinstance(files, dict) else {"files": files}),
-                **(source or {}),
-            },
+            "source": {**({"kafka": files} if "topic" in files else files), **(source or {})},
             "on_error": "quarantine",
         }
         top = {**(top or {}), **({"models": models} if models else {})}
@@ -191,7 +198,7 @@ class Project:
         fired.unlink(missing_ok=True)
         self.env = plain | {
             "LD_PRELOAD": str(ELEK.with_name("libfault_injector.so")),
-            "TMPDIR": str(self.folder),  # a kill leaves DuckDB's scratch folder behind
+            "TMPDIR": str(self.folder),  # a kill leaves DuckDB's scratch folder to the next run
             "FAULT_STEP": str(step),
             "FAULT_MODE": mode,
             "FAULT_FIRED": str(fired),
@@ -211,6 +218,13 @@ class Project:
         if not (self.folder / "elek.yaml").exists():
             self.pipeline()
         return self.run(*words, **options)
+
+    def day(self, number, *records, **options):
+        """Loads the file of a day in July."""
+        return self.load(lines(*records), f"2026-07-{number:02}.csv", **options)
+
+    def undo(self, day, *words, **options):
+        return self.elek("undo", f"2026-07-{day:02}.csv", "--why", "wrong", *words, **options)
 
     def check(self, content, *words, name="a.csv", exit=(0, 1)):
         self.write(name, content)

@@ -37,7 +37,7 @@ def running(command, log, **options):
 
 
 class Service(ThreadingHTTPServer):
-    """A validator or webhook. A test sets its `status`, `delay` and `answer`, and reads its `requests`."""
+    """A validator, webhook or registry. A test sets `status`, `delay` and `answer`, and reads `requests`."""
 
     def __init__(self):
         super().__init__(("127.0.0.1", 0), Handler)
@@ -58,16 +58,23 @@ class Handler(BaseHTTPRequestHandler):
             self.end_headers()
             self.wfile.write(answer if isinstance(answer, bytes) else json.dumps(answer).encode())
 
+    def do_GET(self):
+        self.server.requests.append((self.headers, self.path))
+        self.send_response(self.server.status)
+        self.end_headers()
+        self.wfile.write(json.dumps(self.server.answer(self.path)).encode())
+
     def log_message(self, *_):
         pass
 
 
 class Cutter(ThreadingTCPServer):
-    """Relays to a port, and cuts the line at the `count`th piece from the client that has `marker` in it."""
+    """Relays to a port, and cuts the line at the `count`th request, or answer, that has `marker` in it."""
 
-    def __init__(self, port, marker, count, delivers):
+    def __init__(self, port, marker, count, delivers, answers=False):
         super().__init__(("127.0.0.1", 0), Relay)
         self.target, self.marker, self.count, self.delivers = port, marker, count, delivers
+        self.answers = answers
         threading.Thread(target=self.serve_forever, args=[0.01], daemon=True).start()
 
 
@@ -78,9 +85,10 @@ class Relay(BaseRequestHandler):
             for end in client, server:
                 end.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
             while piece := (sender := select.select([client, server], [], [])[0][0]).recv(65536):
-                if sender is client and cutter.marker in piece:
+                receiver = server if sender is client else client
+                if (sender is server) == cutter.answers and cutter.marker in piece:
                     cutter.count -= 1
                     if cutter.count == 0:
-                        server.sendall(piece if cutter.delivers else piece[: len(piece) // 2])
+                        receiver.sendall(piece if cutter.delivers else piece[: len(piece) // 2])
                         return
-                (server if sender is client else client).sendall(piece)
+                receiver.sendall(piece)

@@ -244,6 +244,20 @@ def test_a_registry_that_is_down_rejects_no_row(p, topic, registry):
     assert p.elek("replay").counts == {"loaded": 1}
 
 
+@pytest.mark.stores("sqlite")
+def test_a_schema_is_asked_for_in_its_context(p, topic, validator):
+    """The real registry of these tests has no contexts."""
+    own, other = record(field("k")), record(field("k", "string"))
+    validator.answer = lambda path: {"schema": json.dumps(own if ".sales" in path else other), "version": 1}
+    p.contract(key())
+    p.pipeline(topic.create().settings(registry={"url": validator.url, "subject": ":.sales:orders-value"}))
+    topic.send(framed(1, own, {"k": 7}))
+    validator.status = 401
+    assert "login" in p.run(exit=2).stderr
+    validator.status = 200
+    assert p.run().counts == {"loaded": 1}
+
+
 def verdicts(p, *schemas):
     names = [p.write(f"v{number}.avsc", schema).name for number, schema in enumerate(schemas)]
     modes = ["BACKWARD", "FORWARD", "BACKWARD_TRANSITIVE"]

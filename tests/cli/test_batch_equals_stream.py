@@ -4,9 +4,9 @@ import random
 from datetime import datetime, timedelta
 
 import pytest
-from project import col, key, lines
+from project import col, key, lines, thorough
 
-pytestmark = pytest.mark.release_only
+pytestmark = [pytest.mark.release_only, pytest.mark.any_store]
 
 SUMS = [{"group": ["shop", "window"]}, {"summarize": {"total": "sum(amount)", "n": "count()"}}]
 CHECKS = [
@@ -55,7 +55,7 @@ def outcome(p):
 
 
 @pytest.mark.stores("sqlite", "sqlite", "sqlite", "postgres", "duckdb")
-@pytest.mark.parametrize("every", SPANS)
+@pytest.mark.parametrize("every", [*list(SPANS)[:2], *thorough(*list(SPANS)[2:])])
 def test_any_delivery(p, other, every, request):
     """Each entry of `stores` draws its own deliveries, and the quickest store gets more."""
     chance = random.Random(request.node.callspec.id)

@@ -5,10 +5,11 @@ import os
 import pty
 import signal
 import sqlite3
+import subprocess
 import time
 
 import pytest
-from project import col, key, lines
+from project import ELEK, col, key, lines
 
 pytestmark = pytest.mark.stores("sqlite")
 
@@ -160,3 +161,55 @@ def test_ctrl_c_rolls_the_open_batch_back(p):
         assert process.wait() == 130 and b"rolled back" in process.stderr.read()
     assert p.rows("k") == [(-1,)]
     assert p.run().counts == {"loaded": 1_500_000}
+
+
+SECRET_URL = "postgresql://app:s3cret@word@127.0.0.1:1/shop"
+
+
+@pytest.mark.stores("sqlite")
+@pytest.mark.parametrize(
+    "words",
+    [
+        ["run"],
+        ["run", SECRET_URL],
+        ["run", "--stor", SECRET_URL],
+        ["run", "-f", SECRET_URL],
+        ["check", "t.odcs.yaml", SECRET_URL],
+        ["init", SECRET_URL, "-f", "new.yaml"],
+        [SECRET_URL],
+    ],
+)
+def test_a_password_in_the_wrong_place_is_masked(p, words):
+    p.contract(key())
+    p.pipeline(SECRET_URL)
+    for text in True, False:
+        result = p.elek(*words, exit=(1, 2, 3), text=text)
+        assert "s3cret" not in result.stdout + result.stderr and "word@" not in result.stdout + result.stderr
+
+
+@pytest.mark.stores("sqlite")
+@pytest.mark.parametrize("name", ["a\nb.csv", "it's \\n.csv", "tab\t$x.csv"])
+def test_a_printed_command_works_for_any_file_name(p, name):
+    p.contract(key())
+    (command,) = (
+        step["command"] for step in p.load("", name, exit=1).json["next"] if "discard" in step["command"]
+    )
+    subprocess.run(["bash", "-c", command.replace("elek", str(ELEK), 1)], cwd=p.folder, check=True)
+    assert p.column("SELECT state FROM elek_batches") == ["discarded"]
+
+
+@pytest.mark.stores("sqlite")
+def test_a_new_store_is_not_named_like_data(p):
+    p.contract(key())
+    for name in "lake.parquet", "lake/":
+        assert "a store is a database" in p.load("k\n1\n", "a.csv", "--store", name, exit=2).stderr
+    p.run()
+    p.db.path.rename(p.folder / "lake.parquet")
+    assert p.elek("status", "--store", "lake.parquet").counts == {"loaded": 1}
+
+
+@pytest.mark.stores("sqlite")
+def test_manifest_counts_alone_is_remarked_on(p):
+    p.contract(key())
+    p.pipeline(source={"manifest_counts": "al"})
+    assert "manifest_counts" in p.run().stderr

@@ -3,6 +3,8 @@
 import pytest
 from project import col, key, lines
 
+pytestmark = pytest.mark.any_store
+
 CLEAN = lines("order_id,name,amount,day", "1,Ayşe,1234.50,2024-10-21", "2,Li,-7.25,2024-12-14")
 
 

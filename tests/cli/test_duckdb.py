@@ -54,3 +54,29 @@ def test_a_new_store_ignores_the_log_of_a_deleted_one(p):
 def test_a_folder_that_is_not_there_is_named(p):
     p.contract(key())
     assert "its folder exists" in p.load("k\n1\n", "a.csv", "--store", "out/s.duckdb", exit=3).stderr
+
+
+def test_the_next_run_removes_what_a_killed_one_left(p, validator):
+    scratch = p.write("scratch/other", "").parent
+    p.env["TMPDIR"] = str(scratch)
+    p.pipeline(validator=validator.url)
+    p.write("in/a.csv", lines("k,v", "1,a"))
+    with p.start("run") as process:
+        validator.answer = lambda _: process.kill()
+        process.wait()
+    assert len(list(scratch.iterdir())) == 2
+    p.pipeline()
+    p.run()
+    assert [path.name for path in scratch.iterdir()] == ["other"]
+
+
+@pytest.mark.release_only
+def test_updates_all_over_a_large_table_get_the_memory_that_they_need(p):
+    p.contract(key(), col("v", "integer"))
+    p.pipeline(on_change="update")
+    p.load("k,v\n-1,0\n")
+    p.sql("INSERT INTO t SELECT range, 0, _elek_batch, 2 FROM t, range(20_000_000)")
+    rows = [f"{k},1" for k in range(0, 20_000_000, 1000)]
+    assert p.load(lines("k,v", *rows), "b.csv").counts == {"updated": 20_000}
+    p.elek("undo", "b.csv", "--why", "wrong")
+    assert p.sql("SELECT max(v) FROM t") == [(0,)]

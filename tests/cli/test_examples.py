@@ -80,3 +80,17 @@ def test_the_tills_of_the_stream(p, brokers):
         ]
         send("--first", "101", "--cents-from", "101")
         assert p.run("--store", p.store, exit=1).hold["cause"] == "scale"
+
+
+@pytest.mark.any_store
+@pytest.mark.parametrize("app", ["postgres"], indirect=True)
+def test_the_application(p, app):
+    p.env["APP_URL"] = app.url
+    work = [sys.executable, ROOT / "examples/app/app.py", "--pause", "0", "--orders", "50"]
+    subprocess.run(work, env=os.environ | p.env, check=True)
+    assert example(p, "app").counts == {"loaded": 47, "quarantined": 1}
+    subprocess.run(work, env=os.environ | p.env, check=True)
+    assert p.run("--store", p.store).model("revenue")["published"]
+    assert p.elek("verify", "--store", p.store).json["verified"][0]["in_quarantine"] == 2
+    shipped = "SELECT sum(amount) FROM orders WHERE status = 'shipped' AND amount > 0"
+    assert p.sql("SELECT sum(revenue) FROM revenue") == app.sql(shipped)

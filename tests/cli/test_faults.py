@@ -6,7 +6,7 @@ import shutil
 import signal
 
 import pytest
-from project import Project, col, key, lines
+from project import Project, col, key, lines, thorough
 from stores import Duckdb, Sqlite
 
 pytestmark = [pytest.mark.release_only, pytest.mark.stores("sqlite")]
@@ -56,7 +56,7 @@ def stages_of(template):
     return stages
 
 
-@pytest.mark.parametrize("mode", ["once", "lasting", "full", "kill", "power"])
+@pytest.mark.parametrize("mode", ["once", "full", "power", *thorough("lasting", "kill")])
 def test_every_step_fails_in_turn(template, mode):
     stages, reached = stages_of(template), set()
     for step in itertools.count(1):
@@ -72,7 +72,7 @@ def test_every_step_fails_in_turn(template, mode):
     assert reached == {0, 1, 2}
 
 
-@pytest.mark.parametrize("mode", ["lasting", "power"])
+@pytest.mark.parametrize("mode", ["power", *thorough("lasting")])
 def test_the_first_run_of_all_fails_in_turn(template, mode):
     template.db.clear()
     clean = copy_of(template)
@@ -115,7 +115,7 @@ def test_the_kernel_refuses_more_bytes(template):
 
 
 @pytest.mark.stores("duckdb")
-@pytest.mark.parametrize("mode", ["lasting", "kill"])
+@pytest.mark.parametrize("mode", ["kill", *thorough("lasting")])
 def test_steps_fail_in_duckdb(template, mode):
     stages = stages_of(template)
     for step in itertools.count(1, 2):

@@ -5,6 +5,7 @@ from urllib.parse import urlsplit
 
 import pytest
 from history import History
+from project import thorough
 from servers import Cutter
 
 pytestmark = pytest.mark.release_only
@@ -23,7 +24,7 @@ class TroubledHistory(History):
 
     def __init__(self, p, validator, seed, note):
         super().__init__(p, validator, seed)
-        self.note = note
+        self.note, self.injected = note, 0
 
     def expect(self, counts, *words, exit=(0, 1, 3)):
         fault = self.chance.choice(FAULTS[self.p.db.kind])
@@ -39,6 +40,7 @@ class TroubledHistory(History):
         if struck:
             self.note("fault", f"{self.p.db.kind} {fault}")
         if struck and fault != "race":
+            self.injected += 1
             self.p.elek(*words, exit=again if words[0] == "release" else exit)
         self.verify_table()
 
@@ -57,7 +59,7 @@ class TroubledHistory(History):
 
 
 @pytest.mark.stores(*["sqlite"] * 4, "postgres", "postgres", "duckdb")
-@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("seed", [*range(4), *thorough(*range(4, 12))])
 def test_a_history(p, validator, seed, request):
     """Each entry of `stores` draws its own histories, and the quicker stores get more."""
     history = History(p, validator, request.node.callspec.id)
@@ -70,5 +72,10 @@ def test_a_troubled_history(p, validator, soak_seed, request, record_property):
     history = TroubledHistory(p, validator, request.node.callspec.id, record_property)
     for _ in range(history.chance.choice([2, 2, 2, 4])):
         history.step()
+    # A fault may be set for a step that its command never reaches.
+    for _ in range(30):
+        if not history.injected:
+            history.step()
+    assert history.injected, "no fault struck, so this history has tested none"
     history.verify_totals()
     assert p.db.kind != "sqlite" or p.column("PRAGMA integrity_check") == ["ok"]

@@ -3,6 +3,8 @@
 import pytest
 from project import col, key, lines
 
+pytestmark = pytest.mark.any_store
+
 
 def rows(good, bad=0):
     return lines("k,v", *(f"{k},{'bad' if k < bad else 1}" for k in range(good + bad)))

@@ -5,7 +5,10 @@ import re
 import shutil
 import subprocess
 
+import pytest
 from project import ELEK, ROOT, col, key
+
+pytestmark = pytest.mark.any_store
 
 NAMED = ["--cause", "a | b <script>", "--fix", "PAY-1"]
 
@@ -68,7 +71,7 @@ def test_a_webhook_hears_of_it_and_cannot_fail_a_command(p, validator):
     p.load("k,n\n1,5\n")
     validator.status = 404
     assert "notify was not told" in p.elek("incident", "close", *NAMED, "--rows", "1").stderr
-    assert [body["event"] for _, body in validator.requests] == ["opened", "closed"]
+    assert [body["event"] for _, body in validator.requests] == ["opened", "recovered", "closed"]
 
 
 def test_the_runbook(p):

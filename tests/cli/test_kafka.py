@@ -1,11 +1,14 @@
 """`elek run` on a topic: positions, gaps, tombstones and the breaker."""
 
 import json
+import time
 
 import pytest
 from broker import free_ports
 from project import col, key
 from servers import eventually
+
+pytestmark = pytest.mark.any_store
 
 one_store = pytest.mark.stores("sqlite")
 
@@ -100,6 +103,51 @@ def test_compaction_is_no_gap(p, other, topic):
     eventually(lambda: other.run("--dry-run").table["received"] <= 2)
     assert p.run().table["received"] <= 2
     assert p.rows("k, n") == [(1, 5)]
+
+
+@one_store
+def test_deletes_that_compaction_may_have_removed_are_a_gap(p, other, topic):
+    topic.create(cleanup_policy="compact", segment_ms=1, min_cleanable_dirty_ratio=0, delete_retention_ms=1)
+    for project in p, other:
+        project.contract(key(), col("n", "integer"))
+        project.pipeline(topic.settings(), on_change="update")
+    topic.send(*good(1), key="1", at="2026-07-01T00:00")
+    p.run()
+    topic.send(None, key="1", at="2026-07-01T00:01")
+    minutes = iter(range(2, 60))
+
+    def is_compacted():
+        k = next(minutes)
+        topic.send(*good(k), key=str(k), at=f"2026-07-01T00:{k:02}")
+        time.sleep(1)
+        return other.run("--dry-run").table["received"] == k - 1
+
+    eventually(is_compacted)
+    hold = p.run(exit=1).hold
+    assert hold["cause"] == "gap" and "delete.retention.ms" in hold["message"]
+    assert p.run(exit=1).hold["batch"] == hold["batch"]
+    p.elek("release", hold["batch"], "--why", "compared by hand")
+
+
+@one_store
+def test_a_table_may_move_from_a_topic_to_files_and_back(p, t):
+    p.pipeline(t.settings(), on_change="update")
+    t.send({"k": 1, "n": 1})
+    p.run()
+    p.pipeline(on_change="update")
+    assert p.load("k,n\n1,2\n").counts == {"updated": 1}
+    p.pipeline(t.settings(), on_change="update")
+    t.send({"k": 1, "n": 3})
+    assert p.run().counts == {"updated": 1}
+
+
+@one_store
+def test_messages_may_have_an_encoding(p, topic):
+    p.contract(key(), col("s"))
+    p.pipeline(topic.create().settings(), source={"encoding": "latin-1"})
+    topic.send('{"k": 1, "s": "é"}'.encode("latin-1"))
+    p.run()
+    assert p.rows("s") == [("é",)]
 
 
 @one_store

@@ -3,6 +3,8 @@
 import pytest
 from project import col, key, lines
 
+pytestmark = pytest.mark.any_store
+
 ROWS = ["1,0.10", "2,0.20", "3,5.00"]
 TOTALS = {"rows": 3, "sums": {"amount": "5.30"}}
 

@@ -8,12 +8,15 @@ import shutil
 import socket
 import subprocess
 import urllib.request
+from datetime import UTC, datetime
 from functools import cache
 
 import jsonschema
 import postgres
 import pytest
 import yaml
+from file_servers import Sftp, Web
+from lakes import Folder, Iceberg
 from project import ELEK, ROOT, col, key, lines
 from servers import eventually
 from stores import Postgres
@@ -28,10 +31,13 @@ BLOCKS = [
 # Each is named by its page and its first words.
 SETTINGS = [
     ("pipeline", "store:"),
+    ("history", "store:"),
     ("pipeline", "rules:"),
     ("models", "models:"),
     ("mending", "validator:"),
     ("mending", "consumers:"),
+    ("privacy", "protect:"),
+    ("alerts", "notify:"),
     ("streams", "sequence:"),
     ("watching", "lineage:"),
 ]
@@ -39,10 +45,12 @@ RUN_ELSEWHERE = {
     ("README", "make demo"): "test_examples.py and .ci/run",
     ("README", "$ elek"): "test_examples.py",
     ("runbook", "$ "): "test_incidents.py",
+    ("taps", "elek init"): "test_real_taps.py",
+    ("taps", "tap:"): "test_real_taps.py",
     ("streams", "tools/with test"): "test_examples.py, without the pauses",
     ("python", "import elek"): "tests/packages",
     ("python", "from elek import spark"): "tests/packages",
-    ("architecture", "source →"): "a diagram",
+    ("architecture", "feed → read"): "a diagram",
 }
 NOT_RUN = [("python", "python -m venv")]  # it needs a cluster, and the page says so
 HEADER = "order_id,amount,created_at,updated_at,received_at,shipped_at,status,region,receipt,till"
@@ -162,10 +170,32 @@ def test_a_piece_of_a_pipeline(shop, validator, page, start):
     (document if piece.keys() <= schema["properties"].keys() else document["tables"]["orders"]).update(piece)
     jsonschema.validate(document, schema)
     shop.write("elek.yaml", document)
-    shop.env |= {"FRAUD_TOKEN": "token", "WEBHOOK_URL": validator.url}
+    shop.env |= {"FRAUD_TOKEN": "token", "WEBHOOK_URL": validator.url, "ELEK_SECRET": "s" * 16}
     result = shop.run()
     assert (result.counts, result.json["warnings"]) == ({"loaded": 180}, [])
     assert bool(validator.requests) == (start in ("validator:", "lineage:"))
+
+
+def test_shaping(p):
+    money = [col(name, "decimal(10,2)") for name in ("gross", "tax", "net")]
+    texts = col("phone"), col("city")
+    p.contract(
+        key("order_id"), key("sku", "string"), *texts, *money, col("day", "date"), file="lines.odcs.yaml"
+    )
+    p.write("elek.yaml", block("shaping", "store:"))
+    p.write("incoming/2026-07-01.jsonl", block("shaping", "{"))
+    assert p.run("--store", p.store).json["warnings"] == []
+    assert p.sql("SELECT sku, phone, city, net, day FROM lines ORDER BY sku") == [
+        ("A", "5550100", "Oslo", 10, "2026-07-01"),
+        ("B", "5550100", "Oslo", 5, "2026-07-01"),
+    ]
+
+
+def test_forgetting(shop):
+    shop.run()
+    shell(shop, block("privacy", "elek forget"))
+    shop.write("incoming/again.csv", lines("order_id,amount", "S-1-1,1"))
+    assert shop.run().counts == {"stale": 1, "forgotten": 1}
 
 
 def test_the_schema_for_editors(shop):
@@ -244,6 +274,7 @@ def test_a_topic(p, brokers):
     topic.delete()
 
 
+@pytest.mark.own_server
 def test_the_rights_in_postgresql(shop):
     with postgres.for_tests() as server:
         host, password = f"127.0.0.1:{server.port}", (server.folder / "password").read_text()
@@ -260,3 +291,55 @@ def test_the_rights_in_postgresql(shop):
         assert shop.elek("status", "--store", f"postgresql://monitor@{host}/{owner.name}").counts == {
             "loaded": 180
         }
+
+
+def test_undo_migrate_and_prune(shop):
+    shop.run()
+    shell(shop, block("undo", "elek undo"))
+    shell(shop, block("changing", "elek migrate"))
+    shell(shop, block("undo", "elek prune"))
+    assert shop.status().counts == {"loaded": 160, "halted": 20}
+
+
+@pytest.mark.parametrize("app", ["postgres"], indirect=True)
+def test_a_database(p, app):
+    app.sql("CREATE TABLE orders (id integer PRIMARY KEY); INSERT INTO orders VALUES (1)")
+    p.env |= {"APP_URL": app.url, "PGPASSWORD": app.url.split("@")[0].split(":")[2]}
+    assert "No row differs" in shell(p, block("databases", "elek init"))
+    document = yaml.safe_load((p.folder / "elek.yaml").read_text())
+    source = block("databases", "database:").replace("postgresql://reader@app/shop", app.url)
+    document["tables"]["orders"]["source"] = yaml.safe_load(source)
+    p.write("elek.yaml", document)
+    app.sql("INSERT INTO orders VALUES (2)")
+    assert p.run().counts == {"loaded": 1, "duplicate": 1}
+
+
+def test_files_on_servers(shop):
+    today = datetime.now(UTC).date().isoformat()
+    shop.write(f"export/{today}.csv", lines("order_id,amount", "S-1,1"))
+    os.utime(shop.write("out/a.csv", lines("order_id,amount", "S-2,1")), (1e9, 1e9))
+    web, sftp = Web(shop.folder), Sftp(shop.folder)
+    shop.write("known_hosts", sftp.known_hosts.read_text())
+    shop.write("partner.key", sftp.client_key.export_private_key())
+    shop.env["SHOP_TOKEN"] = "token"
+    document = yaml.safe_load(block("README", "store:"))
+    for source in (
+        block("remote", "files: https")
+        .replace("https://shop.example", web.url)
+        .replace("2026-07-01", f"'{today}'"),
+        block("remote", "files: sftp").replace("sftp://partner@files.example", sftp.url),
+    ):
+        document["tables"]["orders"]["source"] = yaml.safe_load(source)
+        shop.write("elek.yaml", document)
+        assert shop.run().counts == {"loaded": 1}
+    web.stop()
+    sftp.stop()
+
+
+def test_exports(shop, catalog):
+    lake = Iceberg(catalog)
+    exports = block("exports", "exports:").replace("https://catalog.example", catalog.url)
+    shop.write("elek.yaml", block("README", "store:") + exports.replace("sales", lake.namespace))
+    shop.env["CATALOG_TOKEN"] = "token"
+    shop.run()
+    assert Folder(shop).rows(name="orders") == lake.rows(name="orders") != []

@@ -1,14 +1,16 @@
-"""The pages of `elek report` and `elek drill`, in a real Chromium."""
+"""The pages of `elek report` and `elek drill`, in a real Firefox."""
 
 import os
 import re
-import shutil
+import subprocess
 
 import pytest
-from project import col, key, lines
+from project import ROOT, col, key, lines
 from selenium import webdriver
+from servers import eventually
 
 pytestmark = [pytest.mark.xdist_group("browser"), pytest.mark.stores("sqlite")]
+SCHEME = "layout.css.prefers-color-scheme.content-override"
 MARKUP = "</td><img src=x onerror=alert(1)>{{ 7 }}"
 
 # The ratio of WCAG, for the text that has the least of it.
@@ -29,31 +31,31 @@ return Math.min(...[...document.querySelectorAll('body :not(.bar i)')].map(node 
 
 @pytest.fixture(scope="module")
 def browser():
-    options = webdriver.ChromeOptions()
-    options.binary_location = shutil.which("chromium") or pytest.fail("chromium is not on the PATH")
-    quiet = "headless disable-gpu disable-quic no-first-run disable-background-networking"
-    for flag in [
-        *quiet.split(),
-        "disable-component-update",
-        "disable-sync",
-        "host-resolver-rules=MAP * ~NOTFOUND",
-    ]:
-        options.add_argument("--" + flag)
-    if os.geteuid() == 0:
-        options.add_argument("--no-sandbox")
-    driver = shutil.which("chromedriver") or pytest.fail("chromedriver is not on the PATH")
-    with webdriver.Chrome(options, webdriver.ChromeService(driver)) as chromium:
-        yield chromium
+    home = subprocess.check_output([ROOT / "tools/env", "browser"], text=True).strip()
+    options = webdriver.FirefoxOptions()
+    options.binary_location, options.enable_bidi = f"{home}/bin/FirefoxApp/firefox", True
+    options.add_argument("--headless")
+    options.set_preference("network.dns.disabled", True)
+    service = webdriver.FirefoxService(
+        f"{home}/bin/geckodriver",
+        service_args=["--allow-system-access"],  # to change the colour scheme
+        env=os.environ | {"LD_LIBRARY_PATH": f"{home}/lib"},
+    )
+    with webdriver.Firefox(options, service) as firefox:
+        yield firefox
 
 
 def show(browser, path):
     """Opens it in each look that it must bear, and returns a reader of its text."""
     browser.get(path.as_uri())
-    for scheme, width in ("dark", 360), ("light", 1200):
-        look = [{"name": "prefers-color-scheme", "value": scheme}]
-        browser.execute_cdp_cmd("Emulation.setEmulatedMedia", {"features": look})
-        screen = {"width": width, "height": 800, "deviceScaleFactor": 1, "mobile": False}
-        browser.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", screen)
+    for number, (scheme, width) in enumerate([("dark", 360), ("light", 1200)]):
+        with browser.context(browser.CONTEXT_CHROME):
+            browser.execute_script(f"Services.prefs.setIntPref('{SCHEME}', {number})")
+        browser.browsing_context.set_viewport(
+            context=browser.current_window_handle, viewport={"width": width, "height": 800}
+        )
+        look = f"return matchMedia('(prefers-color-scheme: {scheme}) and (width: {width}px)').matches"
+        eventually(lambda look=look: browser.execute_script(look), 10)
         assert browser.execute_script("return document.documentElement.scrollWidth") <= width
         assert browser.execute_script(LEAST_CONTRAST) >= 4.5
     assert browser.execute_script("return performance.getEntriesByType('resource').length") == 0

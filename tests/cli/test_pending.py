@@ -6,6 +6,8 @@ import time
 import pytest
 from project import col, key, lines
 
+pytestmark = pytest.mark.any_store
+
 
 @pytest.fixture(autouse=True)
 def three_days(p):

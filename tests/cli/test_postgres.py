@@ -12,7 +12,7 @@ from urllib.parse import urlsplit
 import postgres
 import psycopg
 import pytest
-from project import Project, col, key, lines
+from project import Project, col, key, lines, thorough
 from servers import Cutter, eventually
 from stores import Postgres
 
@@ -253,7 +253,7 @@ class TestSeveralWriters:
 @pytest.mark.release_only
 @pytest.mark.parametrize(
     ("marker", "delivers", "stride"),
-    [(b"COMMIT", True, 1), (b"COMMIT", False, 1), (b"\0\4\0\0\0\x08", False, 3), (b"", True, 7)],
+    [(b"COMMIT", True, 1), (b"COMMIT", False, 1), (b"\0\4\0\0\0\x08", False, 3), *thorough((b"", True, 7))],
     ids=["after a commit", "before a commit", "within a copy", "anywhere"],
 )
 def test_a_lost_connection_loses_and_doubles_nothing(p, marker, delivers, stride):
@@ -323,3 +323,37 @@ class TestAServerOfItsOwn:
             in p.load(numbered(1, 4), "a.csv", "--store", verified + "stranger.crt", exit=2).stderr
         )
         assert p.run("--store", verified + "server.crt").counts == {"loaded": 3}
+
+
+@pytest.mark.own_server
+def test_a_publication_of_all_tables_is_no_obstacle(tmp_path):
+    with postgres.for_tests(wal_level="logical") as server:
+        p = Project(tmp_path / "published", Postgres(server.url))
+        with psycopg.connect(server.admin_url, dbname=p.db.name, autocommit=True) as admin:
+            admin.execute("CREATE PUBLICATION everything FOR ALL TABLES")
+        p.contract(key(), col("v", "integer"))
+        p.pipeline(replace="file", models={"m": {"from": "t", "steps": [{"summarize": {"n": "count()"}}]}})
+        p.load(numbered(0, 60))
+        p.load(numbered(1, 60))
+        p.elek("replay")
+        assert p.column("SELECT n FROM m") == [58]
+
+
+def test_a_query_ends_with_its_client(p):
+    def sleepers():
+        return p.sql(
+            "SELECT 1 FROM pg_stat_activity WHERE wait_event = 'PgSleep' AND datname = current_database()"
+        )
+
+    p.pipeline(checks=[{"name": "slow", "sql": "SELECT pg_sleep(25)"}])
+    with p.start("run") as process:
+        eventually(lambda: bool(sleepers()))
+        process.kill()
+    eventually(lambda: not sleepers(), 15)
+
+
+def test_lineage_names_the_schema(p, validator):
+    p.sql("CREATE SCHEMA elek")
+    p.pipeline(top={"lineage": validator.url})
+    p.load(numbered(1, 2))
+    assert validator.requests[-1][1]["outputs"][0]["name"] == f"{p.db.name}.elek.t"

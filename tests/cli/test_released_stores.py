@@ -10,6 +10,7 @@ import subprocess
 
 import pytest
 from project import ELEK, ROOT, col, key
+from topics import Topic
 
 STORES = ROOT / "tests/stores"
 
@@ -35,6 +36,15 @@ def postgres_program(name):
     return subprocess.check_output([ROOT / "tools/env", "postgres"], text=True).strip() + "/bin/" + name
 
 
+def restore(p, frozen):
+    content = gzip.decompress((frozen / f"{p.db.kind}.gz").read_bytes())
+    if p.db.kind == "postgres":
+        command = [postgres_program("psql"), "-Xq", "-v", "ON_ERROR_STOP=1", p.store]
+        subprocess.run(command, input=content, check=True, capture_output=True)
+    else:
+        p.db.path.write_bytes(content)
+
+
 def picture(p):
     status = p.status(exit=(0, 1)).json
     del status["incidents"]  # named by their day
@@ -42,17 +52,12 @@ def picture(p):
     return status, [sorted(p.sql("SELECT " + query)) for query in queries]
 
 
-@pytest.mark.parametrize("frozen", sorted(STORES.iterdir()), ids=lambda folder: folder.name)
+@pytest.mark.parametrize("frozen", sorted(STORES.glob("format-*")), ids=lambda folder: folder.name)
 def test_it_opens_whole(p, other, frozen):
     for project in p, other:
         set_up(project)
     make_history(other)
-    content = gzip.decompress((frozen / f"{p.db.kind}.gz").read_bytes())
-    if p.db.kind == "postgres":
-        restore = [postgres_program("psql"), "-Xq", "-v", "ON_ERROR_STOP=1", p.store]
-        subprocess.run(restore, input=content, check=True, capture_output=True)
-    else:
-        p.db.path.write_bytes(content)
+    restore(p, frozen)
     assert picture(p) == picture(other)
     for project in p, other:
         project.elek("release", "2026-07-03.csv", "--why", "known")
@@ -60,16 +65,56 @@ def test_it_opens_whole(p, other, frozen):
         project.elek("replay", "--overwrite")
         assert project.sql("SELECT * FROM elek_offsets") == []
     assert picture(p) == picture(other)
+    p.undo(4, exit=(0, 1))
+    assert (6,) not in p.rows("k")
+    if frozen.name < "format-3":
+        assert "without undo" in p.undo(1, exit=1).stderr
+
+
+def set_up_topic(p, brokers, **settings):
+    p.contract(key(), col("n", "integer"))
+    p.pipeline({"brokers": brokers, "topic": "frozen", "timeout": "1s"}, **settings)
+
+
+@pytest.mark.parametrize("frozen", sorted(STORES.glob("topic-*")), ids=lambda folder: folder.name)
+def test_a_topics_offsets_hold_and_quarantine_are_whole(p, brokers, frozen):
+    restore(p, frozen)
+    set_up_topic(p, brokers, on_change="update")
+    status = p.status(exit=1)
+    assert (status.counts, status.hold["batch"]) == (
+        {"loaded": 2, "quarantined": 2, "halted": 2},
+        "frozen/0/4",
+    )
+    assert p.elek("replay").counts == {"updated": 2, "deleted": 1}
+    assert p.rows("k, n") == [(2, -5)]
+    assert p.column("SELECT next_offset FROM elek_offsets") == [4]
+    p.elek("discard", "frozen/0/4", "--why", "wrong")
+    assert p.column("SELECT next_offset FROM elek_offsets") == [6]
 
 
 if os.environ.get("ELEK_FREEZE"):
 
-    def test_freeze(p):
+    def test_freeze_files(p):
         set_up(p)
         make_history(p)
+        freeze(p, "format")
+
+    def test_freeze_a_topic(p, brokers):
+        topic = Topic(brokers, "frozen").create()
+        topic.send({"k": 1, "n": 1}, {"k": 2, "n": 2}, {"k": 2, "n": -5})
+        topic.send(None, key="1")
+        set_up_topic(p, brokers, rules=[{"name": "tombstone", "assert": "n > 0"}])
+        p.run()
+        topic.send(b"x", b"y")
+        set_up_topic(p, brokers, on_error="breaker", breaker={"min_rows": 1})
+        p.run(exit=1)
+        topic.delete()
+        freeze(p, "topic")
+
+    def freeze(p, kind):
         number = subprocess.check_output([ELEK, "--version"], text=True).split()[-1].strip(")")
         dump = [postgres_program("pg_dump"), "--no-owner", p.store]
         content = subprocess.check_output(dump) if p.db.kind == "postgres" else p.db.contents()
-        (STORES / f"format-{number}").mkdir(exist_ok=True)
-        with open(STORES / f"format-{number}/{p.db.kind}.gz", "xb") as out:
+        (STORES / f"{kind}-{number}").mkdir(exist_ok=True)
+        with open(STORES / f"{kind}-{number}/{p.db.kind}.gz", "xb") as out:
             out.write(gzip.compress(content, mtime=0))

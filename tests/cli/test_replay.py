@@ -171,3 +171,26 @@ def test_a_purge_takes_only_the_bytes_of_closed_entries(p):
     assert p.column("SELECT raw FROM elek_quarantine ORDER BY line") == [b"a,7", None]
     assert p.db.kind != "sqlite" or b"b,x" not in p.db.contents()
     assert (p.status().counts, listed(p, "--state", "discarded")) == ({"quarantined": 2}, [3])
+
+
+@pytest.mark.any_store
+@pytest.mark.parametrize("name", ["totals", "tombstone", "released"])
+def test_a_rule_may_have_any_name(p, name):
+    p.contract(key(), col("n", "integer"))
+    p.pipeline(on_change="update", rules=[{"name": name, "assert": "n < 10"}])
+    p.load("k,n\n1,5\n", "y.csv")
+    assert p.load("k,n\n1,50\n", "z.csv").counts == {"quarantined": 1}
+    p.pipeline(on_change="update")
+    p.elek("replay", "--batch", "in/z.csv")
+    assert p.sql("SELECT n FROM t WHERE k = 1") == [(50,)]
+
+
+@pytest.mark.any_store
+@pytest.mark.parametrize(("encoding", "word"), [("latin-1", "é"), ("utf8", None), ("utf-8-sig", None)])
+def test_an_encoding_may_be_spelt_as_in_python(p, encoding, word):
+    p.contract(key(), col("s"))
+    p.pipeline("in/z.csv")
+    p.load("k,s\n9,é\n".encode("latin-1"), "z.csv")
+    p.pipeline("in/z.csv", source={"encoding": encoding})
+    p.elek("replay", "--batch", "in/z.csv")
+    assert p.column("SELECT s FROM t WHERE k = 9") == ([word] if word else [])

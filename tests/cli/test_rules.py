@@ -5,6 +5,8 @@ import json
 import pytest
 from project import col, key, lines
 
+pytestmark = pytest.mark.any_store
+
 VALID = {"metric": "invalidValues", "mustBe": 0}
 
 

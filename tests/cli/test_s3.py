@@ -1,9 +1,12 @@
-"""s3:// sources, against SeaweedFS."""
+"""s3:// sources and exports, against SeaweedFS."""
 
 import os
 
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from broker import free_ports
+from lakes import Gate, Iceberg, rows_of
 from project import col, key
 from pyarrow import fs
 from servers import eventually, running
@@ -65,9 +68,55 @@ def test_a_bucket(p, s3):
     assert p.run().counts == {"loaded": 1}
     assert p.elek("check", "t.odcs.yaml", "s3://shop/in/*-01.csv").counts == {"loaded": 1}
 
+    p.pipeline("s3://shop/empty/*.csv")
+    assert p.run().stderr.splitlines() == ["warning: t: no file matches s3://shop/empty/*.csv"]
     p.pipeline("s3://shp/in/*.csv")
     assert "shp" in p.run(exit=3).stderr
     p.pipeline("s3://shop/in/*.csv")
     server.kill()
     outage = p.run(exit=3)
     assert not outage.table["holds"] and "not-for-logs" not in outage.stdout + outage.stderr
+    assert outage.stdout.startswith("{") and "AWS SDK" not in outage.stderr
+
+
+def test_exports(p, s3, catalog):
+    client, server = s3
+    eventually(lambda: put(client, "shop/lake/t/notes.txt", "no data"))
+    keys = {
+        "s3.access-key-id": KEYS["AWS_ACCESS_KEY_ID"],
+        "s3.secret-access-key": KEYS["AWS_SECRET_ACCESS_KEY"],
+        "s3.region": KEYS["AWS_REGION"],
+        "s3.endpoint": p.env["AWS_ENDPOINT_URL"],
+    }
+    lake = Iceberg(catalog, **keys)
+    lake.client.create_namespace(lake.namespace)
+    lake.client.create_table((lake.namespace, "t"), pa.schema([("k", "int32")]), "s3://shop/iceberg/t")
+    p.contract(key(), col("day", "date"))
+    settings = {"on_change": "update", "window": {"column": "day"}}
+    p.pipeline(top={"exports": [{"parquet": "s3://shop/lake/"}, lake.entry]}, **settings)
+    p.day(1, "k,day", "1,2026-07-01", "2,2026-07-02")
+    p.day(2, "k,day", "1,2026-07-03")
+    p.elek("forget", "t", "--where", "k=2", "--why", "asked")
+    files = [
+        file.path for file in client.get_file_info(fs.FileSelector("shop", recursive=True)) if file.is_file
+    ]
+    in_folder, in_iceberg = (sorted(name for name in files if name.endswith(".parquet")))[::-1]
+    assert (
+        "lake/t/day_day=2026-07-03/" in in_folder
+        and "iceberg" in in_iceberg
+        and "shop/lake/t/notes.txt" in files
+    )
+    assert (
+        rows_of(pq.read_table(in_folder, filesystem=client), "k, day") == lake.rows() == [(1, "2026-07-03")]
+    )
+
+    p.env["AWS_SECRET_ACCESS_KEY"] = "wrong"
+    assert "AWS_" in p.run(exit=2).stderr
+    with Gate(catalog) as gate:
+        gate.extra = {"storage-credentials": [{"prefix": "s3://shop/", "config": keys}]}
+        p.pipeline(top={"exports": [{"iceberg": lake.settings | {"catalog": gate.url}}]}, **settings)
+        p.day(3, "k,day", "3,2026-07-03")
+        assert len(lake.rows()) == 2
+        server.kill()
+        assert p.day(4, "k,day", "4,2026-07-03", exit=3).counts["loaded"] == 1
+        gate.shutdown()

@@ -26,6 +26,7 @@ tables:
     breaker: {min_rows: 1}
     sequence: {column: k}
     checks: [{name: c, volume: 5%}]
+    protect: {secret: a-secret-of-some-length}
 models:
   m: {from: t, steps: [{join: t, by: [k]}, {diff: k, by: [k], as: d}, {take: 1}]}
 consumers: [{name: c, reads: [m]}]
@@ -33,6 +34,7 @@ roles: {commander: c}
 notify: {url: "http://127.0.0.1:1"}
 lineage: {url: "http://127.0.0.1:1"}
 follow: {commit_rows: 1}
+exports: [{iceberg: {catalog: "http://127.0.0.1:1", namespace: n}}]
 """
 TOPIC = """
 store: store.db
@@ -40,6 +42,18 @@ tables:
   t:
     contract: t.odcs.yaml
     source: {kafka: {brokers: "127.0.0.1:1", topic: t, registry: {url: "http://127.0.0.1:1"}}}
+"""
+DATABASE = """
+store: store.db
+tables:
+  t:
+    contract: t.odcs.yaml
+    source: {database: {url: "postgresql://127.0.0.1:1/app", table: t}}
+"""
+TAP = """
+store: store.db
+tables:
+  t: {contract: t.odcs.yaml, source: {tap: {command: [tap-none]}}}
 """
 
 
@@ -79,7 +93,7 @@ def offered(p, document, path, name, alone=False):
 def test_it_has_every_key_and_choice_and_no_other(p):
     p.contract(key(), col("day", "date"))
     keys, choices, nodes = defaultdict(set), defaultdict(set), {}
-    for document in map(yaml.safe_load, (FILES, TOPIC)):
+    for document in map(yaml.safe_load, (FILES, TOPIC, DATABASE, TAP)):
         jsonschema.validate(document, SCHEMA)
         for path, node in maps_in(document, SCHEMA):
             nodes[id(node)] = node
@@ -87,7 +101,9 @@ def test_it_has_every_key_and_choice_and_no_other(p):
                 p, document, path, UNKNOWN, alone=True
             )
             for name, part in node["properties"].items():
-                if "enum" in part.get("anyOf", [{}])[0] and ("kafka" in path or "models" in document):
+                if "enum" in part.get("anyOf", [{}])[0] and (
+                    {"kafka", "database"} & {*path} or "models" in document
+                ):
                     choices[id(node), name] |= offered(p, document, path, name)
     assert len(nodes) == json.dumps(SCHEMA).count('"properties"')
     for place, node in nodes.items():

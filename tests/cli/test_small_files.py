@@ -1,7 +1,10 @@
 """New small files share a transaction, and end as if each had had its own."""
 
+import random
+import shutil
+
 import pytest
-from project import col, key, lines
+from project import col, key, lines, thorough
 
 
 @pytest.fixture(autouse=True)
@@ -71,3 +74,55 @@ def test_the_files_before_one_that_the_store_refuses_go_in(p, when):
     p.write("in/6.csv", "k,v\n60,2\n")
     assert "a row of in/6.csv is refused" in p.run(exit=2).stderr
     assert p.rows("k") == [(k,) for k in range(1, 7)]
+
+
+SETTINGS = {
+    "update": {"on_change": "update"},
+    "conflicts": {},
+    "history": {"on_change": "update", "history": True},
+    "own rows": {"on_change": "update", "replace": "file"},
+    "snapshots": {"on_change": "update", "replace": "table"},
+    "unique": {"on_change": "update"},
+    "no key": {},
+}
+
+
+@pytest.mark.parametrize(
+    "name", ["update", "no key", *thorough("conflicts", "history", "own rows", "snapshots", "unique")]
+)
+def test_together_they_end_as_they_do_one_by_one(p, other, name):
+    """Rows repeat, change and go among files that share a commit, and among those of two commits."""
+    chance = random.Random(name)
+    shutil.rmtree(p.folder / "in")
+    for project in p, other:
+        first = col("k", "integer") if name == "no key" else key()
+        project.contract(first, col("v", "integer", unique=name == "unique"))
+        project.pipeline(files="in/{date}.csv", **SETTINGS[name])
+    for day in range(1, 11):
+        values = [*range(8), "bad"]
+        rows = [f"{chance.randrange(8)},{chance.choice(values)}" for _ in range(chance.randint(2, 4))]
+        other.day(day, "k,v", *rows)
+        p.write(f"in/2026-07-{day:02}.csv", lines("k,v", *rows))
+        if day % 5 == 0:
+            p.run()
+
+    def state(project):
+        queries = [
+            "SELECT k, v, batch, _elek_line FROM t JOIN elek_batches ON id = _elek_batch",
+            "SELECT batch, loaded, updated, duplicate, conflict, quarantined, deleted FROM elek_batches",
+            "SELECT batch, line, reasons FROM elek_quarantine",
+            *["SELECT k, v, valid_from, valid_to FROM t_history"] * (name == "history"),
+        ]
+        return [sorted(project.sql(query), key=repr) for query in queries]
+
+    assert state(p) == state(other)
+    p.undo(8)
+    other.undo(8)
+    assert state(p) == state(other)
+
+
+def test_without_a_key_a_copy_among_them_is_held(p):
+    p.contract(col("k", "integer"), col("v", "integer"))
+    p.pipeline()
+    p.write("in/6.csv", (p.folder / "in/2.csv").read_text())
+    assert "the same bytes as in/2.csv" in p.run(exit=1).hold["message"]

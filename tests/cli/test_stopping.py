@@ -5,6 +5,8 @@ import shlex
 import pytest
 from project import col, key, lines
 
+pytestmark = pytest.mark.any_store
+
 
 def amounts(p, day, factor=1, share=1.0, count=40, **options):
     rows = (f"{day * 100 + n},{(20 + n) * (factor if n < count * share else 1):.2f}" for n in range(count))

@@ -22,6 +22,7 @@ def test_a_snapshot_may_pass_on_a_deleted_rows_value(p):
 
 
 @pytest.mark.parametrize("keyed", [True, False])
+@pytest.mark.any_store
 def test_unique_values_against_a_plain_loop(p, keyed):
     chance = random.Random(1)
     rows = [(k, chance.randrange(9000), chance.randrange(9000)) for k in chance.sample(range(10**6), 6000)]
@@ -74,3 +75,52 @@ def test_check_runs_table_rules(p):
         ],
     )
     assert p.check(lines("k", "1", "2", "2"), exit=1).checks == [("rowCount", "fail", 2), ("sql", "pass", 2)]
+
+
+def dated_family(p, **child):
+    tables = {
+        name: {"contract": "t.odcs.yaml", "source": {"files": name + "/{date}.csv"}}
+        for name in ("t", "people")
+    }
+    tables["people"]["replace"] = "table"
+    tables["t"] |= child
+    models = {"m": {"from": "t", "steps": [{"summarize": {"n": "count()"}}]}}
+    p.write("elek.yaml", {"store": p.store, "tables": tables, "models": models})
+
+
+def test_a_catch_up_run_gives_the_children_of_daily_runs(p, family):
+    dated_family(p)
+    for day, people, rows in (1, [7, 8], ["1,8", "2,9"]), (2, [7, 9], ["3,8", "4,9"]):
+        p.write(f"people/2026-07-0{day}.csv", lines("id", *people))
+        p.write(f"t/2026-07-0{day}.csv", lines("k,owner", *rows))
+    p.run()
+    assert p.rows("k") == [(1,), (4,)]
+
+
+def test_a_child_that_waits_publishes_no_empty_model(p, family):
+    dated_family(p)
+    p.write("people/2026-07-01.csv", lines("id", 7))
+    p.write("t/2026-07-02.csv", lines("k,owner", "1,7"))
+    p.run()
+    p.write("people/2026-07-02.csv", "")
+    dated_family(p, into="t2")
+    assert "waits for a parent" in p.run(exit=1).model()["obstacle"]
+    assert p.column("SELECT n FROM m") == [1]
+
+
+@pytest.mark.any_store
+def test_files_that_land_while_a_parent_loads_wait_for_the_next_run(p, family, validator):
+    def land(body):
+        if len(validator.requests) == 1:
+            p.write("people/b.csv", lines("id", 9))
+            p.write("t/b.csv", lines("k,owner", "4,9"))
+        return {"results": [{"valid": True} for _ in body["rows"]]}
+
+    validator.answer = land
+    tables = {name: {"contract": "t.odcs.yaml", "source": {"files": f"{name}/*"}} for name in ("t", "people")}
+    tables["people"]["validator"] = validator.url
+    p.write("elek.yaml", {"store": p.store, "tables": tables})
+    p.write("people/a.csv", lines("id", 7, 8))
+    p.run()
+    p.run()
+    assert p.status().counts_of("t") == {"loaded": 4}

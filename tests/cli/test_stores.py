@@ -210,3 +210,17 @@ class TestAnExistingTable:
         assert p.load(lines("k,v,seen", "-32768,a,2026-07-01T10:30+01:00"), "b.csv").counts == {
             "duplicate": 1
         }
+
+
+def test_stored_rows_are_found_whether_the_keys_sought_are_dense_or_sparse(p):
+    p.contract(key("shop", "string"), key("at", "timestamp"), col("v", "integer"))
+    p.pipeline(on_change="update")
+    shops = ["", "A", "a'?", "b", "É"]
+
+    def send(day, seconds):
+        rows = (f"x{shop},2026-07-01 00:{n // 60:02}:{n % 60:02},{day}" for shop in shops for n in seconds)
+        return p.day(day, "shop,at,v", *rows).counts
+
+    assert send(1, range(0, 600, 2)) == {"loaded": 1500}
+    assert send(2, range(100, 700)) == {"updated": 1250, "loaded": 1750}
+    assert send(3, range(5, 800, 15)) == {"updated": 215, "loaded": 50}

@@ -4,6 +4,8 @@ import pytest
 from broker import free_ports
 from project import col, key, lines
 
+pytestmark = pytest.mark.any_store
+
 
 def set_up(p, url, settings=None, **more):
     p.contract(key(), col("amount", "decimal(5,2)"))

@@ -1,6 +1,7 @@
 """Several workers on one PostgreSQL, and a broker of their own, while everything around them fails."""
 
 import json
+import os
 import random
 import signal
 import time
@@ -150,3 +151,31 @@ def test_sasl_and_tls_options_reach_the_broker_and_no_message(p, own_broker):
     p.env["KAFKA_PASSWORD"] = "sesame"
     assert p.run().counts == {"loaded": 1}
     assert b"sesame" not in p.db.contents()
+
+
+@pytest.mark.stores("sqlite")
+def test_a_log_that_lost_its_end_is_a_gap(p, own_broker):
+    """The broker comes back with less than it had, under a new epoch, as after an unclean election."""
+    topic = Topic(own_broker.address).create()
+    p.contract(key())
+    p.pipeline(topic.settings())
+    log = own_broker.folder / f"data/{topic.name}-0/{0:020}.log"
+
+    def restart(size):
+        own_broker.crash()
+        os.truncate(log, size)
+        own_broker.start()
+        topic.wait_for(1)
+
+    topic.send(*({"k": k} for k in range(5)))
+    size = log.stat().st_size
+    p.run()
+    restart(size)
+    topic.send(*({"k": k} for k in range(5, 10)))
+    assert p.run().counts == {"loaded": 5}
+    restart(size)
+    topic.send(*({"k": k} for k in range(100, 108)))
+    hold = p.run(exit=1).hold
+    assert hold["cause"] == "gap" and "from 5 on" in hold["message"]
+    p.elek("release", hold["batch"], "--why", "the leader was lost")
+    assert p.run().counts == {"loaded": 8}

@@ -4,18 +4,20 @@
 #include <map>
 #include <nlohmann/json.hpp>
 
-#include "avro/decoder.h"
-#include "avro/resolution.h"
 #include "base/text.h"
 #include "base/unicode.h"
-#include "contract/compatibility.h"
-#include "expr/evaluator.h"
-#include "expr/parser.h"
-#include "load/check_files.h"
-#include "load/key_census.h"
-#include "pipeline/pipeline.h"
-#include "spelling/moment.h"
-#include "spelling/number.h"
+#include "commands/check/check_files.h"
+#include "commands/check/repeated_keys.h"
+#include "commands/open_pipeline.h"
+#include "feeds/database/pgoutput.h"
+#include "read/avro/decoder.h"
+#include "read/avro/resolution.h"
+#include "read/extract/cell_speller.h"
+#include "spec/contract/compatibility.h"
+#include "types/expr/evaluator.h"
+#include "types/expr/parser.h"
+#include "types/spelling/moment.h"
+#include "types/spelling/number.h"
 
 namespace elek {
 namespace {
@@ -44,9 +46,10 @@ void read_file(std::string_view bytes, const char* name) {
     Report report;
     Session session{resources, observer, report};
     const RowLayout layout = input.layout();
-    KeyCensus census(layout, resources);
-    const Sifted sifted = Sifter(input, "t", session).sift(file, name, census);
-    return std::tuple(sifted.received, sifted.quarantined, sifted.repaired, sifted.hold.has_value());
+    RepeatedKeys keys(layout, resources);
+    const Judgement judgement = BatchJudge(input, "t", session).judge_file(file, {name}, keys);
+    return std::tuple(judgement.received, judgement.quarantined, judgement.repaired,
+                      judgement.hold.has_value());
   };
   invariant(count(7) == count(4096), "the size of chunks does not matter");
 }
@@ -85,7 +88,7 @@ void read_moment(std::string_view bytes) {
 
 void read_odcs(std::string_view text) {
   const Contract read = read_contract(parse_yaml(std::string(text), ""));
-  for (const TableContract& table : read.tables) const Sieve sieve(table, {});
+  for (const TableContract& table : read.tables) const RowJudge judge(table, {});
   compare_contracts(read, read);
 }
 
@@ -118,18 +121,29 @@ void read_avro(std::string_view bytes) {
   invariant(nlohmann::json::accept(json), "what is decoded is JSON");
 }
 
+void read_log_message(std::string_view bytes) {
+  if (const auto json = array_as_json(bytes, Extract::Spelling::text))
+    invariant(is_utf8(*json), "it stays text");
+  try {
+    database::LogMessage().read(bytes);
+  } catch (const Error& error) {
+    invariant(error.kind() == ErrorKind::unavailable, "a broken message is a broken connection");
+  }
+}
+
 auto target_named(const std::string& name) {
   const std::map<std::string, void (*)(std::string_view)> targets{
       {"csv", [](std::string_view bytes) { read_file(bytes, "a.csv"); }},
       {"json", [](std::string_view bytes) { read_file(bytes, "a.json"); }},
       {"container", [](std::string_view bytes) { read_file(bytes, "a.avro"); }},
       {"avro", read_avro},
+      {"pgoutput", read_log_message},
       {"number", read_number},
       {"moment", read_moment},
       {"contract", read_odcs},
       {"expression", read_expression},
       {"pipeline",
-       [](std::string_view text) { read_pipeline(parse_yaml(std::string(text), ""), "examples/shop", ""); }},
+       [](std::string_view text) { open_pipeline(parse_yaml(std::string(text), ""), "examples/shop", ""); }},
   };
   return targets.at(name);
 }

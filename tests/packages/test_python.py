@@ -102,6 +102,34 @@ def test_run_and_status(shop):
     assert status.next[0].command == "elek run"
 
 
+def test_undo_migrate_and_prune(shop):
+    elek.run()
+    batch = "incoming/events/2026-06-21.csv"
+    assert elek.undo(batch, why="wrong", dry_run=True).json["changes"][0]["removed"] > 0
+    elek.undo(run=1, table="events", why="wrong")
+    assert elek.status().tables["events"].fates.loaded == 0
+    elek.release(batch, why="right")
+    assert elek.status().tables["events"].fates.loaded > 0
+    assert elek.prune(older_than=datetime.timedelta(0)).json["pruned"][0]["runs"] > 0
+    with pytest.raises(elek.UsageError, match="no table stores"):
+        elek.migrate(rename={"a": "b"})
+
+
+def test_verify_detach_and_forget(tmp_path, monkeypatch, site):
+    monkeypatch.chdir(tmp_path)
+    with closing(sqlite3.connect("app.db", isolation_level=None)) as app:
+        app.executescript("CREATE TABLE people (id integer PRIMARY KEY); INSERT INTO people VALUES (1)")
+        subprocess.run([site / "elek/bin/elek", "init", "app.db"], check=True)
+        elek.run()
+        app.execute("INSERT INTO people VALUES (2)")
+    assert not elek.verify().ok
+    assert elek.verify("people", repair=True).tables["people"].fates.loaded == 1
+    elek.forget("people", {"id": 1}, why="asked")
+    assert elek.verify().ok
+    with pytest.raises(elek.UsageError, match="slot"):
+        elek.detach("people", why="retired")
+
+
 def test_errors_say_what_the_command_says(shop, site, contract):
     Path("wrong.yaml").write_text("stoer: x\n")
     with pytest.raises(elek.UsageError) as raised:

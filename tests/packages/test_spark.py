@@ -7,16 +7,13 @@ import re
 import runpy
 import sqlite3
 import subprocess
-import sys
 from contextlib import closing
 from dataclasses import asdict
 from pathlib import Path
 
-import pyspark
 import pytest
 from elek import spark as elek
 from pyspark import TaskContext
-from pyspark.sql import SparkSession
 
 CONTRACT = """
 apiVersion: v3.1.0
@@ -36,27 +33,6 @@ schema:
           - {name: few_repeats, type: library, metric: duplicateValues, mustBe: 0, severity: warning}
           - {name: few_nulls, type: library, metric: nullValues, mustBeLessThan: 50, unit: percent}
 """
-
-
-@pytest.fixture(scope="module")
-def spark(site):
-    os.environ.update(
-        SPARK_HOME=pyspark.__path__[0],
-        SPARK_SCALA_VERSION="2.13",
-        SPARK_LOCAL_IP="127.0.0.1",
-        PYSPARK_PYTHON=sys.executable,
-    )
-    settings = {
-        "spark.master": "local-cluster[2,1,1024]",
-        "spark.driver.host": "127.0.0.1",
-        "spark.ui.enabled": "false",
-        "spark.executorEnv.PYTHONPATH": str(site),
-        "spark.sql.shuffle.partitions": "3",
-        "spark.sql.adaptive.enabled": "false",
-        "spark.sql.execution.arrow.maxRecordsPerBatch": "97",
-    }
-    with SparkSession.builder.config(map=settings).getOrCreate() as session:
-        yield session
 
 
 @pytest.fixture

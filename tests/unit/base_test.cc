@@ -3,11 +3,11 @@
 #include <ranges>
 #include <thread>
 
-#include "base/calendar.h"
 #include "base/parallel.h"
-#include "base/setting.h"
 #include "base/text.h"
+#include "base/time/calendar.h"
 #include "base/unicode.h"
+#include "base/yaml/setting.h"
 
 namespace elek {
 namespace {

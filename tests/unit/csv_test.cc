@@ -5,8 +5,8 @@
 #include <algorithm>
 
 #include "base/unicode.h"
-#include "format/columns.h"
-#include "format/csv_scanner.h"
+#include "read/columns.h"
+#include "read/csv/csv_scanner.h"
 #include "unit/chance.h"
 
 namespace elek {
@@ -66,7 +66,11 @@ Rows read_plainly(std::string_view text, const CsvLayout& layout) {
   return rows;
 }
 
-Rows read(std::string_view text) { return read_in_chunks(text, {{}, {0, 1}, 2, "k,v"}, 1000); }
+Rows read(std::string_view text) {
+  CsvLayout layout{{}, {0, 1}, 2};
+  layout.set_names({"k", "v"});
+  return read_in_chunks(text, layout, 1000);
+}
 
 TEST(Csv, QuotesHoldDelimitersQuotesAndLineEnds) {
   EXPECT_THAT(read("1,\"a,\"\"b\"\"\r\nc\"\r\n2,d"), ElementsAre("1: 1|a,\"b\"\r\nc", "3: 2|d"));
@@ -120,8 +124,11 @@ TEST(Csv, EveryInstructionSetAndChunkSizeAgreesWithThePlainTwin) {
     hwy::SetSupportedTargetsForTest(target);
     for (std::uint64_t seed = 0; seed < 1500; ++seed) {
       Chance chance(seed);
-      CsvLayout layout{{',', chance.one_in(3)}, {2, ColumnNames::none, 0}, 3, "a,b"};
+      CsvLayout layout{{',', chance.one_in(3)}, {2, ColumnNames::none, 0}, 3};
       layout.columns.resize(1 + chance.below(3));
+      std::vector<std::string> names{"a", "a", "a"};  // in another order, they would refuse the file
+      names.resize(1 + chance.below(layout.columns.size()));
+      layout.set_names(names);
       const std::string text = random_csv(chance, layout.columns.size());
       const Rows expected = read_plainly(text, layout);
       for (const std::size_t chunk_bytes : {std::size_t{1}, 2 + chance.below(200), std::size_t{100'000}})
@@ -141,7 +148,7 @@ TEST(Csv, ShortLinesUnderAWideContractStillMakeSmallChunks) {
   }();
   TextCutter cutter(std::make_unique<TextStream>(text), 100000, 2000);
   for (Chunk chunk; cutter.cut(chunk, cut_after_line, "\n");)
-    ASSERT_LE(chunk.rows_max * 2000, 2 * Chunk::cells_max);
+    ASSERT_LE(chunk.rows_max * 2000, (2 * Chunk::cells_max) + (Chunk::tail_lines * 2000));
 }
 
 }  // namespace

@@ -5,11 +5,11 @@
 #include "base/resources.h"
 #include "base/text.h"
 #include "chance.h"
-#include "expr/evaluator.h"
-#include "expr/parser.h"
-#include "expr/typing.h"
-#include "schema/packing.h"
 #include "store/store.h"
+#include "types/expr/evaluator.h"
+#include "types/expr/parser.h"
+#include "types/expr/typing.h"
+#include "types/packing.h"
 
 namespace elek {
 namespace {
@@ -58,6 +58,15 @@ INSTANTIATE_TEST_SUITE_P(Expressions, OnEachStore, testing::Values("sqlite", "po
 
 TEST_P(OnEachStore, HaveOneMeaning) {
   for (const auto& [text, result] : std::initializer_list<std::pair<const char*, const char*>>{
+           {"split_part('a--b--c', '--', 2) || split_part('a-b', '-', -2) || split_part('a', '-', 2)", "ba"},
+           {"split_part('a-b', '-', -3)", ""},
+           {R"(regexp_extract('é-12-345', '(\d+)-(\d+)', 2))", "345"},
+           {R"(regexp_extract('é-12', '.-\d'))", "é-1"},
+           {"regexp_extract('abc', '(?i)B(x)?', 0)", "b"},
+           {"regexp_extract('abc', 'b(x)?')", "null"},
+           {"regexp_extract('abc', 'x')", "null"},
+           {R"(regexp_replace('+1 (555) 01', '[^\d]', ''))", "155501"},
+           {R"(regexp_replace('ab ab', '(a)(b)', '\2\1\0\\'))", R"(baab\ baab\)"},
            {"7 / 2", "3.5"},
            {"1 / 0", "null"},
            {"-7 % 2", "-1"},

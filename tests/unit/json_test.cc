@@ -2,7 +2,7 @@
 #include <gtest/gtest.h>
 
 #include "base/unicode.h"
-#include "format/json_rows.h"
+#include "read/json/json_rows.h"
 #include "unit/chance.h"
 
 namespace elek {
@@ -31,7 +31,7 @@ TEST(JsonRows, AControlByteIsNoSpace) {
 }
 
 // The first line of a file always goes through simdjson.
-TEST(JsonStencil, ARowReadsTheSameAfterOneOfItsShape) {
+TEST(JsonShape, ARowReadsTheSameAfterOneOfItsShape) {
   for (std::uint64_t seed = 0; seed < 20'000; ++seed) {
     Chance chance(seed);
     const char* shape =

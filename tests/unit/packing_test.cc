@@ -1,4 +1,4 @@
-#include "schema/packing.h"
+#include "types/packing.h"
 
 #include <gtest/gtest.h>
 

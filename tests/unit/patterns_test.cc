@@ -3,10 +3,10 @@
 
 #include <algorithm>
 
-#include "contract/pattern.h"
-#include "contract/straight_pattern.h"
-#include "sieve/members.h"
-#include "source/file_pattern.h"
+#include "feeds/files/folders/file_pattern.h"
+#include "judge/members.h"
+#include "spec/contract/pattern.h"
+#include "spec/contract/simple_pattern.h"
 #include "unit/chance.h"
 
 namespace elek {
@@ -31,7 +31,7 @@ TEST(Pattern, WhatNeedsBacktrackingIsRefused) {
     EXPECT_FALSE(compile_pattern(pattern)) << pattern;
 }
 
-TEST(StraightPattern, AgreesWithRe2) {
+TEST(SimplePattern, AgreesWithRe2) {
   int compiled = 0;
   int matched = 0;
   for (std::uint64_t seed = 0; seed < 1500; ++seed) {
@@ -44,16 +44,16 @@ TEST(StraightPattern, AgreesWithRe2) {
                               "+?", "{,2}", "{01}"});
     }
     pattern += '$';
-    const auto straight = StraightPattern::compile(pattern);
-    if (!straight) continue;
+    const auto simple = SimplePattern::compile(pattern);
+    if (!simple) continue;
     ++compiled;
     const RE2 general(pattern);
     for (int round = 0; round < 60; ++round) {
       const std::string text = chance.text("aaaab1.-$\n", chance.below(7));
-      ASSERT_EQ(straight->matches(text), RE2::PartialMatch(text, general)) << pattern << " on " << text;
-      matched += straight->matches(text) == true ? 1 : 0;
+      ASSERT_EQ(simple->matches(text), RE2::PartialMatch(text, general)) << pattern << " on " << text;
+      matched += simple->matches(text) == true ? 1 : 0;
     }
-    EXPECT_EQ(straight->matches("é"), std::nullopt);
+    EXPECT_EQ(simple->matches("é"), std::nullopt);
   }
   EXPECT_GT(compiled, 600);
   EXPECT_GT(matched, 3000);

@@ -2,7 +2,7 @@
 #include <gtest/gtest.h>
 
 #include "base/unicode.h"
-#include "sieve/cell_parser.h"
+#include "judge/cell_parser.h"
 #include "unit/chance.h"
 
 namespace elek {
@@ -25,7 +25,7 @@ struct Case {
   std::variant<std::string_view, Misfit> expected;
 };
 
-void expect(Type type, std::initializer_list<Case> cases, const SieveOptions& options = {},
+void expect(Type type, std::initializer_list<Case> cases, const SpellingOptions& options = {},
             std::string_view format = {}) {
   Field field{.column = {"c", type}};
   if (!format.empty()) field.pattern = DatePattern::compile(format).value();
@@ -78,7 +78,7 @@ TEST(Spelling, DecimalsAreExactOrRejected) {
                  {"4.567", Misfit::too_many_digits},
                  {"1,230", Misfit::two_decimal_marks},
                  {"1,23.5", Misfit::not_of_type},
-                 {"$5", Misfit::not_of_type}});
+                 {"$5", Misfit::currency}});
   expect(money, {{"1.234", "1234.00*"}, {"1,230", "1.23"}, {"1.5", Misfit::other_decimal_mark}},
          {.decimal_mark = DecimalMark::comma});
   expect(money, {{"1,234", "1234.00*"}, {"7,25", Misfit::other_decimal_mark}},

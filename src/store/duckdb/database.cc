@@ -3,9 +3,15 @@
 #include <cstdlib>
 #include <thread>
 
+#include <fcntl.h>
 #include <fmt/format.h>
+#include <sys/file.h>
+#include <unistd.h>
 #include "base/interrupt.h"
 #include "base/unicode.h"
+
+// No installed header of DuckDB's declares it.
+extern "C" AdbcStatusCode duckdb_adbc_init(int version, void* driver, AdbcError* error);
 
 namespace elek::duckdb {
 namespace {
@@ -17,6 +23,10 @@ constexpr std::string_view locked =
 
 // DuckDB starts a message with the kind of its error, and may quote values and the statement after it.
 Error explain(const std::string& whole, const std::string& store) {
+  // A query that fails while its rows are read may give the cause on a second line.
+  constexpr std::string_view wrapping = "closed pending query result\nError: ";
+  if (const std::size_t at = whole.find(wrapping); at != std::string::npos)
+    return explain(whole.substr(at + wrapping.size()), store);
   const std::string message = printable(whole.substr(0, whole.find('\n')));
   const auto has = [&](std::string_view words) { return message.contains(words); };
   const auto error = [&](ErrorKind kind, const char* hint) { return Error(kind, message, {store}, hint); };
@@ -40,7 +50,11 @@ Error explain(const std::string& whole, const std::string& store) {
     return error(ErrorKind::usage, "name a DuckDB file, or a new one, as the store");
   if (has("Cannot open file"))
     return error(ErrorKind::unavailable, "check that its folder exists and can be written to");
-  if (has("Out of Memory")) return error(ErrorKind::unavailable, "raise --memory");
+  if (has("Out of Memory") || has("could not allocate") || has("failed to pin block"))
+    return error(ErrorKind::usage, raise_memory);
+  // The driver drops the error of an append's last rows, so only the next statement shows that it failed.
+  if (has("gave no reason") || has("transaction is aborted"))
+    return error(ErrorKind::unavailable, raise_memory_or_retry);
   if (has("No space left")) return error(ErrorKind::unavailable, "free some space and run again");
   if (has("onstraint")) return error(ErrorKind::usage, repeat_the_constraint);
   if (has("Binder Error") || has("Catalog Error")) return error(ErrorKind::usage, changed_by_others);
@@ -50,15 +64,34 @@ Error explain(const std::string& whole, const std::string& store) {
   return error(ErrorKind::unavailable, "run again");
 }
 
-adbc::Connection::Options options_for(const Resources& resources, const fs::path& scratch) {
-  // Below this, DuckDB cannot write a table of a few columns.
-  constexpr std::size_t memory_min = 128 * mebibyte;
-  return {{"driver", "libduckdb.so"},
-          {"entrypoint", "duckdb_adbc_init"},
-          {"path", ":memory:"},
+// DuckDB holds a whole group while it compresses it. Its own size would be 250 MB of rows of 2 KB.
+constexpr int row_group_rows = 16'384;
+
+constexpr std::string_view scratch_prefix = "elek-duckdb-";
+
+// Those of runs that were killed: a living one holds the lock on its own.
+void remove_abandoned_folders(const std::string& store) {
+  std::error_code code;
+  for (fs::directory_iterator entry(fs::temp_directory_path(), code), end; !code && entry != end;
+       entry.increment(code)) {
+    const std::string name = entry->path().filename();
+    if (!name.starts_with(scratch_prefix) || name.size() != scratch_prefix.size() + 6) continue;
+    const int folder = ::open(entry->path().c_str(), O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+    if (folder < 0) continue;
+    if (std::error_code ignored; ::flock(folder, LOCK_EX | LOCK_NB) == 0) {
+      fs::remove(store + '.' + name, ignored);  // see Database::create
+      fs::remove_all(entry->path(), ignored);
+    }
+    ::close(folder);
+  }
+}
+
+adbc::Connection::Options options_for(const Resources& resources, std::size_t memory,
+                                      const fs::path& scratch) {
+  return {{"path", ":memory:"},
           {"autoinstall_known_extensions", "false"},
           {"autoload_known_extensions", "false"},
-          {"memory_limit", fmt::format("{}B", std::max(resources.sixteenths(5), memory_min))},
+          {"memory_limit", fmt::format("{}B", memory)},
           {"threads",
            std::to_string(std::min(resources.workers(),
                                    std::max<std::size_t>(resources.sixteenths(5) / (64 * mebibyte), 1)))},
@@ -68,22 +101,32 @@ adbc::Connection::Options options_for(const Resources& resources, const fs::path
 }  // namespace
 
 Database::ScratchFolder::ScratchFolder() {
-  std::string name = fs::temp_directory_path() / "elek-XXXXXX";
-  if (mkdtemp(name.data()) == nullptr)
-    throw std::system_error(errno, std::generic_category(), "cannot create " + name);
-  path = name;
+  // Another run may take it for abandoned before it is locked.
+  while (lock < 0) {
+    std::string name = fs::temp_directory_path() / fmt::format("{}XXXXXX", scratch_prefix);
+    if (mkdtemp(name.data()) == nullptr)
+      throw std::system_error(errno, std::generic_category(), "cannot create " + name);
+    lock = ::open((path = name).c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (lock < 0 && errno != ENOENT)
+      throw std::system_error(errno, std::generic_category(), "cannot open " + name);
+    ::flock(lock, LOCK_EX);
+    if (lock >= 0 && !fs::exists(path)) ::close(std::exchange(lock, -1));
+  }
 }
 
 Database::ScratchFolder::~ScratchFolder() {
   std::error_code ignored;
   fs::remove_all(path, ignored);
+  ::close(lock);
 }
 
-Database::Database(const StoreSettings& settings, StoreAccess access, const Resources& resources)
+Database::Database(const StoreSettings& settings, StoreAccess access, const Resources& resources,
+                   std::size_t memory)
     : connection_(
-          options_for(resources, scratch_.path),
+          duckdb_adbc_init, options_for(resources, memory, scratch_.path),
           [store = settings.location](const std::string& message) { return explain(message, store); }) {
   const std::string file = fs::absolute(settings.location);
+  remove_abandoned_folders(file);
   if (access != StoreAccess::write && !store_exists(settings)) {
     attach(":memory:", false, 0);
   } else {
@@ -128,8 +171,8 @@ void Database::attach(const std::string& file, bool read_only, Micros lock_timeo
   for (const Micros deadline = now() + lock_timeout;;
        std::this_thread::sleep_for(std::chrono::milliseconds(50))) {
     try {
-      return connection_.query(fmt::format("ATTACH {} AS _elek_store (TYPE duckdb{})", quote_text(file),
-                                           read_only ? ", READ_ONLY" : ""));
+      return connection_.query(fmt::format("ATTACH {} AS _elek_store (TYPE duckdb, ROW_GROUP_SIZE {}{})",
+                                           quote_text(file), row_group_rows, read_only ? ", READ_ONLY" : ""));
     } catch (const Error& error) {
       if (!std::string_view(error.what()).starts_with(locked) || now() >= deadline) throw;
     }

@@ -2,7 +2,7 @@
 
 #include <filesystem>
 
-#include "store/adbc/connection.h"
+#include "store/duckdb/adbc/connection.h"
 
 namespace elek::duckdb {
 
@@ -10,7 +10,7 @@ namespace elek::duckdb {
 class Database {
  public:
   // DuckDB has no savepoints, so a rehearsal works on a copy.
-  Database(const StoreSettings& settings, StoreAccess access, const Resources& resources);
+  Database(const StoreSettings& settings, StoreAccess access, const Resources& resources, std::size_t memory);
 
   adbc::Connection& connection() { return connection_; }
 
@@ -22,6 +22,7 @@ class Database {
     ScratchFolder& operator=(const ScratchFolder&) = delete;
     ~ScratchFolder();
     std::filesystem::path path;
+    int lock = -1;
   };
 
   void create(const std::string& file);

@@ -10,13 +10,13 @@ namespace {
 
 class DuckdbDialect final : public TypedDialect {
  public:
+  // A key's index would cost several times the load, and is held in memory.
+  DuckdbDialect() : TypedDialect({.blob_type = "BLOB", .fence = " OFFSET 0", .constrains_keys = false}) {}
+
   [[nodiscard]] std::string temporary(std::string_view name) const override {
     return "temp.main." + quote_name(name);
   }
-  [[nodiscard]] std::string_view blob_type() const override { return "BLOB"; }
   [[nodiscard]] std::string sort_key(const std::string& sql, Type /*type*/) const override { return sql; }
-  // Its index would cost several times the load, and is held in memory.
-  [[nodiscard]] bool constrains_keys() const override { return false; }
 
   [[nodiscard]] std::string column_type(Type type) const override {
     constexpr std::array names{"BOOLEAN", "BIGINT", "DOUBLE",    "",    "VARCHAR",
@@ -44,6 +44,13 @@ class DuckdbDialect final : public TypedDialect {
       case Op::like: return fmt::format("({} LIKE {})", args[0], args[1]);
       // DuckDB gives ß a capital. No text of elek's has a NUL, so one can stand in for it.
       case Op::upper: return fmt::format("replace(upper(replace({}, 'ß', chr(0))), chr(0), 'ß')", args[0]);
+      // Its regexp_extract gives '' where nothing is found.
+      case Op::regexp_extract:
+        return fmt::format("regexp_extract_all({}, {}, {})[1]", args[0], quote_text(node.args[1].text),
+                           node.args[2].number.integer());
+      case Op::regexp_replace:
+        return fmt::format("regexp_replace({}, {}, {}, 'g')", args[0], quote_text(node.args[1].text),
+                           quote_text(node.args[2].text));
       case Op::elapsed:
         if (node.args[0].type.kind == Kind::date)
           return fmt::format("(({} - {}) // {})", args[1], args[0], args[2]);
@@ -59,6 +66,10 @@ class DuckdbDialect final : public TypedDialect {
   }
 
  private:
+  [[nodiscard]] std::string bound(const std::string& name, const std::string& value,
+                                  const std::string& body) const override {
+    return fmt::format("list_transform([{}], lambda {}: {})[1]", value, name, body);
+  }
   [[nodiscard]] std::string matches(const std::string& sql, const std::string& pattern) const override {
     return fmt::format("regexp_full_match({}, '{}')", sql, pattern);
   }
@@ -106,11 +117,13 @@ void interpret_type(TableShape::Column& column) {
       {"HUGEINT", {Kind::integer, 0}},
       {"DOUBLE", {Kind::real, 0}},
       {"VARCHAR", {Kind::text, 0}},
+      {"UUID", {Kind::text, 0}},
       {"DATE", {Kind::date, 0}},
       {"TIME", {Kind::time, 0}},
       {"TIMESTAMP", {Kind::timestamp, 0}},
       {"TIMESTAMP WITH TIME ZONE", {Kind::timestamp, 0}},
       {"JSON", {Kind::json, 0}}};
+  column.is_uuid = column.declared == "UUID";
   if (column.declared.starts_with("DECIMAL")) column.type = Type::named(to_lower(column.declared));
   if (const auto found = known.find(column.declared); found != known.end()) {
     column.type = {found->second.first};

@@ -1,10 +1,11 @@
-#include "store/duckdb/duckdb_store.h"
+#include "store/modules.h"
 
 #include <map>
 
 #include <fmt/format.h>
-#include "store/adbc/batches.h"
-#include "store/adbc/table.h"
+#include "store/duckdb/adbc/batches.h"
+#include "store/duckdb/adbc/table.h"
+#include "store/duckdb/catalog.h"
 #include "store/duckdb/database.h"
 #include "store/duckdb/dialect.h"
 #include "store/typed_transaction.h"
@@ -17,14 +18,16 @@ using FailedQueries = std::map<std::string, std::string, std::less<>>;
 
 class DuckdbTransaction final : public TypedTransaction {
  public:
-  DuckdbTransaction(adbc::Connection& connection, FailedQueries& failed, std::size_t block_bytes)
-      : connection_(connection), failed_(failed), block_bytes_(block_bytes) {
+  DuckdbTransaction(adbc::Connection& connection, Catalog& catalog, FailedQueries& failed,
+                    std::size_t block_bytes)
+      : connection_(connection), catalog_(catalog), failed_(failed), block_bytes_(block_bytes) {
     connection.set_deadline(0);
     connection.query("BEGIN");
   }
   DuckdbTransaction(const DuckdbTransaction&) = delete;
   DuckdbTransaction& operator=(const DuckdbTransaction&) = delete;
   ~DuckdbTransaction() override {
+    if (has_changed_catalog_ && !committed_) catalog_.forget();
     try {
       connection_.abandon();
       connection_.set_deadline(-1);
@@ -38,6 +41,10 @@ class DuckdbTransaction final : public TypedTransaction {
 
   void run(std::string_view sql, SqlRow parameters, const OnRow& on_row) override {
     invariant(!committed_, "a transaction is not used after its commit");
+    if (changes_catalog(sql)) {
+      has_changed_catalog_ = true;
+      catalog_.forget();
+    }
     connection_.query(
         parameters.empty()
             ? std::string(sql)
@@ -45,8 +52,20 @@ class DuckdbTransaction final : public TypedTransaction {
         on_row);
   }
 
+  bool select_arrow(const std::string& sql, const OnBatch& on_batch) override {
+    connection_.query_batches(sql, on_batch);
+    return true;
+  }
+
   void insert(std::string_view table, std::span<const std::string_view> columns, SqlRow values) override {
     staging_.insert(std::string(table), adbc::batch_of(values, columns));
+  }
+
+  std::vector<std::int64_t> reserve_ids(std::string_view table, std::size_t count) override {
+    std::vector<std::int64_t> ids;
+    query(fmt::format("SELECT nextval('{}_id') FROM range({}) ORDER BY 1", table, count), {},
+          [&](SqlRow row) { ids.push_back(row[0].integer()); });
+    return ids;
   }
 
   // query() takes one SELECT and nothing else.
@@ -73,39 +92,8 @@ class DuckdbTransaction final : public TypedTransaction {
     }
   }
 
-  bool has_table(std::string_view table) override {
-    return is_listed(table, "table") || is_listed(table, "view");
-  }
-
-  TableShape describe(std::string_view table) override {
-    TableShape shape;
-    std::string definition;
-    const bool is_table =
-        is_listed(table, "table", "sql, index_count + check_constraint_count", [&](SqlRow row) {
-          definition = row[0].text();
-          shape.may_refuse_rows = row[1].integer() != 0;
-        });
-    if (!is_table && !is_listed(table, "view")) return shape;
-    query("DESCRIBE " + dialect().table(table), {}, [&](SqlRow row) {
-      shape.columns.push_back({.name = row[0].text(),
-                               .declared = row[1].text(),
-                               .required = row[2].bytes() == "NO",
-                               .has_default = !row[4].is_null()});
-      interpret_type(shape.columns.back());
-    });
-    // Only the statement that would make the table tells these.
-    for (TableShape::Column& column : shape.columns) {
-      const auto is_declared = [&](std::string_view word) {
-        const std::string rest = fmt::format(" {} {}", column.declared, word);
-        return definition.contains(quote_name(column.name) + rest) ||
-               definition.contains('(' + column.name + rest) ||
-               definition.contains(", " + column.name + rest);
-      };
-      column.has_own_equality = is_declared("COLLATE");
-      column.generated = is_declared("GENERATED");
-    }
-    return shape;
-  }
+  bool has_table(std::string_view table) override { return catalog_.has(*this, table); }
+  TableShape describe(std::string_view table) override { return catalog_.describe(*this, table); }
 
   void create_table(std::string_view table, const RowLayout& layout) override {
     for (const std::string_view reserved : {"temp.", "system."})
@@ -116,6 +104,32 @@ class DuckdbTransaction final : public TypedTransaction {
     if (table.contains('.'))
       execute("CREATE SCHEMA IF NOT EXISTS " + quote_name(table.substr(0, table.find('.'))));
     execute(fmt::format("CREATE TABLE {} ({})", dialect().table(table), table_definition(layout, dialect())));
+  }
+
+  void rebuild_table(std::string_view table, const RowLayout& layout) override {
+    const TableShape shape = describe(table);
+    if (shape.may_refuse_rows && integer("SELECT count(*) FROM duckdb_constraints() WHERE lower(table_name) "
+                                         "= lower(?) AND constraint_type <> 'NOT NULL'",
+                                         {table.substr(table.find('.') + 1)}) != 0)
+      refuse_for_dependents(table, std::array{std::string("its own constraints")});
+    std::vector<std::string> statements = views_on(table, columns_beyond(shape, layout));
+    query("SELECT sql FROM duckdb_indexes() WHERE lower(table_name) = lower(?)",
+          {table.substr(table.find('.') + 1)}, [&](SqlRow row) { statements.push_back(row[0].text()); });
+    execute("DROP TABLE " + dialect().table(table));
+    create_table(table, layout);
+    for (const std::string& sql : statements) execute(sql);
+  }
+
+  void widen_column(std::string_view table, const Column& column) override {
+    execute(fmt::format("ALTER TABLE {} ALTER COLUMN {} TYPE {}", dialect().table(table),
+                        quote_name(column.name), dialect().column_type(column.type)));
+    for (const std::string& sql : views_on(table, {})) execute(sql);
+  }
+
+  void rename_column(std::string_view table, std::string_view from, std::string_view to) override {
+    const std::vector<std::string> views = views_on(table, {std::string(from)});
+    Transaction::rename_column(table, from, to);
+    for (const std::string& sql : views) execute(sql);
   }
 
   // DuckDB finds rows by the least and greatest value that it keeps for each group of them.
@@ -135,26 +149,30 @@ class DuckdbTransaction final : public TypedTransaction {
   }
 
  private:
-  // Whether the catalog of that kind has the table. `on_row` gets these columns of its entry.
-  bool is_listed(std::string_view table, std::string_view kind, std::string_view columns = "1",
-                 const OnRow& on_row = {}) {
-    const std::size_t dot = table.find('.');
-    const std::string_view schema = dot != std::string_view::npos ? table.substr(0, dot) : "main";
-    bool found = false;
-    query(fmt::format("SELECT {1} FROM duckdb_{0}s() WHERE NOT internal AND lower(schema_name) = lower(?) "
-                      "AND lower({0}_name) = lower(?)",
-                      kind, columns),
-          {schema, table.substr(dot + 1)}, [&](SqlRow row) {
-            found = true;
-            if (on_row) on_row(row);
-          });
-    return found;
+  // The statements that make them again, as a view remembers its columns. DuckDB lets a column go that a view
+  // names, and breaks the view.
+  std::vector<std::string> views_on(std::string_view table, const std::vector<std::string>& going) {
+    std::vector<std::string> statements;
+    std::vector<std::string> broken;
+    query(
+        "SELECT view_name, sql FROM duckdb_views() WHERE NOT internal AND NOT starts_with(view_name, "
+        "'elek_') ORDER BY view_oid",
+        {}, [&](SqlRow row) {
+          const auto has = [&](std::string_view name) { return mentions(row[1].bytes(), name); };
+          if (!has(table.substr(table.find('.') + 1))) return;
+          if (std::ranges::any_of(going, has)) broken.push_back("the view " + row[0].text());
+          statements.push_back("CREATE OR REPLACE" + row[1].text().substr(std::string_view("CREATE").size()));
+        });
+    if (!broken.empty()) refuse_for_dependents(table, broken);
+    return statements;
   }
 
   adbc::Connection& connection_;
   adbc::Staging staging_{connection_, duckdb::dialect()};
+  Catalog& catalog_;
   FailedQueries& failed_;
   std::size_t block_bytes_;
+  bool has_changed_catalog_ = false;
   bool committed_ = false;
 };
 
@@ -165,14 +183,30 @@ class DuckdbStore final : public Store {
       : settings_(std::move(settings)),
         access_(access),
         resources_(resources),
-        database_(std::in_place, settings_, access, resources) {}
+        database_(std::in_place, settings_, access, resources, memory_) {}
 
   std::unique_ptr<Transaction> write() override {
-    if (!database_) database_.emplace(settings_, access_, resources_);
-    return std::make_unique<DuckdbTransaction>(database_->connection(), failed_,
+    if (!database_) {
+      catalog_.forget();
+      database_.emplace(settings_, access_, resources_, memory_);
+    }
+    return std::make_unique<DuckdbTransaction>(database_->connection(), catalog_, failed_,
                                                resources_.sixteenths(1) / 4);
   }
   std::unique_ptr<Transaction> read() override { return write(); }
+
+  // It needs some for each column, and for 2,048 rows at once. It fills whatever it has, so it starts with
+  // little.
+  bool take_more_memory(const Error& error) override {
+    if ((error.hint() != raise_memory && error.hint() != raise_memory_or_retry) ||
+        memory_ >= resources_.sixteenths(14))
+      return false;
+    memory_ = std::min(memory_ / 5 * 7, resources_.sixteenths(14));
+    // A DELETE that runs out of memory leaves marks on its rows, which only opening the file anew clears.
+    if (access_ == StoreAccess::write) database_.reset();
+    if (database_) database_->connection().query(fmt::format("SET memory_limit = '{}B'", memory_));
+    return true;
+  }
 
   bool rest() override {
     const bool was_open = database_.has_value();
@@ -185,14 +219,19 @@ class DuckdbStore final : public Store {
   StoreSettings settings_;
   StoreAccess access_;
   Resources resources_;
+  // Below 128 MB, DuckDB cannot write a table of a few columns.
+  std::size_t memory_ = std::max(resources_.sixteenths(5), 128 * mebibyte);
   std::optional<Database> database_;
+  Catalog catalog_;
   FailedQueries failed_;
 };
-
-}  // namespace
 
 std::unique_ptr<Store> open(const StoreSettings& settings, StoreAccess access, const Resources& resources) {
   return std::make_unique<DuckdbStore>(settings, access, resources);
 }
+
+}  // namespace
+
+extern "C" const DuckdbModule elek_module{open};
 
 }  // namespace elek::duckdb

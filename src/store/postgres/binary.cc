@@ -3,7 +3,7 @@
 #include <array>
 #include <bit>
 
-#include "base/calendar.h"
+#include "base/time/calendar.h"
 
 namespace elek::postgres {
 namespace {
@@ -57,6 +57,7 @@ Encoding Encoding::of(Type type, const TableShape::Column& declared) {
   Encoding encoding = of(type);
   if (declared.declared == "smallint") encoding.oid = oid::int2;
   if (declared.declared == "integer") encoding.oid = oid::int4;
+  if (declared.is_uuid) encoding.oid = oid::uuid;
   encoding.is_jsonb = declared.declared == "jsonb";
   return encoding;
 }
@@ -70,6 +71,11 @@ void append_field(Buffer& out, Value value, const Encoding& encoding) {
     case oid::float8: return put_field(out, std::bit_cast<std::int64_t>(value.real()));
     case oid::numeric: return put_numeric(out, value.exact(), encoding.type.scale);
     case oid::text: return put_bytes(out, value.text(), encoding.is_jsonb ? "\1" : "");
+    case oid::uuid: {
+      // Any other text can only be sought, and is then not found.
+      const auto bytes = uuid_bytes(value.text());
+      return bytes && value.text().size() == 36 ? put_bytes(out, *bytes) : put<std::int32_t>(out, -1);
+    }
     case oid::date: return put_field(out, static_cast<std::int32_t>(value.integer() - epoch_days));
     case oid::timestamptz: return put_field(out, value.integer() - (epoch_days * day));
     default: return put_field(out, value.integer());

@@ -4,9 +4,9 @@
 #include <span>
 
 #include "base/buffer.h"
-#include "schema/type.h"
 #include "store/postgres/connection.h"
 #include "store/table_shape.h"
+#include "types/type.h"
 
 namespace elek::postgres {
 

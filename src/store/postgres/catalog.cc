@@ -16,7 +16,7 @@ TableShape::Column read_column(SqlRow row) {
       {"int8", Kind::integer}, {"float8", Kind::real},         {"numeric", Kind::decimal},
       {"text", Kind::text},    {"varchar", Kind::text},        {"date", Kind::date},
       {"time", Kind::time},    {"timestamp", Kind::timestamp}, {"timestamptz", Kind::timestamp},
-      {"json", Kind::json},    {"jsonb", Kind::json}};
+      {"uuid", Kind::text},    {"json", Kind::json},           {"jsonb", Kind::json}};
   TableShape::Column column{.name = row[0].text(),
                             .declared = row[1].text(),
                             .required = row[4].integer() != 0,
@@ -25,6 +25,9 @@ TableShape::Column read_column(SqlRow row) {
                             .has_own_equality = row[7].integer() != 0,
                             .generated = row[8].integer() != 0};
   const std::string_view name = row[2].bytes();
+  column.is_always_identity = row[10].integer() != 0;
+  column.is_uuid = name == "uuid";
+  column.sorts_as_bytes &= !column.is_uuid;  // it cannot be compared with text
   const auto modifier = static_cast<int>(row[3].integer());
   const auto kind = kinds.find(name);
   if (kind == kinds.end()) return column;
@@ -48,6 +51,8 @@ void require_short(std::string_view name) {
                 {}, "shorten it");
 }
 
+}  // namespace
+
 void require_column_name(const std::string& name) {
   require_short(name);
   constexpr std::array<std::string_view, 6> reserved{"tableoid", "xmin", "cmin", "xmax", "cmax", "ctid"};
@@ -56,7 +61,13 @@ void require_column_name(const std::string& name) {
                 "rename the column, and list the sender's name for it under the source's columns");
 }
 
-}  // namespace
+bool has_table(Transaction& transaction, std::string_view table, const std::string& ledger_schema) {
+  return transaction.integer(
+             "SELECT 1 FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace WHERE c.oid = "
+             "to_regclass(?) "
+             "AND (? = 1 OR relpersistence = 't' OR nspname IN (current_schema(), ?))",
+             {transaction.dialect().table(table), table.contains('.'), ledger_schema}) != 0;
+}
 
 TableShape describe(Transaction& transaction, std::string_view table, const std::string& ledger_schema) {
   TableShape shape;
@@ -64,7 +75,7 @@ TableShape describe(Transaction& transaction, std::string_view table, const std:
   transaction.query(
       "SELECT attname, format_type(atttypid, atttypmod), typname, atttypmod, attnotnull, "
       "atthasdef OR attidentity <> '', attcollation IN (0, 'pg_catalog.\"C\"'::regcollation), "
-      "NOT collisdeterministic, attgenerated <> '', row_security_active(attrelid) "
+      "NOT collisdeterministic, attgenerated <> '', row_security_active(attrelid), attidentity = 'a' "
       "FROM pg_attribute JOIN pg_type t ON t.oid = atttypid JOIN pg_class c ON c.oid = attrelid "
       "JOIN pg_namespace n ON n.oid = relnamespace LEFT JOIN pg_collation o ON o.oid = attcollation "
       "WHERE attrelid = to_regclass(?) AND attnum > 0 AND NOT attisdropped "
@@ -74,6 +85,11 @@ TableShape describe(Transaction& transaction, std::string_view table, const std:
         shape.hides_rows = row[9].integer() != 0;
       });
   if (shape.columns.empty()) return shape;
+  shape.is_unlogged =
+      transaction.integer(
+          "SELECT count(*) FROM pg_class WHERE relpersistence = 'u' AND (oid = to_regclass(?) "
+          "OR oid IN (SELECT relid FROM pg_partition_tree(to_regclass(?))))",
+          {name, name}) != 0;
   transaction.query(
       "SELECT place, attname FROM pg_index, unnest(indkey) WITH ORDINALITY AS k (number, place), "
       "pg_attribute "
@@ -127,12 +143,24 @@ void create_index(Transaction& transaction, std::string_view table, std::span<co
                                     quote_names(columns)));
 }
 
+// A publication of all tables makes the server refuse any update without a replica identity.
+void allow_updates(Transaction& transaction, std::string_view table) {
+  const std::string name = transaction.dialect().table(table);
+  if (transaction.integer("SELECT count(*) FROM pg_class c WHERE oid = to_regclass(?) AND relkind = 'r' AND "
+                          "relreplident = 'd' "
+                          "AND NOT EXISTS (SELECT FROM pg_index WHERE indrelid = c.oid AND indisprimary)",
+                          {name}) != 0)
+    transaction.execute(fmt::format("ALTER TABLE {} REPLICA IDENTITY FULL", name));
+}
+
 void reset_model(Transaction& transaction, std::string_view table, std::span<const Column> columns) {
   require_short(table);
   for (const Column& column : columns) require_column_name(column.name);
   const std::string name = transaction.dialect().table(table);
   const TableShape shape = transaction.describe(table);
-  if (shape.columns.empty()) return transaction.Transaction::reset_model(table, columns);
+  if (shape.columns.empty()) transaction.Transaction::reset_model(table, columns);
+  allow_updates(transaction, table);
+  if (shape.columns.empty()) return;
 
   // Columns can only be added at the end. So they keep their order only if nothing hangs on the single ones.
   const bool in_use =

@@ -99,19 +99,20 @@ void Connection::set_up() {
       "'off'",
       std::clamp<Micros>(settings_.lock_timeout / 1000, 1, std::numeric_limits<std::int32_t>::max())));
   if (settings_.follows) execute(fmt::format("SET application_name = '{}'", follower_name));
-  std::string schema;
+  // The server would otherwise finish the query of a client that was killed. Not every platform can do this.
+  execute("DO $$ BEGIN SET client_connection_check_interval = '1s'; EXCEPTION WHEN OTHERS THEN NULL; END $$");
   query(
       "SELECT current_schema(), (SELECT collname FROM pg_collation WHERE collname IN ('pg_c_utf8', 'C.utf8', "
       "'default') "
       "ORDER BY collname = 'default', collname = 'C.utf8' LIMIT 1)",
       {}, [&](SqlRow row) {
-        schema = row[0].text();
+        schema_ = row[0].text();
         unicode_collation_ = encoding == "UTF8" ? quote_name(row[1].bytes()) : "";
       });
-  if (schema.empty())
+  if (schema_.empty())
     throw Error(ErrorKind::usage, "no schema of the search_path exists, or may be used", {name_},
                 "create one, or grant USAGE and CREATE on it");
-  ledger_schema_ = schema == "public" ? "_elek" : "_elek_" + schema;
+  ledger_schema_ = schema_ == "public" ? "_elek" : "_elek_" + schema_;
   verify_ledger_is_seen();
   execute(fmt::format("SELECT set_config('search_path', current_setting('search_path') || {}, false)",
                       quote_text(", " + quote_name(ledger_schema_))));
@@ -190,11 +191,7 @@ void Connection::make_idle() {
     while (Result result = next_result()) ahead->push_back(std::move(result));
   if (std::exchange(copying_, {}).empty()) return;
   if (PQputCopyData(handle(), "\xff\xff", 2) == 1) PQputCopyEnd(handle(), nullptr);
-  if (const Result done = finish(); PQcmdTuples(done.get()) != std::to_string(copied_))
-    throw Error(
-        ErrorKind::usage,
-        fmt::format("a table kept only {} of {} rows that it was given", PQcmdTuples(done.get()), copied_),
-        {name_}, "does a trigger drop or divert rows?");
+  require_all_written(SqlValue(PQcmdTuples(finish().get())).integer(), copied_);
 }
 
 void Connection::execute(const std::string& sql) {
@@ -203,8 +200,8 @@ void Connection::execute(const std::string& sql) {
   finish();
 }
 
-void Connection::query(const std::string& sql, std::span<const Parameter> parameters,
-                       const Transaction::OnRow& on_row) {
+std::int64_t Connection::query(const std::string& sql, std::span<const Parameter> parameters,
+                               const Transaction::OnRow& on_row) {
   make_idle();
   std::vector<Oid> types;
   std::vector<const char*> values;
@@ -228,10 +225,11 @@ void Connection::query(const std::string& sql, std::span<const Parameter> parame
     }
   };
   const std::unique_ptr<Connection, decltype(discard_rest)> at_exit(this, discard_rest);
-  for (;; ahead->pop_front()) {
+  for (std::int64_t changed = 0;; ahead->pop_front()) {
     if (reading_ == ahead) ahead->push_back(next_result());
-    if (ahead->empty() || !ahead->front()) return;
+    if (ahead->empty() || !ahead->front()) return changed;
     if (is_failure(ahead->front().get())) fail(ahead->front().get());
+    changed = SqlValue(PQcmdTuples(ahead->front().get())).integer();
     if (on_row) visit_rows(ahead->front().get(), on_row);
   }
 }

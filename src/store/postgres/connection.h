@@ -16,7 +16,7 @@ constexpr std::string_view follower_name = "elek follow";
 // The numbers of built-in types, which never change.
 namespace oid {
 constexpr Oid boolean = 16, bytea = 17, int8 = 20, int2 = 21, int4 = 23, text = 25, float4 = 700,
-              float8 = 701, date = 1082, time = 1083, timestamptz = 1184, numeric = 1700;
+              float8 = 701, date = 1082, time = 1083, timestamptz = 1184, numeric = 1700, uuid = 2950;
 }  // namespace oid
 
 // In the binary format.
@@ -33,8 +33,9 @@ class Connection {
 
   // Any number of statements, without results.
   void execute(const std::string& sql);
-  // One statement. `on_row` may itself use the connection.
-  void query(const std::string& sql, std::span<const Parameter> parameters, const Transaction::OnRow& on_row);
+  // One statement. `on_row` may itself use the connection. Returns how many rows it has changed.
+  std::int64_t query(const std::string& sql, std::span<const Parameter> parameters,
+                     const Transaction::OnRow& on_row);
   // Adds rows to a COPY, which stays open until another statement comes. So a failure may show only then.
   void copy(const std::string& statement, std::string_view rows, std::size_t count);
 
@@ -45,6 +46,7 @@ class Connection {
 
   // The SQLSTATE of the last failure; empty if it was the connection's.
   [[nodiscard]] const std::string& state() const { return state_; }
+  [[nodiscard]] const std::string& schema() const { return schema_; }
   [[nodiscard]] const std::string& ledger_schema() const { return ledger_schema_; }
   // A collation that knows the letter case of all Unicode. Empty if the database does not know its own
   // encoding.
@@ -72,6 +74,7 @@ class Connection {
   std::unique_ptr<PGconn, Release> handle_;
   std::string name_;
   std::string state_;
+  std::string schema_;
   std::string ledger_schema_;
   std::string unicode_collation_;
   std::string copying_;

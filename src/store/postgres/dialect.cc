@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 #include "base/error.h"
+#include "store/postgres/patterns.h"
 #include "store/postgres/row_size.h"
 
 namespace elek::postgres {
@@ -9,19 +10,17 @@ namespace {
 
 class PostgresDialect final : public TypedDialect {
  public:
-  explicit PostgresDialect(const Connection& connection) : connection_(connection) {}
+  explicit PostgresDialect(const Connection& connection)
+      : TypedDialect({.blob_type = "bytea",
+                      .fence = " OFFSET 0",
+                      .minds_letter_case = true,
+                      .key_bytes_max = 2680,  // a third of a page, less an index entry's own bytes
+                      .columns_that_fit = (row_bytes_max / value_bytes_max) - 4}),
+        connection_(connection) {}
 
   [[nodiscard]] std::string temporary(std::string_view name) const override {
     return "pg_temp." + quote_name(name);
   }
-  [[nodiscard]] std::string_view blob_type() const override { return "bytea"; }
-  // A third of a page, less an index entry's own bytes.
-  [[nodiscard]] std::size_t key_bytes_max() const override { return 2680; }
-
-  [[nodiscard]] std::size_t columns_that_fit() const override {
-    return (row_bytes_max / value_bytes_max) - 4;
-  }
-  [[nodiscard]] bool minds_letter_case() const override { return true; }
 
   [[nodiscard]] std::string objection_to_row(std::span<const Value> row,
                                              std::span<const Type> types) const override {
@@ -68,7 +67,8 @@ class PostgresDialect final : public TypedDialect {
   }
 
   [[nodiscard]] std::string operation(const Expr& node, std::span<const std::string> args) const override {
-    constexpr std::array by_character{Op::like, Op::lower, Op::upper, Op::length, Op::substr, Op::position};
+    constexpr std::array by_character{Op::like,   Op::lower,    Op::upper,          Op::length,
+                                      Op::substr, Op::position, Op::regexp_extract, Op::regexp_replace};
     if (connection_.unicode_collation().empty() && std::ranges::contains(by_character, node.op))
       throw Error(
           ErrorKind::usage,
@@ -82,6 +82,17 @@ class PostgresDialect final : public TypedDialect {
             fmt::format("{}({} COLLATE {})", name_of(node.op), args[0], connection_.unicode_collation()),
             text);
       case Op::ends_with: return fmt::format("starts_with(reverse({}), reverse({}))", args[0], args[1]);
+      case Op::regexp_extract:
+        return sort_key(
+            fmt::format("(regexp_match({} COLLATE {}, {}))[{}]", args[0], connection_.unicode_collation(),
+                        quote_text(translate_pattern(node.args[1].text)), node.args[2].number.integer() + 1),
+            text);
+      case Op::regexp_replace:
+        return sort_key(
+            fmt::format("regexp_replace({} COLLATE {}, {}, {}, 'g')", args[0],
+                        connection_.unicode_collation(), quote_text(translate_pattern(node.args[1].text)),
+                        quote_text(translate_replacement(node.args[2].text))),
+            text);
       case Op::elapsed:
         if (node.args[0].type.kind == Kind::date)
           return fmt::format("(({} - {}) / {})", args[1], args[0], args[2]);

@@ -46,6 +46,9 @@ Error error_for(std::string_view state, const std::string& message, const std::s
         "grant it to elek's user, who needs CREATE and TEMP on the database and CREATE on the schema");
   if (state == "2BP01" || (state == "0A000" && message.contains("view")))
     return error(ErrorKind::usage, "drop or change the view that reads it");
+  if (state == "55000" && message.contains("replica identity"))
+    return error(ErrorKind::usage,
+                 "give the table a primary key, or run ALTER TABLE ... REPLICA IDENTITY FULL");
   if (family == "54")
     return error(ErrorKind::usage, "load fewer columns into this table, or drop an index of your own");
   if (family == "23") return error(ErrorKind::usage, repeat_the_constraint);

@@ -1,4 +1,4 @@
-#include "store/postgres/postgres_store.h"
+#include "store/modules.h"
 
 #include <set>
 
@@ -6,6 +6,7 @@
 #include <fmt/ranges.h>
 #include "base/error.h"
 #include "base/hash.h"
+#include "store/postgres/alter.h"
 #include "store/postgres/binary.h"
 #include "store/postgres/catalog.h"
 #include "store/postgres/dialect.h"
@@ -45,7 +46,7 @@ class PostgresTransaction final : public TypedTransaction {
   [[nodiscard]] const Dialect& dialect() const override { return dialect_; }
 
   void run(std::string_view sql, SqlRow parameters, const OnRow& on_row) override {
-    if (parameters.empty()) return usable().query(std::string(sql), {}, on_row);
+    if (parameters.empty()) return void(usable().query(std::string(sql), {}, on_row));
     std::vector<Parameter> binary(parameters.size());
     std::ranges::transform(parameters, binary.begin(), parameter_of);
     usable().query(fill_placeholders(sql, [](std::size_t index) { return fmt::format("${}", index + 1); }),
@@ -60,6 +61,13 @@ class PostgresTransaction final : public TypedTransaction {
     }
     usable().copy(fmt::format("COPY {} ({}) FROM STDIN (FORMAT binary)", table, fmt::join(columns, ", ")),
                   rows.view(), values.size() / columns.size());
+  }
+
+  std::vector<std::int64_t> reserve_ids(std::string_view table, std::size_t count) override {
+    std::vector<std::int64_t> ids;
+    query("SELECT nextval((SELECT pg_get_serial_sequence(?, 'id'))) FROM generate_series(1, ?) ORDER BY 1",
+          {table, count}, [&](SqlRow row) { ids.push_back(row[0].integer()); });
+    return ids;
   }
 
   // Only one SELECT can be a cursor, and nothing within a savepoint can make it writable again.
@@ -81,7 +89,9 @@ class PostgresTransaction final : public TypedTransaction {
     return result;
   }
 
-  bool has_table(std::string_view table) override { return !describe(table).columns.empty(); }
+  bool has_table(std::string_view table) override {
+    return postgres::has_table(*this, table, connection_.ledger_schema());
+  }
   TableShape describe(std::string_view table) override {
     return postgres::describe(*this, table, connection_.ledger_schema());
   }
@@ -91,6 +101,16 @@ class PostgresTransaction final : public TypedTransaction {
   void create_table(std::string_view table, const RowLayout& layout) override {
     postgres::create_table(*this, table, layout);
   }
+  void rebuild_table(std::string_view table, const RowLayout& layout) override {
+    postgres::rebuild_table(*this, table, layout);
+  }
+  void widen_column(std::string_view table, const Column& column) override {
+    postgres::widen_column(*this, table, column);
+  }
+  void rename_column(std::string_view table, std::string_view from, std::string_view to) override {
+    require_column_name(std::string(to));
+    Transaction::rename_column(table, from, to);
+  }
   void create_index(std::string_view table, std::span<const Column> columns) override {
     postgres::create_index(*this, table, columns);
   }
@@ -99,10 +119,18 @@ class PostgresTransaction final : public TypedTransaction {
     return open_table(*this, usable(), table, layout);
   }
 
+  void allow_updates(std::string_view table) override { postgres::allow_updates(*this, table); }
+
   void lock_ledger() override {
     if (std::exchange(has_ledger_lock_, true)) return;
     usable().execute(locking(connection_, std::array{std::string()}));
     create_schema(*this, connection_.ledger_schema());
+  }
+
+  bool try_lock_exports() override {
+    return integer(fmt::format("SELECT pg_try_advisory_xact_lock({})::int",
+                               *lock_keys(connection_, std::array{std::string("_elek_exports")}).begin())) !=
+           0;
   }
 
   void commit() override {
@@ -198,8 +226,6 @@ class PostgresStore final : public Store {
   bool rehearsal_;
 };
 
-}  // namespace
-
 std::pair<std::string, std::string> public_name(const StoreSettings& settings) {
   std::string name = name_of_store(settings.location).substr(std::string_view("postgresql://").size());
   const std::string database = name.substr(name.rfind('/') + 1);
@@ -209,9 +235,15 @@ std::pair<std::string, std::string> public_name(const StoreSettings& settings) {
           database};
 }
 
+std::string default_schema(const StoreSettings& settings) { return Connection(settings).schema(); }
+
 std::unique_ptr<Store> open(const StoreSettings& settings, StoreAccess access,
                             const Resources& /*resources*/) {
   return std::make_unique<PostgresStore>(settings, access);
 }
+
+}  // namespace
+
+extern "C" const PostgresModule elek_module{open, public_name, default_schema};
 
 }  // namespace elek::postgres

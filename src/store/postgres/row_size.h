@@ -2,8 +2,8 @@
 
 #include <span>
 
-#include "schema/type.h"
-#include "schema/value.h"
+#include "types/type.h"
+#include "types/value.h"
 
 namespace elek::postgres {
 

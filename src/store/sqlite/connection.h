@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-#include "base/calendar.h"
+#include "base/time/calendar.h"
 #include "store/sql.h"
 
 namespace elek::sqlite {

@@ -26,6 +26,13 @@ std::optional<std::string> plain_cast(Type from, Type to, const std::string& val
 
 class SqliteDialect final : public Dialect {
  public:
+  SqliteDialect()
+      : Dialect({.blob_type = "BLOB",
+                 .fence = " LIMIT -1 OFFSET 0",
+                 .alters_types = false,
+                 .replaces_views = false,
+                 .overwrites_deleted = true}) {}
+
   // SQLite has no schemas, so a dot is part of the name.
   [[nodiscard]] std::string table(std::string_view name) const override { return quote_name(name); }
   [[nodiscard]] std::string temporary(std::string_view name) const override {
@@ -35,8 +42,6 @@ class SqliteDialect final : public Dialect {
   [[nodiscard]] std::vector<std::string> ledger_statements(std::string sql) const override {
     return {replace_all(std::move(sql), "{serial}", "INTEGER PRIMARY KEY")};
   }
-  [[nodiscard]] std::string_view blob_type() const override { return "BLOB"; }
-  [[nodiscard]] std::string_view fence() const override { return " LIMIT -1 OFFSET 0"; }
 
   [[nodiscard]] bool may_pass_for(Type real, Type seen) const override {
     return (real.kind == Kind::text && seen.is_temporal()) || (is_wide(real) && seen.kind == Kind::text);

@@ -3,10 +3,10 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 #include "base/text.h"
-#include "expr/kernels.h"
-#include "schema/packing.h"
 #include "store/sqlite/dialect.h"
 #include "store/sqlite/values.h"
+#include "types/expr/kernels.h"
+#include "types/packing.h"
 
 namespace elek::sqlite {
 
@@ -66,7 +66,7 @@ void scalar(sqlite3_context* context, int count, sqlite3_value** values) {
   for (std::size_t index = 0; index < node.args.size(); ++index) {
     const auto operand = from_sql(view_of(values[index]), node.args[index].type);
     if (!operand) return fail(context, other_kind);
-    if (operand->is_null()) return;
+    if (operand->is_null() && !node.passes_over_nulls()) return;
     operands[index] = *operand;
   }
   if (node.op == Op::less) {
@@ -133,7 +133,8 @@ std::string function_name(Op op) {
 int operand_count(Op op) {
   constexpr std::array one{Op::less, Op::floor,  Op::ceil, Op::cast, Op::lower, Op::upper,
                            Op::trim, Op::length, Op::sum,  Op::min,  Op::max};
-  constexpr std::array three{Op::substr, Op::replace, Op::shift, Op::elapsed};
+  constexpr std::array three{Op::substr,         Op::replace, Op::split_part, Op::regexp_extract,
+                             Op::regexp_replace, Op::shift,   Op::elapsed};
   return std::ranges::contains(one, op) ? 1 : std::ranges::contains(three, op) ? 3 : 2;
 }
 }  // namespace
@@ -181,8 +182,9 @@ std::vector<StagedQuery::Tally> insert_counted(Connection& connection, const std
     // Without a fence, SQLite may merge two stages and test their conditions in any order.
     const bool changes_rows =
         !condition.empty() || !stage.join.empty() || !stage.rest.empty() || stage.distinct;
+    const bool is_fenced = changes_rows || query.feeds_a_computation(index);
     return query.select(index, condition) +
-           std::string(changes_rows && !stage.limit ? dialect().fence() : "");
+           std::string(is_fenced && !stage.limit ? dialect().traits.fence : "");
   });
   Statement(connection, fmt::format("INSERT INTO {} {}", table, sql)).step();
   return tallies;

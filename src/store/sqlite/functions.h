@@ -1,8 +1,8 @@
 #pragma once
 
-#include "expr/expr.h"
 #include "store/sqlite/connection.h"
 #include "store/staged_query.h"
+#include "types/expr/expr.h"
 
 namespace elek::sqlite {
 

@@ -4,13 +4,16 @@
 #include <fmt/ranges.h>
 
 #include <map>
+#include <numeric>
 
 #include "base/error.h"
+#include "base/io/file.h"
 #include "base/text.h"
 #include "store/sqlite/connection.h"
 #include "store/sqlite/dialect.h"
 #include "store/sqlite/functions.h"
 #include "store/sqlite/guarded_query.h"
+#include "store/sqlite/rebuild.h"
 #include "store/sqlite/table.h"
 #include "store/sqlite/values.h"
 
@@ -72,6 +75,12 @@ class SqliteTransaction final : public Transaction {
                                         placeholders(columns.size()));
     for (; !values.empty(); values = values.subspan(columns.size()))
       run(sql, values.first(columns.size()), {});
+  }
+
+  std::vector<std::int64_t> reserve_ids(std::string_view table, std::size_t count) override {
+    std::vector<std::int64_t> ids(count);
+    std::ranges::iota(ids, integer(fmt::format("SELECT max(id) FROM {}", table)) + 1);
+    return ids;
   }
 
   std::expected<void, std::string> run_guarded(std::string_view sql, Micros time_limit,
@@ -153,6 +162,10 @@ class SqliteTransaction final : public Transaction {
     execute(create_table_sql(dialect().table(table), layout));
   }
 
+  void rebuild_table(std::string_view table, const RowLayout& layout) override {
+    sqlite::rebuild_table(*this, table, layout);
+  }
+
   void create_index(std::string_view table, std::span<const Column> columns) override {
     // The key is an index on its first column.
     if (columns.size() == 1 && integer("SELECT count(*) FROM pragma_table_info(?) WHERE pk = 1 AND name = ?",
@@ -172,6 +185,13 @@ class SqliteTransaction final : public Transaction {
     return open_table(usable(), dialect().table(table), layout);
   }
 
+  // Not on the store's own file, as closing that would end SQLite's locks.
+  bool try_lock_exports() override {
+    const std::string path = sqlite3_db_filename(connection_.handle(), "main") + std::string("-exports");
+    exports_lock_ = File::try_lock(path);
+    return exports_lock_.has_value();
+  }
+
   void commit() override {
     usable().execute(brackets_.commit);
     committed_ = true;
@@ -188,6 +208,7 @@ class SqliteTransaction final : public Transaction {
   StatementCache& cache_;
   Brackets brackets_;
   bool committed_ = false;
+  std::optional<File> exports_lock_;
 };
 
 class SqliteStore final : public Store {
@@ -203,6 +224,7 @@ class SqliteStore final : public Store {
                     resources.sixteenths(2) / kibibyte, 64 * mebibyte));
     // Purged bytes must not linger in free pages.
     connection_.execute("PRAGMA secure_delete = ON");
+    connection_.execute("PRAGMA foreign_keys = ON");
     add_functions(connection_);
     if (access == StoreAccess::write && !path.empty()) connection_.use_write_ahead_log();
     // Closing the connection rolls this back.
@@ -211,6 +233,13 @@ class SqliteStore final : public Store {
 
   std::unique_ptr<Transaction> write() override { return begin(writing); }
   std::unique_ptr<Transaction> read() override { return begin(reading); }
+
+  // Other programs, and rows that moved between pages, may have left copies that secure_delete never saw.
+  bool release_deleted() override {
+    connection_.execute("VACUUM");
+    return sqlite3_wal_checkpoint_v2(connection_.handle(), nullptr, SQLITE_CHECKPOINT_TRUNCATE, nullptr,
+                                     nullptr) == SQLITE_OK;
+  }
 
  private:
   std::unique_ptr<Transaction> begin(Brackets brackets) {

@@ -6,10 +6,10 @@
 #include <algorithm>
 #include <ranges>
 
-#include "schema/packing.h"
 #include "store/sqlite/dialect.h"
 #include "store/sqlite/values.h"
 #include "store/table_sql.h"
+#include "types/packing.h"
 
 namespace elek::sqlite {
 namespace {
@@ -75,7 +75,7 @@ class Table final : public TableRows {
                            fmt::join(tuples, ", "));
       });
       for (std::size_t index = 0; index < count; ++index) bind_row(insert, index * width_, rows[index]);
-      insert.step();
+      write(insert, count);
       rows = rows.subspan(count);
     }
   }
@@ -90,20 +90,31 @@ class Table final : public TableRows {
                            changes, width_ - 1, width_, key_condition("="));
       });
       bind_row(update, 0, row);
-      update.step();
+      write(update, 1);
     }
   }
 
   void remove(std::span<const std::string_view> keys) override {
-    for (const std::string_view key : keys) {
-      Statement& removal = statement(
-          delete_, [&] { return fmt::format("DELETE FROM {} WHERE {}", table_, key_condition("=")); });
-      bind_packed(removal, 0, key, layout_.key());
-      removal.step();
-    }
+    for (const std::string_view key : keys) write(removal_of(key), 1);
+  }
+
+  void remove_all(std::span<const std::string_view> keys) override {
+    for (const std::string_view key : keys) removal_of(key).step();
   }
 
  private:
+  Statement& removal_of(std::string_view key) {
+    Statement& removal = statement(
+        delete_, [&] { return fmt::format("DELETE FROM {} WHERE {}", table_, key_condition("=")); });
+    bind_packed(removal, 0, key, layout_.key());
+    return removal;
+  }
+
+  void write(Statement& change, std::size_t rows) {
+    change.step();
+    require_all_written(sqlite3_changes64(connection_.handle()), rows);
+  }
+
   Statement& statement(std::optional<Statement>& kept, const auto& sql) {
     return kept ? *kept : kept.emplace(connection_, sql());
   }

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "base/calendar.h"
+#include "base/time/calendar.h"
 #include "base/unicode.h"
 
 namespace elek::sqlite {

@@ -8,9 +8,9 @@
 #include <optional>
 #include <string>
 
-#include "schema/type.h"
 #include "store/cells.h"
 #include "store/sql.h"
+#include "types/type.h"
 
 namespace elek::sqlite {
 

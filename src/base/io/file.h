@@ -1,0 +1,50 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <functional>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+
+namespace elek {
+
+// An open file. Reads and writes name their offset, so threads may share one.
+class File {
+ public:
+  // A file that is missing or forbidden is an Error of kind `input`; a failing disk is `unavailable`.
+  static File open(const std::filesystem::path& path);
+  // A new, empty file. `name` is what messages call it.
+  static File create(const std::filesystem::path& path, std::string name);
+  // Makes the file if need be, and holds its lock. Nothing if another has that.
+  static std::optional<File> try_lock(const std::filesystem::path& path);
+  // A nameless file in TMPDIR, which vanishes with the process however that ends.
+  static File temporary();
+  // A temporary file with everything that a pipe holds, so that it can be read more than once.
+  static File copy_of_stream(int descriptor);
+
+  File(File&& other) noexcept;
+  File& operator=(File&& other) noexcept;
+  ~File();
+
+  // Fills `out` unless the file ends first, and returns the number of bytes read.
+  [[nodiscard]] std::size_t read(std::uint64_t offset, std::span<char> out) const;
+  void write(std::uint64_t offset, std::string_view bytes) const;
+  [[nodiscard]] std::uint64_t size() const;
+  [[nodiscard]] int descriptor() const { return descriptor_; }
+  [[nodiscard]] File duplicate() const;
+
+ private:
+  File(int descriptor, std::string name) : descriptor_(descriptor), name_(std::move(name)) {}
+
+  int descriptor_;
+  std::string name_;
+};
+
+// A 128-bit hash of the file's bytes, in hex.
+std::string digest(const File& file);
+// The same of all that `read` gives, up to the first time that it gives nothing.
+std::string digest(const std::function<std::size_t(std::span<char>)>& read);
+
+}  // namespace elek

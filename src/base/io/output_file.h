@@ -1,0 +1,35 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <string>
+#include <string_view>
+#include "base/io/file.h"
+
+namespace elek {
+
+// A file that appears whole or not at all: it is written under another name, and renamed at the end.
+class OutputFile {
+ public:
+  explicit OutputFile(std::filesystem::path path);
+  OutputFile(const OutputFile&) = delete;
+  OutputFile& operator=(const OutputFile&) = delete;
+  ~OutputFile();
+
+  void write(std::string_view bytes);
+  void finish();
+  [[nodiscard]] std::uint64_t size() const { return written_ + pending_.size(); }
+
+ private:
+  void flush();
+
+  std::filesystem::path path_;
+  std::filesystem::path draft_;
+  File file_;
+  std::string pending_;
+  std::uint64_t written_ = 0;
+};
+
+void write_file(const std::filesystem::path& path, std::string_view content);
+
+}  // namespace elek

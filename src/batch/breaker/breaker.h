@@ -1,0 +1,34 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "batch/apply/merged.h"
+#include "batch/judging/batch_judge.h"
+#include "ledger/batches.h"
+#include "spec/pipeline.h"
+
+namespace elek {
+
+// Decides whether a batch is too wrong as a whole. It sees the rows as they are judged, and is then asked
+// at three points. A released batch is asked about too, and goes in whatever the answer.
+class Breaker : public ChunkSink {
+ public:
+  virtual std::optional<Hold> after_judging(const std::string& /*batch*/, const Judgement& /*judgement*/) {
+    return std::nullopt;
+  }
+  virtual std::optional<Hold> before_merging(LedgerPort& /*ledger*/, const ledger::Batch& /*batch*/) {
+    return std::nullopt;
+  }
+  virtual std::optional<Hold> after_merging(const std::string& batch, const Merged& merged) = 0;
+};
+
+// Whether a share is over its limit, and has enough rows to count.
+bool exceeds(std::int64_t part, std::int64_t whole, double limit, std::int64_t min_rows);
+
+// The hold that a batch with these counts has earned, if any. `replaceable` is the number of stored
+// rows that it could have deleted.
+std::optional<Hold> trip_breaker(const TableSettings& table, const std::string& batch, const Counts& counts,
+                                 const ReasonTally& reasons, std::int64_t replaceable);
+
+}  // namespace elek

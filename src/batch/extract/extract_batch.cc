@@ -1,0 +1,126 @@
+#include "batch/extract/extract_batch.h"
+
+#include <fmt/format.h>
+
+#include <ranges>
+#include "base/hash.h"
+#include "batch/breaker/batch_breaker.h"
+#include "batch/extract/judged_rows.h"
+#include "ledger/audit/changes.h"
+#include "ledger/positions/files.h"
+#include "ledger/tombstone_log.h"
+#include "read/extract/extract_reader.h"
+#include "types/line.h"
+
+namespace elek {
+
+ExtractStart ExtractStart::read(LedgerPort& ledger, std::int64_t table_id) {
+  ExtractStart start{ledger::read_position(ledger, table_id)};
+  for (ledger::Batch& batch : ledger::stopped_batches(ledger, table_id)) start.stopped = std::move(batch);
+  return start;
+}
+
+bool ExtractStart::is_same(const ExtractStart& other) const {
+  const auto id_of = [](const ledger::Batch& batch) { return batch.id; };
+  return position.batches == other.position.batches &&
+         stopped.transform(id_of) == other.stopped.transform(id_of);
+}
+
+std::unique_ptr<Reader> open_extract(const Extract& extract, const Destination& to) {
+  return open_extract(extract, *to.table.input.flattener, to.table.input.sent.columns(),
+                      to.session.resources);
+}
+
+ExtractBatch::ExtractBatch(Destination to, BatchKind kind, const std::string& name, ExtractStart start,
+                           Extracted extracted)
+    : to_(to), start_(std::move(start)), extracted_(std::move(extracted)) {
+  if (extracted_.times.empty()) extracted_.times = {{0, now()}};
+  entry = {.table_id = to.table.entry.id,
+           .name = kind == BatchKind::file ? name : fmt::format("{}@{}", name, start_.position.batches + 1),
+           .arrival = to.table.wall(extracted_.times.front().second),
+           .covers_until = to.table.wall(extracted_.times.back().second),
+           .digest = extracted_.digest.empty() ? fmt::format("{:016x}", extracted_.rows->size().sum +
+                                                                            static_cast<std::uint64_t>(now()))
+                                               : extracted_.digest,
+           .kind = kind};
+  if (start_.stopped && start_.stopped->digest == entry.digest) entry.name = start_.stopped->name;
+  scope.rereads =
+      extracted_.rereads && !ledger::batches_with_entries(*to.store.read(), entry.table_id).empty();
+  breaker = std::make_unique<BatchBreaker>(to.table.settings, scope, to.session.resources,
+                                           !extracted_.is_whole || scope.rereads);
+  if (extracted_.times.size() > 1) {
+    scope.arrival_of = [this](std::int64_t line) { return to_.table.wall(instant_of(line)); };
+    scope.on_kept = [this](std::int64_t line, Fate) { envelopes_.push_back({line, instant_of(line)}); };
+  }
+  if (to.table.settings.merge.replace == Replace::none && (extracted_.sweeps || !extracted_.removals.empty()))
+    scope.sweep = std::bind_front(&ExtractBatch::sweep, this);
+}
+
+void ExtractBatch::sweep(LedgerPort& ledger, std::vector<std::string_view>& keys) const {
+  std::erase_if(keys, [&](std::string_view key) {
+    return !extracted_.sweeps && !std::ranges::binary_search(extracted_.removals, hash_of(key));
+  });
+  if (extracted_.version.empty()) return;
+  std::vector<std::int64_t> hashes(keys.size());
+  std::ranges::transform(keys, hashes.begin(), ledger::TombstoneLog::key_hash);
+  ledger::KeyPositions versions = ledger::read_key_positions(ledger, entry.table_id, hashes);
+  std::erase_if(keys, [&](std::string_view key) {
+    return versions[ledger::TombstoneLog::key_hash(key)] == extracted_.version;
+  });
+}
+
+Micros ExtractBatch::instant_of(std::int64_t line) const {
+  const auto& times = extracted_.times;
+  return std::prev(std::ranges::upper_bound(times.begin() + 1, times.end(), record_line(line), {},
+                                            [](const auto& time) { return time.first; }))
+      ->second;
+}
+
+std::optional<Judgement> ExtractBatch::read(const BatchJudge& judge, ChunkSink& sink) {
+  if (is_given_up_) return std::nullopt;
+  if (!extracted_.gap.empty())
+    return Judgement{.hold = Hold{Cause::gap, extracted_.gap, entry.name}, .readable = false};
+  if (!extracted_.version.empty() && !extracted_.sweeps && keys_of_version_.empty())
+    judge_each(to_, *extracted_.rows, {}, [&](const JudgedRow& row) {
+      if (!row.key.empty()) keys_of_version_.push_back(ledger::TombstoneLog::key_hash(row.key));
+    });
+  BatchMetrics::Earlier earlier{static_cast<double>(to_.table.settings.breaker.min_rows)};
+  return judge.judge_rows(*open_extract(*extracted_.rows, to_), entry.name, extracted_.rows->size().bytes,
+                          sink, extracted_.is_whole ? nullptr : &earlier);
+}
+
+bool ExtractBatch::claim(LedgerPort& ledger) {
+  envelopes_.clear();
+  const ExtractStart found = ExtractStart::read(ledger, entry.table_id);
+  is_given_up_ = !found.is_same(start_);
+  if (is_given_up_) return false;
+  if (entry.kind == BatchKind::file) {
+    entry.file_id = ledger::file_position(ledger, entry.table_id, entry.name).id;
+    if (entry.file_id == 0) entry.file_id = ledger::add_file(ledger, entry.table_id, entry.name);
+  }
+  ledger::open_batch(ledger, found.stopped ? found.stopped->id : 0,
+                     found.stopped ? found.stopped->digest : "", to_.run_id, entry);
+  return true;
+}
+
+bool ExtractBatch::stop(LedgerPort& ledger) {
+  // It takes a stopped batch's place only by passing.
+  is_given_up_ = start_.stopped && start_.stopped->id != entry.id;
+  if (!is_given_up_) keep_extract(ledger, to_.table.input.protection, entry.id, extracted_);
+  return !is_given_up_;
+}
+
+void ExtractBatch::advance(LedgerPort& ledger, const Merged& /*merged*/) {
+  ledger::add_envelopes(ledger, entry, envelopes_);
+  for (const auto some : std::views::chunk(keys_of_version_, 10'000)) {
+    ledger::KeyPositions versions;
+    for (const std::int64_t key : some) versions[key] = extracted_.version;
+    ledger::write_key_positions(ledger, entry.table_id, versions);
+  }
+  if (entry.halted_at) return keep_extract(ledger, to_.table.input.protection, entry.id, extracted_);
+  ledger::move_position(ledger, entry.table_id, extracted_.next);
+  if (entry.kind == BatchKind::file) ledger::settle_file(ledger, entry, "");
+  ledger::note_arrival(ledger, to_.table.settings.subject.target, entry.covers_until);
+}
+
+}  // namespace elek

@@ -1,0 +1,45 @@
+#pragma once
+
+#include "batch/extract/kept_extract.h"
+#include "batch/source.h"
+#include "ledger/envelopes.h"
+
+namespace elek {
+
+// What the ledger had of a table before its source was read.
+struct ExtractStart {
+  ledger::SourcePosition position;
+  std::optional<ledger::Batch> stopped;
+
+  static ExtractStart read(LedgerPort& ledger, std::int64_t table_id);
+  // Whether no batch has been settled or stopped between the two.
+  [[nodiscard]] bool is_same(const ExtractStart& other) const;
+};
+
+// It commits only if the table still stands at its start. Under the kind `file`, extracts are versions of one
+// name.
+class ExtractBatch final : public PendingBatch {
+ public:
+  ExtractBatch(Destination to, BatchKind kind, const std::string& name, ExtractStart start,
+               Extracted extracted);
+
+  std::optional<Judgement> read(const BatchJudge& judge, ChunkSink& sink) override;
+  bool claim(LedgerPort& ledger) override;
+  void advance(LedgerPort& ledger, const Merged& merged) override;
+  bool stop(LedgerPort& ledger) override;
+
+ private:
+  [[nodiscard]] Micros instant_of(std::int64_t line) const;
+  void sweep(LedgerPort& ledger, std::vector<std::string_view>& keys) const;
+
+  Destination to_;
+  ExtractStart start_;
+  Extracted extracted_;
+  std::vector<ledger::Envelope> envelopes_;
+  std::vector<std::int64_t> keys_of_version_;
+  bool is_given_up_ = false;
+};
+
+std::unique_ptr<Reader> open_extract(const Extract& extract, const Destination& to);
+
+}  // namespace elek

@@ -1,0 +1,95 @@
+#include "batch/extract/kept_extract.h"
+
+#include <nlohmann/json.hpp>
+
+#include "base/interrupt.h"
+#include "read/extract/cell_speller.h"
+
+namespace elek {
+
+void to_json(nlohmann::json& json, const Extract::Column& column) {
+  json = {column.name, column.spelling, column.is_array, column.decimals};
+}
+
+void from_json(const nlohmann::json& json, Extract::Column& column) {
+  column = {json[0], json[1], json[2], json[3]};
+}
+
+std::string seal_state(const Protection& protection, const nlohmann::json& state) {
+  std::string bytes;
+  nlohmann::json::to_cbor(state, bytes);
+  return protection.seal(bytes);
+}
+
+nlohmann::json open_state(const Protection& protection, std::string_view sealed) {
+  return sealed.empty() ? nlohmann::json::object() : nlohmann::json::from_cbor(protection.open(sealed));
+}
+
+void keep_extract(LedgerPort& ledger, const Protection& protection, std::int64_t batch_id,
+                  const Extracted& extracted) {
+  if (ledger::read_kept(ledger, batch_id)) return;
+  const nlohmann::json description{{"columns", extracted.rows->columns},
+                                   {"times", extracted.times},
+                                   {"is_whole", extracted.is_whole},
+                                   {"sweeps", extracted.sweeps},
+                                   {"removals", extracted.removals},
+                                   {"rereads", extracted.rereads},
+                                   {"gap", extracted.gap},
+                                   {"version", extracted.version}};
+  ledger::add_kept(ledger, batch_id, {seal_state(protection, description), extracted.next});
+  Buffer block;
+  std::int64_t part = 0;
+  for (std::uint64_t offset = 0; extracted.rows->read(offset, block, mebibyte / 2, mebibyte);
+       stop_if_interrupted())
+    ledger::write_kept_part(ledger, batch_id, part++, protection.seal(block.view()));
+}
+
+std::optional<Extracted> read_kept_extract(LedgerPort& ledger, const Protection& protection,
+                                           const ledger::Batch& batch) {
+  const std::optional<ledger::Kept> kept = ledger::read_kept(ledger, batch.id);
+  if (!kept) return std::nullopt;
+  const nlohmann::json description = open_state(protection, kept->description);
+  const auto rows = std::make_shared<Extract>(description["columns"].get<std::vector<Extract::Column>>());
+  for (std::int64_t part = 0; const auto sealed = ledger::read_kept_part(ledger, batch.id, part); ++part) {
+    const std::string block = protection.open(*sealed);
+    for (std::string_view rest = block; !rest.empty();) rows->add(Extract::take(rest));
+  }
+  return Extracted{rows,
+                   kept->next,
+                   description["times"],
+                   description["is_whole"],
+                   description["sweeps"],
+                   description["removals"],
+                   description["rereads"],
+                   batch.digest,
+                   description["gap"],
+                   description["version"]};
+}
+
+std::int64_t erase_kept_rows(LedgerPort& ledger, const Input& input, const ledger::Batch& batch,
+                             const std::function<bool(const std::string&)>& picks) {
+  const std::optional<ledger::Kept> kept = ledger::read_kept(ledger, batch.id);
+  if (!kept) return 0;
+  const std::vector<Extract::Column> columns = open_state(input.protection, kept->description)["columns"];
+  const CellSpeller speller(columns, *input.flattener, input.sent.columns());
+  std::int64_t erased = 0;
+  for (std::int64_t part = 0; const auto sealed = ledger::read_kept_part(ledger, batch.id, part); ++part) {
+    const std::string block = input.protection.open(*sealed);
+    Buffer rest_of_it;
+    for (std::string_view rest = block; !rest.empty();) {
+      Extract::Row row = Extract::take(rest);
+      std::string json(columns.empty() ? row.cells : "");
+      if (!columns.empty()) speller.render(row, json);
+      if (row.op != Extract::Op::passed_over && picks(json)) {
+        row = {row.line, Extract::Op::passed_over};
+        ++erased;
+      }
+      Extract::append(rest_of_it, row);
+    }
+    if (rest_of_it.view() != block)
+      ledger::write_kept_part(ledger, batch.id, part, input.protection.seal(rest_of_it.view()));
+  }
+  return erased;
+}
+
+}  // namespace elek

@@ -1,0 +1,43 @@
+// A stopped extract stays in the store, so that whatever is decided about it acts on exactly its rows.
+#pragma once
+
+#include <nlohmann/json_fwd.hpp>
+
+#include "ledger/positions/extracts.h"
+#include "read/extract/extract.h"
+#include "spec/input.h"
+
+namespace elek {
+
+// An extract with all that its batch needs.
+struct Extracted {
+  std::shared_ptr<const Extract> rows = std::make_shared<Extract>();
+  std::optional<ledger::SourcePlace> next;             // none if it moves no position
+  std::vector<std::pair<std::int64_t, Micros>> times;  // the instant of the rows from each line on
+  bool is_whole = false;                               // it is all that the source has
+  bool sweeps = false;                                 // so a key that it lacks is deleted
+  std::vector<std::uint64_t> removals;                 // or else those with these hashes, which rise
+  bool rereads = false;                                // earlier batches may have had its rows
+  std::string digest;
+  std::string gap;  // why there are no rows, and the table must stop
+  // Of a table that comes anew in several extracts. The last one sweeps, and spares the keys of the others.
+  std::string version;
+};
+
+void keep_extract(LedgerPort& ledger, const Protection& protection, std::int64_t batch_id,
+                  const Extracted& extracted);
+// Nothing if the batch is no stopped extract.
+std::optional<Extracted> read_kept_extract(LedgerPort& ledger, const Protection& protection,
+                                           const ledger::Batch& batch);
+// Takes the cells from each row that the function picks, by its JSON. Returns how many it has picked.
+std::int64_t erase_kept_rows(LedgerPort& ledger, const Input& input, const ledger::Batch& batch,
+                             const std::function<bool(const std::string&)>& picks);
+
+void to_json(nlohmann::json& json, const Extract::Column& column);
+void from_json(const nlohmann::json& json, Extract::Column& column);
+
+// A feed's state as the ledger keeps it. An empty one is an empty object.
+std::string seal_state(const Protection& protection, const nlohmann::json& state);
+nlohmann::json open_state(const Protection& protection, std::string_view sealed);
+
+}  // namespace elek

@@ -1,0 +1,213 @@
+#include "batch/extract/unchanged_values.h"
+
+#include <ranges>
+
+#include "batch/extract/judged_rows.h"
+#include "merge/sort/key_groups.h"
+#include "read/extract/cell_speller.h"
+#include "types/packing.h"
+
+namespace elek {
+namespace {
+
+// Three steps, each in bounded memory: rows are sorted by key, each learns where its predecessor is, and they
+// are written again in their order.
+class UnchangedValues {
+ public:
+  UnchangedValues(const Destination& to, const Extract& extract) : to_(to), extract_(extract) {}
+
+  std::shared_ptr<const Extract> fill() {
+    sort_by_key();
+    const auto transaction = to_.store.read();
+    const auto rows = transaction->rows_of(to_.table.settings.subject.target, layout_);
+    by_key_.read(0, [&](std::span<const ByKey::Group> groups) { link(groups, *rows); });
+    return write();
+  }
+
+ private:
+  using Place = QuarantinedRows::Place;
+  // With the batch 0 for a row of the extract. An entry has its cells as its content.
+  struct Change {
+    Place place;
+    bool needs_values;
+  };
+  using ByKey = KeyGroups<Change>;
+  static constexpr std::uint64_t nowhere = ~std::uint64_t{0};
+
+  void sort_by_key() {
+    const QuarantinedRows kept(*to_.store.read(), to_.table);
+    judge_each(to_, kept.rows, {}, [&](const JudgedRow& row) {
+      if (!row.key.empty()) by_key_.add({kept.place_of(row)}, row.key, row.cells);
+    });
+    // A row that moves has no cells but its key, and the next one asks for its values.
+    Buffer block;
+    std::string_view rest;
+    std::uint64_t offset = 0;
+    judge_each(to_, extract_, {}, [&](const JudgedRow& row) {
+      Extract::Row source{-1};
+      while (source.line < row.line) {
+        if (rest.empty() && extract_.read(offset, block, 64 * kibibyte, mebibyte)) rest = block.view();
+        source = Extract::take(rest);
+      }
+      if (!row.key.empty())
+        by_key_.add(
+            {{0, row.line}, source.op == Extract::Op::move || row.cells.contains(CellLine::unchanged)},
+            row.key);
+    });
+  }
+
+  // Whether another column is computed from the value as it was sent, which the table does not have.
+  [[nodiscard]] bool is_needed_as_sent(std::size_t column) const {
+    const auto reads_it = [&](const ComputedColumn& other) {
+      return other.column != column && std::ranges::contains(other.value.columns(), column);
+    };
+    return std::ranges::any_of(input_.shaping.cleaned, reads_it) ||
+           (input_.protection.covers(column) && std::ranges::any_of(input_.shaping.derived, reads_it));
+  }
+
+  void add_stored_cell(std::size_t column, std::span<const Value> values) {
+    const auto slot = std::ranges::find(layout_.slots(), column, [&](const RowLayout::Slot& each) {
+      return input_.protection.in_contract(each.source);
+    });
+    const Value value = slot != layout_.slots().end()
+                            ? values[static_cast<std::size_t>(slot - layout_.slots().begin())]
+                            : Value{};
+    const bool has_changed = input_.protection.covers(column) ||
+                             std::ranges::contains(input_.shaping.cleaned, column, &ComputedColumn::column);
+    if ((has_changed && is_needed_as_sent(column)) || (value.is_null() && !input_.protection.drops(column)))
+      return line_.add_escaped(CellLine::unchanged);
+    line_.add(value.is_null() ? "" : to_text(value, slot->column.type), has_changed ? CellLine::carried : "");
+  }
+
+  // Each keeps a predecessor that is not in the extract, with the extract's columns.
+  std::uint64_t keep_stored(std::string_view packed) {
+    layout_.unpack_row(packed, values_);
+    line_.clear();
+    for (const std::size_t target : speller_.targets)
+      target == ColumnNames::none ? line_.add_escaped(CellLine::null) : add_stored_cell(target, values_);
+    return earlier_.add({earlier_.size().last_line + 1, Extract::Op::put, line_.view()});
+  }
+
+  std::uint64_t keep_entry(std::string_view cells) {
+    CellLine::split(cells, cells_);
+    line_.clear();
+    for (const std::size_t target : speller_.targets)
+      line_.add_escaped(target == ColumnNames::none ? CellLine::null
+                        : target < cells_.size()    ? cells_[target]
+                                                    : CellLine::unchanged);
+    return earlier_.add({earlier_.size().last_line + 1, Extract::Op::put, line_.view()});
+  }
+
+  // For each line, `links_` has its predecessor and then where the row was written. One in `earlier_` is
+  // twice its offset there, and one in the extract twice its line plus 1.
+  [[nodiscard]] std::uint64_t link_at(std::int64_t line) const {
+    return static_cast<std::uint64_t>(line - extract_.size().first_line) * sizeof(std::uint64_t);
+  }
+  void set_link(std::int64_t line, std::uint64_t link) {
+    link = ~link;  // so that what was never set reads as nowhere
+    links_.write(link_at(line), {reinterpret_cast<const char*>(&link), sizeof link});
+  }
+  [[nodiscard]] std::uint64_t link_of(std::int64_t line) const {
+    std::array<char, sizeof(std::uint64_t)> bytes{};
+    std::ignore = links_.read(link_at(line), bytes);
+    return ~load<std::uint64_t>(bytes.data());
+  }
+
+  void link(std::span<const ByKey::Group> groups, TableRows& rows) {
+    struct Sought {
+      std::int64_t line;
+      const ByKey::Item* entry;
+      bool is_linked = false;
+    };
+    std::vector<Sought> sought;
+    std::vector<std::string_view> keys;
+    for (const auto& [key, items] : groups) {
+      const ByKey::Item* before = nullptr;
+      for (const ByKey::Item& item : items) {
+        const ByKey::Item* last = std::exchange(before, &item);
+        if (!item.label.needs_values) continue;
+        if (last != nullptr && last->label.place.batch == 0) {
+          set_link(item.label.place.line, (2 * static_cast<std::uint64_t>(last->label.place.line)) + 1);
+        } else {
+          sought.push_back({item.label.place.line, last});
+          keys.push_back(key);
+        }
+      }
+    }
+    rows.lookup(keys, [&](std::size_t index, const StoredRow& row) {
+      Sought& each = sought[index];
+      each.is_linked = each.entry == nullptr || each.entry->label.place < Place{row.batch, row.line};
+      if (each.is_linked) set_link(each.line, 2 * keep_stored(row.packed));
+    });
+    for (const auto [each, key] : std::views::zip(sought, keys))
+      if (!each.is_linked && each.entry != nullptr)
+        set_link(each.line, 2 * keep_entry(each.entry->row.substr(key.size())));
+  }
+
+  // Empty if there is none.
+  std::string predecessor_of(std::int64_t line, const Extract& filled) {
+    const std::uint64_t link = link_of(line);
+    if (link == nowhere) return "";
+    const Extract::Row row = link % 2 == 0 ? earlier_.at(link / 2, spare_)
+                                           : filled.at(link_of(static_cast<std::int64_t>(link / 2)), spare_);
+    return std::string(row.op == Extract::Op::put ? row.cells : "");
+  }
+
+  void fill_line(std::string_view cells, std::string_view predecessor) {
+    std::vector<std::string_view> known;
+    if (!predecessor.empty()) CellLine::split(predecessor, known);
+    CellLine::split(cells, cells_);
+    line_.clear();
+    for (std::size_t index = 0; index < cells_.size(); ++index) {
+      const std::string_view cell =
+          cells_[index] == CellLine::unchanged && index < known.size() ? known[index] : cells_[index];
+      if (cell != CellLine::unchanged) {
+        line_.add_escaped(cell);
+      } else {
+        line_.add(
+            "was left out of this change, and elek does not have the value; give the source table REPLICA "
+            "IDENTITY FULL",
+            CellLine::unreadable);
+      }
+    }
+  }
+
+  std::shared_ptr<const Extract> write() {
+    const auto filled = std::make_shared<Extract>(extract_.columns);
+    std::optional<std::string> moved;
+    extract_.for_each([&](Extract::Row row) {
+      const std::optional<std::string> before_the_move = std::exchange(moved, std::nullopt);
+      if (row.op == Extract::Op::move) moved = predecessor_of(row.line, *filled);
+      if (row.op == Extract::Op::put && row.cells.contains(CellLine::unchanged)) {
+        fill_line(row.cells, before_the_move ? *before_the_move : predecessor_of(row.line, *filled));
+        row.cells = line_.view();
+      }
+      set_link(row.line, filled->add(row));
+    });
+    return filled;
+  }
+
+  const Destination& to_;
+  const Extract& extract_;
+  const Input& input_ = to_.table.input;
+  const RowLayout& layout_ = to_.table.layout;
+  CellSpeller speller_{extract_.columns, *input_.flattener, input_.sent.columns()};
+  ByKey by_key_{to_.session.resources.sixteenths(4)};
+  Extract earlier_;
+  File links_ = File::temporary();
+
+  // Kept only for their memory.
+  CellLine line_;
+  std::vector<std::string_view> cells_;
+  std::vector<Value> values_;
+  Buffer spare_;
+};
+
+}  // namespace
+
+std::shared_ptr<const Extract> fill_unchanged_values(const Destination& to,
+                                                     std::shared_ptr<const Extract> extract) {
+  return extract->size().lacks_values ? UnchangedValues(to, *extract).fill() : std::move(extract);
+}
+
+}  // namespace elek

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include <set>
+#include "base/time/calendar.h"
+
+namespace elek {
+
+// A moment as the user gave it: with an offset, or on the wall clock.
+struct Boundary {
+  Micros moment;
+  bool is_instant;
+};
+
+// The dates of the batches to load. The end is excluded.
+struct Interval {
+  std::optional<Boundary> from;
+  std::optional<Boundary> to;
+  std::set<std::string> names;  // unless it is empty, only these batches
+
+  [[nodiscard]] bool given() const { return from || to; }
+};
+
+}  // namespace elek

@@ -1,0 +1,263 @@
+#include "batch/judging/batch_judge.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+
+#include "base/parallel.h"
+#include "base/text.h"
+#include "base/unicode.h"
+#include "judge/protect.h"
+#include "types/line.h"
+
+namespace elek {
+namespace {
+
+std::string list_of(std::span<const std::string> names) {
+  std::string list;
+  for (const std::string& name : names.first(std::min<std::size_t>(names.size(), 10)))
+    list += (list.empty() ? "" : ", ") + in_quotes(name);
+  return names.size() > 10 ? fmt::format("{} and {} more", list, names.size() - 10) : list;
+}
+
+// A key of JSON may be data, such as an address or a number.
+std::string list_unknown(const Input& input, std::vector<std::string> names) {
+  for (std::string& name : names)
+    if (input.protection && (name.contains('@') || std::ranges::count_if(name, is_digit) > 4))
+      name = "(masked)";
+  return list_of(names);
+}
+
+std::string describe_absent_columns(const Input& input, const Outline& outline,
+                                    std::span<const std::string> required, bool none_found) {
+  std::string message =
+      none_found
+          ? "none of the contract's columns was found, such as " + in_quotes(input.flattener->names().name(0))
+          : fmt::format("the required {} {} missing", list_of(required), required.size() == 1 ? "is" : "are");
+  // What was taken for its header may be someone's row.
+  if (!outline.unknown.empty() && !(none_found && input.protection))
+    message += fmt::format("; the {} has {}; {}", outline.noun, list_unknown(input, outline.unknown),
+                           std::ranges::all_of(outline.unknown, is_utf8)
+                               ? "if a column goes by another name, list that under the source's columns"
+                               : "set the source's encoding");
+  if (none_found && !outline.header.empty() && outline.header != header_of_plain_strings)
+    message += "; if it has no header, set the source's header to none";
+  if (none_found && outline.may_need_root)
+    message += "; if the rows lie under one of these keys, set the source's root";
+  return message;
+}
+
+}  // namespace
+
+struct BatchJudge::Pass {
+  BatchFacts batch;
+  std::uint64_t size;
+  BatchMetrics::Earlier* earlier = nullptr;
+  bool is_flat = false;  // its reader gives the contract's columns
+  std::string name{batch.name};
+  Flattener::Findings nested;
+  Judgement judgement;
+  Outline outline;
+  MarksSeen marks;
+  std::optional<std::string> cut_short;
+};
+
+BatchJudge::BatchJudge(const Input& input, std::string table, Session& session, ExternalValidator validator,
+                       const ForgottenValues* forgotten)
+    : input_(input),
+      table_(std::move(table)),
+      session_(session),
+      validator_(std::move(validator)),
+      forgotten_(forgotten),
+      row_judge_(input, false) {}
+
+void BatchJudge::read(Reader& reader, const RowJudge& judge, ChunkSink& sink, Pass& pass) const {
+  struct Slot {
+    Chunk chunk;
+    Verdict verdict;
+    Judgement counts;
+    Flattener::Findings nested;
+  };
+  const std::size_t workers = validator_ ? 1 : session_.resources.workers();
+  std::vector<Slot> slots(slots_for(workers));
+  BatchMetrics metrics(input_.sent, judge, session_.resources);
+  sink.begin();
+
+  const auto work = [&](std::size_t index, std::size_t worker) {
+    auto& [chunk, verdict, counts, nested] = slots[index];
+    reader.scan(chunk, worker);
+    nested = {};
+    if (!pass.is_flat) input_.flattener->flatten(chunk, nested);
+    judge.judge(chunk, verdict, pass.batch);
+    if (validator_) validator_(chunk, verdict);
+    metrics.work(chunk, verdict, index);
+    protect(input_, chunk);
+    if (forgotten_ != nullptr) forgotten_->mark(chunk, verdict);
+    counts = {.reasons = tally(verdict, chunk, pass.name)};
+    for (std::size_t row = 0; row < chunk.rows(); ++row) {
+      counts.quarantined += verdict.quarantined(row) ? 1 : 0;
+      counts.forgotten += verdict.forgotten(row) ? 1 : 0;
+      counts.unverified += verdict.deferred(row) ? 1 : 0;
+      counts.repaired += verdict.repaired(row) && !verdict.rejected(row) ? 1 : 0;
+    }
+    sink.work(chunk, verdict, index, worker);
+  };
+  const auto consume = [&](std::size_t index) {
+    const auto& [chunk, verdict, counts, nested] = slots[index];
+    pass.judgement.received += static_cast<std::int64_t>(chunk.rows());
+    pass.judgement.quarantined += counts.quarantined;
+    pass.judgement.unverified += counts.unverified;
+    pass.judgement.repaired += counts.repaired;
+    pass.judgement.reasons.add(counts.reasons);
+    pass.judgement.forgotten += counts.forgotten;
+    pass.nested.add(nested);
+    pass.marks |= verdict.marks;
+    if (chunk.cut_short)
+      pass.cut_short = fmt::format("the file ends without a line end in line {}, where {}",
+                                   record_line(chunk.origins.back().line), *chunk.cut_short);
+    metrics.consume(verdict, index);
+    sink.consume(index);
+    session_.observer.progress("reading", pass.name, chunk.file_position, pass.size);
+  };
+  run_stages(workers, {[&](std::size_t index) { return reader.cut(slots[index].chunk); }, work, consume,
+                       [&](std::size_t worker) { sink.tidy(worker); }});
+  pass.outline = reader.outline();
+  input_.flattener->amend(pass.outline, pass.nested);
+  pass.judgement.checks =
+      metrics.results(metrics.counts(), table_, pass.name, pass.judgement.received, pass.earlier);
+}
+
+std::optional<Hold> BatchJudge::judge_outline(const Outline& outline, const std::string& name,
+                                              std::vector<std::string>& warnings) const {
+  if (outline.fault) return Hold{Cause::schema, *outline.fault, name};
+  std::vector<std::string> required;
+  std::vector<std::string> optional;
+  std::vector<std::string> derived;
+  for (std::size_t column = 0; column < input_.labels.size(); ++column) {
+    const bool is_derived = input_.shaping.derivation_of(column) != nullptr;
+    if (outline.present[column] == is_derived)
+      (is_derived                            ? derived
+       : input_.sent.fields[column].required ? required
+                                             : optional)
+          .push_back(names().name(column));
+  }
+  const bool none_found =
+      required.size() + optional.size() + input_.shaping.derived.size() == input_.labels.size();
+  if (!required.empty() || none_found) {
+    return Hold{Cause::schema, describe_absent_columns(input_, outline, required, none_found), name};
+  }
+  const std::string unknown =
+      "columns that the contract does not know: " + list_unknown(input_, outline.unknown);
+  if (!outline.unknown.empty() && input_.hold_extra_columns)
+    return Hold{
+        Cause::schema,
+        fmt::format("the batch has {}; add them to the contract, or set extra_columns to warn", unknown),
+        name};
+  // These name the table, not the file, so that a sender's habit is told once.
+  if (!outline.unknown.empty()) warnings.push_back(fmt::format("{}: left out {}", table_, unknown));
+  if (!optional.empty() && outline.has_header)
+    warnings.push_back(
+        fmt::format("{}: a {} lacks {}, taken as null", table_, outline.noun, list_of(optional)));
+  if (!derived.empty() && outline.has_header)
+    warnings.push_back(fmt::format("{}: left out what a {} has under {}, which is derived", table_,
+                                   outline.noun, list_of(derived)));
+  if (outline.note)
+    warnings.push_back(fmt::format(
+        "{}: {}", table_,
+        outline.note->substr(0, input_.protection ? outline.note->find(", from \"") : std::string::npos)));
+  return std::nullopt;
+}
+
+Judgement BatchJudge::judge_again(Reader& reader, const BatchFacts& batch, bool marks_in_doubt,
+                                  ChunkSink& sink) const {
+  Pass pass{.batch = batch, .size = 0, .is_flat = true};
+  if (marks_in_doubt) {
+    read(reader, RowJudge(input_, true), sink, pass);
+  } else {
+    read(reader, row_judge_, sink, pass);
+  }
+  return std::move(pass.judgement);
+}
+
+Judgement BatchJudge::judge_file(const File& file, const BatchFacts& batch, ChunkSink& sink) const {
+  const std::string name(batch.name);
+  std::optional<Pass> pass(std::in_place, batch, file.size());
+  const ReadRequest request{file, name, input_.read, names(), session_.resources};
+  try {
+    read(*open_reader(request), row_judge_, sink, *pass);
+    // Only the whole file shows whether its 1.234 may be a thousand. This is rare, so it is read twice then.
+    const bool may_use_commas = pass->marks.comma || (pass->outline.semicolons && !pass->marks.point);
+    if (pass->marks.unsure_point && may_use_commas)
+      read(*open_reader(request), RowJudge(input_, true), sink, pass.emplace(batch, file.size()));
+    pass->judgement.marks_in_doubt = may_use_commas;
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::input) throw;
+    return {.hold = file_hold(error, name), .readable = false};
+  }
+  return conclude(*pass);
+}
+
+Judgement BatchJudge::judge_messages(Reader& reader, const std::string& name, ChunkSink& sink,
+                                     BatchMetrics::Earlier& earlier) const {
+  Pass pass{{name}, 0, &earlier};
+  read(reader, row_judge_, sink, pass);
+  pass.outline.present.assign(input_.labels.size(), true);
+  pass.outline.fault.reset();
+  return conclude(pass);
+}
+
+Judgement BatchJudge::judge_rows(Reader& reader, const std::string& name, std::uint64_t size, ChunkSink& sink,
+                                 BatchMetrics::Earlier* earlier) const {
+  Pass pass{{name}, size, earlier};
+  read(reader, row_judge_, sink, pass);
+  return conclude(pass);
+}
+
+Judgement BatchJudge::conclude(Pass& pass) const {
+  const std::string& name = pass.name;
+  Judgement judgement = std::move(pass.judgement);
+  judgement.header = input_.protection.seal(pass.outline.header);
+  if (pass.nested.empty_records != 0)
+    judgement.warnings.push_back(
+        empty_records_warning(input_, pass.earlier != nullptr ? table_ : name, pass.nested.empty_records));
+  judgement.ambiguous = pass.outline.fault.has_value();
+  judgement.hold = judge_outline(pass.outline, name, judgement.warnings);
+  if (!judgement.hold && pass.cut_short)
+    judgement.hold = {
+        Cause::file,
+        *pass.cut_short + "; it seems cut short, so have it sent again, or end the line if it is whole",
+        name};
+  if (judgement.hold) judgement.checks.clear();
+  if (!judgement.hold) judgement.hold = hold_for_checks(judgement.checks, name, judgement.reasons);
+  return judgement;
+}
+
+std::string empty_records_warning(const Input& input, const std::string& batch, std::int64_t records) {
+  return fmt::format("{}: {} no element in {}, and so no row", batch,
+                     counted(records, "record has", "records have"), input.flattener->unnest());
+}
+
+std::optional<Hold> hold_for_checks(std::span<const CheckResult> checks, const std::string& name,
+                                    const ReasonTally& reasons) {
+  const auto failed = std::ranges::find(checks, Outcome::fail, &CheckResult::outcome);
+  if (failed == checks.end()) return std::nullopt;
+  return Hold{Cause::check, fmt::format("the check {} failed: {}", failed->name, failed->message), name,
+              reasons};
+}
+
+Hold file_hold(const Error& fault, const std::string& name) { return {Cause::file, fault.describe(), name}; }
+
+void report_batch_checks(const std::vector<CheckResult>& results, Report& report) {
+  for (const CheckResult& result : results) {
+    const auto same = [&](const CheckResult& known) {
+      return known.name == result.name && known.on == result.on;
+    };
+    std::erase_if(report.checks,
+                  [&](const CheckResult& known) { return same(known) && known.outcome == Outcome::pass; });
+    if (result.outcome != Outcome::pass || std::ranges::none_of(report.checks, same))
+      report.checks.push_back(result);
+  }
+}
+
+}  // namespace elek

@@ -1,0 +1,49 @@
+#pragma once
+
+#include "batch/apply/column_limits.h"
+#include "batch/staged_batch.h"
+#include "ledger/tables.h"
+#include "spec/pipeline.h"
+
+namespace elek {
+
+// A table of the pipeline together with its entry in the ledger.
+struct LoadedTable {
+  const TableSettings& settings;
+  RowLayout layout;
+  ledger::Table entry;
+  ColumnLimits limits;
+  Input input = settings.input;  // with the spellings that the store asks for
+  // Another process may forget someone at any time. A writer notes that when it has the lock, and reads
+  // again.
+  mutable std::int64_t erasures = 0;
+  mutable std::int64_t known_erasures = 0;
+  mutable ForgottenValues forgotten;
+
+  // Brings `forgotten` up to `erasures`, and returns that.
+  std::int64_t learn_of_erasures(Store& store) const;
+  // The unique columns that the key does not keep so by itself.
+  [[nodiscard]] std::vector<std::size_t> unique_columns() const;
+  // Whether a row that passed the row judge may yet be rejected when it meets the store.
+  [[nodiscard]] bool may_reject_later() const;
+  // An instant on the wall clock of its window, by which all arrivals are reckoned.
+  [[nodiscard]] Micros wall(Micros instant) const {
+    return settings.subject.window ? settings.subject.window->zone.wall(instant) : instant;
+  }
+
+  // The other way.
+  [[nodiscard]] Micros instant(Micros wall) const {
+    return settings.subject.window ? settings.subject.window->zone.instants(wall).earlier : wall;
+  }
+
+  // For the rows of a file; 0 for one that the ledger does not know.
+  [[nodiscard]] StagedBatch::Plan staging_plan(Store& store, std::int64_t file_id) const;
+};
+
+// Throws a usage Error if a run could not bring the store's table to the contract. It only reads. Returns
+// whether the table is as it should be already.
+bool verify_table(Transaction& transaction, const TableSettings& settings);
+// Creates or extends the table, its indexes, its history and its entry in the ledger.
+LoadedTable prepare_table(Transaction& transaction, const TableSettings& settings, Session& session);
+
+}  // namespace elek

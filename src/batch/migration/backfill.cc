@@ -1,0 +1,186 @@
+#include "batch/migration/backfill.h"
+
+#include <fmt/format.h>
+
+#include <ranges>
+#include "batch/apply/change_writer.h"
+#include "batch/history/history_writer.h"
+#include "ledger/past/journal.h"
+#include "merge/ranker.h"
+
+namespace elek {
+namespace {
+
+// One reading of a batch, for the rows of those that were loaded with one set of columns.
+struct Rereading {
+  ledger::Batch source;
+  std::int64_t generation = 0;
+  std::set<std::int64_t> served;  // batches
+  std::int64_t rows = 0;          // that the table has of them
+  bool completes = true;          // no later reading is for their rows
+};
+
+class BatchFiller {
+ public:
+  BatchFiller(Destination to, const Rereading& reading, Backfilled& result)
+      : to_(to), reading_(reading), result_(result) {
+    if (table_.settings.history) history_.emplace(*transaction_, table_, to.session.resources);
+  }
+
+  // Returns how many of the batch's stored rows it has found again.
+  std::int64_t fill(StagedBatch& staged) {
+    ledger::verify_current(*transaction_, table_.entry);
+    Ranker ranker(batch_.file_id == 0                               ? -batch_.id
+                  : table_.settings.merge.replace == Replace::table ? 0
+                                                                    : batch_.file_id,
+                  [](std::int64_t) { return 0; });
+    RowSorter::Reader reader = staged.sorter().read(writer_.rows().block_bytes());
+    for (Buffer block; reader.read(block); stop_if_interrupted()) {
+      if (table_.layout.keyless()) ranker.rank(block);
+      std::vector<Record> records;
+      for_each_record(block.view(), [&](const Record& record) {
+        if (!record.header.key_only && !record.header.removal) records.push_back(record);
+      });
+      fill_block(records);
+    }
+    return found_;
+  }
+
+  void commit(bool is_whole) {
+    writer_.finish();
+    // Without a key, the generation says which columns identify a file's rows.
+    if (is_whole && reading_.completes && !table_.layout.keyless())
+      for (const std::int64_t id : reading_.served)
+        ledger::write_generation(*transaction_, id, table_.entry.generation);
+    if (history_) history_->finish_amending(reading_.generation);
+    if (has_filled_) ledger::expire_steps(*transaction_, table_.entry.id, latest_moment);
+    transaction_->commit();
+  }
+
+ private:
+  void fill_block(std::span<const Record> records) {
+    std::vector<std::string_view> keys;
+    for (const Record& record : records)
+      if (keys.empty() || keys.back() != record.key()) keys.push_back(record.key());
+    std::vector<Change> changes;
+    Arena bytes;
+    writer_.rows().lookup(keys, [&](std::size_t index, const StoredRow& stored) {
+      const std::string_view key = keys[index];
+      const auto lines = std::ranges::equal_range(records, key, {}, &Record::key);
+      if (reading_.rows == 0 || !reading_.served.contains(stored.batch)) return;
+      const Record* own = nullptr;
+      for (const Record& line : lines) {
+        const bool may_be_it = stored.batch != batch_.id || line.header.line == stored.line ||
+                               table_.settings.merge.replace == Replace::table;
+        if (may_be_it && comparer_
+                             .compare({line.row().substr(key.size()), stored.packed.substr(key.size()),
+                                       reading_.generation})
+                             .equal_content)
+          own = &line;
+      }
+      if (own == nullptr) return;
+      ++found_;
+      if (own->row() != stored.packed)
+        changes.push_back(Change::between(key,
+                                          StoredRow{bytes.keep(stored.packed), stored.batch, stored.line},
+                                          StoredRow{own->row(), stored.batch, stored.line}));
+    });
+    std::ranges::sort(changes, {}, &Change::key);
+    for (const Record& record :
+         history_&& reading_.served.contains(batch_.id) ? records : std::span<const Record>())
+      history_->amend(batch_.id, record.header.line, record.key(), record.row());
+    for (const Change& change : changes)
+      if (++result_.filled <= 3)
+        result_.samples.emplace_back(table_.layout.to_json(change.before.packed, true),
+                                     table_.layout.to_json(change.after.packed, true));
+    has_filled_ = has_filled_ || !changes.empty();
+    writer_.apply(changes);
+  }
+
+  Destination to_;
+  const LoadedTable& table_ = to_.table;
+  const Rereading& reading_;
+  const ledger::Batch& batch_ = reading_.source;
+  Backfilled& result_;
+  bool has_filled_ = false;
+  std::unique_ptr<Transaction> transaction_ = to_.write();
+  ChangeWriter writer_{*transaction_, table_};
+  RowComparer comparer_{table_.layout, table_.entry.columns, {}};
+  std::optional<HistoryWriter> history_;
+  std::int64_t found_ = 0;
+};
+
+StagedBatch::Plan plan_for(Destination to, const Rereading& reading) {
+  StagedBatch::Plan plan = to.table.staging_plan(to.store, reading.source.file_id);
+  plan.keeps_raw = false;
+  plan.numbered = nullptr;
+  std::erase_if(plan.hashed, [&](std::size_t slot) {
+    return to.table.entry.columns[to.table.layout.slots()[slot].source].added > reading.generation;
+  });
+  return plan;
+}
+
+// A row that a later snapshot, or version of its file, has sent again unchanged is filled from that one.
+std::vector<Rereading> plan_readings(Transaction& transaction, const LoadedTable& table) {
+  std::map<std::int64_t, std::int64_t> rows;  // by batch
+  transaction.query(fmt::format("SELECT _elek_batch, count(*) FROM {} GROUP BY 1",
+                                transaction.dialect().table(table.settings.subject.target)),
+                    {}, [&](SqlRow row) { rows[row[0].integer()] = row[1].integer(); });
+  std::vector<ledger::Batch> batches = ledger::batches_of_table(transaction, table.entry.id);
+  std::erase_if(batches, [](const ledger::Batch& batch) { return !batch.was_merged() || batch.is_undone(); });
+  std::ranges::sort(batches, [](const auto& a, const auto& b) { return compare_arrival(a, b) < 0; });
+  std::map<std::int64_t, std::size_t> last_versions;  // by file
+  for (std::size_t index = 0; index < batches.size(); ++index) last_versions[batches[index].file_id] = index;
+
+  std::map<std::pair<std::size_t, std::int64_t>, Rereading> readings;
+  for (std::size_t index = 0; index < batches.size(); ++index) {
+    const ledger::Batch& batch = batches[index];
+    if (std::ranges::all_of(table.entry.columns, [&](const ColumnHistory& column) {
+          return column.was_loaded_in(batch.generation);
+        }))
+      continue;
+    const auto serve_from = [&](std::size_t source, std::int64_t count) {
+      Rereading& reading =
+          readings.try_emplace({source, batch.generation}, batches[source], batch.generation).first->second;
+      reading.served.insert(batch.id);
+      reading.rows += count;
+    };
+    const std::size_t source = table.settings.merge.replace == Replace::table ? batches.size() - 1
+                               : traits_of(batch.kind).has_versions           ? last_versions[batch.file_id]
+                                                                              : index;
+    if (rows.contains(batch.id)) serve_from(source, rows[batch.id]);
+    if (table.settings.history) serve_from(index, 0);
+    if (table.settings.history && source != index && rows.contains(batch.id))
+      readings.at({index, batch.generation}).completes = false;
+  }
+  const auto in_order = std::views::values(readings);
+  return {in_order.begin(), in_order.end()};
+}
+
+}  // namespace
+
+Backfilled backfill(Destination to) {
+  const LoadedTable& table = to.table;
+  const std::vector<Rereading> readings = plan_readings(*to.store.read(), table);
+  const auto feed = table.settings.source->open(to, {.dry_run = true});
+  const BatchJudge judge(table.input, table.settings.subject.name, to.session, {}, &table.forgotten);
+  Backfilled result;
+  for (const Rereading& reading : readings) {
+    const auto again =
+        reading.source.kind == table.settings.source->about().kind ? feed->reread(reading.source) : nullptr;
+    StagedBatch staged(plan_for(to, reading), to.session.resources);
+    const auto judgement = again ? again->read(judge, staged) : std::nullopt;
+    if (!judgement || !judgement->readable || judgement->ambiguous) {
+      result.without_source += reading.rows;
+      result.batches_gone += table.settings.history ? 1 : 0;
+      continue;
+    }
+    BatchFiller filler(to, reading, result);
+    const std::int64_t missed = reading.rows - filler.fill(staged);
+    filler.commit(missed == 0);
+    result.unmatched += missed;
+  }
+  return result;
+}
+
+}  // namespace elek

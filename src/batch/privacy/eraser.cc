@@ -1,0 +1,280 @@
+#include "batch/privacy/eraser.h"
+
+#include <fmt/format.h>
+
+#include <ranges>
+
+#include "base/interrupt.h"
+#include "base/text.h"
+#include "base/unicode.h"
+#include "batch/apply/change_writer.h"
+#include "batch/extract/kept_extract.h"
+#include "batch/history/history_writer.h"
+#include "batch/privacy/entry_finder.h"
+#include "ledger/audit/changes.h"
+#include "ledger/envelopes.h"
+#include "ledger/past/journal.h"
+#include "ledger/past/past_rows.h"
+#include "ledger/privacy/erasure.h"
+#include "ledger/privacy/forgotten.h"
+#include "store/table_sql.h"
+#include "types/packing.h"
+
+namespace elek {
+namespace {
+
+std::string tuple_of(const RowLayout& layout, std::span<const std::size_t> columns, std::string_view row) {
+  std::string tuple;
+  for (const std::size_t column : columns) tuple += layout.part(row, layout.slot_of(column));
+  return tuple;
+}
+
+// They view the arena.
+std::vector<Value> unpack_tuple(const Subject& table, std::span<const std::size_t> columns,
+                                std::string_view tuple, Arena& arena) {
+  std::vector<Value> values(columns.size());
+  const char* next = arena.keep(tuple).begin();
+  for (const auto [column, value] : std::views::zip(columns, values))
+    next = unpack(next, table.columns[column].type.storage(), value);
+  return values;
+}
+
+std::string without(std::string text, const std::string& word) {
+  constexpr std::string_view mark = "(forgotten)";
+  for (std::size_t at = text.find(word); at != std::string::npos; at = text.find(word, at + 1))
+    if (word.starts_with('"') || stands_alone(text, at, word.size()))
+      text.replace(std::exchange(at, at + mark.size() - 1), word.size(), mark);
+  return text;
+}
+
+}  // namespace
+
+std::int64_t count_rows_with(Transaction& transaction, const LoadedTable& table, const ErasedValues& values) {
+  std::int64_t count = 0;
+  scan_rows(transaction, transaction.dialect().table(table.settings.subject.target), table.layout,
+            [&](const StoredRow& row, std::string_view) {
+              count += values.tuples.contains(tuple_of(table.layout, values.columns, row.packed)) ? 1 : 0;
+            });
+  return count;
+}
+
+Eraser::Eraser(Transaction& transaction, const LoadedTable& table, ErasedValues values,
+               const Resources& resources)
+    : transaction_(transaction), table_(table), values_(std::move(values)), resources_(resources) {
+  ledger::verify_current(transaction, table.entry);
+}
+
+bool Eraser::matches(std::string_view row) const {
+  return values_.tuples.contains(tuple_of(table_.layout, values_.columns, row));
+}
+
+void Eraser::note_row(std::string_view key, std::string_view row) {
+  constexpr std::size_t keys_max = 100'000;
+  keys_.emplace(key);
+  erased_rows_.emplace(row);
+  if (keys_.size() > keys_max)
+    throw Error(ErrorKind::usage,
+                fmt::format("more than {} rows of {} have this value, so nothing was erased",
+                            grouped(keys_max), target_),
+                {}, "forget is for the rows of one person; narrow it with another --where");
+}
+
+void Eraser::erase(const std::string& why) {
+  erase_stored_rows();
+  record_digests(why);
+  search_the_past();
+  erase_history();
+  ledger::erase_from_journal(transaction_, table_.entry.id, keys_);
+  for (const std::int64_t id : ledger::tables_named(transaction_, target_)) {
+    ledger::erase_keys(transaction_, id, keys_);
+    for (const ledger::Batch& batch : ledger::batches_of_table(transaction_, id)) erase_quarantine(batch);
+    ledger::erase_examples(transaction_, id);
+  }
+  erase_mentions();
+}
+
+void Eraser::record_digests(const std::string& why) {
+  const ForgottenValues known = ledger::read_forgotten(transaction_, target_, table_.input);
+  digests_ = {table_.input, known.empty() ? random_hex(16) : known.salt()};
+  Arena arena;
+  std::int64_t to_be_counted = rows;
+  for (const std::string& tuple : values_.tuples) {
+    ForgottenValues::Digest digest = digests_.digest_of(
+        values_.columns, unpack_tuple(table_.settings.subject, values_.columns, tuple, arena));
+    if (const auto plain = values_.plain.find(tuple); plain != values_.plain.end()) {
+      digest.plain_size = plain->second.size();
+      digest.is_distinctive = is_distinctive(plain->second);
+    }
+    digests_.add(digest);
+    ledger::add_forgotten(transaction_, target_, digests_.salt(), digest, std::exchange(to_be_counted, 0),
+                          why);
+  }
+}
+
+void Eraser::erase_stored_rows() {
+  Arena bytes;
+  std::vector<Change> changes;
+  scan_rows(transaction_, transaction_.dialect().table(target_), table_.layout,
+            [&](const StoredRow& row, std::string_view key) {
+              if (!matches(row.packed)) return;
+              note_row(key, row.packed);
+              const std::string_view kept = bytes.keep(row.packed);
+              changes.push_back(Change::between(kept.substr(0, key.size()),
+                                                StoredRow{kept, row.batch, row.line}, std::nullopt));
+            });
+  std::ranges::sort(changes, {}, &Change::key);
+  ChangeWriter writer(transaction_, table_);
+  writer.apply(changes);
+  writer.finish();
+  rows = std::ssize(changes);
+}
+
+void Eraser::search_the_past() {
+  std::map<std::string, std::int64_t> last_steps;  // of each key that had the values
+  const auto note = [&](std::string_view key, std::string_view row, std::int64_t step) {
+    if (!matches(row) || keys_.contains(std::string(key))) return;
+    last_steps[std::string(key)] = step;
+    erased_rows_.emplace(row);
+  };
+  ledger::read_past_rows(transaction_, table_.entry.id, table_.layout, note);
+
+  Arena bytes;
+  std::vector<std::string_view> sought;
+  for (const std::string& key : std::views::keys(last_steps)) sought.push_back(bytes.keep(key));
+  transaction_.rows_of(target_, table_.layout)->lookup(sought, [&](std::size_t index, const StoredRow&) {
+    living_keys_.emplace(sought[index]);
+  });
+  std::int64_t last_step = 0;
+  for (const auto& [key, step] : last_steps) {
+    if (living_keys_.contains(key)) last_step = std::max(last_step, step);
+    if (!living_keys_.contains(key)) keys_.insert(key);
+  }
+  // Without that version, a living key's past can no longer be rebuilt.
+  ends_undo = last_step != 0;
+  if (ends_undo) ledger::drop_steps_up_to(transaction_, table_.entry.id, last_step);
+}
+
+void Eraser::erase_history() {
+  ledger::SightingLog log(transaction_, table_.entry.id, table_.layout, table_.entry.layout_id);
+  std::vector<std::string_view> keys(living_keys_.begin(), living_keys_.end());
+  log.read_keys(keys, [&](const ledger::Sighting& seen, std::string_view key, std::string_view row) {
+    // The history then has a gap for as long as the key had the values.
+    const bool is_gap = seen.is_deletion || matches(row);
+    log.add({seen.batch, seen.line, seen.arrived, is_gap}, key, is_gap ? key : row);
+  });
+  keys.insert(keys.end(), keys_.begin(), keys_.end());
+  log.remove_keys(keys);
+  log.flush();
+
+  const std::string target = target_ + "_history";
+  if (keys.empty() || !ledger::definition_of(transaction_, target).starts_with("history") ||
+      !transaction_.has_table(target))
+    return;
+  const std::string count = "SELECT count(*) FROM " + transaction_.dialect().table(target);
+  versions = transaction_.integer(count);
+  if (table_.settings.history) {
+    ledger::define(transaction_, target, "history to be made anew");
+    prepare_history(transaction_, table_, resources_);
+  } else {
+    erase_from_history_not_kept(target);
+  }
+  versions = std::max<std::int64_t>(versions - transaction_.integer(count), 0);
+}
+
+// Its columns may be others by now, so all versions of each key go.
+void Eraser::erase_from_history_not_kept(const std::string& target) {
+  const Dialect& dialect = transaction_.dialect();
+  Arena arena;
+  for (const auto* keys : {&keys_, &living_keys_}) {
+    for (const std::string& key : *keys) {
+      std::string condition = "1 = 1";
+      const std::string_view kept = arena.keep(key);
+      for (const auto [index, slot] : std::views::enumerate(table_.layout.key()))
+        condition += fmt::format(
+            " AND {} = {}", quote_name(slot.column.name),
+            dialect.literal(table_.layout.value(kept, static_cast<std::size_t>(index)), slot.column.type));
+      transaction_.execute(fmt::format("DELETE FROM {} WHERE {}", dialect.table(target), condition));
+    }
+  }
+}
+
+void Eraser::erase_quarantine(const ledger::Batch& batch) {
+  stop_if_interrupted();
+  EntryFinder finder(table_, batch, digests_, keys_);
+  if (!batch.is_committed() && batch.table_id == table_.entry.id)
+    entries +=
+        erase_kept_rows(transaction_, table_.input, batch, std::bind_front(&EntryFinder::has_it_in, &finder));
+  if (finder.has_it_in_header()) ledger::erase_header(transaction_, batch.id);
+  const std::vector<EntryFinder::Found> found = finder.find(transaction_);
+  if (found.empty()) return;
+  Counts counts = batch.counts;
+  for (const EntryFinder::Found& entry : found) {
+    ledger::erase_entry(transaction_, entry.id, entry.reasons);
+    if (!entry.row.empty()) erased_rows_.insert(entry.row);
+    if (!entry.is_unverified || counts[Fate::unverified] == 0) continue;
+    --counts[Fate::unverified];
+    ++counts[Fate::stale];
+  }
+  entries += std::ssize(found);
+  ledger::purge_envelopes(transaction_, batch);
+  ledger::write_counts(transaction_, batch, counts);
+  ledger::write_reasons(transaction_, batch.id, ledger::recount_reasons(transaction_, batch));
+}
+
+void Eraser::erase_mentions() {
+  constexpr std::size_t words_max = 200;
+  const Subject& subject = table_.settings.subject;
+  Arena arena;
+  std::set<std::string> texts;
+  for (const std::string& plain : std::views::values(values_.plain)) texts.insert(plain);
+  for (const std::string& tuple : values_.tuples)
+    for (const auto [column, value] :
+         std::views::zip(values_.columns, unpack_tuple(subject, values_.columns, tuple, arena)))
+      texts.insert(to_text(value, subject.columns[column].type));
+  if (const auto& sequence = table_.settings.sequence;
+      sequence && std::ranges::find_first_of(sequence->by, values_.columns) != sequence->by.end())
+    ledger::erase_senders(transaction_, table_.entry.id, [&](std::string_view sender) {
+      return std::ranges::any_of(
+          texts, [&](const std::string& text) { return without(std::string(sender), text) != sender; });
+    });
+
+  std::set<std::string> words;
+  for (const std::string& text : texts) {
+    if (values_.columns.size() == 1 || is_distinctive(text)) words.insert(in_quotes(text));
+    if (is_distinctive(text)) words.insert(text);
+  }
+  // A message may quote any other value of the rows, too.
+  std::vector<Value> values;
+  for (const std::string& row : erased_rows_) {
+    table_.layout.unpack_row(arena.keep(row), values);
+    for (const auto [slot, value] : std::views::zip(table_.layout.slots(), values))
+      if (words.size() < words_max && slot.storage == Storage::text && !value.is_null() &&
+          !value.text().empty())
+        words.insert(in_quotes(value.text()));
+  }
+  ledger::rewrite_texts(transaction_, [&](std::string text) {
+    return std::ranges::fold_left(words, std::move(text), without);
+  });
+}
+
+std::set<std::string> Eraser::tuples_in(std::span<const std::size_t> columns) const {
+  std::set<std::string> tuples =
+      std::ranges::equal(columns, values_.columns) ? values_.tuples : std::set<std::string>();
+  Arena arena;
+  for (const std::string& each : erased_rows_) {
+    const std::string_view row = arena.keep(each);
+    const auto is_null = [&](std::size_t column) {
+      return table_.layout.value(row, table_.layout.slot_of(column)).is_null();
+    };
+    if (std::ranges::none_of(columns, is_null)) tuples.insert(tuple_of(table_.layout, columns, row));
+  }
+  // A row that stays may have them too, and then its children are not these people's.
+  if (!tuples.empty())
+    scan_rows(transaction_, transaction_.dialect().table(target_), table_.layout,
+              [&](const StoredRow& row, std::string_view) {
+                tuples.erase(tuple_of(table_.layout, columns, row.packed));
+              });
+  return tuples;
+}
+
+}  // namespace elek

@@ -1,0 +1,29 @@
+// Takes batches out of a table, or brings undone ones back. Each key that they bear on is merged twice more:
+// as things stand, and as they will be. The table gets the second result, and the ledger the difference.
+#pragma once
+
+#include "batch/undo/integrity_check.h"
+#include "ledger/batches.h"
+#include "results/session.h"
+
+namespace elek {
+
+struct Reversed {
+  struct Sample {
+    std::string before;  // JSON, with sensitive values masked; empty if there is no row
+    std::string after;
+  };
+
+  std::int64_t added = 0;
+  std::int64_t changed = 0;
+  std::int64_t removed = 0;
+  std::int64_t refated = 0;  // rows of other batches
+  std::vector<Sample> samples;
+};
+
+// The batches must all be undone, or all not. If the result cannot be known, it throws an Error of kind
+// `input`.
+Reversed reverse_batches(Transaction& transaction, const LoadedTable& table,
+                         std::span<const ledger::Batch> batches, IntegrityCheck& integrity, Session& session);
+
+}  // namespace elek

@@ -1,0 +1,21 @@
+#pragma once
+
+#include "ledger/audit/incidents.h"
+#include "spec/pipeline.h"
+
+namespace elek {
+
+// `table` may be empty.
+ledger::Incident open_incident_by_hand(Transaction& transaction, const Pipeline& pipeline,
+                                       const std::string& title, const std::string& table,
+                                       const std::vector<std::string>& batches);
+// Throws a usage Error if the incident's table has no such batch.
+void link_batches(Transaction& transaction, const ledger::Incident& incident,
+                  const std::vector<std::string>& batches);
+
+// By its name or the end of it; if `name` is empty, the only open one.
+ledger::Incident find_incident(Transaction& transaction, const std::string& name);
+void list_incidents(Transaction& transaction, bool closed_too, Report& report);
+Listing incident_listing(std::span<const ledger::Incident> incidents);
+
+}  // namespace elek

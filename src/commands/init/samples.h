@@ -1,0 +1,37 @@
+#pragma once
+
+#include "commands/init/names.h"
+#include "feeds/files/folders/named_files.h"
+#include "read/reader.h"
+#include "results/session.h"
+
+namespace elek {
+
+// Sample files that belong to one table.
+struct Samples {
+  std::string table;
+  std::string pattern;             // a glob that finds them and their like, from the pipeline's folder
+  std::vector<std::string> files;  // as they were given, in the order in which they would load
+  std::vector<std::string> names;  // the same, from the pipeline's folder
+  std::vector<SampleColumn> columns;
+  ReadOptions options;  // with the root that was found
+  std::string unnest;
+  bool has_one_file_a_date = false;
+  const NamedFiles* named = nullptr;
+  std::string location;                // the keys of `source` that find the files, as YAML
+  std::vector<std::string> variables;  // that those need, and that are not set
+
+  [[nodiscard]] bool dated() const { return pattern.contains("{date}"); }
+};
+
+// Files with the same columns, or names that differ only in their digits, are one table.
+std::vector<Samples> sort_samples(const NamedFiles& files, const Setting& given,
+                                  const std::filesystem::path& folder, const ReadOptions& options,
+                                  const std::string& unnest, const Resources& resources);
+
+// Scans a whole sample, a chunk at a time. A fault of the file is a usage Error.
+Outline scan_sample(const NamedFiles& files, const std::string& name, const ColumnNames& columns,
+                    const ReadOptions& options, const Resources& resources,
+                    const std::function<void(Chunk&)>& visit);
+
+}  // namespace elek

@@ -1,0 +1,38 @@
+#pragma once
+
+#include "commands/init/profile.h"
+
+namespace elek {
+
+// Finds the rows of one sample that no label gives away as no data: units below the header, and a last row
+// that is the sum of the others.
+class StrayRows {
+ public:
+  // For each row in turn. Returns whether it is set aside, as the first and the last are.
+  bool sets_aside(const Chunk& chunk, std::size_t row, bool is_last);
+
+  struct Found {
+    std::int64_t line;
+    const char* what;
+  };
+  // Adds those that are data after all to the profiles, which have the other rows.
+  std::vector<Found> settle(std::vector<Profile>& profiles, const SpellingOptions& options);
+
+ private:
+  struct Row {
+    std::int64_t line;
+    std::vector<std::optional<std::string>> texts;
+    std::vector<CellForm> forms;
+  };
+
+  [[nodiscard]] bool has_units(const std::vector<Profile>& profiles, const SpellingOptions& options) const;
+  [[nodiscard]] bool has_sums() const;
+
+  std::optional<Row> first_;
+  std::optional<Row> last_;
+  std::vector<double> sums_;
+  std::vector<std::int64_t> filled_;
+  std::int64_t rows_ = 0;
+};
+
+}  // namespace elek

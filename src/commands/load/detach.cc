@@ -1,0 +1,63 @@
+#include <fmt/format.h>
+
+#include "base/text.h"
+#include "base/unicode.h"
+#include "commands/load/verify.h"
+#include "ledger/format.h"
+#include "ledger/positions/extracts.h"
+
+namespace elek {
+
+void detach_table(Run& run, const std::string& table, const std::string& why) {
+  Report& report = run.session.report;
+  const auto transaction = run.store->write();
+  const std::vector<ledger::SlotUser> users = ledger::slot_users(*transaction);
+  const auto found = std::ranges::find_last_if(
+      users, [&](const ledger::SlotUser& user) { return equal_ignoring_case(user.table, table); });
+  if (found.empty())
+    throw Error(ErrorKind::usage, in_quotes(table) + " reads no database's log", {},
+                "elek status shows each table's slot");
+  const ledger::SlotUser& user = found.front();
+  const FeedOptions options = run.feed_options();
+  const auto detaches = [&](const TableSettings& each) {
+    return each.source->detach(*transaction, user.table_id, options, report);
+  };
+  if (user.position.owner != options.store || std::ranges::none_of(run.pipeline.tables, detaches))
+    report.warn(
+        fmt::format("the slot {0} in {1} is left as it is, as {2}; once nothing reads it, run there: SELECT "
+                    "pg_drop_replication_slot('{0}'); DROP PUBLICATION {0}",
+                    user.position.slot, user.position.database,
+                    user.position.owner != options.store ? "it belongs to the store " + user.position.owner
+                                                         : "the pipeline no longer names that database"));
+
+  for (const ledger::Batch& stopped : ledger::stopped_batches(*transaction, user.table_id))
+    if (stopped.kind == BatchKind::extract && user.position.place.lsn != 0)
+      ledger::supersede_stopped(*transaction, stopped.id);
+  // A cursor that the table has by now stays where it is.
+  ledger::write_position(*transaction, user.table_id,
+                         {user.position.batches + 1,
+                          user.position.place.lsn == 0 ? user.position.place : ledger::SourcePlace{}});
+  ledger::record_decision(*transaction, ledger::last_committed(*transaction, user.table_id).id, "detach", 0,
+                          why);
+  transaction->commit();
+  report.messages.push_back(
+      fmt::format("{} {} its rows. If the pipeline still has changes: log for it, the next run starts anew "
+                  "with a snapshot.",
+                  user.table, run.dry_run ? "would keep" : "is detached, and keeps"));
+}
+
+void warn_of_attached_tables(LedgerPort& ledger, const Pipeline& pipeline, Report& report) {
+  if (!ledger::is_current(ledger)) return;
+  for (const ledger::SlotUser& user : ledger::slot_users(ledger)) {
+    const auto reads_on = [&](const TableSettings& table) {
+      return table.subject.name == user.table && table.source->about().reads_a_slot;
+    };
+    if (!user.is_retired && std::ranges::none_of(pipeline.tables, reads_on))
+      report.warn(
+          fmt::format("the slot {} keeps its source's log for {}, which this pipeline does not read from "
+                      "there; if none does, run elek detach {} --why REASON",
+                      user.position.slot, user.table, shell_word(user.table)));
+  }
+}
+
+}  // namespace elek

@@ -1,0 +1,20 @@
+#include <algorithm>
+#include <ranges>
+
+#include "commands/load/commands.h"
+
+namespace elek {
+
+void run_pipeline(const Pipeline& pipeline, const Interval& interval, bool dry_run, Session& session) {
+  if (interval.given() && std::ranges::none_of(pipeline.tables, [](const TableSettings& table) {
+        return table.source->about().dated;
+      }))
+    throw Error(ErrorKind::usage,
+                "--from and --to pick files by date, but no table's files have {date} in their pattern");
+  Run run(pipeline, "run", dry_run, session);
+  TableLoader::load(run.loaders({interval}));
+  run.publish();
+  run.finish(true);
+}
+
+}  // namespace elek

@@ -1,0 +1,41 @@
+#include "commands/open_pipeline.h"
+
+#include "feeds/sources.h"
+#include "publish/models/definition.h"
+
+namespace elek {
+namespace {
+
+// Each run would load the last one's rows again.
+void refuse_loops(const Pipeline& pipeline, const ExportSettings& settings) {
+  const std::filesystem::path home =
+      std::filesystem::absolute(pipeline.folder / "x").lexically_normal().parent_path();
+  for (const std::string& name : settings.subjects) {
+    for (const char* file :
+         {"/elek-0123456789abcdef-0.parquet", "/at_day=2026-07-01/elek-0123456789abcdef-0.parquet"}) {
+      const std::filesystem::path path = settings.folder + '/' + name + file;
+      for (const TableSettings& table : pipeline.tables)
+        if (table.source->would_read(path) || table.source->would_read(path.lexically_relative(home)))
+          throw Error(ErrorKind::usage, table.subject.name + " would load the files of this export",
+                      settings.place, "export to a folder that its files do not match");
+    }
+  }
+}
+
+}  // namespace
+
+Pipeline open_pipeline(Setting document, const std::filesystem::path& folder, const std::string& store) {
+  document.expand_variables();
+  Pipeline pipeline = read_pipeline(document, folder, store, usual_policy);
+  for (TableSettings& table : pipeline.tables) {
+    read_source(document.at("tables").at(table.subject.name), folder, table, pipeline.warnings);
+    checks_of(table);
+  }
+  if (const Setting* models = document.find("models"))
+    pipeline.models = read_models(*models, pipeline.subjects());
+  for (const ExportSettings& settings : pipeline.exports)
+    if (!settings.catalog) refuse_loops(pipeline, settings);
+  return pipeline;
+}
+
+}  // namespace elek

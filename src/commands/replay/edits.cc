@@ -1,0 +1,209 @@
+#include "commands/replay/edits.h"
+
+#include <fmt/format.h>
+#include "base/interrupt.h"
+#include "base/text.h"
+#include "base/unicode.h"
+#include "batch/kept_records.h"
+#include "commands/replay/spreadsheet.h"
+#include "feeds/files/folders/named_files.h"
+#include "read/writer.h"
+#include "types/line.h"
+
+namespace elek {
+
+namespace {
+
+// The export's own columns follow the table's.
+constexpr std::size_t id_from_end = 2;
+
+void scan_export(const std::string& name, std::vector<std::vector<std::string>> labels,
+                 const Resources& resources,
+                 const std::function<bool(const RecordCells&, const Outline&, const Place&)>& visit) {
+  labels.insert(labels.end(), {{"_elek_id"}, {"_elek_line"}});
+  const ColumnNames names(labels);
+  const ReadOptions options;
+  try {
+    const NamedFiles named({name});
+    if (named.names().size() != 1) throw Error(ErrorKind::input, "name one file of edits");
+    const File file = named.open(named.names()[0]);
+    const auto reader = open_reader({file, name, options, names, resources});
+    for (Chunk chunk; reader->cut(chunk); stop_if_interrupted()) {
+      reader->scan(chunk, 0);
+      const Outline outline = reader->outline();
+      if (outline.fault) throw Error(ErrorKind::input, *outline.fault);
+      if (!chunk.malformed.empty())
+        throw Error(ErrorKind::input, chunk.malformed[0].message,
+                    {name, chunk.origins[chunk.malformed[0].row].line});
+      for (std::size_t row = 0; row < chunk.rows(); ++row)
+        if (!visit(cells_of(chunk, row), outline, {name, chunk.origins[row].line})) return;
+    }
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::input) throw;
+    throw Error(ErrorKind::usage, error.what(), {name, error.place().line}, error.hint());
+  }
+}
+
+std::int64_t number_in(const RecordCell& cell) { return SqlValue(trim(cell.text.value_or(""))).integer(); }
+
+std::int64_t id_of(const RecordCells& cells, const Place& place) {
+  const std::int64_t id = number_in(cells[cells.size() - id_from_end]);
+  if (id == 0)
+    throw Error(ErrorKind::usage, "this row has no _elek_id", place,
+                "edit what elek quarantine export writes, and keep that column");
+  return id;
+}
+
+class Editor {
+ public:
+  Editor(Transaction& transaction, const Run& run, const LoadedTable& table, bool is_guarded)
+      : transaction_(transaction),
+        run_id_(run.id),
+        table_(table),
+        names_(table.settings.input.labels),
+        is_guarded_(is_guarded) {}
+
+  void take(const RecordCells& edited, const Outline& outline, const Place& place) {
+    const std::int64_t id = id_of(edited, place);
+    std::int64_t batch_id = 0;
+    ledger::select_entry(transaction_, id, [&](const ledger::Entry& entry) {
+      if (entry.fixed_in == run_id_)
+        throw Error(ErrorKind::usage, fmt::format("_elek_id {} is given twice", id), place, "remove one");
+      if (!edited.back().text || number_in(edited.back()) == record_line(entry.line))
+        batch_id = entry.batch_id;
+    });
+    KeptRecords* records = records_of(batch_id);
+    if (records == nullptr)
+      throw Error(ErrorKind::usage,
+                  fmt::format("{} has no entry {} from that line", table_.settings.subject.name, id), place,
+                  "is it an export of this store?");
+    std::optional<std::string> fixed;
+    bool is_open = false;
+    bool edited_before = false;
+    ledger::select_entry(transaction_, id, [&](const ledger::Entry& entry) {
+      is_open = entry.state == "open" && entry.fate != Fate::unverified;
+      if (!is_open) return;
+      edited_before = !entry.fixed.empty();
+      const auto original = records->cells_of(entry);
+      RecordCells cells = original.value_or(RecordCells(names_.size()));
+      if (apply(edited, outline,
+                entry.fate != Fate::conflict ? reasons_from_json(entry.reasons) : std::vector<Reason>(),
+                cells, place))
+        fixed = table_.input.protection.seal(to_json(cells, names_));
+    });
+    if (!is_open) return void(++closed);
+    if (set_aside_ && !fixed && !edited_before) return void(++unmended);
+    ledger::note_edit(transaction_, id, run_id_, fixed);
+  }
+
+  std::int64_t closed = 0;
+  std::int64_t restored = 0;
+  std::string first_restored;
+  std::int64_t unasked = 0;  // changes in columns that no reason names
+  std::string first_unasked;
+  std::int64_t unmended = 0;
+
+ private:
+  KeptRecords* records_of(std::int64_t batch_id) {
+    if (batch_id != batch_id_) {
+      const ledger::Batch batch = ledger::read_batch(transaction_, batch_id_ = batch_id);
+      records_.reset();
+      set_aside_ = batch.set_aside;
+      if (batch.table_id == table_.entry.id) records_.emplace(table_.input, batch);
+      if (records_) ledger::write_counts(transaction_, batch, batch.counts);
+    }
+    return records_ ? &*records_ : nullptr;
+  }
+
+  // Returns whether any cell has changed. A column that no reason blames needs no mending, so what
+  // only looks different there is the spreadsheet's doing.
+  bool apply(const RecordCells& edited, const Outline& outline, const std::vector<Reason>& reasons,
+             RecordCells& cells, const Place& place) {
+    bool changed = false;
+    for (std::size_t column = 0; column < cells.size(); ++column) {
+      RecordCell cell = edited[column];
+      if (cell.text && !is_utf8(*cell.text))
+        throw Error(ErrorKind::usage, "this row is not UTF-8", place, "save the file as CSV UTF-8");
+      if (cell.text && is_guarded_) cell.text = std::string(unguard_cell(*cell.text));
+      const std::string before = cells[column].text.value_or("");
+      const std::string after = cell.text.value_or("");
+      if (!outline.present[column] || after == before || after == printable(before)) continue;
+      if (table_.input.shaping.derivation_of(column) != nullptr && before.empty())
+        throw Error(ErrorKind::usage, names_.name(column) + " is derived, so it cannot be edited", place,
+                    "mend what it is computed from");
+      const auto blames = [&](const Reason& reason) { return reason.column == names_.name(column); };
+      const bool may_be_damage = is_guarded_ && std::ranges::none_of(reasons, blames);
+      if (may_be_damage && is_reformatted(before, after)) {
+        if (restored++ == 0) first_restored = fmt::format("{} in line {}", names_.name(column), place.line);
+        continue;
+      }
+      const Column as_text{.sensitive = table_.input.sent.fields[column].column.sensitive};
+      if (may_be_damage && !before.empty() && unasked++ == 0)
+        first_unasked = fmt::format("{} in line {}, from {} to {}", names_.name(column), place.line,
+                                    shown(Value::text(before), as_text), shown(Value::text(after), as_text));
+      cells[column] = std::move(cell);
+      changed = true;
+    }
+    return changed;
+  }
+
+  Transaction& transaction_;
+  std::int64_t run_id_;
+  const LoadedTable& table_;
+  ColumnNames names_;
+  bool is_guarded_;
+  std::int64_t batch_id_ = 0;
+  bool set_aside_ = false;
+  std::optional<KeptRecords> records_;
+};
+}  // namespace
+
+void take_edits(Run& run, const std::string& file) {
+  if (file == "-") throw Error(ErrorKind::usage, "--fixed needs a file, not standard input");
+  const Resources& resources = run.session.resources;
+  const auto transaction = run.store->write();
+  const LoadedTable* table = nullptr;
+  scan_export(file, {}, resources, [&](const RecordCells& cells, const Outline&, const Place& place) {
+    const std::int64_t id = id_of(cells, place);
+    std::int64_t batch_id = 0;
+    ledger::select_entry(*transaction, id, [&](const ledger::Entry& entry) { batch_id = entry.batch_id; });
+    const std::int64_t table_id = ledger::read_batch(*transaction, batch_id).table_id;
+    for (const LoadedTable& known : run.tables) table = known.entry.id == table_id ? &known : table;
+    if (table == nullptr)
+      throw Error(ErrorKind::usage, fmt::format("the quarantine has no entry {}", id), place,
+                  "is it an export of this store?");
+    return false;
+  });
+  if (table == nullptr) return;
+
+  Editor editor(*transaction, run, *table,
+                !to_lower(file).ends_with("json") && !to_lower(file).ends_with("jsonl"));
+  Report& report = run.session.report;
+  scan_export(file, table->settings.input.labels, resources,
+              [&](const RecordCells& cells, const Outline& outline, const Place& place) {
+                for (const std::string& name : outline.unknown)
+                  if (!name.starts_with("_elek_"))
+                    report.warn(fmt::format("{}: left out the column {}", file, in_quotes(name)));
+                editor.take(cells, outline, place);
+                return true;
+              });
+  transaction->commit();
+  if (editor.closed != 0)
+    report.messages.push_back(
+        fmt::format("Left out {} no longer open.", counted(editor.closed, "row that is", "rows that are")));
+  if (editor.unmended != 0)
+    report.warn(
+        fmt::format("{} unchanged, and left in quarantine; replay --batch takes such rows as they are",
+                    counted(editor.unmended, "row of a doubted batch is", "rows of a doubted batch are")));
+  if (editor.unasked != 0)
+    report.warn(fmt::format("{} in columns that no reason names, such as {}",
+                            counted(editor.unasked, "cell has changed", "cells have changed"),
+                            editor.first_unasked));
+  if (editor.restored != 0)
+    report.warn(
+        fmt::format("kept the original of {} that a spreadsheet seems only to have reformatted, such as {}; "
+                    "a .jsonl export is taken as it is",
+                    counted(editor.restored, "cell"), editor.first_restored));
+}
+
+}  // namespace elek

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "commands/run.h"
+#include "results/quarantine_filter.h"
+
+namespace elek {
+
+// `elek replay`. `fixed` is an edited export, or empty.
+void replay(Run& run, const QuarantineFilter& filter, const std::string& fixed, bool overwrite);
+
+}  // namespace elek

@@ -1,0 +1,74 @@
+#include "commands/replay/selection.h"
+
+#include "base/text.h"
+#include "base/unicode.h"
+#include "ledger/format.h"
+#include "ledger/tables.h"
+
+namespace elek {
+
+namespace {
+
+ledger::EntryFilter entries_for(const QuarantineFilter& filter, const std::string& column) {
+  constexpr std::array<std::string_view, 6> states{"open",      "replayed",  "superseded",
+                                                   "discarded", "forgotten", "all"};
+  const std::string_view state =
+      states[Setting(Setting::Shape::scalar, {"--state"}, filter.state).index_in(states)];
+  ledger::EntryFilter entries{
+      .state = state == "all" ? "" : std::string(state), .column = column, .rule = filter.rule};
+  for (const std::string& list : filter.ids)
+    for (const std::string_view id : split(list, ','))
+      entries.ids.push_back(Setting(Setting::Shape::scalar, {"--id"}, std::string(id)).count());
+  return entries;
+}
+}  // namespace
+
+Selection::Selection(Transaction& transaction, const Pipeline& pipeline, const QuarantineFilter& filter)
+    : transaction_(transaction) {
+  std::vector<const TableSettings*> tables;
+  if (!filter.table.empty()) tables = {&pipeline.table(filter.table)};
+  if (filter.table.empty())
+    std::ranges::transform(pipeline.tables, std::back_inserter(tables),
+                           [](const TableSettings& table) { return &table; });
+  std::string column = filter.column;
+  for (const TableSettings* table : tables)
+    if (const auto index = table->input.sent.find(filter.column))
+      column = table->input.sent.fields[*index].column.name;
+  const auto has_column = [&](const TableSettings* table) {
+    return table->input.sent.find(filter.column).has_value();
+  };
+  // Some reasons name several columns, or a part of one.
+  if (!column.empty() && column.find_first_of(".,[") == std::string::npos &&
+      std::ranges::none_of(tables, has_column))
+    column =
+        tables[0]->input.sent.fields[tables[0]->input.sent.column_named(column, {"--column"})].column.name;
+  entries_ = entries_for(filter, column);
+  ledger::EntryFilter any = entries_;
+  any.limit = 1;
+  if (!ledger::exists(transaction)) return;
+
+  bool batch_is_known = filter.batch.empty();
+  for (const TableSettings* table : tables) {
+    const std::int64_t table_id = ledger::find_table(transaction, table->subject.target).value_or(0);
+    for (ledger::Batch& batch : ledger::batches_of_table(transaction, table_id)) {
+      if (!filter.batch.empty() && batch.name != filter.batch && !batch.name.ends_with('/' + filter.batch))
+        continue;
+      batch_is_known = true;
+      if (filter.state == "open" && batch.counts.rejected() + batch.counts[Fate::unverified] == 0) continue;
+      if (ledger::count_entries(transaction, batch.id, any) != 0)
+        batches_.emplace_back(table, std::move(batch));
+    }
+  }
+  if (!batch_is_known) throw Error(ErrorKind::usage, "there is no batch " + in_quotes(filter.batch));
+}
+
+void Selection::for_each(const std::function<void(const Batch&, const ledger::Entry&)>& visit) const {
+  for (const auto& [table, batch] : batches_) {
+    KeptRecords records(table->input, batch);
+    const Batch source{*table, batch, records, ledger::read_envelopes(transaction_, batch)};
+    ledger::select_entries(transaction_, batch.id, entries_,
+                           [&](const ledger::Entry& entry) { visit(source, entry); });
+  }
+}
+
+}  // namespace elek

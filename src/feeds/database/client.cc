@@ -1,0 +1,56 @@
+#include "feeds/database/client.h"
+
+#include <fmt/format.h>
+
+#include <fstream>
+
+#include "base/hash.h"
+#include "base/io/module.h"
+#include "feeds/database/duckdb_client.h"
+#include "feeds/database/sqlite_client.h"
+
+namespace elek::database {
+
+std::string Client::at_or_past(const std::string& column, const std::string& value, bool is_moment) const {
+  return fmt::format("{0} >= {1} OR {0} IS NULL", quote_name(column),
+                     is_moment ? "TIMESTAMP " + quote_text(value) : value);
+}
+
+std::unique_ptr<Client> connect(const Address& address, const Resources& resources) {
+  if (address.system == Address::System::postgres) return module<PostgresSourceModule>().connect(address);
+  if (address.system == Address::System::mysql) return module<MysqlModule>().connect(address);
+  if (std::error_code ignored; !std::filesystem::is_regular_file(address.url, ignored))
+    throw Error(ErrorKind::unavailable, "there is no such database file", {address.name},
+                "check the source's url, or run again when the file is back");
+  // Closing a file ends all of this process's locks on it, so that of the store is not looked into.
+  return address.url.ends_with(".duckdb") || (!is_sqlite_file(address.url) && Address::is_one(address.url))
+             ? open_duckdb(address, resources)
+             : open_sqlite(address);
+}
+
+std::vector<Extract::Column> spellings_of(std::span<const SourceColumn> columns) {
+  std::vector<Extract::Column> spelt(columns.size());
+  std::ranges::transform(columns, spelt.begin(), &SourceColumn::spelt);
+  return spelt;
+}
+
+void add_to_catalogue(std::vector<CatalogueEntry>& tables, const std::string& table,
+                      const std::string& column, bool is_key, bool is_required) {
+  if (tables.empty() || tables.back().name != table) tables.push_back({table});
+  if (is_key) tables.back().key.push_back(column);
+  if (is_key || is_required) tables.back().required.push_back(column);
+}
+
+Type decimal_type(int precision, int scale) {
+  if (precision < 1 || scale < 0 || scale > precision) return {Kind::decimal, decimal_digits_max, 9};
+  return precision <= decimal_digits_max ? Type{Kind::decimal, precision, scale}
+                                         : Type{Kind::decimal, decimal_digits_max, std::min(scale, 18)};
+}
+
+std::uint64_t DatabaseSettings::identity() const {
+  return hash_of(fmt::format("{}\n{}\n{}\n{}\n{}", std::to_underlying(reads),
+                             reads == Reads::log ? "" : address.name, relation.table, relation.query,
+                             cursor));
+}
+
+}  // namespace elek::database

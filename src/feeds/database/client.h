@@ -1,0 +1,104 @@
+// The port for databases that are read.
+#pragma once
+
+#include <memory>
+
+#include "batch/source.h"
+#include "feeds/database/address.h"
+#include "read/extract/extract.h"
+
+namespace elek::database {
+
+// One of the two.
+struct Relation {
+  std::string table;
+  std::string query;
+
+  [[nodiscard]] std::string as_subquery() const { return "(\n" + query + "\n) AS q"; }
+};
+
+struct SourceColumn {
+  Extract::Column spelt;
+  Type type;  // the nearest of elek's
+};
+
+struct CatalogueEntry {
+  std::string name;  // as a pipeline would have it
+  std::vector<std::string> key;
+  std::vector<std::string> required;
+};
+
+// One session, which only reads. A read that is cut off throws an Error of kind `unavailable`.
+class Client {
+ public:
+  // A row as a CellLine has it.
+  using OnRow = std::function<void(std::string_view)>;
+  // Where a read has to start so as to see what was not yet committed at an earlier one.
+  struct Horizon {
+    std::int64_t number = 0;
+    std::string
+        condition;  // for the rows that were written since an earlier horizon; empty if it cannot tell
+  };
+
+  virtual ~Client() = default;
+
+  // From here until `end`, the relation keeps these columns.
+  virtual std::vector<SourceColumn> begin(const Relation& relation) = 0;
+  // One consistent snapshot of the rows that meet the condition, or of all.
+  virtual void read(const std::string& condition, const OnRow& on_row) = 0;
+  virtual void end() = 0;
+
+  // A condition that no row at or past the value fails, nor one without a usable cursor.
+  [[nodiscard]] virtual std::string at_or_past(const std::string& column, const std::string& value,
+                                               bool is_moment) const;
+  virtual Horizon horizon(std::int64_t /*earlier*/) { return {}; }
+  // Whether any column may have any kind of value.
+  [[nodiscard]] virtual bool is_loosely_typed() const { return false; }
+
+  // Its ordinary tables.
+  virtual std::vector<CatalogueEntry> catalogue() = 0;
+};
+
+std::unique_ptr<Client> connect(const Address& address, const Resources& resources);
+
+std::vector<Extract::Column> spellings_of(std::span<const SourceColumn> columns);
+// Adds one row of a catalogue's list of columns, which comes by table, and in the key's order.
+void add_to_catalogue(std::vector<CatalogueEntry>& tables, const std::string& table,
+                      const std::string& column, bool is_key, bool is_required);
+// The decimal that holds a column of these digits. Without any, or with too many, it is a guess.
+Type decimal_type(int precision, int scale);
+
+enum class Reads : std::uint8_t { snapshot, cursor, log };
+
+struct DatabaseSettings {
+  Address address;
+  Relation relation;
+  Reads reads = Reads::snapshot;
+  std::string cursor;
+  std::optional<Setting> lookback;
+  Place place;
+  std::string batch_name;
+
+  // Changes whenever other rows are meant.
+  [[nodiscard]] std::uint64_t identity() const;
+};
+
+struct MysqlModule {
+  static constexpr std::string_view name = "mysql";
+  static constexpr std::string_view purpose = "MySQL";
+
+  std::unique_ptr<Client> (*connect)(const Address&);
+};
+
+struct PostgresSourceModule {
+  static constexpr std::string_view name = "postgres_source";
+  static constexpr std::string_view purpose = "PostgreSQL";
+
+  std::unique_ptr<Client> (*connect)(const Address&);
+  std::unique_ptr<Feed> (*open_log)(Destination, const DatabaseSettings&, const FeedOptions&);
+  // Fills in what the server knows of the report's slot.
+  void (*describe_slot)(const Address&, std::int64_t lsn, DatabaseReport&, Report&);
+  void (*detach)(const Address&, LedgerPort&, std::int64_t table_id, const FeedOptions&, Report&);
+};
+
+}  // namespace elek::database

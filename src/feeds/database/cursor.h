@@ -1,0 +1,49 @@
+#pragma once
+
+#include <nlohmann/json.hpp>
+
+#include "feeds/database/client.h"
+#include "types/spelling/quick.h"
+
+namespace elek::database {
+
+// One read behind a cursor: which rows to ask for, which of them are new, and where the next read starts.
+class Cursor {
+ public:
+  // Without `earlier`, as an earlier `state` gave it, all rows are new. Throws a usage Error if the column is
+  // no cursor.
+  Cursor(const DatabaseSettings& settings, const Input& input, std::span<const SourceColumn> columns,
+         Client& client, const nlohmann::json& earlier);
+
+  // Empty for all rows.
+  [[nodiscard]] const std::string& condition() const { return condition_; }
+  // To be asked of each row that meets it. False if the last read had this very row.
+  bool is_new(std::string_view cells);
+  // The new row that would move it furthest; empty if none would.
+  [[nodiscard]] const std::string& furthest_row() const { return furthest_row_; }
+  // Up to this row, unless it stands further.
+  void move_to(std::string_view cells);
+  [[nodiscard]] nlohmann::json state();
+
+ private:
+  // Nothing for a value that must not move the cursor.
+  std::optional<long double> rank_of(std::string_view cell);
+  [[nodiscard]] std::string lower_bound(const std::optional<Setting>& lookback) const;
+  void keep_the_latest();
+
+  std::size_t index_ = 0;
+  bool is_moment_ = false;
+  Micros present_ = 0;
+  std::optional<long double> highest_;
+  std::string last_;  // its spelling
+  std::optional<long double> furthest_;
+  std::string furthest_row_;
+  std::int64_t horizon_ = 0;
+  std::string condition_;
+  std::vector<std::uint64_t> known_;                    // hashes of rows, rising
+  std::vector<std::pair<double, std::uint64_t>> seen_;  // with their ranks
+  std::vector<std::string_view> cells_;
+  quick::DateReader dates_;
+};
+
+}  // namespace elek::database

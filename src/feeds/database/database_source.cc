@@ -1,0 +1,163 @@
+#include "feeds/database/database_source.h"
+
+#include <fmt/format.h>
+
+#include <nlohmann/json.hpp>
+
+#include "base/io/module.h"
+#include "base/text.h"
+#include "feeds/database/pgoutput.h"
+#include "feeds/database/query_feed.h"
+#include "ledger/format.h"
+
+namespace elek {
+namespace {
+
+using database::DatabaseSettings;
+using database::PostgresSourceModule;
+using database::Reads;
+
+Reads reads_of(const Setting& database) {
+  return database.find("changes") != nullptr  ? Reads::log
+         : database.find("cursor") != nullptr ? Reads::cursor
+                                              : Reads::snapshot;
+}
+
+database::Relation read_relation(const Setting& database) {
+  const Setting* table = database.find("table");
+  const Setting* query = database.find("query");
+  if ((table == nullptr) == (query == nullptr)) database.fail("name either a table or a query");
+  std::string_view text = trim((table != nullptr ? table : query)->text());
+  while (text.ends_with(';')) text = trim(text.substr(0, text.size() - 1));
+  if (text.empty()) (table != nullptr ? table : query)->fail("this is empty");
+  return table != nullptr ? database::Relation{.table = std::string(text)}
+                          : database::Relation{.query = std::string(text)};
+}
+
+void require_what_the_log_needs(const Setting& table, const DatabaseSettings& settings,
+                                const TableSettings& stored) {
+  const Setting& database = table.at("source").at("database");
+  const Setting& changes = database.at("changes");
+  std::ignore = changes.index_in(std::array<std::string_view, 1>{"log"});
+  if (settings.address.system != database::Address::System::postgres)
+    changes.fail("elek reads only PostgreSQL's log",
+                 "use a cursor, or Debezium with the kafka source's envelope");
+  if (!settings.relation.query.empty())
+    changes.fail("the log has the changes of tables, and not of a query", "name a table");
+  if (const Setting* cursor = database.find("cursor"))
+    cursor->fail_at_name("the log needs no cursor", "remove one of the two");
+  if (const Setting* unnest = table.at("source").find("unnest"))
+    unnest->fail_at_name("the log does not say which elements a deleted row had",
+                         "read the table by snapshots");
+  if (stored.merge.on_change != OnChange::update && !stored.input.contract.key.empty())
+    table.at("on_change").fail("the log updates and deletes rows", "remove on_change");
+}
+
+DatabaseSettings read_database(const Setting& table, const std::filesystem::path& folder,
+                               const TableSettings& stored) {
+  const Setting& source = table.at("source");
+  refuse_keys(source, "format encoding delimiter root sheet header totals avro_schema", "a database");
+  const Setting& database = source.at("database");
+  database.allow_only({"url", "table", "query", "cursor", "lookback", "changes"});
+  DatabaseSettings settings{
+      database::Address::parse(database.at("url").text(), folder, database.at("url").place()),
+      read_relation(database), reads_of(database)};
+  settings.place = database.place();
+  settings.batch_name = settings.relation.table.empty() ? table.name() : settings.relation.table;
+  if (settings.reads == Reads::log) require_what_the_log_needs(table, settings, stored);
+  if (settings.reads == Reads::cursor) settings.cursor = database.at("cursor").text();
+  for (const Setting* lookback : {source.find("lookback"), database.find("lookback")}) {
+    if (lookback == nullptr) continue;
+    if (settings.reads != Reads::cursor || settings.lookback)
+      lookback->fail_at_name("only a cursor looks back, and only once");
+    if (!std::ranges::all_of(lookback->text(), is_digit)) std::ignore = lookback->duration();
+    settings.lookback = *lookback;
+  }
+  const bool has_key = !stored.input.contract.key.empty();
+  if (settings.reads != Reads::snapshot && !has_key)
+    database.fail("without a key, a row that has changed would count twice",
+                  "mark a primaryKey in the contract, or set key");
+  const Replace replace = stored.merge.replace;
+  if (settings.reads == Reads::snapshot ? replace == Replace::file || (replace == Replace::none && !has_key)
+                                        : replace != Replace::none)
+    table.at("replace").fail(settings.reads == Reads::snapshot ? "each snapshot is the whole table"
+                                                               : "only a snapshot can replace a table",
+                             "remove replace");
+  return settings;
+}
+
+class DatabaseSource final : public Source {
+ public:
+  explicit DatabaseSource(DatabaseSettings settings) : settings_(std::move(settings)) {}
+
+  [[nodiscard]] About about() const override {
+    using System = database::Address::System;
+    const database::Address& address = settings_.address;
+    const BatchKind kind = settings_.reads == Reads::snapshot ? BatchKind::file : BatchKind::extract;
+    if (address.system == System::file) return {kind, "file", address.url + '/' + settings_.batch_name};
+    return {kind,
+            (address.system == System::mysql ? "mysql://" : "postgres://") + address.host,
+            address.database + '.' + settings_.batch_name,
+            false,
+            false,
+            settings_.reads == Reads::log};
+  }
+
+  [[nodiscard]] std::unique_ptr<Feed> open(Destination to, const FeedOptions& options) const override {
+    if (settings_.reads == Reads::log) return module<PostgresSourceModule>().open_log(to, settings_, options);
+    return std::make_unique<database::QueryFeed>(to, settings_, options);
+  }
+
+  void describe(LedgerPort& ledger, const TableSettings& table, std::int64_t table_id,
+                Report& report) const override {
+    constexpr std::array names{"snapshot", "cursor", "log"};
+    const auto position = table_id != 0 && ledger::is_current(ledger)
+                              ? ledger::read_position(ledger, table_id)
+                              : ledger::SourcePosition{};
+    DatabaseReport& database = report.tables.back().database.emplace(
+        fmt::format("{} in {}", settings_.relation.table.empty() ? "a query" : settings_.relation.table,
+                    settings_.address.name),
+        names[std::to_underlying(settings_.reads)]);
+    database.sees_deletes = settings_.reads == Reads::log || table.merge.replace == Replace::table;
+    database.slot = position.slot;
+    const std::size_t column = table.input.flattener->names().find(settings_.cursor);
+    if (settings_.reads == Reads::cursor && !table.input.protection &&
+        (column >= table.input.sent.fields.size() || !table.input.sent.fields[column].column.sensitive))
+      database.position = open_state(table.input.protection, position.place.state).value("last", "");
+    if (position.place.lsn != 0) database.position = database::lsn_text(position.place.lsn);
+    if (position.slot.empty() || settings_.address.system != database::Address::System::postgres) return;
+    try {
+      module<PostgresSourceModule>().describe_slot(settings_.address, position.place.lsn, database, report);
+    } catch (const Error& error) {
+      if (error.kind() == ErrorKind::interrupted) throw;
+      report.warn("what the slot holds back is not known: " + error.place().prefix(error.what()));
+    }
+  }
+
+  bool detach(LedgerPort& ledger, std::int64_t table_id, const FeedOptions& options,
+              Report& report) const override {
+    if (ledger::read_position(ledger, table_id).database !=
+        settings_.address.host + '/' + settings_.address.database)
+      return false;
+    module<PostgresSourceModule>().detach(settings_.address, ledger, table_id, options, report);
+    return true;
+  }
+
+ private:
+  DatabaseSettings settings_;
+};
+
+}  // namespace
+
+MergePolicy policy_of_databases(const Setting& source, bool has_key) {
+  return {has_key ? OnChange::update : OnChange::conflict,
+          reads_of(source.at("database")) == Reads::snapshot ? Replace::table : Replace::none};
+}
+
+std::shared_ptr<const Source> read_database_source(const Setting& table, const std::filesystem::path& folder,
+                                                   TableSettings& settings,
+                                                   std::vector<std::string>& /*warnings*/) {
+  return std::make_shared<DatabaseSource>(read_database(table, folder, settings));
+}
+
+}  // namespace elek

@@ -1,0 +1,345 @@
+#include "feeds/database/postgres/log_feed.h"
+
+#include <fmt/format.h>
+
+#include "base/hash.h"
+#include "base/text.h"
+#include "batch/extract/table_comparison.h"
+#include "batch/extract/unchanged_values.h"
+#include "feeds/database/query_feed.h"
+
+namespace elek::database {
+
+LogFeed::LogFeed(Destination to, const DatabaseSettings& settings, const FeedOptions& options)
+    : ExtractFeed(to, options, BatchKind::extract, settings.batch_name),
+      settings_(settings),
+      shared_(options.share<Shared>("log of " + settings.address.url)) {}
+
+void LogFeed::with_session(const std::function<void(PostgresSession&)>& work) {
+  try {
+    if (!shared_->session) require_logical_decoding(shared_->session.emplace(settings_.address, false));
+    work(*shared_->session);
+  } catch (const Error&) {
+    shared_->session.reset();
+    throw;
+  }
+}
+
+ChangeStream& LogFeed::stream() {
+  return shared_->streams
+      .try_emplace(start.position.slot, settings_.address, start.position.slot, options.dry_run)
+      .first->second;
+}
+
+void LogFeed::require_owner() const {
+  const ledger::SourcePosition& position = start.position;
+  if (options.dry_run || position.slot.empty() || position.owner == options.store) return;
+  throw Error(ErrorKind::usage,
+              fmt::format("the slot {} belongs to the store {}, of which this one is a copy", position.slot,
+                          position.owner),
+              settings_.place,
+              fmt::format("for a slot of its own and a new snapshot, run elek detach {} --why REASON",
+                          shell_word(to.table.settings.subject.name)));
+}
+
+std::string LogFeed::obstacle_to(const LogTable& table, PostgresSession& session, bool& may_read_on) const {
+  const nlohmann::json known = state();
+  may_read_on = false;
+  if (known.value("source", std::uint64_t{0}) != settings_.identity() || known["oid"] != table.found.oid)
+    return "is another table than before";
+  if (const std::string entry = publication_entry(session, start.position.slot, table.found);
+      entry.empty() || known["entry"] != entry)
+    return "was out of the publication";
+  if (known["generation"] != to.table.entry.generation || known["key"] != table.key)
+    return "is loaded with other columns";
+  may_read_on = true;
+  return known["shape"] != hash_of(table.shape) ? "was altered, truncated or rewritten" : "";
+}
+
+std::shared_ptr<TableChanges> LogFeed::changes_from_here(const LogTable& table) const {
+  const nlohmann::json known = state();
+  return std::make_shared<TableChanges>(
+      TableChanges::Table{static_cast<std::uint32_t>(std::stoul(table.found.oid)), known["signature"],
+                          known["columns"], table.key},
+      start.position.place.lsn, known["time"]);
+}
+
+bool LogFeed::is_in_step() const {
+  return expected_.batches == start.position.batches && expected_.place.lsn == start.position.place.lsn;
+}
+
+void LogFeed::plan() {
+  is_planned_ = false;
+  require_owner();
+  with_session([&](PostgresSession& session) {
+    // The ledger moves before the slot does, so it is read after it.
+    const SlotState slot = read_slot(session, start.position.slot);
+    refresh();
+    confirmed_ = slot.confirmed;
+    shared_->target = end_of_log(session);
+    if (!is_in_step()) {
+      changes_.reset();
+      ready_.reset();
+    }
+    expected_ = start.position;
+    const std::int64_t lsn = start.position.place.lsn;
+    gap_ = lsn != 0 ? slot.gap_after(lsn, start.position.slot) : "";
+    if (!gap_.empty()) gap_ = read_slot(session, start.position.slot).gap_after(lsn, start.position.slot);
+    if (lsn == 0) snapshot_cause_ = "";
+    if (lsn == 0 || !gap_.empty()) return changes_.reset();
+
+    const LogTable table(session, settings_, to.table.input);
+    bool may_read_on = false;
+    const std::string obstacle = obstacle_to(table, session, may_read_on);
+    if (!snapshot_cause_) snapshot_after_ = shared_->target;
+    snapshot_cause_ = obstacle.empty() ? std::nullopt : std::optional(obstacle);
+    if (!may_read_on) changes_.reset();
+    if (!may_read_on || changes_) return;
+    state_ = state();
+    stream().join(changes_ = changes_from_here(table));
+  });
+  is_planned_ = true;
+  plans_.wait();
+}
+
+bool LogFeed::needs_a_snapshot() {
+  if (changes_ && changes_->obstacle) snapshot_cause_ = changes_->obstacle->second;
+  return snapshot_cause_ && (!changes_ || (changes_->rows() == 0 &&
+                                           (changes_->obstacle ||
+                                            std::max(changes_->lsn, stream().reached()) >= snapshot_after_)));
+}
+
+void LogFeed::attach(PostgresSession& session) {
+  const LogTable table(session, settings_, to.table.input);
+  session.query(table.select + " LIMIT 0", table.found.grant);
+  const std::string database = settings_.address.host + '/' + settings_.address.database;
+  const bool has_moved =
+      start.position.database != database && !read_slot(session, start.position.slot).exists;
+  {
+    // The name is on record before the slot exists, and the table holds the slot back from here on.
+    const auto transaction = to.store.write();
+    ledger::SourcePosition position = ledger::read_position(*transaction, to.table.entry.id);
+    if (position.slot.empty() || has_moved) {
+      position.slot = new_slot_name(position.owner = options.store);
+      position.place = {};
+      for (const ledger::SlotUser& user : ledger::slot_users(*transaction))
+        if (user.position.database == database && user.position.owner == options.store)
+          position.slot = user.position.slot;
+    }
+    position.database = database;
+    position.relation = table.found.oid;
+    ledger::write_position(*transaction, to.table.entry.id, position);
+    transaction->commit();
+    position.batches = start.position.batches;
+    expected_ = start.position = position;
+  }
+  publish_table(session, start.position.slot, table.found, to.session.report);
+}
+
+Extracted LogFeed::take_snapshot() {
+  require_owner();
+  changes_.reset();
+  for (auto& [slot, stream] : shared_->streams) stream.close();
+  PostgresSession session(settings_.address, true);
+  if (!options.dry_run) with_session([&](PostgresSession& plain) { attach(plain); });
+  for (;;) {
+    // A slot of its own gives the transaction the snapshot that ends exactly where that slot starts.
+    const std::string marker = "elek_snapshot_" + random_hex(6);
+    session.query("BEGIN READ ONLY ISOLATION LEVEL REPEATABLE READ");
+    const std::string point =
+        options.dry_run
+            ? session.value("SELECT pg_current_wal_flush_lsn()")
+            : session.query(fmt::format("CREATE_REPLICATION_SLOT {} TEMPORARY LOGICAL pgoutput USE_SNAPSHOT",
+                                        marker))[0][1];
+    const FoundTable found = find_table(session, settings_.relation.table);
+    session.query(fmt::format("LOCK TABLE {} IN ACCESS SHARE MODE", found.name), found.grant);
+    const LogTable table(session, settings_, to.table.input);
+    const auto rows = std::make_shared<Extract>(spellings_of(session.describe(table.select, found.grant)));
+    if (!table.is_rewritten)
+      session.copy_out(table.select, [&](std::string_view cells) { rows->add(cells); });
+    const Micros time = std::max(session.number("SELECT (extract(epoch FROM now()) * 1000000)::bigint"),
+                                 state().value("time", Micros{0}));
+    const nlohmann::json next{{"source", settings_.identity()},
+                              {"generation", to.table.entry.generation},
+                              {"oid", table.found.oid},
+                              {"entry", publication_entry(session, start.position.slot, table.found)},
+                              {"shape", hash_of(table.shape)},
+                              {"signature", table.signature},
+                              {"columns", rows->columns},
+                              {"key", table.key},
+                              {"time", time}};
+    const std::int64_t lsn = session.number(fmt::format("SELECT {}::pg_lsn - '0/0'", quote_text(point)));
+    session.query("COMMIT");
+    if (!options.dry_run) session.query("DROP_REPLICATION_SLOT " + marker);
+    if (table.is_rewritten) continue;
+    if (!snapshot_cause_.value_or("").empty())
+      to.session.report.warn(fmt::format("{} takes a new snapshot, as {} {}", to.table.settings.subject.name,
+                                         found.name, *snapshot_cause_));
+    snapshot_cause_.reset();
+    return {.rows = rows,
+            .next = place_of(next, lsn),
+            .times = {{0, time}},
+            .is_whole = true,
+            .sweeps = true,
+            .rereads = true};
+  }
+}
+
+void LogFeed::cut_batch() {
+  ready_ = changes_->take(stream().reached());
+  state_["time"] = changes_->time;
+  ready_->next = place_of(state_, changes_->lsn);
+  commits_.wait();
+}
+
+void LogFeed::begin_pass() {
+  is_through_ = false;
+  if (options.follows) return;
+  is_planned_ = false;
+  if (start.stopped) return require_owner();
+  plan();
+  // A child is read before its parents are, so that they have all that it refers to.
+  if (!to.table.settings.parents.empty() && gap_.empty() && !changes_) ready_ = take_snapshot();
+}
+
+std::optional<Extracted> LogFeed::extract() {
+  if (is_through_) return std::nullopt;
+  if (!is_planned_ || !is_in_step()) plan();
+  if (start.stopped) return std::nullopt;
+  if (!ready_ && !gap_.empty()) ready_ = {.next = ledger::SourcePlace{}, .gap = std::exchange(gap_, "")};
+  if (!ready_ && changes_ && !options.follows) {
+    if (changes_->lsn < shared_->target) stream().read(*changes_, shared_->target, options.pace.commit_rows);
+    if (changes_->rows() != 0) cut_batch();
+  }
+  if (!ready_ && needs_a_snapshot()) ready_ = take_snapshot();
+  if (!ready_) return std::nullopt;
+
+  // After a snapshot, the table is ahead of where the pass was to end.
+  is_through_ = ready_->is_whole;
+  is_planned_ = changes_ != nullptr;
+  ready_->rows = fill_unchanged_values(to, ready_->rows);
+  ++expected_.batches;
+  expected_.place = *ready_->next;
+  return std::exchange(ready_, std::nullopt);
+}
+
+std::optional<Extracted> LogFeed::extract_instead(Cause cause) {
+  if (cause != Cause::schema) return std::nullopt;
+  is_planned_ = false;
+  return take_snapshot();
+}
+
+bool LogFeed::has_news() {
+  if (!is_planned_ || plans_.due()) {
+    refresh();
+    if (start.stopped) return true;
+    plan();
+  }
+  if (ready_ || !gap_.empty() || !changes_) return true;
+  stream().read(*changes_, std::nullopt, options.pace.commit_rows);
+  if (changes_->rows() != 0 && (commits_.due() || changes_->rows() >= options.pace.commit_rows)) cut_batch();
+  return ready_ || needs_a_snapshot() || (idle_moves_.due() && stream().reached() > start.position.place.lsn);
+}
+
+// Otherwise the source would keep all the log of its other tables for as long as this one is idle.
+void LogFeed::move_over_idle_log() {
+  if (!changes_ || changes_->rows() != 0 || ready_ || !is_in_step() || !idle_moves_.take()) return;
+  changes_->take(stream().reached());
+  if (changes_->lsn == start.position.place.lsn) return;
+  const auto transaction = to.write();
+  ExtractStart found = ExtractStart::read(*transaction, to.table.entry.id);
+  if (!found.is_same(start) || found.position.place != start.position.place) return;
+  found.position.place.lsn = changes_->lsn;
+  ledger::write_position(*transaction, to.table.entry.id, found.position);
+  transaction->commit();
+  expected_ = start.position = found.position;
+}
+
+void LogFeed::confirm_slot() {
+  std::vector<ledger::SlotUser> users = ledger::slot_users(*to.store.read());
+  std::erase_if(users, [&](const ledger::SlotUser& user) {
+    return user.is_retired || user.position.slot != start.position.slot;
+  });
+  if (users.empty()) return;
+  const ledger::SlotUser& slowest = *std::ranges::min_element(
+      users, {}, [](const ledger::SlotUser& user) { return user.position.place.lsn; });
+  const std::int64_t lsn = slowest.position.place.lsn;
+  if (lsn > confirmed_) stream().confirm(confirmed_ = lsn);
+}
+
+void LogFeed::end_pass() {
+  if (start.stopped) {
+    changes_.reset();
+    ready_.reset();
+    is_planned_ = false;
+  }
+  move_over_idle_log();
+  if (changes_) confirm_slot();
+  if (!options.follows) changes_.reset();
+}
+
+std::function<bool()> LogFeed::mark() {
+  std::int64_t target = 0;
+  with_session([&](PostgresSession& session) { target = end_of_log(session); });
+  return [this, target] {
+    return start.position.place.lsn >= target ||
+           (changes_ && is_in_step() && !ready_ && changes_->rows() == 0 && !changes_->obstacle &&
+            stream().reached() >= target);
+  };
+}
+
+std::optional<Difference> LogFeed::compare(bool to_repair) {
+  const auto not_yet = [&](const std::string& why) {
+    return Error(ErrorKind::unavailable, why, {to.table.settings.subject.name},
+                 "let elek run see to that first");
+  };
+  refresh();
+  if (start.position.place.lsn == 0) throw not_yet("it awaits its snapshot");
+  with_session([&](PostgresSession& session) {
+    const SlotState slot = read_slot(session, start.position.slot);
+    refresh();
+    if (!slot.exists || slot.is_lost || slot.confirmed > start.position.place.lsn)
+      throw not_yet(slot.gap_after(start.position.place.lsn, start.position.slot));
+  });
+  // The copy comes first, as a follower may move the slot past what is read of the table.
+  ChangeStream copy(settings_.address, start.position.slot, true);
+  copy.connect();
+  TableComparison comparison(to);
+  start = comparison.start;
+
+  std::optional<Extract> all;
+  std::shared_ptr<TableChanges> pending;
+  with_session([&](PostgresSession& session) {
+    session.begin_reading("READ COMMITTED");
+    const LogTable table(session, settings_, to.table.input);
+    all.emplace(spellings_of(session.describe(table.select, table.found.grant)));
+    bool may_read_on = false;
+    if (const std::string obstacle = obstacle_to({session, settings_, to.table.input}, session, may_read_on);
+        !obstacle.empty())
+      throw not_yet(fmt::format("it awaits a new snapshot, as {} {}", table.found.name, obstacle));
+    session.copy_out(table.select, [&](std::string_view cells) { all->add(cells); });
+    const std::int64_t target = end_of_log(session);
+    session.query("COMMIT");
+    copy.join(pending = changes_from_here(table));
+    copy.read(*pending, target, std::numeric_limits<std::size_t>::max());
+    if (pending->obstacle)
+      throw not_yet(
+          fmt::format("it awaits a new snapshot, as {} {}", table.found.name, pending->obstacle->second));
+  });
+  Extracted repair;
+  Difference found = comparison.finish(*all, *pending->take(0).rows, repair);
+  if (to_repair) add_repair(found, to, kind, name, start, std::move(repair));
+  return found;
+}
+
+namespace {
+
+std::unique_ptr<Feed> open_log(Destination to, const DatabaseSettings& settings, const FeedOptions& options) {
+  return std::make_unique<LogFeed>(to, settings, options);
+}
+
+}  // namespace
+
+extern "C" const PostgresSourceModule elek_module{connect_to_postgres, open_log, describe_slot, detach_table};
+
+}  // namespace elek::database

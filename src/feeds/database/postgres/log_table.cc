@@ -1,0 +1,133 @@
+#include "feeds/database/postgres/log_table.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <ranges>
+#include <set>
+
+#include "base/unicode.h"
+#include "feeds/database/pgoutput.h"
+
+namespace elek::database {
+namespace {
+
+void add_sent_columns(const Input& input, std::size_t column, std::set<std::size_t>& columns) {
+  if (column >= input.sent.fields.size()) return;
+  if (const ComputedColumn* derived = input.shaping.derivation_of(column)) {
+    for (const std::size_t read : derived->value.columns()) add_sent_columns(input, read, columns);
+    return;
+  }
+  columns.insert(column);
+  if (const auto cleaned = std::ranges::find(input.shaping.cleaned, column, &ComputedColumn::column);
+      cleaned != input.shaping.cleaned.end())
+    for (const std::size_t read : cleaned->value.columns()) columns.insert(read);
+}
+
+}  // namespace
+
+LogTable::LogTable(PostgresSession& session, const DatabaseSettings& settings, const Input& input)
+    : found(find_table(session, settings.relation.table)) {
+  if (found.kind != 'r' && found.kind != 'p')
+    throw session.refusal(found.name + " is no table, so it has no log", "read it by snapshots or a cursor");
+  const std::vector<std::string> names = read_columns(session, input);
+  select =
+      fmt::format("SELECT {} FROM {}", fmt::join(std::views::transform(names, quote_name), ", "), found.name);
+
+  Outline unused;
+  const std::vector<std::size_t> targets = input.flattener->names().match(names, unused);
+  std::set<std::size_t> needed;
+  for (const std::size_t column : input.sent.key) add_sent_columns(input, column, needed);
+  std::vector<std::string> key_names;
+  for (const std::size_t column : needed) {
+    key.push_back(static_cast<std::size_t>(std::ranges::find(targets, column) - targets.begin()));
+    if (key.back() == names.size())
+      throw session.refusal(
+          fmt::format("{} has no column for the key's {}", found.name, input.sent.fields[column].column.name),
+          "make the key of the table's own columns");
+    key_names.push_back(names[key.back()]);
+  }
+  if (key.empty())
+    throw session.refusal("the key is made of no column of " + found.name,
+                          "make it of the table's own columns");
+  read_partitions(session, key_names);
+}
+
+std::vector<std::string> LogTable::read_columns(PostgresSession& session, const Input& input) {
+  std::vector<std::string> names;
+  for (const PostgresSession::Row& row : session.query(fmt::format(
+           "SELECT attname, atttypid, atttypmod, attgenerated, attnum FROM pg_catalog.pg_attribute WHERE "
+           "attrelid = {} AND attnum > 0 AND NOT attisdropped ORDER BY attnum",
+           found.oid))) {
+    if (!row[3].empty() && (row[3] != "s" || session.version() < 18)) {
+      has_unsent_columns_ = true;
+      if (input.flattener->names().find(row[0]) == ColumnNames::none) continue;
+      throw session.refusal(
+          fmt::format("the log does not have the generated column {} of {}", in_quotes(row[0]), found.name),
+          "take it out of the contract, or derive it under another name");
+    }
+    signature += column_signature(names.emplace_back(row[0]), static_cast<std::uint32_t>(std::stoul(row[1])),
+                                  std::stoi(row[2]));
+    shape += row[4] + ' ';
+  }
+  shape += signature;
+  return names;
+}
+
+void LogTable::read_partitions(PostgresSession& session, const std::vector<std::string>& key_names) {
+  const std::string has_key_columns = fmt::format(
+      "FROM pg_catalog.pg_index i JOIN pg_catalog.pg_attribute a ON a.attrelid = i.indrelid AND a.attnum = "
+      "ANY((i.indkey::int2[])[0:i.indnkeyatts - 1]) "
+      "WHERE i.indrelid = c.oid AND a.attname IN ({})",
+      fmt::join(std::views::transform(key_names, quote_text), ", "));
+  for (const PostgresSession::Row& row : session.query(
+           fmt::format("SELECT c.oid::regclass, c.oid || ':' || c.relfilenode, c.relfilenode <> "
+                       "pg_relation_filenode(c.oid), c.relkind, c.relpersistence, c.relreplident, "
+                       "(SELECT count(*) {1} AND i.indimmediate AND i.indisvalid AND CASE c.relreplident "
+                       "WHEN 'i' THEN i.indisreplident WHEN 'n' THEN false ELSE i.indisprimary END), "
+                       "EXISTS (SELECT {1} AND NOT i.indimmediate), EXISTS (SELECT FROM "
+                       "pg_catalog.pg_inherits WHERE inhparent = c.oid), "
+                       "(SELECT min(xmin::text) FROM pg_catalog.pg_inherits WHERE inhrelid = c.oid), "
+                       "EXISTS (SELECT FROM pg_catalog.pg_index WHERE indrelid = c.oid AND indisprimary) "
+                       "FROM pg_catalog.pg_class c WHERE c.oid = {0} OR c.oid IN (SELECT relid FROM "
+                       "pg_partition_tree({0})) ORDER BY c.oid",
+                       found.oid, has_key_columns))) {
+    const std::string& name = row[0];
+    const bool is_full = row[5] == "f";
+    const bool is_indexed = std::stoul(row[6]) == key_names.size();
+    const std::string add_key = fmt::format("run: ALTER TABLE {} ADD PRIMARY KEY ({})", name,
+                                            fmt::join(std::views::transform(key_names, quote_name), ", "));
+    // A partition that was detached meanwhile has another entry.
+    shape += ' ' + row[1] + ' ' + row[9];
+    is_rewritten = is_rewritten || row[2] == "t";
+    if (row[4] != "p" || row[3] == "f")
+      throw session.refusal(name + " is not in the log", fmt::format("run: ALTER TABLE {} SET LOGGED", name));
+    if (row[3] == "r" && row[8] == "t")
+      throw session.refusal("other tables inherit from " + name + ", and their changes would go unseen",
+                            "read each of them as a table of its own");
+    if (row[7] == "t")
+      throw session.refusal(
+          "the key of " + name + " is deferrable, so its changes may pass through one another",
+          "read it by snapshots or a cursor");
+    // A partition that is added later inherits a key, but not REPLICA IDENTITY FULL.
+    if (row[3] == "p" && !is_indexed)
+      throw session.refusal(name +
+                                " is partitioned and has no primary key with the table's key, so publishing "
+                                "it could break the application's updates",
+                            add_key);
+    if (!is_full && !is_indexed)
+      throw session.refusal(
+          fmt::format("the replica identity of {} does not have the table's key, so publishing it would "
+                      "break the application's updates, or lose its deletes",
+                      name),
+          fmt::format("{} ALTER TABLE {} REPLICA IDENTITY FULL",
+                      row[10] == "t" ? "run:" : add_key + "; or else:", name));
+    if (is_full && has_unsent_columns_ && session.version() >= 18)
+      throw session.refusal(name +
+                                " has REPLICA IDENTITY FULL and a virtual column, so publishing it would "
+                                "break the application's updates",
+                            fmt::format("run: ALTER TABLE {} REPLICA IDENTITY DEFAULT", name));
+  }
+}
+
+}  // namespace elek::database

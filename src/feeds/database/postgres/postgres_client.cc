@@ -1,0 +1,91 @@
+#include "feeds/database/postgres/postgres_client.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <ranges>
+
+#include "base/text.h"
+#include "base/unicode.h"
+
+namespace elek::database {
+namespace {
+
+// Under READ COMMITTED, the snapshot of a read is taken once its locks are held. An earlier one would show a
+// table as empty that ALTER has rewritten meanwhile.
+class PostgresClient final : public Client {
+ public:
+  explicit PostgresClient(const Address& address) : session_(address, false) {}
+
+  std::vector<SourceColumn> begin(const Relation& relation) override {
+    session_.begin_reading("READ COMMITTED");
+    const FoundTable table = relation.query.empty()
+                                 ? find_table(session_, relation.table)
+                                 : FoundTable{.name = relation.as_subquery(),
+                                              .grant = "run: GRANT SELECT ON ... TO " + session_.user()};
+    has_row_versions_ = table.kind == 'r' || table.kind == 'p';
+    select_ = "SELECT * FROM " + table.name;
+    return session_.describe(select_, table.grant);
+  }
+
+  void read(const std::string& condition, const OnRow& on_row) override {
+    session_.copy_out(condition.empty() ? select_ : select_ + " WHERE " + condition, on_row);
+  }
+
+  void end() override { session_.query("COMMIT"); }
+
+  // A row's xmin may be that of a savepoint, which no snapshot lists, so only the oldest open transaction
+  // counts.
+  Horizon horizon(std::int64_t earlier) override {
+    if (!has_row_versions_) return {};
+    const std::int64_t oldest = session_.number("SELECT txid_snapshot_xmin(txid_current_snapshot())");
+    if (earlier == 0) return {oldest};
+    const bool is_comparable = earlier <= oldest && oldest - earlier < 1'000'000'000;
+    return {oldest,
+            is_comparable ? fmt::format("age(xmin) <= age('{}'::xid)", earlier & 0xffff'ffff) : "true"};
+  }
+
+  std::vector<CatalogueEntry> catalogue() override {
+    std::vector<CatalogueEntry> tables;
+    for (const PostgresSession::Row& row :
+         session_.query("SELECT format('%I.%I', n.nspname, c.relname), a.attname, "
+                        "array_position((i.indkey::int2[])[0:i.indnkeyatts - 1], a.attnum), a.attnotnull "
+                        "FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace JOIN pg_attribute a "
+                        "ON a.attrelid = c.oid AND a.attnum > 0 AND NOT a.attisdropped "
+                        "LEFT JOIN pg_index i ON i.indrelid = c.oid AND i.indisprimary WHERE c.relkind IN "
+                        "('r', 'p') AND NOT c.relispartition "
+                        "AND n.nspname !~ '^(pg_|_elek|information_schema$)' AND has_schema_privilege(n.oid, "
+                        "'USAGE') AND has_table_privilege(c.oid, 'SELECT') ORDER BY 1, 3"))
+      add_to_catalogue(tables, row[0], row[1], !row[2].empty(), row[3] == "t");
+    return tables;
+  }
+
+ private:
+  PostgresSession session_;
+  std::string select_;
+  bool has_row_versions_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<Client> connect_to_postgres(const Address& address) {
+  return std::make_unique<PostgresClient>(address);
+}
+
+FoundTable find_table(PostgresSession& session, const std::string& name) {
+  const std::vector<std::string> parts = name_parts(name);
+  const std::string exact = fmt::to_string(fmt::join(std::views::transform(parts, quote_name), "."));
+  const auto rows = session.query(
+      fmt::format("SELECT c.oid, format('%I.%I', n.nspname, c.relname), c.relkind FROM pg_catalog.pg_class c "
+                  "JOIN pg_catalog.pg_namespace n "
+                  "ON n.oid = c.relnamespace WHERE c.oid = coalesce(to_regclass({}), to_regclass({}))",
+                  quote_text(exact), quote_text(to_lower(exact))),
+      fmt::format("run: GRANT USAGE ON SCHEMA {} TO {}", quote_name(parts[0]), session.user()));
+  if (rows.empty())
+    throw session.refusal("the source has no table " + in_quotes(name),
+                          "check its name, and give its schema too");
+  return {rows[0][0], rows[0][1], rows[0][2][0],
+          fmt::format("run: GRANT SELECT ON {} TO {}", rows[0][1], session.user())};
+}
+
+}  // namespace elek::database

@@ -1,0 +1,44 @@
+#pragma once
+
+#include "batch/extract/extract_feed.h"
+#include "feeds/database/client.h"
+
+namespace elek::database {
+
+// Reads a table or a query: all of it each time, or what is new behind a cursor.
+class QueryFeed final : public ExtractFeed {
+ public:
+  QueryFeed(Destination to, const DatabaseSettings& settings, const FeedOptions& options);
+
+  std::optional<Difference> compare(bool to_repair) override;
+  std::function<bool()> mark() override;
+
+ private:
+  void begin_pass() override;
+  std::optional<Extracted> extract() override;
+  std::optional<Extracted> extract_instead(Cause cause) override;
+  void end_pass() override;
+  bool has_news() override;
+
+  // Between the client's `begin` and `end`. A client that has failed is not used again.
+  void with_client(const std::function<void(Client&, std::span<const SourceColumn>)>& work);
+  void read_source();
+  Extracted read_all(Client& client, std::span<const SourceColumn> columns) const;
+  // Nothing if no row is new.
+  std::optional<Extracted> read_behind_cursor(Client& client, std::span<const SourceColumn> columns);
+
+  const DatabaseSettings& settings_;
+  std::unique_ptr<Client> client_;
+  bool is_due_ = false;
+  std::optional<Extracted> ready_;
+  ExtractStart ready_from_;
+  std::int64_t reads_ = 0;
+  std::int64_t loaded_reads_ = 0;
+  Micros next_read_ = 0;
+};
+
+// A batch that mends the table, unless it needs none. Throws a usage Error while another is stopped.
+void add_repair(Difference& found, Destination to, BatchKind kind, const std::string& name,
+                const ExtractStart& start, Extracted repair);
+
+}  // namespace elek::database

@@ -1,0 +1,163 @@
+#include "feeds/files/file_feed.h"
+
+#include <fmt/format.h>
+
+#include "base/hash.h"
+#include "feeds/files/file_batch.h"
+
+namespace elek {
+
+FileFeed::FileFeed(Destination to, const FileSettings& files, const FeedOptions& options)
+    : to_(to),
+      files_(files),
+      interval_(options.interval),
+      settle_(files.settle.value_or(options.follows ? 5 * second : 0)),
+      polls_(options.pace.poll_every, options.pace.poll_every) {}
+
+bool FileFeed::is_settled(const SourceFile& file) const {
+  if (file.writing != SourceFile::Writing::unknown) return file.writing == SourceFile::Writing::is_over;
+  // A file dated in the future was written by another clock, and would otherwise wait for it.
+  return settle_ == 0 || std::abs(now() - file.modified) >= settle_;
+}
+
+bool FileFeed::waits_for_its_manifest(const PendingFile& pending) const {
+  if (!files_.manifests || pending.why != PendingFile::Why::may_be_new) return false;
+  // An archive is listed only if it cannot be read, and then neither can its manifests.
+  if (files_.folder->archive_of(pending.file.name + '/') == pending.file.name) return false;
+  const auto manifest = files_.manifests->examine(pending.file.name);
+  return !(manifest && is_settled(*manifest)) &&
+         (pending.position.stopped_id != 0 || has_new_bytes(pending, to_.table.settings, files_));
+}
+
+bool FileFeed::survey() {
+  pending_ = find_pending(*to_.store.read(), to_.table.settings, files_, to_.table.entry.id, interval_,
+                          to_.session.report);
+  next_ = 0;
+  unchanged_.clear();
+  without_manifest_ = nullptr;
+  for (; next_ < pending_.size() && pending_[next_].why == PendingFile::Why::mended; ++next_)
+    unchanged_.push_back(&pending_[next_]);
+  confirm_unchanged();
+  return next_ < pending_.size();
+}
+
+std::unique_ptr<PendingBatch> FileFeed::next() {
+  while (next_ < pending_.size()) {
+    PendingFile& pending = pending_[next_++];
+    if (waits_for_its_manifest(pending)) without_manifest_ = &pending;
+    const bool is_ready = pending.why == PendingFile::Why::reread || is_settled(pending.file);
+    if (without_manifest_ != nullptr || pending.why == PendingFile::Why::blocked ||
+        (!is_ready && pending.position.stopped_id != 0)) {
+      has_skipped = true;
+      return nullptr;
+    }
+    if (is_ready)
+      return std::make_unique<FileBatch>(to_, files_, pending, [this, &pending] { note_unwritten(pending); });
+    has_skipped = has_skipped || has_new_bytes(pending, to_.table.settings, files_);
+  }
+  return nullptr;
+}
+
+void FileFeed::note_unwritten(const PendingFile& pending) {
+  if (pending.is_done) {
+    ++to_.result.batches.unchanged;
+    if (pending.why == PendingFile::Why::may_be_new) unchanged_.push_back(&pending);
+    return;
+  }
+  to_.session.report.warn(pending.file.name + " changed while it was read, and waits for the next run");
+  has_skipped = true;
+  if (pending.position.stopped_id != 0) next_ = pending_.size();
+}
+
+// Notes their stamps, so that the next run need not read them.
+void FileFeed::confirm_unchanged() {
+  if (unchanged_.empty()) return;
+  const auto transaction = to_.write();
+  for (const PendingFile* pending : std::exchange(unchanged_, {})) {
+    const ledger::FilePosition position =
+        ledger::file_position(*transaction, to_.table.entry.id, pending->file.name);
+    if (position.settled_id == pending->position.settled_id &&
+        position.stopped_id == pending->position.stopped_id)
+      ledger::confirm_unchanged(*transaction, position, pending->file.stamp);
+  }
+  transaction->commit();
+}
+
+std::int64_t FileFeed::finish() {
+  const TableSettings& table = to_.table.settings;
+  confirm_unchanged();
+  waiting_ = std::ranges::count_if(pending_, [&](const PendingFile& pending) {
+    return !pending.is_done && has_new_bytes(pending, table, files_);
+  });
+  if (without_manifest_ != nullptr)
+    to_.session.report.warn(fmt::format("{} waits for {}, and later files wait for it",
+                                        without_manifest_->file.name,
+                                        files_.manifests->name_for(without_manifest_->file.name)));
+  stopped_ = ledger::stopped_batches(*to_.store.read(), to_.table.entry.id).size();
+  if (stopped_ == 0 && waiting_ == 0 &&
+      report_overdue(to_.store, table, to_.table.entry.id, to_.table.wall(now()), to_.session.report,
+                     to_.result))
+    has_changed = true;
+  retries_.wait();
+  is_due_ = false;
+  ++passes_;
+  return waiting_;
+}
+
+bool FileFeed::can_give_again(const ledger::Batch& stopped) {
+  return files_.folder->examine(stopped.name).has_value();
+}
+
+std::unique_ptr<PendingBatch> FileFeed::again(const ledger::Batch& stopped) {
+  const auto file = files_.folder->examine(stopped.name);
+  if (!file)
+    throw Error(ErrorKind::usage, "the file is not there, so nothing can be loaded", {stopped.name},
+                "put it in place, or use elek discard");
+  ledger::FilePosition position = ledger::file_position(*to_.store.read(), stopped.table_id, stopped.name);
+  position.stopped_id = stopped.id;
+  position.stopped_digest = stopped.digest;
+  pending_ = {{*file, std::move(position), PendingFile::Why::may_be_new}};
+  auto batch = std::make_unique<FileBatch>(to_, files_, pending_[0], [] {});
+  batch->entry = stopped;
+  batch->is_given_again = true;
+  return batch;
+}
+
+std::unique_ptr<PendingBatch> FileFeed::reread(const ledger::Batch& batch) {
+  const auto file = files_.folder->examine(batch.name);
+  if (!file) return nullptr;
+  pending_ = {{*file, {.stopped_digest = batch.digest}, PendingFile::Why::may_be_new}};
+  auto again = std::make_unique<FileBatch>(to_, files_, pending_[0], [] {});
+  again->is_given_again = true;
+  return again;
+}
+
+bool FileFeed::poll() {
+  if (is_due_ || steady_now() < next_look_ || !polls_.take()) return is_due_;
+  const std::int64_t table_id = to_.table.entry.id;
+  const KnownFiles known = known_files([&] { return ledger::file_positions(*to_.store.read(), table_id); });
+  const Micros start = steady_now();
+  std::vector<SourceFile> files = files_.folder->list(known).files;
+  if (files_.manifests) std::ranges::move(files_.manifests->announced(known), std::back_inserter(files));
+  // A server gets at most a fifth of the time to answer.
+  if (files_.space != "file") next_look_ = steady_now() + std::min(4 * (steady_now() - start), minute);
+  std::uint64_t looks = 0;
+  for (const SourceFile& file : files)
+    looks += hash_of(file.name + '\0' + file.stamp + std::to_string(file.modified));
+
+  const bool decided =
+      stopped_ != 0 && ledger::stopped_batches(*to_.store.read(), table_id).size() != stopped_;
+  if (std::exchange(looks_, looks) != looks || decided) retries_.reset();
+  return is_due_ = retries_.due() ||
+                   (stopped_ == 0 &&
+                    (waiting_ != 0 ||
+                     (to_.table.settings.sequence &&
+                      ledger::has_overdue_numbers(*to_.store.read(), table_id, to_.table.wall(now())))));
+}
+
+std::function<bool()> FileFeed::mark() {
+  is_due_ = true;
+  return [this, passes = passes_] { return passes_ > passes && waiting_ == 0; };
+}
+
+}  // namespace elek

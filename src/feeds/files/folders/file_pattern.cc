@@ -1,0 +1,133 @@
+#include "feeds/files/folders/file_pattern.h"
+
+#include <fmt/format.h>
+#include <re2/re2.h>
+
+#include <algorithm>
+#include <charconv>
+
+#include "base/text.h"
+
+namespace elek {
+namespace {
+
+constexpr std::string_view date_regex = R"(\d{4}-\d\d-\d\dT\d\d|\d{4}-\d\d-\d\d|\d{8}|\d{4}-\d\d)";
+constexpr std::string_view date_placeholder = "{date}";
+
+// `date` is what stands for {date}.
+std::string translate(std::string_view segment, std::string_view date) {
+  std::string regex;
+  while (!segment.empty()) {
+    std::size_t size = 1;
+    const std::size_t close = segment.starts_with('[') ? segment.find(']', 2) : std::string_view::npos;
+    if (segment.starts_with(date_placeholder)) {
+      regex += date;
+      size = date_placeholder.size();
+    } else if (close != std::string_view::npos) {
+      const bool negated = segment[1] == '!' || segment[1] == '^';
+      const std::string members(segment.substr(negated ? 2 : 1, close - (negated ? 2 : 1)));
+      regex += fmt::format("[{}{}]", negated ? "^/" : "", replace_all(members, "\\", "\\\\"));
+      size = close + 1;
+    } else if (segment[0] == '*' || segment[0] == '?') {
+      regex += segment[0] == '*' ? "[^/]*?" : "[^/]";
+    } else {
+      regex += RE2::QuoteMeta(segment.substr(0, 1));
+    }
+    segment.remove_prefix(size);
+  }
+  return regex;
+}
+
+std::string translate_path(std::span<const std::string_view> segments, std::string_view date) {
+  std::string regex;
+  for (const std::string_view folder : segments.first(segments.size() - 1))
+    regex += folder == "**" ? "(?:[^/]+/)*" : translate(folder, date) + '/';
+  const std::string_view name = segments.back();
+  if (name == "**") return regex + ".+";
+  const std::size_t dot = name.rfind('.');
+  if (dot == std::string_view::npos || name.find_first_of("]}", dot) != std::string_view::npos)
+    return regex + translate(name, date);
+  return fmt::format("{}{}(?i:{})", regex, translate(name.substr(0, dot), date),
+                     translate(name.substr(dot), date));
+}
+
+// Names are bytes, and need not be UTF-8.
+std::shared_ptr<const RE2> compile_regex(const std::string& regex) {
+  RE2::Options options(RE2::Latin1);
+  options.set_log_errors(false);
+  return std::make_shared<const RE2>(regex, options);
+}
+
+bool has_wildcard(std::string_view segment) {
+  return segment.find_first_of("*?[{") != std::string_view::npos;
+}
+
+bool is_hidden(std::string_view name) { return name.starts_with('.') || name.starts_with("~$"); }
+
+}  // namespace
+
+std::optional<FileDate> parse_file_date(std::string_view text) {
+  static const RE2 shape(date_regex);
+  if (!RE2::FullMatch(text, shape)) return std::nullopt;
+  std::string digits;
+  std::ranges::copy_if(text, std::back_inserter(digits), is_digit);
+  const auto part = [&](std::size_t at, std::size_t size, int number) {
+    if (at < digits.size()) std::from_chars(digits.data() + at, digits.data() + at + size, number);
+    return number;
+  };
+  const auto days = days_from_civil(part(0, 4, 0), part(4, 2, 1), part(6, 2, 1));
+  if (!days || part(8, 2, 0) > 23) return std::nullopt;
+  const Micros start = (*days * day) + (part(8, 2, 0) * hour);
+  const Period period = digits.size() == 6 ? Period::month : digits.size() == 8 ? Period::day : Period::hour;
+  return FileDate{start, period_end(start, period)};
+}
+
+std::expected<FilePattern, std::string> FilePattern::compile(std::string_view glob) {
+  if (replace_all(replace_all(std::string(glob), "[{]", ""), date_placeholder, "").contains('{'))
+    return std::unexpected("the only placeholder is {date}; write a plain { as [{]");
+  if (glob.empty() || glob.ends_with('/')) return std::unexpected("name files, as in incoming/*.csv");
+  FilePattern pattern;
+  const auto all = split(glob, '/');
+  std::span<const std::string_view> segments = all;
+  for (; segments.size() > 1 && !has_wildcard(segments[0]); segments = segments.subspan(1))
+    pattern.root_ += std::string(segments[0]) + '/';
+  const auto starts_with_host = [&](std::string_view scheme) {
+    return glob.starts_with(scheme) && pattern.root_.size() > scheme.size() + 1;
+  };
+  if (glob.contains("://") && !starts_with_host("s3://") && !starts_with_host("sftp://"))
+    return std::unexpected(
+        "an address must start with s3:// and a bucket, or with sftp:// or https:// and a host");
+  pattern.dated_ = glob.contains(date_placeholder);
+  pattern.whole_ = compile_regex(translate_path(segments, fmt::format("({})", date_regex)));
+  pattern.lenient_ = compile_regex(translate_path(segments, "[^/]*"));
+  if (!pattern.whole_->ok()) return std::unexpected("a [...] in it is not a valid set of characters");
+  for (std::size_t index = 0; index < segments.size() && !pattern.recursive_; ++index) {
+    pattern.recursive_ = segments[index] == "**";
+    if (!pattern.recursive_ && index + 1 < segments.size())
+      pattern.folders_.push_back(compile_regex(translate(segments[index], "[^/]*")));
+  }
+  return pattern;
+}
+
+std::optional<FilePattern::Match> FilePattern::match(std::string_view name) const {
+  if (!name.starts_with(root_) || is_hidden(name.substr(name.rfind('/') + 1))) return std::nullopt;
+  name.remove_prefix(root_.size());
+  if (!dated_) return RE2::FullMatch(name, *whole_) ? std::optional(Match{}) : std::nullopt;
+  // With several, as in {date}/{date}.csv, the last is the finest.
+  std::vector<std::string_view> groups(static_cast<std::size_t>(whole_->NumberOfCapturingGroups()) + 1);
+  if (!whole_->Match(name, 0, name.size(), RE2::ANCHOR_BOTH, groups.data(), static_cast<int>(groups.size())))
+    return std::nullopt;
+  return parse_file_date(groups.back()).transform([](FileDate date) { return Match{date}; });
+}
+
+bool FilePattern::resembles(std::string_view name) const {
+  return dated_ && !is_hidden(name.substr(name.rfind('/') + 1)) &&
+         RE2::FullMatch(name.substr(root_.size()), *lenient_);
+}
+
+bool FilePattern::may_enter(std::string_view folder, std::size_t depth) const {
+  if (is_hidden(folder)) return false;
+  return depth < folders_.size() ? RE2::FullMatch(folder, *folders_[depth]) : recursive_;
+}
+
+}  // namespace elek

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <expected>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/time/calendar.h"
+
+namespace re2 {
+class RE2;
+}
+
+namespace elek {
+
+// The period that a file's name gives, on the wall clock.
+struct FileDate {
+  Micros start;
+  Micros end;
+};
+
+// 2026-07, 2026-07-01, 20260701 or 2026-07-01T09.
+std::optional<FileDate> parse_file_date(std::string_view text);
+
+// A glob with *, ?, [a-z], ** for any folders, and {date}. Wildcards skip hidden files and Excel's
+// lock files, and the ending matches in any letter case.
+class FilePattern {
+ public:
+  static std::expected<FilePattern, std::string> compile(std::string_view glob);
+
+  struct Match {
+    std::optional<FileDate> date;
+  };
+  [[nodiscard]] std::optional<Match> match(std::string_view name) const;
+  // Whether the name would match if {date} were any text.
+  [[nodiscard]] bool resembles(std::string_view name) const;
+
+  // The leading folders without a wildcard, with their last slash.
+  [[nodiscard]] const std::string& root() const { return root_; }
+  // Whether a folder this far below the root (from 0) can hold a match.
+  [[nodiscard]] bool may_enter(std::string_view folder, std::size_t depth) const;
+  [[nodiscard]] bool has_folders() const { return recursive_ || !folders_.empty(); }
+  [[nodiscard]] bool dated() const { return dated_; }
+
+ private:
+  using Regex = std::shared_ptr<const re2::RE2>;
+
+  std::string root_;
+  Regex whole_;
+  Regex lenient_;
+  std::vector<Regex> folders_;  // up to the first **
+  bool recursive_ = false;
+  bool dated_ = false;
+};
+
+}  // namespace elek

@@ -1,0 +1,39 @@
+#pragma once
+
+#include "base/net/connection.h"
+#include "base/yaml/setting.h"
+#include "feeds/files/folders/folder.h"
+
+namespace elek {
+
+// The keys of a source that say where its files are, and how to get at them.
+struct Location {
+  static constexpr std::string_view keys =
+      "members headers since password ssh_key ssh_passphrase known_hosts";
+  enum class Kind : std::uint8_t { disk, s3, web, sftp };
+
+  // `source` has the other keys. Throws a usage Error if one of them is wrong, or is not for this kind.
+  Location(const Setting& files, const Setting& source, std::filesystem::path base);
+
+  // The files, with the members of each archive in its place. Members that end in `manifest_ending` are not
+  // listed.
+  [[nodiscard]] std::unique_ptr<Folder> open(const std::string& manifest_ending = "") const;
+  // The files whose names are these files' names with text around them. Null if there can be none.
+  [[nodiscard]] std::unique_ptr<Folder> open_around(const std::string& before,
+                                                    const std::string& after) const;
+  // Its namespace and name, as OpenLineage spells them.
+  [[nodiscard]] std::pair<std::string, std::string> public_name() const;
+  [[nodiscard]] bool dated() const { return pattern.contains("{date}") || members.contains("{date}"); }
+
+  Kind kind = Kind::disk;
+  std::string pattern;  // as names have it, so with no secret
+  std::string shown;    // for messages
+  std::filesystem::path base;
+  std::string members;
+  Connection::Login login;
+  std::string url;  // on the web: with its secrets, but not its login
+  std::string since;
+  std::vector<std::string> headers;
+};
+
+}  // namespace elek

@@ -1,0 +1,202 @@
+#include "feeds/files/folders/remote/web_folder.h"
+
+#include <fmt/chrono.h>
+
+#include <set>
+#include "base/text.h"
+#include "base/unicode.h"
+#include "feeds/files/folders/remote/downloader.h"
+#include "read/text_cutter.h"
+
+namespace elek {
+namespace {
+
+// Further files are fetched when their turn has come.
+constexpr std::size_t downloads_kept_max = 64;
+// For this long after its date, a file is downloaded each time if its server cannot say whether it changed.
+constexpr Micros changes_for = 7 * day;
+
+// The stamp is the header that asks whether the file has changed.
+std::string stamp_in(const Connection::Answer& answer, std::optional<FileDate> date) {
+  const std::string tag = answer.header("etag");
+  if (!tag.empty() && is_utf8(tag)) return "If-None-Match: " + tag;
+  // It counts in seconds, so another change within this one would not show.
+  if (answer.modified && std::abs(now() - *answer.modified) > 2 * second)
+    return "If-Modified-Since: " + printable(answer.header("last-modified"));
+  return std::string(date && now() - date->end > changes_for ? KnownFiles::unchanging : "");
+}
+
+std::optional<Error> fault_in(const Downloader::Download& download) {
+  const std::string encoding = to_lower(download.answer.header("content-encoding"));
+  if (encoding == "br" || encoding == "deflate" || encoding == "compress")
+    return Error(ErrorKind::input, "the server has compressed the file with " + encoding, {},
+                 "send it the header Accept-Encoding: gzip");
+  std::string start(256, '\0');
+  start.resize(download.content->read(0, start));
+  if (!to_lower(download.answer.header("content-type")).contains("html") ||
+      !trim(replace_all(start, byte_order_mark, "")).starts_with('<'))
+    return std::nullopt;
+  return Error(ErrorKind::input, "the server sent a web page (HTML) and not the file", {},
+               "it may be a login page, so check the address and its headers");
+}
+
+class WebFolder final : public Folder {
+ public:
+  WebFolder(const Location& location, const std::string& ending)
+      : url_(location.url),
+        pattern_(location.pattern + ending),
+        since_(location.since),
+        downloader_(location.login, location.headers) {
+    url_.insert(std::min(url_.find('?'), url_.size()), ending);
+  }
+
+  [[nodiscard]] Listing list(const KnownFiles& known) const override {
+    KnownFiles::Stamps stamps = known.stamps();
+    Listing listing;
+    std::vector<std::string> forbidden;
+    for (const std::string& text : dates()) {
+      const std::string name = replace_all(pattern_, "{date}", text);
+      const std::optional<FileDate> date = parse_file_date(text);
+      if (date && !known.wants(*date)) continue;
+      const long status = refresh(name, stamps[name], kept() < downloads_kept_max);
+      if (status == 403) forbidden.push_back(name);
+      if (!entries_.contains(name)) continue;
+      listing.files.push_back(entries_[name].file);
+      if (entries_[name].may_be_cut)
+        listing.warnings.push_back(name +
+                                   " came with no length, so a download that broke off would not show");
+    }
+    // Some servers would rather forbid a file than say that they lack it.
+    if (!forbidden.empty() && listing.files.empty()) throw refusal(forbidden[0], 403);
+    if (!forbidden.empty())
+      listing.warnings.push_back(fmt::format("left out {} that the server forbids or lacks, such as {}",
+                                             counted(std::ssize(forbidden), "date"), forbidden[0]));
+    return listing;
+  }
+
+  [[nodiscard]] File open(const std::string& name) const override {
+    if (!entries_.contains(name) || !entries_[name].content) {
+      if (kept() >= downloads_kept_max && entries_.contains(opened_)) entries_[opened_].content.reset();
+      if (matches(name) && refresh(name, "", true) == 403) throw refusal(name, 403);
+    }
+    if (!entries_.contains(name)) throw Error(ErrorKind::input, "the server no longer has the file");
+    const Entry& entry = entries_[opened_ = name];
+    if (entry.fault) throw Error(*entry.fault);
+    return entry.content->duplicate();
+  }
+
+  [[nodiscard]] std::optional<SourceFile> examine(const std::string& name) const override {
+    if (!entries_.contains(name) && matches(name)) refresh(name, "", kept() < downloads_kept_max);
+    return entries_.contains(name) ? std::optional(entries_[name].file) : std::nullopt;
+  }
+
+  // What is read is a copy.
+  [[nodiscard]] bool unchanged(const SourceFile& /*file*/) const override { return true; }
+
+  [[nodiscard]] bool matches(const std::string& name) const override {
+    return name == replace_all(pattern_, "{date}", date_in(name));
+  }
+
+ private:
+  struct Entry {
+    SourceFile file;
+    std::optional<File> content;
+    std::string digest;
+    std::optional<Error> fault;
+    bool may_be_cut = false;
+  };
+
+  static Error refusal(const std::string& name, long status) {
+    return {
+        ErrorKind::usage,
+        fmt::format("the server refuses it with status {}", status),
+        {name},
+        status == 401 || status == 403 ? "check the token in headers, or the login" : "check the address"};
+  }
+
+  [[nodiscard]] std::size_t kept() const {
+    std::erase_if(with_content_, [&](const std::string& name) {
+      return !entries_.contains(name) || !entries_[name].content;
+    });
+    return with_content_.size();
+  }
+
+  [[nodiscard]] std::string date_in(const std::string& name) const {
+    return name.substr(std::min(pattern_.find("{date}"), name.size()), since_.size());
+  }
+
+  // Spelt as `since` is. Without that, one that is empty.
+  [[nodiscard]] std::vector<std::string> dates() const {
+    std::vector<std::string> all{since_};
+    for (auto date = parse_file_date(since_); date && date->end <= now();
+         date = parse_file_date(all.back())) {
+      const std::chrono::sys_seconds next{std::chrono::seconds(date->end / second)};
+      const std::string text = fmt::format("{:%Y-%m-%dT%H}", next);
+      all.push_back((since_.contains('-') ? text : replace_all(text, "-", "")).substr(0, since_.size()));
+    }
+    return all;
+  }
+
+  // Brings a name's entry up to date, or removes it. Returns the server's status.
+  long refresh(const std::string& name, const std::string& loaded_stamp, bool wants_content) const {
+    const std::optional<FileDate> date = parse_file_date(date_in(name));
+    Entry& entry = entries_[name];
+    if (!loaded_stamp.empty() && entry.file.stamp == loaded_stamp) entry.content.reset();
+    const std::string stamp = entry.content ? entry.file.stamp : loaded_stamp;
+    Downloader::Download download{{.status = 304}};
+    try {
+      if (stamp != KnownFiles::unchanging)
+        download = downloader_.get({replace_all(url_, "{date}", date_in(name)), name, stamp, wants_content});
+    } catch (const Error&) {
+      entries_.erase(name);
+      throw;
+    }
+    const long status = download.answer.status;
+    if (status == 304 && !stamp.empty()) {
+      if (entry.file.stamp != stamp)
+        entry = {{name, date, now(), stamp, false, SourceFile::Writing::is_over}};
+      entry.may_be_cut = false;
+    } else if (status == 200 || status == 203) {
+      take(entry, {name, date}, std::move(download));
+    } else {
+      entries_.erase(name);
+      if (status == 202) throw Error(ErrorKind::unavailable, "the server has yet to make the file", {name});
+      if (status != 204 && status != 404 && status != 410 && (status != 403 || !date))
+        throw refusal(name, status);
+    }
+    return status;
+  }
+
+  void take(Entry& entry, SourceFile file, Downloader::Download download) const {
+    const Connection::Answer& answer = download.answer;
+    const std::string seen = download.content ? digest(*download.content) : "";
+    file.stamp = stamp_in(answer, file.date);
+    file.modified = answer.modified.value_or(
+        !entry.file.name.empty() && seen == entry.digest ? entry.file.modified : now());
+    if (!answer.modified || answer.header("last-modified") == answer.header("date"))
+      file.writing = SourceFile::Writing::is_over;
+    entry = {.file = std::move(file), .digest = seen};
+    if (!download.content) return;
+    entry.fault = fault_in(download);
+    entry.may_be_cut = answer.size < 0 && answer.header("transfer-encoding").empty() && !answer.has_frames &&
+                       answer.header("content-encoding").empty();
+    entry.content = std::move(download.content);
+    with_content_.insert(entry.file.name);
+  }
+
+  std::string url_;
+  std::string pattern_;
+  std::string since_;
+  mutable Downloader downloader_;
+  mutable std::map<std::string, Entry> entries_;
+  mutable std::set<std::string> with_content_;
+  mutable std::string opened_;
+};
+
+}  // namespace
+
+std::unique_ptr<Folder> open_web_folder(const Location& location, const std::string& ending) {
+  return std::make_unique<WebFolder>(location, ending);
+}
+
+}  // namespace elek

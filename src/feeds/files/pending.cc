@@ -1,0 +1,181 @@
+#include "feeds/files/pending.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "base/unicode.h"
+#include "read/bytes/byte_stream.h"
+#include "types/spelling/moment.h"
+
+namespace elek {
+namespace {
+
+std::optional<Boundary> parse_boundary(const std::string& text, std::string_view flag) {
+  if (text.empty()) return std::nullopt;
+  if (const auto date = parse_file_date(text)) return Boundary{date->start, false};
+  const Parsed in_utc = parse_moment(text, Kind::timestamp, {});
+  // A time with an offset of its own is the same in any zone.
+  const Parsed elsewhere =
+      parse_moment(text, Kind::timestamp, {.zone = Zone::named("+01:00").value_or(Zone{})});
+  if (!in_utc || !elsewhere)
+    throw Error(ErrorKind::usage,
+                fmt::format("{} must be a date such as 2026-07-01, not {}", flag, in_quotes(text)));
+  return Boundary{in_utc->value.integer(), in_utc->value.integer() == elsewhere->value.integer()};
+}
+
+bool within(const Interval& interval, FileDate date, const TableSettings& table) {
+  const Zone zone = table.subject.window ? table.subject.window->given_zone : Zone{};
+  const auto wall = [&](Boundary boundary) {
+    return boundary.is_instant ? zone.wall(boundary.moment) : boundary.moment;
+  };
+  return (!interval.from || date.start >= wall(*interval.from)) &&
+         (!interval.to || date.start < wall(*interval.to));
+}
+
+Micros age_mark(const SourceFile& file) { return file.date ? file.date->start : file.modified; }
+
+// Takes manifests out of the listing, and puts in the files that they announce. Returns those.
+std::set<std::string> add_announced(Folder::Listing& listing, const ManifestSource& manifests,
+                                    const KnownFiles& known) {
+  std::vector<SourceFile> announced = manifests.announced(known);
+  std::set<std::string> names;
+  for (const SourceFile& file : announced) names.insert(manifests.name_for(file.name));
+  std::erase_if(listing.files, [&](const SourceFile& file) { return names.contains(file.name); });
+  std::erase_if(listing.near_misses, [&](const std::string& name) { return names.contains(name); });
+  std::set<std::string> missing;
+  for (const SourceFile& file : announced) missing.insert(file.name);
+  for (const SourceFile& file : listing.files) missing.erase(file.name);
+  for (const std::string& name : listing.archives) missing.erase(name);
+  std::ranges::copy_if(announced, std::back_inserter(listing.files),
+                       [&](const SourceFile& file) { return missing.contains(file.name); });
+  std::ranges::sort(listing.files, arrives_before);
+  return missing;
+}
+
+void warn_of_strays(const TableSettings& table, const FileSettings& files, const Folder::Listing& listing,
+                    Report& report) {
+  if (!listing.near_misses.empty())
+    report.warn(fmt::format("{}: left out {} with no valid date where {} has it, such as {}",
+                            table.subject.name, counted(std::ssize(listing.near_misses), "file"),
+                            files.pattern, listing.near_misses.front()));
+  for (const std::string& name : listing.broken_links)
+    report.warn(fmt::format("{}: left out {}, a link that points nowhere", table.subject.name, name));
+  for (const std::string& warning : listing.warnings)
+    report.warn(fmt::format("{}: {}", table.subject.name, warning));
+  if (listing.files.empty() && listing.archives.empty())
+    report.warn(fmt::format("{}: no file matches {}", table.subject.name, files.pattern));
+}
+
+// Only while the archive's new version is being loaded.
+void warn_of_gone_members(const TableSettings& table, const Folder& folder,
+                          std::span<const SourceFile> listed,
+                          const std::unordered_map<std::string, ledger::FilePosition>& positions,
+                          Report& report) {
+  std::set<std::string> changed;
+  std::set<std::string_view> names;
+  for (const SourceFile& file : listed) {
+    names.insert(file.name);
+    if (const auto known = positions.find(file.name);
+        known == positions.end() || known->second.stamp != file.stamp)
+      changed.insert(folder.archive_of(file.name));
+  }
+  changed.erase("");
+  if (changed.empty()) return;
+  for (const auto& [name, position] : positions)
+    if (position.settled_id != 0 && !names.contains(name) && changed.contains(folder.archive_of(name)))
+      report.warn(fmt::format("{}: {} is no longer in its archive, and its rows stay unless you undo it",
+                              table.subject.name, name));
+}
+
+}  // namespace
+
+Interval parse_interval(const std::string& from, const std::string& to) {
+  const Interval interval{parse_boundary(from, "--from"), parse_boundary(to, "--to")};
+  if (interval.from && interval.to && interval.from->moment >= interval.to->moment)
+    throw Error(ErrorKind::usage, "--from must be before --to, as the end is excluded");
+  return interval;
+}
+
+KnownFiles known_files(std::function<std::unordered_map<std::string, ledger::FilePosition>()> positions) {
+  return {[positions = std::move(positions)] {
+    KnownFiles::Stamps stamps;
+    for (const auto& [name, position] : positions())
+      if (position.stopped_id == 0) stamps[name] = position.stamp;
+    return stamps;
+  }};
+}
+
+std::vector<PendingFile> find_pending(LedgerPort& transaction, const TableSettings& table,
+                                      const FileSettings& files, std::int64_t table_id,
+                                      const Interval& interval, Report& report) {
+  std::unordered_map<std::string, ledger::FilePosition> positions;
+  std::vector<ledger::Batch> stopped;
+  if (table_id != 0) {
+    positions = ledger::file_positions(transaction, table_id);
+    stopped = ledger::stopped_batches(transaction, table_id);
+  }
+  KnownFiles known = known_files([&] { return positions; });
+  known.wants = [&](FileDate date) { return within(interval, date, table); };
+  Folder::Listing listing = files.folder->list(known);
+  const std::set<std::string> missing =
+      files.manifests ? add_announced(listing, *files.manifests, known) : std::set<std::string>();
+  warn_of_strays(table, files, listing, report);
+  if (!listing.archives.empty()) warn_of_gone_members(table, *files.folder, listing.files, positions, report);
+  const Micros newest = listing.files.empty() ? 0 : age_mark(std::ranges::max(listing.files, {}, age_mark));
+
+  std::vector<PendingFile> pending;
+  for (SourceFile& file : listing.files) {
+    if ((!interval.names.empty() && !interval.names.contains(file.name)) ||
+        (file.date && !known.wants(*file.date)))
+      continue;
+    ledger::FilePosition& position = positions[file.name];
+    if (missing.contains(file.name)) {
+      // A file that was read once has been moved away, not lost.
+      if (position.settled_id != 0 || (position.stopped_id != 0 && position.stopped_digest != missing_digest))
+        continue;
+      std::erase_if(stopped, [&](const ledger::Batch& batch) { return batch.id == position.stopped_id; });
+      pending.emplace_back(std::move(file), std::move(position), PendingFile::Why::missing);
+      continue;
+    }
+    std::erase_if(stopped, [&](const ledger::Batch& batch) { return batch.id == position.stopped_id; });
+    if (file.stamp.empty() || file.stamp != position.stamp || position.stopped_id != 0) {
+      pending.emplace_back(std::move(file), std::move(position), PendingFile::Why::may_be_new);
+    } else if ((interval.given() && file.date) || age_mark(file) > newest - files.lookback) {
+      pending.emplace_back(std::move(file), std::move(position), PendingFile::Why::reread);
+    }
+  }
+  for (const ledger::Batch& batch : stopped) {
+    if (std::ranges::contains(listing.archives, batch.name)) {
+      pending.insert(pending.begin(),
+                     {{.name = batch.name}, positions[batch.name], PendingFile::Why::mended});
+      continue;
+    }
+    const auto place = std::ranges::find_if(pending, [&](const PendingFile& other) {
+      const auto date = other.file.date.transform([](FileDate period) { return period.start; });
+      return batch.kind != BatchKind::file ||
+             compare_arrival(batch, {.name = other.file.name, .file_date = date}) < 0;
+    });
+    positions[batch.name].stopped_id = batch.id;
+    pending.insert(place, {{.name = batch.name}, positions[batch.name], PendingFile::Why::blocked});
+  }
+  return pending;
+}
+
+std::string digest_for(const TableSettings& table, const File& file) {
+  return table.input.contract.key.empty() ? digest_of_content(file) : digest(file);
+}
+
+bool has_new_bytes(const PendingFile& pending, const TableSettings& table, const FileSettings& files) {
+  if (pending.why != PendingFile::Why::may_be_new || pending.position.stopped_id != 0) return false;
+  try {
+    return pending.position.settled_id == 0 || pending.file.writing == SourceFile::Writing::goes_on ||
+           digest_for(table, files.folder->open(pending.file.name)) != pending.position.settled_digest;
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::input) throw;
+    return true;
+  }
+}
+
+}  // namespace elek

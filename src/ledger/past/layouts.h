@@ -1,0 +1,27 @@
+// The ledger keeps packed rows. A layout says how they were packed, and by which policy they were merged.
+#pragma once
+
+#include <map>
+
+#include "store/store.h"
+#include "types/row_converter.h"
+
+namespace elek::ledger {
+
+// Returns its id, which is new only if the table has had no layout like it.
+std::int64_t enter_layout(LedgerPort& transaction, std::int64_t table_id, const RowLayout& layout,
+                          const MergePolicy& policy);
+
+struct PastLayout {
+  RowConverter converter;
+  MergePolicy policy;  // its version is a column of today's contract
+};
+// By id, each with the way to the present one.
+std::map<std::int64_t, PastLayout> read_layouts(LedgerPort& transaction, std::int64_t table_id,
+                                                const RowLayout& present);
+
+// All at once, so that two columns may swap their names. Names are in lower case.
+void rename_in_layouts(LedgerPort& transaction, std::int64_t table_id,
+                       const std::map<std::string, std::string>& names);
+
+}  // namespace elek::ledger

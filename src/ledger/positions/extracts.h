@@ -1,0 +1,60 @@
+// The positions of tables that are read by extracts, and the rows of those that are stopped.
+#pragma once
+
+#include <unordered_map>
+
+#include "ledger/batches.h"
+
+namespace elek::ledger {
+
+// What an extract moves.
+struct SourcePlace {
+  std::string state;     // in the feed's own terms, and sealed
+  std::int64_t lsn = 0;  // in a slot; 0 keeps all that the slot has
+
+  bool operator==(const SourcePlace&) const = default;
+};
+
+struct SourcePosition {
+  std::int64_t batches = 0;  // that were committed or discarded
+  SourcePlace place;
+  std::string slot;  // empty if the table has none
+  std::string owner;
+  std::string database;
+  std::string relation;
+};
+
+SourcePosition read_position(LedgerPort& transaction, std::int64_t table_id);
+void write_position(LedgerPort& transaction, std::int64_t table_id, const SourcePosition& position);
+// Counts one more batch.
+void move_position(LedgerPort& transaction, std::int64_t table_id, const std::optional<SourcePlace>& place);
+
+struct SlotUser {
+  std::int64_t table_id;
+  std::string table;
+  bool is_retired;
+  SourcePosition position;
+};
+std::vector<SlotUser> slot_users(LedgerPort& transaction);
+
+struct Kept {
+  std::string description;
+  std::optional<SourcePlace> next;
+};
+void add_kept(LedgerPort& transaction, std::int64_t batch_id, const Kept& kept);
+std::optional<Kept> read_kept(LedgerPort& transaction, std::int64_t batch_id);
+// Parts count from 0.
+void write_kept_part(LedgerPort& transaction, std::int64_t batch_id, std::int64_t part,
+                     std::string_view content);
+std::optional<std::string> read_kept_part(LedgerPort& transaction, std::int64_t batch_id, std::int64_t part);
+void drop_kept(LedgerPort& transaction, std::int64_t batch_id);
+// Drops it, and moves the position behind it.
+void skip_kept(LedgerPort& transaction, const Batch& batch);
+
+// By the hash of a key.
+using KeyPositions = std::unordered_map<std::int64_t, std::string>;
+KeyPositions read_key_positions(LedgerPort& transaction, std::int64_t table_id,
+                                std::span<const std::int64_t> hashes);
+void write_key_positions(LedgerPort& transaction, std::int64_t table_id, const KeyPositions& positions);
+
+}  // namespace elek::ledger

@@ -1,0 +1,74 @@
+#include "ledger/positions/files.h"
+
+#include <fmt/format.h>
+
+#include <ranges>
+
+namespace elek::ledger {
+namespace {
+
+constexpr std::string_view select_positions =
+    "SELECT f.name, f.id, f.stamp, f.settled_id, settled.digest, f.stopped_id, stopped.digest, "
+    "stopped.halted_at FROM "
+    "_elek_files f "
+    "LEFT JOIN _elek_batches settled ON settled.id = f.settled_id "
+    "LEFT JOIN _elek_batches stopped ON stopped.id = f.stopped_id WHERE f.table_id = ?";
+
+FilePosition to_position(SqlRow row) {
+  return {row[1].integer(), row[2].text(), row[3].integer(), row[4].text(),
+          row[5].integer(), row[6].text(), !row[7].is_null()};
+}
+
+void drop_known(LedgerPort& transaction, std::string_view table, std::string_view column,
+                std::int64_t table_id, std::set<std::string>& texts) {
+  std::vector<std::string> known;
+  for (const auto some : std::views::chunk(texts, 500)) {
+    std::vector<SqlValue> parameters{table_id};
+    std::ranges::copy(some, std::back_inserter(parameters));
+    transaction.run(fmt::format("SELECT DISTINCT {1} FROM {0} WHERE table_id = ? AND {1} IN ({2})", table,
+                                column, placeholders(parameters.size() - 1)),
+                    parameters, [&](SqlRow row) { known.push_back(row[0].text()); });
+  }
+  for (const std::string& text : known) texts.erase(text);
+}
+
+}  // namespace
+
+std::unordered_map<std::string, FilePosition> file_positions(LedgerPort& transaction, std::int64_t table_id) {
+  std::unordered_map<std::string, FilePosition> positions;
+  transaction.query(select_positions, {table_id},
+                    [&](SqlRow row) { positions.emplace(row[0].text(), to_position(row)); });
+  return positions;
+}
+
+FilePosition file_position(LedgerPort& transaction, std::int64_t table_id, const std::string& name) {
+  FilePosition position;
+  transaction.query(std::string(select_positions) + " AND f.name = ?", {table_id, name},
+                    [&](SqlRow row) { position = to_position(row); });
+  return position;
+}
+
+void drop_known_names(LedgerPort& transaction, std::int64_t table_id, std::set<std::string>& names) {
+  drop_known(transaction, "_elek_files", "name", table_id, names);
+}
+
+void drop_known_digests(LedgerPort& transaction, std::int64_t table_id, std::set<std::string>& digests) {
+  drop_known(transaction, "_elek_batches", "digest", table_id, digests);
+}
+
+std::int64_t add_file(LedgerPort& transaction, std::int64_t table_id, const std::string& name) {
+  return transaction.insert_numbered("_elek_files", {{"table_id", table_id}, {"name", name}});
+}
+
+void settle_file(LedgerPort& transaction, const Batch& batch, const std::string& stamp) {
+  transaction.update_numbered("_elek_files", batch.file_id,
+                              {{"stamp", stamp}, {"settled_id", batch.id}, {"stopped_id", {}}});
+}
+
+void confirm_unchanged(LedgerPort& transaction, const FilePosition& position, const std::string& stamp) {
+  if (position.stopped_id != 0) supersede_stopped(transaction, position.stopped_id);
+  transaction.execute("UPDATE _elek_files SET stamp = ?, stopped_id = NULL WHERE id = ?",
+                      {stamp, position.id});
+}
+
+}  // namespace elek::ledger

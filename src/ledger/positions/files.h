@@ -1,0 +1,35 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <unordered_map>
+
+#include "ledger/batches.h"
+
+namespace elek::ledger {
+
+// How far one file has come. All zero and empty for a file that the ledger does not know.
+struct FilePosition {
+  std::int64_t id = 0;
+  std::string stamp;            // that the settled version had when it was last read
+  std::int64_t settled_id = 0;  // its last batch that was committed or discarded
+  std::string settled_digest;
+  std::int64_t stopped_id = 0;  // a later batch that is held or halted
+  std::string stopped_digest;
+  bool partly_written = false;  // the stopped batch is halted
+};
+
+std::unordered_map<std::string, FilePosition> file_positions(LedgerPort& transaction, std::int64_t table_id);
+FilePosition file_position(LedgerPort& transaction, std::int64_t table_id, const std::string& name);
+// Each leaves only those that no file of the table has had.
+void drop_known_names(LedgerPort& transaction, std::int64_t table_id, std::set<std::string>& names);
+void drop_known_digests(LedgerPort& transaction, std::int64_t table_id, std::set<std::string>& digests);
+
+// Returns its id.
+std::int64_t add_file(LedgerPort& transaction, std::int64_t table_id, const std::string& name);
+// Makes a committed batch the file's settled version.
+void settle_file(LedgerPort& transaction, const Batch& batch, const std::string& stamp);
+// Notes that the settled version was seen with this stamp, and so that no later one is held.
+void confirm_unchanged(LedgerPort& transaction, const FilePosition& position, const std::string& stamp);
+
+}  // namespace elek::ledger

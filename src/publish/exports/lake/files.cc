@@ -1,0 +1,119 @@
+#include "publish/exports/lake/files.h"
+
+#include <arrow/buffer.h>
+#include <arrow/filesystem/localfs.h>
+#include <arrow/io/interfaces.h>
+#include <arrow/util/io_util.h>
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include "base/error.h"
+#include "base/unicode.h"
+
+namespace elek::lake {
+namespace {
+
+// As Arrow's file systems take it. Iceberg's paths have no escapes.
+std::string bare(std::string_view path) {
+  if (path.starts_with('/')) return std::string(path);
+  const bool is_file = path.starts_with("file:");
+  path.remove_prefix(std::min(path.find_first_not_of('/', path.find(':') + 1), path.size()));
+  return (is_file ? "/" : "") + std::string(path);
+}
+
+std::filesystem::path folder_of(std::string_view path) {
+  return std::filesystem::path(bare(path)).parent_path();
+}
+
+bool is_missing(const arrow::Status& status) { return arrow::internal::ErrnoFromStatus(status) == ENOENT; }
+
+}  // namespace
+
+void require_ok(const arrow::Status& status) {
+  if (status.ok()) return;
+  if (status.IsOutOfMemory()) throw std::bad_alloc();
+  const int code = arrow::internal::ErrnoFromStatus(status);
+  const std::string message =
+      printable(status.message()) + (code != 0 ? ": " + std::generic_category().message(code) : "");
+  if (std::ranges::any_of(
+          std::array{"ACCESS_DENIED", "INVALID_ACCESS_KEY_ID", "SIGNATURE_DOES_NOT_MATCH", "NO_SUCH_BUCKET"},
+          [&](const char* sign) { return message.contains(sign); }))
+    throw Error(ErrorKind::usage, message, {}, "check the bucket and the AWS_ variables");
+  if (!status.IsIOError() || code == EACCES || code == ENOTDIR || code == EEXIST)
+    throw Error(ErrorKind::usage, message, {}, "name a folder that elek may write to");
+  throw Error(ErrorKind::unavailable, message, {}, "the next run catches up");
+}
+
+Files::Files(std::string_view location, const S3Login& login)
+    : is_local_(location.starts_with('/') || location.starts_with("file:")) {
+  if (!is_local_ && !location.starts_with("s3://") && !location.starts_with("s3a://"))
+    throw Error(ErrorKind::usage,
+                fmt::format("elek writes to disks and to S3, but the table lies at {}", printable(location)),
+                {}, "use a warehouse on S3");
+  system_ = is_local_ ? std::make_shared<arrow::fs::LocalFileSystem>() : connect_to_s3(login);
+}
+
+void Files::sync(const std::filesystem::path& path) const {
+  if (!is_local_) return;
+  const int descriptor = ::open(path.c_str(), O_RDONLY | O_CLOEXEC);
+  const int code = descriptor < 0 || ::fsync(descriptor) != 0 ? errno : 0;
+  if (descriptor >= 0) ::close(descriptor);
+  // Not every disk can sync a folder.
+  if (code != 0 && code != EINVAL)
+    require_ok(arrow::internal::IOErrorFromErrno(code, "cannot write ", path.string()));
+}
+
+void Files::make_folder_of(const std::string& path) const {
+  const std::filesystem::path folder = folder_of(path);
+  if (std::error_code ignored; !is_local_ || std::filesystem::is_directory(folder, ignored)) return;
+  require_ok(system_->CreateDir(folder));
+  sync(folder.parent_path());
+}
+
+std::shared_ptr<arrow::io::OutputStream> Files::create(const std::string& path) const {
+  make_folder_of(path);
+  return value_of(system_->OpenOutputStream(bare(path)));
+}
+
+void Files::finish(arrow::io::OutputStream& stream, const std::string& path) const {
+  require_ok(stream.Close());
+  sync(bare(path));
+  sync(folder_of(path));
+}
+
+void Files::write(const std::string& path, std::string_view bytes) const {
+  const auto stream = create(path);
+  require_ok(stream->Write(bytes));
+  finish(*stream, path);
+}
+
+std::string Files::read(const std::string& path) const {
+  const auto file = value_of(system_->OpenInputFile(bare(path)));
+  return value_of(file->Read(value_of(file->GetSize())))->ToString();
+}
+
+std::map<std::string, std::int64_t> Files::list(const std::string& folder) const {
+  arrow::fs::FileSelector selector;
+  selector.base_dir = bare(folder);
+  selector.recursive = true;
+  const auto found = system_->GetFileInfo(selector);
+  std::map<std::string, std::int64_t> names;
+  if (is_missing(found.status())) return names;
+  for (const arrow::fs::FileInfo& info : value_of(found))
+    if (info.IsFile()) names[info.path().substr(selector.base_dir.size() + 1)] = info.size();
+  return names;
+}
+
+void Files::move(const std::string& from, const std::string& to) const {
+  make_folder_of(to);
+  require_ok(system_->Move(bare(from), bare(to)));
+  sync(folder_of(to));
+}
+
+void Files::remove(const std::string& path) const {
+  if (const arrow::Status status = system_->DeleteFile(bare(path)); !is_missing(status)) require_ok(status);
+  if (is_local_) ::rmdir(folder_of(path).c_str());
+}
+
+}  // namespace elek::lake

@@ -1,0 +1,22 @@
+#pragma once
+
+#include "publish/exports/lake/files.h"
+#include "publish/exports/lake/state.h"
+
+namespace elek::lake::iceberg {
+
+// Once elek has more than twice `kept` snapshots, the ids of all but the newest `kept`. With `erases`, those
+// of all earlier snapshots, whoever made them. One that a tag or branch names stays.
+std::vector<std::int64_t> snapshots_to_expire(const Json& metadata, std::size_t kept, bool erases);
+
+// Removes elek's files that no snapshot has, and no commit under way can get. `live` are the current data
+// files.
+void remove_unused_files(const Files& files, const Json& metadata, std::span<const DataFile> live);
+
+// Such as one that was dropped, or renamed, and had this place.
+bool has_files_of_another_table(const Files& files, const Json& metadata);
+
+// Without a slash at its end.
+std::string location_of(const Json& metadata);
+
+}  // namespace elek::lake::iceberg

@@ -1,0 +1,157 @@
+// A folder of Parquet files for each table. New files wait under names that no reader takes for data. The
+// file `_elek` says which files there should be, and writing it is the commit.
+#include "publish/exports/lake/parquet_folder.h"
+
+#include <fmt/format.h>
+
+#include <re2/re2.h>
+#include <ranges>
+#include "base/net/url.h"
+#include "base/security/crypto.h"
+#include "base/text.h"
+#include "base/unicode.h"
+#include "publish/exports/lake/data_writer.h"
+#include "publish/exports/lake/state.h"
+
+namespace elek::lake {
+namespace {
+
+constexpr const char* listing_name = "_elek";
+constexpr const char* waiting_prefix = "_elek-new-";
+constexpr const char* own_prefix = "elek-";
+constexpr std::size_t attempt_bytes = 8;
+
+// A file in its place, one that waits, or a draft of the listing. A copy in another folder is someone's own.
+bool is_named_as_own(const std::string& path) {
+  static const RE2 own(
+      R"(([^/]+_(hour|day|month)_*=[^/]+/)?elek-[0-9a-f]{16}-\d+\.parquet|_elek-new-(elek-)?[0-9a-f]{16}(-\d+)?)");
+  return RE2::FullMatch(path, own);
+}
+
+std::string waiting_name(const std::string& path) {
+  return waiting_prefix + std::filesystem::path(path).stem().string();
+}
+
+class FolderTable final : public Table, DataWriter::Owner {
+ public:
+  FolderTable(const Files& files, const Subject& subject, const Request& request)
+      : files_(files),
+        subject_(subject),
+        request_(request),
+        root_(fmt::format("{}/{}/", request.settings.folder,
+                          subject.name.starts_with('.') ? replace_all(url_escaped(subject.name), ".", "%2E")
+                                                        : url_escaped(subject.name))) {
+    const auto sizes = files.list(root_.substr(0, root_.size() - 1));
+    for (const std::string& name : std::views::keys(sizes)) present_.insert(name);
+    if (present_.contains(listing_name)) {
+      const Json listing = Json::parse(files.read(root_ + listing_name));
+      contents_ = {listing.at("state"), listing.at("files")};
+    }
+    request.require_own(contents_.state.owner, subject);
+    contents_.is_usable = std::ranges::all_of(contents_.files, [&](const DataFile& file) {
+      const auto found = sizes.find(sizes.contains(file.path) ? file.path : waiting_name(file.path));
+      return found != sizes.end() && found->second == file.bytes;
+    });
+    put_in_place();
+  }
+
+  [[nodiscard]] const Contents& contents() const override { return contents_; }
+
+  std::int64_t write(Statements& store, const RowQuery& query) override {
+    return writer_.write(store, query);
+  }
+
+  bool commit(const std::set<std::string>& dropped, const State& state) override {
+    std::erase_if(contents_.files,
+                  [&](const DataFile& file) { return dropped.contains(file.path) || file.rows == 0; });
+    // Readers refuse a folder without files.
+    if (contents_.files.empty() && added_.empty()) writer_.write_empty();
+    contents_.files.insert(contents_.files.end(), added_.begin(), added_.end());
+    contents_.state = state;
+    const std::string draft = root_ + waiting_prefix + attempt_;
+    files_.write(draft, Json{{"state", state}, {"files", contents_.files}}.dump());
+    files_.move(draft, root_ + listing_name);
+    put_in_place();
+    return true;
+  }
+
+  void tidy(bool /*erases*/) override {
+    for (const std::string& name : present_)
+      if (name.ends_with(".parquet") && !is_named_as_own(name))
+        return request_.session.report.warn(
+            fmt::format("{} is not elek's, and readers will take its rows for those of {}",
+                        printable(root_ + name), subject_.name));
+  }
+
+ private:
+  std::string path_for(const Extent& /*extent*/) override { return root_ + waiting_name(next_name()); }
+
+  void add(DataFile file, const parquet::FileMetaData& /*metadata*/) override {
+    file.path =
+        (subject_.window && file.rows != 0 ? partition_folder(file.extent.partition) : "") + next_name();
+    present_.insert(waiting_name(file.path));
+    added_.push_back(std::move(file));
+  }
+
+  [[nodiscard]] std::string next_name() const {
+    return fmt::format("{}{}-{}.parquet", own_prefix, attempt_, added_.size());
+  }
+
+  // As Hive names them.
+  [[nodiscard]] std::string partition_folder(Micros partition) const {
+    constexpr std::array<std::size_t, 4> lengths{13, 10, 10, 7};
+    const std::size_t length = lengths[std::to_underlying(partition_period(subject_.window.value()))];
+    return fmt::format("{}={}/", url_escaped(partition_name(subject_)),
+                       partition == Window::none
+                           ? "__HIVE_DEFAULT_PARTITION__"
+                           : replace_all(timestamp_text(partition).substr(0, length), " ", "-"));
+  }
+
+  // Old files go first, so that a reader may miss a row for a moment, but never sees one twice.
+  void put_in_place() {
+    std::set<std::string> wanted;
+    for (const DataFile& file : contents_.files)
+      wanted.insert(present_.contains(file.path) ? file.path : waiting_name(file.path));
+    std::erase_if(present_, [&](const std::string& name) {
+      const bool goes = !wanted.contains(name) && is_named_as_own(name);
+      if (goes) files_.remove(root_ + name);
+      return goes;
+    });
+    for (const DataFile& file : contents_.files) {
+      if (present_.erase(waiting_name(file.path)) == 0) continue;
+      files_.move(root_ + waiting_name(file.path), root_ + file.path);
+      present_.insert(file.path);
+    }
+  }
+
+  const Files& files_;
+  const Subject& subject_;
+  const Request& request_;
+  std::string root_;
+  std::string attempt_ = random_hex(attempt_bytes);
+  std::set<std::string> present_;
+  Contents contents_;
+  std::vector<DataFile> added_;
+  DataWriter writer_{files_, *this, subject_, request_};
+};
+
+class ParquetFolder final : public Lake {
+ public:
+  explicit ParquetFolder(const Request& request) : request_(request), files_(request.settings.folder) {}
+
+  std::unique_ptr<Table> open(const Subject& subject) override {
+    return std::make_unique<FolderTable>(files_, subject, request_);
+  }
+
+ private:
+  const Request& request_;
+  Files files_;
+};
+
+}  // namespace
+
+std::unique_ptr<Lake> open_parquet_folder(const Request& request) {
+  return std::make_unique<ParquetFolder>(request);
+}
+
+}  // namespace elek::lake

@@ -1,0 +1,13 @@
+#pragma once
+
+#include "publish/exports/exports.h"
+#include "publish/exports/lake.h"
+
+namespace elek::lake {
+
+// Brings one table of a lake up to what the transaction sees. Returns the rows that it wrote, or nothing if
+// someone else was first. One that is held back only loses rows: no batch after its last is let in.
+std::optional<std::int64_t> export_table(Transaction& transaction, const Exportable& source, Table& table,
+                                         const Request& request);
+
+}  // namespace elek::lake

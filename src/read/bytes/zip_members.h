@@ -1,0 +1,34 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <string>
+
+#include "base/io/file.h"
+
+struct zip;
+
+namespace elek {
+
+// The files in a zip archive. Any fault of it is an Error of kind `input`.
+class ZipMembers {
+ public:
+  static constexpr std::int64_t members_max = 10'000;
+  // An archive may expand to the larger of these.
+  static constexpr std::uint64_t expanded_bytes_allowed = std::uint64_t{256} << 20U;
+  static constexpr std::uint64_t expansion_max = 200;
+
+  // It reads only the archive's table of contents.
+  explicit ZipMembers(const File& archive);
+
+  // By name, with / between folders.
+  [[nodiscard]] const std::map<std::string, std::uint64_t>& indexes() const { return indexes_; }
+  // Inflated into a temporary file, which has no name.
+  [[nodiscard]] File open(const std::string& name) const;
+
+ private:
+  std::unique_ptr<zip, void (*)(zip*)> handle_;
+  std::map<std::string, std::uint64_t> indexes_;
+};
+
+}  // namespace elek

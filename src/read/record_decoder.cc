@@ -1,0 +1,114 @@
+#include "read/record_decoder.h"
+
+#include <ranges>
+#include "base/json.h"
+#include "base/unicode.h"
+#include "read/bytes/byte_stream.h"
+#include "read/csv/csv_reader.h"
+#include "types/spelling/conversion.h"
+
+namespace elek {
+
+RecordDecoder::RecordDecoder(const Flattener& columns, std::string header, std::string encoding)
+    : columns_(columns),
+      header_(std::move(header)),
+      encoding_(std::move(encoding)),
+      json_(columns.names(), 1) {
+  if (!encoding_.empty() && !is_utf8(header_)) header_ = to_utf8(header_, encoding_);
+  if (header_.starts_with("sep=")) csv_ = layout_of_header(header_, columns.names(), outline_);
+}
+
+std::optional<RecordCells> RecordDecoder::cells() {
+  chunk_.columns.resize(columns_.column_count());
+  if (chunk_.rows() != 1 || !chunk_.malformed.empty()) return std::nullopt;
+  RecordCells cells = cells_of(chunk_, 0);
+  std::vector<JsonMember> members;
+  for (RecordCell& cell : cells)
+    if (cell.text && cell.form == CellForm::nested && cell.text->starts_with(carried_start) &&
+        split_json(*cell.text, chunk_, members) && members[0].form == CellForm::string)
+      cell = {std::string(members[0].value.text()), CellForm::carried};
+  return cells;
+}
+
+bool RecordDecoder::scan_json(std::string_view json, bool typed_by_hand) {
+  chunk_.bytes.clear();
+  chunk_.rows_max = 1;
+  JsonRows::append_record(chunk_.bytes, 1, json);
+  try {
+    json_.scan_records(chunk_, 0);
+  } catch (const Error&) {
+    return false;
+  }
+  if (typed_by_hand)
+    for (Cells& column : chunk_.columns)
+      std::ranges::replace(column.forms, CellForm::string, CellForm::plain);
+  return true;
+}
+
+std::optional<RecordCells> RecordDecoder::decode(std::string_view raw) {
+  // The pipeline may have learnt the encoding since the record was kept.
+  const std::string text =
+      encoding_.empty() || is_utf8(raw) ? std::string(raw) : to_utf8(std::string(raw), encoding_);
+  if (!(csv_ ? scan_csv(text) : scan_json(text, header_ == header_of_plain_strings))) return std::nullopt;
+  columns_.flatten(chunk_, findings_);
+  return cells();
+}
+
+bool RecordDecoder::scan_csv(const std::string& text) {
+  if (outline_.fault) return false;
+  chunk_.bytes.clear();
+  chunk_.bytes.append(text + '\n');
+  chunk_.rows_max = 1 + static_cast<std::size_t>(
+                            std::ranges::count_if(text, [](char c) { return c == '\n' || c == '\r'; }));
+  scan_csv_plainly(chunk_, *csv_);
+  return true;
+}
+
+RecordCells cells_of(const Chunk& chunk, std::size_t row) {
+  RecordCells cells;
+  cells.reserve(chunk.columns.size());
+  for (const Cells& column : chunk.columns) {
+    RecordCell& cell = cells.emplace_back();
+    const Value value = column.values[row];
+    if (value.is_null()) continue;
+    cell.text = column.typed ? spell(value, *column.typed) : std::string(value.text());
+    if (!column.forms.empty()) cell.form = column.forms[row];
+    if (column.typed && !is_spellable(value, *column.typed)) cell.form = CellForm::unreadable;
+  }
+  return cells;
+}
+
+void append_row(Chunk& chunk, std::int64_t line, const RecordCells& cells) {
+  for (const auto [cell, column] : std::views::zip(cells, chunk.columns)) {
+    column.values.resize(chunk.rows());
+    column.values.push_back(cell.text ? Value::text(chunk.arena.keep(*cell.text)) : Value{});
+    column.forms.push_back(cell.form);
+    chunk.has_carried_cells |= cell.form == CellForm::carried;
+  }
+  chunk.origins.push_back({line, {}});
+}
+
+void append_json(std::string& out, const RecordCell& cell) {
+  if (cell.text && cell.form == CellForm::unreadable) return append_unreadable(out, *cell.text);
+  if (cell.text && cell.form == CellForm::carried) {
+    append_json_string(out += carried_start, *cell.text);
+    return void(out += '}');
+  }
+  if (cell.text && (cell.form == CellForm::plain || cell.form == CellForm::string))
+    return append_json_string(out, is_utf8(*cell.text) ? *cell.text : printable(*cell.text));
+  // Outside of its strings, JSON has line breaks only as space.
+  std::ranges::replace_copy_if(
+      cell.text.value_or("null"), std::back_inserter(out), [](char c) { return c == '\n' || c == '\r'; },
+      ' ');
+}
+
+std::string to_json(const RecordCells& cells, const ColumnNames& columns) {
+  std::string json;
+  for (std::size_t column = 0; column < cells.size(); ++column) {
+    append_json_string(json += column == 0 ? '{' : ',', columns.name(column));
+    append_json(json += ':', cells[column]);
+  }
+  return json + '}';
+}
+
+}  // namespace elek

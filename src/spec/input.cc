@@ -1,0 +1,162 @@
+#include "spec/input.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <utility>
+
+#include "base/text.h"
+#include "base/unicode.h"
+#include "read/bytes/byte_stream.h"
+
+namespace elek {
+namespace {
+
+char read_delimiter(const Setting& setting) {
+  const std::string& text = setting.text();
+  if (text == "tab" || text == "\\t") return '\t';
+  if (text.size() != 1 || text[0] == '"' || text[0] == '\n' || text[0] == '\r')
+    setting.expected("one character, or tab");
+  return text[0];
+}
+
+ReadOptions read_format_options(const Setting& source) {
+  ReadOptions options;
+  if (const Setting* format = source.find("format"))
+    options.format = format_names()[format->index_in(format_names())];
+  if (const Setting* encoding = source.find("encoding")) {
+    options.encoding = encoding->text();
+    if (!is_known_encoding(options.encoding))
+      encoding->expected("an encoding such as utf-8, windows-1252, latin1 or utf-16");
+  }
+  if (const Setting* delimiter = source.find("delimiter")) options.delimiter = read_delimiter(*delimiter);
+  if (const Setting* header = source.find("header")) {
+    if (header->text() != "none" && (!std::ranges::all_of(header->text(), is_digit) || header->count() < 1))
+      header->expected("the number of a line, or none");
+    options.header = header->text() == "none" ? 0 : header->count();
+  }
+  if (const Setting* root = source.find("root")) options.root = root->text();
+  if (const Setting* sheet = source.find("sheet")) options.sheet = sheet->text();
+  if (const Setting* schema = source.find("avro_schema"))
+    options.avro_schema =
+        avro::read_schema(std::filesystem::path(schema->place().file).parent_path() / schema->text());
+  return options;
+}
+
+SpellingOptions read_spelling(const Setting& source) {
+  SpellingOptions options;
+  if (const Setting* strict = source.find("strict")) options.strict = strict->flag();
+  if (const Setting* mark = source.find("decimal_mark"))
+    options.decimal_mark = mark->choice<DecimalMark>({{".", DecimalMark::point},
+                                                      {",", DecimalMark::comma},
+                                                      {"point", DecimalMark::point},
+                                                      {"comma", DecimalMark::comma}});
+  if (const Setting* order = source.find("date_order"))
+    options.date_order =
+        order->choice<DateOrder>({{"dmy", DateOrder::day_first}, {"mdy", DateOrder::month_first}});
+  if (const Setting* zone = source.find("timezone")) options.zone = zone->zone();
+  if (const Setting* hour = source.find("repeated_hour"))
+    options.repeated_hour = hour->choice<RepeatedHour>({{"reject", RepeatedHour::reject},
+                                                        {"earlier", RepeatedHour::earlier},
+                                                        {"later", RepeatedHour::later}});
+  if (const Setting* totals = source.find("totals"))
+    options.load_totals = totals->choice<bool>({{"quarantine", false}, {"load", true}});
+  if (const Setting* currency = source.find("currency")) {
+    for (const Setting& sign : currency->items()) {
+      const std::string& text = options.currency.emplace_back(trim(sign.text()));
+      if (text.find_first_not_of(".,+-") == std::string::npos || std::ranges::any_of(text, is_digit))
+        sign.expected("a sign or code such as $ or USD");
+    }
+  }
+  if (const Setting* nulls = source.find("null_values")) {
+    for (const Setting& item : nulls->items()) {
+      // YAML reads each of these, unquoted, as no value.
+      if (item.shape() == Setting::Shape::null) {
+        options.null_values.insert(options.null_values.end(), {"null", "Null", "NULL"});
+      } else {
+        options.null_values.push_back(item.text());
+      }
+    }
+  }
+  return options;
+}
+
+Flattener::Plan read_labels(const TableContract& contract, const Setting& source, const Shaping& shaping) {
+  Flattener::Plan plan;
+  auto& labels = plan.labels;
+  for (const Field& field : contract.fields) {
+    labels.push_back({field.column.name});
+    labels.back().insert(labels.back().end(), field.labels.begin(), field.labels.end());
+  }
+  for (const ComputedColumn& each : shaping.derived) plan.derived.push_back(each.column);
+  if (const Setting* list = source.find("unnest")) plan.unnest = list->text();
+  const Setting* aliases = source.find("columns");
+  for (const Setting& entry : aliases != nullptr ? aliases->entries() : std::span<const Setting>()) {
+    const std::size_t column = contract.column_named(entry.name(), entry.place());
+    if (shaping.derivation_of(column) != nullptr)
+      entry.fail_at_name("this column is derived, so no file has it");
+    for (const Setting& alias : entry.items()) {
+      for (const auto& others : labels)
+        if (&others != &labels[column] && std::ranges::contains(others, alias.text()))
+          alias.fail(fmt::format("{} already names the column {}", in_quotes(alias.text()), others.front()));
+      labels[column].push_back(plan.aliases.emplace_back(column, alias.text()).second);
+    }
+  }
+  return plan;
+}
+
+void replace_key(TableContract& contract, const Setting& key) {
+  const std::vector<std::size_t> promised = std::exchange(contract.key, contract.columns_named(key));
+  for (const std::size_t column : contract.key) contract.fields[column].required = true;
+  const auto was_promised = [&](std::size_t column) { return std::ranges::contains(promised, column); };
+  if (!contract.key.empty() && std::ranges::all_of(contract.key, was_promised)) return;
+  for (RuleNote& note : contract.notes) {
+    if (note.rule != "primaryKey") continue;
+    note.enforced = false;
+    note.how = "the pipeline sets another key, so the column is required but may repeat";
+  }
+}
+
+}  // namespace
+
+std::vector<RuleNote> Input::not_enforced() const {
+  std::vector<RuleNote> notes = contract.notes;
+  std::erase_if(notes, [](const RuleNote& note) { return note.enforced; });
+  return notes;
+}
+
+std::span<const std::string_view> input_keys() {
+  static constexpr std::array<std::string_view, 19> keys{
+      "format",      "encoding",      "delimiter",   "root",   "sheet",  "columns",      "extra_columns",
+      "timezone",    "repeated_hour", "null_values", "strict", "totals", "decimal_mark", "date_order",
+      "avro_schema", "header",        "currency",    "clean",  "unnest"};
+  return keys;
+}
+
+Input read_input(TableContract contract, const Setting& source, const Setting& table) {
+  if (const Setting* key = table.find("key")) replace_key(contract, *key);
+  Input input{.read = read_format_options(source),
+              .spelling = read_spelling(source),
+              .shaping = read_shaping(contract, source.find("clean"), table.find("derive"))};
+  const Flattener::Plan plan = read_labels(contract, source, input.shaping);
+  input.labels = plan.labels;
+  input.flattener = std::make_shared<Flattener>(plan);
+  input.sent = contract;
+  if (const Setting* protect = table.find("protect")) {
+    input.protection = {*protect, input.sent, input.shaping, input.labels};
+    contract = input.protection.stored_contract(std::move(contract));
+  }
+  if (const Setting* extra = source.find("extra_columns"))
+    input.hold_extra_columns = extra->choice<bool>({{"warn", false}, {"hold", true}});
+  if (const Setting* ignore = table.find("ignore")) {
+    input.ignored = contract.columns_named(*ignore);
+    for (const std::size_t column : input.ignored)
+      if (std::ranges::contains(contract.key, column))
+        ignore->fail(contract.fields[column].column.name + " is part of the key, so it cannot be ignored");
+  }
+  input.contract = std::move(contract);
+  return input;
+}
+
+}  // namespace elek

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/yaml/setting.h"
+#include "read/json/flattener.h"
+#include "read/reader.h"
+#include "spec/contract/contract.h"
+#include "spec/protection.h"
+#include "spec/settings.h"
+#include "spec/spelling_options.h"
+#include "types/row_layout.h"
+
+namespace elek {
+
+// All that it takes to judge a file: `check` needs no more.
+struct Input {
+  TableContract contract;  // of what is stored, with the pipeline's key if it has its own
+  TableContract sent;      // of what is judged: it differs only under `protect`
+  ReadOptions read;
+  SpellingOptions spelling;
+  std::vector<std::vector<std::string>> labels;  // of each column of `sent`, the sender's names included
+  std::shared_ptr<const Flattener> flattener;
+  Shaping shaping;
+  Protection protection;
+  bool hold_extra_columns = false;
+  std::vector<std::size_t> ignored;
+  std::vector<RowRule> rules;
+
+  [[nodiscard]] RowLayout layout() const { return {contract.columns(), contract.key, ignored}; }
+  [[nodiscard]] std::vector<RuleNote> not_enforced() const;
+};
+
+// The keys of `source` that say how to read a file. `check` takes each as a flag.
+std::span<const std::string_view> input_keys();
+
+// `source` has those keys, and `table` has `key`, `ignore`, `derive` and `protect`. Other keys are left to
+// the caller.
+Input read_input(TableContract contract, const Setting& source, const Setting& table);
+
+}  // namespace elek

@@ -1,0 +1,31 @@
+// What a pipeline computes on the way in: `clean` and `derive`.
+#pragma once
+
+#include "spec/contract/contract.h"
+#include "types/expr/expr.h"
+
+namespace elek {
+
+struct ComputedColumn {
+  std::size_t column;
+  Expr value;
+  std::string text;
+  Place place;
+};
+
+struct Shaping {
+  std::vector<ComputedColumn> cleaned;  // each reads cells as the text that was sent
+  // Each comes after those that it reads. Past the contract's columns, they read _date and then _file.
+  std::vector<ComputedColumn> derived;
+  std::optional<Place> reads_date;
+  std::optional<Place> reads_file;
+
+  [[nodiscard]] const ComputedColumn* derivation_of(std::size_t column) const;
+  // Throws a usage Error if an expression reads what the batches do not have.
+  void require_batches(bool have_dates, bool are_files) const;
+};
+
+// Either setting may be null. A column that is computed from a sensitive one becomes sensitive.
+Shaping read_shaping(TableContract& contract, const Setting* clean, const Setting* derive);
+
+}  // namespace elek

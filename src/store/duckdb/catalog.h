@@ -1,0 +1,34 @@
+#pragma once
+
+#include <map>
+#include <optional>
+
+#include "store/store.h"
+
+namespace elek::duckdb {
+
+// What tables there are. DuckDB spells out all of them to tell of one, so the answer is kept. That is safe as
+// no other process can have the file open.
+class Catalog {
+ public:
+  bool has(Statements& transaction, std::string_view table) { return find(transaction, table) != nullptr; }
+  TableShape describe(Statements& transaction, std::string_view table);
+  // After a statement that may have changed a table's definition, or the rollback of one.
+  void forget() { listed_.reset(); }
+
+ private:
+  struct Listed {
+    std::string definition;  // empty for a view
+    bool may_refuse_rows = false;
+    std::optional<TableShape> shape;
+  };
+
+  Listed* find(Statements& transaction, std::string_view table);
+
+  std::optional<std::map<std::string, Listed>> listed_;  // by schema and name, in lower case
+};
+
+// Whether a statement of elek's own may change what a Catalog knows.
+bool changes_catalog(std::string_view sql);
+
+}  // namespace elek::duckdb

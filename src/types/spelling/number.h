@@ -1,0 +1,51 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "types/spelling/reading.h"
+
+namespace elek {
+
+enum class DecimalMark : std::uint8_t {
+  undeclared,  // 1.234 is taken as written; 1,234 has two readings
+  in_doubt,    // the file may use decimal commas, so 1.234 has two readings too
+  point,
+  comma,
+};
+
+// What the numbers of a file have shown of its decimal mark.
+struct MarksSeen {
+  bool comma = false;         // 7,25 or 1.234,50
+  bool point = false;         // 7.25 or 1,234.50
+  bool unsure_point = false;  // 1.234, taken as written
+
+  MarksSeen& operator|=(const MarksSeen& other) {
+    comma |= other.comma;
+    point |= other.point;
+    unsure_point |= other.unsure_point;
+    return *this;
+  }
+};
+
+// Reads trimmed text as an integer, decimal or real, exactly or not at all.
+Parsed parse_number(std::string_view text, Type type, DecimalMark mark, MarksSeen& seen);
+
+// A plainly spelt number times ten to the `scale`, rounded down and kept within 10^38. For limits,
+// which may be finer or larger than their column.
+struct Scaled {
+  Int128 floor;
+  bool exact;
+};
+std::optional<Scaled> scale_number(std::string_view text, int scale);
+
+// Whether the text is a number by JSON's grammar.
+bool is_json_number(std::string_view text);
+// One spelling for each value of a JSON number: 1.50 and 15e-1 are 1.5.
+std::string canonical_number(std::string_view text);
+
+Parsed parse_boolean(std::string_view text);
+
+}  // namespace elek

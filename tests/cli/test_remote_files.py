@@ -1,0 +1,283 @@
+"""Files on a web or SFTP server."""
+
+import gzip
+import itertools
+import os
+import subprocess
+import threading
+import time
+from datetime import UTC, datetime, timedelta
+
+import pytest
+from file_servers import Sftp, Web
+from project import col, key, lines
+
+pytestmark = pytest.mark.any_store
+
+ROWS = lines("k,v", "1,10", "2,20")
+
+
+@pytest.fixture
+def web(p):
+    p.contract(key(), col("v", "integer"))
+    server = Web(p.folder / "out")
+    p.pipeline(f"{server.url}/a.csv", on_change="update")
+    yield server
+    server.stop()
+
+
+@pytest.fixture
+def sftp(p):
+    p.contract(key(), col("v", "integer"))
+    (p.folder / "out").mkdir()
+    server = Sftp(p.folder / "out")
+    p.env["HOME"] = str(p.folder)
+    read_from(p, server)
+    yield server
+    server.stop()
+
+
+def read_from(p, server, pattern="*.csv", login=None, **settings):
+    login = {"password": server.password} if login is None else login
+    p.pipeline(f"{server.url}/{pattern}", {"known_hosts": "out/.known_hosts", **login}, **settings)
+
+
+def upload(p, name, content):
+    """As if it had ended two days ago."""
+    os.utime(p.write(f"out/{name}", content), (time.time() - 2 * 86400,) * 2)
+
+
+def names(p):
+    return p.column("SELECT batch FROM elek_batches ORDER BY id")
+
+
+def test_an_address_is_downloaded_only_when_it_has_changed(p, web):
+    upload(p, "a.csv", ROWS)
+    assert p.run().counts == {"loaded": 2}
+    assert p.run().counts == {}
+    upload(p, "a.csv", lines("k,v", "1,11", "2,20"))
+    assert p.run().counts == {"updated": 1, "duplicate": 1}
+    assert web.statuses == [200, 304, 200]
+
+
+def test_an_address_with_a_date_is_read_from_since_on(p, web):
+    days = [(datetime.now(UTC) - timedelta(days=back)).strftime("%Y%m%d") for back in (4, 3, 2, 1)]
+    for number in 0, 1, 3:
+        upload(p, f"{days[number]}.csv", lines("k,v", f"{number},1"))
+    p.pipeline(f"{web.url}/{{date}}.csv", {"since": days[1]})
+    p.run()
+    assert p.rows("k") == [(1,), (3,)]
+    upload(p, f"{days[2]}.csv", lines("k,v", "2,1"))
+    assert p.run().counts == {"loaded": 1}
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [
+        lambda request: request.answer(200, ROWS[:-3].encode(), length=len(ROWS)),
+        lambda request: request.answer(200, gzip.compress(ROWS.encode())[:-9], Content_Encoding="gzip"),
+        lambda request: request.answer(503),
+        lambda request: request.answer(429, Retry_After=3600),
+    ],
+)
+def test_an_outage_loads_nothing_and_the_next_run_all(p, web, answer):
+    upload(p, "a.csv", ROWS)
+    web.instead = [answer]
+    p.run(exit=3)
+    assert len(web.requests) == 1
+    assert p.run().counts == {"loaded": 2}
+
+
+def test_a_short_retry_after_is_waited_for(p, web):
+    upload(p, "a.csv", ROWS)
+    times = []
+    web.instead = [
+        lambda request: (times.append(time.monotonic()), request.answer(429, Retry_After=1)),
+        lambda request: (times.append(time.monotonic()), request.answer(200, ROWS.encode())),
+    ]
+    assert p.run().counts == {"loaded": 2}
+    assert times[1] - times[0] >= 1
+
+
+def test_a_login_page_is_held_until_the_file_comes(p, web):
+    upload(p, "a.csv", ROWS)
+    web.instead = [lambda request: request.answer(200, b"<html>k,v\n1,2\n", Content_Type="text/html")]
+    assert "web page" in p.run(exit=1).hold["message"]
+    assert p.run().counts == {"loaded": 2}
+
+
+def test_a_refusal_is_a_fault_of_the_settings(p, web):
+    web.instead = [lambda request: request.answer(401)]
+    assert "headers" in p.run(exit=2).json["error"]["hint"]
+
+
+def test_credentials_stay_with_their_host_and_out_of_names(p, web):
+    upload(p, "a.csv", ROWS)
+    elsewhere = Web(p.folder / "out")
+    web.instead = [lambda request: request.answer(302, Location=f"{elsewhere.url}/a.csv")]
+    address = web.url.replace("://", "://ann:hunter2@") + "/a.csv?shop=7&token=swordfish"
+    p.pipeline(address, {"headers": {"X-Api-Key": "marzipan"}})
+    result = p.run()
+    elsewhere.stop()
+    first, second = web.requests[0].headers, elsewhere.requests[0].headers
+    assert first["X-Api-Key"] == "marzipan" and first["Authorization"]
+    assert not second["X-Api-Key"] and not second["Authorization"]
+    assert names(p) == [f"{web.url}/a.csv?shop=7"]
+    said = result.stdout + result.stderr + p.status().stdout
+    assert not any(secret in said for secret in ("hunter2", "swordfish", "marzipan"))
+
+
+def test_a_certificate_must_be_trusted(p, web):
+    upload(p, "a.csv", ROWS)
+    make = (
+        "openssl req -x509 -newkey ed25519 -nodes -subj /CN=t -addext subjectAltName=IP:127.0.0.1 -keyout -"
+    )
+    certificate = p.write("server.pem", subprocess.run(make.split(), capture_output=True, check=True).stdout)
+    secure = Web(p.folder / "out", certificate)
+    p.pipeline(f"{secure.url}/a.csv")
+    assert "certificate" in p.run(exit=2).stderr
+    p.env["SSL_CERT_FILE"] = str(certificate)
+    secure.instead = [lambda request: request.answer(302, Location=f"{web.url}/a.csv")]
+    assert "less safe" in p.run(exit=2).stderr
+    assert p.run().counts == {"loaded": 2}
+    secure.stop()
+
+
+@pytest.mark.parametrize("kind", ["web", "sftp"])
+def test_a_manifest_lies_beside_its_file(p, kind, request):
+    server = request.getfixturevalue(kind)
+    upload(p, "a.csv", ROWS)
+    upload(p, "a.csv.json", {"rows": 3})
+    if kind == "web":
+        p.pipeline(f"{server.url}/a.csv", {"manifest": "{file}.json"})
+    else:
+        read_from(p, server, login={"password": server.password, "manifest": "{file}.json"})
+    assert p.run(exit=1).counts == {"halted": 2, "lost": 1}
+    upload(p, "a.csv", ROWS + "3,30\n")
+    assert p.run().counts["loaded"] == 3
+
+
+@pytest.mark.parametrize("kind", ["web", "sftp"])
+def test_undo_and_release(p, kind, request):
+    request.getfixturevalue(kind)
+    upload(p, "a.csv", ROWS)
+    p.run()
+    p.elek("undo", "a.csv", "--why", "wrong")
+    p.run(exit=(0, 1))
+    assert p.rows("k") == []
+    p.elek("release", "a.csv", "--why", "right after all")
+    assert p.rows("k") == [(1,), (2,)]
+
+
+@pytest.mark.parametrize("kind", ["web", "sftp"])
+def test_check_and_init_take_an_address(p, kind, request):
+    server = request.getfixturevalue(kind)
+    upload(p, "a.csv", ROWS)
+    p.env["PARTNER_PASSWORD"] = Sftp.password
+    login = (
+        ["--known-hosts", "out/.known_hosts", "--password", "${PARTNER_PASSWORD}"] if kind == "sftp" else []
+    )
+    assert p.elek("check", "t.odcs.yaml", f"{server.url}/a.csv", *login).counts == {"loaded": 2}
+    p.elek("init", f"{server.url}/a.csv", "-f", "new/elek.yaml", *login)
+    assert Sftp.password not in (p.folder / "new/elek.yaml").read_text()
+    assert p.run("-f", "new/elek.yaml").counts == {"loaded": 2}
+
+
+def test_sftp_lists_folders_and_fetches_each_file_once(p, sftp):
+    for number, name in enumerate(["a #1.csv", "deep er/b%20.csv", "c.csv.part", "d.csv/e.txt"]):
+        upload(p, name, lines("k,v", f"{number},1"))
+    read_from(p, sftp, "**/*.csv")
+    assert p.run().counts == {"loaded": 2}
+    assert p.run().counts == {}
+    assert sftp.downloads == ["a #1.csv", "deep er/b%20.csv"]
+    assert names(p)[0] == sftp.url.replace("partner@", "") + "/a #1.csv"
+
+
+@pytest.mark.stores("sqlite", "duckdb")
+def test_sftp_with_a_key(p, sftp):
+    """The sanitizers see libssh2 overrun a buffer here, if DuckDB's libraries start curl before elek does."""
+    upload(p, "a.csv", ROWS)
+    p.write("key", sftp.client_key.export_private_key("pkcs1-pem", "phrase"))
+    read_from(p, sftp, login={"ssh_key": "key", "ssh_passphrase": "wrong"})
+    assert "refuses the login" in p.run(exit=2).stderr
+    read_from(p, sftp, login={"ssh_key": "key", "ssh_passphrase": "phrase"})
+    assert p.run().counts == {"loaded": 2}
+
+
+def test_a_host_key_must_be_known(p, sftp):
+    host = sftp.known_hosts.read_text().split()[0]
+    sftp.known_hosts.write_text("")
+    error = p.run(exit=2).json["error"]
+    assert "is unknown" in error["message"] and "ssh-keyscan" in error["hint"]
+    other = Sftp(p.folder)
+    other.stop()
+    sftp.known_hosts.write_text(f"{host} {other.known_hosts.read_text().split(maxsplit=1)[1]}")
+    error = p.run(exit=2).json["error"]
+    assert "has changed" in error["message"] and "ssh-keygen" in error["hint"]
+
+
+def test_an_sftp_server_that_is_down_is_an_outage(p, sftp):
+    sftp.stop()
+    p.run(exit=3)
+
+
+def test_a_file_that_is_being_uploaded_waits(p, sftp):
+    path, has_ended = p.write("out/a.csv", ROWS), threading.Event()
+
+    def go_on():
+        while not has_ended.wait(0.1):
+            with path.open("a") as file:
+                file.write("\n")
+
+    threading.Thread(target=go_on).start()
+    try:
+        assert p.run().counts == {}
+    finally:
+        has_ended.set()
+    upload(p, "a.csv", ROWS + "3,30\n")
+    assert p.run().counts == {"loaded": 3}
+
+
+def test_settle_goes_by_the_time_on_the_server(p, sftp):
+    upload(p, "a.csv", ROWS)
+    read_from(p, sftp, login={"password": sftp.password, "settle": "3d"})
+    assert p.run().counts == {}
+    assert sftp.downloads == []
+
+
+@pytest.mark.parametrize("skew", [-7200, 7200])
+def test_an_upload_waits_though_the_server_s_clock_is_wrong(p, sftp, skew):
+    path, is_over = p.write("out/a.csv", "k,v\n"), threading.Event()
+
+    def write_on():
+        for k in itertools.count():
+            with open(p.folder / "draft", "w") as draft:
+                draft.write(path.read_text() + f"{k},1\n")
+            os.utime(draft.name, (time.time() + skew,) * 2)
+            os.rename(draft.name, path)
+            if is_over.wait(0.3):
+                return
+
+    writer = threading.Thread(target=write_on)
+    writer.start()
+    result = p.run()
+    is_over.set()
+    writer.join()
+    assert result.batches == {"waiting": 1}
+
+
+def test_a_link_that_the_server_cannot_follow_is_announced(p, sftp):
+    upload(p, "a.csv", ROWS)
+    (p.folder / "out/latest.csv").symlink_to("gone.csv")
+    upload(p, "real.dat", lines("k,v", "3,30"))
+    (p.folder / "out/link.csv").symlink_to("real.dat")
+    loaded = p.run()
+    assert loaded.counts == {"loaded": 3} and "latest.csv, a link that points nowhere" in loaded.stderr
+
+
+def test_a_variable_s_value_stays_out_of_a_batch_s_name(p, web):
+    upload(p, "a.csv", ROWS)
+    p.env["K"] = "hush"
+    p.pipeline(f"{web.url}/a.csv?k=${{K}}&project_key=ALPHA")
+    p.run()
+    assert "hush" not in names(p)[0] and "project_key=ALPHA" in names(p)[0]

@@ -1,0 +1,25 @@
+<!-- Apache Iceberg's own REST catalog, for the tests of exports. tools/broker.py has Maven fetch it. -->
+<project>
+  <modelVersion>4.0.0</modelVersion>
+  <groupId>elek</groupId>
+  <artifactId>iceberg</artifactId>
+  <version>0</version>
+  <dependencies>
+    <dependency>
+      <groupId>org.apache.iceberg</groupId>
+      <artifactId>iceberg-core</artifactId>
+      <version>1.12.0</version>
+    </dependency>
+    <dependency>
+      <groupId>org.apache.iceberg</groupId>
+      <artifactId>iceberg-core</artifactId>
+      <version>1.12.0</version>
+      <classifier>tests</classifier>
+    </dependency>
+    <dependency>
+      <groupId>org.eclipse.jetty.ee10</groupId>
+      <artifactId>jetty-ee10-servlet</artifactId>
+      <version>12.1.5</version>
+    </dependency>
+  </dependencies>
+</project>
