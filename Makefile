@@ -9,9 +9,10 @@ SANITIZED = (test_csv or test_formats or test_avro or test_rules or test_replay 
   or test_undo or test_migrate or test_history.py or test_workbooks or test_table_edges or test_init or test_kafka or test_stored_rules \
   or test_taps or test_zip or test_iceberg or test_parquet_folders) and not (postgres or duckdb) \
   or test_fates or test_stores or test_sftp_with_a_key
-THREADED = (not (postgres or duckdb) or test_stores or test_fates) and (test_csv or test_formats or test_fates \
-  or test_stores or test_follow or test_kafka or test_avro or test_validator or test_watching or test_stopping \
-  or test_replay or test_drill)
+THREADED = test_stores or test_fates or test_large_batches or test_side_by_side or not (postgres or duckdb) and \
+  (test_csv or test_formats or test_follow or test_kafka or test_avro or test_validator or test_watching \
+  or test_stopping or test_replay or test_drill or test_taps or test_alerts or test_databases or test_debezium \
+  or test_remote_files or test_parquet_folders) or test_database_log and sqlite
 
 .NOTPARALLEL:
 .PHONY: build demo quick test test-release test-sanitizers test-all package test-packages test-airflow lint \
@@ -66,7 +67,7 @@ format:
 
 soak:
 	@$(BUILD) release elek fault_injector
-	$(WITH_POSTGRES) pytest -q -n auto tests/cli/test_histories.py tests/cli/test_change_histories.py -k 'troubled or changes' --histories=1000 $(ARGS)
+	$(WITH_POSTGRES) pytest -q -n auto tests/cli/test_*histories.py -k 'troubled or changes' --histories=1000 $(ARGS)
 
 # The tests of all that runs on several threads, under TSan.
 races: export TSAN_OPTIONS = halt_on_error=1 suppressions="$(CURDIR)/tests/tsan.suppressions"

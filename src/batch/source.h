@@ -148,6 +148,7 @@ class Source {
     bool dated = false;  // its batches have dates, by which an interval picks them
     bool has_manifests = false;
     bool reads_a_slot = false;
+    bool shares_a_reader = false;  // its feed may use `FeedOptions::share`
   };
 
   virtual ~Source() = default;

@@ -392,6 +392,14 @@ void TableLoader::apply_earlier_fixes(const ledger::Batch& batch, BatchOutcome& 
                                       counted(replayed.counts.received, "row")));
 }
 
+TableLoader& add_loader(std::deque<TableLoader>& others, Destination to, const FeedOptions& options) {
+  std::vector<TableLoader*> parents;
+  for (TableLoader& other : others)
+    if (std::ranges::contains(to.table.settings.parents, other.settings.subject.name, &Parent::name))
+      parents.push_back(&other);
+  return others.emplace_back(to, options, std::move(parents));
+}
+
 void count_unverified(LedgerPort& ledger, const TableSettings& table, std::int64_t table_id,
                       TableReport& result) {
   result.awaiting_validator = result.escalated = 0;

@@ -82,6 +82,9 @@ class TableLoader {
   std::unique_ptr<PendingBatch> unread_;
 };
 
+// Its parents are those of the others that its table refers to.
+TableLoader& add_loader(std::deque<TableLoader>& others, Destination to, const FeedOptions& options);
+
 // Sets how many rows await the validator, and how many of those are escalated.
 void count_unverified(LedgerPort& ledger, const TableSettings& table, std::int64_t table_id,
                       TableReport& result);

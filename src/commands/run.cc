@@ -8,6 +8,7 @@
 #include "commands/load/verify.h"
 #include "ledger/format.h"
 #include "ledger/runs.h"
+#include "ledger/sums.h"
 #include "publish/publish.h"
 
 namespace elek {
@@ -54,15 +55,14 @@ Run::Run(const Pipeline& pipeline, std::string_view command, bool dry_run, Sessi
     session.report.warn("a forget is pending, as a reader keeps the store's file from being cleaned");
 }
 
-TableLoader& Run::loader_for(const LoadedTable& table, FeedOptions options) {
-  TableReport& result = session.report.tables.emplace_back(
+TableReport& Run::report_for(const LoadedTable& table) {
+  return session.report.tables.emplace_back(
       TableReport{.name = table.settings.subject.name, .not_enforced = table.settings.input.not_enforced()});
-  std::vector<TableLoader*> parents;
-  for (TableLoader& other : loaders_)
-    if (std::ranges::contains(table.settings.parents, other.settings.subject.name, &Parent::name))
-      parents.push_back(&other);
-  return loaders_.emplace_back(Destination{*store, table, id, session, result},
-                               feed_options(std::move(options)), std::move(parents));
+}
+
+TableLoader& Run::loader_for(const LoadedTable& table, FeedOptions options) {
+  return add_loader(loaders_, {*store, table, id, session, report_for(table)},
+                    feed_options(std::move(options)));
 }
 
 FeedOptions Run::feed_options(FeedOptions options) {
@@ -114,6 +114,12 @@ void Run::conclude(bool ends, bool works) {
   if (works && pipeline.notify.alerts && !session.report.needs_another_try())
     ledger::clear_failures(*transaction);
   keep_retention(*transaction, *this);
+  for (const LoadedTable& table : tables)
+    if (std::ranges::any_of(session.report.tables, [&](const TableReport& result) {
+          return result.name == table.settings.subject.name &&
+                 (result.batches.committed != 0 || result.counts.received != 0);
+        }))
+      ledger::extend_sums(*transaction, table.entry.id);
   if (ends) {
     offer_undo(*transaction, pipeline, session.report);
     list_incidents(*transaction, false, session.report);

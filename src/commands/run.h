@@ -13,6 +13,7 @@ class Run {
   Run(const Pipeline& pipeline, std::string_view command, bool dry_run, Session& session,
       const std::function<void(Transaction&)>& first = {});
 
+  TableReport& report_for(const LoadedTable& table);
   // Each gives the table its part of the report. A loader lives as long as the run.
   TableLoader& loader_for(const LoadedTable& table, FeedOptions options = {});
   std::vector<TableLoader*> loaders(const FeedOptions& options = {});

@@ -13,9 +13,7 @@ namespace elek {
 namespace {
 
 bool is_subtotal_label(std::string_view text) {
-  // Every row is asked, so most must fail on a byte or two.
-  if (text.size() < 8 || (to_lower(text[0]) != 's' && to_lower(text[0]) != 'z' && to_lower(text[0]) != 'a'))
-    return false;
+  if (text.size() < 8) return false;
   return std::ranges::any_of(std::array<std::string_view, 6>{"subtotal", "sub-total", "sub total",
                                                              "sous-total", "zwischensumme", "ara toplam"},
                              [&](std::string_view label) {
@@ -42,9 +40,21 @@ bool ends_in_total(std::string_view text) {
   return text.size() > 6 && (text.ends_with(" Total") || text.ends_with(" Ergebnis"));
 }
 
+// Every row is asked, so nearly all must fail on two bytes, and without a branch on the text's length.
+bool may_name_a_subtotal(std::string_view text) {
+  if (text.size() < 3) return false;
+  const auto is_among = [](char letter, std::string_view letters) {
+    std::uint32_t set = 0;
+    for (const char member : letters) set |= 1U << (member & 31);
+    return (set >> (letter & 31)) & 1U;
+  };
+  return ((is_among(text[0], "sza") & is_among(text[1], "uowr")) |
+          (is_among(text[text.size() - 2], "ai") & is_among(text.back(), "ls"))) != 0;
+}
+
 // A line that is drawn across the table.
 bool is_a_rule(std::string_view text) {
-  return text.size() > 2 && (text[0] == '-' || text[0] == '=') &&
+  return (text.starts_with('-') || text.starts_with('=')) && text.size() > 2 &&
          text.find_first_not_of("-=") == std::string_view::npos;
 }
 
@@ -176,7 +186,8 @@ std::vector<ClosingRow> find_closing_rows(const Chunk& chunk, const TableContrac
   for (std::size_t row = 0, end = chunk.rows() - found.size(); row < end; ++row) {
     if (labels[row].is_null()) continue;
     const std::string_view label = labels[row].text();
-    if ((is_subtotal_label(label) || ends_in_total(label)) && is_totals(as_labelled(chunk, row, table)))
+    if (may_name_a_subtotal(label) && (is_subtotal_label(label) || ends_in_total(label)) &&
+        is_totals(as_labelled(chunk, row, table)))
       found.push_back({row, false});
     if (is_a_rule(label) && is_ruled(chunk, row)) found.push_back({row, true});
   }

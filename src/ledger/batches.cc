@@ -13,6 +13,7 @@
 #include "ledger/positions/extracts.h"
 #include "ledger/positions/partitions.h"
 #include "ledger/runs.h"
+#include "ledger/sums.h"
 
 namespace elek::ledger {
 namespace {
@@ -47,23 +48,6 @@ void close_batch(LedgerPort& transaction, const Batch& batch, std::string_view s
     transaction.execute("DELETE FROM _elek_samples WHERE batch_id = ?", {batch.id});
   }
   transaction.update_numbered("_elek_batches", batch.id, std::move(changes));
-}
-
-// The newest batch gives each reason its example.
-ReasonTally select_reasons(LedgerPort& transaction, std::string_view condition, std::int64_t parameter) {
-  ReasonTally reasons;
-  transaction.query(
-      fmt::format("SELECT r.column_name, r.rule, r.message, coalesce(b.name, '(pruned)'), r.line, "
-                  "r.row_count FROM _elek_reasons r "
-                  "LEFT JOIN _elek_batches b ON b.id = r.batch_id WHERE {} ORDER BY r.batch_id DESC",
-                  condition),
-      {parameter}, [&](SqlRow row) {
-        reasons.add({{row[0].text(), row[1].text(), row[2].text()},
-                     row[3].text(),
-                     row[4].integer(),
-                     row[5].integer()});
-      });
-  return reasons;
 }
 
 // The column file_date holds the epoch of a range, from here on.
@@ -124,6 +108,7 @@ void write_counts(LedgerPort& transaction, const Batch& batch, const Counts& cou
   append_counts(values, counts);
   values.insert(values.end(), {batch.failures, batch.id});
   transaction.run(update, values, {});
+  drop_sums_with(transaction, batch.id);
 }
 
 void write_generation(LedgerPort& transaction, std::int64_t batch_id, std::int64_t generation) {
@@ -131,12 +116,23 @@ void write_generation(LedgerPort& transaction, std::int64_t batch_id, std::int64
 }
 
 ReasonTally read_reasons(LedgerPort& transaction, std::int64_t batch_id) {
-  return select_reasons(transaction, "r.batch_id = ?", batch_id);
+  ReasonTally reasons;
+  transaction.query(
+      "SELECT r.column_name, r.rule, r.message, coalesce(b.name, '(pruned)'), r.line, r.row_count FROM "
+      "_elek_reasons r LEFT JOIN _elek_batches b ON b.id = r.batch_id WHERE r.batch_id = ?",
+      {batch_id}, [&](SqlRow row) {
+        reasons.add({{row[0].text(), row[1].text(), row[2].text()},
+                     row[3].text(),
+                     row[4].integer(),
+                     row[5].integer()});
+      });
+  return reasons;
 }
 
 void write_reasons(LedgerPort& transaction, std::int64_t batch_id, const ReasonTally& reasons) {
   transaction.execute("DELETE FROM _elek_reasons WHERE batch_id = ?", {batch_id});
   add_reasons(transaction, batch_id, reasons);
+  drop_sums_with(transaction, batch_id);
 }
 
 void record_decision(LedgerPort& transaction, std::int64_t batch_id, std::string_view action,
@@ -374,30 +370,6 @@ std::optional<std::int64_t> first_generation(LedgerPort& transaction, std::int64
       "SELECT min(generation) FROM _elek_batches WHERE file_id = ? AND state IN ('committed', 'undone')",
       {file_id});
   return generation != 0 ? std::optional(generation) : std::nullopt;
-}
-
-void read_totals(LedgerPort& transaction, std::int64_t table_id, TableReport& report) {
-  transaction.query(fmt::format("SELECT {} FROM _elek_batches WHERE table_id = ? AND state <> 'superseded'",
-                                count_columns("sum({})")),
-                    {table_id}, [&](SqlRow row) { report.counts = read_counts(row); });
-  report.batches.committed = transaction.integer(
-      "SELECT count(*) FROM _elek_batches WHERE table_id = ? AND state = 'committed'", {table_id});
-  report.reasons = select_reasons(
-      transaction, "b.table_id = ? AND b.state NOT IN ('held', 'superseded', 'undone')", table_id);
-  if (is_current(transaction)) {
-    transaction.query(
-        fmt::format("SELECT batches, {} FROM _elek_totals WHERE table_id = ?", count_columns("{}")),
-        {table_id}, [&](SqlRow row) {
-          report.batches.committed += row[0].integer();
-          report.counts += read_counts(row.subspan(1));
-        });
-    report.reasons.add(read_reasons(transaction, -table_id));
-    report.counts.forgotten =
-        transaction.integer("SELECT forgotten_rows FROM _elek_erasures WHERE table_id = ?", {table_id});
-  }
-  for (const Batch& batch : stopped_batches(transaction, table_id))
-    report.holds.push_back(read_hold(transaction, batch.id));
-  report.batches.held = std::ssize(report.holds);
 }
 
 }  // namespace elek::ledger

@@ -124,7 +124,4 @@ std::int64_t count_batches(LedgerPort& transaction, std::int64_t table_id);
 void for_each_batch(LedgerPort& transaction, std::int64_t table_id,
                     const std::function<void(const BatchSummary&)>& visit);
 
-// The fates, reasons and holds of all time.
-void read_totals(LedgerPort& transaction, std::int64_t table_id, TableReport& report);
-
 }  // namespace elek::ledger

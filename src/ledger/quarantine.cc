@@ -6,6 +6,7 @@
 #include "base/interrupt.h"
 #include "base/json.h"
 #include "base/resources.h"
+#include "ledger/sums.h"
 
 namespace elek::ledger {
 namespace {
@@ -49,9 +50,10 @@ std::int64_t count_where(LedgerPort& transaction, std::int64_t batch_id, const s
 std::int64_t update_where(LedgerPort& transaction, std::int64_t batch_id, const std::string& picked,
                           const std::string& changes) {
   const std::int64_t count = count_where(transaction, batch_id, picked);
-  if (count != 0)
-    transaction.execute(fmt::format("UPDATE _elek_quarantine SET {} WHERE batch_id = ?{}", changes, picked),
-                        {batch_id});
+  if (count == 0) return 0;
+  transaction.execute(fmt::format("UPDATE _elek_quarantine SET {} WHERE batch_id = ?{}", changes, picked),
+                      {batch_id});
+  drop_sums_with(transaction, batch_id);
   return count;
 }
 
@@ -84,7 +86,7 @@ void QuarantineWriter::add(std::int64_t line, Fate fate, std::string_view reason
                  {batch_id_, line, name_of(fate), "open", texts_.keep(reasons), Blob{texts_.keep(raw)}});
   bytes_ += reasons.size() + raw.size();
   ++written_;
-  if (bytes_ > 256 * kibibyte) flush();
+  if (bytes_ > mebibyte) flush();
 }
 
 void QuarantineWriter::flush() {
@@ -104,6 +106,7 @@ void QuarantineWriter::flush() {
 std::int64_t QuarantineWriter::finish() {
   flush();
   if (!reopens_) return written_;
+  drop_sums_with(transaction_, batch_id_);
   transaction_.execute(
       "UPDATE _elek_quarantine AS q SET fate = r.fate, state = 'open', reasons = r.reasons, closed_at = NULL "
       "FROM _elek_rejudged r WHERE q.batch_id = r.batch_id AND q.line = r.line");
@@ -139,6 +142,7 @@ void note_edit(LedgerPort& transaction, std::int64_t id, std::int64_t run_id,
 }
 
 void mark_as_stored(LedgerPort& transaction, std::int64_t batch_id, std::int64_t after_id) {
+  drop_sums_with(transaction, batch_id);
   transaction.execute("UPDATE _elek_quarantine SET fixed = raw WHERE batch_id = ? AND id > ?",
                       {batch_id, after_id});
   transaction.execute(fmt::format("INSERT INTO _elek_record_kinds SELECT batch_id, line, {} FROM "
@@ -184,6 +188,11 @@ ReasonTally recount_reasons(LedgerPort& transaction, const Batch& batch) {
 }
 
 void supersede_quarantine(LedgerPort& transaction, const Batch& batch, bool replaces) {
+  // A file that comes daily under one name has old versions that no longer change.
+  drop_sums_with(transaction,
+                 versions_query(batch.file_id) +
+                     " AND (lost + unverified > 0 OR EXISTS (SELECT 1 FROM _elek_quarantine q WHERE "
+                     "q.batch_id = _elek_batches.id AND q.state = 'open'))");
   transaction.execute(
       fmt::format(
           "UPDATE _elek_quarantine SET state = 'superseded', closed_at = ? WHERE state = 'open' {} AND "
@@ -228,6 +237,7 @@ std::int64_t take_over_entries(LedgerPort& transaction, const Batch& batch) {
           batch.table_id, batch.id)),
       ranked(std::to_string(batch.id))));
   const std::int64_t count = transaction.integer("SELECT count(*) FROM _elek_taken");
+  drop_sums_with(transaction, "SELECT old_batch AS id FROM _elek_taken");
   transaction.execute("DELETE FROM _elek_quarantine WHERE id IN (SELECT new_id FROM _elek_taken)");
   transaction.execute(
       "UPDATE _elek_quarantine AS q SET batch_id = ?, line = t.line, fate = t.fate, reasons = t.reasons FROM "
@@ -237,13 +247,6 @@ std::int64_t take_over_entries(LedgerPort& transaction, const Batch& batch) {
       "UPDATE _elek_batches SET revision = revision + 1 WHERE id IN (SELECT old_batch FROM _elek_taken)");
   transaction.execute("DROP TABLE _elek_taken");
   return count;
-}
-
-std::int64_t count_open_quarantine(LedgerPort& transaction, std::int64_t table_id) {
-  return transaction.integer(
-      "SELECT count(*) FROM _elek_quarantine WHERE state = 'open' AND fate <> 'unverified' AND "
-      "batch_id IN (SELECT id FROM _elek_batches WHERE table_id = ? AND quarantined + conflict > 0)",
-      {table_id});
 }
 
 }  // namespace elek::ledger

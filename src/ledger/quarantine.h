@@ -94,6 +94,5 @@ bool inherit_fixes(LedgerPort& transaction, const Batch& batch, std::int64_t run
 // Each entry of an earlier batch that has the same bytes as one of this batch takes that one's place, and
 // keeps its id and state. Returns how many there are.
 std::int64_t take_over_entries(LedgerPort& transaction, const Batch& batch);
-std::int64_t count_open_quarantine(LedgerPort& transaction, std::int64_t table_id);
 
 }  // namespace elek::ledger

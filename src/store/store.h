@@ -178,6 +178,8 @@ class Store {
   virtual std::unique_ptr<Transaction> write() = 0;
   // The same for one table and its part of the ledger.
   virtual std::unique_ptr<Transaction> write_table(const std::string& /*table*/) { return write(); }
+  // Whether another Store on the same database can write another table meanwhile.
+  [[nodiscard]] virtual bool takes_several_writers() const { return false; }
   // Sees one snapshot.
   virtual std::unique_ptr<Transaction> read() = 0;
   // Between transactions. Clears deleted rows out of the store's files, as far as it can. False if readers

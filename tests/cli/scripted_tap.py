@@ -21,7 +21,12 @@ for flag, path in given.items():
 with open("seen.json", "a") as file:
     print(json.dumps(seen), file=file)
 
-for step in script["steps"]:
+steps = script["steps"]
+if steps[:1] == [["resume"]]:
+    reached = {"type": "STATE", "value": seen.get("state")}
+    steps = steps[steps.index(reached) + 1 if reached in steps else 1 :]
+
+for step in steps:
     match step:
         case ["exit", code]:
             sys.exit(code)

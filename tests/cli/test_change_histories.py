@@ -173,7 +173,6 @@ class Course:
         return p
 
 
-@pytest.mark.stores(*["sqlite"] * 5, "postgres", "duckdb")
 def test_a_course_of_changes(p, soak_seed, request, tmp_path_factory, record_property):
     course = Course(p, random.Random(request.node.callspec.id), exports=soak_seed % 4 == 0)
     steps = [course.send] * 7 + [course.undo_or_release] * 5 + [course.replay] * 2

@@ -19,6 +19,15 @@ FAULTS = {
 STEPS = {"sqlite": 90, "duckdb": 20, "postgres": 6}
 
 
+def cut_the_line(p, chance, words):
+    port = urlsplit(p.store).port
+    with Cutter(port, b"", chance.randint(1, 120), delivers=chance.random() < 0.5) as cutter:
+        store = p.store.replace(f":{port}/", f":{cutter.server_address[1]}/")
+        p.elek(*words, "--store", store, exit=(0, 1, 3))
+        cutter.shutdown()
+        return cutter.count <= 0
+
+
 class TroubledHistory(History):
     """Each command first meets a fault, and is then given again."""
 
@@ -33,7 +42,7 @@ class TroubledHistory(History):
         if fault == "race":
             struck = self.race(words, again)
         elif fault == "cut":
-            struck = self.cut_the_line(words)
+            struck = cut_the_line(self.p, self.chance, words)
         else:
             step = self.chance.randint(1, STEPS[self.p.db.kind])
             struck = self.p.fail_at(step, fault, *words, exit=(0, 1, 3, -signal.SIGKILL))
@@ -48,14 +57,6 @@ class TroubledHistory(History):
         for process in [self.p.start(*words) for _ in range(self.chance.randint(2, 3))]:
             assert process.communicate() and process.returncode in exits
         return True
-
-    def cut_the_line(self, words):
-        port = urlsplit(self.p.store).port
-        with Cutter(port, b"", self.chance.randint(1, 120), delivers=self.chance.random() < 0.5) as cutter:
-            store = self.p.store.replace(f":{port}/", f":{cutter.server_address[1]}/")
-            self.p.elek(*words, "--store", store, exit=(0, 1, 3))
-            cutter.shutdown()
-            return cutter.count <= 0
 
 
 @pytest.mark.stores(*["sqlite"] * 4, "postgres", "postgres", "duckdb")

@@ -10,6 +10,8 @@
 #include "commands/check/repeated_keys.h"
 #include "commands/open_pipeline.h"
 #include "feeds/database/pgoutput.h"
+#include "feeds/kafka/debezium/event_reader.h"
+#include "feeds/tap/message.h"
 #include "read/avro/decoder.h"
 #include "read/avro/resolution.h"
 #include "read/extract/cell_speller.h"
@@ -34,10 +36,13 @@ schema:
       - {name: o, logicalType: object, properties: [{name: a, logicalType: array}]}
 )yaml";
 
+Input input_with(const char* source) {
+  return read_input(read_contract(parse_yaml(contract, "")).tables.front(), parse_yaml(source, ""),
+                    parse_yaml("{}", ""));
+}
+
 // However a file is cut into chunks, it has the same rows.
-void read_file(std::string_view bytes, const char* name) {
-  static const Setting none(Setting::Shape::map, {});
-  static const Input input = read_input(read_contract(parse_yaml(contract, "")).tables.front(), none, none);
+void read_file(std::string_view bytes, const char* name, const Input& input) {
   const File file = File::temporary();
   file.write(0, bytes);
   const auto count = [&](std::size_t chunk_bytes) {
@@ -131,11 +136,42 @@ void read_log_message(std::string_view bytes) {
   }
 }
 
+void read_tap_line(std::string_view bytes) {
+  const simdjson::padded_string line(bytes);
+  tap::MessageParser parser;
+  if (const tap::Message message = parser.parse(line); message.type == tap::Message::Type::record)
+    parser.field(message.body, "k");
+}
+
+// The first line is a message's key, and the rest its value.
+void read_change_event(std::string_view bytes) {
+  static const Input input = input_with("{}");
+  const std::optional<RegistrySettings> no_registry;
+  MessageDecoder decoder(no_registry, input.read, input.flattener->names(), true);
+  const std::size_t end = std::min(bytes.find('\n'), bytes.size());
+  Extract rows;
+  debezium::EventReader(decoder, input, "topic").add({1, 0, bytes.substr(0, end), bytes.substr(end)}, rows);
+  invariant(rows.size().rows == 1, "each message is one row");
+}
+
+void read_plain_file(std::string_view bytes, const char* name) {
+  static const Input input = input_with("{}");
+  read_file(bytes, name, input);
+}
+
+void read_nested_file(std::string_view bytes) {
+  static const Input input = input_with("{unnest: items, columns: {v: to.city, n: items.n}, currency: [$]}");
+  read_file(bytes, "a.json", input);
+}
+
 auto target_named(const std::string& name) {
   const std::map<std::string, void (*)(std::string_view)> targets{
-      {"csv", [](std::string_view bytes) { read_file(bytes, "a.csv"); }},
-      {"json", [](std::string_view bytes) { read_file(bytes, "a.json"); }},
-      {"container", [](std::string_view bytes) { read_file(bytes, "a.avro"); }},
+      {"csv", [](std::string_view bytes) { read_plain_file(bytes, "a.csv"); }},
+      {"json", [](std::string_view bytes) { read_plain_file(bytes, "a.json"); }},
+      {"container", [](std::string_view bytes) { read_plain_file(bytes, "a.avro"); }},
+      {"nested", read_nested_file},
+      {"singer", read_tap_line},
+      {"debezium", read_change_event},
       {"avro", read_avro},
       {"pgoutput", read_log_message},
       {"number", read_number},

@@ -3,6 +3,7 @@
 #include <ranges>
 #include <thread>
 
+#include "base/background.h"
 #include "base/parallel.h"
 #include "base/text.h"
 #include "base/time/calendar.h"
@@ -29,6 +30,20 @@ TEST(Stages, ConsumeInOrderUpToTheEarliestFailure) {
     EXPECT_THAT([&] { run_stages(workers, stages); }, ThrowsMessage<std::runtime_error>("500"));
     EXPECT_TRUE(std::ranges::equal(consumed, std::views::iota(0, 500)));
   }
+}
+
+TEST(BackgroundJobs, RunInOrderUpToTheFirstFailure) {
+  BackgroundJobs jobs;
+  std::vector<int> done;
+  const auto add_all = [&] {
+    for (int number = 0; number < 50; ++number)
+      jobs.add([&, number] { number == 20 ? throw std::runtime_error("twenty") : done.push_back(number); });
+    jobs.finish();
+  };
+  EXPECT_THAT(add_all, ThrowsMessage<std::runtime_error>("twenty"));
+  jobs.add([&] { done.push_back(20); });
+  jobs.finish();
+  EXPECT_TRUE(std::ranges::equal(done, std::views::iota(0, 21)));
 }
 
 TEST(Calendar, PeriodsAlsoBefore1970) {

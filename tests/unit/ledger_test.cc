@@ -6,6 +6,7 @@
 #include "ledger/positions/files.h"
 #include "ledger/positions/partitions.h"
 #include "ledger/quarantine.h"
+#include "ledger/sums.h"
 
 namespace elek::ledger {
 namespace {

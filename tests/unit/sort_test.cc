@@ -6,9 +6,12 @@
 #include <array>
 #include <map>
 #include <mutex>
+#include <ranges>
+#include <set>
 
 #include "base/resources.h"
 #include "merge/sort/repeats.h"
+#include "merge/sort/row_hashes.h"
 #include "unit/chance.h"
 
 namespace elek {
@@ -45,6 +48,23 @@ TEST(RowSorter, SortsAsASortInMemoryDoes) {
     ASSERT_TRUE(read_all(sorter) == rows) << "seed " << seed;
     ASSERT_TRUE(read_all(sorter) == rows) << "when read again, seed " << seed;
   }
+}
+
+TEST(RowHashes, TellApartTextsThatDifferInOneByteOrInLength) {
+  std::vector<std::string> texts;
+  for (std::size_t size = 0; size < 20; ++size) {
+    texts.emplace_back(size, 'a');
+    for (std::size_t at = 0; at < size; ++at) texts.emplace_back(size, 'a')[at] = 'b';
+  }
+  Chunk chunk{.origins = std::vector<Chunk::Origin>(texts.size() + 1), .columns = std::vector<Cells>(2)};
+  for (Cells& cells : chunk.columns) {
+    for (const std::string& text : texts) cells.values.push_back(Value::text(text));
+    cells.values.emplace_back();
+  }
+  std::vector<RepeatFinder::Entry> entries;
+  hash_rows(chunk, RowLayout(std::vector<Column>{{"k"}, {"v"}}, std::vector<std::size_t>{0}, {}), entries);
+  for (const auto hash : {&RepeatFinder::Entry::key_low, &RepeatFinder::Entry::content})
+    EXPECT_EQ(std::ranges::to<std::set>(std::views::transform(entries, hash)).size(), chunk.rows());
 }
 
 TEST(RepeatFinder, FindsWhatAMapFinds) {

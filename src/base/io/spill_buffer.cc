@@ -27,9 +27,16 @@ SpillBuffer::SpillBuffer(std::size_t memory_max) : memory_max_(std::max<std::siz
   if (memory_max_ > 4 * small) ::madvise(memory_ + small, memory_max_ - small, MADV_HUGEPAGE);
 }
 
-SpillBuffer::~SpillBuffer() { ::munmap(memory_, memory_max_); }
+SpillBuffer::~SpillBuffer() {
+  if (memory_max_ != 0) ::munmap(memory_, memory_max_);
+}
 
 void SpillBuffer::shrink() {
+  // A small part of the whole saves little time by being in memory.
+  if (overflow_ && memory_max_ != 0 && size_ > 8 * memory_max_) {
+    overflow_->write(0, {memory_, memory_max_});
+    ::munmap(memory_, std::exchange(memory_max_, 0));
+  }
   const auto page = static_cast<std::size_t>(::getpagesize());
   const std::size_t kept = ((size_ / page) + 1) * page;
   if (kept < memory_max_) ::munmap(memory_ + kept, std::exchange(memory_max_, kept) - kept);
@@ -42,7 +49,7 @@ void SpillBuffer::write(std::uint64_t offset, std::string_view bytes) {
   std::unique_lock lock(opening_);
   const File& file = overflow_ ? *overflow_ : overflow_.emplace(File::temporary());
   lock.unlock();
-  file.write(offset + head.size() - memory_max_, bytes.substr(head.size()));
+  file.write(offset + head.size(), bytes.substr(head.size()));
 }
 
 SpillBuffer::Extent SpillBuffer::append(std::string_view bytes) {
@@ -56,7 +63,7 @@ void SpillBuffer::read(std::uint64_t offset, std::span<char> out) const {
   if (head != 0) std::copy_n(memory_ + offset, head, out.data());
   const std::span<char> rest = out.subspan(head);
   if (rest.empty()) return;
-  if (!overflow_ || overflow_->read(offset + head - memory_max_, rest) != rest.size())
+  if (!overflow_ || overflow_->read(offset + head, rest) != rest.size())
     throw Error(ErrorKind::unavailable, "a temporary file is shorter than what was written to it");
 }
 

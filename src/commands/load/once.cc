@@ -2,6 +2,7 @@
 #include <ranges>
 
 #include "commands/load/commands.h"
+#include "commands/load/side_by_side.h"
 
 namespace elek {
 
@@ -12,7 +13,7 @@ void run_pipeline(const Pipeline& pipeline, const Interval& interval, bool dry_r
     throw Error(ErrorKind::usage,
                 "--from and --to pick files by date, but no table's files have {date} in their pattern");
   Run run(pipeline, "run", dry_run, session);
-  TableLoader::load(run.loaders({interval}));
+  load_side_by_side(run, {interval});
   run.publish();
   run.finish(true);
 }

@@ -8,6 +8,7 @@
 #include "ledger/format.h"
 #include "ledger/quarantine.h"
 #include "ledger/runs.h"
+#include "ledger/sums.h"
 #include "ledger/tables.h"
 #include "publish/publish.h"
 
@@ -26,7 +27,6 @@ void read_status(Transaction& transaction, const Pipeline& pipeline, Report& rep
     if (ledger::knows_streams(transaction))
       report.tables.back().counts.lost += ledger::count_lost(transaction, table_id);
     count_unverified(transaction, table, table_id, report.tables.back());
-    report.tables.back().open_quarantine = ledger::count_open_quarantine(transaction, table_id);
   }
   report_exports(transaction, pipeline, report);
   if (!has_ledger) return;

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include "commands/replay/edits.h"
 #include "commands/replay/selection.h"
+#include "ledger/sums.h"
 
 namespace elek {
 

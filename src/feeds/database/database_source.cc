@@ -100,6 +100,7 @@ class DatabaseSource final : public Source {
             address.database + '.' + settings_.batch_name,
             false,
             false,
+            settings_.reads == Reads::log,
             settings_.reads == Reads::log};
   }
 

@@ -70,8 +70,7 @@ void warn_of_strays(const TableSettings& table, const FileSettings& files, const
 
 // Only while the archive's new version is being loaded.
 void warn_of_gone_members(const TableSettings& table, const Folder& folder,
-                          std::span<const SourceFile> listed,
-                          const std::unordered_map<std::string, ledger::FilePosition>& positions,
+                          std::span<const SourceFile> listed, const ledger::FilePositions& positions,
                           Report& report) {
   std::set<std::string> changed;
   std::set<std::string_view> names;
@@ -98,7 +97,7 @@ Interval parse_interval(const std::string& from, const std::string& to) {
   return interval;
 }
 
-KnownFiles known_files(std::function<std::unordered_map<std::string, ledger::FilePosition>()> positions) {
+KnownFiles known_files(std::function<ledger::FilePositions()> positions) {
   return {[positions = std::move(positions)] {
     KnownFiles::Stamps stamps;
     for (const auto& [name, position] : positions())
@@ -110,19 +109,28 @@ KnownFiles known_files(std::function<std::unordered_map<std::string, ledger::Fil
 std::vector<PendingFile> find_pending(LedgerPort& transaction, const TableSettings& table,
                                       const FileSettings& files, std::int64_t table_id,
                                       const Interval& interval, Report& report) {
-  std::unordered_map<std::string, ledger::FilePosition> positions;
   std::vector<ledger::Batch> stopped;
-  if (table_id != 0) {
-    positions = ledger::file_positions(transaction, table_id);
-    stopped = ledger::stopped_batches(transaction, table_id);
-  }
-  KnownFiles known = known_files([&] { return positions; });
+  if (table_id != 0) stopped = ledger::stopped_batches(transaction, table_id);
+  ledger::FilePositions positions;
+  bool has_all_positions = table_id == 0;
+  const auto all_positions = [&] {
+    if (!std::exchange(has_all_positions, true)) positions = ledger::file_positions(transaction, table_id);
+    return positions;
+  };
+  KnownFiles known = known_files(all_positions);
   known.wants = [&](FileDate date) { return within(interval, date, table); };
   Folder::Listing listing = files.folder->list(known);
   const std::set<std::string> missing =
       files.manifests ? add_announced(listing, *files.manifests, known) : std::set<std::string>();
   warn_of_strays(table, files, listing, report);
-  if (!listing.archives.empty()) warn_of_gone_members(table, *files.folder, listing.files, positions, report);
+  if (!listing.archives.empty())
+    warn_of_gone_members(table, *files.folder, listing.files, all_positions(), report);
+  if (!has_all_positions) {
+    std::vector<std::string_view> names;
+    std::ranges::transform(listing.files, std::back_inserter(names), &SourceFile::name);
+    std::ranges::transform(stopped, std::back_inserter(names), &ledger::Batch::name);
+    positions = ledger::file_positions(transaction, table_id, names);
+  }
   const Micros newest = listing.files.empty() ? 0 : age_mark(std::ranges::max(listing.files, {}, age_mark));
 
   std::vector<PendingFile> pending;

@@ -32,7 +32,7 @@ struct PendingFile {
 };
 
 // `positions` is only called if the folder asks.
-KnownFiles known_files(std::function<std::unordered_map<std::string, ledger::FilePosition>()> positions);
+KnownFiles known_files(std::function<ledger::FilePositions()> positions);
 
 // In arrival order. Which files are pending never depends on the event time of their rows.
 std::vector<PendingFile> find_pending(LedgerPort& transaction, const TableSettings& table,

@@ -10,8 +10,10 @@ class TapSource final : public Source {
   explicit TapSource(TapSettings settings) : settings_(std::move(settings)) {}
 
   [[nodiscard]] About about() const override {
-    return {settings_.is_snapshot ? BatchKind::file : BatchKind::extract,
-            "singer://" + settings_.program.name(), settings_.stream};
+    return {.kind = settings_.is_snapshot ? BatchKind::file : BatchKind::extract,
+            .space = "singer://" + settings_.program.name(),
+            .name = settings_.stream,
+            .shares_a_reader = true};
   }
   [[nodiscard]] std::unique_ptr<Feed> open(Destination to, const FeedOptions& options) const override {
     return std::make_unique<tap::TapFeed>(to, settings_, options);

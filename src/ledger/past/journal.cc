@@ -164,15 +164,14 @@ void expire_steps(LedgerPort& transaction, std::int64_t table_id, Micros before)
 std::optional<std::string> last_undoable(LedgerPort& transaction, std::int64_t table_id, Micros since,
                                          std::int64_t run_id) {
   if (!is_current(transaction)) return std::nullopt;
-  const Batch last = read_batch(
-      transaction,
-      transaction.integer(
-          "SELECT max(id) FROM _elek_batches WHERE table_id = ? AND state = 'committed' AND run_id <= ?",
-          {table_id, run_id}));
-  const bool is_logged =
-      transaction.integer(
-          "SELECT 1 FROM _elek_journal WHERE table_id = ? AND logged_at >= ? AND batch_id = ? LIMIT 1",
-          {table_id, since, last.id}) != 0;
+  const Batch last =
+      read_batch(transaction, transaction.integer("SELECT id FROM _elek_batches WHERE table_id = ? AND state "
+                                                  "= 'committed' AND run_id <= ? ORDER BY id DESC LIMIT 1",
+                                                  {table_id, run_id}));
+  const bool is_logged = transaction.integer(
+                             "SELECT 1 FROM _elek_journal WHERE table_id = ? AND logged_at >= ? AND batch_id "
+                             "= ? ORDER BY logged_at DESC LIMIT 1",
+                             {table_id, since, last.id}) != 0;
   return is_logged ? std::optional(last.name) : std::nullopt;
 }
 

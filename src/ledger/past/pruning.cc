@@ -7,6 +7,7 @@
 
 #include "ledger/format.h"
 #include "ledger/past/journal.h"
+#include "ledger/sums.h"
 
 namespace elek::ledger {
 namespace {
@@ -230,6 +231,7 @@ class TablePruner {
 
 void prune_table(Transaction& transaction, std::int64_t table_id, const std::string& target, bool has_history,
                  Micros before, Pruned& pruned) {
+  drop_all_sums(transaction, table_id);
   TablePruner pruner(transaction, table_id, target, before);
   pruned.entries += pruner.remove_closed_entries();
   pruner.remove_spent_notes();

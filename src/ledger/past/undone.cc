@@ -6,6 +6,7 @@
 #include <ranges>
 
 #include "ledger/format.h"
+#include "ledger/sums.h"
 
 namespace elek::ledger {
 
@@ -53,6 +54,7 @@ std::set<std::int64_t> undone_batches(LedgerPort& transaction) {
 }
 
 void close_conflicts(LedgerPort& transaction, std::int64_t batch_id, std::span<const std::int64_t> lines) {
+  if (!lines.empty()) drop_sums_with(transaction, batch_id);
   for (const auto some : std::views::chunk(lines, 5000))
     transaction.execute(fmt::format("UPDATE _elek_quarantine SET state = 'replayed', closed_at = ? WHERE "
                                     "batch_id = ? AND line IN ({})",
@@ -71,6 +73,7 @@ std::set<std::int64_t> lines_kept_by_rules(LedgerPort& transaction, std::int64_t
 
 void reopen_last_version(LedgerPort& transaction, const Batch& version) {
   const std::int64_t last = last_committed(transaction, version.table_id, version.file_id).id;
+  drop_sums_with(transaction, versions_query(version.file_id));
   transaction.execute(
       "UPDATE _elek_quarantine SET state = 'open', closed_at = NULL WHERE batch_id = ? AND state = "
       "'superseded' AND fate <> 'unverified' AND raw IS NOT NULL",

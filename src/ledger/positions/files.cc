@@ -34,10 +34,27 @@ void drop_known(LedgerPort& transaction, std::string_view table, std::string_vie
 
 }  // namespace
 
-std::unordered_map<std::string, FilePosition> file_positions(LedgerPort& transaction, std::int64_t table_id) {
-  std::unordered_map<std::string, FilePosition> positions;
+FilePositions file_positions(LedgerPort& transaction, std::int64_t table_id) {
+  FilePositions positions;
   transaction.query(select_positions, {table_id},
                     [&](SqlRow row) { positions.emplace(row[0].text(), to_position(row)); });
+  return positions;
+}
+
+FilePositions file_positions(LedgerPort& transaction, std::int64_t table_id,
+                             std::span<const std::string_view> names) {
+  constexpr std::int64_t per_query = 500;
+  if (std::ssize(names) > per_query &&
+      4 * std::ssize(names) > transaction.integer("SELECT max(id) FROM _elek_files"))
+    return file_positions(transaction, table_id);
+  FilePositions positions;
+  for (const auto some : std::views::chunk(names, per_query)) {
+    std::vector<SqlValue> parameters{table_id};
+    std::ranges::copy(some, std::back_inserter(parameters));
+    transaction.run(
+        fmt::format("{} AND f.name IN ({})", select_positions, placeholders(parameters.size() - 1)),
+        parameters, [&](SqlRow row) { positions.emplace(row[0].text(), to_position(row)); });
+  }
   return positions;
 }
 

@@ -19,7 +19,12 @@ struct FilePosition {
   bool partly_written = false;  // the stopped batch is halted
 };
 
-std::unordered_map<std::string, FilePosition> file_positions(LedgerPort& transaction, std::int64_t table_id);
+using FilePositions = std::unordered_map<std::string, FilePosition>;
+
+FilePositions file_positions(LedgerPort& transaction, std::int64_t table_id);
+// At least those of these names. The ledger may know many more, which have since been moved away.
+FilePositions file_positions(LedgerPort& transaction, std::int64_t table_id,
+                             std::span<const std::string_view> names);
 FilePosition file_position(LedgerPort& transaction, std::int64_t table_id, const std::string& name);
 // Each leaves only those that no file of the table has had.
 void drop_known_names(LedgerPort& transaction, std::int64_t table_id, std::set<std::string>& names);

@@ -1,5 +1,7 @@
 #include "merge/sort/row_sorter.h"
 
+#include <malloc.h>
+
 #include <algorithm>
 #include <bit>
 #include <cstring>
@@ -150,11 +152,14 @@ void RowSorter::merge_until_readable() {
 }
 
 void RowSorter::end_writing() {
-  const bool large = !runs_.empty();
+  const bool large = !runs_.empty() && !writers_.empty();
   parallel_for(large ? std::max<std::size_t>(writers_.size(), 1) : 1, writers_.size(),
                [&](std::size_t index) { writers_[index].flush(); });
   writers_.clear();
+  // The store allocates in its own ways, and could not use what these have left.
+  if (large) ::malloc_trim(0);
   merge_until_readable();
+  if (large) spill_.shrink();
 }
 
 void RowSorter::shrink() {
@@ -164,7 +169,7 @@ void RowSorter::shrink() {
 
 RowSorter::Reader RowSorter::read(std::size_t block_size) {
   end_writing();
-  return {spill_, runs_, memory_ / 2, block_size};
+  return {spill_, runs_, memory_ / 8, block_size};
 }
 
 RowSorter::Reader::Reader(const SpillBuffer& spill, std::span<const Run> runs, std::size_t memory,

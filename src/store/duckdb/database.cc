@@ -143,8 +143,9 @@ Database::Database(const StoreSettings& settings, StoreAccess access, const Reso
     }
   }
   // With statistics propagation, DuckDB 1.5.1 fails on the max() of rows that a transaction has just written.
-  for (const char* sql : {"USE _elek_store", "SET disabled_optimizers = 'statistics_propagation'",
-                          "SET TimeZone = 'UTC'", "SET enable_external_access = false"})
+  for (const char* sql :
+       {"USE _elek_store", "SET disabled_optimizers = 'statistics_propagation'", "SET TimeZone = 'UTC'",
+        "SET write_buffer_row_group_count = 1", "SET enable_external_access = false"})
     connection_.query(sql);
 }
 

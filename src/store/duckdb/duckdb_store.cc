@@ -2,6 +2,8 @@
 
 #include <map>
 
+#include <arrow/array.h>
+#include <arrow/record_batch.h>
 #include <fmt/format.h>
 #include "store/duckdb/adbc/batches.h"
 #include "store/duckdb/adbc/table.h"
@@ -31,7 +33,9 @@ class DuckdbTransaction final : public TypedTransaction {
     try {
       connection_.abandon();
       connection_.set_deadline(-1);
-      if (!committed_) connection_.query("ROLLBACK");
+      if (committed_) return;
+      connection_.query("ROLLBACK");
+      staging_.restore_settings();
     } catch (const Error&) {  // NOLINT(bugprone-empty-catch): it has ended already, or does when the file is
                               // closed
     }
@@ -58,7 +62,12 @@ class DuckdbTransaction final : public TypedTransaction {
   }
 
   void insert(std::string_view table, std::span<const std::string_view> columns, SqlRow values) override {
-    staging_.insert(std::string(table), adbc::batch_of(values, columns));
+    constexpr std::size_t worth_numbering = 5000;
+    const auto batch = adbc::batch_of(values, columns);
+    if (values.size() / columns.size() >= worth_numbering)
+      if (const auto whole = with_all_columns(table, batch))
+        return staging_.append(std::string(table), whole);
+    staging_.insert(std::string(table), batch);
   }
 
   std::vector<std::int64_t> reserve_ids(std::string_view table, std::size_t count) override {
@@ -149,6 +158,26 @@ class DuckdbTransaction final : public TypedTransaction {
   }
 
  private:
+  // Rows that have all columns of their table need no staging. Null if one would need its default.
+  std::shared_ptr<arrow::RecordBatch> with_all_columns(std::string_view table,
+                                                       const std::shared_ptr<arrow::RecordBatch>& batch) {
+    const TableShape shape = describe(table);
+    if (shape.columns.empty() || shape.may_refuse_rows) return nullptr;
+    arrow::FieldVector fields;
+    arrow::ArrayVector arrays;
+    for (const TableShape::Column& column : shape.columns) {
+      auto array = batch->GetColumnByName(column.name);
+      if (!array && column.has_default && column.name != "id") return nullptr;
+      if (!array && column.has_default)
+        array = adbc::numbers_from(
+            integer(fmt::format("SELECT min(nextval('{}_id')) FROM range({})", table, batch->num_rows())),
+            batch->num_rows());
+      arrays.push_back(array ? array : std::make_shared<arrow::NullArray>(batch->num_rows()));
+      fields.push_back(arrow::field(column.name, arrays.back()->type()));
+    }
+    return arrow::RecordBatch::Make(arrow::schema(fields), batch->num_rows(), arrays);
+  }
+
   // The statements that make them again, as a view remembers its columns. DuckDB lets a column go that a view
   // names, and breaks the view.
   std::vector<std::string> views_on(std::string_view table, const std::vector<std::string>& going) {
@@ -198,10 +227,9 @@ class DuckdbStore final : public Store {
   // It needs some for each column, and for 2,048 rows at once. It fills whatever it has, so it starts with
   // little.
   bool take_more_memory(const Error& error) override {
-    if ((error.hint() != raise_memory && error.hint() != raise_memory_or_retry) ||
-        memory_ >= resources_.sixteenths(14))
+    if ((error.hint() != raise_memory && error.hint() != raise_memory_or_retry) || memory_ >= memory_max_)
       return false;
-    memory_ = std::min(memory_ / 5 * 7, resources_.sixteenths(14));
+    memory_ = std::min(memory_ / 5 * 7, memory_max_);
     // A DELETE that runs out of memory leaves marks on its rows, which only opening the file anew clears.
     if (access_ == StoreAccess::write) database_.reset();
     if (database_) database_->connection().query(fmt::format("SET memory_limit = '{}B'", memory_));
@@ -219,8 +247,9 @@ class DuckdbStore final : public Store {
   StoreSettings settings_;
   StoreAccess access_;
   Resources resources_;
-  // Below 128 MB, DuckDB cannot write a table of a few columns.
-  std::size_t memory_ = std::max(resources_.sixteenths(5), 128 * mebibyte);
+  // With less, DuckDB cannot write a table of a few columns.
+  std::size_t memory_ = std::max(resources_.sixteenths(5), 64 * mebibyte);
+  std::size_t memory_max_ = std::max(resources_.sixteenths(14), 128 * mebibyte);
   std::optional<Database> database_;
   Catalog catalog_;
   FailedQueries failed_;

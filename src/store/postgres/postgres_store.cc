@@ -184,6 +184,7 @@ class PostgresStore final : public Store {
   std::unique_ptr<Transaction> write_table(const std::string& table) override {
     return begin(writing, {&table, 1});
   }
+  [[nodiscard]] bool takes_several_writers() const override { return !rehearsal_; }
   std::unique_ptr<Transaction> read() override { return begin("BEGIN ISOLATION LEVEL REPEATABLE READ", {}); }
 
  private:

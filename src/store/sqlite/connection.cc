@@ -64,6 +64,13 @@ void Connection::use_write_ahead_log() {
   check(code);
 }
 
+bool Connection::may_work_behind() const {
+  if (!behind.is_idle()) return true;
+  for (sqlite3_stmt* next = nullptr; (next = sqlite3_next_stmt(handle(), next)) != nullptr;)
+    if (sqlite3_stmt_busy(next) != 0) return false;
+  return true;
+}
+
 void Connection::fail(int code) {
   failed_ = true;
   stop_if_interrupted();

@@ -6,6 +6,7 @@
 #include <string>
 #include <string_view>
 
+#include "base/background.h"
 #include "base/time/calendar.h"
 #include "store/sql.h"
 
@@ -40,6 +41,12 @@ class Connection {
 
   // Statements are stopped at this moment, or on an interrupt. 0 is never.
   void set_deadline(Micros deadline) { deadline_ = deadline; }
+
+  // Whether a job may go to `behind`: no statement has rows left that its caller would go on to read.
+  [[nodiscard]] bool may_work_behind() const;
+
+  // Nothing else may touch the connection until these have finished.
+  BackgroundJobs behind;
 
  private:
   bool wait_for_lock(int tries);

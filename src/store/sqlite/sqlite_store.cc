@@ -9,6 +9,7 @@
 #include "base/error.h"
 #include "base/io/file.h"
 #include "base/text.h"
+#include "store/sqlite/bulk_insert.h"
 #include "store/sqlite/connection.h"
 #include "store/sqlite/dialect.h"
 #include "store/sqlite/functions.h"
@@ -45,6 +46,7 @@ class SqliteTransaction final : public Transaction {
   SqliteTransaction(const SqliteTransaction&) = delete;
   SqliteTransaction& operator=(const SqliteTransaction&) = delete;
   ~SqliteTransaction() override {
+    connection_.behind.abandon();
     // If this fails, SQLite has rolled back already, or does when the connection closes.
     if (!committed_) sqlite3_exec(connection_.handle(), brackets_.roll_back, nullptr, nullptr, nullptr);
   }
@@ -73,8 +75,13 @@ class SqliteTransaction final : public Transaction {
   void insert(std::string_view table, std::span<const std::string_view> columns, SqlRow values) override {
     const std::string sql = fmt::format("INSERT INTO {} ({}) VALUES ({})", table, fmt::join(columns, ", "),
                                         placeholders(columns.size()));
-    for (; !values.empty(); values = values.subspan(columns.size()))
-      run(sql, values.first(columns.size()), {});
+    if (values.size() < 8 * columns.size()) {
+      for (; !values.empty(); values = values.subspan(columns.size()))
+        run(sql, values.first(columns.size()), {});
+    } else {
+      BulkInsert(usable(), fmt::format("{} ({})", table, fmt::join(columns, ", ")), columns.size())
+          .write(values);
+    }
   }
 
   std::vector<std::int64_t> reserve_ids(std::string_view table, std::size_t count) override {
@@ -155,7 +162,7 @@ class SqliteTransaction final : public Transaction {
   }
 
   void create_table(std::string_view table, const RowLayout& layout) override {
-    const auto limit = static_cast<std::size_t>(sqlite3_limit(connection_.handle(), SQLITE_LIMIT_COLUMN, -1));
+    const auto limit = static_cast<std::size_t>(sqlite3_limit(usable().handle(), SQLITE_LIMIT_COLUMN, -1));
     if (layout.slots().size() + 2 > limit)
       throw Error(ErrorKind::usage, fmt::format("{} needs {} columns with elek's own, and SQLite allows {}",
                                                 table, layout.slots().size() + 2, limit));
@@ -199,6 +206,7 @@ class SqliteTransaction final : public Transaction {
 
  private:
   Connection& usable() {
+    connection_.behind.finish();
     if (connection_.failed() || committed_ || sqlite3_get_autocommit(connection_.handle()) != 0)
       throw Error(ErrorKind::unavailable, "the transaction has ended after an earlier failure");
     return connection_;

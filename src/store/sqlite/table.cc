@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <ranges>
 
+#include "store/sqlite/bulk_insert.h"
 #include "store/sqlite/dialect.h"
 #include "store/sqlite/values.h"
 #include "store/table_sql.h"
@@ -28,18 +29,27 @@ class Table final : public TableRows {
         layout_(layout),
         columns_(names_of(layout.slots()) + ", _elek_batch, _elek_line"),
         width_(layout.slots().size() + 2),
-        rows_per_insert_(std::clamp<std::size_t>(1000 / width_, 1, 128)),
-        spellings_(rows_per_insert_ * width_),
-        can_walk_(sorts_as_packed(layout.key())) {}
+        spellings_(width_),
+        can_walk_(sorts_as_packed(layout.key())),
+        insert_(connection, fmt::format("{} ({})", table_, columns_), width_) {}
+  Table(const Table&) = delete;
+  Table& operator=(const Table&) = delete;
+  ~Table() override { connection_.behind.wait(); }
+
+  std::string empty_until(std::string_view key) override {
+    if (!can_walk_) return std::string(key);
+    Statement& cursor = seek();
+    bind_packed(cursor, key, layout_.key());
+    std::string next(cursor.step() ? pack_cells(cursor, 0, layout_.key().size()) : after_all_keys);
+    cursor.reset();
+    return next;
+  }
 
   // Walks the table beside the keys, and seeks only when it falls behind. So a run of new keys costs
   // one seek, a run of stored keys one step each, and scattered keys no more than a seek each.
   void lookup(std::span<const std::string_view> keys,
               const std::function<void(std::size_t, const StoredRow&)>& found) override {
-    Statement& cursor = statement(seek_, [&] {
-      return fmt::format("SELECT {} FROM {} WHERE {} ORDER BY {}", columns_, table_,
-                         key_condition(can_walk_ ? ">=" : "="), names_of(layout_.key()));
-    });
+    Statement& cursor = seek();
     std::string_view stored_key;
     for (std::size_t index = 0; index < keys.size(); ++index) {
       if (!stored_key.empty() && stored_key < keys[index]) {
@@ -48,7 +58,7 @@ class Table final : public TableRows {
       }
       if (stored_key < keys[index]) {
         cursor.reset();
-        bind_packed(cursor, 0, keys[index], layout_.key());
+        bind_packed(cursor, keys[index], layout_.key());
         const bool any = cursor.step();
         if (!any && can_walk_) break;
         stored_key = any ? pack_cells(cursor, 0, layout_.key().size()) : "";
@@ -64,20 +74,16 @@ class Table final : public TableRows {
     cursor.reset();
   }
 
-  // With many rows to a statement, SQLite keeps its place at the end of the tree between them.
+  // SQLite writes many rows on another thread, while this one plans and spells the next.
   void append(std::span<const StoredRow> rows) override {
-    while (!rows.empty()) {
-      const std::size_t count = rows.size() >= rows_per_insert_ ? rows_per_insert_ : 1;
-      Statement& insert = statement(count == 1 ? insert_one_ : insert_many_, [&] {
-        const std::vector<std::string> tuples(count, '(' + placeholders(width_) + ')');
-        // OR FAIL spares the statement a journal of its own; a failure ends the transaction anyway.
-        return fmt::format("INSERT OR FAIL INTO {} ({}) VALUES {}", table_, columns_,
-                           fmt::join(tuples, ", "));
-      });
-      for (std::size_t index = 0; index < count; ++index) bind_row(insert, index * width_, rows[index]);
-      write(insert, count);
-      rows = rows.subspan(count);
+    constexpr std::size_t worth_a_thread = 1000;
+    if (rows.empty()) return;
+    SpeltRows spelt = spell(rows);
+    if (spelt.cells.size() < worth_a_thread || !connection_.may_work_behind()) {
+      connection_.behind.finish();
+      return insert_.write(spelt.cells);
     }
+    connection_.behind.add([this, spelt = std::move(spelt)] { insert_.write(spelt.cells); });
   }
 
   void replace(std::span<const StoredRow> rows) override {
@@ -89,13 +95,13 @@ class Table final : public TableRows {
         return fmt::format("UPDATE OR FAIL {} SET {}_elek_batch = ?{}, _elek_line = ?{} WHERE {}", table_,
                            changes, width_ - 1, width_, key_condition("="));
       });
-      bind_row(update, 0, row);
-      write(update, 1);
+      bind_row(update, row);
+      write(update);
     }
   }
 
   void remove(std::span<const std::string_view> keys) override {
-    for (const std::string_view key : keys) write(removal_of(key), 1);
+    for (const std::string_view key : keys) write(removal_of(key));
   }
 
   void remove_all(std::span<const std::string_view> keys) override {
@@ -103,19 +109,48 @@ class Table final : public TableRows {
   }
 
  private:
+  struct SpeltRows {
+    std::vector<SqlValue> cells;
+    Arena texts;
+  };
+
+  [[nodiscard]] SpeltRows spell(std::span<const StoredRow> rows) const {
+    SpeltRows spelt{std::vector<SqlValue>(rows.size() * width_)};
+    SqlValue* cell = spelt.cells.data();
+    for (const StoredRow& row : rows) {
+      const char* next = row.packed.begin();
+      for (const RowLayout::Slot& slot : layout_.slots()) {
+        Value value;
+        next = unpack(next, slot.storage, value);
+        keep_as_sql(value, slot.column.type, spelt.texts, *cell++);
+      }
+      *cell++ = row.batch;
+      *cell++ = row.line;
+    }
+    return spelt;
+  }
+
+  Statement& seek() {
+    return statement(seek_, [&] {
+      return fmt::format("SELECT {} FROM {} WHERE {} ORDER BY {}", columns_, table_,
+                         key_condition(can_walk_ ? ">=" : "="), names_of(layout_.key()));
+    });
+  }
+
   Statement& removal_of(std::string_view key) {
     Statement& removal = statement(
         delete_, [&] { return fmt::format("DELETE FROM {} WHERE {}", table_, key_condition("=")); });
-    bind_packed(removal, 0, key, layout_.key());
+    bind_packed(removal, key, layout_.key());
     return removal;
   }
 
-  void write(Statement& change, std::size_t rows) {
+  void write(Statement& change) {
     change.step();
-    require_all_written(sqlite3_changes64(connection_.handle()), rows);
+    require_all_written(sqlite3_changes64(connection_.handle()), 1);
   }
 
   Statement& statement(std::optional<Statement>& kept, const auto& sql) {
+    connection_.behind.finish();
     return kept ? *kept : kept.emplace(connection_, sql());
   }
 
@@ -126,20 +161,19 @@ class Table final : public TableRows {
     return fmt::format("({}) {} ({})", names_of(layout_.key()), comparison, parameters);
   }
 
-  void bind_packed(Statement& target, std::size_t first, std::string_view packed, Slots slots) {
+  void bind_packed(Statement& target, std::string_view packed, Slots slots) {
     const char* next = packed.begin();
-    for (const RowLayout::Slot& slot : slots) {
+    for (std::size_t index = 0; index < slots.size(); ++index) {
       Value value;
-      next = unpack(next, slot.storage, value);
-      const SqlValue cell = to_sql(value, slot.column.type, spellings_[first]);
-      target.bind(static_cast<int>(++first), cell);
+      next = unpack(next, slots[index].storage, value);
+      target.bind(static_cast<int>(index + 1), to_sql(value, slots[index].column.type, spellings_[index]));
     }
   }
 
-  void bind_row(Statement& target, std::size_t first, const StoredRow& row) {
-    bind_packed(target, first, row.packed, layout_.slots());
-    target.bind(static_cast<int>(first + width_ - 1), row.batch);
-    target.bind(static_cast<int>(first + width_), row.line);
+  void bind_row(Statement& target, const StoredRow& row) {
+    bind_packed(target, row.packed, layout_.slots());
+    target.bind(static_cast<int>(width_ - 1), row.batch);
+    target.bind(static_cast<int>(width_), row.line);
   }
 
   // Packs some of the current row after those before them, and returns all that is packed.
@@ -157,11 +191,11 @@ class Table final : public TableRows {
   const RowLayout& layout_;
   std::string columns_;
   std::size_t width_;
-  std::size_t rows_per_insert_;
   std::vector<Spelling> spellings_;
   bool can_walk_;
   Buffer packed_;
-  std::optional<Statement> seek_, insert_one_, insert_many_, update_, delete_;
+  BulkInsert insert_;
+  std::optional<Statement> seek_, update_, delete_;
 };
 
 }  // namespace

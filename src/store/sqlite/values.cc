@@ -46,4 +46,20 @@ SqlValue to_sql(Value value, Type type, Spelling& spelling) {
   std::unreachable();
 }
 
+[[gnu::flatten]] void keep_as_sql(Value value, Type type, Arena& texts, SqlValue& cell) {
+  if (value.is_null()) return;
+  if (type.storage() == Storage::text) {
+    cell = texts.keep(value.text());
+  } else if (type.kind == Kind::timestamp) {
+    char* const start = texts.allocate(moment_text_max);
+    cell = std::string_view(start, write_timestamp(start, value.integer()));
+  } else if (type.kind == Kind::integer) {
+    cell = value.integer();
+  } else {
+    Spelling spelling;
+    cell = to_sql(value, type, spelling);
+    if (const auto* text = std::get_if<std::string_view>(&cell.variant())) cell = texts.keep(*text);
+  }
+}
+
 }  // namespace elek::sqlite

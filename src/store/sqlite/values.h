@@ -8,6 +8,7 @@
 #include <optional>
 #include <string>
 
+#include "base/buffer.h"
 #include "store/cells.h"
 #include "store/sql.h"
 #include "types/type.h"
@@ -21,5 +22,7 @@ using Spelling = std::array<char, 48>;
 
 std::string column_type(Type type);
 SqlValue to_sql(Value value, Type type, Spelling& spelling);
+// The same, with a copy of any text. `cell` must be null.
+void keep_as_sql(Value value, Type type, Arena& texts, SqlValue& cell);
 
 }  // namespace elek::sqlite

@@ -6,6 +6,7 @@
 #include <arrow/array/builder_binary.h>
 #include <arrow/array/builder_decimal.h>
 #include <arrow/array/builder_primitive.h>
+#include <arrow/memory_pool.h>
 #include <arrow/record_batch.h>
 #include <arrow/scalar.h>
 #include "store/cells.h"
@@ -25,7 +26,7 @@ class BatchMaker {
 
   template <typename Builder>
   void add(std::string_view name, const std::shared_ptr<arrow::DataType>& type, const auto& append,
-           Builder builder = Builder()) {
+           Builder builder = Builder(arrow::system_memory_pool())) {
     check(builder.Reserve(static_cast<std::int64_t>(rows_)));
     for (std::size_t row = 0; row < rows_; ++row) append(builder, row);
     std::shared_ptr<arrow::ArrayData> data;
@@ -76,7 +77,7 @@ void add_column(BatchMaker& batch, const RowLayout::Slot& slot, std::span<const 
                          return arrow::Decimal128(static_cast<std::int64_t>(value.exact() >> 64U),
                                                   static_cast<std::uint64_t>(value.integer()));
                        }),
-                       arrow::Decimal128Builder(decimal));
+                       arrow::Decimal128Builder(decimal, arrow::system_memory_pool()));
     }
     case Kind::date:
       return batch.add<arrow::Int32Builder>(name, arrow::date32(), each([](Value value) {
@@ -195,6 +196,13 @@ std::shared_ptr<arrow::RecordBatch> batch_of(SqlRow values, std::span<const std:
     }
   }
   return batch.finish();
+}
+
+std::shared_ptr<arrow::Array> numbers_from(std::int64_t first, std::int64_t count) {
+  BatchMaker batch(static_cast<std::size_t>(count));
+  batch.add<arrow::Int64Builder>("", arrow::int64(),
+                                 [&](auto& builder, std::size_t) { builder.UnsafeAppend(first++); });
+  return batch.finish()->column(0);
 }
 
 void visit_packed(const arrow::RecordBatch& batch, Slots slots,

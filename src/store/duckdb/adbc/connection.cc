@@ -65,7 +65,7 @@ Connection::Connection(AdbcDriverInitFunc driver, const Options& options, Explai
 }
 
 void Connection::make_idle() {
-  if (behind_.valid()) behind_.get();
+  behind_.finish();
   if (OpenResult* open = std::exchange(reading_, nullptr))
     while (open->read(*this)) {
     }
@@ -101,10 +101,22 @@ void Connection::ingest(std::string_view table, const std::shared_ptr<arrow::Rec
   send(table, batch, into);
 }
 
-void Connection::ingest_behind(std::string table, std::shared_ptr<arrow::RecordBatch> batch) {
+void Connection::ingest_behind(std::string table, std::shared_ptr<arrow::RecordBatch> batch,
+                               std::string before, std::string after) {
   make_idle();
-  behind_ = std::async(std::launch::async, &Connection::send, this, std::move(table), std::move(batch),
-                       Into::lasting);
+  behind_.add([this, table = std::move(table), batch = std::move(batch), before = std::move(before),
+               after = std::move(after)] {
+    if (!before.empty()) execute(before);
+    send(table, batch, Into::lasting);
+    if (!after.empty()) execute(after);
+  });
+}
+
+void Connection::execute(const std::string& sql) {
+  Statement statement;
+  call(AdbcStatementNew, &connection_, &statement);
+  call(AdbcStatementSetSqlQuery, &statement, sql.c_str());
+  call(AdbcStatementExecuteQuery, &statement, nullptr, nullptr);
 }
 
 void Connection::send(std::string_view table, const std::shared_ptr<arrow::RecordBatch>& batch, Into into) {

@@ -2,12 +2,12 @@
 
 #include <atomic>
 #include <functional>
-#include <future>
 #include <memory>
 #include <string>
 #include <thread>
 
 #include <arrow-adbc/adbc.h>
+#include "base/background.h"
 #include "base/error.h"
 #include "store/store.h"
 
@@ -28,11 +28,12 @@ class Connection {
   enum class Into : std::uint8_t { lasting, temporary, new_temporary };
   // Appends to a table that has the batch's columns. Its name is as the pipeline gives it.
   void ingest(std::string_view table, const std::shared_ptr<arrow::RecordBatch>& batch, Into into);
-  // Appends to a lasting table while the caller goes on. The next statement waits for it, and throws its
-  // error.
-  void ingest_behind(std::string table, std::shared_ptr<arrow::RecordBatch> batch);
+  // Appends to a lasting table while the caller goes on, with a statement before and one after it, if they
+  // are given. The next statement waits for all that, and throws its error.
+  void ingest_behind(std::string table, std::shared_ptr<arrow::RecordBatch> batch, std::string before = "",
+                     std::string after = "");
   // Waits for that, and drops its error.
-  void abandon() { behind_ = {}; }
+  void abandon() { behind_.abandon(); }
 
   // Statements are stopped at this moment, or on an interrupt. With 0 only on an interrupt, and below 0
   // never.
@@ -57,6 +58,7 @@ class Connection {
   [[noreturn]] void fail(const std::string& message) const;
   // Reads what is left of an open result into memory, and waits for an append.
   void make_idle();
+  void execute(const std::string& sql);
   void send(std::string_view table, const std::shared_ptr<arrow::RecordBatch>& batch, Into into);
 
   Explain explain_;
@@ -65,7 +67,7 @@ class Connection {
   OpenResult* reading_ = nullptr;
   std::atomic<Micros> deadline_ = 0;
   std::jthread watchdog_;
-  std::future<void> behind_;
+  BackgroundJobs behind_;
 };
 
 }  // namespace elek::adbc

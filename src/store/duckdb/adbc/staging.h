@@ -16,14 +16,20 @@ class Staging {
   std::string put(const std::shared_ptr<arrow::RecordBatch>& batch);
   // Appends a batch to the columns of its names. The others get their defaults.
   void insert(const std::string& table, const std::shared_ptr<arrow::RecordBatch>& batch);
+  // Appends, while the caller goes on, to a table that has just the batch's columns. A large batch goes in on
+  // several threads, and so in no order.
+  void append(std::string table, std::shared_ptr<arrow::RecordBatch> batch);
   // To be called before a commit.
   void clear();
+  // To be called after a rollback, which may have cut an append short.
+  void restore_settings();
 
  private:
   Connection& connection_;
   const Dialect& dialect_;
   std::map<std::string, std::string> tables_;  // by their columns
   std::int64_t batches_ = 0;
+  bool has_changed_settings_ = false;
 };
 
 }  // namespace elek::adbc

@@ -47,7 +47,7 @@ class Table final : public TableRows {
       order.push_back(batch->schema()->GetFieldIndex(column.name));
     const auto ordered = batch->SelectColumns(order);
     if (!ordered.ok()) return staging_.insert(table_, batch);
-    connection_.ingest_behind(name_, *ordered);
+    staging_.append(name_, *ordered);
   }
 
   void replace(std::span<const StoredRow> rows) override {

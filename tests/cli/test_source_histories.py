@@ -1,0 +1,107 @@
+"""Seeded changes to a database or an API, with a fault in each run. Two tables copy the source, and lose nothing."""
+
+import json
+import random
+import signal
+import sys
+
+import pytest
+from project import ROOT, col, key
+from sources import PostgresSource, SqliteSource
+from test_histories import FAULTS, STEPS, cut_the_line
+
+pytestmark = pytest.mark.release_only
+
+
+class Database:
+    def __init__(self, app, **settings):
+        self.app, self.source, self.rev = app, app.settings(**settings), 0
+        self.sees_deletes, self.sends_each_change = "cursor" not in settings, "changes" in settings
+        app.items()
+
+    def change(self, k, v):
+        self.rev += 1
+        self.app.sql(
+            f"DELETE FROM items WHERE k = {k}"
+            if v is None
+            else f"INSERT INTO items VALUES ({k}, {v}, {self.rev}) "
+            "ON CONFLICT (k) DO UPDATE SET v = excluded.v, rev = excluded.rev"
+        )
+
+
+class Api:
+    sees_deletes = sends_each_change = True
+
+    def __init__(self, p):
+        self.p, self.steps = p, [["resume"]]
+        command = [sys.executable, "-S", str(ROOT / "tests/cli/scripted_tap.py")]
+        self.source = {"tap": {"command": command, "stream": "t", "config": {"user": "a"}}}
+        self.write()
+
+    def write(self):
+        properties = {name: {"type": "integer"} for name in ("k", "v", "rev")}
+        stream = {"stream": "t", "tap_stream_id": "t", "schema": {"properties": properties}}
+        self.p.write("script.json", {"streams": [stream], "steps": self.steps})
+
+    def change(self, k, v):
+        row = {"k": k, "v": v, "rev": len(self.steps)} | (
+            {"_sdc_deleted_at": "2026-07-01"} if v is None else {}
+        )
+        self.steps += [{"type": "RECORD", "stream": "t", "record": row}]
+        self.steps += [{"type": "STATE", "value": {"at": len(self.steps)}}]
+        self.write()
+
+
+def source_for(way, p, request):
+    if way == "tap":
+        return Api(p)
+    if way == "log":
+        app = PostgresSource(request.getfixturevalue("postgres_server"))
+        request.addfinalizer(app.drop)
+        return Database(app, changes="log")
+    return Database(SqliteSource(p.folder), **({"cursor": "rev"} if way == "cursor" else {}))
+
+
+def run_with_a_fault(p, chance, way):
+    """Returns the fault, if it struck. Two runs cannot share a slot, and a slot is its store's by name."""
+    fault = chance.choice([each for each in FAULTS[p.db.kind] if way != "log" or each not in ("race", "cut")])
+    if fault == "race":
+        for process in [p.start("run"), p.start("run")]:
+            assert process.communicate() and process.returncode in (0, 3)
+        return fault
+    if fault == "cut":
+        return cut_the_line(p, chance, ["run"]) and fault
+    return (
+        p.fail_at(chance.randint(1, STEPS[p.db.kind]), fault, "run", exit=(0, 3, -signal.SIGKILL)) and fault
+    )
+
+
+def test_a_troubled_source(p, soak_seed, request, record_property):
+    chance = random.Random(request.node.callspec.id)
+    way = ["snapshot", "cursor", "tap", "log"][soak_seed % 4]
+    source = source_for(way, p, request)
+    p.contract(key(), col("v", "integer", options={"minimum": 0}), col("rev", "integer"))
+    p.pipeline(source.source, breaker={"max_deleted": "100%"})
+    pipeline = json.loads((p.folder / "elek.yaml").read_text())
+    p.write(
+        "elek.yaml", pipeline | {"tables": {name: pipeline["tables"]["t"] | {"into": name} for name in "tu"}}
+    )
+    p.run()
+
+    rows, changes = {}, 0
+    for is_last in False, True:
+        drawn = [
+            (chance.randrange(6), chance.choice([1, 2, 3, -1, None])) for _ in range(chance.randint(2, 6))
+        ]
+        for k, v in drawn + [(k, 4) for k in range(6) if is_last and (k, -1) in [*drawn, *rows.items()]]:
+            if v is not None or (k in rows and source.sees_deletes):
+                source.change(k, v)
+                rows, changes = {each: n for each, n in (rows | {k: v}).items() if n is not None}, changes + 1
+        if fault := run_with_a_fault(p, chance, way):
+            record_property("fault", f"{p.db.kind} {fault}")
+    p.run()
+
+    status = p.status().json["tables"]
+    for name in "tu":
+        assert sorted(p.sql(f"SELECT k, v FROM {name}")) == sorted(rows.items())
+        assert not source.sends_each_change or status[name]["received"] == changes
