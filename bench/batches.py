@@ -95,6 +95,18 @@ def tenfold(rows: int, _runs: int) -> str:
     return costs(rows, 1) + costs(10 * rows, 1)
 
 
+def budget(rows: int, _runs: int) -> str:
+    """Ten times the rows into each store, with half of the default memory."""
+    workload.write("clicks.csv", 10 * rows)
+    said = []
+    for kind in stores.KINDS:
+        with stores.opened(kind) as store:
+            store.clear()
+            store.configure("clicks.csv")
+            said.append(f"{kind} {cost('run', '--memory', '256MB')}")
+    return f"{10 * rows:,} rows: " + "; ".join(said)
+
+
 def small_files(rows: int, _runs: int) -> str:
     """Files of two rows, into each store."""
     files = rows // 250

@@ -120,6 +120,37 @@ def duckdb_load(file: str, store: Store) -> Counts:
     return Counts(loaded, sent - loaded - bad, bad)
 
 
+def duckdb_load_with_reasons(file: str, store: Store) -> Counts:
+    """Also keeps what a replay needs of a bad row: its place, its text, and each rule that it broke."""
+    columns = shape_of(file).columns
+    typed = ", ".join(
+        f"{kind.sql.format(name)} AS {name}, {name} AS sent_{name}" for name, kind in columns.items()
+    )
+    reasons = ", ".join(
+        f"""CASE WHEN ({name} IS NOT NULL AND {kind.sql_rule.replace("{}", name)}) IS NOT TRUE
+            THEN {{'column': '{name}', 'value': sent_{name}, 'message': sent_{name} || ' is not allowed'}}
+            END"""
+        for name, kind in columns.items()
+    )
+    with duckdb.connect(store.location) as db:
+        db.execute(f"""
+            SET enable_progress_bar = false;
+            BEGIN;
+            CREATE TEMP TABLE sent AS SELECT *, list_filter([{reasons}], lambda r: r IS NOT NULL) AS reasons
+            FROM (SELECT row_number() OVER () + 1 AS line, {typed}
+                  FROM read_csv('{file}', all_varchar = true));
+            CREATE TABLE clicks ({definition(file)});
+            CREATE TABLE rejects AS
+            SELECT line, concat_ws(',', *COLUMNS('^sent_')) AS original, to_json(reasons) AS reasons
+            FROM sent WHERE reasons <> []""")
+        ((loaded,),) = db.execute(f"""
+            INSERT INTO clicks SELECT DISTINCT ON (visitor, seen_at) {", ".join(columns)}
+            FROM sent WHERE reasons = []""").fetchall()
+        db.execute("COMMIT")
+        sent, bad = (db.table(name).shape[0] for name in ("sent", "rejects"))
+    return Counts(loaded, sent - loaded - bad, bad)
+
+
 def in_own_environment(*words: str) -> str:
     """dlt and datacontract-cli pin other versions of what the other peers use."""
     root = workload.CONTRACT.parent.parent

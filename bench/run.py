@@ -49,6 +49,7 @@ LOADERS: dict[str, dict[str, Peer]] = {
     "postgres": {"COPY and upsert": peers.postgres_upsert},
     "duckdb": {"DuckDB": peers.duckdb_load},
 }
+WITH_REASONS: dict[str, Peer] = {"DuckDB, keeping text and reasons": peers.duckdb_load_with_reasons}
 JOBS = {
     "check": Job("check", "clicks.csv", CHECKERS),
     "wide": Job("check", "wide.csv", CHECKERS, share=5),
@@ -63,7 +64,7 @@ JOBS = {
     "duckdb": Job("run", "clicks.csv", LOADERS["duckdb"], "duckdb"),
     "dlt": Job("run", "clicks.csv", {"dlt": peers.dlt_merge}, share=5),
     "sqlite-files": Job("run", "clicks/*.csv", LOADERS["sqlite"], share=5),
-    "duckdb-bad": Job("run", "bad.csv", LOADERS["duckdb"], "duckdb", share=5),
+    "duckdb-bad": Job("run", "bad.csv", LOADERS["duckdb"] | WITH_REASONS, "duckdb", share=5),
     "sqlite-bad": Job("run", "bad.csv", {}, share=5),
     **{f"{kind}-wide": Job("run", "wide.csv", LOADERS[kind], kind, share=25) for kind in LOADERS},
     **{
@@ -82,6 +83,8 @@ SCENARIOS = {
     "many-tables": batches.many_tables,
     "ledger": batches.ledger,
     "tenfold": batches.tenfold,
+    "side-by-side": stores.side_by_side,
+    "budget": batches.budget,
     "growth": stores.growth,
     "daily-snapshot": snapshots.daily_snapshot,
     "journal": changes.journal,
@@ -99,7 +102,6 @@ SCENARIOS = {
 
 
 def elek(command: str, peaks: list[int], file: str, store: Store) -> Counts:
-
     store.configure(file)
     arguments = [str(workload.contract_for(file)), file] if command == "check" else []
     done = subprocess.run(

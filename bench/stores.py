@@ -92,3 +92,23 @@ def growth(rows: int, runs: int) -> str:
             small, large = (seconds_for_a_day(store, history, runs) for history in (rows // 20, rows))
         results.append(f"{kind} {small:.2f} s and {large:.2f} s")
     return f"50,000 more rows on {rows // 20:,} and on {rows:,}: {', '.join(results)}"
+
+
+def side_by_side(rows: int, runs: int) -> str:
+    """Two independent tables into PostgreSQL: in one pipeline, and in two that run in turn."""
+    workload.write("clicks.csv", rows // 5)
+    table = {"contract": str(workload.CONTRACT), "source": {"files": "clicks.csv"}, "on_error": "quarantine"}
+
+    def seconds(store: Store, *pipelines: str) -> float:
+        store.clear()
+        start = time.perf_counter()
+        for names in pipelines:
+            tables = {name: table | {"into": name} for name in names}
+            Path("elek.yaml").write_text(json.dumps({"store": store.location, "tables": tables}))
+            subprocess.run([workload.ELEK, "run"], check=True, capture_output=True)
+        return time.perf_counter() - start
+
+    with opened("postgres") as store:
+        rounds = [(seconds(store, "ab"), seconds(store, "a", "b")) for _ in range(runs)]
+    together, in_turn = map(statistics.median, zip(*rounds, strict=True))
+    return f"two tables of {rows // 5:,}: side by side {together:.2f} s, in turn {in_turn:.2f} s"

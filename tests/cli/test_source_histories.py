@@ -1,4 +1,4 @@
-"""Seeded changes to a database or an API, with a fault in each run. Two tables copy the source, and lose nothing."""
+"""Two tables copy a database or an API through seeded changes, with a fault in each run, and lose nothing."""
 
 import json
 import random
