@@ -94,6 +94,12 @@ dependencies:
   - python=3.9
   - pip
   - pip: [pipelinewise-tap-postgres==2.1.0]
+  # group: guides
+  - python=3.13
+  - duckdb-cli=1.5
+  - sqlite
+  - pip
+  - pip: [dbt-duckdb, dbt-core==1.10.*, duckdb==1.5.*]
   # group: java
   - openjdk=17
   - maven

@@ -58,7 +58,10 @@ class Hold:
 
 @dataclass(frozen=True)
 class Table:
-    """What became of one table's rows. `not_enforced` words the rules that were not upheld."""
+    """What became of one table's rows.
+
+    `not_enforced` words the rules that were not upheld, and `repairs` counts repaired values by column.
+    """
 
     fates: Fates
     batches: Batches
@@ -67,6 +70,7 @@ class Table:
     not_enforced: list[str]
     lag: int | None = None
     open_quarantine: int | None = None
+    repairs: dict[str, int] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -180,6 +184,7 @@ def table_of(entry: dict[str, Any]) -> Table:
         batches=pick(Batches, entry["batches"]),
         reasons=[pick(Reason, reason | reason["example"]) for reason in entry["reasons"]],
         holds=[pick(Hold, hold) for hold in entry["holds"]],
+        repairs={repair["column"]: repair["count"] for repair in entry["repairs"]},
         not_enforced=[
             f"{' on '.join(filter(None, [note['rule'], note['column']]))}, as {note['message']}"
             for note in entry["not_enforced"]

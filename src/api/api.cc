@@ -33,7 +33,7 @@ Report perform(const Environment& environment, const std::function<void(Session&
   } catch (const std::bad_alloc&) {
     report.error = Error(ErrorKind::unavailable, "the machine is out of memory", {}, "set a lower --memory");
   } catch (const std::system_error& error) {
-    report.error = Error(ErrorKind::unavailable, error.what());
+    report.error = Error(ErrorKind::unavailable, error.what(), {}, "run again once that is mended");
   }
   return report;
 }
@@ -90,7 +90,8 @@ Report manifest(const ManifestRequest& request, const Environment& environment) 
     const CheckRequest& source = request.source;
     const NamedFiles named(source.files, settings_from_flags(source.settings));
     const std::vector<std::string>& files = named.names();
-    if (files.size() != 1) throw Error(ErrorKind::usage, "a manifest describes one file");
+    if (files.size() != 1)
+      throw Error(ErrorKind::usage, "a manifest describes one file", {}, "run it once for each file");
     const Input input = input_for(source, session);
     session.report.messages = {
         manifest_for(input, named.open(files[0]), files[0], request.sums, request.counts_repeats, session)};

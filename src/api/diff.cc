@@ -79,10 +79,14 @@ class AvroVersions {
     if (subject == name)
       for (const std::int64_t version : registry_->versions(subject))
         versions.push_back(std::to_string(version));
-    if (versions.empty()) throw Error(ErrorKind::usage, "the registry has no subject " + in_quotes(subject));
+    if (versions.empty())
+      throw Error(ErrorKind::usage, "the registry has no subject " + in_quotes(subject), {},
+                  "check its spelling, and the address of --registry");
     for (const std::string& version : versions) {
       const Registry::Answer schema = registry_->schema(subject, version);
-      if (!schema || !*schema) throw Error(ErrorKind::usage, schema ? name + " is not Avro" : schema.error());
+      if (!schema || !*schema)
+        throw Error(ErrorKind::usage, schema ? name + " is not Avro" : schema.error(), {},
+                    "give an .avsc file, or a subject whose type is Avro");
       all.emplace_back(fmt::format("{}@{}", subject, version), *schema);
     }
     level = registry_->compatibility(subject);

@@ -75,7 +75,8 @@ Report run(const RunRequest& request, const Environment& environment) {
     for (const std::string& warning : early.warnings) session.report.warn(warning);
     const Interval interval = parse_interval(request.from, request.to);
     if (request.follow && (request.dry_run || interval.given()))
-      throw Error(ErrorKind::usage, "--follow has no end, so it takes no --dry-run, --from or --to");
+      throw Error(ErrorKind::usage, "--follow has no end, so it takes no --dry-run, --from or --to", {},
+                  "leave out either --follow or those flags");
     if (pipeline.lineage && !request.dry_run) lineage.emplace(watched.emplace(pipeline), session.report);
     beating.notify.heartbeat = pipeline.notify.heartbeat;
     if (!request.follow) return run_pipeline(pipeline, interval, request.dry_run, session);

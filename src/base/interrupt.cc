@@ -20,7 +20,9 @@ void clear_interrupt() { requested = false; }
 bool interrupt_requested() { return requested; }
 
 void stop_if_interrupted() {
-  if (requested) throw Error(ErrorKind::interrupted, "interrupted; the open batch was rolled back");
+  if (requested)
+    throw Error(ErrorKind::interrupted, "interrupted; the open batch was rolled back", {},
+                "run again to go on from there");
 }
 
 void pause_for(Micros time) {

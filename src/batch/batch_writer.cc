@@ -215,6 +215,8 @@ BatchOutcome BatchWriter::record(LedgerPort& ledger, Merged merged, std::int64_t
   if (last_line == MergeScope::no_end) {
     entry_.halted_at.reset();
     ledger::commit_batch(ledger, entry_, counts, merged.reasons);
+    if (counts.repaired != 0) outcome.repairs = judgement_.repairs;
+    ledger::add_repairs(ledger, entry_.id, outcome.repairs);
   } else {
     entry_.halted_at = last_line;
     outcome.hold = {

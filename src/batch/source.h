@@ -34,6 +34,7 @@ struct BatchOutcome {
   std::optional<Hold> hold;
   std::vector<CheckResult> checks;
   bool has_fixes = false;  // rejected rows of it were mended by hand in an earlier version
+  Repairs repairs;
 };
 
 // One batch on its way in. If a write fails because another run came first, it is read again.
@@ -148,7 +149,8 @@ class Source {
     bool dated = false;  // its batches have dates, by which an interval picks them
     bool has_manifests = false;
     bool reads_a_slot = false;
-    bool shares_a_reader = false;  // its feed may use `FeedOptions::share`
+    bool shares_a_reader = false;                                     // its feed may use `FeedOptions::share`
+    std::string shown = space == "file" ? name : space + '/' + name;  // to people
   };
 
   virtual ~Source() = default;

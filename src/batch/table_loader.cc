@@ -280,6 +280,7 @@ void TableLoader::take(const ReadBatch& read, BatchOutcome outcome) {
   forget_hold();
   to_.result.counts += outcome.counts;
   to_.result.reasons.add(outcome.reasons);
+  to_.result.repairs += outcome.repairs;
   report_batch_checks(outcome.checks, report);
   awaiting_ |= outcome.counts[Fate::unverified] != 0;
   is_stopped_ = outcome.hold.has_value();

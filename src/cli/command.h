@@ -44,6 +44,7 @@ struct Command {
   std::vector<Option> options;
   // Owns what the options point to.
   std::function<api::Exit(const Invocation&)> perform;
+  std::string task;  // its heading in the help, which `all_commands` fills in
 };
 
 std::vector<Command> load_commands();

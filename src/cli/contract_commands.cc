@@ -34,7 +34,7 @@ Command lint_command() {
   const auto contract = std::make_shared<std::string>();
   return {"contract lint",
           "Say whether a contract is valid, and which rules elek enforces",
-          "It exits 2 if the contract is wrong.",
+          "It exits 2 if the contract is wrong.\n\nExample:\n  elek contract lint orders.odcs.yaml",
           {{"FILE", "", "An ODCS contract", contract.get(), true}},
           [contract](const Invocation& invocation) {
             return perform(invocation, std::bind_front(api::lint_contract, *contract));
@@ -66,7 +66,8 @@ Command diff_command() {
 
 std::vector<Command> contract_commands() {
   return {init_command(),
-          {"contract", "Lint a contract, or compare versions of one"},
+          {"contract", "Lint a contract, or compare versions of one",
+           "Example:\n  elek contract lint orders.odcs.yaml"},
           lint_command(),
           diff_command()};
 }

@@ -11,6 +11,15 @@
 namespace elek::cli {
 namespace {
 
+// The headings of the help, each with its commands in the order in which people meet them.
+constexpr auto tasks = std::to_array<std::pair<std::string_view, std::string_view>>(
+    {{"LOAD", "init run check"},
+     {"SEE HOW IT WENT", "status report trace verify"},
+     {"MEND A BAD LOAD", "release discard quarantine replay undo waive incident"},
+     {"CHANGE AND CLEAN UP", "migrate forget prune detach"},
+     {"TEST CONTRACTS AND CHECKS", "contract drill manifest"},
+     {"SET UP YOUR TOOLS", "completions schema man"}});
+
 void add_option(CLI::App& app, const Option& option, const std::string& group) {
   CLI::Option* added = nullptr;
   if (auto* const* flag = std::get_if<bool*>(&option.target)) {
@@ -93,7 +102,13 @@ std::vector<Command> all_commands() {
   for (const auto group : {load_commands, model_commands, drill_commands, mending_commands, change_commands,
                            database_commands, incident_commands, contract_commands, reference_commands})
     std::ranges::move(group(), std::back_inserter(commands));
-  return commands;
+  std::vector<Command> by_task;
+  for (const auto& [task, names] : tasks)
+    for (const std::string_view name : split(names, ' '))
+      for (const Command& command : commands)
+        if (split(command.name, ' ')[0] == name) by_task.emplace_back(command).task = task;
+  invariant(by_task.size() == commands.size(), "each command belongs to one task");
+  return by_task;
 }
 
 std::vector<Option> common_options() {
@@ -104,12 +119,14 @@ std::vector<Option> common_options() {
 int dispatch(int argc, char** argv) {
   const std::vector<Command> commands = all_commands();
   CLI::App app(
-      "Loads files and streams into a database under a data contract, exactly once, and accounts for every "
-      "row.",
+      "Loads files, streams, databases and APIs into a database under a data contract, exactly once, and "
+      "accounts for every row.",
       "elek");
+  app.get_formatter()->label("SUBCOMMAND", "COMMAND");
   app.set_version_flag("--version", api::version_line());
   app.get_formatter()->enable_footer_formatting(false);
-  app.footer(exit_codes);
+  app.footer(std::string("To start:\n  elek init data/*.csv && elek run\n  elek COMMAND --help\n\n") +
+             exit_codes);
   app.require_subcommand(1);
   CommonFlags flags;
   for (const Option& option : flags.options()) add_option(app, option, "");
@@ -120,6 +137,7 @@ int dispatch(int argc, char** argv) {
     CLI::App* parser = parsers.at(space == std::string::npos ? "" : command.name.substr(0, space))
                            ->add_subcommand(command.name.substr(space + 1), command.summary);
     parsers[command.name] = parser;
+    parser->group(space == std::string::npos ? command.task : "COMMANDS");
     parser->footer(command.details)->require_subcommand(command.perform ? 0 : 1, 1);
     if (!command.perform) continue;
     for (const Option& option : command.options) add_option(*parser, option, "OPTIONS");

@@ -150,7 +150,8 @@ Command report_command() {
   const auto request = std::make_shared<api::PageRequest>();
   return {"report",
           "Write the morning page: is all well, and if not, what to do",
-          "The page is one file that needs no network. It exits 0 once that is written.",
+          "The page is one file that needs no network. It exits 0 once that is written.\n\nExample:\n  elek "
+          "report morning.html",
           {{"OUT.html", "", "The file to write", &request->page, true}},
           pipeline_command(request, api::write_page)};
 }

@@ -25,7 +25,7 @@ Command run_command() {
 Command status_command() {
   return {"status",
           "Show the fates of all rows so far, what is stopped and what to do",
-          "It exits 1 while the data needs a person.",
+          "It exits 1 while the data needs a person.\n\nExamples:\n  elek status\n  elek status --json",
           {},
           [](const Invocation& invocation) {
             return api::exit_of(

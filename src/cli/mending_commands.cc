@@ -25,7 +25,9 @@ Command decision_command(bool releases) {
       dry_run(request->dry_run)};
   if (!releases)
     return {"discard", "Set a stopped batch aside, so that later files can load",
-            "If its file changes, it is read again.", options, pipeline_command(request, api::discard)};
+            "If its file changes, it is read again.\n\nExample:\n  elek discard incoming/2026-07-01.csv "
+            "--why \"a test export\"",
+            options, pipeline_command(request, api::discard)};
   options.push_back({"--to-quarantine", "", "Quarantine all of its rows instead, to mend them there",
                      &request->to_quarantine});
   return {"release", "Load a stopped batch as it is; its bad rows go to quarantine",
@@ -53,24 +55,32 @@ std::vector<Command> quarantine_commands() {
   QuarantineFilter& filter = request->filter;
   const Option state{"--state", "STATE", "open (default), replayed, superseded, discarded or all",
                      &filter.state};
-  return {{"quarantine", "Work on rejected rows"},
-          {"quarantine list", "List rejected rows with their reasons", "With --json, each has its cells too.",
-           with_filter({{"--limit", "N", "The most to show (default 100)", &request->limit}, state}, filter),
-           pipeline_command(request, api::list_quarantine)},
-          {"quarantine export", "Write rejected rows to a file, to edit or to return to the sender",
-           "Sensitive columns are not masked in it.",
-           with_filter({{"FILE", "", "A new file that ends in .csv or .jsonl", &request->file, true}, state},
-                       filter),
-           pipeline_command(request, api::export_quarantine)},
-          {"quarantine discard", "Give up on rejected rows", "Without a filter, on all that are open.",
-           with_filter({why(request->why), dry_run(request->dry_run)}, filter),
-           pipeline_command(request, api::discard_quarantine)},
-          {"quarantine purge", "Remove the bytes of closed entries, and keep their counts", "",
-           with_filter({{"--older-than", "DURATION", "How long they have been closed, such as 30d",
-                         &request->older_than, true},
-                        dry_run(request->dry_run)},
-                       filter),
-           pipeline_command(request, api::purge_quarantine)}};
+  return {
+      {"quarantine", "List, export or give up on rejected rows",
+       "elek replay loads them once they are mended.\n\nExample:\n  elek quarantine list --rule required"},
+      {"quarantine list", "List rejected rows with their reasons",
+       "With --json, each has its cells too.\n\nExample:\n  elek quarantine list --table orders --column "
+       "amount",
+       with_filter({{"--limit", "N", "The most to show (default 100)", &request->limit}, state}, filter),
+       pipeline_command(request, api::list_quarantine)},
+      {"quarantine export", "Write rejected rows to a file, to edit or to return to the sender",
+       "Sensitive columns are not masked in it.\n\nExample:\n  elek quarantine export rows.csv --batch "
+       "incoming/2026-07-01.csv",
+       with_filter({{"FILE", "", "A new file that ends in .csv or .jsonl", &request->file, true}, state},
+                   filter),
+       pipeline_command(request, api::export_quarantine)},
+      {"quarantine discard", "Give up on rejected rows",
+       "Without a filter, on all that are open.\n\nExample:\n  elek quarantine discard --rule totals --why "
+       "\"sums, not orders\"",
+       with_filter({why(request->why), dry_run(request->dry_run)}, filter),
+       pipeline_command(request, api::discard_quarantine)},
+      {"quarantine purge", "Remove the bytes of closed entries, and keep their counts",
+       "Example:\n  elek quarantine purge --older-than 30d",
+       with_filter({{"--older-than", "DURATION", "How long they have been closed, such as 30d",
+                     &request->older_than, true},
+                    dry_run(request->dry_run)},
+                   filter),
+       pipeline_command(request, api::purge_quarantine)}};
 }
 }  // namespace
 

@@ -71,7 +71,8 @@ Command trace_command() {
   const auto shows_sql = std::make_shared<bool>();
   return {"trace",
           "Show a model's steps with the rows left after each, and its result",
-          "It computes the model from the tables as they are now, and writes nothing.",
+          "It computes the model from the tables as they are now, and writes nothing.\n\nExample:\n  elek "
+          "trace daily_revenue --limit 5",
           {{"MODEL", "", "A model of the pipeline", &request->model, true},
            {"--sql", "", "Show the SQL too", shows_sql.get()},
            {"--limit", "N", "Rows of the result to show (default 20)", &request->rows}},

@@ -26,7 +26,8 @@ Report present(const Invocation& invocation, const std::function<Report(const ap
     print(report);
   }
   if (std::fflush(stdout) != 0 && !report.error)
-    report.error = Error(ErrorKind::unavailable, "cannot write the result to standard output");
+    report.error = Error(ErrorKind::unavailable, "cannot write the result to standard output", {},
+                         "see that its file has room; elek status shows what was done");
   std::signal(SIGPIPE, SIG_IGN);
   if (invocation.json_logs) {
     log.finish(report);

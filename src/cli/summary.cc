@@ -57,6 +57,18 @@ void print_fates(const Printer& out, const Counts& counts) {
   if (!beside.empty()) out.line({"  " + beside});
 }
 
+void print_repairs(const Printer& out, const Repairs& repairs) {
+  constexpr std::size_t shown_max = 6;
+  std::vector<std::string> parts;
+  for (const auto& [column, values] : repairs.sorted())
+    parts.push_back(fmt::format("{} in {}", grouped(values), column));
+  if (parts.size() > shown_max) {
+    parts.resize(shown_max);
+    parts.emplace_back("and more, which --json lists");
+  }
+  if (!parts.empty()) out.line({{fmt::format("  repairs: {}", fmt::join(parts, ", ")), Tone::faint}});
+}
+
 void print_reasons(const Printer& out, const ReasonTally& tally) {
   constexpr std::size_t shown_max = 6;
   const std::vector<ReasonCount> reasons = tally.sorted();
@@ -113,8 +125,9 @@ void print_table(const Printer& out, const TableReport& table, Occasion occasion
                         ? "judged again"
                         : describe_batches(table.batches, occasion))});
   print_fates(out, table.counts);
+  print_repairs(out, table.repairs);
   if (const std::int64_t open = table.open_quarantine.value_or(0); open != 0)
-    out.line({fmt::format("  {}  open in quarantine", counted(open, "row"))});
+    out.line({fmt::format("  {} open in quarantine", counted(open, "row"))});
   if (table.topic && occasion == Occasion::status) print_topic(out, *table.topic);
   if (table.database && occasion == Occasion::status) print_database(out, *table.database);
   if (table.escalated != 0)

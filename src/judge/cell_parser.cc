@@ -105,7 +105,7 @@ void CellParser::parse_generally(Cells& cells, std::size_t row, Chunk& chunk, Ve
     const Parsed parsed = parse(value.text(), form, verdict.marks, chunk.arena);
     if (!parsed)
       return verdict.reject({index, &field_.column, std::exchange(value, Value::spoilt()), parsed.error()});
-    if (parsed->repaired) verdict.mark_repaired(row);
+    if (parsed->repaired) verdict.mark_repaired(row, field_.column);
     value = parsed->value;
   }
   if (value.is_null() && !value.is_spoilt() && field_.required)
@@ -193,7 +193,7 @@ Value CellParser::convert_by_text(Value value, std::optional<Value> converted, c
           ? Reading{*converted}
           : parse(text, is_spellable(value, from) ? form : CellForm::unreadable, verdict.marks, chunk.arena);
   if (!parsed) verdict.reject({row, &field_.column, Value::text(text), parsed.error()});
-  if (parsed && parsed->repaired) verdict.mark_repaired(row);
+  if (parsed && parsed->repaired) verdict.mark_repaired(row, field_.column);
   return parsed ? parsed->value : Value::spoilt();
 }
 

@@ -21,8 +21,8 @@ bool is_readable(const Chunk& chunk, std::size_t column, std::size_t row) {
           (chunk.text != TextQuality::unchecked || (is_utf8(value.text()) && !value.text().contains('\0'))));
 }
 
-Cells cleaned_column(const ComputedColumn& each, std::span<const Column> as_text, Chunk& chunk,
-                     Verdict& verdict) {
+Cells cleaned_column(const ComputedColumn& each, const Column& target, std::span<const Column> as_text,
+                     Chunk& chunk, Verdict& verdict) {
   std::vector<std::size_t> read = each.value.columns();
   const std::vector<std::size_t> shown = read;
   read.push_back(each.column);
@@ -45,7 +45,7 @@ Cells cleaned_column(const ComputedColumn& each, std::span<const Column> as_text
     // In a format with no kinds of value, an empty cell is null.
     if (!result.is_null() && result.text().empty() && cells.forms[row] == CellForm::plain) result = {};
     if (result.is_null() ? value.is_null() : !value.is_null() && result.text() == value.text()) continue;
-    verdict.mark_repaired(row);
+    verdict.mark_repaired(row, target);
     value = result.is_null() ? result : chunk.keep_text(result.text());
     if (result.is_null() || cells.forms[row] != CellForm::number || !is_json_number(result.text()))
       cells.forms[row] = CellForm::plain;
@@ -62,7 +62,8 @@ void clean_cells(std::span<const ComputedColumn> cleaned, const TableContract& t
   for (Column& column : as_text) column.type = {Kind::text};
   std::vector<Cells> results;
   results.reserve(cleaned.size());
-  for (const ComputedColumn& each : cleaned) results.push_back(cleaned_column(each, as_text, chunk, verdict));
+  for (const ComputedColumn& each : cleaned)
+    results.push_back(cleaned_column(each, table.fields[each.column].column, as_text, chunk, verdict));
   for (const auto [each, cells] : std::views::zip(cleaned, results))
     chunk.columns[each.column] = std::move(cells);
 }

@@ -234,7 +234,7 @@ void NestedJudge::judge(Cells& cells, Chunk& chunk, Verdict& verdict) const {
                            ? fmt::format("is nested more than {} deep", nesting_max)
                            : shown(value, column) + " is not a JSON object or array"}};
     }
-    if (walk.repaired) verdict.mark_repaired(row);
+    if (walk.repaired) verdict.mark_repaired(row, column);
     if (!walk.reasons.empty()) value = Value::spoilt();
     for (Reason& reason : walk.reasons) verdict.reject(row, std::move(reason));
   }

@@ -87,7 +87,7 @@ void RowJudge::judge_cells(Chunk& chunk, Verdict& verdict) const {
     if (judge.nested) judge.nested->judge(cells, chunk, verdict);
     for (const RuleRunner& runner : judge.rules) {
       runner.run(cells.values, rows);
-      for (const std::uint32_t row : rows.repaired) verdict.mark_repaired(row);
+      for (const std::uint32_t row : rows.repaired) verdict.mark_repaired(row, judge.field->column);
       if (runner.rule().tolerance) {
         *tolerated++ =
             std::ranges::count_if(rows.failed, [&](std::uint32_t row) { return !verdict.malformed(row); });

@@ -34,6 +34,7 @@ Reason Violation::reason() const {
 void Verdict::reset(std::size_t rows, std::size_t tolerances) {
   flags_.assign(rows, 0);
   violations_.clear();
+  repaired_.clear();
   worded_.clear();
   marks = {};
   tolerated.assign(tolerances, 0);
@@ -53,6 +54,28 @@ void Verdict::reject_whole(std::size_t row, Reason reason) {
 void Verdict::refuse_removal(std::size_t row, std::string why) {
   flags_[row] = 0;
   reject_whole(row, {"", "tombstone", std::move(why), RecordKind::tombstone});
+}
+
+void Verdict::mark_repaired(std::size_t row, const Column& column) {
+  flags_[row] |= repaired_flag;
+  // Columns are judged one after the other, so it is nearly always the last.
+  const auto known =
+      std::ranges::find(repaired_.rbegin(), repaired_.rend(), &column, &RepairedColumn::column);
+  RepairedColumn& marked =
+      known != repaired_.rend() ? *known : repaired_.emplace_back(&column, std::vector<bool>(flags_.size()));
+  marked.rows[row] = true;
+}
+
+Repairs Verdict::repairs() const {
+  Repairs repairs;
+  if (repaired_.empty()) return repairs;
+  std::vector<std::size_t> passed;
+  for (std::size_t row = 0; row < flags_.size(); ++row)
+    if (repaired(row) && !rejected(row)) passed.push_back(row);
+  for (const RepairedColumn& marked : repaired_)
+    if (const auto values = std::ranges::count_if(passed, [&](std::size_t row) { return marked.rows[row]; }))
+      repairs.by_column[marked.column->name] += values;
+  return repairs;
 }
 
 void Verdict::close() {

@@ -49,7 +49,7 @@ class Verdict {
   void forget(std::size_t row) { flags_[row] = (flags_[row] & whole_flag) | rejected_flag | forgotten_flag; }
   // A row that is stale before any rule is asked. It counts as `rejected` and `malformed` too.
   void pass_over(std::size_t row) { flags_[row] |= rejected_flag | whole_flag | passed_over_flag; }
-  void mark_repaired(std::size_t row) { flags_[row] |= repaired_flag; }
+  void mark_repaired(std::size_t row, const Column& column);
   // Sorts the violations by row. Call it after the last of them.
   void close();
 
@@ -66,6 +66,7 @@ class Verdict {
   [[nodiscard]] bool malformed(std::size_t row) const { return (flags_[row] & whole_flag) != 0; }
   [[nodiscard]] std::vector<Reason> reasons(std::size_t row) const;
   [[nodiscard]] std::span<const Violation> violations() const { return violations_; }
+  [[nodiscard]] Repairs repairs() const;
 
   // Whether rows have been forgotten by one of these columns of the table.
   [[nodiscard]] bool forgotten_by(std::span<const std::size_t> columns) const {
@@ -88,6 +89,11 @@ class Verdict {
 
   std::vector<std::uint8_t> flags_;
   std::vector<Violation> violations_;
+  struct RepairedColumn {
+    const Column* column;
+    std::vector<bool> rows;  // a value may be repaired in several steps
+  };
+  std::vector<RepairedColumn> repaired_;
   std::vector<std::unique_ptr<Reason>> worded_;
 };
 

@@ -135,6 +135,19 @@ void write_reasons(LedgerPort& transaction, std::int64_t batch_id, const ReasonT
   drop_sums_with(transaction, batch_id);
 }
 
+Repairs read_repairs(LedgerPort& transaction, std::int64_t batch_id) {
+  Repairs repairs;
+  transaction.query("SELECT column_name, value_count FROM _elek_repairs WHERE batch_id = ?", {batch_id},
+                    [&](SqlRow row) { repairs.by_column[row[0].text()] += row[1].integer(); });
+  return repairs;
+}
+
+void add_repairs(LedgerPort& transaction, std::int64_t batch_id, const Repairs& repairs) {
+  for (const auto& [column, values] : repairs.by_column)
+    transaction.insert_row("_elek_repairs",
+                           {{"batch_id", batch_id}, {"column_name", column}, {"value_count", values}});
+}
+
 void record_decision(LedgerPort& transaction, std::int64_t batch_id, std::string_view action,
                      std::int64_t rows, const std::string& why) {
   transaction.execute(
@@ -294,6 +307,25 @@ std::vector<Batch> batches_of_incident(LedgerPort& transaction, std::int64_t tab
 bool has_batch(LedgerPort& transaction, const std::string& table, const std::string& name) {
   return transaction.integer("SELECT count(*) FROM elek_batches WHERE table_name = ? AND batch = ?",
                              {table, name}) != 0;
+}
+
+std::string recorded_at(LedgerPort& transaction, std::int64_t batch_id) {
+  std::string moment;
+  transaction.query("SELECT recorded_at FROM _elek_batches WHERE id = ?", {batch_id},
+                    [&](SqlRow row) { moment = row[0].text(); });
+  return moment;
+}
+
+std::vector<UndoneBatch> undone_batches(LedgerPort& transaction, std::int64_t table_id) {
+  std::vector<UndoneBatch> batches;
+  transaction.query(
+      "SELECT b.name, b.received, d.who, d.why, d.decided_at FROM _elek_decisions d JOIN _elek_batches b ON "
+      "b.id = d.batch_id WHERE d.id IN (SELECT max(id) FROM _elek_decisions WHERE action = 'undo' GROUP BY "
+      "batch_id) AND b.table_id = ? AND b.state = 'undone' ORDER BY d.id DESC",
+      {table_id}, [&](SqlRow row) {
+        batches.emplace_back(row[0].text(), row[1].integer(), row[2].text(), row[3].text(), row[4].text());
+      });
+  return batches;
 }
 
 std::int64_t count_batches(LedgerPort& transaction, std::int64_t table_id) {

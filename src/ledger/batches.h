@@ -75,6 +75,8 @@ void write_counts(LedgerPort& transaction, const Batch& batch, const Counts& cou
 void write_generation(LedgerPort& transaction, std::int64_t batch_id, std::int64_t generation);
 ReasonTally read_reasons(LedgerPort& transaction, std::int64_t batch_id);
 void write_reasons(LedgerPort& transaction, std::int64_t batch_id, const ReasonTally& reasons);
+Repairs read_repairs(LedgerPort& transaction, std::int64_t batch_id);
+void add_repairs(LedgerPort& transaction, std::int64_t batch_id, const Repairs& repairs);
 void record_decision(LedgerPort& transaction, std::int64_t batch_id, std::string_view action,
                      std::int64_t rows, const std::string& why);
 
@@ -111,6 +113,19 @@ std::vector<Batch> latest_batches(LedgerPort& transaction, std::int64_t table_id
 std::optional<std::string> file_with_digest(LedgerPort& transaction, const Batch& batch);
 // The generation in which the file was first loaded.
 std::optional<std::int64_t> first_generation(LedgerPort& transaction, std::int64_t file_id);
+
+// When the ledger took it, as text in UTC.
+std::string recorded_at(LedgerPort& transaction, std::int64_t batch_id);
+
+struct UndoneBatch {
+  std::string name;
+  std::int64_t rows;
+  std::string who;
+  std::string why;
+  std::string undone_at;
+};
+// Those that have not been brought back, the latest first.
+std::vector<UndoneBatch> undone_batches(LedgerPort& transaction, std::int64_t table_id);
 
 struct BatchSummary {
   std::string_view name;

@@ -223,14 +223,16 @@ CREATE INDEX _elek_slices_by_version ON _elek_slices (target, version);
 ALTER TABLE _elek_versions ADD COLUMN export_version BIGINT;
 CREATE TABLE _elek_identity (id TEXT PRIMARY KEY);
 CREATE INDEX _elek_batches_by_table ON _elek_batches (table_id, id);
+CREATE TABLE _elek_repairs (batch_id BIGINT NOT NULL, column_name TEXT NOT NULL, value_count BIGINT NOT NULL);
+CREATE INDEX _elek_repairs_by_batch ON _elek_repairs (batch_id);
 -- What a table's batches add up to as far as one of them. Any row may be deleted.
 CREATE TABLE _elek_sums (
   table_id BIGINT NOT NULL, through_id BIGINT NOT NULL, batches BIGINT NOT NULL, open_entries BIGINT NOT NULL,
-  reasons TEXT NOT NULL,
+  reasons TEXT NOT NULL, repairs TEXT NOT NULL,
   received BIGINT, loaded BIGINT, updated BIGINT, duplicate BIGINT, stale BIGINT, conflict BIGINT,
   quarantined BIGINT, unverified BIGINT, halted BIGINT, repaired BIGINT, late BIGINT, lost BIGINT, deleted BIGINT,
   PRIMARY KEY (table_id, through_id));
--- What pruned batches add up to. Their reasons have the batch id -table_id.
+-- What pruned batches add up to. Their reasons and repairs have the batch id -table_id.
 CREATE TABLE _elek_totals (
   table_id BIGINT PRIMARY KEY, pruned_at BIGINT NOT NULL, batches BIGINT NOT NULL,
   received BIGINT, loaded BIGINT, updated BIGINT, duplicate BIGINT, stale BIGINT, conflict BIGINT,

@@ -27,21 +27,25 @@ struct Sums {
   std::int64_t open_entries = 0;
   Counts counts;
   std::map<std::pair<std::string, std::string>, Reason> reasons;  // by column and rule
+  Repairs repairs;
 };
 
 Sums kept_sums(LedgerPort& transaction, std::int64_t table_id) {
   Sums sums;
-  transaction.query(fmt::format("SELECT through_id, batches, open_entries, reasons, {} FROM _elek_sums "
-                                "WHERE table_id = ? ORDER BY through_id DESC LIMIT 1",
-                                count_columns("{}")),
-                    {table_id}, [&](SqlRow row) {
-                      sums = {row[0].integer(), row[1].integer(), row[2].integer(),
-                              read_counts(row.subspan(4)), nlohmann::json::parse(row[3].bytes())};
-                    });
+  transaction.query(
+      fmt::format("SELECT through_id, batches, open_entries, reasons, repairs, {} FROM _elek_sums "
+                  "WHERE table_id = ? ORDER BY through_id DESC LIMIT 1",
+                  count_columns("{}")),
+      {table_id}, [&](SqlRow row) {
+        sums = {row[0].integer(), row[1].integer(), row[2].integer(), read_counts(row.subspan(5)),
+                nlohmann::json::parse(row[3].bytes())};
+        nlohmann::json::parse(row[4].bytes()).get_to(sums.repairs.by_column);
+      });
   return sums;
 }
 
-void add_batches(LedgerPort& transaction, std::int64_t table_id, std::int64_t through_id, Sums& sums) {
+void add_batches(LedgerPort& transaction, std::int64_t table_id, std::int64_t through_id, bool has_repairs,
+                 Sums& sums) {
   const std::string these = fmt::format("b.table_id = {} AND b.id > {} AND b.id <= {}", table_id,
                                         std::exchange(sums.through_id, through_id), through_id);
   transaction.query(
@@ -61,15 +65,21 @@ void add_batches(LedgerPort& transaction, std::int64_t table_id, std::int64_t th
         Sums::Reason& reason = sums.reasons[{row[0].text(), row[1].text()}];
         reason = {reason.rows + row[2].integer(), row[3].integer()};
       });
+  if (has_repairs)
+    transaction.query(
+        fmt::format("SELECT r.column_name, sum(r.value_count) FROM _elek_batches b JOIN _elek_repairs r ON "
+                    "r.batch_id = b.id WHERE {} AND b.state = 'committed' GROUP BY r.column_name",
+                    these),
+        {}, [&](SqlRow row) { sums.repairs.by_column[row[0].text()] += row[1].integer(); });
   sums.open_entries += transaction.integer(
       fmt::format("SELECT count(*) FROM _elek_quarantine WHERE state = 'open' AND fate <> 'unverified' AND "
                   "batch_id IN (SELECT id FROM _elek_batches b WHERE {} AND quarantined + conflict > 0)",
                   these));
 }
 
-Sums all_sums(LedgerPort& transaction, std::int64_t table_id, bool has_kept_sums) {
-  Sums sums = has_kept_sums ? kept_sums(transaction, table_id) : Sums();
-  add_batches(transaction, table_id, std::numeric_limits<std::int64_t>::max(), sums);
+Sums all_sums(LedgerPort& transaction, std::int64_t table_id, bool is_current_format) {
+  Sums sums = is_current_format ? kept_sums(transaction, table_id) : Sums();
+  add_batches(transaction, table_id, std::numeric_limits<std::int64_t>::max(), is_current_format, sums);
   return sums;
 }
 
@@ -97,7 +107,9 @@ void read_totals(LedgerPort& transaction, std::int64_t table_id, TableReport& re
   report.batches.committed = sums.committed;
   report.open_quarantine = sums.open_entries;
   report.reasons = with_examples(transaction, sums);
+  report.repairs = sums.repairs;
   if (is_new) {
+    report.repairs += read_repairs(transaction, -table_id);
     transaction.query(
         fmt::format("SELECT batches, {} FROM _elek_totals WHERE table_id = ?", count_columns("{}")),
         {table_id}, [&](SqlRow row) {
@@ -132,9 +144,10 @@ void extend_sums(LedgerPort& transaction, std::int64_t table_id) {
   if (std::ranges::any_of(stopped_batches(transaction, table_id),
                           [&](const Batch& batch) { return batch.id <= through_id; }))
     return;
-  add_batches(transaction, table_id, through_id, sums);
+  add_batches(transaction, table_id, through_id, true, sums);
+  const std::string repairs = nlohmann::json(sums.repairs.by_column).dump();
   const std::string reasons = nlohmann::json(sums.reasons).dump();
-  std::vector<SqlValue> values{table_id, through_id, sums.committed, sums.open_entries, reasons};
+  std::vector<SqlValue> values{table_id, through_id, sums.committed, sums.open_entries, reasons, repairs};
   append_counts(values, sums.counts);
   transaction.run(fmt::format("INSERT INTO _elek_sums VALUES ({})", placeholders(values.size())), values, {});
   transaction.execute(

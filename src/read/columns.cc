@@ -65,7 +65,8 @@ std::size_t ColumnNames::score(std::span<const std::string> names) const {
 std::vector<std::size_t> ColumnNames::match(std::span<const std::string> header, Outline& outline) const {
   if (header.size() > columns_max)
     throw Error(ErrorKind::input,
-                fmt::format("the file has more than the limit of {} columns", grouped(columns_max)));
+                fmt::format("the file has more than the limit of {} columns", grouped(columns_max)), {},
+                "check the source's delimiter, or have the sender leave columns out");
   outline.present.assign(size(), false);
   outline.has_header = true;
   outline.names.assign(header.begin(), header.end());

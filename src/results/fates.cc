@@ -37,6 +37,17 @@ Counts Counts::all_halted(std::int64_t rows) {
   return counts;
 }
 
+Repairs& Repairs::operator+=(const Repairs& other) {
+  for (const auto& [column, values] : other.by_column) by_column[column] += values;
+  return *this;
+}
+
+std::vector<std::pair<std::string, std::int64_t>> Repairs::sorted() const {
+  std::vector<std::pair<std::string, std::int64_t>> columns(by_column.begin(), by_column.end());
+  std::ranges::stable_sort(columns, std::greater(), [](const auto& column) { return column.second; });
+  return columns;
+}
+
 std::string to_json(const std::vector<Reason>& reasons) {
   std::string json = "[";
   for (const Reason& reason : reasons) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cstdint>
+#include <map>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -65,6 +66,15 @@ struct Counts {
     visit("lost", self.lost);
     visit("deleted", self.deleted);
   }
+};
+
+// The values that were repaired in each column, in rows that passed the contract's rules.
+struct Repairs {
+  std::map<std::string, std::int64_t> by_column;
+
+  Repairs& operator+=(const Repairs& other);
+  // The commonest first.
+  [[nodiscard]] std::vector<std::pair<std::string, std::int64_t>> sorted() const;
 };
 
 // What elek itself has found a record to be, whatever rules it breaks: `stored` is a row that was taken out

@@ -146,6 +146,8 @@ struct TableReport {
   std::int64_t awaiting_validator = 0;
   std::int64_t escalated = 0;  // those of them that it has failed more often than `retries`
   std::optional<DatabaseReport> database;
+  Repairs repairs;
+  bool knows_what_waits = false;  // in `status`: the source was listed, for `batches.waiting`
 };
 
 struct StepTrace {

@@ -69,7 +69,8 @@ void Shaping::require_batches(bool have_dates, bool are_files) const {
     throw Error(ErrorKind::usage, "_date is the {date} of a file, and these batches have none", *reads_date,
                 "it needs a pipeline with {date} in the source's files");
   if (reads_file && !are_files)
-    throw Error(ErrorKind::usage, "_file is the name of a file, and these rows have none", *reads_file);
+    throw Error(ErrorKind::usage, "_file is the name of a file, and these rows have none", *reads_file,
+                "take it out of the expression");
 }
 
 Shaping read_shaping(TableContract& contract, const Setting* clean, const Setting* derive) {
@@ -93,7 +94,8 @@ Shaping read_shaping(TableContract& contract, const Setting* clean, const Settin
                   each.place, "to compute with typed values, use the table's derive");
     const auto is_derived = [&](std::size_t column) { return shaping.derivation_of(column) != nullptr; };
     if (is_derived(each.column) || std::ranges::any_of(each.value.columns(), is_derived))
-      throw Error(ErrorKind::usage, "clean comes before derive, so it has no derived columns", each.place);
+      throw Error(ErrorKind::usage, "clean comes before derive, so it has no derived columns", each.place,
+                  "move the expression to derive");
   }
   for (const auto* list : {&shaping.cleaned, &shaping.derived})
     for (const ComputedColumn& each : *list)

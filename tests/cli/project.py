@@ -3,9 +3,11 @@
 import json
 import os
 import re
+import socket
 import subprocess
 import tempfile
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 
 import pytest
@@ -249,3 +251,14 @@ class Project:
         """Why each row in quarantine is there, by line."""
         rows = self.sql("SELECT line, reasons FROM elek_quarantine ORDER BY line")
         return {line: "; ".join(reason["message"] for reason in json.loads(text)) for line, text in rows}
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
+
+
+@cache
+def tools(group):
+    """The folder that has one group of environment.yml."""
+    return subprocess.check_output([ROOT / "tools/env", group], text=True).strip()

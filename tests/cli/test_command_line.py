@@ -3,6 +3,7 @@
 import contextlib
 import os
 import pty
+import re
 import signal
 import sqlite3
 import subprocess
@@ -79,6 +80,24 @@ def test_variables_are_read_and_never_repeated(p):
 )
 def test_wrong_arguments_exit_2(p, words):
     assert p.elek(*words, exit=2, text=True).stderr.startswith("error: ")
+
+
+def test_each_command_has_an_example_whose_flags_exist(p):
+    def help_for(*words):
+        return p.elek(*words, "--help", text=True).stdout
+
+    def commands_in(text):
+        return re.findall(r"^  ([a-z]+)  ", text, re.MULTILINE)
+
+    assert re.findall(r"^[A-Z ]+:$", help_for(), re.MULTILINE)[1:3] == ["LOAD:", "SEE HOW IT WENT:"]
+    paths = [[name] for name in commands_in(help_for())]
+    paths += [[*path, name] for path in paths for name in commands_in(help_for(*path))]
+    assert len(paths) > 30
+    for path in paths:
+        text = help_for(*path)
+        example = re.search(rf"^Examples?:\n.*?(elek {' '.join(path)}\b[^\n;&|]*)", text, re.M | re.S)[1]
+        options = help_for(*example.split()[1:3]) if commands_in(text) else text.split("Example")[0]
+        assert all(flag in options for flag in re.findall(r"--[a-z-]+", example)), example
 
 
 def test_help_names_the_flags(p):

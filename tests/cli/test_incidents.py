@@ -1,12 +1,9 @@
 """From the alarm to the postmortem."""
 
-import os
 import re
-import shutil
-import subprocess
 
 import pytest
-from project import ELEK, ROOT, col, key
+from project import col, key
 
 pytestmark = pytest.mark.any_store
 
@@ -72,19 +69,3 @@ def test_a_webhook_hears_of_it_and_cannot_fail_a_command(p, validator):
     validator.status = 404
     assert "notify was not told" in p.elek("incident", "close", *NAMED, "--rows", "1").stderr
     assert [body["event"] for _, body in validator.requests] == ["opened", "recovered", "closed"]
-
-
-def test_the_runbook(p):
-    """Each command of the page must end as its comment says, and print the lines below it."""
-    shutil.copytree(
-        ROOT / "examples/orders", p.folder, dirs_exist_ok=True, ignore=shutil.ignore_patterns("*.db*")
-    )
-    environment = os.environ | {"PATH": f"{ELEK.parent}:{os.environ['PATH']}"}
-    steps = re.findall(r"^\$ (.+)\n((?:[^$`\n].*\n)*)", (ROOT / "docs/runbook.md").read_text(), re.MULTILINE)
-    for command, shown in steps:
-        done = subprocess.run(
-            command, shell=True, cwd=p.folder, env=environment, capture_output=True, text=True
-        )
-        assert done.returncode == command.count("# exit 1"), command + done.stdout + done.stderr
-        assert set(shown.splitlines()) <= set(done.stdout.splitlines()), done.stdout
-    assert len(steps) > 8 and len(list((p.folder / "incidents").iterdir())) == 1

@@ -253,3 +253,10 @@ def test_partitions_do_not_overwrite_each_other(p):
     p.elek("init", *names, "--store", p.store)
     assert p.run().counts == {"loaded": 4}
     assert p.sql("SELECT region FROM sold WHERE sold = 11") == [("south",)]
+
+
+@pytest.mark.parametrize(("usual", "kind"), [("2026-07-01 09:30", "date"), ("12.50", "number")])
+def test_a_word_among_typed_values_is_pointed_out(p, usual, kind):
+    p.write("t.csv", lines("id,v", *(f"{n},{'soon' if n == 7 else usual}" for n in range(30))))
+    assert f'1 of its 30 values is no {kind}, such as "soon"' in p.elek("init", "t.csv").stderr
+    assert types(p, "t") == ["integer", "text"]

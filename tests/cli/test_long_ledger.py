@@ -13,6 +13,7 @@ def assert_status_equals_the_views(p):
     assert [status["batches"]["committed"]] == p.column(
         "SELECT count(*) FROM elek_batches WHERE state = 'committed'"
     )
+    assert status["repairs"] == [{"column": "v", "count": status["repaired"]}]
     rejected = status["quarantined"] + status["conflict"]
     assert sum(reason["rows"] for reason in status["reasons"]) == rejected
 
@@ -32,7 +33,7 @@ def test_a_change_to_an_old_batch_shows(p):
     p.pipeline(on_change="update", replace="file")
     for number in range(1, 1200):
         bad = [f"{number + 10000},{-1 if number == 50 else -2}"] * (number % 10 == 0)
-        p.write(f"in/{number}.csv", lines("k,v", f"{number},1", *bad))
+        p.write(f"in/{number}.csv", lines("k,v", f"{number}, 1", *bad))
     changes = [
         lambda: p.elek("undo", "in/10.csv", "--why", "wrong"),
         lambda: p.elek("release", "in/10.csv", "--why", "right"),

@@ -5,7 +5,6 @@ import os
 import re
 import shlex
 import shutil
-import socket
 import subprocess
 import urllib.request
 from datetime import UTC, datetime
@@ -17,21 +16,21 @@ import pytest
 import yaml
 from file_servers import Sftp, Web
 from lakes import Folder, Iceberg
-from project import ELEK, ROOT, col, key, lines
+from project import ELEK, ROOT, col, free_port, key, lines
 from servers import eventually
 from stores import Postgres
-from topics import Topic
+from test_guides import steps_of
 
 pytestmark = [pytest.mark.stores("sqlite"), pytest.mark.release_only]
 
-PAGES = {path.stem: path.read_text() for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]}
+PATHS = {path.stem: path for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]}
+PAGES = {page: path.read_text() for page, path in PATHS.items()}
 BLOCKS = [
     (page, text) for page in PAGES for text in re.findall(r"^```\w*\n(.*?)^```", PAGES[page], re.S | re.M)
 ]
 # Each is named by its page and its first words.
 SETTINGS = [
     ("pipeline", "store:"),
-    ("history", "store:"),
     ("pipeline", "rules:"),
     ("models", "models:"),
     ("mending", "validator:"),
@@ -44,15 +43,24 @@ SETTINGS = [
 RUN_ELSEWHERE = {
     ("README", "make demo"): "test_examples.py and .ci/run",
     ("README", "$ elek"): "test_examples.py",
-    ("runbook", "$ "): "test_incidents.py",
-    ("taps", "elek init"): "test_real_taps.py",
+    ("models", "$ elek trace"): "test_examples.py",
+    ("tutorial", "make build"): "test_guides.py copies the folder",
+    ("kafka", "tools/with test"): "test_guides.py has a broker, and copies the folder",
     ("taps", "tap:"): "test_real_taps.py",
-    ("streams", "tools/with test"): "test_examples.py, without the pauses",
     ("python", "import elek"): "tests/packages",
     ("python", "from elek import spark"): "tests/packages",
     ("architecture", "feed → read"): "a diagram",
+    ("concepts", " source"): "a diagram",
 }
 NOT_RUN = [("python", "python -m venv")]  # it needs a cluster, and the page says so
+PIPELINE = """\
+store: shop.db
+tables:
+  orders:
+    contract: orders.odcs.yaml
+    source:
+      files: incoming/*.csv
+"""
 HEADER = "order_id,amount,created_at,updated_at,received_at,shipped_at,status,region,receipt,till"
 ENVIRONMENT = {"PATH": f"{ELEK.parent}:{os.environ['PATH']}"}
 
@@ -74,11 +82,6 @@ def shell(p, script, exit=0):
     return done.stdout
 
 
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return probe.getsockname()[1]
-
-
 def follow(p, command, condition):
     """Runs a command line that has --follow, until the condition holds."""
     with p.following(
@@ -98,7 +101,7 @@ def serves_metrics(p, command):
 
 @pytest.fixture
 def shop(p):
-    """The README's pipeline, with every column that an example names."""
+    """A pipeline with every column that an example names."""
     moments = [col(name, "timestamp") for name in HEADER.split(",") if name.endswith("_at")]
     numbers = col("amount", "decimal(10,2)"), col("receipt", "integer")
     p.contract(
@@ -108,7 +111,7 @@ def shop(p):
         *map(col, ["status", "region", "till"]),
         file="orders.odcs.yaml",
     )
-    p.write("elek.yaml", block("README", "store:"))
+    p.write("elek.yaml", PIPELINE)
     for day in range(1, 10):
         moments = ",".join([f"2026-07-0{day} 09:30"] * 4)
         rows = (f"S-{day}-{n},{n + 5}.50,{moments},paid,north,{day * 20 + n},a" for n in range(20))
@@ -119,10 +122,13 @@ def shop(p):
 def test_every_block_is_run():
     here = re.findall(r'block\(\s*"(\w+)", "([^"]+)"', (ROOT / "tests/cli/test_manual.py").read_text())
     known = [*here, *SETTINGS, *RUN_ELSEWHERE, *NOT_RUN]
+    guides = [page for page, path in PATHS.items() if path.parent.name == "guides" or page == "tutorial"]
+    followed = {page: "".join(f"{command}\n" for command, _ in steps_of(PATHS[page])) for page in guides}
     assert [
         (page, text)
         for page, text in BLOCKS
-        if not any(page == p and text.startswith(start) for p, start in known)
+        if text.split("\n")[0].removeprefix("$ ") not in followed.get(page, "")
+        and not any(page == p and text.startswith(start) for p, start in known)
     ] == []
 
 
@@ -137,7 +143,7 @@ def test_commands_and_links_in_the_text_exist(page):
         words = tuple(re.match(r"(?:(?:contract|quarantine|incident) (?=[a-z]))?\w+", command)[0].split())
         assert f"elek {' '.join(words)} " in help_for(words).replace("\n", " "), command
         assert all(flag in help_for(words) for flag in re.findall(r"--[a-z-]+", command)), command
-    folder = ROOT if page == "README" else ROOT / "docs"
+    folder = PATHS[page].parent
     for target, anchor in re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)\)", PAGES[page]):
         assert (folder / target).exists(), target
         if anchor:
@@ -145,21 +151,6 @@ def test_commands_and_links_in_the_text_exist(page):
             assert anchor in [
                 re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings
             ]
-
-
-def test_the_readme_drafts_a_pipeline(shop):
-    for name in "elek.yaml", "orders.odcs.yaml":
-        (shop.folder / name).unlink()
-    (shop.folder / "incoming").rename(shop.folder / "data")
-    assert "180 received = 180 loaded" in shell(shop, block("README", "elek init"))
-
-
-def test_the_readme_by_hand(shop):
-    shop.write("orders.odcs.yaml", block("README", "apiVersion"))
-    *commands, following = block("README", "elek check").splitlines()
-    assert all("180 received = 180 loaded" in shell(shop, command) for command in commands)
-    shop.write("incoming/more.csv", lines("order_id,amount", "S-0,1"))
-    follow(shop, following, lambda follower: "1 loaded" in follower.log)
 
 
 @pytest.mark.parametrize(("page", "start"), SETTINGS)
@@ -191,13 +182,6 @@ def test_shaping(p):
     ]
 
 
-def test_forgetting(shop):
-    shop.run()
-    shell(shop, block("privacy", "elek forget"))
-    shop.write("incoming/again.csv", lines("order_id,amount", "S-1-1,1"))
-    assert shop.run().counts == {"stale": 1, "forgotten": 1}
-
-
 def test_the_schema_for_editors(shop):
     shell(shop, block("pipeline", "elek schema"))
     named = re.match(r"# yaml-language-server: \$schema=(\S+)", (shop.folder / "elek.yaml").read_text())[1]
@@ -216,7 +200,7 @@ def test_the_json_of_a_run(shop):
 
 
 def test_a_manifest(shop):
-    shop.write("elek.yaml", block("README", "store:") + '      manifest: "{file}.manifest.json"\n')
+    shop.write("elek.yaml", PIPELINE + '      manifest: "{file}.manifest.json"\n')
     shop.write("incoming/2026-07-01.csv.manifest.json", block("mending", "{").replace("...", "0" * 64))
     assert shop.run(exit=1).counts == {"halted": 20, "lost": 180}
 
@@ -238,12 +222,12 @@ def test_metrics(shop):
     once, following = block("watching", "elek run --metrics").splitlines()
     shell(shop, once.replace("/var/lib/node_exporter/", ""))
     assert "elek_needs_person" in (shop.folder / "elek.prom").read_text()
-    for command in following, re.search("ExecStart=(.*)", block("install", "[Service]"))[1]:
+    for command in following, re.search("ExecStart=(.*)", block("production", "[Service]"))[1]:
         serves_metrics(shop, command)
 
 
 def test_the_line_for_cron_prints_only_on_failure(shop):
-    command = block("install", "15 *").split(maxsplit=5)[5].replace("/srv/shop", ".")
+    command = block("production", "15 *").split(maxsplit=5)[5].replace("/srv/shop", ".")
     assert shell(shop, command) == ""
     shop.write("incoming/empty.csv", "")
     assert "is held" in shell(shop, command)
@@ -255,23 +239,9 @@ def test_the_steps_for_github(shop):
         "git init -qb main; git remote add origin file://$PWD; git add .;"
         "git -c user.name=t -c user.email=t@t commit -qm t",
     )
-    fetch, compare, drill = (step["run"] for step in yaml.safe_load(block("install", "- uses:"))[2:])
+    fetch, compare, drill = (step["run"] for step in yaml.safe_load(block("production", "- uses:"))[2:])
     shell(shop, f"{fetch}; {compare}")
     assert "silent" in shell(shop, drill, exit=1)
-
-
-@pytest.mark.stores("postgres")
-def test_a_topic(p, brokers):
-    shutil.copy(ROOT / "examples/stream/payments.odcs.yaml", p.folder)
-    topic = Topic(brokers).create(1)
-    settings = (
-        block("streams", "store:")
-        .replace("localhost:9092", brokers)
-        .replace("topic: payments", f"topic: {topic.name}")
-    )
-    p.write("elek.yaml", settings.replace("postgresql://loader@db/shop", p.store))
-    assert p.run().table["lag"] == 0
-    topic.delete()
 
 
 @pytest.mark.own_server
@@ -282,9 +252,7 @@ def test_the_rights_in_postgresql(shop):
         owner.sql("CREATE ROLE loader LOGIN PASSWORD 'p'; CREATE ROLE monitor LOGIN PASSWORD 'p'")
         owner.sql(block("postgresql", "GRANT CREATE").replace("shop", owner.name))
         store = block("postgresql", "store:").replace("db.example.com/shop", f"{host}/{owner.name}")
-        shop.write(
-            "elek.yaml", store.replace("verify-full", "disable") + block("README", "store:").split("\n", 1)[1]
-        )
+        shop.write("elek.yaml", store.replace("verify-full", "disable") + PIPELINE.split("\n", 1)[1])
         shop.env["PGPASSWORD"] = "p"
         assert shop.run().counts == {"loaded": 180}
         owner.sql(block("postgresql", "GRANT USAGE"))
@@ -293,10 +261,9 @@ def test_the_rights_in_postgresql(shop):
         }
 
 
-def test_undo_migrate_and_prune(shop):
+def test_undo_and_prune(shop):
     shop.run()
     shell(shop, block("undo", "elek undo"))
-    shell(shop, block("changing", "elek migrate"))
     shell(shop, block("undo", "elek prune"))
     assert shop.status().counts == {"loaded": 160, "halted": 20}
 
@@ -305,7 +272,7 @@ def test_undo_migrate_and_prune(shop):
 def test_a_database(p, app):
     app.sql("CREATE TABLE orders (id integer PRIMARY KEY); INSERT INTO orders VALUES (1)")
     p.env |= {"APP_URL": app.url, "PGPASSWORD": app.url.split("@")[0].split(":")[2]}
-    assert "No row differs" in shell(p, block("databases", "elek init"))
+    shell(p, 'elek init "$APP_URL" --table orders; elek run')
     document = yaml.safe_load((p.folder / "elek.yaml").read_text())
     source = block("databases", "database:").replace("postgresql://reader@app/shop", app.url)
     document["tables"]["orders"]["source"] = yaml.safe_load(source)
@@ -322,7 +289,7 @@ def test_files_on_servers(shop):
     shop.write("known_hosts", sftp.known_hosts.read_text())
     shop.write("partner.key", sftp.client_key.export_private_key())
     shop.env["SHOP_TOKEN"] = "token"
-    document = yaml.safe_load(block("README", "store:"))
+    document = yaml.safe_load(PIPELINE)
     for source in (
         block("remote", "files: https")
         .replace("https://shop.example", web.url)
@@ -339,7 +306,7 @@ def test_files_on_servers(shop):
 def test_exports(shop, catalog):
     lake = Iceberg(catalog)
     exports = block("exports", "exports:").replace("https://catalog.example", catalog.url)
-    shop.write("elek.yaml", block("README", "store:") + exports.replace("sales", lake.namespace))
+    shop.write("elek.yaml", PIPELINE + exports.replace("sales", lake.namespace))
     shop.env["CATALOG_TOKEN"] = "token"
     shop.run()
     assert Folder(shop).rows(name="orders") == lake.rows(name="orders") != []

@@ -2,10 +2,9 @@
 
 import os
 import re
-import subprocess
 
 import pytest
-from project import ROOT, col, key, lines
+from project import col, key, lines, tools
 from selenium import webdriver
 from servers import eventually
 
@@ -31,7 +30,7 @@ return Math.min(...[...document.querySelectorAll('body :not(.bar i)')].map(node 
 
 @pytest.fixture(scope="module")
 def browser():
-    home = subprocess.check_output([ROOT / "tools/env", "browser"], text=True).strip()
+    home = tools("browser")
     options = webdriver.FirefoxOptions()
     options.binary_location, options.enable_bidi = f"{home}/bin/FirefoxApp/firefox", True
     options.add_argument("--headless")
@@ -114,6 +113,51 @@ def test_from_empty_to_well_to_stopped(shop, browser):
     assert "Readers keep the last good version" in text(".model")[0]
     cells = browser.find_elements("css selector", ".strip i")
     assert [cell.get_attribute("class") for cell in cells] == ["skipped", "pass", "fail"]
+
+
+@pytest.mark.stores("sqlite", "postgres", "duckdb")
+def test_sources_repairs_undone_batches_and_exports(p, browser):
+    p.contract(key(), col("n", "integer"), col("day", "date"))
+    p.pipeline(top={"exports": [{"parquet": "lake/"}]})
+    p.env["ELEK_USER"] = "on-call"
+    p.load(lines("k,n,day", "1, 1,01.07.2026", "2,2,02.07.2026"), "a.csv")
+    p.load(lines("k,n,day", "3, 3,2026-07-03"), "b.csv")
+    p.load(lines("k,n,day", "4,4,2026-07-04"), "c.csv")
+    for name in "bc":
+        p.elek("undo", f"in/{name}.csv", "--why", MARKUP)
+    p.elek("release", "in/c.csv", "--why", "it was right")
+    p.run()
+    assert "up to date" in report(p, browser)("#sources")[0]
+
+    p.write("in/d.csv", lines("k", "5"))
+    text = report(p, browser)
+    assert re.fullmatch(r"t from in/\*\S*\s+1 file waits\nLast loaded .* UTC: in/c.csv", text("#sources")[0])
+    assert text(".repairs tr") == ["2 day", "1 n"]
+    (undone,) = text(".undone")
+    assert all(part in undone for part in ("in/b.csv", "1 row", "on-call", MARKUP))
+    assert "3 rows" in text("#exports")[0]
+
+
+def test_the_lag_of_a_topic(p, browser, topic):
+    p.contract(key())
+    p.pipeline(topic.create(1).settings())
+    p.run()
+    topic.send({"k": 1}, {"k": 2})
+    assert "2 messages behind" in report(p, browser)("#sources")[0]
+
+
+@pytest.mark.parametrize(
+    ("app", "way", "shown"),
+    [("postgres", {"changes": "log"}, "bytes of log behind"), ("sqlite", {"cursor": "rev"}, "lag unknown")],
+    indirect=["app"],
+)
+def test_the_lag_of_a_database(p, browser, app, way, shown):
+    app.items()
+    p.contract(key(), col("v", "integer"), col("rev", "integer"))
+    p.pipeline(app.settings(**way))
+    p.run()
+    app.sql("INSERT INTO items VALUES (1, 1, 1)")
+    assert shown in report(p, browser)("#sources")[0]
 
 
 def test_a_column_that_becomes_sensitive_is_masked_in_old_examples_too(p, browser):

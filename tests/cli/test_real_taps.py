@@ -3,23 +3,20 @@
 import os
 import random
 import signal
-import subprocess
 import time
 from contextlib import suppress
-from functools import cache
 from pathlib import Path
 from urllib.parse import parse_qs, urlsplit
 
 import pytest
-from project import ROOT, col, key
+from project import col, key, tools
 from servers import Service
 
 pytestmark = [pytest.mark.any_store, pytest.mark.own_server]
 
 
-@cache
 def program(group, name):
-    return f"{subprocess.check_output([ROOT / 'tools/env', group], text=True).strip()}/bin/{name}"
+    return f"{tools(group)}/bin/{name}"
 
 
 def postgres_config(app):

@@ -212,7 +212,9 @@ def test_a_frame_keeps_types_and_order_and_joins_and_diffs():
 
 def test_the_manuals_examples_run(root, shop):
     blocks = re.findall(
-        r"```python\n(.*?)```", (root / "docs/python.md").read_text().split("## Spark")[0], re.DOTALL
+        r"```python\n(.*?)```",
+        (root / "docs/reference/python.md").read_text().split("## Spark")[0],
+        re.DOTALL,
     )
     assert blocks
     exec("\n".join(blocks), {})

@@ -139,9 +139,9 @@ def test_the_example_appends_a_day_once(spark, root, shop):
 
 
 def test_the_manuals_example_runs(spark, root, shop):
-    example = re.search(r"## Spark\s+```python\n(.*?)```", (root / "docs/python.md").read_text(), re.DOTALL)[
-        1
-    ]
+    example = re.search(
+        r"## Spark\s+```python\n(.*?)```", (root / "docs/reference/python.md").read_text(), re.DOTALL
+    )[1]
     first, second = (
         spark.read.csv(f"{shop}/incoming/events/2026-06-0{day}.csv", header=True) for day in (1, 2)
     )

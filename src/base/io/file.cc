@@ -48,12 +48,15 @@ File File::open(const std::filesystem::path& path) {
     const bool bad_name =
         errno == ENOENT || errno == EACCES || errno == ENOTDIR || errno == ELOOP || errno == ENAMETOOLONG;
     if (!bad_name) fail("open", path.string());
-    throw Error(ErrorKind::input, "cannot open the file: " + std::generic_category().message(errno));
+    throw Error(ErrorKind::input, "cannot open the file: " + std::generic_category().message(errno), {},
+                "check its path and permissions");
   }
   File file(descriptor, path.string());
   struct stat status{};
   if (::fstat(descriptor, &status) != 0) fail("open", path.string());
-  if (S_ISDIR(status.st_mode)) throw Error(ErrorKind::input, "this is a folder, not a file");
+  if (S_ISDIR(status.st_mode))
+    throw Error(ErrorKind::input, "this is a folder, not a file", {},
+                "name the files in it, as in folder/*.csv");
   if (!S_ISREG(status.st_mode)) return copy_of_stream(descriptor);
   return file;
 }
@@ -71,7 +74,7 @@ std::optional<File> File::try_lock(const std::filesystem::path& path) {
   if (file.descriptor_ >= 0 && ::flock(file.descriptor_, LOCK_EX | LOCK_NB) == 0) return file;
   if (errno == EWOULDBLOCK) return std::nullopt;
   throw Error(ErrorKind::unavailable, "it cannot be locked: " + std::generic_category().message(errno),
-              {path});
+              {path}, "keep it on a local disk, which has locks");
 }
 
 File File::temporary() {

@@ -14,7 +14,8 @@ namespace fs = std::filesystem;
 fs::path draft_for(const fs::path& path) {
   // A rename would replace a device or a pipe rather than write to it.
   if (std::error_code code; fs::exists(path, code) && !fs::is_regular_file(path, code))
-    throw Error(ErrorKind::usage, "this is no ordinary file, so elek cannot write it", {path.string()});
+    throw Error(ErrorKind::usage, "this is no ordinary file, so elek cannot write it", {path.string()},
+                "give the name of a new file");
   return path.parent_path() / fmt::format(".{}.{}", path.filename().string(), ::getpid());
 }
 }  // namespace

@@ -64,7 +64,8 @@ void SpillBuffer::read(std::uint64_t offset, std::span<char> out) const {
   const std::span<char> rest = out.subspan(head);
   if (rest.empty()) return;
   if (!overflow_ || overflow_->read(offset + head, rest) != rest.size())
-    throw Error(ErrorKind::unavailable, "a temporary file is shorter than what was written to it");
+    throw Error(ErrorKind::unavailable, "a temporary file is shorter than what was written to it", {},
+                "see that TMPDIR has room, and run again");
 }
 
 std::string_view SpillBuffer::view(Extent extent, std::string& spare) const {

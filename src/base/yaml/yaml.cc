@@ -110,7 +110,9 @@ Setting parse_yaml(const std::string& text, const std::string& name) {
   Converter converter(name, text);
   try {
     const YAML::Node document = YAML::Load(text);
-    if (document.IsNull()) throw Error(ErrorKind::usage, "the file is empty", {name});
+    if (document.IsNull())
+      throw Error(ErrorKind::usage, "the file is empty", {name},
+                  "elek init drafts a pipeline and its contracts");
     return converter.convert(document, 0);
   } catch (const YAML::Exception& fault) {
     throw Error(ErrorKind::usage, "this is not valid YAML: " + printable(fault.msg),
@@ -124,7 +126,8 @@ Setting read_yaml(const std::filesystem::path& path) {
   try {
     const File file = File::open(path);
     if (file.size() > file_bytes_max)
-      throw Error(ErrorKind::input, fmt::format("the file is larger than {} MB", file_bytes_max / mebibyte));
+      throw Error(ErrorKind::input, fmt::format("the file is larger than {} MB", file_bytes_max / mebibyte),
+                  {}, "check that it is no data file");
     text.resize(file.size());
     text.resize(file.read(0, text));
   } catch (const Error& error) {

@@ -94,7 +94,7 @@ void BatchJudge::read(Reader& reader, const RowJudge& judge, ChunkSink& sink, Pa
     metrics.work(chunk, verdict, index);
     protect(input_, chunk);
     if (forgotten_ != nullptr) forgotten_->mark(chunk, verdict);
-    counts = {.reasons = tally(verdict, chunk, pass.name)};
+    counts = {.reasons = tally(verdict, chunk, pass.name), .repairs = verdict.repairs()};
     for (std::size_t row = 0; row < chunk.rows(); ++row) {
       counts.quarantined += verdict.quarantined(row) ? 1 : 0;
       counts.forgotten += verdict.forgotten(row) ? 1 : 0;
@@ -109,6 +109,7 @@ void BatchJudge::read(Reader& reader, const RowJudge& judge, ChunkSink& sink, Pa
     pass.judgement.quarantined += counts.quarantined;
     pass.judgement.unverified += counts.unverified;
     pass.judgement.repaired += counts.repaired;
+    pass.judgement.repairs += counts.repairs;
     pass.judgement.reasons.add(counts.reasons);
     pass.judgement.forgotten += counts.forgotten;
     pass.nested.add(nested);

@@ -60,6 +60,7 @@ struct Judgement {
   std::int64_t repaired = 0;
   std::int64_t forgotten = 0;
   ReasonTally reasons;
+  Repairs repairs;
   std::vector<CheckResult> checks;  // the contract's batch checks
   std::optional<Hold> hold;
   std::vector<std::string> warnings;

@@ -20,7 +20,8 @@ Renames read_renames(const std::vector<std::string>& words) {
     const std::string to = to_lower(word.substr(equals + 1));
     if (std::ranges::contains(std::views::values(renames), to) ||
         !renames.emplace(to_lower(word.substr(0, equals)), to).second)
-      throw Error(ErrorKind::usage, "--rename names a column twice, in " + in_quotes(word));
+      throw Error(ErrorKind::usage, "--rename names a column twice, in " + in_quotes(word), {},
+                  "give each column one new name");
   }
   return renames;
 }

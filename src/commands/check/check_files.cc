@@ -21,6 +21,7 @@ void check_by_hashes(const CheckJob& job, Session& session, TableReport& result)
     result.counts.repaired += judgement->repaired;
     result.counts[Fate::quarantined] += judgement->quarantined;
     result.reasons.add(judgement->reasons);
+    result.repairs += judgement->repairs;
 
     result.counts[Fate::loaded] += judgement->received - judgement->quarantined;
   }
@@ -32,10 +33,11 @@ void refuse_overwriting_input(const CheckJob& job) {
   for (const std::string& output : {job.accepted, job.rejects})
     for (const std::string& name : job.files)
       if (!output.empty() && std::filesystem::equivalent(output, name, code))
-        throw Error(ErrorKind::usage, "this is one of the files to check, so it is not overwritten",
-                    {output});
+        throw Error(ErrorKind::usage, "this is one of the files to check, so it is not overwritten", {output},
+                    "give the output another name");
   if (!job.accepted.empty() && job.accepted == job.rejects)
-    throw Error(ErrorKind::usage, "--accepted and --rejects name the same file");
+    throw Error(ErrorKind::usage, "--accepted and --rejects name the same file", {},
+                "give each a name of its own");
 }
 }  // namespace
 

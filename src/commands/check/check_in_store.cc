@@ -46,6 +46,7 @@ void load_files(const CheckJob& job, Destination to, Transaction& transaction) {
     ++to.result.batches.committed;
     to.result.counts += outcome.counts;
     to.result.reasons.add(outcome.reasons);
+    to.result.repairs += outcome.repairs;
     report_batch_checks(outcome.checks, to.session.report);
   }
 }

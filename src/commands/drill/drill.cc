@@ -126,7 +126,8 @@ class Drill {
       }
     }
     if (result.faults.empty() && !options_.sweep)
-      throw Error(ErrorKind::usage, "none of the faults can be tried on " + result.table);
+      throw Error(ErrorKind::usage, "none of the faults can be tried on " + result.table, {},
+                  "choose others with --fault, or another file with --batch");
     if (options_.sweep) sweep(target, result);
     return result;
   }

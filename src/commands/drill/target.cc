@@ -159,7 +159,9 @@ Target::Target(const TableSettings& table, const Delivery& delivery, const Histo
   if (share <= 0 || share > 1) flag("--share", options.share).expected("above 0% and at most 100%");
   if (options.where.empty())
     some = sample(std::max(std::llround(share * static_cast<double>(good.size())), 1LL));
-  if (some.empty()) throw Error(ErrorKind::usage, "--where picks none of its rows", {file});
+  if (some.empty())
+    throw Error(ErrorKind::usage, "--where picks none of its rows", {file},
+                "change the condition, or choose another file with --batch");
 
   for (auto& [column, values] : survey.groups) {
     if (values.size() < (options.group.empty() ? 2 : 1) ||
@@ -171,7 +173,8 @@ Target::Target(const TableSettings& table, const Delivery& delivery, const Histo
     return;
   }
   if (!options.group.empty())
-    throw Error(ErrorKind::usage, "none of its rows has " + printable(options.group), {file});
+    throw Error(ErrorKind::usage, "none of its rows has " + printable(options.group), {file},
+                "choose another --group, or another file with --batch");
 }
 
 Lines Target::sample(std::int64_t count) const {

@@ -59,7 +59,8 @@ Reconciliation reconcile(Transaction& transaction, const IncidentDetails& detail
   Reconciliation result;
   if (details.table == nullptr) {
     if (!closing.rows.empty() || !closing.sums.empty())
-      throw Error(ErrorKind::usage, "this incident has no table to hold --rows or --sum against");
+      throw Error(ErrorKind::usage, "this incident has no table to hold --rows or --sum against", {},
+                  "leave those flags out");
     return result;
   }
   const TableSettings& table = *details.table;
@@ -131,7 +132,9 @@ std::string postmortem(const IncidentDetails& details, const std::vector<std::st
 
 bool close_incident(Transaction& transaction, const Pipeline& pipeline, ledger::Incident& incident,
                     const Closing& closing, Report& report) {
-  if (!incident.closed_at.empty()) throw Error(ErrorKind::usage, incident.name + " is closed already");
+  if (!incident.closed_at.empty())
+    throw Error(ErrorKind::usage, incident.name + " is closed already", {},
+                "elek incident list shows those that are open");
   link_batches(transaction, incident, closing.batches);
   const IncidentDetails details(transaction, pipeline, incident);
   const Reconciliation totals = reconcile(transaction, details, closing);

@@ -323,6 +323,10 @@ Draft draft_table(Samples samples, const Setting& given, Session& session) {
     property.seems_personal = profiles[index].has_addresses() || is_named_personal(property.column.name);
     property.required = !profiles[index].has_nulls(options);
     property.is_array = profiles[index].has_arrays();
+    if (const std::string exceptions = profiles[index].exceptions();
+        property.column.type.kind == Kind::text && property.remark.empty() && !exceptions.empty())
+      property.remark =
+          fmt::format("kept as text, since {}; give it a type to quarantine such rows", exceptions);
     if (property.column.type.kind == Kind::text && property.remark.empty())
       property.words = profiles[index].words();
   }

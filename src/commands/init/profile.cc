@@ -84,6 +84,33 @@ void Profile::add_moment(std::string_view text) {
   times_ = times_ && text.contains(':') && parse_moment(text, Kind::time, {});
 }
 
+void Profile::note_misfits(std::string_view text) {
+  const auto note = [&](Misfits& misfits, const auto& fits) {
+    if (misfits.are_many || fits()) return;
+    if (misfits.count++ == 0) misfits.first = text;
+    misfits.are_many = misfits.count > 100 + values_ / 10;
+  };
+  MarksSeen unused;
+  note(not_numbers_, [&] {
+    return numbers_[0].fit || parse_number(text, {Kind::real}, DecimalMark::point, unused) ||
+           parse_number(text, {Kind::real}, DecimalMark::comma, unused);
+  });
+  note(not_dates_, [&] {
+    return std::ranges::any_of(moments_, &Moments::timestamps) ||
+           parse_moment(text, Kind::timestamp, {.order = DateOrder::day_first}) ||
+           parse_moment(text, Kind::timestamp, {.order = DateOrder::month_first});
+  });
+}
+
+std::string Profile::exceptions() const {
+  for (const auto& [misfits, kind] : {std::pair(&not_numbers_, "number"), std::pair(&not_dates_, "date")})
+    if (misfits->count != 0 && !misfits->are_many && misfits->count * 10 <= values_)
+      return fmt::format("{} of its {} values {} no {}, such as {}", grouped(misfits->count),
+                         grouped(values_), misfits->count == 1 ? "is" : "are", kind,
+                         in_quotes(misfits->first));
+  return {};
+}
+
 void Profile::add(const Cells& cells, std::size_t row) {
   const Value value = cells.values[row];
   if (cells.typed) typed_ = cells.typed->type;
@@ -112,6 +139,7 @@ void Profile::add(const Cells& cells, std::size_t row) {
   const auto bare = signs.empty() ? std::nullopt : without_currency(text, signs);
   add_number(bare ? *bare : text, bare ? CellForm::plain : form);
   add_moment(text);
+  note_misfits(bare ? *bare : text);
   if (words_.size() <= words_max) words_.emplace(text.substr(0, 100));
 }
 

@@ -38,6 +38,8 @@ class Profile {
   [[nodiscard]] bool has_addresses() const { return has_addresses_; }
   // What its cells have in place of values, if none has a value; else empty.
   [[nodiscard]] std::string only_unreadable() const { return values_ == 0 && !typed_ ? unreadable_ : ""; }
+  // Why it is text, if only a few of its values are neither numbers nor dates; else empty.
+  [[nodiscard]] std::string exceptions() const;
   // The earliest day or time that was added since the last call, as far as it needs no setting to be read.
   std::optional<Micros> take_earliest() { return std::exchange(earliest_, std::nullopt); }
 
@@ -56,6 +58,13 @@ class Profile {
     bool timestamps = true;
   };
 
+  struct Misfits {
+    std::int64_t count = 0;
+    std::string first;
+    bool are_many = false;  // so that the rest need not be tried
+  };
+
+  void note_misfits(std::string_view text);
   void add_number(std::string_view text, CellForm form);
   void add_moment(std::string_view text);
   void note_moment(Micros moment) { earliest_ = std::min(earliest_.value_or(moment), moment); }
@@ -76,6 +85,8 @@ class Profile {
   bool times_ = true;
   std::array<Numbers, 4> numbers_;  // by DecimalMark
   std::array<Moments, 3> moments_;  // by DateOrder
+  Misfits not_numbers_;
+  Misfits not_dates_;
   std::set<std::string> markers_;
   std::set<std::string> words_;
 };

@@ -172,7 +172,9 @@ std::vector<Samples> sort_samples(const NamedFiles& files, const Setting& given,
                                   const Resources& resources) {
   std::vector<Samples> groups;
   for (const std::string& file : files.names()) {
-    if (file == "-") throw Error(ErrorKind::usage, "a pipeline needs files, not standard input");
+    if (file == "-")
+      throw Error(ErrorKind::usage, "a pipeline needs files, not standard input", {},
+                  "save the input to a file, and name that");
     ReadOptions own = with_root(files, file, options, resources);
     const std::vector<SampleColumn> columns = columns_of(files, file, own, resources);
     auto group = std::ranges::find_if(groups, [&](const Samples& known) {

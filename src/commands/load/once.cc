@@ -11,7 +11,8 @@ void run_pipeline(const Pipeline& pipeline, const Interval& interval, bool dry_r
         return table.source->about().dated;
       }))
     throw Error(ErrorKind::usage,
-                "--from and --to pick files by date, but no table's files have {date} in their pattern");
+                "--from and --to pick files by date, but no table's files have {date} in their pattern", {},
+                "leave the flags out, or put {date} into the pattern");
   Run run(pipeline, "run", dry_run, session);
   load_side_by_side(run, {interval});
   run.publish();

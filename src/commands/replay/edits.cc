@@ -159,7 +159,9 @@ class Editor {
 }  // namespace
 
 void take_edits(Run& run, const std::string& file) {
-  if (file == "-") throw Error(ErrorKind::usage, "--fixed needs a file, not standard input");
+  if (file == "-")
+    throw Error(ErrorKind::usage, "--fixed needs a file, not standard input", {},
+                "save the edits to a file, and name that");
   const Resources& resources = run.session.resources;
   const auto transaction = run.store->write();
   const LoadedTable* table = nullptr;

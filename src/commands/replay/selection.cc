@@ -59,7 +59,9 @@ Selection::Selection(Transaction& transaction, const Pipeline& pipeline, const Q
         batches_.emplace_back(table, std::move(batch));
     }
   }
-  if (!batch_is_known) throw Error(ErrorKind::usage, "there is no batch " + in_quotes(filter.batch));
+  if (!batch_is_known)
+    throw Error(ErrorKind::usage, "there is no batch " + in_quotes(filter.batch), {},
+                "elek quarantine list shows each row's batch");
 }
 
 void Selection::for_each(const std::function<void(const Batch&, const ledger::Entry&)>& visit) const {

@@ -136,6 +136,9 @@ Json describe(const TableReport& table) {
                          {"lag_bytes", database->lag_bytes ? Json(*database->lag_bytes) : Json()}};
   entry["escalated"] = table.escalated;
   entry["reasons"] = describe(table.reasons);
+  entry["repairs"] = Json::array();
+  for (const auto& [column, values] : table.repairs.sorted())
+    entry["repairs"].push_back({{"column", column}, {"count", values}});
   entry["holds"] = describe(table.holds);
   entry["not_enforced"] = describe(table.not_enforced);
   return entry;

@@ -10,6 +10,7 @@
 #include "commands/report/charts.h"
 #include "commands/report/page.h"
 #include "ledger/audit/builds.h"
+#include "ledger/batches.h"
 #include "ledger/format.h"
 #include "ledger/runs.h"
 #include "ledger/tables.h"
@@ -19,12 +20,35 @@ namespace elek {
 namespace {
 
 constexpr std::size_t reasons_shown = 12;
+constexpr std::size_t repairs_shown = 12;
+constexpr std::size_t undone_shown = 10;
 constexpr std::size_t windows_shown = 40;
 constexpr std::size_t findings_shown = 5;
 constexpr std::size_t incidents_shown = 20;
 
 void keep_first(Json& list, std::size_t count) {
   if (list.size() > count) list.erase(list.begin() + static_cast<std::ptrdiff_t>(count), list.end());
+}
+
+std::string to_the_minute(const std::string& moment) {
+  return moment.empty() ? "" : moment.substr(0, 16) + " UTC";
+}
+
+// What the source has that the table has not, as far as it can be asked.
+Json lag_of(const TableReport& table) {
+  const auto behind = [](std::int64_t count, const std::string& words) {
+    return Json{{"mark", count == 0 ? "pass" : "warn"}, {"words", count == 0 ? "up to date" : words}};
+  };
+  const auto unknown = [](const char* words) { return Json{{"mark", "skipped"}, {"words", words}}; };
+  if (!table.holds.empty()) return {{"mark", "stopped"}, {"words", "stopped"}};
+  if (table.topic) {
+    const std::optional<std::int64_t> lag = table.topic->lag();
+    return lag ? behind(*lag, counted(*lag, "message") + " behind") : unknown("lag unknown");
+  }
+  if (table.database && table.database->lag_bytes)
+    return behind(*table.database->lag_bytes, grouped(*table.database->lag_bytes) + " bytes of log behind");
+  if (!table.knows_what_waits) return unknown("lag unknown");
+  return behind(table.batches.waiting, counted(table.batches.waiting, "file waits", "files wait"));
 }
 
 // A message may be older than its column's classification, or be a validator's about any column.
@@ -51,8 +75,7 @@ class MorningPage {
       data_["next"][index]["urgent"] = status_.advice[index].urgent;
     data_["open_incidents"] = data_["incidents"].size();
     keep_first(data_["incidents"], incidents_shown);
-    const std::string last_run = has_ledger_ ? ledger::latest_run_start(transaction_) : "";
-    data_["last_run"] = last_run.empty() ? "" : last_run.substr(0, 16) + " UTC";
+    data_["last_run"] = to_the_minute(has_ledger_ ? ledger::latest_run_start(transaction_) : "");
     for (const auto [table, result] : std::views::zip(pipeline_.tables, status_.tables))
       add_table(table, result);
     add_checks();
@@ -76,6 +99,9 @@ class MorningPage {
     entry["reason_count"] = entry["reasons"].size();
     keep_first(entry["reasons"], reasons_shown);
     mask_examples(entry["reasons"], table.subject);
+    keep_first(entry["repairs"], repairs_shown);
+    entry["source"] = source_of(table, result, id);
+    add_undone(entry, id);
     for (const Hold& hold : result.holds)
       trouble(result.name,
               fmt::format("{} is stopped ({}): {}", hold.batch, name_of(hold.cause), hold.message));
@@ -93,6 +119,29 @@ class MorningPage {
       trouble(result.name, fmt::format("{}: {} for the next run{}", result.name,
                                        counted(result.batches.waiting, "file waits", "files wait"),
                                        table.source->about().has_manifests ? ", or for a manifest" : ""));
+  }
+
+  Json source_of(const TableSettings& table, const TableReport& result, std::int64_t table_id) {
+    const ledger::Batch last =
+        table_id != 0 ? ledger::last_committed(transaction_, table_id) : ledger::Batch();
+    return {{"name", table.source->about().shown},
+            {"lag", lag_of(result)},
+            {"last_batch", last.name},
+            {"loaded_at", last.id != 0 ? to_the_minute(ledger::recorded_at(transaction_, last.id)) : ""}};
+  }
+
+  void add_undone(Json& entry, std::int64_t table_id) {
+    Json& list = entry["undone"] = Json::array();
+    if (table_id != 0)
+      for (const ledger::UndoneBatch& batch : ledger::undone_batches(transaction_, table_id))
+        list.push_back({{"batch", batch.name},
+                        {"rows", batch.rows},
+                        {"who", batch.who},
+                        {"why", batch.why},
+                        {"undone_at", to_the_minute(batch.undone_at)}});
+    const std::size_t count = list.size();
+    keep_first(list, undone_shown);
+    entry["undone_count"] = count;
   }
 
   void trouble(const std::string& subject, const std::string& text) {

@@ -31,7 +31,12 @@ const FileSettings* files_of(const TableSettings& table) {
 }
 
 Source::About FileSource::about() const {
-  return {BatchKind::file, files.space, files.name, files.dated, files.manifests.has_value()};
+  return {.kind = BatchKind::file,
+          .space = files.space,
+          .name = files.name,
+          .dated = files.dated,
+          .has_manifests = files.manifests.has_value(),
+          .shown = files.pattern};
 }
 
 std::unique_ptr<Feed> FileSource::open(Destination to, const FeedOptions& options) const {
@@ -44,6 +49,7 @@ void FileSource::describe(LedgerPort& ledger, const TableSettings& table, std::i
     report.tables.back().batches.waiting = std::ranges::count_if(
         find_pending(ledger, table, files, table_id, {}, report),
         [&](const PendingFile& pending) { return has_new_bytes(pending, table, files); });
+    report.tables.back().knows_what_waits = true;
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::unavailable && (error.kind() != ErrorKind::usage || files.space == "file"))
       throw;

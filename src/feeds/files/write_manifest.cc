@@ -15,7 +15,8 @@ std::string manifest_for(const Input& input, const File& opened, const std::stri
   for (const std::string& name : summed) {
     sums.push_back({contract.column_named(name, {"--sum"})});
     if (!contract.fields[sums.back().column].column.type.is_numeric())
-      throw Error(ErrorKind::usage, name + " is no number, so it has no sum");
+      throw Error(ErrorKind::usage, name + " is no number, so it has no sum", {},
+                  "give --sum a column of numbers");
   }
   for (std::size_t index = 0; summed.empty() && index < contract.fields.size(); ++index) {
     const Column& column = contract.fields[index].column;

@@ -89,8 +89,9 @@ class TablePruner {
            {std::pair{table_, "_elek_batch"}, {"_elek_sightings", "batch_id"}, {"_elek_graves", "batch_id"}})
         transaction_.execute(fmt::format(
             "UPDATE {0} AS t SET {1} = f.kept FROM _elek_folded f WHERE t.{1} = f.gone", table, column));
-    for (const char* rows : {"_elek_reasons WHERE batch_id", "_elek_ranges WHERE batch_id",
-                             "_elek_samples WHERE batch_id", "_elek_batches WHERE id"})
+    for (const char* rows :
+         {"_elek_reasons WHERE batch_id", "_elek_repairs WHERE batch_id", "_elek_ranges WHERE batch_id",
+          "_elek_samples WHERE batch_id", "_elek_batches WHERE id"})
       transaction_.execute(fmt::format("DELETE FROM {} IN (SELECT gone FROM _elek_folded)", rows));
     transaction_.execute("DROP TABLE _elek_folded");
     return std::ssize(folded_) / 2;
@@ -210,6 +211,13 @@ class TablePruner {
     transaction_.execute(fmt::format("UPDATE _elek_reasons SET batch_id = ? WHERE batch_id IN {}", counted),
                          {-table_id_});
     write_reasons(transaction_, -table_id_, read_reasons(transaction_, -table_id_));
+    transaction_.execute(fmt::format("UPDATE _elek_repairs SET batch_id = ? WHERE batch_id IN {} AND "
+                                     "batch_id IN (SELECT id FROM _elek_batches WHERE state = 'committed')",
+                                     counted),
+                         {-table_id_});
+    const Repairs repairs = read_repairs(transaction_, -table_id_);
+    transaction_.execute("DELETE FROM _elek_repairs WHERE batch_id = ?", {-table_id_});
+    add_repairs(transaction_, -table_id_, repairs);
   }
 
   Transaction& transaction_;

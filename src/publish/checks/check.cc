@@ -89,7 +89,7 @@ void Check::validate_query(const CheckContext& context, const std::string& sql) 
       !compiled)
     throw Error(ErrorKind::usage,
                 fmt::format("the query of the check {} cannot run: {}", name(), compiled.error()),
-                heading_.place);
+                heading_.place, "mend its sql, which is in the store's own dialect");
 }
 
 ledger::Verdicts verdicts_of(Transaction& transaction, const std::string& target, const std::string& check) {

@@ -152,7 +152,7 @@ void distinct(Chain& chain, const Setting& step, const Setting& value) {
 
 std::string column_name(const std::string& name, const Place& place) {
   if (name.empty() || is_hidden(to_lower(name)))
-    throw Error(ErrorKind::usage, in_quotes(name) + " cannot name a column", place);
+    throw Error(ErrorKind::usage, in_quotes(name) + " cannot name a column", place, "choose another name");
   return name;
 }
 

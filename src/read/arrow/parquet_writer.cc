@@ -19,7 +19,9 @@ namespace elek {
 namespace {
 
 void verify(const arrow::Status& status) {
-  if (!status.ok()) throw Error(ErrorKind::unavailable, printable(status.message()));
+  if (!status.ok())
+    throw Error(ErrorKind::unavailable, printable(status.message()), {},
+                "see that the disk has room, and run again");
 }
 
 template <typename T>

@@ -140,7 +140,8 @@ class CsvReader final : public Reader {
     CsvRecord record;
     const CsvDialect dialect = dialect_of_header(text.substr(start), top.delimiter, record);
     if (has_header && start + record.size == header_bytes_max && record.size == record.raw.size())
-      throw Error(ErrorKind::input, "the header does not end within the file's first 1 MB");
+      throw Error(ErrorKind::input, "the header does not end within the file's first 1 MB", {},
+                  "check the source's format, and that each quote in the header is closed");
     const std::vector<std::string> names =
         has_header ? top.rows[index].cells : names_without_header(request.columns, record.field_count);
     const std::size_t rows_start = has_header ? start + record.size : start;

@@ -96,7 +96,7 @@ bool JsonSplitter::enter(std::size_t depth) {
   if (depth < path_.size()) {
     if (look() != '{')
       throw Error(ErrorKind::input, fmt::format("the root {} is not in an object here", in_quotes(root_)),
-                  {.line = text_.line()});
+                  {.line = text_.line()}, "check the source's root");
     text_.skip(1);
     open_objects_ = depth + 1;
     return false;
@@ -114,7 +114,7 @@ bool JsonSplitter::next_member() {
     first_ = false;
     if (--open_objects_ == 0 && !found_root_)
       throw Error(ErrorKind::input, fmt::format("the document has nothing at the root {}", in_quotes(root_)),
-                  {.line = text_.line()});
+                  {.line = text_.line()}, "check the source's root");
     return false;
   }
   if (!first_) expect(',');

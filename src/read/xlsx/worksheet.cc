@@ -46,7 +46,8 @@ std::vector<CellRun> find_merged_cells(const Workbook& book) {
     void open(std::string_view name, Attributes attributes) override {
       if (name != "mergeCell") return;
       if (runs.size() == 2'000'000)
-        throw Error(ErrorKind::input, "the sheet has more than the limit of 2,000,000 merged cells");
+        throw Error(ErrorKind::input, "the sheet has more than the limit of 2,000,000 merged cells", {},
+                    "save it as CSV");
       if (const CellRun run = range_in(attributes["ref"]).first; run.last_row > run.first_row)
         runs.push_back(run);
     }
@@ -162,7 +163,7 @@ void Worksheet::add_cell() {
   if (cell.column >= columns_max || row_.cells.size() >= columns_max)
     throw Error(ErrorKind::input,
                 fmt::format("the sheet has more than the limit of {} columns", grouped(columns_max)),
-                {.line = row_.number});
+                {.line = row_.number}, "remove the columns that are not needed");
   row_bytes_ += cell.value.text.size();
   if (row_bytes_ > record_bytes_max) throw record_too_long(row_.number);
   row_.cells.push_back(std::move(cell));

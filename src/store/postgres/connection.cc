@@ -89,7 +89,8 @@ void Connection::set_up() {
                 fmt::format("the database's encoding is {}, which cannot hold all text", encoding), {name_},
                 "create one with ENCODING 'UTF8'");
   if (PQserverVersion(handle()) < 15'0000)
-    throw Error(ErrorKind::usage, "elek needs PostgreSQL 15 or later", {name_});
+    throw Error(ErrorKind::usage, "elek needs PostgreSQL 15 or later", {name_},
+                "upgrade the server, or choose another store");
   // A lock_timeout of 0 would mean none. A commit that is not flushed could be reported, and then lost.
   execute(fmt::format(
       "SET timezone = 'UTC'; SET datestyle = 'ISO, YMD'; SET extra_float_digits = 1; SET bytea_output = hex; "
@@ -141,7 +142,8 @@ void Connection::verify_ledger_is_seen() {
 
 PGconn* Connection::handle() {
   if (!handle_)
-    throw Error(ErrorKind::unavailable, "the connection was closed after an earlier failure", {name_});
+    throw Error(ErrorKind::unavailable, "the connection was closed after an earlier failure", {name_},
+                "run again");
   return handle_.get();
 }
 
@@ -269,7 +271,8 @@ void Connection::commit() {
   make_idle();
   // COMMIT would roll back, and call that a success.
   if (PQtransactionStatus(handle()) != PQTRANS_INTRANS)
-    throw Error(ErrorKind::unavailable, "the transaction has ended after an earlier failure", {name_});
+    throw Error(ErrorKind::unavailable, "the transaction has ended after an earlier failure", {name_},
+                "run again");
   committing_ = true;
   try {
     execute("COMMIT");

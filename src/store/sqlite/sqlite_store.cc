@@ -164,8 +164,10 @@ class SqliteTransaction final : public Transaction {
   void create_table(std::string_view table, const RowLayout& layout) override {
     const auto limit = static_cast<std::size_t>(sqlite3_limit(usable().handle(), SQLITE_LIMIT_COLUMN, -1));
     if (layout.slots().size() + 2 > limit)
-      throw Error(ErrorKind::usage, fmt::format("{} needs {} columns with elek's own, and SQLite allows {}",
-                                                table, layout.slots().size() + 2, limit));
+      throw Error(ErrorKind::usage,
+                  fmt::format("{} needs {} columns with elek's own, and SQLite allows {}", table,
+                              layout.slots().size() + 2, limit),
+                  {}, "split the table, or keep some columns as one object");
     execute(create_table_sql(dialect().table(table), layout));
   }
 
@@ -208,7 +210,8 @@ class SqliteTransaction final : public Transaction {
   Connection& usable() {
     connection_.behind.finish();
     if (connection_.failed() || committed_ || sqlite3_get_autocommit(connection_.handle()) != 0)
-      throw Error(ErrorKind::unavailable, "the transaction has ended after an earlier failure");
+      throw Error(ErrorKind::unavailable, "the transaction has ended after an earlier failure", {},
+                  "run again");
     return connection_;
   }
 
@@ -252,7 +255,7 @@ class SqliteStore final : public Store {
  private:
   std::unique_ptr<Transaction> begin(Brackets brackets) {
     if (rehearsal_ && sqlite3_get_autocommit(connection_.handle()) != 0)
-      throw Error(ErrorKind::unavailable, "the dry run has ended after an earlier failure");
+      throw Error(ErrorKind::unavailable, "the dry run has ended after an earlier failure", {}, "run again");
     return std::make_unique<SqliteTransaction>(connection_, cache_, rehearsal_ ? rehearsing : brackets);
   }
 

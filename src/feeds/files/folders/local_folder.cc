@@ -32,7 +32,8 @@ class LocalFolder final : public WalkedFolder {
       const std::error_code code(errno, std::generic_category());
       if (is_absent(code)) return std::nullopt;
       throw Error(ErrorKind::unavailable,
-                  fmt::format("cannot examine {}: {}", printable(name), code.message()));
+                  fmt::format("cannot examine {}: {}", printable(name), code.message()), {},
+                  "check its permissions, and run again");
     }
     if (!S_ISREG(status.st_mode)) return std::nullopt;
     SourceFile file{.name = name, .modified = micros(status.st_mtim)};
@@ -78,7 +79,8 @@ class LocalFolder final : public WalkedFolder {
     }
     if (code && !is_absent(code))
       throw Error(ErrorKind::unavailable,
-                  fmt::format("cannot list {}: {}", (base_ / folder).string(), code.message()));
+                  fmt::format("cannot list {}: {}", (base_ / folder).string(), code.message()), {},
+                  "check its permissions, and run again");
   }
 
   fs::path base_;

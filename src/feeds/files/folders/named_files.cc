@@ -24,11 +24,12 @@ NamedFiles::NamedFiles(const std::vector<std::string>& arguments, const Setting&
     const std::shared_ptr<const Folder> folder = location.open();
     Folder::Listing listing = folder->list({});
     if (!listing.broken_links.empty())
-      throw Error(ErrorKind::usage, "this is a link that points nowhere", {listing.broken_links[0]});
+      throw Error(ErrorKind::usage, "this is a link that points nowhere", {listing.broken_links[0]},
+                  "restore what it points to, or remove it");
     if (listing.files.empty())
       throw Error(ErrorKind::usage,
                   listing.archives.empty() ? "there is no such file" : listing.warnings.back(),
-                  {is_path ? argument : location.shown});
+                  {is_path ? argument : location.shown}, "check the path or pattern");
     for (SourceFile& file : listing.files)
       origins_[names_.emplace_back(std::move(file.name))] = {argument, folder};
   }

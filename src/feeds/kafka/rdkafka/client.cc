@@ -99,7 +99,7 @@ void Client::connect(std::map<std::string, std::string> options, void (*prepare)
   handle_ = rd_kafka_new(RD_KAFKA_CONSUMER, configuration.get(), why.data(), why.size());
   if (handle_ == nullptr)
     throw Error(ErrorKind::usage, "the Kafka options do not work together: " + printable(why.data()),
-                {"topic " + address_.topic});
+                {"topic " + address_.topic}, "change them under the source's kafka.options");
   std::ignore = configuration.release();  // the handle owns it now
 }
 

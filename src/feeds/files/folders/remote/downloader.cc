@@ -38,7 +38,8 @@ File inflated(const File& sent, const std::string& name) {
     }
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::input) throw;
-    throw Error(ErrorKind::unavailable, fmt::format("the download broke off: {}", error.what()), {name});
+    throw Error(ErrorKind::unavailable, fmt::format("the download broke off: {}", error.what()), {name},
+                "run again");
   }
   return plain;
 }
@@ -107,7 +108,8 @@ Downloader::Download Downloader::get(const Order& order) {
       return download;
     }
     const std::string what = fmt::format("answered with status {}", answer.status);
-    if (answer.retry_after == 0) throw Error(ErrorKind::unavailable, "the server " + what, {order.name});
+    if (answer.retry_after == 0)
+      throw Error(ErrorKind::unavailable, "the server " + what, {order.name}, "run again once it is back");
     not_before_ = steady_now() + answer.retry_after;
     if (tries == tries_max || not_before_ > deadline)
       throw asked_to_wait(order.name, what + ", and ", answer.retry_after);

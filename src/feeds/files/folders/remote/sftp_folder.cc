@@ -89,7 +89,8 @@ class SftpFolder final : public WalkedFolder {
                           std::function<bool(std::string_view)> take = {}) const {
     Connection::Answer answer = attempt(name, wants, std::move(take));
     if (answer.fault != Fault::none && answer.fault != Fault::missing && answer.fault != Fault::forbidden)
-      throw Error(ErrorKind::unavailable, "SFTP failed: " + answer.trouble, {name});
+      throw Error(ErrorKind::unavailable, "SFTP failed: " + answer.trouble, {name},
+                  "run again once the server is back");
     return answer;
   }
 

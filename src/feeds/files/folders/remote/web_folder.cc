@@ -160,7 +160,8 @@ class WebFolder final : public Folder {
       take(entry, {name, date}, std::move(download));
     } else {
       entries_.erase(name);
-      if (status == 202) throw Error(ErrorKind::unavailable, "the server has yet to make the file", {name});
+      if (status == 202)
+        throw Error(ErrorKind::unavailable, "the server has yet to make the file", {name}, "run again later");
       if (status != 204 && status != 404 && status != 410 && (status != 403 || !date))
         throw refusal(name, status);
     }

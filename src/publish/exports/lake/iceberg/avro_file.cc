@@ -13,7 +13,8 @@ constexpr std::string_view avro_magic = "Obj\1";
 constexpr std::size_t sync_size = 16;
 
 [[noreturn]] void refuse_manifest() {
-  throw Error(ErrorKind::usage, "a manifest of the table cannot be read");
+  throw Error(ErrorKind::usage, "a manifest of the table cannot be read", {},
+              "drop the table with its files, and the next run writes it anew");
 }
 
 // Without `keeps`, it only moves past the value.
