@@ -4,6 +4,7 @@
 //   lasting  it and all later calls fail
 //   full     it and all later writes fail with ENOSPC
 //   kill     the process dies; the kernel keeps what it wrote
+//   tear     the same, but a write gets its first page done
 //   power    the process dies, and every write that was not yet synced is undone
 //
 // It creates the file FAULT_FIRED when it does so, which tells a test when it has run out of steps.
@@ -11,6 +12,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <csignal>
 #include <cstdlib>
@@ -61,13 +63,15 @@ void forget(int descriptor) {
   std::erase_if(state().unsynced, [&](const Unsynced& write) { return write.descriptor == descriptor; });
 }
 
+long chosen_step() { return std::strtol(std::getenv("FAULT_STEP"), nullptr, 10); }
+
 bool fails(bool writes) {
-  const long chosen = std::strtol(std::getenv("FAULT_STEP"), nullptr, 10);
+  const long chosen = chosen_step();
   const long step = ++state().steps;
   if (step < chosen || (step > chosen && mode() == "once")) return false;
   if (step == chosen) syscall(SYS_close, open(std::getenv("FAULT_FIRED"), O_CREAT | O_WRONLY, 0600));
   if (mode() == "power") lose_power();
-  if (mode() == "power" || mode() == "kill") raise(SIGKILL);
+  if (mode() == "power" || mode() == "kill" || mode() == "tear") raise(SIGKILL);
   errno = mode() == "full" ? ENOSPC : EIO;
   return writes || mode() != "full";
 }
@@ -84,6 +88,8 @@ ssize_t pread(int descriptor, void* bytes, size_t size, off_t offset) {
 
 ssize_t pwrite(int descriptor, const void* bytes, size_t size, off_t offset) {
   const std::scoped_lock lock(state().mutex);
+  if (mode() == "tear" && state().steps + 1 == chosen_step())
+    syscall(SYS_pwrite64, descriptor, bytes, std::min<size_t>(size, 4096), offset);
   if (fails(true)) return -1;
   remember(descriptor, offset, size);
   return syscall(SYS_pwrite64, descriptor, bytes, size, offset);

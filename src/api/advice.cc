@@ -7,6 +7,15 @@ namespace elek::api {
 
 namespace {
 
+// An export never overwrites a file.
+std::string export_command() {
+  std::string name = "rows.csv";
+  std::error_code ignored;
+  for (int number = 2; std::filesystem::exists(name, ignored); ++number)
+    name = fmt::format("rows-{}.csv", number);
+  return "quarantine export " + name;
+}
+
 void advise_on(const Hold& hold, const std::string& batch, std::vector<Advice>& advice) {
   if (hold.cause == Cause::gap) {
     advice.push_back({hold.kind == BatchKind::range ? "Accept the loss, and go on with what the topic has"
@@ -20,8 +29,10 @@ void advise_on(const Hold& hold, const std::string& batch, std::vector<Advice>& 
        "run"});
 
   if (hold.has_rows) {
-    advice.push_back(
-        {"Or load it as it is, with bad rows in quarantine", fmt::format("release {} --why REASON", batch)});
+    advice.push_back({hold.cause == Cause::schema
+                          ? "Or load it as it is; without a required column, all its rows go to quarantine"
+                          : "Or load it as it is, with bad rows in quarantine",
+                      fmt::format("release {} --why REASON", batch)});
     advice.push_back({"Or quarantine all of it, to mend it there",
                       fmt::format("release {} --to-quarantine --why REASON", batch)});
   }
@@ -31,16 +42,19 @@ void advise_on(const Hold& hold, const std::string& batch, std::vector<Advice>& 
                     fmt::format("discard {} --why REASON", batch)});
   if (hold.cause == Cause::halt)
     advice.push_back(
-        {"Or mend the one bad row by hand, and then run", "quarantine export rows.csv --batch " + batch});
+        {"Or mend the one bad row by hand, and then run", export_command() + " --batch " + batch});
 }
 }  // namespace
 
 std::string flags_for(const PipelineRequest& request) {
-  // A store's address may hold a password, so it is never repeated.
+  // Such an address is never repeated. A shell refuses its placeholder, which elek would take for a new file.
+  const bool may_hold_a_secret =
+      request.store.contains("://") &&
+      (request.store.contains('?') || without_passwords(request.store) != request.store);
   return (request.file != "elek.yaml" ? " -f " + shell_word(request.file.string()) : "") +
          (request.store.empty()
               ? ""
-              : " --store " + (request.store.contains("://") ? "STORE" : shell_word(request.store)));
+              : " --store " + (may_hold_a_secret ? "\"${STORE:?}\"" : shell_word(request.store)));
 }
 
 void advise(Report& report, const PipelineRequest& request) {
@@ -57,7 +71,8 @@ void advise(Report& report, const PipelineRequest& request) {
     report.advice.push_back(
         {fmt::format("See the quarantine of {}", table.name), "quarantine list" + table_flag, false});
     report.advice.push_back({"Judge it again, once a rule is mended", "replay" + table_flag, false});
-    report.advice.push_back({"Or mend its rows by hand", "quarantine export rows.csv" + table_flag, false});
+    report.advice.push_back({"Or mend its rows by hand", export_command() + table_flag, false});
+    report.advice.push_back({"Or give up on them", "quarantine discard --why REASON" + table_flag, false});
   }
   for (const CheckResult& check : report.checks) {
     const std::string command =

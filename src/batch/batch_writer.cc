@@ -97,7 +97,11 @@ std::optional<BatchOutcome> BatchWriter::write_once() {
   if (!claim(*transaction)) return std::nullopt;
   const Merged merged = merge(*transaction, batch_.scope);
   batch_.advance(*transaction, merged);
-  return commit(*transaction, {merged.counts, merged.reasons});
+  BatchOutcome outcome{merged.counts, merged.reasons};
+  // Otherwise some of these rows had passed the judge before, and are counted already.
+  if (merged.counts.repaired == judgement_.repaired) outcome.repairs = judgement_.repairs;
+  ledger::add_repairs(*transaction, entry_.id, outcome.repairs);
+  return commit(*transaction, std::move(outcome));
 }
 
 std::optional<BatchOutcome> BatchWriter::write_up_to(std::int64_t last_line) {

@@ -98,6 +98,7 @@ void KeptBatch::done(const BatchOutcome* outcome) {
   to_.result.counts += outcome->counts;
   to_.result.counts += slice_.passed_over;
   to_.result.reasons.add(outcome->reasons);
+  to_.result.repairs += outcome->repairs;
   filter_.after_line = slice_.last_line;
 }
 

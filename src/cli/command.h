@@ -64,7 +64,7 @@ std::vector<Option> common_options();
 constexpr const char* exit_codes = R"(Exit codes:
   0  done; rows in quarantine and warnings included
   1  the data needs a person: a batch is stopped or a check failed
-  2  the command, pipeline or contract is wrong; nothing was touched
+  2  the command, pipeline or contract is wrong; running again will not help
   3  try again: something that elek needs is unavailable)";
 
 // Parses the arguments, performs the command that they name, and returns the exit code.

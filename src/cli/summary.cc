@@ -232,6 +232,8 @@ void print_summary(const Report& report, Occasion occasion) {
     if (listing.rows.empty()) continue;
     paragraph();
     print_listing(out, listing);
+    if (listing.name == "incidents" && !report.tables.empty() && !report.error && !report.needs_a_person())
+      out.line({{"  Nothing is stopped now. To end an incident: elek incident close", Tone::faint}});
   }
   if (!report.messages.empty()) paragraph();
   for (const std::string& message : report.messages) out.line({message});

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -215,7 +216,8 @@ struct Report {
   std::vector<std::string> warnings;
   bool objects = false;  // the command's own verdict is no
 
-  std::optional<Error> error;  // what cut the command short, after the work reported here
+  std::optional<Error> error;                  // what cut the command short, after the work reported here
+  std::set<std::string> tables_without_files;  // whose pattern matches none
 
   // Adds a warning unless it was given already.
   void warn(std::string message);

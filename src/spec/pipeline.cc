@@ -345,7 +345,8 @@ Pipeline read_pipeline(const Setting& document, const fs::path& folder, const st
 
 Setting read_pipeline_document(const fs::path& path) {
   if (std::error_code code; !fs::exists(path, code))
-    throw Error(ErrorKind::usage, "there is no such pipeline file", {path.string()}, "name one with -f");
+    throw Error(ErrorKind::usage, "there is no such pipeline file", {path.string()},
+                "draft one with elek init FILE..., or name one with -f");
   return read_yaml(path);
 }
 

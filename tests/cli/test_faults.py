@@ -5,6 +5,7 @@ import resource
 import shutil
 import signal
 
+import duckdb
 import pytest
 from project import Project, col, key, lines, thorough
 from stores import Duckdb, Sqlite
@@ -43,7 +44,9 @@ def state(p):
 
 
 def fail_at(p, step, mode, *flags):
-    return p.fail_at(step, mode, "run", *flags, exit=(0, -signal.SIGKILL if mode in ("kill", "power") else 3))
+    return p.fail_at(
+        step, mode, "run", *flags, exit=(0, -signal.SIGKILL if mode in ("kill", "tear", "power") else 3)
+    )
 
 
 def stages_of(template):
@@ -106,12 +109,12 @@ def test_a_load_that_spills_fails_along_the_way(template):
 
 @pytest.mark.stores("sqlite", "duckdb")
 def test_the_kernel_refuses_more_bytes(template):
-    template.write("in/2026-07-03.csv", lines("k,v", *(f"{k},1" for k in range(10, 100_000))))
-    limit = lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (1_000_000, 1_000_000))  # noqa: E731
+    template.write("in/2026-07-03.csv", lines("k,v", *(f"{k},1" for k in range(10, 200_000))))
+    limit = lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (2_000_000, 2_000_000))  # noqa: E731
     with template.start("run", preexec_fn=limit) as process:
         assert process.wait() == 3
     assert template.status().batches == {"committed": 3, "waiting": 1}
-    assert template.run().counts == {"loaded": 99_990}
+    assert template.run().counts == {"loaded": 199_990}
 
 
 @pytest.mark.stores("duckdb")
@@ -127,6 +130,25 @@ def test_steps_fail_in_duckdb(template, mode):
         assert state(p) == stages[-1], f"after a fault at step {step}"
         assert p.sql("SELECT k, v FROM m ORDER BY k") == p.rows("k, v")
     assert step > 8
+
+
+@pytest.mark.stores("duckdb")
+def test_a_write_to_duckdb_is_torn(template):
+    """DuckDB alone refuses the file after some of these."""
+    stages, refused = stages_of(template), 0
+    for step in itertools.count(1):
+        p = copy_of(template)
+        if not fail_at(p, step, "tear"):
+            break
+        try:
+            duckdb.connect(p.db.path, read_only=True).close()
+        except duckdb.IOException:
+            refused += 1
+            p.status()
+            assert state(p) in stages
+            p.run()
+            assert state(p) == stages[-1], f"after a fault at step {step}"
+    assert refused > 0 and [path.name for path in p.folder.glob("*.duckdb*")] == [p.db.path.name]
 
 
 @pytest.mark.stores("duckdb")

@@ -140,8 +140,14 @@ def people(keys, town="Rize"):
             (None, None),
             21,
         ),
+        (
+            days("id,day", [f"{k},2026-03-01" for k in range(20)], ["5,2026-03-02"]),
+            "id",
+            ("update", None),
+            20,
+        ),
     ],
-    ids=["snapshots", "new rows", "changes", "row numbers", "readings", "the last 20 days"],
+    ids=["snapshots", "new rows", "changes", "row numbers", "readings", "the last 20 days", "a new date"],
 )
 def test_what_later_files_mean(p, files, key, policy, rows):
     said, table = drafted(p, files)

@@ -136,6 +136,8 @@ def test_sources_repairs_undone_batches_and_exports(p, browser):
     (undone,) = text(".undone")
     assert all(part in undone for part in ("in/b.csv", "1 row", "on-call", MARKUP))
     assert "3 rows" in text("#exports")[0]
+    (p.folder / "in").rename(p.folder / "gone")
+    assert "no file is there" in report(p, browser)("#sources")[0]
 
 
 def test_the_lag_of_a_topic(p, browser, topic):

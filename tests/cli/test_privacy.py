@@ -378,7 +378,7 @@ def test_a_forgotten_number_takes_no_later_row_of_someone_else(p):
     assert p.load(lines("k,amount", "8,7,50", "9,1"), "b.csv").counts == {"loaded": 1, "quarantined": 1}
     p.pipeline(into="t2")
     assert "can come back in t2" in p.run().stderr
-    assert "once loaded into t," in forget_in_t(p, "k=9").stderr
+    assert "the table t, which into no longer names" in forget_in_t(p, "k=9").stderr
 
 
 @pytest.mark.any_store

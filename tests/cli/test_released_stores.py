@@ -48,6 +48,7 @@ def restore(p, frozen):
 def picture(p):
     status = p.status(exit=(0, 1)).json
     del status["incidents"]  # named by their day
+    del status["tables"]["t"]["repairs"]  # older formats did not count them
     queries = ["k, day, n FROM t", "* FROM m", "batch, line, state, raw FROM elek_quarantine"]
     return status, [sorted(p.sql("SELECT " + query)) for query in queries]
 

@@ -35,6 +35,16 @@ def test_a_batch_counts_while_it_is_committed(p):
         assert len(repairs(p.status())) == count
 
 
+def test_a_replayed_row_counts_once(p):
+    prepare(p)
+    p.load(ROWS)
+    p.elek("quarantine", "export", "rows.csv")
+    p.write("rows.csv", (p.folder / "rows.csv").read_text().replace(",many,", ",4,"))
+    for _ in range(2):
+        p.elek("replay", "--fixed", "rows.csv")
+        assert repairs(p.status()) == [("kind", 4), ("n", 1)]
+
+
 def test_they_outlast_pruning(p):
     prepare(p, undo_for="0s", on_change="update")
     for n in range(3):

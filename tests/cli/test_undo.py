@@ -106,6 +106,17 @@ def test_it_reaches_back_across_a_wider_or_renamed_column(p):
 
 
 @pytest.mark.any_store
+@pytest.mark.parametrize(("bad_day", "offered"), [(1, []), (2, ["in/2026-07-02.csv"])])
+def test_the_file_of_another_window_is_not_offered(p, bad_day, offered):
+    p.contract(key("day", "date"), col("v"))
+    p.pipeline("in/{date}.csv", window={"column": "day"}, checks=[{"name": "good", "assert": "v = 'good'"}])
+    for day in 1, 2:
+        p.write(f"in/2026-07-0{day}.csv", f"day,v\n2026-07-0{day},{'bad' if day == bad_day else 'good'}\n")
+    commands = [advice["command"].split() for advice in p.run(exit=1).json["next"]]
+    assert [words[2] for words in commands if words[1] == "undo"] == offered
+
+
+@pytest.mark.any_store
 def test_it_is_offered_when_a_check_fails(p):
     p.pipeline("in/{date}.csv", checks=[{"name": "short", "assert": "length(v) < 3"}])
     for result in p.day(1, "k,v", "1,wrong", exit=1), p.status(exit=1):

@@ -61,6 +61,12 @@ File File::open(const std::filesystem::path& path) {
   return file;
 }
 
+File File::open_to_change(const std::filesystem::path& path) {
+  const int descriptor = ::open(path.c_str(), O_RDWR | O_CLOEXEC);
+  if (descriptor < 0) fail("open", path.string());
+  return {descriptor, path.string()};
+}
+
 File File::create(const std::filesystem::path& path, std::string name) {
   const int descriptor = ::open(path.c_str(), O_RDWR | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC, 0666);
   if (descriptor >= 0) return {descriptor, std::move(name)};

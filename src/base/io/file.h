@@ -15,6 +15,8 @@ class File {
  public:
   // A file that is missing or forbidden is an Error of kind `input`; a failing disk is `unavailable`.
   static File open(const std::filesystem::path& path);
+  // One that exists, to write to it too.
+  static File open_to_change(const std::filesystem::path& path);
   // A new, empty file. `name` is what messages call it.
   static File create(const std::filesystem::path& path, std::string name);
   // Makes the file if need be, and holds its lock. Nothing if another has that.

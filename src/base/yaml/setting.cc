@@ -79,7 +79,7 @@ const std::string& Setting::text() const {
     expected("a single value", shape_ == Shape::map ? "put text that starts with { in quotes" : "");
   if (!unset_variable_.empty())
     fail(fmt::format("the environment variable {} is not set", printable(unset_variable_)),
-         "set it, or give a default as in ${NAME:-default}");
+         "set it; a value that is no secret may have a default, as in ${NAME:-default}");
   return text_;
 }
 
@@ -146,7 +146,7 @@ std::size_t Setting::index_in(std::span<const std::string_view> names) const {
   const auto found =
       std::ranges::find_if(names, [&](std::string_view name) { return equal_ignoring_case(name, text()); });
   if (found == names.end())
-    fail(fmt::format("{} is not a known {}", in_quotes(spelling()), name_.empty() ? "value" : name_),
+    fail(fmt::format("{} is not a known value{}", in_quotes(spelling()), name_.empty() ? "" : " of " + name_),
          suggest(text(), names));
   return static_cast<std::size_t>(found - names.begin());
 }
@@ -178,7 +178,8 @@ const Setting& Setting::at(std::string_view key) const {
   const Setting* found = find(key);
   if (found == nullptr)
     fail_at_name(name_.empty() ? fmt::format("\"{}\" is missing", key)
-                               : fmt::format("{} needs \"{}\"", in_quotes(name_), key));
+                               : fmt::format("{} needs \"{}\"", in_quotes(name_), key),
+                 "add that key, or check its indentation");
   return *found;
 }
 

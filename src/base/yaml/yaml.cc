@@ -132,7 +132,7 @@ Setting read_yaml(const std::filesystem::path& path) {
     text.resize(file.read(0, text));
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::input) throw;
-    throw Error(ErrorKind::usage, error.what(), {path.string()});
+    throw Error(ErrorKind::usage, error.what(), {path.string()}, error.hint());
   }
   return parse_yaml(text, path.string());
 }

@@ -39,7 +39,8 @@ std::string describe_absent_columns(const Input& input, const Outline& outline,
   if (!outline.unknown.empty() && !(none_found && input.protection))
     message += fmt::format("; the {} has {}; {}", outline.noun, list_unknown(input, outline.unknown),
                            std::ranges::all_of(outline.unknown, is_utf8)
-                               ? "if a column goes by another name, list that under the source's columns"
+                               ? "if a column goes by another name, list that under the source's columns, as "
+                                 "in columns: {amount: Total}"
                                : "set the source's encoding");
   if (none_found && !outline.header.empty() && outline.header != header_of_plain_strings)
     message += "; if it has no header, set the source's header to none";

@@ -21,7 +21,9 @@ void verify_protection(LedgerPort& transaction, const TableSettings& table, cons
                 hint);
   };
   constexpr const char* load_again = "set \"into\" to a new table, and elek loads all the files again";
-  if (stored.fingerprint.empty()) refuse("was loaded without protect, so it has plain values", load_again);
+  if (stored.fingerprint.empty())
+    refuse("was loaded without protect, so it has plain values",
+           "set \"into\" to a new table, and elek loads all the files again; then drop the old table");
   if (!wanted) refuse("was loaded with protect", "put protect back, with its secret");
   if (stored.fingerprint != wanted.fingerprint())
     refuse("was loaded with another secret", "give that one, as no hash would match under a new one");

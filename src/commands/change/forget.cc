@@ -189,8 +189,8 @@ void forget(Run& run, const ForgetJob& job) {
     for (const std::string& former : std::views::keys(ledger::former_targets(*transaction, settings.subject)))
       if (transaction->has_table(former))
         report.warn(fmt::format(
-            "{} was once loaded into {}, which is left as it is; drop it if it may have those rows",
-            settings.subject.name, former));
+            "the table {}, which into no longer names, is left as it is; drop it if it may have those rows",
+            former));
     transaction->commit();
     report.listings.insert(report.listings.end(), {forgetting.erased, forgetting.referring});
     if (forgetting.found == 0)

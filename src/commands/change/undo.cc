@@ -83,6 +83,12 @@ bool reads(const Pipeline& pipeline, const std::string& subject, const TableSett
          });
 }
 
+// Friday's file is no suspect if a check objects to Monday.
+bool may_have_caused(const ledger::Batch& batch, const Subject& table, const CheckResult& check) {
+  if (check.window.empty() || !batch.file_date || !table.window) return true;
+  return table.window->label(period_start(batch.arrival, table.window->every)) == check.window;
+}
+
 std::vector<Chosen> undo_chosen(Run& run, const BatchChoice& choice, std::int64_t run_id,
                                 const std::string& why) {
   const auto transaction = run.store->write();
@@ -145,14 +151,15 @@ void offer_undo(LedgerPort& transaction, const Pipeline& pipeline, Report& repor
     });
     if (check == report.checks.end()) continue;
     const auto id = ledger::find_table(transaction, table.subject.target);
-    if (const auto batch = id ? ledger::last_undoable(transaction, *id, now() - table.undo_for,
-                                                      ledger::objecting_since(transaction, *check))
-                              : std::nullopt)
+    const auto batch = id ? ledger::last_undoable(transaction, *id, now() - table.undo_for,
+                                                  ledger::objecting_since(transaction, *check))
+                          : std::nullopt;
+    if (batch && may_have_caused(*batch, table.subject, *check))
       report.advice.push_back(
           {fmt::format("If the last batch of {} before {} objected was wrong, take it back",
                        table.subject.name, check->name),
            fmt::format("undo {} --why REASON",
-                       batch_words(*batch, table.subject.name, pipeline.tables.size())),
+                       batch_words(batch->name, table.subject.name, pipeline.tables.size())),
            false});
   }
 }

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
+#include <ranges>
 #include "base/io/output_file.h"
 #include "base/text.h"
 #include "base/unicode.h"
@@ -50,6 +51,14 @@ Manifest stored_totals(Transaction& transaction, const Subject& table, const std
   return wanted;
 }
 
+bool is_discarded(const IncidentDetails& details, const std::string& name) {
+  auto versions =
+      details.batches | std::views::filter([&](const ledger::Batch& batch) { return batch.name == name; });
+  return !versions.empty() && std::ranges::all_of(versions, [](const ledger::Batch& batch) {
+    return batch.state == "discarded" && batch.counts.received == batch.counts[Fate::halted];
+  });
+}
+
 struct Reconciliation {
   std::vector<std::string> faults;
   std::vector<std::string> proofs;
@@ -83,6 +92,10 @@ Reconciliation reconcile(Transaction& transaction, const IncidentDetails& detail
     return result;
   }
   for (const std::string& name : ledger::linked_batches(transaction, details.incident)) {
+    if (is_discarded(details, name)) {
+      result.proofs.push_back(name + " was discarded, so there are no totals to compare.");
+      continue;
+    }
     const Manifest claimed = table.source->manifest_of(name, table.input.contract);
     if (!claimed.rows && claimed.sums.empty()) {
       result.faults.push_back(

@@ -51,7 +51,8 @@ std::vector<Key> with_partitions(const Draft& draft, std::vector<Key> keys) {
 
 // How the files meet under one key. Each is compared with the one before it.
 struct Overlap {
-  std::int64_t shared = 0;     // keys
+  std::int64_t keys = 0;       // of each file, added up
+  std::int64_t shared = 0;     // of those
   std::int64_t changed = 0;    // of those
   std::int64_t gone = 0;       // keys that the next file lacks
   bool keeps_most = true;      // each file has nearly all keys of the one before
@@ -67,11 +68,10 @@ std::optional<Overlap> measure(const Draft& draft, Session& session, const Key& 
   };
   Overlap overlap;
   Counts before;
-  std::int64_t keys = 0;
   for (std::size_t index = 0; index < files.size(); ++index) {
     const Counts own = counts_of(files.subspan(index, 1));
     if (own[Fate::conflict] != 0 || 4 * own[Fate::duplicate] > own.received) return std::nullopt;
-    keys += own[Fate::loaded];
+    overlap.keys += own[Fate::loaded];
     if (index != 0) {
       const Counts both = counts_of(files.subspan(index - 1, 2));
       const std::int64_t shared = before[Fate::loaded] + own[Fate::loaded] - both[Fate::loaded];
@@ -84,7 +84,7 @@ std::optional<Overlap> measure(const Draft& draft, Session& session, const Key& 
     before = own;
   }
   overlap.conflicts = files.size() > 2 ? counts_of(files)[Fate::conflict] : overlap.changed;
-  return keys != 0 ? std::optional(overlap) : std::nullopt;
+  return overlap.keys != 0 ? std::optional(overlap) : std::nullopt;
 }
 
 // Whether a key stands for the same thing in each file, as far as its texts tell. Row numbers do not.
@@ -106,6 +106,14 @@ bool is_of_readings(const Draft& draft, const Key& key) {
   static const RE2 of_a_change(".*(updated|modified|changed|last|export|extract|load).*");
   const Column& last = draft.properties[key.back()].column;
   return key.size() > 1 && !RE2::FullMatch(last.name, of_a_change);
+}
+
+// Such as order_id in orders, of which few come again: those are corrections, whatever else has changed.
+bool is_own_id(const Draft& draft, const Overlap& overlap) {
+  const std::string& name = draft.properties[draft.key[0]].column.name;
+  const bool is_named_so = name == "id" || (name.ends_with("_id") &&
+                                            draft.samples.table.contains(name.substr(0, name.size() - 3)));
+  return is_named_so && 10 * overlap.shared <= overlap.keys;
 }
 
 void choose_policy(Draft& draft, const Overlap& overlap) {
@@ -143,7 +151,8 @@ void draft_merging(Draft& draft, Session& session) {
     draft.key = key;
     const auto overlap = measure(draft, session);
     if (!overlap) continue;
-    if (overlap->conflicts == 0 || 10 * overlap->changed < 9 * overlap->shared) {
+    if (overlap->conflicts == 0 || 10 * overlap->changed < 9 * overlap->shared ||
+        is_own_id(draft, *overlap)) {
       chosen = {key, *overlap};
       break;
     }
@@ -160,6 +169,11 @@ void draft_merging(Draft& draft, Session& session) {
   }
   draft.decisions.emplace_back("key: " + draft.names_of(draft.key),
                                "no file has two different rows with one key");
+  if (restarts && draft.key.size() > 1)
+    draft.doubts.push_back(
+        fmt::format("{0} comes again in later files with other values, and is stored again; if those are "
+                    "corrections, make {0} alone the key, and set on_change: update",
+                    draft.names_of({draft.key[0]})));
   choose_policy(draft, chosen->second);
 }
 

@@ -13,10 +13,14 @@ namespace {
 constexpr std::array<std::string_view, 4> class_names{"written", "known", "rejected", "halted"};
 constexpr std::array<std::size_t, 8> class_of_fate{0, 0, 1, 1, 2, 2, 2, 3};
 
-constexpr std::array<std::string_view, 8> fate_meanings{
-    "new, and stored",           "changed a stored row",        "already stored",
-    "older than the stored row", "differs from the stored row", "broke a rule",
-    "waits for the validator",   "its batch is stopped"};
+constexpr std::array<std::string_view, 8> fate_meanings{"new, and stored",
+                                                        "changed a stored row",
+                                                        "already stored",
+                                                        "older than the stored row",
+                                                        "differs from the stored row",
+                                                        "broke a rule",
+                                                        "waits for the validator",
+                                                        "stopped or undone"};
 
 struct BatchColumn {
   std::string first;

@@ -35,12 +35,13 @@ std::string to_the_minute(const std::string& moment) {
 }
 
 // What the source has that the table has not, as far as it can be asked.
-Json lag_of(const TableReport& table) {
+Json lag_of(const TableReport& table, bool has_no_files) {
   const auto behind = [](std::int64_t count, const std::string& words) {
     return Json{{"mark", count == 0 ? "pass" : "warn"}, {"words", count == 0 ? "up to date" : words}};
   };
   const auto unknown = [](const char* words) { return Json{{"mark", "skipped"}, {"words", words}}; };
   if (!table.holds.empty()) return {{"mark", "stopped"}, {"words", "stopped"}};
+  if (has_no_files) return {{"mark", "warn"}, {"words", "no file is there"}};
   if (table.topic) {
     const std::optional<std::int64_t> lag = table.topic->lag();
     return lag ? behind(*lag, counted(*lag, "message") + " behind") : unknown("lag unknown");
@@ -125,7 +126,7 @@ class MorningPage {
     const ledger::Batch last =
         table_id != 0 ? ledger::last_committed(transaction_, table_id) : ledger::Batch();
     return {{"name", table.source->about().shown},
-            {"lag", lag_of(result)},
+            {"lag", lag_of(result, status_.tables_without_files.contains(result.name))},
             {"last_batch", last.name},
             {"loaded_at", last.id != 0 ? to_the_minute(ledger::recorded_at(transaction_, last.id)) : ""}};
   }

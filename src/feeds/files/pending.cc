@@ -64,8 +64,9 @@ void warn_of_strays(const TableSettings& table, const FileSettings& files, const
     report.warn(fmt::format("{}: left out {}, a link that points nowhere", table.subject.name, name));
   for (const std::string& warning : listing.warnings)
     report.warn(fmt::format("{}: {}", table.subject.name, warning));
-  if (listing.files.empty() && listing.archives.empty())
-    report.warn(fmt::format("{}: no file matches {}", table.subject.name, files.pattern));
+  if (!listing.files.empty() || !listing.archives.empty()) return;
+  report.warn(fmt::format("{}: no file matches {}", table.subject.name, files.pattern));
+  report.tables_without_files.insert(table.subject.name);
 }
 
 // Only while the archive's new version is being loaded.

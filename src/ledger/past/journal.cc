@@ -161,8 +161,8 @@ void expire_steps(LedgerPort& transaction, std::int64_t table_id, Micros before)
   transaction.execute("DELETE FROM _elek_journal WHERE table_id = ? AND id < ?", {table_id, first_kept});
 }
 
-std::optional<std::string> last_undoable(LedgerPort& transaction, std::int64_t table_id, Micros since,
-                                         std::int64_t run_id) {
+std::optional<Batch> last_undoable(LedgerPort& transaction, std::int64_t table_id, Micros since,
+                                   std::int64_t run_id) {
   if (!is_current(transaction)) return std::nullopt;
   const Batch last =
       read_batch(transaction, transaction.integer("SELECT id FROM _elek_batches WHERE table_id = ? AND state "
@@ -172,7 +172,7 @@ std::optional<std::string> last_undoable(LedgerPort& transaction, std::int64_t t
                              "SELECT 1 FROM _elek_journal WHERE table_id = ? AND logged_at >= ? AND batch_id "
                              "= ? ORDER BY logged_at DESC LIMIT 1",
                              {table_id, since, last.id}) != 0;
-  return is_logged ? std::optional(last.name) : std::nullopt;
+  return is_logged ? std::optional(last) : std::nullopt;
 }
 
 }  // namespace elek::ledger

@@ -56,8 +56,8 @@ void erase_from_journal(LedgerPort& transaction, std::int64_t table_id, const st
 void drop_steps_up_to(LedgerPort& transaction, std::int64_t table_id, std::int64_t step_id);
 // Drops the steps that were logged before this, unless a later reversal needs them.
 void expire_steps(LedgerPort& transaction, std::int64_t table_id, Micros before);
-// The name of the committed batch that the table took last up to this run, if it can still be undone.
-std::optional<std::string> last_undoable(LedgerPort& transaction, std::int64_t table_id, Micros since,
-                                         std::int64_t run_id);
+// The committed batch that the table took last up to this run, if it can still be undone.
+std::optional<Batch> last_undoable(LedgerPort& transaction, std::int64_t table_id, Micros since,
+                                   std::int64_t run_id);
 
 }  // namespace elek::ledger

@@ -48,6 +48,8 @@ Error explain(const std::string& whole, const std::string& store) {
   if (has("Out of Range Error")) return {ErrorKind::input, too_large};
   if (has("not a valid DuckDB database"))
     return error(ErrorKind::usage, "name a DuckDB file, or a new one, as the store");
+  if (has("Corrupt database file"))
+    return error(ErrorKind::unavailable, "restore the store from a backup, and run again");
   if (has("Cannot open file"))
     return error(ErrorKind::unavailable, "check that its folder exists and can be written to");
   if (has("Out of Memory") || has("could not allocate") || has("failed to pin block"))
@@ -147,6 +149,24 @@ Database::Database(const StoreSettings& settings, StoreAccess access, const Reso
        {"USE _elek_store", "SET disabled_optimizers = 'statistics_propagation'", "SET TimeZone = 'UTC'",
         "SET write_buffer_row_group_count = 1", "SET enable_external_access = false"})
     connection_.query(sql);
+  if (access != StoreAccess::write) return;
+  backup_.emplace(file);
+  connection_.query("PRAGMA disable_checkpoint_on_shutdown");
+}
+
+// It checkpoints while it has the lock, so that the backup which it removes is its own.
+Database::~Database() {
+  if (!backup_) return;
+  try {
+    backup_->refresh(connection_);
+    connection_.query("CHECKPOINT");
+    backup_->remove();
+  } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): what was committed is in DuckDB's log
+  }
+}
+
+void Database::prepare_for_checkpoint() {
+  if (backup_) backup_->refresh(connection_);
 }
 
 // DuckDB refuses for good a file whose making was cut short, so it gets its name only once it is whole.
@@ -172,6 +192,7 @@ void Database::attach(const std::string& file, bool read_only, Micros lock_timeo
   for (const Micros deadline = now() + lock_timeout;;
        std::this_thread::sleep_for(std::chrono::milliseconds(50))) {
     try {
+      MetadataBackup::restore(file);
       return connection_.query(fmt::format("ATTACH {} AS _elek_store (TYPE duckdb, ROW_GROUP_SIZE {}{})",
                                            quote_text(file), row_group_rows, read_only ? ", READ_ONLY" : ""));
     } catch (const Error& error) {

@@ -1,8 +1,10 @@
 #pragma once
 
 #include <filesystem>
+#include <optional>
 
 #include "store/duckdb/adbc/connection.h"
+#include "store/duckdb/metadata_backup.h"
 
 namespace elek::duckdb {
 
@@ -11,8 +13,13 @@ class Database {
  public:
   // DuckDB has no savepoints, so a rehearsal works on a copy.
   Database(const StoreSettings& settings, StoreAccess access, const Resources& resources, std::size_t memory);
+  Database(const Database&) = delete;
+  Database& operator=(const Database&) = delete;
+  ~Database();
 
   adbc::Connection& connection() { return connection_; }
+  // Before each commit, as any may checkpoint.
+  void prepare_for_checkpoint();
 
  private:
   // For what DuckDB spills, and for the copy.
@@ -29,6 +36,7 @@ class Database {
   void attach(const std::string& file, bool read_only, Micros lock_timeout);
 
   ScratchFolder scratch_;
+  std::optional<MetadataBackup> backup_;  // if the store itself is open for writing
   adbc::Connection connection_;
 };
 

@@ -20,11 +20,10 @@ using FailedQueries = std::map<std::string, std::string, std::less<>>;
 
 class DuckdbTransaction final : public TypedTransaction {
  public:
-  DuckdbTransaction(adbc::Connection& connection, Catalog& catalog, FailedQueries& failed,
-                    std::size_t block_bytes)
-      : connection_(connection), catalog_(catalog), failed_(failed), block_bytes_(block_bytes) {
-    connection.set_deadline(0);
-    connection.query("BEGIN");
+  DuckdbTransaction(Database& database, Catalog& catalog, FailedQueries& failed, std::size_t block_bytes)
+      : database_(database), catalog_(catalog), failed_(failed), block_bytes_(block_bytes) {
+    connection_.set_deadline(0);
+    connection_.query("BEGIN");
   }
   DuckdbTransaction(const DuckdbTransaction&) = delete;
   DuckdbTransaction& operator=(const DuckdbTransaction&) = delete;
@@ -153,6 +152,7 @@ class DuckdbTransaction final : public TypedTransaction {
     // After a failure COMMIT would roll back and call that a success, but any other statement is refused.
     execute("SELECT 1");
     staging_.clear();
+    database_.prepare_for_checkpoint();
     execute("COMMIT");
     committed_ = true;
   }
@@ -196,7 +196,8 @@ class DuckdbTransaction final : public TypedTransaction {
     return statements;
   }
 
-  adbc::Connection& connection_;
+  Database& database_;
+  adbc::Connection& connection_ = database_.connection();
   adbc::Staging staging_{connection_, duckdb::dialect()};
   Catalog& catalog_;
   FailedQueries& failed_;
@@ -219,8 +220,7 @@ class DuckdbStore final : public Store {
       catalog_.forget();
       database_.emplace(settings_, access_, resources_, memory_);
     }
-    return std::make_unique<DuckdbTransaction>(database_->connection(), catalog_, failed_,
-                                               resources_.sixteenths(1) / 4);
+    return std::make_unique<DuckdbTransaction>(*database_, catalog_, failed_, resources_.sixteenths(1) / 4);
   }
   std::unique_ptr<Transaction> read() override { return write(); }
 
@@ -247,8 +247,9 @@ class DuckdbStore final : public Store {
   StoreSettings settings_;
   StoreAccess access_;
   Resources resources_;
-  // With less, DuckDB cannot write a table of a few columns.
-  std::size_t memory_ = std::max(resources_.sixteenths(5), 64 * mebibyte);
+  // DuckDB's limit leaves out its own code and its notes on each row group, for which a small budget has no
+  // room.
+  std::size_t memory_ = resources_.sixteenths(5) < 96 * mebibyte ? 32 * mebibyte : resources_.sixteenths(5);
   std::size_t memory_max_ = std::max(resources_.sixteenths(14), 128 * mebibyte);
   std::optional<Database> database_;
   Catalog catalog_;

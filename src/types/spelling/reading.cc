@@ -67,7 +67,8 @@ std::string explain(Misfit misfit, Type type) {
     case Misfit::formula_without_result:
       return "is a formula that was never computed; open the workbook in a spreadsheet, and save it";
     case Misfit::currency:
-      return "has a currency; if that is the column's own, list it under the source's currency";
+      return "has a currency; if that is the column's own, list it under the source's currency, or "
+             "--currency";
     case Misfit::no_value: return "is no value that elek can keep";
     case Misfit::wrong_json_kind: return "is the wrong kind of value for " + type.name();
   }
