@@ -35,13 +35,15 @@ std::string describe_absent_columns(const Input& input, const Outline& outline,
       none_found
           ? "none of the contract's columns was found, such as " + in_quotes(input.flattener->names().name(0))
           : fmt::format("the required {} {} missing", list_of(required), required.size() == 1 ? "is" : "are");
+  const std::string example =
+      required.empty() ? "" : fmt::format(", as in columns: {{{}: NAME}}", required[0]);
   // What was taken for its header may be someone's row.
   if (!outline.unknown.empty() && !(none_found && input.protection))
-    message += fmt::format("; the {} has {}; {}", outline.noun, list_unknown(input, outline.unknown),
-                           std::ranges::all_of(outline.unknown, is_utf8)
-                               ? "if a column goes by another name, list that under the source's columns, as "
-                                 "in columns: {amount: Total}"
-                               : "set the source's encoding");
+    message +=
+        fmt::format("; the {} has {}; {}", outline.noun, list_unknown(input, outline.unknown),
+                    std::ranges::all_of(outline.unknown, is_utf8)
+                        ? "if a column goes by another name, list that under the source's columns" + example
+                        : "set the source's encoding");
   if (none_found && !outline.header.empty() && outline.header != header_of_plain_strings)
     message += "; if it has no header, set the source's header to none";
   if (none_found && outline.may_need_root)
