@@ -70,7 +70,8 @@ soak:
 	$(WITH_POSTGRES) pytest -q -n auto tests/cli/test_*histories.py -k 'troubled or changes' --histories=1000 $(ARGS)
 
 # The tests of all that runs on several threads, under TSan.
-races: export TSAN_OPTIONS = halt_on_error=1 suppressions="$(CURDIR)/tests/tsan.suppressions"
+# DuckDB holds more locks at once than its search for deadlocks can follow.
+races: export TSAN_OPTIONS = halt_on_error=1 detect_deadlocks=0 suppressions="$(CURDIR)/tests/tsan.suppressions"
 races:
 	@$(BUILD) races elek unit_tests
 	$(WITH_SERVERS) build/races/bin/unit_tests --gtest_brief=1

@@ -98,8 +98,7 @@ std::optional<BatchOutcome> BatchWriter::write_once() {
   const Merged merged = merge(*transaction, batch_.scope);
   batch_.advance(*transaction, merged);
   BatchOutcome outcome{merged.counts, merged.reasons};
-  // Otherwise some of these rows had passed the judge before, and are counted already.
-  if (merged.counts.repaired == judgement_.repaired) outcome.repairs = judgement_.repairs;
+  if (merged.counts.repaired != 0) outcome.repairs = judgement_.repairs;
   ledger::add_repairs(*transaction, entry_.id, outcome.repairs);
   return commit(*transaction, std::move(outcome));
 }

@@ -50,7 +50,10 @@ void KeptBatch::add(const ledger::Entry& kept, Chunk& chunk) {
   ++counts[kept.fate];
   if (!cells) return;
   slice_.ids.push_back(kept.id);
-  if (kept.fate == Fate::conflict) slice_.conflicts.push_back(kept.line);
+  if (kept.fate == Fate::conflict) {
+    slice_.conflicts.push_back(kept.line);
+    chunk.passed_before.push_back(static_cast<std::uint32_t>(chunk.rows()));
+  }
   if (kind == RecordKind::tombstone) chunk.tombstones.push_back(static_cast<std::uint32_t>(chunk.rows()));
   append_row(chunk, kept.line, *cells);
 }

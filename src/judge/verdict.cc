@@ -66,12 +66,13 @@ void Verdict::mark_repaired(std::size_t row, const Column& column) {
   marked.rows[row] = true;
 }
 
-Repairs Verdict::repairs() const {
+Repairs Verdict::repairs(const Chunk& chunk) const {
   Repairs repairs;
   if (repaired_.empty()) return repairs;
   std::vector<std::size_t> passed;
   for (std::size_t row = 0; row < flags_.size(); ++row)
-    if (repaired(row) && !rejected(row)) passed.push_back(row);
+    if (repaired(row) && !rejected(row) && !std::ranges::binary_search(chunk.passed_before, row))
+      passed.push_back(row);
   for (const RepairedColumn& marked : repaired_)
     if (const auto values = std::ranges::count_if(passed, [&](std::size_t row) { return marked.rows[row]; }))
       repairs.by_column[marked.column->name] += values;

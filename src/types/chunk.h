@@ -93,8 +93,9 @@ struct Chunk {
   std::vector<Origin> origins;
   std::vector<Cells> columns;
   std::vector<Malformed> malformed;
-  std::vector<std::uint32_t> tombstones;   // rows that have only a key, and ask for its deletion
-  std::vector<std::uint32_t> passed_over;  // rows that the source knows to be stale
+  std::vector<std::uint32_t> tombstones;     // rows that have only a key, and ask for its deletion
+  std::vector<std::uint32_t> passed_before;  // rows that come again, and whose repairs are counted
+  std::vector<std::uint32_t> passed_over;    // rows that the source knows to be stale
   TextQuality text = TextQuality::unchecked;
   bool is_of_a_sheet = false;            // which a person may have made
   bool may_end_in_totals = false;        // its last row is the last of one

@@ -1,5 +1,8 @@
 """What is particular to DuckDB."""
 
+import itertools
+import signal
+
 import pytest
 from project import col, key, lines
 
@@ -9,6 +12,23 @@ pytestmark = pytest.mark.stores("duckdb")
 @pytest.fixture(autouse=True)
 def contract(p):
     p.contract(key(), col("v"))
+
+
+@pytest.mark.release_only
+def test_a_leftover_copy_of_the_metadata_leaves_a_whole_store_alone(p):
+    p.load("k,v\n1,a\n")
+    night, copy = p.db.path.read_bytes(), p.db.path.with_suffix(".duckdb.metadata")
+    p.sql("CREATE TABLE notes AS SELECT 'bad' AS x")
+    for step in itertools.count(1, 3):
+        assert p.fail_at(step, "kill", "run", exit=-signal.SIGKILL)
+        if p.db.path.with_suffix(".duckdb.wal").exists():
+            break
+    p.db.path.write_bytes(night)
+    p.db.path.with_suffix(".duckdb.wal").unlink()
+    p.sql("CREATE TABLE mine AS SELECT 'good' AS x")
+    before = p.db.path.read_bytes()
+    p.status()
+    assert copy.exists() and p.db.path.read_bytes() == before
 
 
 def test_a_file_that_another_process_has_open_is_worth_another_try(p):

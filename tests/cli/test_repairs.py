@@ -37,12 +37,12 @@ def test_a_batch_counts_while_it_is_committed(p):
 
 def test_a_replayed_row_counts_once(p):
     prepare(p)
-    p.load(ROWS)
+    p.load(ROWS + "5,6,A\n")
     p.elek("quarantine", "export", "rows.csv")
     p.write("rows.csv", (p.folder / "rows.csv").read_text().replace(",many,", ",4,"))
     for _ in range(2):
         p.elek("replay", "--fixed", "rows.csv")
-        assert repairs(p.status()) == [("kind", 4), ("n", 1)]
+        assert repairs(p.status()) == [("kind", 5), ("n", 1)]
 
 
 def test_they_outlast_pruning(p):

@@ -97,7 +97,7 @@ void BatchJudge::read(Reader& reader, const RowJudge& judge, ChunkSink& sink, Pa
     metrics.work(chunk, verdict, index);
     protect(input_, chunk);
     if (forgotten_ != nullptr) forgotten_->mark(chunk, verdict);
-    counts = {.reasons = tally(verdict, chunk, pass.name), .repairs = verdict.repairs()};
+    counts = {.reasons = tally(verdict, chunk, pass.name), .repairs = verdict.repairs(chunk)};
     for (std::size_t row = 0; row < chunk.rows(); ++row) {
       counts.quarantined += verdict.quarantined(row) ? 1 : 0;
       counts.forgotten += verdict.forgotten(row) ? 1 : 0;

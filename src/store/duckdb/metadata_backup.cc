@@ -37,7 +37,7 @@ std::string read_bytes(const File& file, std::uint64_t offset, std::size_t size)
   return bytes;
 }
 
-// Differs for another file, and after each finished checkpoint.
+// Differs after each finished checkpoint. Another history of the same file may have the same.
 std::string state_of(const File& store) {
   struct stat status{};
   ::fstat(store.descriptor(), &status);
@@ -47,6 +47,15 @@ std::string state_of(const File& store) {
 // It fails for a copy that is incomplete, or of another state.
 std::uint64_t check_of(const std::string& state, std::uint64_t offset, std::string_view block) {
   return hash_of(fmt::format("{} {} {}", hash_of(state), offset, hash_of(block)));
+}
+
+// By DuckDB's own checksum, with which each block starts.
+bool is_whole(std::string_view block) {
+  constexpr std::size_t word = sizeof(std::uint64_t);
+  std::uint64_t sum = 5381;
+  for (std::size_t at = word; at + word <= block.size(); at += word)
+    sum ^= load<std::uint64_t>(&block[at]) * 0xbf58476d1ce4e5b9U;
+  return block.size() >= word && sum == load<std::uint64_t>(block.data());
 }
 
 }  // namespace
@@ -62,7 +71,8 @@ void MetadataBackup::restore(const fs::path& store) {
     const auto entry = load<Entry>(read_bytes(backup, at, sizeof(Entry)).data());
     const std::string block = read_bytes(backup, at + sizeof(Entry), std::min(entry.size, backup.size()));
     if (entry.check != check_of(state, entry.offset, block)) break;
-    if (read_bytes(file, entry.offset, block.size()) != block) file.write(entry.offset, block);
+    if (is_whole(block) && !is_whole(read_bytes(file, entry.offset, block.size())))
+      file.write(entry.offset, block);
     at += sizeof(Entry) + block.size();
   }
   require(::fsync(file.descriptor()), store);

@@ -13,7 +13,7 @@ namespace elek::duckdb {
 
 class MetadataBackup {
  public:
-  // Undoes what an unfinished checkpoint has overwritten, unless another process has the store open.
+  // Puts back the blocks that a checkpoint has left half written, unless another process has the store open.
   // DuckDB must not have it open here.
   static void restore(const std::filesystem::path& store);
 
