@@ -50,7 +50,7 @@ std::uint64_t check_of(const std::string& state, std::uint64_t offset, std::stri
 }
 
 // By DuckDB's own checksum, with which each block starts.
-bool is_whole(std::string_view block) {
+bool is_whole(const std::string& block) {
   constexpr std::size_t word = sizeof(std::uint64_t);
   std::uint64_t sum = 5381;
   for (std::size_t at = word; at + word <= block.size(); at += word)
