@@ -16,7 +16,7 @@ pytestmark = pytest.mark.release_only
 class Database:
     def __init__(self, app, **settings):
         self.app, self.source, self.rev = app, app.settings(**settings), 0
-        self.sees_deletes, self.sends_each_change = "cursor" not in settings, "changes" in settings
+        self.sees_deletes = "cursor" not in settings
         app.items()
 
     def change(self, k, v):
@@ -30,7 +30,7 @@ class Database:
 
 
 class Api:
-    sees_deletes = sends_each_change = True
+    sees_deletes = True
 
     def __init__(self, p):
         self.p, self.steps = p, [["resume"]]
@@ -104,4 +104,8 @@ def test_a_troubled_source(p, soak_seed, request, record_property):
     status = p.status().json["tables"]
     for name in "tu":
         assert sorted(p.sql(f"SELECT k, v FROM {name}")) == sorted(rows.items())
-        assert not source.sends_each_change or status[name]["received"] == changes
+    received = [status[name]["received"] for name in "tu"]
+    if way == "log":
+        assert received == [changes, changes]
+    elif way == "tap":  # it resumes for the table that is behind, so the other gets some records again
+        assert min(received) >= changes
