@@ -48,6 +48,14 @@ std::vector<Hold::Sample> samples_of(const StagedBatch& staged, const TableSetti
   return samples;
 }
 
+// What the judge has repaired counts only if a repaired row was merged.
+Repairs record_repairs(LedgerPort& ledger, std::int64_t batch_id, const Counts& counts,
+                       const Judgement& judgement) {
+  if (counts.repaired == 0) return {};
+  ledger::add_repairs(ledger, batch_id, judgement.repairs);
+  return judgement.repairs;
+}
+
 }  // namespace
 
 BatchWriter::BatchWriter(Destination to, PendingBatch& batch, const Release* release)
@@ -98,8 +106,7 @@ std::optional<BatchOutcome> BatchWriter::write_once() {
   const Merged merged = merge(*transaction, batch_.scope);
   batch_.advance(*transaction, merged);
   BatchOutcome outcome{merged.counts, merged.reasons};
-  if (merged.counts.repaired != 0) outcome.repairs = judgement_.repairs;
-  ledger::add_repairs(*transaction, entry_.id, outcome.repairs);
+  outcome.repairs = record_repairs(*transaction, entry_.id, merged.counts, judgement_);
   return commit(*transaction, std::move(outcome));
 }
 
@@ -218,8 +225,7 @@ BatchOutcome BatchWriter::record(LedgerPort& ledger, Merged merged, std::int64_t
   if (last_line == MergeScope::no_end) {
     entry_.halted_at.reset();
     ledger::commit_batch(ledger, entry_, counts, merged.reasons);
-    if (counts.repaired != 0) outcome.repairs = judgement_.repairs;
-    ledger::add_repairs(ledger, entry_.id, outcome.repairs);
+    outcome.repairs = record_repairs(ledger, entry_.id, counts, judgement_);
   } else {
     entry_.halted_at = last_line;
     outcome.hold = {

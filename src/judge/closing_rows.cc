@@ -41,6 +41,7 @@ bool ends_in_total(std::string_view text) {
 }
 
 // Every row is asked, so nearly all must fail on two bytes, and without a branch on the text's length.
+// The letters are the first two of `is_subtotal_label`'s labels, and the last two of `ends_in_total`'s.
 bool may_name_a_subtotal(std::string_view text) {
   if (text.size() < 3) return false;
   const auto is_among = [](char letter, std::string_view letters) {

@@ -316,18 +316,6 @@ std::string recorded_at(LedgerPort& transaction, std::int64_t batch_id) {
   return moment;
 }
 
-std::vector<UndoneBatch> undone_batches(LedgerPort& transaction, std::int64_t table_id) {
-  std::vector<UndoneBatch> batches;
-  transaction.query(
-      "SELECT b.name, b.received, d.who, d.why, d.decided_at FROM _elek_decisions d JOIN _elek_batches b ON "
-      "b.id = d.batch_id WHERE d.id IN (SELECT max(id) FROM _elek_decisions WHERE action = 'undo' GROUP BY "
-      "batch_id) AND b.table_id = ? AND b.state = 'undone' ORDER BY d.id DESC",
-      {table_id}, [&](SqlRow row) {
-        batches.emplace_back(row[0].text(), row[1].integer(), row[2].text(), row[3].text(), row[4].text());
-      });
-  return batches;
-}
-
 std::int64_t count_batches(LedgerPort& transaction, std::int64_t table_id) {
   return transaction.integer(
       "SELECT count(*) FROM _elek_batches WHERE table_id = ? AND state <> 'superseded'", {table_id});

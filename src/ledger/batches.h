@@ -117,16 +117,6 @@ std::optional<std::int64_t> first_generation(LedgerPort& transaction, std::int64
 // When the ledger took it, as text in UTC.
 std::string recorded_at(LedgerPort& transaction, std::int64_t batch_id);
 
-struct UndoneBatch {
-  std::string name;
-  std::int64_t rows;
-  std::string who;
-  std::string why;
-  std::string undone_at;
-};
-// Those that have not been brought back, the latest first.
-std::vector<UndoneBatch> undone_batches(LedgerPort& transaction, std::int64_t table_id);
-
 struct BatchSummary {
   std::string_view name;
   BatchKind kind;

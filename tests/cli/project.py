@@ -3,7 +3,6 @@
 import json
 import os
 import re
-import socket
 import subprocess
 import tempfile
 from contextlib import contextmanager
@@ -251,11 +250,6 @@ class Project:
         """Why each row in quarantine is there, by line."""
         rows = self.sql("SELECT line, reasons FROM elek_quarantine ORDER BY line")
         return {line: "; ".join(reason["message"] for reason in json.loads(text)) for line, text in rows}
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return probe.getsockname()[1]
 
 
 @cache

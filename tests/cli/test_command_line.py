@@ -232,3 +232,19 @@ def test_manifest_counts_alone_is_remarked_on(p):
     p.contract(key())
     p.pipeline(source={"manifest_counts": "al"})
     assert "manifest_counts" in p.run().stderr
+
+
+def test_the_export_that_is_offered_has_a_free_name(p):
+    p.load(lines("k,v", "1,x"))
+    p.elek("quarantine", "export", "rows.csv")
+    assert "elek quarantine export rows-2.csv" in [advice["command"] for advice in p.status().json["next"]]
+
+
+@pytest.mark.stores("postgres")
+def test_a_store_is_offered_again_unless_its_address_may_hold_a_secret(p):
+    login, place = p.store.split("@")
+    user, p.env["PGPASSWORD"] = login.rsplit(":", 1)
+    p.load(lines("k,v", "1,x"))
+    for given, offered in (p.store, '"${STORE:?}"'), (f"{user}@{place}", f"{user}@{place}"):
+        command = p.elek("status", "--store", given).json["next"][0]["command"]
+        assert command.replace("'", "") == f"elek quarantine list --store {offered}"

@@ -5,9 +5,11 @@ import re
 import shutil
 import subprocess
 import sys
+from contextlib import closing
 
 import pytest
 from project import ELEK, ROOT
+from topics import Topic
 
 
 @pytest.mark.stores("sqlite")  # the demo names its own store
@@ -59,6 +61,25 @@ def test_the_tariff_chain_as_the_manual_shows_it(p):
     assert example(p, "tariff").trace("overage") == [3199, 3080, 3080, 750, 750, 5, 5, 3]
     printed = p.elek("trace", "overage", "--store", p.store, text=True).stdout
     assert f"$ elek trace overage\n{printed}```" in (ROOT / "docs/reference/models.md").read_text()
+
+
+@pytest.mark.stores("postgres")
+def test_the_tills_of_the_stream(p, brokers):
+    p.env["BROKERS"] = brokers
+
+    def send(*words):
+        tills = [sys.executable, ROOT / "examples/stream/tills.py", "--pause", "0", *words]
+        subprocess.run(tills, env=os.environ | p.env, check=True)
+
+    with closing(Topic(brokers, "payments").create(3)):
+        send("--receipts", "100")
+        assert example(p, "stream").counts == {"loaded": 294, "duplicate": 3, "quarantined": 3}
+        assert p.sql("SELECT sum(receipts) FROM hourly_takings") == [(294,)]
+        assert p.sql("SELECT count(*), min(first_number), max(last_number) FROM elek_missing") == [
+            (3, 30, 30)
+        ]
+        send("--first", "101", "--cents-from", "101")
+        assert p.run("--store", p.store, exit=1).hold["cause"] == "scale"
 
 
 @pytest.mark.any_store

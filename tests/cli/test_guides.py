@@ -9,11 +9,11 @@ import re
 import shutil
 import signal
 import subprocess
-from contextlib import closing, suppress
+from contextlib import suppress
 
 import pytest
-from project import ELEK, ROOT, free_port, tools
-from topics import Topic
+from broker import Broker, free_ports
+from project import ELEK, ROOT, tools
 
 pytestmark = [pytest.mark.release_only]
 
@@ -45,7 +45,7 @@ def follow(tmp_path):
             for n, (command, _) in enumerate(steps)
         )
         (folder / "steps.sh").write_text(script)
-        port = str(free_port())
+        port = str(free_ports(1)[0])
         for path in folder / "steps.sh", *folder.glob("inbox.py"):
             path.write_text(path.read_text().replace("8765", port))
         path = ":".join([str(ELEK.parent), os.environ["PATH"], *(f"{tools(group)}/bin" for group in groups)])
@@ -116,6 +116,7 @@ def test_a_database(follow, app):
     assert app.sql("SELECT * FROM pg_replication_slots WHERE database = current_database()") == []
 
 
-def test_kafka(follow, brokers):
-    with closing(Topic(brokers, "payments").create(3)):
-        follow("guides/kafka.md", "stream", BROKERS=brokers)
+@pytest.mark.own_server
+def test_kafka(follow):
+    with Broker() as broker:  # the shared one has the example's own topic of that name
+        follow("guides/kafka.md", "stream", BROKERS=broker.address)

@@ -266,3 +266,8 @@ def test_a_word_among_typed_values_is_pointed_out(p, usual, kind):
     p.write("t.csv", lines("id,v", *(f"{n},{'soon' if n == 7 else usual}" for n in range(30))))
     assert f'1 of its 30 values is no {kind}, such as "soon"' in p.elek("init", "t.csv").stderr
     assert types(p, "t") == ["integer", "text"]
+
+
+def test_an_id_that_is_stored_again_is_pointed_out(p):
+    said, _ = drafted(p, days("sensor_id,day,n", ["1,2026-03-01,5"], ["1,2026-03-02,6"]))
+    assert "make sensor_id alone the key" in said.stderr

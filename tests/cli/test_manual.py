@@ -14,9 +14,10 @@ import jsonschema
 import postgres
 import pytest
 import yaml
+from broker import free_ports
 from file_servers import Sftp, Web
 from lakes import Folder, Iceberg
-from project import ELEK, ROOT, col, free_port, key, lines
+from project import ELEK, ROOT, col, key, lines
 from servers import eventually
 from stores import Postgres
 from test_guides import steps_of
@@ -91,7 +92,7 @@ def follow(p, command, condition):
 
 
 def serves_metrics(p, command):
-    port, opener = free_port(), urllib.request.build_opener(urllib.request.ProxyHandler({}))
+    port, opener = free_ports(1)[0], urllib.request.build_opener(urllib.request.ProxyHandler({}))
 
     def served():
         return b"elek_needs_person" in opener.open(f"http://127.0.0.1:{port}/metrics").read()

@@ -9,7 +9,7 @@ import os
 import subprocess
 
 import pytest
-from project import ELEK, ROOT, col, key
+from project import ELEK, ROOT, col, key, tools
 from topics import Topic
 
 STORES = ROOT / "tests/stores"
@@ -33,7 +33,7 @@ def make_history(p):
 
 
 def postgres_program(name):
-    return subprocess.check_output([ROOT / "tools/env", "postgres"], text=True).strip() + "/bin/" + name
+    return f"{tools('postgres')}/bin/{name}"
 
 
 def restore(p, frozen):
@@ -60,6 +60,8 @@ def test_it_opens_whole(p, other, frozen):
     make_history(other)
     restore(p, frozen)
     assert picture(p) == picture(other)
+    p.elek("report", "page.html")
+    assert "Last loaded" in (p.folder / "page.html").read_text()
     for project in p, other:
         project.elek("release", "2026-07-03.csv", "--why", "known")
         assert project.load("k,day,n\n6,2026-07-04,3\n", "2026-07-04.csv").counts == {"loaded": 1}

@@ -16,14 +16,13 @@ void verify_protection(LedgerPort& transaction, const TableSettings& table, cons
   const ledger::StoredProtection stored = ledger::read_protection(transaction, plan.table_id);
   if ((!wanted && stored.fingerprint.empty()) || ledger::count_batches(transaction, plan.table_id) == 0)
     return;
-  const auto refuse = [&](const std::string& what, const char* hint) {
+  const auto refuse = [&](const std::string& what, const std::string& hint) {
     throw Error(ErrorKind::usage, fmt::format("the table {} {}", table.subject.target, what), table.place,
                 hint);
   };
-  constexpr const char* load_again = "set \"into\" to a new table, and elek loads all the files again";
+  const std::string load_again = "set \"into\" to a new table, and elek loads all the files again";
   if (stored.fingerprint.empty())
-    refuse("was loaded without protect, so it has plain values",
-           "set \"into\" to a new table, and elek loads all the files again; then drop the old table");
+    refuse("was loaded without protect, so it has plain values", load_again + "; then drop the old table");
   if (!wanted) refuse("was loaded with protect", "put protect back, with its secret");
   if (stored.fingerprint != wanted.fingerprint())
     refuse("was loaded with another secret", "give that one, as no hash would match under a new one");

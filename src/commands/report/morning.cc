@@ -12,6 +12,7 @@
 #include "ledger/audit/builds.h"
 #include "ledger/batches.h"
 #include "ledger/format.h"
+#include "ledger/past/undone.h"
 #include "ledger/runs.h"
 #include "ledger/tables.h"
 #include "publish/checks/check.h"
@@ -39,17 +40,17 @@ Json lag_of(const TableReport& table, bool has_no_files) {
   const auto behind = [](std::int64_t count, const std::string& words) {
     return Json{{"mark", count == 0 ? "pass" : "warn"}, {"words", count == 0 ? "up to date" : words}};
   };
-  const auto unknown = [](const char* words) { return Json{{"mark", "skipped"}, {"words", words}}; };
+  const Json unknown{{"mark", "skipped"}, {"words", "lag unknown"}};
   if (!table.holds.empty()) return {{"mark", "stopped"}, {"words", "stopped"}};
   if (has_no_files) return {{"mark", "warn"}, {"words", "no file is there"}};
   if (table.topic) {
     const std::optional<std::int64_t> lag = table.topic->lag();
-    return lag ? behind(*lag, counted(*lag, "message") + " behind") : unknown("lag unknown");
+    return lag ? behind(*lag, counted(*lag, "message") + " behind") : unknown;
   }
   if (table.database && table.database->lag_bytes)
     return behind(*table.database->lag_bytes, grouped(*table.database->lag_bytes) + " bytes of log behind");
-  if (!table.knows_what_waits) return unknown("lag unknown");
-  return behind(table.batches.waiting, counted(table.batches.waiting, "file waits", "files wait"));
+  const std::int64_t waiting = table.batches.waiting;
+  return table.knows_what_waits ? behind(waiting, counted(waiting, "file waits", "files wait")) : unknown;
 }
 
 // A message may be older than its column's classification, or be a validator's about any column.
@@ -134,7 +135,7 @@ class MorningPage {
   void add_undone(Json& entry, std::int64_t table_id) {
     Json& list = entry["undone"] = Json::array();
     if (table_id != 0)
-      for (const ledger::UndoneBatch& batch : ledger::undone_batches(transaction_, table_id))
+      for (const ledger::UndoneBatch& batch : ledger::list_undone(transaction_, table_id))
         list.push_back({{"batch", batch.name},
                         {"rows", batch.rows},
                         {"who", batch.who},

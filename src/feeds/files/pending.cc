@@ -114,7 +114,7 @@ std::vector<PendingFile> find_pending(LedgerPort& transaction, const TableSettin
   if (table_id != 0) stopped = ledger::stopped_batches(transaction, table_id);
   ledger::FilePositions positions;
   bool has_all_positions = table_id == 0;
-  const auto all_positions = [&] {
+  const auto all_positions = [&]() -> const ledger::FilePositions& {
     if (!std::exchange(has_all_positions, true)) positions = ledger::file_positions(transaction, table_id);
     return positions;
   };

@@ -53,6 +53,18 @@ std::set<std::int64_t> undone_batches(LedgerPort& transaction) {
   return ids;
 }
 
+std::vector<UndoneBatch> list_undone(LedgerPort& transaction, std::int64_t table_id) {
+  std::vector<UndoneBatch> batches;
+  transaction.query(
+      "SELECT b.name, b.received, d.who, d.why, d.decided_at FROM _elek_decisions d JOIN _elek_batches b ON "
+      "b.id = d.batch_id WHERE d.id IN (SELECT max(id) FROM _elek_decisions WHERE action = 'undo' GROUP BY "
+      "batch_id) AND b.table_id = ? AND b.state = 'undone' ORDER BY d.id DESC",
+      {table_id}, [&](SqlRow row) {
+        batches.emplace_back(row[0].text(), row[1].integer(), row[2].text(), row[3].text(), row[4].text());
+      });
+  return batches;
+}
+
 void close_conflicts(LedgerPort& transaction, std::int64_t batch_id, std::span<const std::int64_t> lines) {
   if (!lines.empty()) drop_sums_with(transaction, batch_id);
   for (const auto some : std::views::chunk(lines, 5000))

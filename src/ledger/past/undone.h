@@ -11,6 +11,16 @@ void mark_undone(LedgerPort& transaction, const Batch& batch, const Counts& merg
 void mark_brought_back(LedgerPort& transaction, const Batch& batch, const Counts& merged);
 std::set<std::int64_t> undone_batches(LedgerPort& transaction);
 
+struct UndoneBatch {
+  std::string name;
+  std::int64_t rows;
+  std::string who;
+  std::string why;
+  std::string undone_at;
+};
+// Those that have not been brought back, the latest first.
+std::vector<UndoneBatch> list_undone(LedgerPort& transaction, std::int64_t table_id);
+
 // Closes the entries of conflicts that are none any more.
 void close_conflicts(LedgerPort& transaction, std::int64_t batch_id, std::span<const std::int64_t> lines);
 // The lines that a rule keeps out of the table at present.

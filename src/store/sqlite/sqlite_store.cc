@@ -73,15 +73,13 @@ class SqliteTransaction final : public Transaction {
   }
 
   void insert(std::string_view table, std::span<const std::string_view> columns, SqlRow values) override {
-    const std::string sql = fmt::format("INSERT INTO {} ({}) VALUES ({})", table, fmt::join(columns, ", "),
-                                        placeholders(columns.size()));
-    if (values.size() < 8 * columns.size()) {
-      for (; !values.empty(); values = values.subspan(columns.size()))
-        run(sql, values.first(columns.size()), {});
-    } else {
-      BulkInsert(usable(), fmt::format("{} ({})", table, fmt::join(columns, ", ")), columns.size())
-          .write(values);
-    }
+    const std::string target = fmt::format("{} ({})", table, fmt::join(columns, ", "));
+    if (values.size() >= 8 * columns.size())
+      return BulkInsert(usable(), target, columns.size()).write(values);
+    // A few rows go through the cache of statements.
+    const std::string sql = fmt::format("INSERT INTO {} VALUES ({})", target, placeholders(columns.size()));
+    for (; !values.empty(); values = values.subspan(columns.size()))
+      run(sql, values.first(columns.size()), {});
   }
 
   std::vector<std::int64_t> reserve_ids(std::string_view table, std::size_t count) override {
