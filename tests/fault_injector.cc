@@ -7,8 +7,10 @@
 //   tear     the same, but a write gets its first page done
 //   power    the process dies, and every write that was not yet synced is undone
 //
+// With FAULT_TEXT, only calls of write() that have this text count.
 // It creates the file FAULT_FIRED when it does so, which tells a test when it has run out of steps.
 #include <fcntl.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -65,7 +67,8 @@ void forget(int descriptor) {
 
 long chosen_step() { return std::strtol(std::getenv("FAULT_STEP"), nullptr, 10); }
 
-bool fails(bool writes) {
+bool fails(bool writes, std::string_view written = {}) {
+  if (const char* text = std::getenv("FAULT_TEXT"); text != nullptr && !written.contains(text)) return false;
   const long chosen = chosen_step();
   const long step = ++state().steps;
   if (step < chosen || (step > chosen && mode() == "once")) return false;
@@ -93,6 +96,16 @@ ssize_t pwrite(int descriptor, const void* bytes, size_t size, off_t offset) {
   if (fails(true)) return -1;
   remember(descriptor, offset, size);
   return syscall(SYS_pwrite64, descriptor, bytes, size, offset);
+}
+
+// DuckDB appends to its log in this way. Pipes, sockets and the program's own output are no disk.
+ssize_t write(int descriptor, const void* bytes, size_t size) {
+  struct stat status{};
+  if (descriptor <= STDERR_FILENO || fstat(descriptor, &status) != 0 || !S_ISREG(status.st_mode))
+    return syscall(SYS_write, descriptor, bytes, size);
+  const std::scoped_lock lock(state().mutex);
+  return fails(true, {static_cast<const char*>(bytes), size}) ? -1
+                                                              : syscall(SYS_write, descriptor, bytes, size);
 }
 
 int fsync(int descriptor) {

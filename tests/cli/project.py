@@ -195,6 +195,13 @@ class Project:
 
     def fail_at(self, step, mode, *words, exit):
         """Runs a command under tests/fault_injector.cc. Returns whether it got as far as that step."""
+        with self.failing(step, mode) as fired:
+            self.elek(*words, exit=exit)
+        return fired.exists()
+
+    @contextmanager
+    def failing(self, step, mode, **more):
+        """Gives the file that is made when the fault strikes."""
         fired, plain = self.folder / "fired", self.env
         fired.unlink(missing_ok=True)
         self.env = plain | {
@@ -203,10 +210,12 @@ class Project:
             "FAULT_STEP": str(step),
             "FAULT_MODE": mode,
             "FAULT_FIRED": str(fired),
+            **more,
         }
-        self.elek(*words, exit=exit)
-        self.env = plain
-        return fired.exists()
+        try:
+            yield fired
+        finally:
+            self.env = plain
 
     def run(self, *words, **options):
         return self.elek("run", *words, **options)

@@ -100,3 +100,21 @@ def test_updates_all_over_a_large_table_get_the_memory_that_they_need(p):
     assert p.load(lines("k,v", *rows), "b.csv").counts == {"updated": 20_000}
     p.elek("undo", "b.csv", "--why", "wrong")
     assert p.sql("SELECT max(v) FROM t") == [(0,)]
+
+
+@pytest.mark.release_only
+def test_a_failed_commit_leaves_no_text_on_later_rows(p):
+    tables = {
+        name: {"contract": "t.odcs.yaml", "source": {"files": f"{name}/*", "settle": "0s"}} for name in "abc"
+    }
+    p.write("elek.yaml", {"store": p.store, "tables": tables})
+    for name in "abc":
+        p.write(f"{name}/0.csv", lines("k,v", "0,zero"))
+    p.run()
+    for name, value in zip("abc", ["one", "unlucky", "three"], strict=True):
+        p.write(f"{name}/1.csv", lines("k,v", f"1,{value}"))
+    with p.failing(1, "once", FAULT_TEXT="unlucky") as fired, p.following() as follower:
+        follower.until(fired.exists)
+        follower.logs("b goes on")
+    assert sorted(p.column("SELECT batch FROM elek_batches")) == [f"{t}/{n}.csv" for t in "abc" for n in "01"]
+    assert p.column("SELECT v FROM b ORDER BY k") == ["zero", "unlucky"]

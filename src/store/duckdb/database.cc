@@ -156,7 +156,7 @@ Database::Database(const StoreSettings& settings, StoreAccess access, const Reso
 
 // It checkpoints while it has the lock, so that the backup which it removes is its own.
 Database::~Database() {
-  if (!backup_) return;
+  if (!backup_ || has_failed_commit_) return;
   try {
     backup_->refresh(connection_);
     connection_.query("CHECKPOINT");
@@ -165,8 +165,12 @@ Database::~Database() {
   }
 }
 
-void Database::prepare_for_checkpoint() {
+void Database::commit() {
+  // Any commit may checkpoint.
   if (backup_) backup_->refresh(connection_);
+  has_failed_commit_ = true;
+  connection_.query("COMMIT");
+  has_failed_commit_ = false;
 }
 
 // DuckDB refuses for good a file whose making was cut short, so it gets its name only once it is whole.

@@ -18,8 +18,9 @@ class Database {
   ~Database();
 
   adbc::Connection& connection() { return connection_; }
-  // Before each commit, as any may checkpoint.
-  void prepare_for_checkpoint();
+  void commit();
+  // DuckDB 1.5.1 glues the strings of a failed commit onto later rows, until the file is opened anew.
+  [[nodiscard]] bool has_failed_commit() const { return has_failed_commit_; }
 
  private:
   // For what DuckDB spills, and for the copy.
@@ -38,6 +39,7 @@ class Database {
   ScratchFolder scratch_;
   std::optional<MetadataBackup> backup_;  // if the store itself is open for writing
   adbc::Connection connection_;
+  bool has_failed_commit_ = false;
 };
 
 }  // namespace elek::duckdb

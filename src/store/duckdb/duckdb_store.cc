@@ -152,8 +152,7 @@ class DuckdbTransaction final : public TypedTransaction {
     // After a failure COMMIT would roll back and call that a success, but any other statement is refused.
     execute("SELECT 1");
     staging_.clear();
-    database_.prepare_for_checkpoint();
-    execute("COMMIT");
+    database_.commit();
     committed_ = true;
   }
 
@@ -216,6 +215,12 @@ class DuckdbStore final : public Store {
         database_(std::in_place, settings_, access, resources, memory_) {}
 
   std::unique_ptr<Transaction> write() override {
+    if (database_ && database_->has_failed_commit()) {
+      if (access_ == StoreAccess::rehearsal)
+        throw Error(ErrorKind::unavailable, "the dry run has ended after an earlier failure", {},
+                    "run again");
+      database_.reset();
+    }
     if (!database_) {
       catalog_.forget();
       database_.emplace(settings_, access_, resources_, memory_);
