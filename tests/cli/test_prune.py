@@ -1,6 +1,7 @@
 """The ledger need not grow for ever."""
 
 import pytest
+from lakes import Folder
 from project import col, key, lines
 
 CHECKS = [{"name": "positive", "assert": "k > 0"}]
@@ -79,3 +80,17 @@ def test_the_ranges_of_a_partition_become_one(p, topic):
     assert p.run().counts == {"stale": 1}
     assert len(p.sql("SELECT * FROM elek_batches")) == 2
     assert (p.status().counts, p.status().batches) == ({"loaded": 5, "stale": 1}, {"committed": 6})
+
+
+def test_an_export_follows_rows_whose_batches_were_joined(p, app):
+    app.items()
+    lake = Folder(p)
+    p.pipeline(app.settings(cursor="v"), undo_for=0, top={"exports": [lake.entry]})
+    for k in 1, 2, 3:
+        app.add((k, k))
+        p.run()
+    p.elek("prune", "--older-than", "0s")
+    assert len(p.sql("SELECT * FROM elek_batches")) == 2
+    app.sql("UPDATE items SET v = 4 WHERE k = 2")
+    p.run()
+    assert lake.rows() == [(1, 1), (2, 4), (3, 3)]

@@ -5,6 +5,7 @@
 
 #include <ranges>
 
+#include "ledger/audit/changes.h"
 #include "ledger/format.h"
 #include "ledger/past/journal.h"
 #include "ledger/sums.h"
@@ -50,6 +51,7 @@ class TablePruner {
   TablePruner(Transaction& transaction, std::int64_t table_id, const std::string& target, Micros before)
       : transaction_(transaction),
         table_id_(table_id),
+        target_(target),
         table_(transaction.dialect().table(target)),
         before_(quote_text(timestamp_text(before))) {}
 
@@ -89,6 +91,8 @@ class TablePruner {
            {std::pair{table_, "_elek_batch"}, {"_elek_sightings", "batch_id"}, {"_elek_graves", "batch_id"}})
         transaction_.execute(fmt::format(
             "UPDATE {0} AS t SET {1} = f.kept FROM _elek_folded f WHERE t.{1} = f.gone", table, column));
+    // Exports find their rows by batch.
+    if (has_joined_) note_changes(transaction_, target_, {}, SliceSet::everything());
     for (const char* rows :
          {"_elek_reasons WHERE batch_id", "_elek_repairs WHERE batch_id", "_elek_ranges WHERE batch_id",
           "_elek_samples WHERE batch_id", "_elek_batches WHERE id"})
@@ -222,6 +226,7 @@ class TablePruner {
 
   Transaction& transaction_;
   std::int64_t table_id_;
+  std::string target_;
   std::string table_;
   std::string before_;
   // A query for the old batches that nothing can change any more.
