@@ -310,3 +310,12 @@ def test_changes_that_are_held_or_left_out_do_not_pass_for_a_whole_copy(p, app):
     batch = p.run(exit=1).hold["batch"]
     assert "which is stopped" in p.elek("verify", exit=1).stderr
     assert "verify --repair" in p.elek("discard", batch, "--why", "wrong").stderr
+
+
+def test_a_bad_row_that_was_corrected_before_the_next_run_is_listed(p, app):
+    attach(p, app, 1, **POSITIVE)
+    app.sql("INSERT INTO items VALUES (2, -1)")
+    app.sql("UPDATE items SET v = 2 WHERE k = 2")
+    p.run()
+    (entry,) = p.elek("quarantine", "list").json["quarantine"]
+    assert (entry["row"]["v"], entry["message"]) == (-1, None)

@@ -49,7 +49,8 @@ Listing::Cell masked_row(const Selection::Batch& source, const ledger::Entry& en
 // A key or a header may hold what a sensitive column does.
 Listing::Cell describe_message(const Selection::Batch& source, const ledger::Entry& entry) {
   const auto found = source.envelopes.find(entry.line);
-  if (found == source.envelopes.end()) return {};
+  // An extract's envelope has only the time of its row.
+  if (found == source.envelopes.end() || source.batch.kind != BatchKind::range) return {};
   const ledger::Envelope& envelope = found->second;
   const bool masked = std::ranges::any_of(source.table.input.sent.columns(), &Column::sensitive);
   using Json = nlohmann::ordered_json;
