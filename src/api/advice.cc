@@ -2,6 +2,7 @@
 #include "api/api.h"
 #include "api/perform.h"
 #include "base/text.h"
+#include "results/audit.h"
 
 namespace elek::api {
 
@@ -65,6 +66,7 @@ void advise(Report& report, const PipelineRequest& request) {
     const std::string table_flag = report.tables.size() > 1 ? " --table " + shell_word(table.name) : "";
     for (const Hold& hold : table.holds)
       advise_on(hold, batch_words(hold.batch, table.name, report.tables.size()), report.advice);
+    if (table.lacks_rows) report.advice.push_back(advice_on_changed_rows(table.name));
     if (table.awaiting_validator != 0)
       report.advice.push_back({fmt::format("Once the validator of {} is back", table.name), "run"});
     if (table.open_quarantine.value_or(0) == 0) continue;

@@ -54,6 +54,15 @@ Input input_for(const CheckRequest& request, Session& session) {
   return read_input(contract.table(request.table, {request.contract}), settings, settings);
 }
 
+namespace {
+
+void require_ledger(Store* store) {
+  if (store == nullptr || !ledger::exists(*store->read()))
+    throw Error(ErrorKind::usage, "nothing has been loaded yet", {}, "start with elek run");
+}
+
+}  // namespace
+
 void require_reason(const std::string& why) {
   if (trim(why).empty() || !is_utf8(why))
     throw Error(ErrorKind::usage, "--why needs a reason, which the ledger keeps");
@@ -61,10 +70,16 @@ void require_reason(const std::string& why) {
 
 std::unique_ptr<Store> open_existing_store(const Pipeline& pipeline, StoreAccess access,
                                            const Session& session) {
-  auto store = store_exists(pipeline.store) ? open_store(pipeline.store, access, session.resources) : nullptr;
-  if (!store || !ledger::exists(*store->read()))
-    throw Error(ErrorKind::usage, "nothing has been loaded yet", {}, "start with elek run");
+  auto store = store_exists(pipeline.store) ? ledger::open_upgraded(pipeline.store, access, session.resources)
+                                            : nullptr;
+  require_ledger(store.get());
   return store;
+}
+
+void require_a_run(const Pipeline& pipeline, const Session& session) {
+  require_ledger(store_exists(pipeline.store)
+                     ? open_store(pipeline.store, StoreAccess::read, session.resources).get()
+                     : nullptr);
 }
 
 Report perform_on(const PipelineRequest& request, const Environment& environment,
@@ -78,7 +93,7 @@ Report perform_on(const PipelineRequest& request, const Environment& environment
 
 Report status(const PipelineRequest& request, const Environment& environment) {
   return perform_on(request, environment, [](const Pipeline& pipeline, Session& session) {
-    const auto store = open_store(pipeline.store, StoreAccess::read, session.resources);
+    const auto store = ledger::open_upgraded(pipeline.store, StoreAccess::read, session.resources);
     const auto transaction = store->read();
     read_status(*transaction, pipeline, session.report);
     verify_pipeline(*transaction, pipeline);

@@ -132,6 +132,9 @@ struct VerifyRequest {
   std::string table;
   bool repair = false;
   bool dry_run = false;
+  bool accept = false;
+  bool no_source = false;
+  std::string why;
 };
 
 struct DetachRequest {

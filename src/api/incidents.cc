@@ -17,7 +17,8 @@ namespace {
 Report read_incidents(const IncidentRequest& request, const Environment& environment,
                       const std::function<void(Transaction&, const Pipeline&, Report&)>& work) {
   return perform_on(request.pipeline, environment, [&](const Pipeline& pipeline, Session& session) {
-    work(*open_store(pipeline.store, StoreAccess::read, session.resources)->read(), pipeline, session.report);
+    work(*ledger::open_upgraded(pipeline.store, StoreAccess::read, session.resources)->read(), pipeline,
+         session.report);
   });
 }
 
@@ -31,7 +32,6 @@ Report change_incident(
     const auto incident = work(*transaction, pipeline, session.report);
     if (!incident) return;
     if (is_news && pipeline.notify.alerts) {
-      ledger::prepare(*transaction);
       raise_alert(*transaction, pipeline,
                   incident->closed_at.empty() ? IncidentEvent::opened : IncidentEvent::closed, *incident,
                   incident->title);
@@ -56,7 +56,7 @@ Report show_incident(const IncidentRequest& request, const Environment& environm
       request, environment, [&](Transaction& transaction, const Pipeline& pipeline, Report& report) {
         elek::show_incident({transaction, pipeline, find_incident(transaction, request.incident)}, report);
         Report audit;
-        read_audit(transaction, pipeline, audit);
+        read_publication(transaction, pipeline, audit);
         offer_undo(transaction, pipeline, audit);
         std::ranges::move(audit.advice, std::back_inserter(report.advice));
       });

@@ -5,9 +5,11 @@
 #include "commands/change/prune.h"
 #include "commands/change/undo.h"
 #include "commands/load/commands.h"
-#include "commands/load/verify.h"
+#include "commands/load/detach.h"
 #include "commands/replay/quarantine.h"
 #include "commands/replay/replay.h"
+#include "commands/verify/verify.h"
+#include "ledger/format.h"
 
 namespace elek::api {
 
@@ -16,7 +18,7 @@ namespace {
 Report perform_run(const PipelineRequest& request, std::string_view command, bool dry_run,
                    const Environment& environment, const std::function<void(Run&)>& work) {
   return perform_on(request, environment, [&](const Pipeline& pipeline, Session& session) {
-    open_existing_store(pipeline, StoreAccess::read, session);
+    require_a_run(pipeline, session);
     Run run(pipeline, command, dry_run, session);
     work(run);
     run.finish();
@@ -35,8 +37,10 @@ Report decide(const DecisionRequest& request, std::string_view command, const En
 Report on_quarantine(const QuarantineRequest& request, bool writes, const Environment& environment,
                      const std::function<void(Transaction&, const Selection&, Report&)>& work) {
   return perform_on(request.pipeline, environment, [&](const Pipeline& pipeline, Session& session) {
-    const auto store = writes ? open_existing_store(pipeline, StoreAccess::write, session)
-                              : open_store(pipeline.store, StoreAccess::read, session.resources);
+    const auto store =
+        writes ? open_existing_store(pipeline, request.dry_run ? StoreAccess::rehearsal : StoreAccess::write,
+                                     session)
+               : ledger::open_upgraded(pipeline.store, StoreAccess::read, session.resources);
     const auto transaction = writes ? store->write() : store->read();
     work(*transaction, Selection(*transaction, pipeline, request.filter), session.report);
     if (writes && !request.dry_run) transaction->commit();
@@ -66,7 +70,7 @@ Report undo(const UndoRequest& request, const Environment& environment) {
 
 Report migrate(const MigrateRequest& request, const Environment& environment) {
   return perform_on(request.pipeline, environment, [&](const Pipeline& pipeline, Session& session) {
-    open_existing_store(pipeline, StoreAccess::read, session);
+    require_a_run(pipeline, session);
     if (!request.why.empty()) require_reason(request.why);
     elek::migrate(
         pipeline,
@@ -84,8 +88,9 @@ Report forget(const ForgetRequest& request, const Environment& environment) {
 }
 
 Report verify(const VerifyRequest& request, const Environment& environment) {
-  return perform_run(request.pipeline, "verify", request.dry_run, environment,
-                     [&](Run& run) { verify_tables(run, request.table, request.repair); });
+  return perform_run(request.pipeline, "verify", request.dry_run, environment, [&](Run& run) {
+    elek::verify(run, {request.table, request.repair, request.accept, !request.no_source, request.why});
+  });
 }
 
 Report detach(const DetachRequest& request, const Environment& environment) {

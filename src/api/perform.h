@@ -21,6 +21,7 @@ Input input_for(const CheckRequest& request, Session& session);
 // A decision is only recorded with its reason.
 void require_reason(const std::string& why);
 // For a command that works on what runs have left.
+void require_a_run(const Pipeline& pipeline, const Session& session);
 std::unique_ptr<Store> open_existing_store(const Pipeline& pipeline, StoreAccess access,
                                            const Session& session);
 

@@ -9,6 +9,7 @@
 #include "commands/report/metrics.h"
 #include "commands/report/morning.h"
 #include "feeds/files/pending.h"
+#include "ledger/format.h"
 
 namespace elek::api {
 namespace {
@@ -113,7 +114,7 @@ Report write_page(const PageRequest& request, const Environment& environment) {
     const Pipeline pipeline = open_pipeline(request.pipeline, session);
     OutputFile page(page_path(request.page));
     Report status{.warnings = session.report.warnings};
-    const auto store = open_store(pipeline.store, StoreAccess::read, session.resources);
+    const auto store = ledger::open_upgraded(pipeline.store, StoreAccess::read, session.resources);
     const auto transaction = store->read();
     read_status(*transaction, pipeline, status);
     advise(status, request.pipeline);

@@ -15,9 +15,10 @@ std::string Place::prefix(const std::string& text) const {
   return fmt::format("{}:{}:{}: {}", file, line, column, text);
 }
 
-Error::Error(ErrorKind kind, const std::string& message, Place place, std::string hint)
+Error::Error(ErrorKind kind, const std::string& message, Place place, std::string hint, Fault fault)
     : std::runtime_error(without_passwords(message)),
       kind_(kind),
+      fault_(fault),
       place_(std::move(place)),
       hint_(without_passwords(std::move(hint))) {
   place_.file = without_passwords(std::move(place_.file));

@@ -16,6 +16,9 @@ enum class ErrorKind : std::uint8_t {
   interrupted,
 };
 
+// The failures of a store that a caller can do something about.
+enum class Fault : std::uint8_t { other, constraint, memory, memory_or_disk };
+
 struct Place {
   std::string file;
   std::int64_t line = 0;  // from 1; 0 if unknown
@@ -27,9 +30,14 @@ struct Place {
 
 class Error : public std::runtime_error {
  public:
-  Error(ErrorKind kind, const std::string& message, Place place = {}, std::string hint = {});
+  Error(ErrorKind kind, const std::string& message, Place place = {}, std::string hint = {},
+        Fault fault = Fault::other);
 
   [[nodiscard]] ErrorKind kind() const { return kind_; }
+  [[nodiscard]] Fault fault() const { return fault_; }
+  [[nodiscard]] bool may_lack_memory() const {
+    return fault_ == Fault::memory || fault_ == Fault::memory_or_disk;
+  }
   [[nodiscard]] const Place& place() const { return place_; }
   [[nodiscard]] const std::string& hint() const { return hint_; }
   // Where, what and how to mend it, on one line.
@@ -37,6 +45,7 @@ class Error : public std::runtime_error {
 
  private:
   ErrorKind kind_;
+  Fault fault_;
   Place place_;
   std::string hint_;
 };

@@ -7,15 +7,20 @@ namespace {
 
 Command verify_command() {
   const auto request = std::make_shared<api::VerifyRequest>();
-  return {"verify",
-          "Compare tables with the databases that they are read from, key by key",
-          "It exits 1 if a row is missing, extra or different, unless it is in quarantine or its change is "
-          "pending.\n\n"
-          "Examples:\n  elek verify\n  elek verify orders --repair",
-          {{"TABLE", "", "Only this table", &request->table},
-           {"--repair", "", "Load the difference as a batch, and publish", &request->repair},
-           dry_run(request->dry_run)},
-          pipeline_command(request, api::verify)};
+  return {
+      "verify",
+      "Check that tables, and all that is made of them, are as elek left them",
+      "It reads each table, with its history, models and exports. A table that is read from a database is "
+      "also compared with that, key by key. It exits 1 on a difference.\n\n"
+      "Examples:\n  elek verify\n  elek verify orders --repair\n  elek verify orders --accept --why "
+      "\"deleted the test orders by hand\"",
+      {{"TABLE", "", "Only this table, and no model", &request->table},
+       {"--repair", "", "Make anew what differs, and load what differs from a database", &request->repair},
+       {"--accept", "", "Take a table that something else has changed as it is now", &request->accept},
+       {"--why", "TEXT", "The reason for --accept, kept in the ledger", &request->why},
+       {"--no-source", "", "Do not ask the databases that tables are read from", &request->no_source},
+       dry_run(request->dry_run)},
+      pipeline_command(request, api::verify)};
 }
 
 Command detach_command() {

@@ -1,29 +1,40 @@
 #include "commands/run.h"
 
+#include "batch/loading/preparation.h"
+#include "batch/upgrade/old_past.h"
 #include "commands/change/forget.h"
 #include "commands/change/prune.h"
 #include "commands/change/undo.h"
 #include "commands/incident/alarms.h"
 #include "commands/incident/incidents.h"
-#include "commands/load/verify.h"
+#include "commands/load/detach.h"
 #include "ledger/format.h"
 #include "ledger/runs.h"
-#include "ledger/sums.h"
+#include "ledger/totals.h"
 #include "publish/publish.h"
 
 namespace elek {
 namespace {
 
 // All that can be wrong between a pipeline and its store shows here, in one transaction.
-std::vector<LoadedTable> prepare(Transaction& transaction, const Pipeline& pipeline, Session& session,
-                                 const std::function<void(Transaction&)>& first) {
+std::vector<LoadedTable> prepare(Store& store, Transaction& transaction, const Pipeline& pipeline,
+                                 Session& session, const std::function<void(Transaction&)>& first) {
   ledger::prepare(transaction);
+  const bool upgrades = has_old_past(transaction);
+  if (upgrades)
+    for (const TableSettings& settings : pipeline.tables)
+      convert_old_past(transaction, settings, session.resources);
   if (first) first(transaction);
   std::vector<LoadedTable> tables;
   tables.reserve(pipeline.tables.size());
   for (const TableSettings& settings : pipeline.tables)
     tables.push_back(prepare_table(transaction, settings, session));
-  validate_audit(transaction, pipeline);
+  if (TableReport unused; upgrades) {
+    for (const LoadedTable& table : tables)
+      convert_old_deletions(transaction, {store, table, 0, session, unused});
+    drop_old_past_if_empty(transaction);
+  }
+  validate_checks(transaction, pipeline);
   return tables;
 }
 
@@ -33,15 +44,16 @@ Run::Run(const Pipeline& pipeline, std::string_view command, bool dry_run, Sessi
          const std::function<void(Transaction&)>& first)
     : pipeline(pipeline), session(session), dry_run(dry_run) {
   // A wrong pipeline should not even leave an empty store behind.
-  if (!dry_run && !store_exists(pipeline.store))
-    prepare(*open_store(pipeline.store, StoreAccess::rehearsal, session.resources)->write(), pipeline,
-            session, {});
+  if (!dry_run && !store_exists(pipeline.store)) {
+    const auto rehearsal = open_store(pipeline.store, StoreAccess::rehearsal, session.resources);
+    prepare(*rehearsal, *rehearsal->write(), pipeline, session, {});
+  }
   store =
       open_store(pipeline.store, dry_run ? StoreAccess::rehearsal : StoreAccess::write, session.resources);
   alerts.emplace(pipeline, store.get(), session.report);
   store->with_enough_memory([&] {
     const auto transaction = store->write();
-    tables = prepare(*transaction, pipeline, session, first);
+    tables = prepare(*store, *transaction, pipeline, session, first);
     if (command != "detach") warn_of_attached_tables(*transaction, pipeline, session.report);
     id = ledger::start_run(*transaction, command);
     transaction->commit();
@@ -119,7 +131,7 @@ void Run::conclude(bool ends, bool works) {
           return result.name == table.settings.subject.name &&
                  (result.batches.committed != 0 || result.counts.received != 0);
         }))
-      ledger::extend_sums(*transaction, table.entry.id);
+      ledger::extend_totals(*transaction, table.entry.id);
   if (ends) {
     offer_undo(*transaction, pipeline, session.report);
     list_incidents(*transaction, false, session.report);

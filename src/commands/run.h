@@ -1,6 +1,6 @@
 #pragma once
 
-#include "batch/table_loader.h"
+#include "batch/loading/load_order.h"
 #include "publish/alerts/sender.h"
 #include "publish/exports/exports.h"
 

@@ -8,80 +8,76 @@
 #include <ranges>
 
 #include "base/text.h"
-#include "ledger/audit/checks.h"
 #include "ledger/format.h"
 #include "ledger/positions/extracts.h"
 #include "ledger/positions/partitions.h"
+#include "ledger/publishing/checks.h"
 #include "ledger/runs.h"
-#include "ledger/sums.h"
+#include "ledger/totals.h"
 
 namespace elek::ledger {
 namespace {
 
-void add_reasons(LedgerPort& transaction, std::int64_t batch_id, const ReasonTally& reasons) {
-  for (const ReasonCount& reason : reasons.sorted())
-    transaction.insert_row("_elek_reasons", {{"batch_id", batch_id},
-                                             {"column_name", reason.example.column},
-                                             {"rule", reason.example.rule},
-                                             {"row_count", reason.rows},
-                                             {"line", reason.line},
-                                             {"message", reason.example.message}});
+constexpr std::array<std::string_view, 3> kind_names{"file", "range", "extract"};
+
+BatchKind kind_named(const SqlValue& name) {
+  return static_cast<BatchKind>(std::ranges::find(kind_names, name.bytes()) - kind_names.begin());
 }
 
-void close_batch(LedgerPort& transaction, const Batch& batch, std::string_view state, const Counts& counts,
-                 const ReasonTally& reasons, const Hold* hold) {
-  LedgerRow changes{{"state", state},
-                    {"cause", hold != nullptr ? name_of(hold->cause) : SqlValue()},
-                    {"message", hold != nullptr ? hold->message : SqlValue()},
-                    {"halted_at", batch.halted_at},
-                    {"set_aside", batch.set_aside},
-                    {"marks_in_doubt", batch.marks_in_doubt}};
-  if (batch.revision == 0) {
-    invariant(counts.balanced(), "the fates of a batch add up to its rows");
-    changes.insert(changes.end(), {{"failures", batch.failures}, {"revision", 1}});
-    counts.for_each_of_a_batch(
-        [&](std::string_view name, std::int64_t count) { changes.push_back({name, count}); });
-    add_reasons(transaction, batch.id, reasons);
-  } else {
-    write_counts(transaction, batch, counts);
-    write_reasons(transaction, batch.id, reasons);
-    transaction.execute("DELETE FROM _elek_samples WHERE batch_id = ?", {batch.id});
-  }
+std::optional<std::string> unless_empty(const nlohmann::json& json) {
+  return json.empty() ? std::nullopt : std::optional(json_text(json));
+}
+
+LedgerRow cells_of(const Counts& counts) {
+  invariant(counts.balanced(), "the fates of a batch add up to its rows");
+  LedgerRow cells;
+  counts.for_each_of_a_batch(
+      [&](std::string_view name, std::int64_t count) { cells.push_back({name, count}); });
+  return cells;
+}
+
+void close_batch(LedgerPort& transaction, const Batch& batch, const Counts& counts,
+                 const ReasonTally& reasons, const Repairs& repairs, const Hold* hold) {
+  const std::array lists{unless_empty(reasons.sorted()), unless_empty(repairs.by_column),
+                         hold != nullptr ? unless_empty(hold->samples) : std::nullopt};
+  LedgerRow changes = cells_of(counts);
+  changes.insert(changes.end(), {{"state", hold == nullptr   ? "committed"
+                                           : batch.halted_at ? "halted"
+                                                             : "held"},
+                                 {"cause", hold != nullptr ? name_of(hold->cause) : SqlValue()},
+                                 {"message", hold != nullptr ? hold->message : SqlValue()},
+                                 {"halted_at", batch.halted_at},
+                                 {"set_aside", batch.set_aside},
+                                 {"marks_in_doubt", batch.marks_in_doubt},
+                                 {"failures", batch.failures},
+                                 {"is_whole", batch.is_whole},
+                                 {"reasons", lists[0]},
+                                 {"repairs", lists[1]},
+                                 {"samples", lists[2]}});
+  if (batch.revision != 0) return update_batch(transaction, batch.id, changes);
+  // No totals are kept of a new batch.
+  changes.push_back({"revision", 1});
   transaction.update_numbered("_elek_batches", batch.id, std::move(changes));
-}
-
-// The column file_date holds the epoch of a range, from here on.
-constexpr Micros first_epoch_date = latest_moment + 1;
-
-constexpr Micros date_of_extracts = first_epoch_date + epoch_of_loading_order + 1;
-
-std::optional<Micros> stored_date(const Batch& batch) {
-  if (batch.kind == BatchKind::extract) return date_of_extracts;
-  return batch.kind == BatchKind::range ? first_epoch_date + batch.epoch : batch.file_date;
-}
-
-BatchKind kind_by(const SqlValue& file_id, const SqlValue& date) {
-  if (date.integer() == date_of_extracts) return BatchKind::extract;
-  return file_id.integer() == 0 ? BatchKind::range : BatchKind::file;
 }
 
 std::vector<Batch> select_batches(LedgerPort& transaction, std::string_view condition,
                                   std::initializer_list<SqlValue> parameters) {
   static const std::string select = fmt::format(
       "SELECT id, table_id, file_id, name, version, file_date, arrival, covers_until, digest, header, "
-      "generation, marks_in_doubt, set_aside, halted_at, failures, revision, state, run_id, {} FROM "
-      "_elek_batches WHERE ",
+      "generation, "
+      "marks_in_doubt, set_aside, halted_at, failures, revision, kind, epoch, in_loading_order, is_whole, "
+      "lines_repeat, "
+      "source_id, state, run_id, {} FROM _elek_batches WHERE ",
       count_columns("{}"));
   std::vector<Batch> batches;
   transaction.query(select + std::string(condition), parameters, [&](SqlRow row) {
-    Batch& batch = batches.emplace_back(
-        row[0].integer(), row[1].integer(), row[2].integer(), row[3].text(), row[4].integer(),
-        row[5].maybe_integer(), row[6].integer(), row[7].integer(), row[8].text(), row[9].text(),
-        row[10].integer(), row[11].integer() != 0, row[12].integer() != 0, read_counts(row.subspan(18)),
-        row[13].maybe_integer(), row[14].integer(), row[15].integer(), kind_by(row[2], row[5]), 0,
-        row[16].text(), row[17].integer());
-    if (batch.kind == BatchKind::range) batch.epoch = *std::exchange(batch.file_date, {}) - first_epoch_date;
-    if (batch.kind == BatchKind::extract) batch.file_date.reset();
+    const auto flag = [&](std::size_t column) { return row[column].integer() != 0; };
+    batches.emplace_back(row[0].integer(), row[1].integer(), row[2].integer(), row[3].text(),
+                         row[4].integer(), row[5].maybe_integer(), row[6].integer(), row[7].integer(),
+                         row[8].text(), row[9].text(), row[10].integer(), flag(11), flag(12),
+                         read_counts(row.subspan(24)), row[13].maybe_integer(), row[14].integer(),
+                         row[15].integer(), kind_named(row[16]), row[17].integer(), flag(18), flag(19),
+                         flag(20), SourceId{row[21].integer()}, row[22].text(), row[23].integer());
   });
   return batches;
 }
@@ -90,62 +86,57 @@ Batch no_batch() { return {.generation = std::numeric_limits<std::int32_t>::max(
 
 }  // namespace
 
+Origin origin_of(const Batch& batch) {
+  return {batch.id,
+          batch.file_id,
+          batch.generation,
+          batch.kind,
+          batch.in_loading_order || batch.kind == BatchKind::extract,
+          batch.epoch,
+          batch.file_date,
+          batch.name,
+          batch.version,
+          batch.arrival};
+}
+
 std::strong_ordering compare_arrival(const Batch& a, const Batch& b) {
-  if (a.kind != b.kind || a.kind == BatchKind::extract ||
-      std::max(a.epoch, b.epoch) == epoch_of_loading_order)
-    return a.id <=> b.id;
-  if (const auto dates = stored_date(a) <=> stored_date(b); dates != 0) return dates;
-  const std::strong_ordering names = compare_names(a.name, b.name);
-  return names != 0 ? names : a.version <=> b.version;
+  return compare_arrival(origin_of(a), origin_of(b));
+}
+
+void update_batch(LedgerPort& transaction, std::int64_t batch_id, const LedgerRow& changes) {
+  std::string sql = "UPDATE _elek_batches SET revision = revision + 1";
+  std::vector<SqlValue> values;
+  for (const auto& [column, value] : changes) {
+    sql += fmt::format(", {} = {}", column, value.is_null() ? "NULL" : "?");
+    if (!value.is_null()) values.push_back(value);
+  }
+  values.emplace_back(batch_id);
+  change_batches(transaction, {batch_id}, [&] { transaction.run(sql + " WHERE id = ?", values, {}); });
 }
 
 void write_counts(LedgerPort& transaction, const Batch& batch, const Counts& counts) {
-  invariant(counts.balanced(), "the fates of a batch add up to its rows");
-  static const std::string update =
-      fmt::format("UPDATE _elek_batches SET {}, failures = ?, revision = revision + 1 WHERE id = ?",
-                  count_columns("{} = ?"));
-  std::vector<SqlValue> values;
-  append_counts(values, counts);
-  values.insert(values.end(), {batch.failures, batch.id});
-  transaction.run(update, values, {});
-  drop_sums_with(transaction, batch.id);
-}
-
-void write_generation(LedgerPort& transaction, std::int64_t batch_id, std::int64_t generation) {
-  transaction.execute("UPDATE _elek_batches SET generation = ? WHERE id = ?", {generation, batch_id});
+  LedgerRow changes = cells_of(counts);
+  changes.push_back({"failures", batch.failures});
+  update_batch(transaction, batch.id, changes);
 }
 
 ReasonTally read_reasons(LedgerPort& transaction, std::int64_t batch_id) {
   ReasonTally reasons;
-  transaction.query(
-      "SELECT r.column_name, r.rule, r.message, coalesce(b.name, '(pruned)'), r.line, r.row_count FROM "
-      "_elek_reasons r LEFT JOIN _elek_batches b ON b.id = r.batch_id WHERE r.batch_id = ?",
-      {batch_id}, [&](SqlRow row) {
-        reasons.add({{row[0].text(), row[1].text(), row[2].text()},
-                     row[3].text(),
-                     row[4].integer(),
-                     row[5].integer()});
-      });
+  transaction.query("SELECT reasons, name FROM _elek_batches WHERE id = ?", {batch_id},
+                    [&](SqlRow row) { reasons = reasons_in(row[0], row[1].text()); });
   return reasons;
 }
 
 void write_reasons(LedgerPort& transaction, std::int64_t batch_id, const ReasonTally& reasons) {
-  transaction.execute("DELETE FROM _elek_reasons WHERE batch_id = ?", {batch_id});
-  add_reasons(transaction, batch_id, reasons);
-  drop_sums_with(transaction, batch_id);
-}
-
-Repairs read_repairs(LedgerPort& transaction, std::int64_t batch_id) {
-  Repairs repairs;
-  transaction.query("SELECT column_name, value_count FROM _elek_repairs WHERE batch_id = ?", {batch_id},
-                    [&](SqlRow row) { repairs.by_column[row[0].text()] += row[1].integer(); });
-  return repairs;
+  update_batch(transaction, batch_id, {{"reasons", unless_empty(reasons.sorted())}});
 }
 
 void add_repairs(LedgerPort& transaction, std::int64_t batch_id, const Repairs& repairs) {
-  for (const auto& [column, values] : repairs.by_column)
-    transaction.insert_row("_elek_repairs",
-                           {{"batch_id", batch_id}, {"column_name", column}, {"value_count", values}});
+  if (repairs.by_column.empty()) return;
+  Repairs all;
+  transaction.query("SELECT repairs FROM _elek_batches WHERE id = ?", {batch_id},
+                    [&](SqlRow row) { all.by_column = from_json_cell<decltype(all.by_column)>(row[0]); });
+  update_batch(transaction, batch_id, {{"repairs", json_text((all += repairs).by_column)}});
 }
 
 void record_decision(LedgerPort& transaction, std::int64_t batch_id, std::string_view action,
@@ -166,19 +157,21 @@ void open_batch(LedgerPort& transaction, std::int64_t stopped_id, std::string_vi
     batch.halted_at = stopped.halted_at;
     batch.revision = stopped.revision;
     forget_batch_checks(transaction, stopped);
-    transaction.execute(
-        "UPDATE _elek_batches SET arrival = ?, covers_until = ?, header = ?, generation = ?, run_id = ?, "
-        "recorded_at = ? "
-        "WHERE id = ?",
-        {batch.arrival, batch.covers_until, Blob{batch.header}, batch.generation, run_id,
-         timestamp_text(now()), batch.id});
+    update_batch(transaction, batch.id,
+                 {{"arrival", batch.arrival},
+                  {"covers_until", batch.covers_until},
+                  {"header", Blob{batch.header}},
+                  {"generation", batch.generation},
+                  {"run_id", run_id},
+                  {"recorded_at", timestamp_text(now())}});
     return;
   }
   if (stopped_id != 0) supersede_stopped(transaction, stopped_id);
   const std::int64_t last_version =
-      batch.file_id == 0
-          ? 0
-          : transaction.integer("SELECT max(version) FROM _elek_batches WHERE file_id = ?", {batch.file_id});
+      batch.file_id == 0 ? 0
+                         : transaction.integer(
+                               "SELECT version FROM _elek_batches WHERE file_id = ? ORDER BY id DESC LIMIT 1",
+                               {batch.file_id});
   open_version(transaction, last_version + 1, run_id, batch);
 }
 
@@ -186,56 +179,57 @@ void open_version(LedgerPort& transaction, std::int64_t version, std::int64_t ru
   batch.halted_at.reset();
   batch.revision = 0;
   batch.version = version;
-  batch.id = transaction.insert_numbered("_elek_batches", {{"table_id", batch.table_id},
-                                                           {"file_id", batch.file_id},
-                                                           {"name", batch.name},
-                                                           {"version", version},
-                                                           {"file_date", stored_date(batch)},
-                                                           {"arrival", batch.arrival},
-                                                           {"covers_until", batch.covers_until},
-                                                           {"digest", batch.digest},
-                                                           {"header", Blob{batch.header}},
-                                                           {"generation", batch.generation},
-                                                           {"state", "open"},
-                                                           {"run_id", run_id},
-                                                           {"recorded_at", timestamp_text(now())}});
+  batch.id =
+      transaction.insert_numbered("_elek_batches", {{"table_id", batch.table_id},
+                                                    {"file_id", batch.file_id},
+                                                    {"name", batch.name},
+                                                    {"version", version},
+                                                    {"source_id", batch.source_id},
+                                                    {"kind", kind_names[std::to_underlying(batch.kind)]},
+                                                    {"epoch", batch.epoch},
+                                                    {"in_loading_order", batch.in_loading_order},
+                                                    {"file_date", batch.file_date},
+                                                    {"arrival", batch.arrival},
+                                                    {"covers_until", batch.covers_until},
+                                                    {"digest", batch.digest},
+                                                    {"header", Blob{batch.header}},
+                                                    {"generation", batch.generation},
+                                                    {"state", "open"},
+                                                    {"run_id", run_id},
+                                                    {"recorded_at", timestamp_text(now())}});
 }
 
 void commit_batch(LedgerPort& transaction, const Batch& batch, const Counts& counts,
-                  const ReasonTally& reasons) {
-  close_batch(transaction, batch, "committed", counts, reasons, nullptr);
-  if (batch.revision != 0) drop_kept(transaction, batch.id);
+                  const ReasonTally& reasons, const Repairs& repairs) {
+  close_batch(transaction, batch, counts, reasons, repairs, nullptr);
+  if (batch.revision != 0) drop_held(transaction, batch.id);
 }
 
 void stop_batch(LedgerPort& transaction, const Batch& batch, const Counts& counts, const Hold& hold) {
-  close_batch(transaction, batch, batch.halted_at ? "halted" : "held", counts, hold.evidence, &hold);
-  for (const Hold::Sample& sample : hold.samples)
-    transaction.execute("INSERT INTO _elek_samples VALUES (?, ?, ?, ?)",
-                        {batch.id, sample.line, sample.reasons, Blob{sample.raw}});
+  close_batch(transaction, batch, counts, hold.evidence, {}, &hold);
   transaction.execute("UPDATE _elek_files SET stopped_id = ? WHERE id = ?", {batch.id, batch.file_id});
 }
 
 void discard_batch(LedgerPort& transaction, const Batch& batch) {
   skip_ranges(transaction, batch);
-  skip_kept(transaction, batch);
+  skip_held(transaction, batch);
   if (!batch.halted_at) write_reasons(transaction, batch.id, {});
-  transaction.execute("UPDATE _elek_batches SET state = 'discarded', revision = revision + 1 WHERE id = ?",
-                      {batch.id});
+  update_batch(transaction, batch.id, {{"state", "discarded"}});
   transaction.execute("UPDATE _elek_files SET stamp = NULL, settled_id = ?, stopped_id = NULL WHERE id = ?",
                       {batch.id, batch.file_id});
 }
 
 void supersede_stopped(LedgerPort& transaction, std::int64_t batch_id) {
-  transaction.execute("UPDATE _elek_batches SET state = 'superseded' WHERE id = ? AND state = 'held'",
-                      {batch_id});
-  transaction.execute("DELETE FROM _elek_samples WHERE batch_id = ?", {batch_id});
-  drop_kept(transaction, batch_id);
+  const Batch batch = read_batch(transaction, batch_id);
+  drop_held(transaction, batch_id);
+  if (batch.state == "held") update_batch(transaction, batch_id, {{"state", "superseded"}, {"samples", {}}});
   // What a halted batch has written stays written.
-  transaction.execute(
-      "UPDATE _elek_batches SET state = 'committed', received = received - halted, halted = 0, revision = "
-      "revision + 1 "
-      "WHERE id = ? AND state = 'halted'",
-      {batch_id});
+  if (batch.state == "halted")
+    update_batch(transaction, batch_id,
+                 {{"state", "committed"},
+                  {"samples", {}},
+                  {"halted", 0},
+                  {"received", batch.counts.received - batch.counts[Fate::halted]}});
 }
 
 Batch read_batch(LedgerPort& transaction, std::int64_t id) {
@@ -256,8 +250,8 @@ std::vector<Batch> batches_of_table(LedgerPort& transaction, std::int64_t table_
   return select_batches(transaction, "table_id = ? ORDER BY id", {table_id});
 }
 
-std::vector<Batch> batches_of_file(LedgerPort& transaction, std::int64_t file_id) {
-  return select_batches(transaction, "file_id = ? ORDER BY id", {file_id});
+std::vector<Batch> batches_of_file(LedgerPort& transaction, std::int64_t file_id, std::int64_t first_id) {
+  return select_batches(transaction, "file_id = ? AND id >= ? ORDER BY id", {file_id, first_id});
 }
 
 std::vector<Batch> batches_of_run(LedgerPort& transaction, std::int64_t table_id, std::int64_t run_id) {
@@ -310,10 +304,7 @@ bool has_batch(LedgerPort& transaction, const std::string& table, const std::str
 }
 
 std::string recorded_at(LedgerPort& transaction, std::int64_t batch_id) {
-  std::string moment;
-  transaction.query("SELECT recorded_at FROM _elek_batches WHERE id = ?", {batch_id},
-                    [&](SqlRow row) { moment = row[0].text(); });
-  return moment;
+  return transaction.text("SELECT recorded_at FROM _elek_batches WHERE id = ?", {batch_id});
 }
 
 std::int64_t count_batches(LedgerPort& transaction, std::int64_t table_id) {
@@ -324,32 +315,32 @@ std::int64_t count_batches(LedgerPort& transaction, std::int64_t table_id) {
 void for_each_batch(LedgerPort& transaction, std::int64_t table_id,
                     const std::function<void(const BatchSummary&)>& visit) {
   transaction.query(
-      fmt::format("SELECT name, file_id, recorded_at, state, file_date, {} FROM _elek_batches "
+      fmt::format("SELECT name, kind, recorded_at, state, {} FROM _elek_batches "
                   "WHERE table_id = ? AND state <> 'superseded' ORDER BY coalesce(file_date, 0), id",
                   count_columns("{}")),
       {table_id}, [&](SqlRow row) {
-        visit({row[0].bytes(), kind_by(row[1], row[4]), row[2].bytes(),
-               row[3].bytes() == "held" || row[3].bytes() == "halted", read_counts(row.subspan(5))});
+        visit({row[0].bytes(), kind_named(row[1]), row[2].bytes(),
+               row[3].bytes() == "held" || row[3].bytes() == "halted", read_counts(row.subspan(4))});
       });
 }
 
 Hold read_hold(LedgerPort& transaction, std::int64_t batch_id) {
-  Hold hold{.cause = Cause::file, .evidence = read_reasons(transaction, batch_id)};
+  Hold hold{.cause = Cause::file};
   transaction.query(
-      "SELECT cause, message, name, lost, received, file_id, file_date FROM _elek_batches WHERE id = ? AND "
-      "cause IS NOT "
-      "NULL",
+      "SELECT cause, message, name, reasons, samples, received, lost, kind FROM _elek_batches WHERE id = ? "
+      "AND cause IS NOT NULL",
       {batch_id}, [&](SqlRow row) {
-        hold.cause = static_cast<Cause>(std::ranges::find(cause_names, row[0].bytes()) - cause_names.begin());
-        hold.message = row[1].text();
-        hold.batch = row[2].text();
-        hold.lost = row[3].integer();
-        hold.has_rows = row[4].integer() != 0 || hold.cause == Cause::deleted;
-        hold.set_kind(kind_by(row[5], row[6]));
+        const auto cause =
+            static_cast<Cause>(std::ranges::find(cause_names, row[0].bytes()) - cause_names.begin());
+        hold = {cause,
+                row[1].text(),
+                row[2].text(),
+                reasons_in(row[3], row[2].text()),
+                from_json_cell<std::vector<Hold::Sample>>(row[4]),
+                row[5].integer() != 0 || cause == Cause::deleted,
+                row[6].integer(),
+                kind_named(row[7])};
       });
-  transaction.query(
-      "SELECT line, reasons, raw FROM _elek_samples WHERE batch_id = ? ORDER BY line", {batch_id},
-      [&](SqlRow row) { hold.samples.push_back({row[0].integer(), row[1].text(), row[2].text()}); });
   return hold;
 }
 
@@ -368,12 +359,26 @@ std::vector<Batch> unverified_batches(LedgerPort& transaction, std::int64_t tabl
   return select_batches(transaction, "table_id = ? AND unverified > 0", {table_id});
 }
 
-std::vector<Batch> latest_batches(LedgerPort& transaction, std::int64_t table_id) {
-  return select_batches(transaction,
-                        "table_id = ? AND state = 'committed' AND file_date IS NOT DISTINCT FROM "
-                        "(SELECT max(file_date) FROM _elek_batches WHERE table_id = ? AND state = "
-                        "'committed' AND file_date < ?)",
-                        {table_id, table_id, first_epoch_date});
+Batch newest_whole(LedgerPort& transaction, const Batch& batch, Replace replace) {
+  if (replace == Replace::none) return no_batch();
+  if (replace == Replace::file)
+    return batch.file_id != 0 ? last_committed(transaction, batch.table_id, batch.file_id) : no_batch();
+  std::vector<Batch> latest =
+      select_batches(transaction,
+                     "table_id = ? AND state = 'committed' AND file_date = (SELECT max(file_date) FROM "
+                     "_elek_batches WHERE table_id = ? AND state = 'committed')",
+                     {batch.table_id, batch.table_id});
+  // A name without a date may have any number of versions.
+  if (latest.empty())
+    latest = select_batches(transaction,
+                            "id IN (SELECT coalesce((SELECT id FROM _elek_batches WHERE id = f.settled_id "
+                            "AND state = 'committed'), "
+                            "(SELECT max(id) FROM _elek_batches WHERE file_id = f.id AND state = "
+                            "'committed')) FROM _elek_files f WHERE source_id = ?)",
+                            {batch.source_id});
+  return latest.empty() ? no_batch() : std::ranges::max(latest, [](const Batch& a, const Batch& b) {
+    return compare_arrival(a, b) < 0;
+  });
 }
 
 std::optional<std::string> file_with_digest(LedgerPort& transaction, const Batch& batch) {

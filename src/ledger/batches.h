@@ -3,14 +3,14 @@
 #include <map>
 #include <set>
 
+#include "merge/origin.h"
 #include "results/report.h"
+#include "spec/settings.h"
 #include "store/store.h"
 
 namespace elek::ledger {
 
-// As the epoch of a range whose feed has ordered the rows, so that the batch that is loaded later is the
-// later.
-constexpr std::int64_t epoch_of_loading_order = std::int64_t{1} << 50;
+enum class SourceId : std::int64_t {};
 
 // A batch is one version of one file, one range of offsets, or one extract. It is `committed`, or stopped:
 // `held` with none of its rows written, or `halted` after some. A stopped one is judged again by each run,
@@ -40,6 +40,11 @@ struct Batch {
 
   BatchKind kind = BatchKind::file;
   std::int64_t epoch = 0;  // of a range: it rises when the positions in its log start again
+  bool in_loading_order =
+      false;                  // its feed has ordered the rows, so the batch that is loaded later is the later
+  bool is_whole = false;      // an extract of all that the source has
+  bool lines_repeat = false;  // several stored rows may have one of its lines
+  SourceId source_id{};
   std::string state;
   std::int64_t run_id = 0;  // that last judged it
 
@@ -49,9 +54,8 @@ struct Batch {
   [[nodiscard]] bool was_merged() const { return is_committed() || is_undone() || halted_at; }
 };
 
-// The order in which batches count as having come: files by date, name and version, and ranges by epoch and
-// name. Of two extracts or two kinds, the one that was loaded first is the earlier. Lines order the rows
-// within one.
+// The result views the batch's name.
+Origin origin_of(const Batch& batch);
 std::strong_ordering compare_arrival(const Batch& a, const Batch& b);
 
 // Gives the batch its id and version. It takes the place of a stopped one, if there is one; with the same
@@ -63,19 +67,21 @@ void open_version(LedgerPort& transaction, std::int64_t version, std::int64_t ru
 
 // Each of these closes an open batch.
 void commit_batch(LedgerPort& transaction, const Batch& batch, const Counts& counts,
-                  const ReasonTally& reasons);
+                  const ReasonTally& reasons, const Repairs& repairs = {});
 // It is halted if it has `halted_at`, and else held.
 void stop_batch(LedgerPort& transaction, const Batch& batch, const Counts& counts, const Hold& hold);
 // It also moves the position behind the batch.
 void discard_batch(LedgerPort& transaction, const Batch& batch);
 void supersede_stopped(LedgerPort& transaction, std::int64_t batch_id);
 
+// Every change to a batch that has been closed. It raises the batch's revision.
+void update_batch(LedgerPort& transaction, std::int64_t batch_id, const LedgerRow& changes);
 // For a batch whose rows have been judged again.
 void write_counts(LedgerPort& transaction, const Batch& batch, const Counts& counts);
-void write_generation(LedgerPort& transaction, std::int64_t batch_id, std::int64_t generation);
+
 ReasonTally read_reasons(LedgerPort& transaction, std::int64_t batch_id);
 void write_reasons(LedgerPort& transaction, std::int64_t batch_id, const ReasonTally& reasons);
-Repairs read_repairs(LedgerPort& transaction, std::int64_t batch_id);
+
 void add_repairs(LedgerPort& transaction, std::int64_t batch_id, const Repairs& repairs);
 void record_decision(LedgerPort& transaction, std::int64_t batch_id, std::string_view action,
                      std::int64_t rows, const std::string& why);
@@ -86,7 +92,7 @@ Batch read_batch(LedgerPort& transaction, std::int64_t id);
 std::map<std::int64_t, Batch> read_batches(LedgerPort& transaction, const std::set<std::int64_t>& ids);
 // Each list is in the order of the ids.
 std::vector<Batch> batches_of_table(LedgerPort& transaction, std::int64_t table_id);
-std::vector<Batch> batches_of_file(LedgerPort& transaction, std::int64_t file_id);
+std::vector<Batch> batches_of_file(LedgerPort& transaction, std::int64_t file_id, std::int64_t first_id = 0);
 // Of a run's, those that were merged.
 std::vector<Batch> batches_of_run(LedgerPort& transaction, std::int64_t table_id, std::int64_t run_id);
 // The same of those with this name, or one that ends in a slash and this.
@@ -107,8 +113,9 @@ std::vector<Batch> stopped_batches(LedgerPort& transaction, std::int64_t table_i
 // Those with entries in quarantine that are open, discarded or mended by hand.
 std::vector<Batch> batches_with_entries(LedgerPort& transaction, std::int64_t table_id);
 std::vector<Batch> unverified_batches(LedgerPort& transaction, std::int64_t table_id);
-// The committed batches with the latest file date, which are all of them if files have no dates.
-std::vector<Batch> latest_batches(LedgerPort& transaction, std::int64_t table_id);
+// The committed batch whose rows are the truth where this one's were, under `replace`: the snapshot that
+// arrived last, or its file's last version. One with the id 0 if there is none.
+Batch newest_whole(LedgerPort& transaction, const Batch& batch, Replace replace);
 // The name of another file that now has these bytes, and rows.
 std::optional<std::string> file_with_digest(LedgerPort& transaction, const Batch& batch);
 // The generation in which the file was first loaded.

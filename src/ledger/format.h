@@ -13,11 +13,12 @@ std::int64_t format_version();
 
 // Whether the store has a ledger. Throws if a later elek wrote it.
 bool exists(LedgerPort& transaction);
-// A command that only reads leaves an older ledger as it is, and so must ask.
-bool knows_streams(LedgerPort& transaction);
-bool is_current(LedgerPort& transaction);
 // Creates the ledger, or brings an older one up to date.
-void prepare(LedgerPort& transaction);
+void prepare(Transaction& transaction);
+// Opens a store whose ledger, if it has one, is of today's format. To read an older one, its upgrade is
+// rehearsed.
+std::unique_ptr<Store> open_upgraded(const StoreSettings& settings, StoreAccess access,
+                                     const Resources& resources);
 
 // The columns of Counts: "received, loaded, ...", each wrapped by a pattern such as "sum({})".
 std::string count_columns(std::string_view pattern);

@@ -22,10 +22,7 @@ void finish_run(LedgerPort& transaction, std::int64_t run_id, const Report& repo
 }
 
 std::string latest_run_start(LedgerPort& transaction) {
-  std::string start;
-  transaction.query("SELECT started_at FROM _elek_runs ORDER BY id DESC LIMIT 1", {},
-                    [&](SqlRow row) { start = row[0].text(); });
-  return start;
+  return transaction.text("SELECT started_at FROM _elek_runs ORDER BY id DESC LIMIT 1");
 }
 
 std::string current_user() {

@@ -6,9 +6,9 @@ std::vector<Scale> recent_scales(LedgerPort& transaction, const Batch& batch, co
   std::vector<Scale> scales;
   transaction.query(
       "SELECT level, histogram FROM _elek_scales WHERE table_id = ? AND column_name = ? AND batch_id <> ? "
-      "AND batch_id NOT IN (SELECT batch_id FROM _elek_undone) "
+      "AND batch_id NOT IN (SELECT id FROM _elek_batches WHERE table_id = ? AND state = 'undone') "
       "ORDER BY batch_id DESC LIMIT 100",
-      {batch.table_id, column, batch.id},
+      {batch.table_id, column, batch.id, batch.table_id},
       [&](SqlRow row) { scales.push_back({row[0].integer(), row[1].text()}); });
   return scales;
 }

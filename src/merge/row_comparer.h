@@ -5,8 +5,8 @@
 #include <string_view>
 #include <vector>
 
-#include "merge/classify.h"
 #include "merge/column_history.h"
+#include "results/fates.h"
 #include "types/row_layout.h"
 
 namespace elek {
@@ -15,8 +15,7 @@ namespace elek {
 class RowComparer {
  public:
   // `columns` are the contract's. With none, all have always been there.
-  RowComparer(const RowLayout& layout, std::span<const ColumnHistory> columns,
-              std::optional<std::size_t> version);
+  RowComparer(const RowLayout& layout, std::span<const ColumnHistory> columns);
 
   struct Pair {
     std::string_view incoming;  // both without their key
@@ -25,8 +24,7 @@ class RowComparer {
         stored_generation;  // a null in a column that was not loaded then is unknown, and equals anything
   };
 
-  // Leaves `arrival` and `supersedes` to the caller.
-  [[nodiscard]] Comparison compare(const Pair& rows) const;
+  [[nodiscard]] bool has_equal_content(const Pair& rows) const;
   // Whether they differ in no column but the ignored ones, where a null is a value like any other.
   [[nodiscard]] bool has_same_values(const Pair& rows) const;
   // One reason for each column that differs.
@@ -37,7 +35,6 @@ class RowComparer {
     const Column* column;
     Storage storage;
     std::optional<ColumnHistory> history;  // nothing if it is ignored
-    bool is_version;
 
     [[nodiscard]] bool is_compared(Value stored, std::int64_t generation) const {
       return history && (!stored.is_null() || history->was_loaded_in(generation));

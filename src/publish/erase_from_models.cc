@@ -2,15 +2,13 @@
 
 #include <fmt/format.h>
 
-#include "ledger/audit/builds.h"
-#include "ledger/audit/changes.h"
+#include "ledger/publishing/builds.h"
+#include "ledger/publishing/changes.h"
 #include "publish/model_builder.h"
 #include "publish/temporary_models.h"
 
 namespace elek {
 namespace {
-
-constexpr const char* to_be_built_whole = "model to be made anew";
 
 Catalog catalog_with_models(Store& store, const Pipeline& pipeline) {
   const auto transaction = store.write();
@@ -35,17 +33,16 @@ std::int64_t rebuild(Transaction& transaction, const ModelDefinition& model, Cat
   const std::string table = dialect.table(model.name);
   const std::int64_t before = transaction.integer("SELECT count(*) FROM " + table);
   transaction.execute("CREATE TEMP TABLE _elek_published AS SELECT * FROM " + table);
-  ledger::define(transaction, model.name, to_be_built_whole);
+  ModelGate gate(transaction, model.name);
+  gate.outdate();
   subject = ModelBuilder(transaction, model, catalog, unused).build(ignored);
   transaction.execute(
       fmt::format("CREATE TEMP TABLE _elek_left AS SELECT * FROM {} INTERSECT SELECT * FROM {}",
                   dialect.temporary("_elek_published"), table));
-  transaction.execute("DELETE FROM " + table);
-  transaction.execute(fmt::format("INSERT INTO {} SELECT * FROM {}", table, dialect.temporary("_elek_left")));
-  for (const char* name : {"_elek_published", "_elek_left"})
-    transaction.execute("DROP TABLE " + dialect.temporary(name));
-  ledger::define(transaction, model.name, to_be_built_whole);
-  return before - transaction.integer("SELECT count(*) FROM " + table);
+  transaction.execute("DROP TABLE " + dialect.temporary("_elek_published"));
+  const std::int64_t left = gate.replace_all("_elek_left");
+  gate.outdate();
+  return before - left;
 }
 
 void erase_from_model(Store& store, const ModelDefinition& model, Catalog& catalog, Report& report) {
@@ -65,8 +62,7 @@ void erase_from_model(Store& store, const ModelDefinition& model, Catalog& catal
     report.warn(model.name + " cannot be computed, so it is empty until it can");
   }
   const auto transaction = store.write();
-  transaction->execute("DELETE FROM " + transaction->dialect().table(model.name));
-  ledger::define(*transaction, model.name, to_be_built_whole);
+  ModelGate(*transaction, model.name).empty();
   transaction->commit();
 }
 

@@ -4,9 +4,8 @@
 #include <fmt/ranges.h>
 #include "base/hash.h"
 #include "ledger/format.h"
-#include "ledger/tables.h"
+#include "ledger/tables/tables.h"
 #include "publish/temporary_models.h"
-#include "types/expr/typing.h"
 
 namespace elek {
 
@@ -41,48 +40,30 @@ void ModelBuilder::verify_own(Transaction& transaction, const ModelDefinition& m
                                "give the model another name, or drop that table");
 }
 
-ledger::Reader ModelBuilder::place(const std::string& definition) {
+ledger::Reader place_of_model(LedgerPort& transaction, const ModelDefinition& model, const Catalog& catalog,
+                              const Plan& whole) {
+  std::string definition = whole.query.sql();
+  for (const Plan::Step& step : whole.steps) definition += fmt::format(" {}", step.max_drop.value_or(1));
   std::vector<std::string> targets;
-  targets.reserve(model_.inputs.size());
-  for (const std::string& input : model_.inputs) targets.push_back(catalog_.at(to_lower(input)).target);
-  return {transaction_, "model " + to_lower(model_.name), definition, std::move(targets)};
-}
-
-bool ModelBuilder::prepare_table(const Subject& subject) {
-  std::string shape = "model";
-  for (const Column& column : subject.columns)
-    shape += fmt::format(" {} {}", quote_name(column.name), column.type.name());
-  const bool same_shape = ledger::definition_of(transaction_, subject.target).starts_with(shape + ';');
-  ledger::define(transaction_, subject.target,
-                 shape + ';' + (subject.window ? subject.window->definition(subject.columns) : ""));
-  if (same_shape && transaction_.has_table(subject.target)) return false;
-  transaction_.reset_model(subject.target, subject.columns);
-  return true;
+  targets.reserve(model.inputs.size());
+  for (const std::string& input : model.inputs) targets.push_back(catalog.at(to_lower(input)).target);
+  return {transaction, "model " + to_lower(model.name), definition, std::move(targets)};
 }
 
 // A query may read any table, and the clock, so it is run every time.
 Subject ModelBuilder::build_query() {
-  const std::string draft = transaction_.dialect().temporary(draft_name);
   report_.computed = "whole";
   report_.scope = "it is a sql query";
   Subject subject = materialize_query(transaction_, model_, catalog_, draft_name, false);
   // A column of nothing but nulls keeps the type that its readers know.
-  const std::string before = ledger::definition_of(transaction_, subject.target);
   for (Column& column : subject.columns)
-    if (const std::size_t at = before.find(' ' + quote_name(column.name) + ' ');
-        column.untyped && at != std::string::npos) {
-      const std::string_view rest = std::string_view(before).substr(at + quote_name(column.name).size() + 2);
-      const Type known = Type::named(rest.substr(0, rest.find_first_of(" ;"))).value_or(column.type);
-      if (known.is_numeric() || !column.type.is_numeric()) column.type = known;
-    }
-  if (!prepare_table(subject)) transaction_.execute("DELETE FROM " + table_);
-  transaction_.execute(
-      fmt::format("INSERT INTO {} ({}) SELECT * FROM {}", table_, quote_names(subject.columns), draft));
-  const std::int64_t rows = transaction_.integer("SELECT count(*) FROM " + draft);
-  transaction_.execute("DROP TABLE " + draft);
+    if (const auto known = column.untyped ? gate_.type_of(column.name) : std::nullopt;
+        known && (known->is_numeric() || !column.type.is_numeric()))
+      column.type = *known;
+  gate_.prepare(subject);
+  const std::int64_t rows = gate_.replace_all(draft_name);
   report_.trace = {{.verb = "sql", .rows_in = rows, .rows = rows}};
-  ledger::note_changes(transaction_, subject.target, WindowSet::everything());
-  place("sql").catch_up();
+
   return subject;
 }
 
@@ -92,7 +73,7 @@ WindowSet ModelBuilder::outdated(const Plan& whole, const ledger::Reader& place)
     report_.scope = std::move(why);
     return WindowSet::everything();
   };
-  if (prepare_table(whole.subject) || place.redefined())
+  if (gate_.prepare(whole.subject) || place.redefined())
     return everything(place.is_new() ? "it is new" : "its definition has changed");
   WindowSet windows;
   for (std::size_t input = 0; input < model_.inputs.size(); ++input) {
@@ -114,43 +95,28 @@ WindowSet ModelBuilder::outdated(const Plan& whole, const ledger::Reader& place)
   return windows;
 }
 
-void ModelBuilder::restore_order(const Plan& plan) {
-  const std::string draft = transaction_.dialect().temporary(draft_name);
-  transaction_.execute(fmt::format("CREATE TEMP TABLE {} AS SELECT * FROM {}", draft_name, table_));
-  transaction_.execute("DELETE FROM " + table_);
-  transaction_.execute(fmt::format("INSERT INTO {} SELECT * FROM {} AS l{}", table_, draft, plan.order_by));
-  transaction_.execute("DROP TABLE " + draft);
-}
-
 Subject ModelBuilder::build(std::vector<CheckResult>& results) {
   if (model_.query() != nullptr) return build_query();
   const Dialect& dialect = transaction_.dialect();
   const Plan whole = compile(model_, catalog_, dialect);
   const Subject& subject = whole.subject;
-  std::string definition = whole.query.sql();
-  for (const Plan::Step& step : whole.steps) definition += fmt::format(" {}", step.max_drop.value_or(1));
-  ledger::Reader seen = place(definition);
-
+  ledger::Reader seen = place_of_model(transaction_, model_, catalog_, whole);
   const WindowSet windows = outdated(whole, seen);
   if (windows.empty()) {
     for (const Plan::Step& step : whole.steps) report_.trace.push_back(step.trace);
     return subject;
   }
   const Plan plan = compile(model_, catalog_, dialect, {windows, windows.widened(-whole.reach, whole.every)});
-  transaction_.execute("DELETE FROM " + table_ +
-                       (windows.all() ? ""
-                                      : " WHERE " + dialect.sql(typing::in_windows(
-                                                        subject.columns, *subject.window, windows))));
-  results = read_tallies(plan, transaction_.insert_counted(table_, plan.query), report_.trace);
+  results = read_tallies(plan, gate_.replace_windows(subject, windows, plan.query), report_.trace);
   for (CheckResult& result : results)
     for (Finding& finding : result.findings) finding.key += hash_of(fmt::format("{}", windows.starts()));
-  if (!windows.all() && !plan.order_by.empty()) restore_order(plan);
+  if (!windows.all() && !plan.order_by.empty()) gate_.reorder(plan.order_by);
   if (plan.whole_because.empty()) {
     index_windows(transaction_, subject);
     for (std::size_t input = 0; input < model_.inputs.size(); ++input)
       if (plan.by_window[input]) index_windows(transaction_, catalog_.at(to_lower(model_.inputs[input])));
   }
-  ledger::note_changes(transaction_, subject.target, windows, SliceSet::of_windows(subject.window, windows));
+
   seen.catch_up();
   return subject;
 }

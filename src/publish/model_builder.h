@@ -1,6 +1,7 @@
 #pragma once
 
-#include "ledger/audit/changes.h"
+#include "batch/gate/model_gate.h"
+#include "ledger/publishing/changes.h"
 #include "publish/models/plan.h"
 
 namespace elek {
@@ -14,7 +15,7 @@ class ModelBuilder {
         model_(model),
         catalog_(catalog),
         report_(report),
-        table_(transaction.dialect().table(model.name)) {}
+        gate_(transaction, model.name) {}
 
   // Adds the results of `max_drop` to `results`.
   Subject build(std::vector<CheckResult>& results);
@@ -23,19 +24,19 @@ class ModelBuilder {
 
  private:
   Subject build_query();
-  ledger::Reader place(const std::string& definition);
-  // Returns whether the table had to be made, and is empty.
-  bool prepare_table(const Subject& subject);
   // What has to be computed; and in the report, why.
   WindowSet outdated(const Plan& whole, const ledger::Reader& place);
-  void restore_order(const Plan& plan);
 
   Transaction& transaction_;
   const ModelDefinition& model_;
   const Catalog& catalog_;
   ModelReport& report_;
-  std::string table_;
+  ModelGate gate_;
 };
+
+// How far a model of steps has come in its inputs.
+ledger::Reader place_of_model(LedgerPort& transaction, const ModelDefinition& model, const Catalog& catalog,
+                              const Plan& whole);
 
 // Lets single windows be read without a pass over all the others.
 void index_windows(Transaction& transaction, const Subject& subject);

@@ -2,10 +2,10 @@
 
 #include <fmt/format.h>
 #include "base/interrupt.h"
-#include "ledger/audit/builds.h"
-#include "ledger/audit/checks.h"
 #include "ledger/batches.h"
-#include "ledger/tables.h"
+#include "ledger/publishing/builds.h"
+#include "ledger/publishing/checks.h"
+#include "ledger/tables/tables.h"
 #include "publish/model_builder.h"
 #include "publish/temporary_models.h"
 
@@ -13,7 +13,7 @@ namespace elek {
 
 namespace {
 
-struct Audit {
+struct Checked {
   std::vector<CheckResult> results;
   ModelReport model;
 };
@@ -23,7 +23,7 @@ struct Audit {
 class Publication {
  public:
   Publication(Transaction& transaction, const Pipeline& pipeline, std::int64_t run_id, bool is_idle,
-              std::map<std::string, Audit>& failed)
+              std::map<std::string, Checked>& failed)
       : transaction_(transaction),
         pipeline_(pipeline),
         run_id_(run_id),
@@ -33,7 +33,7 @@ class Publication {
 
   std::optional<Report> run() {
     for (const TableSettings& table : pipeline_.tables) {
-      audit_table(catalog_.at(to_lower(table.subject.name)), checks_of(table));
+      check_table(catalog_.at(to_lower(table.subject.name)), checks_of(table));
       if (!table.history) continue;
       obstacles_[table.history->name] = obstacles_[table.subject.name];
       exportable.push_back(exportable.back());
@@ -41,16 +41,16 @@ class Publication {
     }
     for (const ModelDefinition& model : pipeline_.models) {
       const auto earlier = failed_.find(model.name);
-      Audit audit = earlier != failed_.end() ? earlier->second : audit_model(model);
+      Checked checked = earlier != failed_.end() ? earlier->second : build_model(model);
       if (earlier == failed_.end() && failed_.contains(model.name)) return std::nullopt;
-      if (!audit.model.published) obstacles_[model.name] = model.name + " is not published";
-      record(model.name, audit.results);
-      ledger::record_build(transaction_, run_id_, audit.model, is_idle_);
+      if (!checked.model.published) obstacles_[model.name] = model.name + " is not published";
+      record(model.name, checked.results);
+      ledger::record_build(transaction_, run_id_, checked.model, is_idle_);
       exportable.push_back(
-          {audit.model.published ? catalog_.at(to_lower(model.name)) : Subject{model.name, model.name},
+          {checked.model.published ? catalog_.at(to_lower(model.name)) : Subject{model.name, model.name},
            model.query() != nullptr ? Exportable::Kind::query : Exportable::Kind::chain,
-           audit.model.obstacle});
-      found_.models.push_back(std::move(audit.model));
+           checked.model.obstacle});
+      found_.models.push_back(std::move(checked.model));
     }
     return std::move(found_);
   }
@@ -59,7 +59,7 @@ class Publication {
 
  private:
   void record(const std::string& subject, const std::vector<CheckResult>& results) {
-    ledger::record_audit(transaction_, run_id_, subject, results, is_idle_);
+    ledger::record_checks(transaction_, run_id_, subject, results, is_idle_);
     found_.checks.insert(found_.checks.end(), results.begin(), results.end());
   }
 
@@ -76,7 +76,7 @@ class Publication {
                                     : "";
   }
 
-  void audit_table(const Subject& table, const Checks& checks) {
+  void check_table(const Subject& table, const Checks& checks) {
     if (const auto arrived = ledger::arrival(transaction_, table.target); arrived && table.window)
       closed_before_[table.name] =
           table.window->closed_before(std::min(*arrived, table.window->zone.wall(now())));
@@ -93,36 +93,36 @@ class Publication {
     record(table.name, results);
   }
 
-  Audit audit_model(const ModelDefinition& model) {
-    Audit audit{.model = {model.name}};
-    std::string& obstacle = audit.model.obstacle;
+  Checked build_model(const ModelDefinition& model) {
+    Checked checked{.model = {model.name}};
+    std::string& obstacle = checked.model.obstacle;
     for (const std::string& input : model.inputs)
       if (obstacle.empty()) obstacle = obstacles_[input];
-    if (!obstacle.empty()) return audit;
+    if (!obstacle.empty()) return checked;
 
     if (model.query() == nullptr) closed_before_[model.name] = closed_before_[model.inputs[0]];
     try {
-      const Subject subject = ModelBuilder(transaction_, model, catalog_, audit.model).build(audit.results);
+      const Subject subject =
+          ModelBuilder(transaction_, model, catalog_, checked.model).build(checked.results);
       catalog_[to_lower(model.name)] = subject;
-      obstacle = evaluate(subject, checks_of(model, subject), audit.results);
-      if (!obstacle.empty() && audit.model.computed != "nothing") failed_[model.name] = audit;
+      obstacle = evaluate(subject, checks_of(model, subject), checked.results);
+      if (!obstacle.empty() && checked.model.computed != "nothing") failed_[model.name] = checked;
     } catch (const Error& error) {
-      if ((error.kind() != ErrorKind::input && error.kind() != ErrorKind::usage) ||
-          error.hint() == raise_memory)
+      if ((error.kind() != ErrorKind::input && error.kind() != ErrorKind::usage) || error.may_lack_memory())
         throw;
       obstacle = "it cannot be computed";
-      audit.results = {{"build", model.name, Outcome::fail, {}, error.describe()}};
-      failed_[model.name] = audit;
+      checked.results = {{"build", model.name, Outcome::fail, {}, error.describe()}};
+      failed_[model.name] = checked;
     }
-    audit.model.published = obstacle.empty();
-    return audit;
+    checked.model.published = obstacle.empty();
+    return checked;
   }
 
   Transaction& transaction_;
   const Pipeline& pipeline_;
   std::int64_t run_id_;
   bool is_idle_;
-  std::map<std::string, Audit>& failed_;
+  std::map<std::string, Checked>& failed_;
   Catalog catalog_;
   std::map<std::string, std::string> obstacles_;
   std::map<std::string, std::optional<Micros>> closed_before_;
@@ -130,7 +130,7 @@ class Publication {
 };
 }  // namespace
 
-void validate_audit(Transaction& transaction, const Pipeline& pipeline) {
+void validate_checks(Transaction& transaction, const Pipeline& pipeline) {
   TemporaryModels temporaries(transaction, pipeline);
   for (const ModelDefinition& model : pipeline.models) ModelBuilder::verify_own(transaction, model);
   for (const TableSettings& table : pipeline.tables)
@@ -149,7 +149,7 @@ std::vector<Exportable> publish(Store& store, const Pipeline& pipeline, std::int
         return table.batches.committed == 0 &&
                table.counts.received == table.counts[Fate::halted] + table.counts[Fate::unverified];
       });
-  for (std::map<std::string, Audit> failed;;) {
+  for (std::map<std::string, Checked> failed;;) {
     std::optional<Report> found;
     std::vector<Exportable> exportable;
     try {
@@ -172,7 +172,7 @@ std::vector<Exportable> publish(Store& store, const Pipeline& pipeline, std::int
   }
 }
 
-void read_audit(Transaction& transaction, const Pipeline& pipeline, Report& report) {
+void read_publication(Transaction& transaction, const Pipeline& pipeline, Report& report) {
   for (const TableSettings& table : pipeline.tables)
     for (const Checks checks = checks_of(table);
          CheckResult& result : ledger::standing_results(transaction, table.subject.name))

@@ -6,14 +6,14 @@
 namespace elek {
 
 // Throws a usage Error for whatever is wrong with a check or model. It computes nothing.
-void validate_audit(Transaction& transaction, const Pipeline& pipeline);
+void validate_checks(Transaction& transaction, const Pipeline& pipeline);
 
 // Checks the tables, then builds and checks the models, all in one transaction. A model that fails,
 // or lies downstream of a failure or a stopped batch, stays as it was. Returns what the pipeline exports.
 std::vector<Exportable> publish(Store& store, const Pipeline& pipeline, std::int64_t run_id, Report& report);
 
 // What the last publication found, for `status`.
-void read_audit(Transaction& transaction, const Pipeline& pipeline, Report& report);
+void read_publication(Transaction& transaction, const Pipeline& pipeline, Report& report);
 
 // `elek waive`. `subject` may be empty.
 void waive(Transaction& transaction, const Pipeline& pipeline, const std::string& check,

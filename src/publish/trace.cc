@@ -1,7 +1,7 @@
 #include <fmt/format.h>
 #include <ranges>
 #include "base/unicode.h"
-#include "ledger/audit/builds.h"
+#include "ledger/publishing/builds.h"
 #include "publish/models/chain.h"
 #include "publish/publish.h"
 #include "publish/temporary_models.h"

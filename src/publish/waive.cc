@@ -3,7 +3,7 @@
 #include <ranges>
 #include "base/text.h"
 #include "base/unicode.h"
-#include "ledger/audit/checks.h"
+#include "ledger/publishing/checks.h"
 #include "publish/publish.h"
 
 namespace elek {
@@ -11,7 +11,7 @@ namespace elek {
 void waive(Transaction& transaction, const Pipeline& pipeline, const std::string& check,
            const std::string& subject, const std::string& why, Report& report) {
   Report standing;
-  read_audit(transaction, pipeline, standing);
+  read_publication(transaction, pipeline, standing);
   std::vector<std::string_view> open;
   std::map<std::string, std::vector<Finding>> findings;
   for (const CheckResult& result : standing.checks) {

@@ -31,6 +31,19 @@ bool Counts::balanced() const {
   return std::reduce(fates.begin(), fates.end()) == received && std::ranges::min(fates) >= 0;
 }
 
+Counts Counts::rebalanced() const {
+  Counts counts = *this;
+  counts.for_each([](std::string_view, std::int64_t& count) { count = std::max<std::int64_t>(count, 0); });
+  std::int64_t missing = received - std::reduce(counts.fates.begin(), counts.fates.end());
+  for (const Fate fate :
+       {Fate::stale, Fate::duplicate, Fate::updated, Fate::loaded, Fate::conflict, Fate::quarantined}) {
+    const std::int64_t added = std::max(missing, -counts[fate]);
+    counts[fate] += added;
+    missing -= added;
+  }
+  return counts;
+}
+
 Counts Counts::all_halted(std::int64_t rows) {
   Counts counts{.received = rows};
   counts[Fate::halted] = rows;

@@ -51,6 +51,9 @@ struct Counts {
   [[nodiscard]] bool balanced() const;
   [[nodiscard]] std::int64_t rejected() const { return (*this)[Fate::quarantined] + (*this)[Fate::conflict]; }
   static Counts all_halted(std::int64_t rows);
+  // With no count below 0, and fates that add up. Rows of which no more is known, as they were erased, are
+  // stale.
+  [[nodiscard]] Counts rebalanced() const;
 
   // Calls `visit(name, count)` for each count, by the names and in the order of the JSON.
   void for_each(this auto&& self, const auto& visit) {

@@ -53,8 +53,10 @@ void Report::warn_of(const std::vector<std::string>& messages) {
 
 bool Report::needs_a_person() const {
   return objects ||
-         std::ranges::any_of(
-             tables, [](const TableReport& table) { return !table.holds.empty() || table.escalated != 0; }) ||
+         std::ranges::any_of(tables,
+                             [](const TableReport& table) {
+                               return !table.holds.empty() || table.escalated != 0 || table.lacks_rows;
+                             }) ||
          std::ranges::contains(checks, Outcome::fail, &CheckResult::outcome);
 }
 

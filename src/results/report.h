@@ -47,15 +47,9 @@ struct Hold {
     std::string raw;      // empty if the table has sensitive columns
   };
   std::vector<Sample> samples;
-  bool has_rows = true;   // that could be released
-  bool of_topic = false;  // the same as a `kind` of range
+  bool has_rows = true;  // that could be released
   std::int64_t lost = 0;
   BatchKind kind = BatchKind::file;
-
-  void set_kind(BatchKind of_batch) {
-    kind = of_batch;
-    of_topic = kind == BatchKind::range;
-  }
 };
 
 enum class Outcome : std::uint8_t { pass, warn, fail, skipped };
@@ -148,6 +142,7 @@ struct TableReport {
   std::int64_t escalated = 0;  // those of them that it has failed more often than `retries`
   std::optional<DatabaseReport> database;
   Repairs repairs;
+  bool lacks_rows = false;        // that elek has written, so that it loads no more
   bool knows_what_waits = false;  // in `status`: the source was listed, for `batches.waiting`
 };
 

@@ -24,6 +24,7 @@ class Dialect {
     std::size_t columns_that_fit = std::numeric_limits<std::size_t>::max();  // whatever they hold
     bool alters_types = true;                                                // of a column, in place
     bool replaces_views = true;
+    bool alters_ledger = false;       // in place; else a table of the ledger that changes is made anew
     bool overwrites_deleted = false;  // on Store::release_deleted
   };
 

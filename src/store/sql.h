@@ -7,6 +7,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <variant>
 #include <vector>
 #include "types/type.h"
@@ -25,6 +26,9 @@ class SqlValue {
   // These convert silently, so that parameters can be written as a plain list.
   SqlValue() = default;
   SqlValue(std::integral auto number) : value_(static_cast<std::int64_t>(number)) {}
+  template <typename Id>
+    requires std::is_enum_v<Id>
+  SqlValue(Id id) : SqlValue(std::to_underlying(id)) {}
   SqlValue(double number) : value_(number) {}
   SqlValue(std::string_view text) : value_(text) {}
   SqlValue(const std::string& text) : value_(std::string_view(text)) {}

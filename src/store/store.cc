@@ -26,6 +26,15 @@ std::string insertion_of(std::string_view table, const LedgerRow& row) {
 
 }  // namespace
 
+Error store_error(Fault fault, const std::string& message, Place place) {
+  constexpr std::array hints{
+      "run again", "say the same in the contract or in rules, so that elek quarantines such rows",
+      "raise --memory", "see that there is room on the disk and run again, or raise --memory"};
+  const bool is_usage = fault == Fault::constraint || fault == Fault::memory;
+  return {is_usage ? ErrorKind::usage : ErrorKind::unavailable, message, std::move(place),
+          hints[std::to_underlying(fault)], fault};
+}
+
 std::string past_time_limit(Micros time_limit) {
   return fmt::format("it ran past its time limit of {}s", static_cast<double>(time_limit) / second);
 }
@@ -52,6 +61,19 @@ void TablePort::rename_column(std::string_view table, std::string_view from, std
 std::int64_t Statements::integer(std::string_view sql, std::initializer_list<SqlValue> parameters) {
   std::int64_t result = 0;
   query(sql, parameters, [&](SqlRow row) { result = row[0].integer(); });
+  return result;
+}
+
+std::string Statements::text(std::string_view sql, std::initializer_list<SqlValue> parameters) {
+  std::string result;
+  query(sql, parameters, [&](SqlRow row) { result = row[0].text(); });
+  return result;
+}
+
+std::set<std::int64_t> Statements::integers(std::string_view sql,
+                                            std::initializer_list<SqlValue> parameters) {
+  std::set<std::int64_t> result;
+  query(sql, parameters, [&](SqlRow row) { result.insert(row[0].integer()); });
   return result;
 }
 

@@ -12,6 +12,7 @@
 #include <string_view>
 #include <vector>
 
+#include <set>
 #include "base/error.h"
 #include "base/resources.h"
 #include "base/time/calendar.h"
@@ -34,14 +35,10 @@ constexpr std::string_view after_all_keys = "\xff";
 constexpr std::string_view only_reads = "a query here may only read, and must be one SELECT";
 constexpr const char* too_large = "a result is too large for its type";
 constexpr const char* cannot_be_cast = "a value cannot be cast to its new type";
-// Hints, for a row that a user's own constraint refuses and for a table that is not as elek left it.
-constexpr const char* repeat_the_constraint =
-    "say the same in the contract or in rules, so that elek quarantines such rows";
+// The hint for a table that is not as elek left it.
 constexpr const char* changed_by_others = "was a table changed by something other than elek?";
-// For a store that has, or may have, run out of the memory that it was given.
-constexpr const char* raise_memory = "raise --memory";
-constexpr const char* raise_memory_or_retry =
-    "see that there is room on the disk and run again, or raise --memory";
+// With the hint that goes with the fault.
+Error store_error(Fault fault, const std::string& message, Place place);
 std::string past_time_limit(Micros time_limit);
 // Throws unless a statement has changed as many rows as it was given.
 void require_all_written(std::int64_t written, std::size_t given);
@@ -54,22 +51,28 @@ struct StartOver : std::exception {};
 
 // The rows of one loaded table, within a transaction. Keys are packed, distinct and rising, and all
 // bytes lie in a Buffer or are followed by more. Each call sees what the calls before it wrote.
-class TableRows {
+class TableReader {
  public:
-  virtual ~TableRows() = default;
-  // Calls `found` with the index of each key that is stored. The row lives as long as that call.
-  virtual void lookup(std::span<const std::string_view> keys,
-                      const std::function<void(std::size_t, const StoredRow&)>& found) = 0;
-  virtual void append(std::span<const StoredRow> rows) = 0;
-  virtual void replace(std::span<const StoredRow> rows) = 0;
-  virtual void remove(std::span<const std::string_view> keys) = 0;
-  // For a table that may have any number of rows with one of the layout's keys.
-  virtual void remove_all(std::span<const std::string_view> keys) { remove(keys); }
+  // With the index of a key. The row lives as long as the call.
+  using Found = std::function<void(std::size_t, const StoredRow&)>;
 
+  virtual ~TableReader() = default;
+  virtual void lookup(std::span<const std::string_view> keys, const Found& found) = 0;
+  // For keys that lack the last column of the layout's: each row that starts with one, or only the last of
+  // each.
+  virtual void lookup_starts(std::span<const std::string_view> starts, bool only_last,
+                             const Found& found) = 0;
   // A key, no less than this one, before which none from this one on is stored.
   virtual std::string empty_until(std::string_view key) { return std::string(key); }
   // How many bytes of rows are worth a call, or 0 if calls are cheap.
   [[nodiscard]] virtual std::size_t block_bytes() const { return 0; }
+};
+
+class TableRows : public TableReader {
+ public:
+  virtual void append(std::span<const StoredRow> rows) = 0;
+  virtual void replace(std::span<const StoredRow> rows) = 0;
+  virtual void remove(std::span<const std::string_view> keys) = 0;
 };
 
 // What the three ports share.
@@ -92,6 +95,10 @@ class Statements {
   }
   // The first cell of the result; 0 if it is null or there is none.
   std::int64_t integer(std::string_view sql, std::initializer_list<SqlValue> parameters = {});
+  // Likewise, and else empty.
+  std::string text(std::string_view sql, std::initializer_list<SqlValue> parameters = {});
+  // The first cell of each row.
+  std::set<std::int64_t> integers(std::string_view sql, std::initializer_list<SqlValue> parameters = {});
   // A query whose columns hold values of these types, as the store keeps them.
   void select(std::string_view sql, std::span<const Type> types, const OnTypedRow& on_row);
   // False, and nothing is run, unless the store gives its rows in Arrow's layout by itself.
@@ -112,8 +119,11 @@ class TablePort : public virtual Statements {
   virtual void rename_column(std::string_view table, std::string_view from, std::string_view to);
   // Does nothing if the table has an index of this kind already.
   virtual void create_index(std::string_view table, std::span<const Column> columns) = 0;
-  // The layout must outlive the result.
-  virtual std::unique_ptr<TableRows> rows_of(std::string_view table, const RowLayout& layout) = 0;
+  // The layout must outlive the result. Only the gate (batch/gate/) may write a user's table.
+  virtual std::unique_ptr<TableRows> write_rows(std::string_view table, const RowLayout& layout) = 0;
+  std::unique_ptr<TableReader> read_rows(std::string_view table, const RowLayout& layout) {
+    return write_rows(table, layout);
+  }
 };
 
 // Keeping the ledger.

@@ -32,9 +32,9 @@ std::string table_definition(const RowLayout& layout, const Dialect& dialect, st
                      dialect.column_type({Kind::integer}));
 }
 
-std::string same_key(const RowLayout& layout) {
+std::string same_key(Slots key) {
   std::string condition;
-  for (const RowLayout::Slot& slot : layout.key())
+  for (const RowLayout::Slot& slot : key)
     condition +=
         fmt::format("{0}t.{1} = s.{1}", condition.empty() ? "" : " AND ", quote_name(slot.column.name));
   return condition;
@@ -46,11 +46,11 @@ std::string update_from(const std::string& table, const RowLayout& layout, std::
     changes += fmt::format("{0} = s.{0}, ", quote_name(slot.column.name));
   return fmt::format(
       "UPDATE {} AS t SET {}_elek_batch = s._elek_batch, _elek_line = s._elek_line FROM {} WHERE {}", table,
-      changes, relation, same_key(layout));
+      changes, relation, same_key(layout.key()));
 }
 
 std::string delete_using(const std::string& table, const RowLayout& layout, std::string_view relation) {
-  return fmt::format("DELETE FROM {} AS t USING {} WHERE {}", table, relation, same_key(layout));
+  return fmt::format("DELETE FROM {} AS t USING {} WHERE {}", table, relation, same_key(layout.key()));
 }
 
 void pack_cell(Buffer& packed, const SqlValue& cell, const RowLayout::Slot& slot) {
@@ -84,6 +84,17 @@ void scan_keys(Statements& transaction, const std::string& rows, const RowLayout
     pack_row(packed, row, layout.key());
     visit(packed.view());
   });
+}
+
+std::string key_condition(const Dialect& dialect, const RowLayout& layout, std::string_view key) {
+  Buffer padded;
+  padded.append(key);
+  std::vector<std::string> parts;
+  for (const RowLayout::Slot& slot : layout.key())
+    parts.push_back(
+        fmt::format("{} = {}", quote_name(slot.column.name),
+                    dialect.literal(layout.value(padded.view(), parts.size()), slot.column.type)));
+  return fmt::to_string(fmt::join(parts, " AND "));
 }
 
 bool mentions(std::string_view sql, std::string_view name) {

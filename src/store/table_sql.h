@@ -15,7 +15,7 @@ std::string names_of(Slots slots, std::string_view qualifier = {});
 std::string table_definition(const RowLayout& layout, const Dialect& dialect, std::string_view key_text = {});
 
 // These work on rows that lie in a relation `s`, under the names of their columns.
-std::string same_key(const RowLayout& layout);
+std::string same_key(Slots key);
 std::string update_from(const std::string& table, const RowLayout& layout, std::string_view relation);
 std::string delete_using(const std::string& table, const RowLayout& layout, std::string_view relation);
 
@@ -28,6 +28,9 @@ void scan_rows(Statements& transaction, const std::string& rows, const RowLayout
                const std::function<void(const StoredRow&, std::string_view)>& visit);
 void scan_keys(Statements& transaction, const std::string& rows, const RowLayout& layout,
                const std::function<void(std::string_view)>& visit);
+// `"a" = 1 AND "b" = 2`
+std::string key_condition(const Dialect& dialect, const RowLayout& layout, std::string_view key);
+
 // Whether a statement has this name in it.
 bool mentions(std::string_view sql, std::string_view name);
 // Those of the table's columns that are neither in the layout nor elek's batch and line.

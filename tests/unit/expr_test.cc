@@ -234,7 +234,7 @@ TEST_P(OnEachStore, GiveWhatTheyGiveInMemory) {
     {
       const auto transaction = store->write();
       if (number == 0) transaction->create_table("t", layout);
-      transaction->rows_of("t", layout)->append(std::array{StoredRow{packed.view(), 0, number}});
+      transaction->write_rows("t", layout)->append(std::array{StoredRow{packed.view(), 0, number}});
       transaction->commit();
     }
     for (int tries = 0; tries < 150; ++tries) {

@@ -5,8 +5,8 @@
 #include "ledger/format.h"
 #include "ledger/positions/files.h"
 #include "ledger/positions/partitions.h"
-#include "ledger/quarantine.h"
-#include "ledger/sums.h"
+#include "ledger/quarantine/quarantine.h"
+#include "ledger/totals.h"
 
 namespace elek::ledger {
 namespace {

@@ -1,4 +1,4 @@
-#include "merge/planner.h"
+#include "merge/fold.h"
 
 #include <fmt/ranges.h>
 #include <gtest/gtest.h>

@@ -221,7 +221,7 @@ class AnySource : public testing::TestWithParam<Candidate> {
   }
 
   TableReport load() {
-    return perform([](elek::Run& run) { TableLoader::load(run.loaders()); }).tables.at(0);
+    return perform([](elek::Run& run) { load_tables(run.loaders()); }).tables.at(0);
   }
 
   // "1=10 2=20"

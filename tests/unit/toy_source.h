@@ -1,7 +1,7 @@
 // All that a new kind of source needs. This one's batches are texts in a list.
 #pragma once
 
-#include "batch/versioned_batch.h"
+#include "batch/writing/versioned_batch.h"
 
 namespace elek {
 
@@ -10,7 +10,7 @@ using Pages = std::vector<std::string>;
 class PageBatch final : public VersionedBatch {
  public:
   PageBatch(Destination to, const std::string& name, const std::string& text)
-      : VersionedBatch(to, name, ledger::file_position(*to.store.read(), to.table.entry.id, name)),
+      : VersionedBatch(to, name, ledger::file_position(*to.store.read(), to.table.entry.source_id, name)),
         text_(text) {
     entry.digest = text;
   }

@@ -72,7 +72,7 @@ std::optional<Hold> BatchBreaker::judge_counts(const std::string& batch, Counts 
 
 // Conflicts can only add to the rejects, so a batch that fails here needs no merge.
 std::optional<Hold> BatchBreaker::after_judging(const std::string& batch, const Judgement& judgement) {
-  if (scope_.rereads) return std::nullopt;
+  if (repeats_rejects_) return std::nullopt;
   Counts so_far{.received = judgement.received};
   so_far[Fate::quarantined] = judgement.quarantined;
   return judge_counts(batch, so_far, judgement.reasons, 0);

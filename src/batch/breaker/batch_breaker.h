@@ -13,10 +13,15 @@ namespace elek {
 // if it is like any level that is still among them.
 class BatchBreaker final : public Breaker {
  public:
-  // For a batch that `may_be_tiny`, `min_rows` holds even if every row is rejected.
-  BatchBreaker(const TableSettings& table, const MergeScope& scope, const Resources& resources,
-               bool may_be_tiny = false)
-      : table_(table), scope_(scope), may_be_tiny_(may_be_tiny), slots_(slots_for(resources.workers())) {}
+  // For a batch that `may_be_tiny`, `min_rows` holds even if every row is rejected. Rejects that the
+  // quarantine
+  // has already do not count.
+  BatchBreaker(const TableSettings& table, const Resources& resources, bool may_be_tiny = false,
+               bool repeats_rejects = false)
+      : table_(table),
+        may_be_tiny_(may_be_tiny),
+        repeats_rejects_(repeats_rejects),
+        slots_(slots_for(resources.workers())) {}
 
   void begin() override;
   void work(const Chunk& chunk, const Verdict& verdict, std::size_t slot, std::size_t worker) override;
@@ -44,8 +49,8 @@ class BatchBreaker final : public Breaker {
                                                  const ReasonTally& reasons, std::int64_t replaceable) const;
 
   const TableSettings& table_;
-  const MergeScope& scope_;
   bool may_be_tiny_;
+  bool repeats_rejects_;
   std::vector<std::vector<std::vector<Observation>>> slots_;
   std::vector<std::vector<Bin>> columns_;
 };

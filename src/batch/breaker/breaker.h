@@ -3,8 +3,8 @@
 #include <optional>
 #include <string>
 
-#include "batch/apply/merged.h"
 #include "batch/judging/batch_judge.h"
+#include "batch/merging/merged.h"
 #include "ledger/batches.h"
 #include "spec/pipeline.h"
 

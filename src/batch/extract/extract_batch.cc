@@ -6,17 +6,17 @@
 #include "base/hash.h"
 #include "batch/breaker/batch_breaker.h"
 #include "batch/extract/judged_rows.h"
-#include "ledger/audit/changes.h"
 #include "ledger/positions/files.h"
-#include "ledger/tombstone_log.h"
+#include "ledger/positions/keys.h"
+#include "ledger/publishing/changes.h"
 #include "read/extract/extract_reader.h"
 #include "types/line.h"
 
 namespace elek {
 
-ExtractStart ExtractStart::read(LedgerPort& ledger, std::int64_t table_id) {
-  ExtractStart start{ledger::read_position(ledger, table_id)};
-  for (ledger::Batch& batch : ledger::stopped_batches(ledger, table_id)) start.stopped = std::move(batch);
+ExtractStart ExtractStart::read(LedgerPort& ledger, const ledger::Table& table) {
+  ExtractStart start{ledger::read_position(ledger, table.source_id)};
+  for (ledger::Batch& batch : ledger::stopped_batches(ledger, table.id)) start.stopped = std::move(batch);
   return start;
 }
 
@@ -42,31 +42,34 @@ ExtractBatch::ExtractBatch(Destination to, BatchKind kind, const std::string& na
            .digest = extracted_.digest.empty() ? fmt::format("{:016x}", extracted_.rows->size().sum +
                                                                             static_cast<std::uint64_t>(now()))
                                                : extracted_.digest,
-           .kind = kind};
+           .kind = kind,
+           .is_whole = kind == BatchKind::extract && extracted_.is_whole};
   if (start_.stopped && start_.stopped->digest == entry.digest) entry.name = start_.stopped->name;
-  scope.rereads =
+  repeats_rejects_ =
       extracted_.rereads && !ledger::batches_with_entries(*to.store.read(), entry.table_id).empty();
-  breaker = std::make_unique<BatchBreaker>(to.table.settings, scope, to.session.resources,
-                                           !extracted_.is_whole || scope.rereads);
-  if (extracted_.times.size() > 1) {
-    scope.arrival_of = [this](std::int64_t line) { return to_.table.wall(instant_of(line)); };
-    scope.on_kept = [this](std::int64_t line, Fate) { envelopes_.push_back({line, instant_of(line)}); };
-  }
-  if (to.table.settings.merge.replace == Replace::none && (extracted_.sweeps || !extracted_.removals.empty()))
-    scope.sweep = std::bind_front(&ExtractBatch::sweep, this);
+  breaker = std::make_unique<BatchBreaker>(to.table.settings, to.session.resources,
+                                           !extracted_.is_whole || repeats_rejects_, repeats_rejects_);
 }
 
-void ExtractBatch::sweep(LedgerPort& ledger, std::vector<std::string_view>& keys) const {
+void ExtractBatch::note_quarantined(std::int64_t line, Fate /*fate*/) {
+  if (extracted_.times.size() > 1) envelopes_.push_back({line, instant_of(line)});
+}
+
+bool ExtractBatch::deletes_absent_keys() const {
+  return to_.table.settings.merge.replace == Replace::none &&
+         (extracted_.sweeps || !extracted_.removals.empty());
+}
+
+void ExtractBatch::pick_deleted(LedgerPort& ledger, std::vector<std::string_view>& keys) const {
   std::erase_if(keys, [&](std::string_view key) {
     return !extracted_.sweeps && !std::ranges::binary_search(extracted_.removals, hash_of(key));
   });
   if (extracted_.version.empty()) return;
   std::vector<std::int64_t> hashes(keys.size());
-  std::ranges::transform(keys, hashes.begin(), ledger::TombstoneLog::key_hash);
-  ledger::KeyPositions versions = ledger::read_key_positions(ledger, entry.table_id, hashes);
-  std::erase_if(keys, [&](std::string_view key) {
-    return versions[ledger::TombstoneLog::key_hash(key)] == extracted_.version;
-  });
+  std::ranges::transform(keys, hashes.begin(), ledger::key_hash);
+  ledger::KeyPositions versions = ledger::read_key_positions(ledger, entry.source_id, hashes);
+  std::erase_if(keys,
+                [&](std::string_view key) { return versions[ledger::key_hash(key)] == extracted_.version; });
 }
 
 Micros ExtractBatch::instant_of(std::int64_t line) const {
@@ -82,7 +85,7 @@ std::optional<Judgement> ExtractBatch::read(const BatchJudge& judge, ChunkSink& 
     return Judgement{.hold = Hold{Cause::gap, extracted_.gap, entry.name}, .readable = false};
   if (!extracted_.version.empty() && !extracted_.sweeps && keys_of_version_.empty())
     judge_each(to_, *extracted_.rows, {}, [&](const JudgedRow& row) {
-      if (!row.key.empty()) keys_of_version_.push_back(ledger::TombstoneLog::key_hash(row.key));
+      if (!row.key.empty()) keys_of_version_.push_back(ledger::key_hash(row.key));
     });
   BatchMetrics::Earlier earlier{static_cast<double>(to_.table.settings.breaker.min_rows)};
   return judge.judge_rows(*open_extract(*extracted_.rows, to_), entry.name, extracted_.rows->size().bytes,
@@ -91,12 +94,12 @@ std::optional<Judgement> ExtractBatch::read(const BatchJudge& judge, ChunkSink& 
 
 bool ExtractBatch::claim(LedgerPort& ledger) {
   envelopes_.clear();
-  const ExtractStart found = ExtractStart::read(ledger, entry.table_id);
+  const ExtractStart found = ExtractStart::read(ledger, to_.table.entry);
   is_given_up_ = !found.is_same(start_);
   if (is_given_up_) return false;
   if (entry.kind == BatchKind::file) {
-    entry.file_id = ledger::file_position(ledger, entry.table_id, entry.name).id;
-    if (entry.file_id == 0) entry.file_id = ledger::add_file(ledger, entry.table_id, entry.name);
+    entry.file_id = ledger::file_position(ledger, entry.source_id, entry.name).id;
+    if (entry.file_id == 0) entry.file_id = ledger::add_file(ledger, entry.source_id, entry.name);
   }
   ledger::open_batch(ledger, found.stopped ? found.stopped->id : 0,
                      found.stopped ? found.stopped->digest : "", to_.run_id, entry);
@@ -115,12 +118,11 @@ void ExtractBatch::advance(LedgerPort& ledger, const Merged& /*merged*/) {
   for (const auto some : std::views::chunk(keys_of_version_, 10'000)) {
     ledger::KeyPositions versions;
     for (const std::int64_t key : some) versions[key] = extracted_.version;
-    ledger::write_key_positions(ledger, entry.table_id, versions);
+    ledger::write_key_positions(ledger, entry.source_id, versions);
   }
   if (entry.halted_at) return keep_extract(ledger, to_.table.input.protection, entry.id, extracted_);
-  ledger::move_position(ledger, entry.table_id, extracted_.next);
+  ledger::move_position(ledger, entry.source_id, extracted_.next);
   if (entry.kind == BatchKind::file) ledger::settle_file(ledger, entry, "");
-  ledger::note_arrival(ledger, to_.table.settings.subject.target, entry.covers_until);
 }
 
 }  // namespace elek

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "batch/extract/kept_extract.h"
-#include "batch/source.h"
-#include "ledger/envelopes.h"
+#include "batch/writing/source.h"
+#include "ledger/quarantine/envelopes.h"
 
 namespace elek {
 
@@ -11,7 +11,7 @@ struct ExtractStart {
   ledger::SourcePosition position;
   std::optional<ledger::Batch> stopped;
 
-  static ExtractStart read(LedgerPort& ledger, std::int64_t table_id);
+  static ExtractStart read(LedgerPort& ledger, const ledger::Table& table);
   // Whether no batch has been settled or stopped between the two.
   [[nodiscard]] bool is_same(const ExtractStart& other) const;
 };
@@ -27,16 +27,23 @@ class ExtractBatch final : public PendingBatch {
   bool claim(LedgerPort& ledger) override;
   void advance(LedgerPort& ledger, const Merged& merged) override;
   bool stop(LedgerPort& ledger) override;
+  [[nodiscard]] Micros arrival_of(std::int64_t line) const override {
+    return to_.table.wall(instant_of(line));
+  }
+  [[nodiscard]] bool deletes_absent_keys() const override;
+  void pick_deleted(LedgerPort& ledger, std::vector<std::string_view>& keys) const override;
+  [[nodiscard]] bool repeats_rejects() const override { return repeats_rejects_; }
+  void note_quarantined(std::int64_t line, Fate fate) override;
 
  private:
   [[nodiscard]] Micros instant_of(std::int64_t line) const;
-  void sweep(LedgerPort& ledger, std::vector<std::string_view>& keys) const;
 
   Destination to_;
   ExtractStart start_;
   Extracted extracted_;
   std::vector<ledger::Envelope> envelopes_;
   std::vector<std::int64_t> keys_of_version_;
+  bool repeats_rejects_ = false;
   bool is_given_up_ = false;
 };
 

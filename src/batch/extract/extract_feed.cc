@@ -8,7 +8,7 @@ namespace elek {
 ExtractFeed::ExtractFeed(Destination to, FeedOptions options, BatchKind kind, std::string name)
     : to(to), options(std::move(options)), kind(kind), name(std::move(name)) {}
 
-void ExtractFeed::refresh() { start = ExtractStart::read(*to.store.read(), to.table.entry.id); }
+void ExtractFeed::refresh() { start = ExtractStart::read(*to.store.read(), to.table.entry); }
 
 std::unique_ptr<PendingBatch> ExtractFeed::batch_of(Extracted extracted) const {
   return std::make_unique<ExtractBatch>(to, kind, name, start, std::move(extracted));
@@ -23,11 +23,12 @@ ledger::SourcePlace ExtractFeed::place_of(const nlohmann::json& state, std::int6
 }
 
 bool ExtractFeed::is_loaded(const Extracted& snapshot) {
-  const ledger::FilePosition position = ledger::file_position(*to.store.read(), to.table.entry.id, name);
+  const ledger::FilePosition position =
+      ledger::file_position(*to.store.read(), to.table.entry.source_id, name);
   if (position.settled_digest != snapshot.digest || position.partly_written) return false;
   if (position.stopped_id == 0) return true;
   const auto transaction = to.write();
-  if (ExtractStart::read(*transaction, to.table.entry.id).is_same(start))
+  if (ExtractStart::read(*transaction, to.table.entry).is_same(start))
     ledger::confirm_unchanged(*transaction, position, "");
   transaction->commit();
   return true;
@@ -75,12 +76,12 @@ std::int64_t ExtractFeed::finish() {
 }
 
 bool ExtractFeed::can_give_again(const ledger::Batch& stopped) {
-  return stopped.kind == kind && ledger::read_kept(*to.store.read(), stopped.id);
+  return stopped.kind == kind && ledger::read_held(*to.store.read(), stopped.id);
 }
 
 std::unique_ptr<PendingBatch> ExtractFeed::again(const ledger::Batch& stopped) {
   auto transaction = to.store.read();
-  start = ExtractStart::read(*transaction, to.table.entry.id);
+  start = ExtractStart::read(*transaction, to.table.entry);
   std::optional<Extracted> kept = read_kept_extract(*transaction, to.table.input.protection, stopped);
   if (!kept || !start.stopped || start.stopped->id != stopped.id)
     throw Error(ErrorKind::usage, "the store does not have its rows", {stopped.name},

@@ -2,7 +2,7 @@
 
 #include "base/hash.h"
 #include "base/parallel.h"
-#include "batch/kept_records.h"
+#include "batch/table/kept_records.h"
 #include "types/line.h"
 
 namespace elek {
@@ -77,10 +77,9 @@ QuarantinedRows::QuarantinedRows(LedgerPort& ledger, const LoadedTable& table) {
   CellLine line;
   for (const ledger::Batch& batch : ledger::batches_with_entries(ledger, table.entry.id)) {
     KeptRecords records(table.input, batch);
-    const ledger::RecordKinds kinds = ledger::read_record_kinds(ledger, batch.id);
     ledger::select_entries(ledger, batch.id, {.state = ""}, [&](const ledger::Entry& entry) {
       const bool waits = entry.state == "open" || entry.state == "discarded";
-      if (entry.raw.empty() || kinds.contains(entry.line) || (!waits && entry.fixed.empty())) return;
+      if (entry.raw.empty() || entry.kind != RecordKind::row || (!waits && entry.fixed.empty())) return;
       raw_hashes.push_back(hash_of(records.raw_of(entry)));
       const auto cells = waits ? records.cells_of(entry) : std::nullopt;
       if (!cells) return;
@@ -93,7 +92,7 @@ QuarantinedRows::QuarantinedRows(LedgerPort& ledger, const LoadedTable& table) {
   std::ranges::sort(raw_hashes);
 }
 
-QuarantinedRows::Place QuarantinedRows::place_of(const JudgedRow& row) const {
+RowPlace QuarantinedRows::place_of(const JudgedRow& row) const {
   return places[static_cast<std::size_t>(record_line(row.line) - 1)];
 }
 

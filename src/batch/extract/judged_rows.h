@@ -26,17 +26,11 @@ void judge_each(const Destination& to, const Extract& extract, JudgedParts parts
 
 // The entries that are open or discarded, with a column for each that is judged.
 struct QuarantinedRows {
-  struct Place {
-    std::int64_t batch;
-    std::int64_t line;
-    auto operator<=>(const Place&) const = default;
-  };
-
   QuarantinedRows(LedgerPort& ledger, const LoadedTable& table);
-  [[nodiscard]] Place place_of(const JudgedRow& row) const;
+  [[nodiscard]] RowPlace place_of(const JudgedRow& row) const;
 
   Extract rows;
-  std::vector<Place> places;
+  std::vector<RowPlace> places;
   std::vector<std::uint64_t> raw_hashes;  // rising; also of those that were mended by hand
 };
 

@@ -27,7 +27,7 @@ nlohmann::json open_state(const Protection& protection, std::string_view sealed)
 
 void keep_extract(LedgerPort& ledger, const Protection& protection, std::int64_t batch_id,
                   const Extracted& extracted) {
-  if (ledger::read_kept(ledger, batch_id)) return;
+  if (ledger::read_held(ledger, batch_id)) return;
   const nlohmann::json description{{"columns", extracted.rows->columns},
                                    {"times", extracted.times},
                                    {"is_whole", extracted.is_whole},
@@ -36,21 +36,21 @@ void keep_extract(LedgerPort& ledger, const Protection& protection, std::int64_t
                                    {"rereads", extracted.rereads},
                                    {"gap", extracted.gap},
                                    {"version", extracted.version}};
-  ledger::add_kept(ledger, batch_id, {seal_state(protection, description), extracted.next});
+  ledger::add_held(ledger, batch_id, {seal_state(protection, description), extracted.next});
   Buffer block;
   std::int64_t part = 0;
   for (std::uint64_t offset = 0; extracted.rows->read(offset, block, mebibyte / 2, mebibyte);
        stop_if_interrupted())
-    ledger::write_kept_part(ledger, batch_id, part++, protection.seal(block.view()));
+    ledger::write_held_part(ledger, batch_id, part++, protection.seal(block.view()));
 }
 
 std::optional<Extracted> read_kept_extract(LedgerPort& ledger, const Protection& protection,
                                            const ledger::Batch& batch) {
-  const std::optional<ledger::Kept> kept = ledger::read_kept(ledger, batch.id);
+  const std::optional<ledger::HeldExtract> kept = ledger::read_held(ledger, batch.id);
   if (!kept) return std::nullopt;
   const nlohmann::json description = open_state(protection, kept->description);
   const auto rows = std::make_shared<Extract>(description["columns"].get<std::vector<Extract::Column>>());
-  for (std::int64_t part = 0; const auto sealed = ledger::read_kept_part(ledger, batch.id, part); ++part) {
+  for (std::int64_t part = 0; const auto sealed = ledger::read_held_part(ledger, batch.id, part); ++part) {
     const std::string block = protection.open(*sealed);
     for (std::string_view rest = block; !rest.empty();) rows->add(Extract::take(rest));
   }
@@ -68,12 +68,12 @@ std::optional<Extracted> read_kept_extract(LedgerPort& ledger, const Protection&
 
 std::int64_t erase_kept_rows(LedgerPort& ledger, const Input& input, const ledger::Batch& batch,
                              const std::function<bool(const std::string&)>& picks) {
-  const std::optional<ledger::Kept> kept = ledger::read_kept(ledger, batch.id);
+  const std::optional<ledger::HeldExtract> kept = ledger::read_held(ledger, batch.id);
   if (!kept) return 0;
   const std::vector<Extract::Column> columns = open_state(input.protection, kept->description)["columns"];
   const CellSpeller speller(columns, *input.flattener, input.sent.columns());
   std::int64_t erased = 0;
-  for (std::int64_t part = 0; const auto sealed = ledger::read_kept_part(ledger, batch.id, part); ++part) {
+  for (std::int64_t part = 0; const auto sealed = ledger::read_held_part(ledger, batch.id, part); ++part) {
     const std::string block = input.protection.open(*sealed);
     Buffer rest_of_it;
     for (std::string_view rest = block; !rest.empty();) {
@@ -87,7 +87,7 @@ std::int64_t erase_kept_rows(LedgerPort& ledger, const Input& input, const ledge
       Extract::append(rest_of_it, row);
     }
     if (rest_of_it.view() != block)
-      ledger::write_kept_part(ledger, batch.id, part, input.protection.seal(rest_of_it.view()));
+      ledger::write_held_part(ledger, batch.id, part, input.protection.seal(rest_of_it.view()));
   }
   return erased;
 }

@@ -12,7 +12,7 @@ namespace elek {
 
 TableComparison::TableComparison(const Destination& to) : to_(to) {
   auto transaction = to.store.read();
-  start = ExtractStart::read(*transaction, to.table.entry.id);
+  start = ExtractStart::read(*transaction, to.table.entry);
   const std::size_t slots = layout_.key().size() + layout_.compared().size();
   scan_rows(*transaction, transaction->dialect().table(to.table.settings.subject.target), layout_,
             [&](const StoredRow& row, std::string_view key) {

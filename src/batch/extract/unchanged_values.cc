@@ -3,6 +3,7 @@
 #include <ranges>
 
 #include "batch/extract/judged_rows.h"
+#include "ledger/undone.h"
 #include "merge/sort/key_groups.h"
 #include "read/extract/cell_speller.h"
 #include "types/packing.h"
@@ -18,14 +19,33 @@ class UnchangedValues {
 
   std::shared_ptr<const Extract> fill() {
     sort_by_key();
-    const auto transaction = to_.store.read();
-    const auto rows = transaction->rows_of(to_.table.settings.subject.target, layout_);
-    by_key_.read(0, [&](std::span<const ByKey::Group> groups) { link(groups, *rows); });
+    {
+      auto transaction = to_.store.read();
+      const ledger::Table& table = to_.table.entry;
+      if (const ledger::Batch skipped =
+              ledger::read_batch(*transaction, ledger::skipped_batch(*transaction, table.id));
+          skipped.state == "discarded")
+        discarded_ = skipped.id;
+      std::optional<Gate> gate;
+      // Changes that are neither in the table nor in quarantine are rare, and only the key log knows of them.
+      if (!ledger::undone_batches(*transaction, table.id).empty() ||
+          ledger::has_purged_entries(*transaction, table.id)) {
+        transaction.reset();
+        gate.emplace(*(transaction = to_.write_current()), to_.table, to_.session.resources);
+      }
+      const auto rows = transaction->read_rows(to_.table.settings.subject.target, layout_);
+      by_key_.read(
+          0, [&](std::span<const ByKey::Group> groups) { link(groups, *rows, gate ? &gate->log : nullptr); });
+      if (gate) {
+        gate->log.finish();
+        transaction->commit();
+      }
+    }
     return write();
   }
 
  private:
-  using Place = QuarantinedRows::Place;
+  using Place = RowPlace;
   // With the batch 0 for a row of the extract. An entry has its cells as its content.
   struct Change {
     Place place;
@@ -113,11 +133,23 @@ class UnchangedValues {
     return ~load<std::uint64_t>(bytes.data());
   }
 
-  void link(std::span<const ByKey::Group> groups, TableRows& rows) {
+  // Of the changes that the table has not taken, or has given back, the last. It has no bytes if they are not
+  // known.
+  static std::optional<StoredRow> last_left_out(const Past& past) {
+    std::optional<StoredRow> last =
+        past.left_out.transform([](RowPlace place) { return StoredRow{{}, place.batch, place.line}; });
+    for (const Event& event : past.events)
+      if ((event.kind == Event::Kind::rejected || event.standing == Event::Standing::undone) &&
+          (!last || event.place() > RowPlace{last->batch, last->line}))
+        last = event.row;
+    return last;
+  }
+
+  void link(std::span<const ByKey::Group> groups, TableReader& rows, ledger::KeyLog* log) {
     struct Sought {
       std::int64_t line;
       const ByKey::Item* entry;
-      bool is_linked = false;
+      Place place = entry != nullptr ? entry->label.place : Place{-1, 0};  // of the last change that is known
     };
     std::vector<Sought> sought;
     std::vector<std::string_view> keys;
@@ -134,13 +166,20 @@ class UnchangedValues {
         }
       }
     }
-    rows.lookup(keys, [&](std::size_t index, const StoredRow& row) {
-      Sought& each = sought[index];
-      each.is_linked = each.entry == nullptr || each.entry->label.place < Place{row.batch, row.line};
-      if (each.is_linked) set_link(each.line, 2 * keep_stored(row.packed));
-    });
+    const auto offer = [&](Sought& each, const StoredRow& row) {
+      if (Place{row.batch, row.line} <= each.place) return;
+      each = {each.line, nullptr, {row.batch, row.line}};
+      set_link(each.line,
+               row.packed.empty() || row.batch < discarded_ ? nowhere : 2 * keep_stored(row.packed));
+    };
+    rows.lookup(keys, [&](std::size_t index, const StoredRow& row) { offer(sought[index], row); });
+    if (log != nullptr)
+      ledger::PastReader(*log, rows).read(keys, [&, next = sought.begin()](Past& past) mutable {
+        if (const auto last = last_left_out(past)) offer(*next, *last);
+        ++next;
+      });
     for (const auto [each, key] : std::views::zip(sought, keys))
-      if (!each.is_linked && each.entry != nullptr)
+      if (each.entry != nullptr && each.place.batch >= discarded_)
         set_link(each.line, 2 * keep_entry(each.entry->row.substr(key.size())));
   }
 
@@ -193,6 +232,7 @@ class UnchangedValues {
   const RowLayout& layout_ = to_.table.layout;
   CellSpeller speller_{extract_.columns, *input_.flattener, input_.sent.columns()};
   ByKey by_key_{to_.session.resources.sixteenths(4)};
+  std::int64_t discarded_ = 0;  // a batch that may have changed any row before it
   Extract earlier_;
   File links_ = File::temporary();
 

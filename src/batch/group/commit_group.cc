@@ -1,19 +1,23 @@
 #include "batch/group/commit_group.h"
 
-#include "ledger/audit/changes.h"
 #include "ledger/positions/files.h"
+#include "ledger/publishing/changes.h"
 
 namespace elek {
 
 CommitGroup::CommitGroup(Transaction& transaction, const LoadedTable& table, std::vector<Member> members,
                          const Resources& resources)
-    : table_(table), members_(std::move(members)), memory_(resources.sixteenths(1)), stored_(transaction) {
+    : table_(table),
+      members_(std::move(members)),
+      memory_(resources.sixteenths(1)),
+      deferring_(transaction, table.settings.subject.target, table.layout, members_.size(), memory_),
+      gate_(deferring_, table, resources) {
   for (const Member& member : members_) {
     new_names_.insert(member.entry->name);
     if (table.layout.keyless()) new_digests_.insert(member.entry->digest);
   }
-  ledger::drop_known_names(stored_, table.entry.id, new_names_);
-  ledger::drop_known_digests(stored_, table.entry.id, new_digests_);
+  ledger::drop_known_names(transaction, table.entry.source_id, new_names_);
+  ledger::drop_known_digests(transaction, table.entry.id, new_digests_);
 }
 
 void CommitGroup::fetch_rows() {
@@ -31,39 +35,19 @@ void CommitGroup::fetch_rows() {
   std::ranges::sort(keys);
   keys.erase(std::ranges::unique(keys).begin(), keys.end());
   std::set<std::int64_t> origins;
-  deferring_.rows().fetch(keys, [&](std::size_t, const StoredRow& row) {
-    if (!batches_.contains(row.batch)) origins.insert(row.batch);
-  });
-  // All members so far are among the batches, so the store has these.
-  batches_.merge(ledger::read_batches(stored_, origins));
+  deferring_.rows().fetch(keys, [&](std::size_t, const StoredRow& row) { origins.insert(row.batch); });
+  gate_.log.batches.preload(std::move(origins));
 }
 
-Transaction& CommitGroup::next() {
+Novelty CommitGroup::next() {
   // Without a key, a row gets one only from its file's id.
-  if (next_++ == fetched_ && !table_.layout.keyless()) fetch_rows();
-  return deferring_;
-}
-
-std::map<std::int64_t, ledger::Batch> CommitGroup::read_batches(std::set<std::int64_t> ids) {
-  std::map<std::int64_t, ledger::Batch> found;
-  std::erase_if(ids, [&](std::int64_t id) {
-    const auto known = batches_.find(id);
-    return known != batches_.end() && found.insert(*known).second;
-  });
-  found.merge(ledger::read_batches(deferring_, ids));
-  return found;
-}
-
-void CommitGroup::note_changes(const WindowSet& windows, const SliceSet& slices) {
-  windows_.add(windows);
-  if (slices.all()) slices_ = SliceSet::everything();
-  for (const Slice& slice : slices.some()) slices_.add(slice);
+  if (next_ == fetched_ && !table_.layout.keyless()) fetch_rows();
+  const ledger::Batch& entry = *members_[next_++].entry;
+  return {new_names_.erase(entry.name) != 0, new_digests_.erase(entry.digest) != 0};
 }
 
 void CommitGroup::commit() {
-  const std::string& target = table_.settings.subject.target;
-  ledger::note_changes(deferring_, target, windows_, slices_);
-  if (arrived_) ledger::note_arrival(deferring_, target, *arrived_);
+  gate_.finish();
   deferring_.commit();
 }
 

@@ -6,9 +6,12 @@ class DeferredRows::Opened final : public TableRows {
  public:
   explicit Opened(DeferredRows& rows) : rows_(rows) {}
 
-  void lookup(std::span<const std::string_view> keys,
-              const std::function<void(std::size_t, const StoredRow&)>& found) override {
+  void lookup(std::span<const std::string_view> keys, const TableReader::Found& found) override {
     rows_.lookup(keys, found);
+  }
+  void lookup_starts(std::span<const std::string_view> starts, bool only_last, const Found& found) override {
+    rows_.flush();
+    rows_.stored_->lookup_starts(starts, only_last, found);
   }
   void append(std::span<const StoredRow> rows) override { rows_.put(rows, false); }
   void replace(std::span<const StoredRow> rows) override { rows_.put(rows, true); }
@@ -34,8 +37,7 @@ StoredRow DeferredRows::keep(const StoredRow& row) {
   return {bytes_.keep(row.packed), row.batch, row.line};
 }
 
-void DeferredRows::fetch(std::span<const std::string_view> keys,
-                         const std::function<void(std::size_t, const StoredRow&)>& found) {
+void DeferredRows::fetch(std::span<const std::string_view> keys, const TableReader::Found& found) {
   flush();
   for (const std::string_view key : keys) state_of(key, false);
   finder_.lookup(keys, [&](std::size_t index, const StoredRow& row) {
@@ -44,8 +46,7 @@ void DeferredRows::fetch(std::span<const std::string_view> keys,
   });
 }
 
-void DeferredRows::lookup(std::span<const std::string_view> keys,
-                          const std::function<void(std::size_t, const StoredRow&)>& found) {
+void DeferredRows::lookup(std::span<const std::string_view> keys, const TableReader::Found& found) {
   std::vector<std::string_view> unknown;
   std::vector<std::size_t> places;
   for (std::size_t index = 0; index < keys.size(); ++index) {

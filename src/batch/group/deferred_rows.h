@@ -3,7 +3,7 @@
 #include <map>
 
 #include "base/buffer.h"
-#include "batch/apply/empty_key_range.h"
+#include "batch/gate/empty_key_range.h"
 
 namespace elek {
 
@@ -17,8 +17,7 @@ class DeferredRows {
   // The result must not outlive this.
   std::unique_ptr<TableRows> open();
   // Looks keys up ahead of their use. `found` is that of TableRows::lookup.
-  void fetch(std::span<const std::string_view> keys,
-             const std::function<void(std::size_t, const StoredRow&)>& found);
+  void fetch(std::span<const std::string_view> keys, const TableReader::Found& found);
   // Writes the changes, and forgets all that it has fetched.
   void flush();
   // From now on each change is written at once.
@@ -35,8 +34,7 @@ class DeferredRows {
   KeyState& state_of(std::string_view key, bool is_stored);
   void put(std::span<const StoredRow> rows, bool are_stored);
   void remove(std::span<const std::string_view> keys);
-  void lookup(std::span<const std::string_view> keys,
-              const std::function<void(std::size_t, const StoredRow&)>& found);
+  void lookup(std::span<const std::string_view> keys, const TableReader::Found& found);
   StoredRow keep(const StoredRow& row);
 
   std::unique_ptr<TableRows> stored_;

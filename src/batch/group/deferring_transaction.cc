@@ -13,12 +13,12 @@ Transaction& DeferringTransaction::flushed() {
   return inner_;
 }
 
-std::unique_ptr<TableRows> DeferringTransaction::rows_of(std::string_view table, const RowLayout& layout) {
-  if (!equal_ignoring_case(table, table_)) return inner_.rows_of(table, layout);
+std::unique_ptr<TableRows> DeferringTransaction::write_rows(std::string_view table, const RowLayout& layout) {
+  if (!equal_ignoring_case(table, table_)) return inner_.write_rows(table, layout);
   if (&layout == &layout_) return rows_.open();
   // Its rows are sought by other columns, as for `unique`, which only the store can do.
   rows_.stop_deferring();
-  return inner_.rows_of(table, layout);
+  return inner_.write_rows(table, layout);
 }
 
 void DeferringTransaction::insert(std::string_view table, std::span<const std::string_view> columns,

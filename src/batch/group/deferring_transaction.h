@@ -15,12 +15,12 @@ class DeferringTransaction final : public Transaction {
       : inner_(inner),
         table_(table),
         layout_(layout),
-        rows_(inner.rows_of(table, layout), layout, memory),
+        rows_(inner.write_rows(table, layout), layout, memory),
         ledger_(inner, batches, memory) {}
 
   DeferredRows& rows() { return rows_; }
 
-  std::unique_ptr<TableRows> rows_of(std::string_view table, const RowLayout& layout) override;
+  std::unique_ptr<TableRows> write_rows(std::string_view table, const RowLayout& layout) override;
   void insert(std::string_view table, std::span<const std::string_view> columns, SqlRow values) override;
   void insert_row(std::string_view table, LedgerRow row) override { ledger_.insert(table, std::move(row)); }
   std::int64_t insert_numbered(std::string_view table, LedgerRow row) override {

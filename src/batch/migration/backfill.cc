@@ -3,9 +3,9 @@
 #include <fmt/format.h>
 
 #include <ranges>
-#include "batch/apply/change_writer.h"
-#include "batch/history/history_writer.h"
-#include "ledger/past/journal.h"
+#include "batch/gate/fingerprint.h"
+#include "batch/gate/history_writer.h"
+#include "batch/judging/staged_batch.h"
 #include "merge/ranker.h"
 
 namespace elek {
@@ -23,18 +23,16 @@ struct Rereading {
 class BatchFiller {
  public:
   BatchFiller(Destination to, const Rereading& reading, Backfilled& result)
-      : to_(to), reading_(reading), result_(result) {
-    if (table_.settings.history) history_.emplace(*transaction_, table_, to.session.resources);
-  }
+      : to_(to), reading_(reading), result_(result) {}
 
   // Returns how many of the batch's stored rows it has found again.
   std::int64_t fill(StagedBatch& staged) {
-    ledger::verify_current(*transaction_, table_.entry);
+    require_witness(*transaction_, table_);
     Ranker ranker(batch_.file_id == 0                               ? -batch_.id
                   : table_.settings.merge.replace == Replace::table ? 0
                                                                     : batch_.file_id,
                   [](std::int64_t) { return 0; });
-    RowSorter::Reader reader = staged.sorter().read(writer_.rows().block_bytes());
+    RowSorter::Reader reader = staged.sorter().read(gate_.rows().block_bytes());
     for (Buffer block; reader.read(block); stop_if_interrupted()) {
       if (table_.layout.keyless()) ranker.rank(block);
       std::vector<Record> records;
@@ -47,13 +45,11 @@ class BatchFiller {
   }
 
   void commit(bool is_whole) {
-    writer_.finish();
     // Without a key, the generation says which columns identify a file's rows.
     if (is_whole && reading_.completes && !table_.layout.keyless())
       for (const std::int64_t id : reading_.served)
-        ledger::write_generation(*transaction_, id, table_.entry.generation);
-    if (history_) history_->finish_amending(reading_.generation);
-    if (has_filled_) ledger::expire_steps(*transaction_, table_.entry.id, latest_moment);
+        ledger::update_batch(*transaction_, id, {{"generation", table_.entry.generation}});
+    gate_.finish();
     transaction_->commit();
   }
 
@@ -62,39 +58,69 @@ class BatchFiller {
     std::vector<std::string_view> keys;
     for (const Record& record : records)
       if (keys.empty() || keys.back() != record.key()) keys.push_back(record.key());
-    std::vector<Change> changes;
+    if (keeps_past_ && reading_.served.contains(batch_.id)) amend(keys, records);
+    std::map<std::string_view, std::pair<StoredRow, StoredRow>> changes;
     Arena bytes;
-    writer_.rows().lookup(keys, [&](std::size_t index, const StoredRow& stored) {
+    gate_.rows().lookup(keys, [&](std::size_t index, const StoredRow& stored) {
       const std::string_view key = keys[index];
       const auto lines = std::ranges::equal_range(records, key, {}, &Record::key);
       if (reading_.rows == 0 || !reading_.served.contains(stored.batch)) return;
       const Record* own = nullptr;
       for (const Record& line : lines) {
         const bool may_be_it = stored.batch != batch_.id || line.header.line == stored.line ||
-                               table_.settings.merge.replace == Replace::table;
-        if (may_be_it && comparer_
-                             .compare({line.row().substr(key.size()), stored.packed.substr(key.size()),
-                                       reading_.generation})
-                             .equal_content)
-          own = &line;
+                               batch_.lines_repeat || table_.settings.merge.replace == Replace::table;
+        if (may_be_it && is_read_again(line, stored)) own = &line;
       }
       if (own == nullptr) return;
       ++found_;
       if (own->row() != stored.packed)
-        changes.push_back(Change::between(key,
-                                          StoredRow{bytes.keep(stored.packed), stored.batch, stored.line},
-                                          StoredRow{own->row(), stored.batch, stored.line}));
+        changes[key] = {{bytes.keep(stored.packed), stored.batch, stored.line},
+                        {own->row(), stored.batch, stored.line}};
     });
-    std::ranges::sort(changes, {}, &Change::key);
-    for (const Record& record :
-         history_&& reading_.served.contains(batch_.id) ? records : std::span<const Record>())
-      history_->amend(batch_.id, record.header.line, record.key(), record.row());
-    for (const Change& change : changes)
+    for (const auto& [key, rows] : changes) {
       if (++result_.filled <= 3)
-        result_.samples.emplace_back(table_.layout.to_json(change.before.packed, true),
-                                     table_.layout.to_json(change.after.packed, true));
-    has_filled_ = has_filled_ || !changes.empty();
-    writer_.apply(changes);
+        result_.samples.emplace_back(table_.layout.to_json(rows.first.packed, true),
+                                     table_.layout.to_json(rows.second.packed, true));
+      begun().pass(key, rows.first, rows.second);
+    }
+    gate_.write_block();
+  }
+
+  [[nodiscard]] bool is_read_again(const Record& line, const StoredRow& row) const {
+    return comparer_.has_equal_content(
+        {line.row().substr(line.key().size()), row.packed.substr(line.key().size()), reading_.generation});
+  }
+
+  // A history, or a file that is mended later, may need the batch's rows even where the table has others.
+  void amend(std::span<const std::string_view> keys, std::span<const Record> records) {
+    std::vector<std::pair<std::string_view, Event>> amendments;
+    if (!reader_) reader_.emplace(gate_.log, gate_.rows(), std::set{batch_.id});
+    reader_->read(keys, [&](const Past& past) {
+      for (const Record& line : std::ranges::equal_range(records, past.first.key, {}, &Record::key)) {
+        const auto is_outdated = [&](const StoredRow& row, bool is_repeat) {
+          return row.batch == batch_.id && (is_repeat || row.line == line.header.line) &&
+                 row.packed != line.row() && is_read_again(line, row);
+        };
+        if ((past.first.row && is_outdated(*past.first.row, false)) ||
+            std::ranges::any_of(past.first.offers,
+                                [&](const StoredRow& row) { return is_outdated(row, false); }) ||
+            std::ranges::any_of(past.events, [&](const Event& event) {
+              return event.is_row() && is_outdated(event.row, event.kind == Event::Kind::repeat);
+            }))
+          amendments.emplace_back(
+              line.key(), Event{Event::Kind::amendment, nullptr, {line.row(), batch_.id, line.header.line}});
+      }
+    });
+    for (auto& [key, event] : amendments) {
+      begun().log.append(key, {}, {}, {&event, 1}, false);
+      gate_.touch(key);
+    }
+  }
+
+  // Undo ends only if something is filled.
+  Gate& begun() {
+    if (!std::exchange(has_begun_, true)) gate_.begin_overrule();
+    return gate_;
   }
 
   Destination to_;
@@ -102,16 +128,17 @@ class BatchFiller {
   const Rereading& reading_;
   const ledger::Batch& batch_ = reading_.source;
   Backfilled& result_;
-  bool has_filled_ = false;
-  std::unique_ptr<Transaction> transaction_ = to_.write();
-  ChangeWriter writer_{*transaction_, table_};
-  RowComparer comparer_{table_.layout, table_.entry.columns, {}};
-  std::optional<HistoryWriter> history_;
+  bool keeps_past_ = table_.entry.history_from || table_.entry.offers_from;
+  bool has_begun_ = false;
+  std::unique_ptr<Transaction> transaction_ = to_.write_current();
+  Gate gate_{*transaction_, table_, to_.session.resources};
+  std::optional<ledger::PastReader> reader_;
+  RowComparer comparer_{table_.layout, table_.entry.columns};
   std::int64_t found_ = 0;
 };
 
 StagedBatch::Plan plan_for(Destination to, const Rereading& reading) {
-  StagedBatch::Plan plan = to.table.staging_plan(to.store, reading.source.file_id);
+  StagedBatch::Plan plan = StagedBatch::plan_for(to.table, to.store, reading.source.file_id);
   plan.keeps_raw = false;
   plan.numbered = nullptr;
   std::erase_if(plan.hashed, [&](std::size_t slot) {
@@ -149,8 +176,9 @@ std::vector<Rereading> plan_readings(Transaction& transaction, const LoadedTable
                                : traits_of(batch.kind).has_versions           ? last_versions[batch.file_id]
                                                                               : index;
     if (rows.contains(batch.id)) serve_from(source, rows[batch.id]);
-    if (table.settings.history) serve_from(index, 0);
-    if (table.settings.history && source != index && rows.contains(batch.id))
+    const bool keeps_past = table.entry.history_from || (table.entry.offers_from && source == index);
+    if (keeps_past) serve_from(index, 0);
+    if (keeps_past && source != index && rows.contains(batch.id))
       readings.at({index, batch.generation}).completes = false;
   }
   const auto in_order = std::views::values(readings);

@@ -4,9 +4,10 @@
 
 #include <ranges>
 
+#include "batch/gate/fingerprint.h"
+#include "batch/migration/protected_table.h"
 #include "batch/migration/table_rewriter.h"
-#include "batch/privacy/protected_table.h"
-#include "ledger/past/journal.h"
+#include "ledger/past/layouts.h"
 
 namespace elek {
 namespace {
@@ -36,9 +37,7 @@ bool can_alter_in_place(Transaction& transaction, const TableSettings& table, co
            dialect.column_type(each.from) == dialect.column_type(each.column.type) ||
            (table.adopt && dialect.holds(*shape.find(stored_name(plan, each.column)), each.column));
   };
-  // A claim has a hash of its row's names and values.
-  return keeps_packed_rows(table, plan) && std::ranges::all_of(plan.retyped, takes_the_type) &&
-         !ledger::has_claims(transaction, plan.table_id);
+  return keeps_packed_rows(table, plan) && std::ranges::all_of(plan.retyped, takes_the_type);
 }
 
 void rename_columns(Transaction& transaction, const TableSettings& table, const MigrationPlan& plan) {
@@ -81,7 +80,7 @@ void update_columns(LedgerPort& transaction, const TableSettings& table, const M
   for (const auto& [name, column] : plan.stored)
     if (!plan.joined.contains(name)) columns[plan.name_for(name)] = column;
   for (const auto& [from, to] : plan.joined) {
-    columns[to].generation = plan.stored.at(from).generation.value_or(0);
+    columns[to].generation = plan.stored.at(from).generation;
     columns[to].absences.clear();
   }
   for (const auto& [from, to] : plan.stored)
@@ -105,14 +104,17 @@ Migrated migrate_table(Transaction& transaction, const TableSettings& table, con
                        bool may_quarantine, Session& session) {
   Migrated result{.ends_undo = !keeps_packed_rows(table, plan)};
   std::optional<TableRewriter> rewriter;
-  if (!can_alter_in_place(transaction, table, plan))
-    rewriter.emplace(transaction, table, plan, session).take_out(result.ends_undo);
+  const bool is_in_place = can_alter_in_place(transaction, table, plan);
+  if (!is_in_place || !plan.retyped.empty())
+    suspend_fingerprint(transaction, table.subject.target, plan.table_id);
+  if (!is_in_place) rewriter.emplace(transaction, table, plan, session).take_out(result.ends_undo);
   rename_columns(transaction, table, plan);
   ledger::rename_in_layouts(transaction, plan.table_id, plan.renamed);
   rename_protected_columns(transaction, table, plan);
   if (rewriter) {
     rewriter->put_back();
     result.quarantined = rewriter->settle_failures(may_quarantine);
+    if (result.ends_undo) rewriter->put_back_pasts();
     result.rows = rewriter->rows;
     result.samples = std::move(rewriter->samples);
     verify_unique(transaction, table, plan);
@@ -123,7 +125,6 @@ Migrated migrate_table(Transaction& transaction, const TableSettings& table, con
         transaction.widen_column(table.subject.target, each.column);
   }
   update_columns(transaction, table, plan);
-  if (result.ends_undo) ledger::expire_steps(transaction, plan.table_id, latest_moment);
   return result;
 }
 

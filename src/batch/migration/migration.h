@@ -1,7 +1,7 @@
 // Brings a stored table to a contract with other names, types or another key.
 #pragma once
 
-#include "ledger/columns.h"
+#include "ledger/tables/columns.h"
 #include "results/session.h"
 #include "spec/pipeline.h"
 #include "store/table_shape.h"

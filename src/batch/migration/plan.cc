@@ -4,10 +4,10 @@
 #include <ranges>
 
 #include "batch/migration/migration.h"
-#include "batch/privacy/protected_table.h"
+#include "batch/migration/protected_table.h"
 #include "ledger/format.h"
-#include "ledger/past/past_rows.h"
-#include "ledger/tables.h"
+#include "ledger/past/key_log.h"
+#include "ledger/tables/tables.h"
 #include "types/row_converter.h"
 
 namespace elek {
@@ -44,8 +44,10 @@ bool all_values_fit(Transaction& transaction, const TableSettings& table, const 
                         [](const RowLayout::Slot& each) { return each.column.name; }) -
       layout.slots().begin());
   bool fit = true;
-  ledger::read_past_rows(
-      transaction, plan.table_id, layout, [&](std::string_view, std::string_view row, std::int64_t) {
+  const ledger::Table entry{plan.table_id};
+  const Resources resources;
+  ledger::KeyLog(transaction, {table.subject.target, layout, entry}, resources, 0)
+      .scan_rows([&](std::string_view, std::string_view row) {
         const Value value = layout.value(row, slot);
         fit = fit && (value.is_null() ||
                       (value.exact() < power_of_ten(digits) && value.exact() > -power_of_ten(digits)));

@@ -51,7 +51,7 @@ void RowMigrator::add_source(const TableSettings& table, const MigrationPlan& pl
   const RowLayout::Slot* target = &to.slots()[source.to_slot];
   if (std::ranges::contains(std::views::values(plan.joined), now)) {
     source.newer_slot = slot_named(from, now);
-    source.newer_since = plan.stored.at(now).generation.value_or(0);
+    source.newer_since = plan.stored.at(now).generation;
   }
   const bool joins_the_key =
       source.to_slot < to.key().size() && (slot >= from.key().size() || old.type != target->column.type);

@@ -4,7 +4,10 @@
 
 #include <ranges>
 
-#include "ledger/past/pruning.h"
+#include "batch/gate/table_gate.h"
+#include "ledger/past/expiry.h"
+#include "ledger/pruning.h"
+#include "ledger/quarantine/quarantine.h"
 #include "store/table_sql.h"
 #include "types/packing.h"
 
@@ -25,13 +28,35 @@ TableRewriter::TableRewriter(Transaction& transaction, const TableSettings& tabl
         table.place, "set \"into\" to a new table, and elek loads all the files again");
 }
 
+// Under `replace`, a row that has come again unchanged belongs to the last batch that had it, as a replay
+// would find an earlier one outdated. It then gets a line past those that the quarantine has, as does a row
+// whose line may be another's too.
+RowPlace TableRewriter::place_for(const StoredRow& row) {
+  const ledger::Batch& own = batches_[row.batch];
+  const auto [newest, is_new] = newest_.try_emplace(table_.merge.replace == Replace::file ? own.file_id : 0);
+  if (is_new && own.id != 0)
+    newest->second = ledger::newest_whole(transaction_, own, table_.merge.replace).id;
+  const std::int64_t batch = newest->second != 0 ? newest->second : own.id;
+  if (own.id == 0 || (batch == own.id && !own.lines_repeat)) return {row.batch, row.line};
+  const auto [last, is_first] = last_lines_.try_emplace(batch);
+  if (is_first) {
+    last->second =
+        std::max(ledger::last_entry_line(transaction_, batch), batches_[batch].counts.received + 1);
+    ledger::update_batch(transaction_, batch, {{"lines_repeat", true}});
+  }
+  return {batch, ++last->second};
+}
+
 void TableRewriter::fail(const StoredRow& row, const std::vector<Reason>& reasons,
                          const std::function<std::string(bool)>& json, bool is_past) {
   constexpr std::size_t listed_max = 20;
   const ledger::Batch& batch = batches_[row.batch];
   ++(is_past ? failed_versions_ : failed_);
   has_failure_without_batch_ |= batch.id == 0 && !is_past;
-  if (!is_past) keeper_.add(row.batch, row.line, Fate::quarantined, reasons, json(false));
+  if (!is_past) {
+    const RowPlace place = place_for(row);
+    keeper_.add(place.batch, place.line, Fate::quarantined, reasons, json(false));
+  }
   if (failures_.rows.size() == listed_max) return;
   const Reason& reason = reasons[0];
   failures_.rows.push_back({is_past ? table_.subject.name + "_history" : table_.subject.name, batch.name,
@@ -54,8 +79,7 @@ std::string TableRewriter::made_up_key(const StoredRow& old, std::string_view co
     for (const RowLayout::Slot& slot : to_.compared()) {
       std::int64_t added = std::numeric_limits<std::int64_t>::max();
       for (const auto& [name, column] : plan_.stored)
-        if (plan_.name_for(name) == to_lower(slot.column.name))
-          added = std::min(added, column.generation.value_or(added));
+        if (plan_.name_for(name) == to_lower(slot.column.name)) added = std::min(added, column.generation);
       if (added <= generation.value_or(added)) slots.push_back(to_.slot_of(slot.source));
     }
     if (hashes_.size() > 1000) hashes_.clear();
@@ -70,7 +94,7 @@ std::string TableRewriter::made_up_key(const StoredRow& old, std::string_view co
   return std::string(row.view());
 }
 
-void TableRewriter::convert_block(std::span<const Rows::Group> groups, ledger::ClaimConverter* claims) {
+void TableRewriter::convert_block(std::span<const Rows::Group> groups) {
   std::vector<StoredRow> old;
   std::vector<std::string_view> keys;
   std::set<std::int64_t> batches;
@@ -81,7 +105,7 @@ void TableRewriter::convert_block(std::span<const Rows::Group> groups, ledger::C
     }
   }
   if (to_.keyless() || !plan_.joined.empty()) batches_.preload(std::move(batches));
-  std::map<std::string_view, std::pair<std::string_view, std::string_view>> claimed;
+  std::map<std::int64_t, std::int64_t> hashes;
   for (const auto [key, before, after] : std::views::zip(keys, old, migrator_.convert(old))) {
     if (after.reasons.empty() && samples.size() < 3)
       samples.emplace_back(
@@ -95,69 +119,124 @@ void TableRewriter::convert_block(std::span<const Rows::Group> groups, ledger::C
     } else {
       const std::string_view new_key = to_.prefix(after.row, to_.key().size());
       converted_.add({before.batch, before.line}, new_key, after.row.substr(new_key.size()));
-      if (claims != nullptr) claimed[key] = {before.packed, after.row};
+      if (has_positions_ && key != new_key) hashes[ledger::key_hash(key)] = ledger::key_hash(new_key);
     }
   }
-  if (claims != nullptr) claims->convert(claimed);
+  move_positions(hashes);
   session_.observer.progress("converting", table_.subject.name,
                              static_cast<std::uint64_t>(rows += std::ssize(old)), 0);
 }
 
-// A deletion has only its key, and so is lost if other columns make the new one.
-void TableRewriter::convert_sightings() {
-  const RowLayout& from = migrator_.from;
-  ledger::SightingLog log(transaction_, plan_.table_id, from, 0);
-  KeyGroups<ledger::Sighting> old(session_.resources.sixteenths(1));
-  const std::string nulls(from.slots().size() - from.key().size(), '\0');
-  if (!to_.keyless())
-    log.read_all([&](const ledger::Sighting& sighting, std::string_view key, std::string_view row) {
-      old.add(sighting, key, sighting.is_deletion ? nulls : row.substr(key.size()));
-    });
-  log.remove_all();
-  old.read(0, [&](auto groups) {
-    std::vector<StoredRow> before;
-    std::vector<ledger::Sighting> labels;
-    for (const auto& group : groups) {
-      for (const auto& [sighting, row] : group.items) {
-        before.push_back({row, sighting.batch, sighting.line});
-        labels.push_back(sighting);
-      }
-    }
-    for (const auto [sighting, row, after] : std::views::zip(labels, before, migrator_.convert(before))) {
-      if (after.reasons.empty()) {
-        const std::string_view key = to_.prefix(after.row, to_.key().size());
-        sightings_.add(sighting, key, after.row.substr(key.size()));
-      } else if (!sighting.is_deletion && table_.history && !batches_[sighting.batch].is_undone()) {
-        fail(row, after.reasons, [&](bool masks) { return migrator_.to_json(row, masks); }, true);
-      }
-    }
-  });
+// From each key's old hash to its new one. `put_back` writes them.
+void TableRewriter::move_positions(const std::map<std::int64_t, std::int64_t>& hashes) {
+  const auto keys = std::views::keys(hashes);
+  const std::vector old(keys.begin(), keys.end());
+  for (const auto& [hash, position] : ledger::read_key_positions(transaction_, entry_.source_id, old))
+    positions_.add(hashes.at(hash), position);
+  ledger::erase_key_positions(transaction_, entry_.source_id, old);
 }
 
-void TableRewriter::take_out(bool converts_sightings) {
-  const RowLayout& from = migrator_.from;
+// An event without a row follows the key's last row. With none, it has only its key, and is lost if other
+// columns make the new one.
+void TableRewriter::convert_past(const Past& past) {
+  const std::string_view old_key = past.first.key;
+  Arena bytes;
+  std::vector<std::pair<std::int64_t, Event>> events;
+  const auto add_first = [&](Event::Kind kind, const StoredRow& row) {
+    events.emplace_back(0, Event{kind, nullptr, row, 0});
+  };
+  for (const StoredRow& offer : past.first.offers) add_first(Event::Kind::put, offer);
+  if (past.first.row) add_first(Event::Kind::overrule, *past.first.row);
+  if (const auto place = past.first.deletion)
+    add_first(Event::Kind::deletion, {{}, place->batch, place->line});
+  if (const auto place = past.left_out) add_first(Event::Kind::rejected, {{}, place->batch, place->line});
+  for (const Event& event : past.events) events.emplace_back(event.write->id, event);
+
+  std::vector<StoredRow> rows{{RowConverter({}, migrator_.from).convert(old_key, "", bytes), 0, 0}};
+  for (const auto& [id, event] : events)
+    if (!event.row.packed.empty()) rows.push_back(event.row);
+  const std::span<const RowMigrator::Converted> converted = migrator_.convert(rows);
+  const auto key_of = [&](const RowMigrator::Converted& row) {
+    return row.reasons.empty() ? to_.prefix(row.row, to_.key().size()) : "";
+  };
+  std::string_view key = key_of(converted[0]);
+  for (std::size_t next = 1; auto [id, event] : events) {
+    if (!event.row.packed.empty()) {
+      const RowMigrator::Converted& row = converted[next++];
+      if (!row.reasons.empty() && table_.history && event.kind == Event::Kind::put &&
+          event.standing != Event::Standing::undone &&
+          event.row.packed != past.now.value_or(StoredRow{}).packed)
+        fail(event.row, row.reasons, [&](bool masks) { return migrator_.to_json(event.row, masks); }, true);
+      if (!row.reasons.empty())
+        event = {event.write != nullptr && event.is_row() ? Event::Kind::rejected : event.kind,
+                 event.write,
+                 {{}, event.row.batch, event.row.line},
+                 event.arrival};
+      if (row.reasons.empty()) event.row.packed = row.row;
+      if (row.reasons.empty()) key = key_of(row);
+    }
+    if (!key.empty()) pasts_.add(key, id, event);
+  }
+  if (has_positions_ && !past.now && !key.empty() && key != old_key)
+    move_positions({{ledger::key_hash(old_key), ledger::key_hash(key)}});
+}
+
+// A key without entries is as well told by its row under the new key.
+void TableRewriter::convert_pasts() {
+  const std::string& target = table_.subject.target;
+  ledger::KeyLog log(
+      transaction_,
+      {target, migrator_.from, entry_, {.replace = entry_.offers_from ? Replace::file : Replace::none}},
+      session_.resources, ledger::read_subject(transaction_, target).last_log_id);
+  if (!entry_.history_from && !entry_.offers_from) ledger::expire_writes(log, latest_moment, true);
+  if (!to_.keyless() && !migrator_.from.keyless()) {
+    ledger::WantedKeys keys(log);
+    keys.add_logged();
+    ledger::PastReader(log, *transaction_.read_rows(target, migrator_.from))
+        .read(keys, [&](const Past& past) { convert_past(past); });
+  }
+  log.chunks.remove("true");
+  log.finish();
+}
+
+void TableRewriter::put_back_pasts() {
+  const std::string& target = table_.subject.target;
+  entry_.layout_id = ledger::enter_layout(transaction_, plan_.table_id, to_, table_.merge);
+  const bool keeps_writes = entry_.history_from || entry_.offers_from;
+  ledger::KeyLog log(transaction_, {target, to_, entry_, table_.merge, keeps_writes}, session_.resources,
+                     ledger::read_subject(transaction_, target).last_log_id);
+  std::map<std::int64_t, std::vector<std::int64_t>> kept_out;  // lines, by batch
+  pasts_.write(
+      log,
+      log.begin({.batch_id = ledger::last_arrived(transaction_, entry_).id, .kind = Write::Kind::overrule}),
+      [&](RowPlace place) {
+        const auto [lines, is_new] = kept_out.try_emplace(place.batch);
+        if (is_new) lines->second = ledger::lines_kept_out(transaction_, place.batch);
+        return std::ranges::binary_search(lines->second, place.line);
+      });
+  log.finish();
+}
+
+void TableRewriter::take_out(bool converts_pasts) {
   Rows old(session_.resources.sixteenths(3));
-  scan_rows(transaction_, transaction_.dialect().table(table_.subject.target), from,
+  scan_rows(transaction_, transaction_.dialect().table(table_.subject.target), migrator_.from,
             [&](const StoredRow& row, std::string_view key) {
               old.add({row.batch, row.line}, key, row.packed.substr(key.size()));
             });
-  std::optional<ledger::ClaimConverter> claims;
-  if (ledger::has_claims(transaction_, plan_.table_id))
-    claims.emplace(transaction_, plan_.table_id, from, to_);
-  old.read(0, [&](auto groups) { convert_block(groups, claims ? &*claims : nullptr); });
-  if (claims) claims->finish();
-  if (converts_sightings) convert_sightings();
+  old.read(0, [&](auto groups) { convert_block(groups); });
+  if (converts_pasts) convert_pasts();
 }
 
 void TableRewriter::put_back() {
-  transaction_.rebuild_table(table_.subject.target, to_);
-  const auto table = transaction_.rows_of(table_.subject.target, to_);
+  TableGate::make_anew(transaction_, table_.subject.target, to_, 0);
+  const Subject subject{.target = table_.subject.target};
+  TableGate gate(transaction_, subject, to_, false);
   const auto comes_first = [&](const Rows::Item& a, const Rows::Item& b) {
     const auto order = compare_arrival(batches_[a.label.batch], batches_[b.label.batch]);
     return order != 0 ? order < 0 : a.label.line < b.label.line;
   };
-  converted_.read(table->block_bytes(), [&](auto groups) {
-    std::vector<StoredRow> appended;
+  converted_.read(gate.rows().block_bytes(), [&](auto groups) {
+    StoredRow last{};
     Arena bytes;
     for (const auto& [key, items] : groups) {
       std::vector<Rows::Item> sorted;
@@ -172,23 +251,21 @@ void TableRewriter::put_back() {
                                       .out};
         }
         if (rank++ == 0 || to_.keyless()) {
-          appended.push_back(stored);
+          gate.change(key, {}, last = stored);
           continue;
         }
-        const std::string message = fmt::format("it has the same key as line {} of {}", appended.back().line,
-                                                batches_[appended.back().batch].name);
+        const std::string message =
+            fmt::format("it has the same key as line {} of {}", last.line, batches_[last.batch].name);
         fail(stored, {{"", "primaryKey", message}}, [&](bool masks) { return to_.to_json(row, masks); });
       }
     }
-    table->append(appended);
+    gate.write();
   });
-  if (sightings_.empty()) return;
-  ledger::SightingLog log(transaction_, plan_.table_id, to_,
-                          ledger::enter_layout(transaction_, plan_.table_id, to_, table_.merge));
-  sightings_.read(table->block_bytes(), [&](auto groups) {
-    for (const auto& [key, items] : groups)
-      for (const auto& [sighting, row] : items) log.add(sighting, key, sighting.is_deletion ? key : row);
-    log.flush();
+  positions_.read(0, [&](auto groups) {
+    ledger::KeyPositions positions;
+    for (const auto& [position, items] : groups)
+      for (const auto& item : items) positions[item.label] = position;
+    ledger::write_key_positions(transaction_, entry_.source_id, positions);
   });
 }
 
@@ -212,11 +289,8 @@ std::int64_t TableRewriter::settle_failures(bool may_quarantine) {
   if (failed_versions_ != 0)
     session_.report.warn(fmt::format("{}: left out {} in the history that did not convert",
                                      table_.subject.name, counted(failed_versions_, "version")));
-  ledger::SightingLog log(transaction_, plan_.table_id, to_, 0);
-  for (const auto& [batch, count] : keeper_.write(transaction_)) {
+  for (const auto& [batch, count] : keeper_.write(transaction_))
     ledger::count_as_quarantined(transaction_, batch, count);
-    log.remove_rejected(batch);
-  }
   return failed_;
 }
 

@@ -1,7 +1,7 @@
 #include "batch/privacy/entry_finder.h"
 
 #include "judge/protect.h"
-#include "ledger/envelopes.h"
+#include "ledger/quarantine/envelopes.h"
 #include "types/packing.h"
 
 namespace elek {
@@ -46,12 +46,11 @@ bool EntryFinder::has_it(const std::string& text, bool is_edited, bool is_stored
 
 std::vector<EntryFinder::Found> EntryFinder::find(LedgerPort& ledger) {
   std::vector<Found> all;
-  const ledger::RecordKinds kinds = ledger::read_record_kinds(ledger, batch_.id);
   const auto envelopes = ledger::read_envelopes(ledger, batch_);
   ledger::select_entries(ledger, batch_.id, {.state = ""}, [&](const ledger::Entry& entry) {
     Found found{entry.id, std::string(entry.reasons),
                 entry.fate == Fate::unverified && entry.state == "open"};
-    const bool is_stored = kinds.contains(entry.line) && kinds.at(entry.line) == RecordKind::stored;
+    const bool is_stored = entry.kind == RecordKind::stored;
     const auto envelope = envelopes.find(entry.line);
     if ((!entry.raw.empty() && has_it(opened(entry.raw), is_stored, is_stored, found)) ||
         (!entry.fixed.empty() && has_it(opened(entry.fixed), true, is_stored, found)) ||

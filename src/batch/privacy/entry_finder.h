@@ -1,7 +1,8 @@
 #pragma once
 
-#include "batch/kept_records.h"
-#include "batch/loaded_table.h"
+#include "batch/table/kept_records.h"
+#include "batch/table/loaded_table.h"
+#include "judge/row_judge.h"
 
 namespace elek {
 

@@ -7,16 +7,14 @@
 #include "base/interrupt.h"
 #include "base/text.h"
 #include "base/unicode.h"
-#include "batch/apply/change_writer.h"
 #include "batch/extract/kept_extract.h"
-#include "batch/history/history_writer.h"
+#include "batch/gate/history_writer.h"
 #include "batch/privacy/entry_finder.h"
-#include "ledger/audit/changes.h"
-#include "ledger/envelopes.h"
-#include "ledger/past/journal.h"
-#include "ledger/past/past_rows.h"
+#include "ledger/positions/keys.h"
 #include "ledger/privacy/erasure.h"
 #include "ledger/privacy/forgotten.h"
+#include "ledger/publishing/changes.h"
+#include "ledger/quarantine/envelopes.h"
 #include "store/table_sql.h"
 #include "types/packing.h"
 
@@ -80,13 +78,32 @@ void Eraser::note_row(std::string_view key, std::string_view row) {
 }
 
 void Eraser::erase(const std::string& why) {
-  erase_stored_rows();
-  record_digests(why);
-  search_the_past();
-  erase_history();
-  ledger::erase_from_journal(transaction_, table_.entry.id, keys_);
+  const std::string history = target_ + "_history";
+  const bool has_history =
+      ledger::definition_of(transaction_, history).starts_with("history") && transaction_.has_table(history);
+  const auto count_versions = [&] {
+    return has_history ? transaction_.integer("SELECT count(*) FROM " + transaction_.dialect().table(history))
+                       : 0;
+  };
+  versions = count_versions();
+  {
+    Gate gate(transaction_, table_, resources_);
+    erase_stored_rows(gate);
+    record_digests(why);
+    search_the_past(gate);
+    erase_the_past(gate);
+    gate.finish();
+  }
+  // The columns of a history that is no longer kept may be others by now, so all versions of each key go.
+  if (has_history && !table_.settings.history)
+    for (const auto* keys : {&keys_, &living_keys_})
+      TableGate::delete_keys(transaction_, history, table_.layout, *keys);
+  versions = std::max<std::int64_t>(versions - count_versions(), 0);
+
+  std::vector<std::int64_t> hashes;
+  std::ranges::transform(keys_, std::back_inserter(hashes), ledger::key_hash);
   for (const std::int64_t id : ledger::tables_named(transaction_, target_)) {
-    ledger::erase_keys(transaction_, id, keys_);
+    ledger::erase_key_positions(transaction_, ledger::source_of(transaction_, id), hashes);
     for (const ledger::Batch& batch : ledger::batches_of_table(transaction_, id)) erase_quarantine(batch);
     ledger::erase_examples(transaction_, id);
   }
@@ -111,91 +128,43 @@ void Eraser::record_digests(const std::string& why) {
   }
 }
 
-void Eraser::erase_stored_rows() {
+void Eraser::erase_stored_rows(Gate& gate) {
   Arena bytes;
-  std::vector<Change> changes;
+  std::map<std::string_view, StoredRow> found;
   scan_rows(transaction_, transaction_.dialect().table(target_), table_.layout,
             [&](const StoredRow& row, std::string_view key) {
               if (!matches(row.packed)) return;
               note_row(key, row.packed);
-              const std::string_view kept = bytes.keep(row.packed);
-              changes.push_back(Change::between(kept.substr(0, key.size()),
-                                                StoredRow{kept, row.batch, row.line}, std::nullopt));
+              found[bytes.keep(key)] = {bytes.keep(row.packed), row.batch, row.line};
             });
-  std::ranges::sort(changes, {}, &Change::key);
-  ChangeWriter writer(transaction_, table_);
-  writer.apply(changes);
-  writer.finish();
-  rows = std::ssize(changes);
+  for (const auto& [key, row] : found) gate.pass_unlogged(key, row, {});
+  gate.write_block();
+  rows = std::ssize(found);
 }
 
-void Eraser::search_the_past() {
-  std::map<std::string, std::int64_t> last_steps;  // of each key that had the values
-  const auto note = [&](std::string_view key, std::string_view row, std::int64_t step) {
+void Eraser::search_the_past(Gate& gate) {
+  std::set<std::string> found;
+  gate.log.scan_rows([&](std::string_view key, std::string_view row) {
     if (!matches(row) || keys_.contains(std::string(key))) return;
-    last_steps[std::string(key)] = step;
+    found.emplace(key);
     erased_rows_.emplace(row);
-  };
-  ledger::read_past_rows(transaction_, table_.entry.id, table_.layout, note);
-
+  });
   Arena bytes;
   std::vector<std::string_view> sought;
-  for (const std::string& key : std::views::keys(last_steps)) sought.push_back(bytes.keep(key));
-  transaction_.rows_of(target_, table_.layout)->lookup(sought, [&](std::size_t index, const StoredRow&) {
-    living_keys_.emplace(sought[index]);
-  });
-  std::int64_t last_step = 0;
-  for (const auto& [key, step] : last_steps) {
-    if (living_keys_.contains(key)) last_step = std::max(last_step, step);
-    if (!living_keys_.contains(key)) keys_.insert(key);
-  }
-  // Without that version, a living key's past can no longer be rebuilt.
-  ends_undo = last_step != 0;
-  if (ends_undo) ledger::drop_steps_up_to(transaction_, table_.entry.id, last_step);
+  for (const std::string& key : found) sought.push_back(bytes.keep(key));
+  gate.rows().lookup(sought,
+                     [&](std::size_t index, const StoredRow&) { living_keys_.emplace(sought[index]); });
+  std::ranges::set_difference(found, living_keys_, std::inserter(keys_, keys_.end()));
 }
 
-void Eraser::erase_history() {
-  ledger::SightingLog log(transaction_, table_.entry.id, table_.layout, table_.entry.layout_id);
-  std::vector<std::string_view> keys(living_keys_.begin(), living_keys_.end());
-  log.read_keys(keys, [&](const ledger::Sighting& seen, std::string_view key, std::string_view row) {
-    // The history then has a gap for as long as the key had the values.
-    const bool is_gap = seen.is_deletion || matches(row);
-    log.add({seen.batch, seen.line, seen.arrived, is_gap}, key, is_gap ? key : row);
-  });
-  keys.insert(keys.end(), keys_.begin(), keys_.end());
-  log.remove_keys(keys);
-  log.flush();
-
-  const std::string target = target_ + "_history";
-  if (keys.empty() || !ledger::definition_of(transaction_, target).starts_with("history") ||
-      !transaction_.has_table(target))
-    return;
-  const std::string count = "SELECT count(*) FROM " + transaction_.dialect().table(target);
-  versions = transaction_.integer(count);
-  if (table_.settings.history) {
-    ledger::define(transaction_, target, "history to be made anew");
-    prepare_history(transaction_, table_, resources_);
-  } else {
-    erase_from_history_not_kept(target);
-  }
-  versions = std::max<std::int64_t>(versions - transaction_.integer(count), 0);
-}
-
-// Its columns may be others by now, so all versions of each key go.
-void Eraser::erase_from_history_not_kept(const std::string& target) {
-  const Dialect& dialect = transaction_.dialect();
-  Arena arena;
-  for (const auto* keys : {&keys_, &living_keys_}) {
-    for (const std::string& key : *keys) {
-      std::string condition = "1 = 1";
-      const std::string_view kept = arena.keep(key);
-      for (const auto [index, slot] : std::views::enumerate(table_.layout.key()))
-        condition += fmt::format(
-            " AND {} = {}", quote_name(slot.column.name),
-            dialect.literal(table_.layout.value(kept, static_cast<std::size_t>(index)), slot.column.type));
-      transaction_.execute(fmt::format("DELETE FROM {} WHERE {}", dialect.table(target), condition));
-    }
-  }
+// The history of a key that stays then has a gap for as long as it had the values.
+void Eraser::erase_the_past(Gate& gate) {
+  if (!keys_.empty())
+    gate.log.erase_keys([&](std::string_view key) { return keys_.contains(std::string(key)); });
+  if (!living_keys_.empty())
+    gate.log.erase_rows([&](std::string_view, std::string_view row) { return matches(row); });
+  for (const auto* keys : {&keys_, &living_keys_})
+    for (const std::string& key : *keys) gate.touch(key);
 }
 
 void Eraser::erase_quarantine(const ledger::Batch& batch) {
@@ -204,12 +173,12 @@ void Eraser::erase_quarantine(const ledger::Batch& batch) {
   if (!batch.is_committed() && batch.table_id == table_.entry.id)
     entries +=
         erase_kept_rows(transaction_, table_.input, batch, std::bind_front(&EntryFinder::has_it_in, &finder));
-  if (finder.has_it_in_header()) ledger::erase_header(transaction_, batch.id);
+  if (finder.has_it_in_header()) ledger::update_batch(transaction_, batch.id, {{"header", {}}});
   const std::vector<EntryFinder::Found> found = finder.find(transaction_);
   if (found.empty()) return;
   Counts counts = batch.counts;
   for (const EntryFinder::Found& entry : found) {
-    ledger::erase_entry(transaction_, entry.id, entry.reasons);
+    ledger::erase_entry(transaction_, batch.id, entry.id, entry.reasons);
     if (!entry.row.empty()) erased_rows_.insert(entry.row);
     if (!entry.is_unverified || counts[Fate::unverified] == 0) continue;
     --counts[Fate::unverified];

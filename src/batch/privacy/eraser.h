@@ -2,7 +2,8 @@
 #pragma once
 
 #include <map>
-#include "batch/loaded_table.h"
+#include "batch/gate/gate.h"
+#include "batch/table/loaded_table.h"
 #include "ledger/past/layouts.h"
 
 namespace elek {
@@ -29,17 +30,15 @@ class Eraser {
   std::int64_t rows = 0;
   std::int64_t versions = 0;  // in the history
   std::int64_t entries = 0;   // of the quarantine
-  bool ends_undo = false;     // of some batches
 
  private:
   [[nodiscard]] bool matches(std::string_view row) const;
   void note_row(std::string_view key, std::string_view row);
   void record_digests(const std::string& why);
-  void erase_stored_rows();
+  void erase_stored_rows(Gate& gate);
   // Finds the keys that had the values once.
-  void search_the_past();
-  void erase_history();
-  void erase_from_history_not_kept(const std::string& target);
+  void search_the_past(Gate& gate);
+  void erase_the_past(Gate& gate);
   void erase_quarantine(const ledger::Batch& batch);
   void erase_mentions();
 

@@ -25,16 +25,15 @@ IntegrityCheck::IntegrityCheck(const LoadedTable& table, const Pipeline& pipelin
   }
 }
 
-void IntegrityCheck::note(const Change& change, bool is_new) {
+void IntegrityCheck::note(std::string_view before, std::string_view after, bool is_new) {
   const RowLayout& layout = table_.layout;
   for (const auto [index, rule] : std::views::enumerate(rules_)) {
-    const std::string_view row = rule.of == Rule::Of::parent ? change.before.packed : change.after.packed;
+    const std::string_view row = rule.of == Rule::Of::parent ? before : after;
     const auto is_unchanged = [&](std::size_t column) {
-      return layout.part(change.before.packed, layout.slot_of(column)) ==
-             layout.part(change.after.packed, layout.slot_of(column));
+      return layout.part(before, layout.slot_of(column)) == layout.part(after, layout.slot_of(column));
     };
     if (row.empty() || rule.of == (is_new ? Rule::Of::former_child : Rule::Of::child) ||
-        (change.op == Change::Op::update && std::ranges::all_of(rule.columns, is_unchanged)))
+        (!before.empty() && !after.empty() && std::ranges::all_of(rule.columns, is_unchanged)))
       continue;
     const std::size_t slot = layout.slot_of(rule.columns[0]);
     const Value value = layout.value(row, slot);

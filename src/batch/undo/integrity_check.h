@@ -1,7 +1,6 @@
 #pragma once
 
-#include "batch/loaded_table.h"
-#include "merge/change.h"
+#include "batch/table/loaded_table.h"
 #include "merge/sort/key_groups.h"
 
 namespace elek {
@@ -12,8 +11,9 @@ class IntegrityCheck {
  public:
   IntegrityCheck(const LoadedTable& table, const Pipeline& pipeline, const Resources& resources);
 
-  // `is_new` if the row that it writes has never been in the table, and so was never asked for its parents.
-  void note(const Change& change, bool is_new);
+  // Either row may be empty. `is_new` if the second has never been in the table, and so was never asked for
+  // its parents.
+  void note(std::string_view before, std::string_view after, bool is_new);
   // Throws an Error of kind `input`. A row that comes back after its parent has gone is only a warning, as a
   // snapshot may delete a parent at any time.
   void verify(Statements& transaction, Report& report);

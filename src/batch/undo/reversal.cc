@@ -2,220 +2,160 @@
 
 #include <fmt/format.h>
 
-#include <ranges>
-
-#include "batch/apply/change_writer.h"
-#include "batch/apply/row_keeper.h"
-#include "batch/history/history_writer.h"
-#include "batch/undo/remerger.h"
-#include "ledger/past/undone.h"
-#include "ledger/quarantine.h"
-#include "store/table_sql.h"
+#include "batch/gate/fingerprint.h"
+#include "batch/gate/gate.h"
+#include "batch/merging/row_keeper.h"
+#include "ledger/quarantine/quarantine.h"
+#include "ledger/quarantine/succession.h"
+#include "ledger/undone.h"
 
 namespace elek {
 namespace {
 
-// The place of the first step that has to be read.
-std::size_t find_first_step(Journal& journal, std::span<const ledger::Batch> batches) {
-  const std::vector<Step>& steps = journal.steps;
-  const auto place_of = [&](std::int64_t batch) {
-    return static_cast<std::size_t>(
-        std::ranges::find_if(steps,
-                             [&](const Step& step) { return step.is_first && step.batch_id == batch; }) -
-        steps.begin());
-  };
-  const Micros undo_for = journal.table.settings.undo_for;
-  std::size_t first = steps.size();
-  for (const ledger::Batch& batch : batches) {
-    const std::size_t place = place_of(batch.id);
-    if (place == steps.size() || (steps[place].logged_at < now() - undo_for && !batch.is_undone()))
-      throw Error(ErrorKind::input,
-                  fmt::format("it cannot be {}, as {}", batch.is_undone() ? "brought back" : "undone",
-                              undo_for == 0 ? "the table has undo_for: 0"
-                                            : "it is too old: it was loaded before undo_for began, before a "
-                                              "migration or a forget, or by a release of elek without undo"),
-                  {batch.name}, "send the right rows as a new batch");
-    if (const std::string& column = steps[place].layout->converter.left_out(); !column.empty())
-      throw Error(ErrorKind::input,
-                  fmt::format("it has written the column {}, which the contract no longer has", column),
-                  {batch.name}, "put the column back for the time of the undo");
-    first = std::min(first, place);
-    // Its predecessor's step knows the lines that decide between a stored row and one in quarantine.
-    if (const ledger::Batch& earlier = journal.batches[steps[place].earlier];
-        earlier.counts.rejected() + earlier.counts[Fate::unverified] != 0)
-      first = std::min(first, place_of(earlier.id));
-  }
-  // Any earlier file may have a row that comes back.
-  if (journal.table.settings.merge.replace == Replace::file && !journal.table.layout.keyless()) first = 0;
-  for (std::size_t place = steps.size(); place-- > first;)
-    if (steps[place].is_reversal) first = std::min(first, journal.place_of(steps[place].earlier));
-  return first;
-}
-
-std::set<std::int64_t> toggled(std::set<std::int64_t> ids, std::span<const ledger::Batch> batches) {
-  for (const ledger::Batch& batch : batches)
-    if (ids.erase(batch.id) == 0) ids.insert(batch.id);
-  return ids;
+// Returns the id of the write that loaded the batch.
+std::int64_t require_reversible(Gate& gate, const ledger::Batch& batch) {
+  const Micros undo_for = gate.table.settings.undo_for;
+  const std::optional<Write> load = ledger::undoable_load(gate.transaction, batch);
+  if (!load || (load->logged_at < now() - undo_for && !batch.is_undone()))
+    throw Error(
+        ErrorKind::input,
+        fmt::format("it cannot be {}, as {}", batch.is_undone() ? "brought back" : "undone",
+                    undo_for == 0 ? "the table has undo_for: 0"
+                                  : "it is too old: it was loaded before undo_for began, before a migration "
+                                    "or verify --accept, or by a release of elek without undo"),
+        {batch.name}, "send the right rows as a new batch");
+  if (const std::string& column = gate.log.layouts().at(load->layout_id).converter.left_out();
+      !column.empty())
+    throw Error(ErrorKind::input,
+                fmt::format("it has written the column {}, which the contract no longer has", column),
+                {batch.name}, "put the column back for the time of the undo");
+  return load->id;
 }
 
 class Reversal {
  public:
   Reversal(Transaction& transaction, const LoadedTable& table, std::span<const ledger::Batch> batches,
-           IntegrityCheck& integrity, Session& session)
-      : transaction_(transaction),
-        table_(table),
-        batches_(batches),
-        integrity_(integrity),
-        resources_(session.resources) {
-    if (table.settings.history) history_.emplace(transaction, table, resources_);
-  }
+           IntegrityCheck& integrity, const Resources& resources)
+      : gate_(transaction, table, resources), batches_(batches), integrity_(integrity) {}
 
   Reversed run() {
-    Timelines timelines(resources_);
-    want_keys(timelines);
-    timelines.read(journal_, first_step_, writer_.rows(), [&](std::span<const Timeline> block) {
-      present_.prepare(block);
-      wanted_.prepare(block);
-      std::vector<Change> changes;
-      for (const Timeline& timeline : block) reverse_key(timeline, changes);
-      for (const Change& change : changes) log_.add(change, JournalEntry::Kind::merged);
-      writer_.apply(changes);
-    });
-    log_.flush();
-    writer_.finish();
+    Write write{.batch_id = batches_[0].id,
+                .kind = Write::Kind::reversal,
+                .reaches = std::numeric_limits<std::int64_t>::max()};
+    for (const ledger::Batch& batch : batches_) {
+      write.reaches = std::min(write.reaches, require_reversible(gate_, batch));
+      ids_.insert(batch.id);
+    }
+    ledger::WantedKeys keys(gate_.log);
+    keys.add_those_of(ids_);
+    gate_.begin(write);
+    ledger::PastReader reader(gate_.log, gate_.rows(), ids_);
+    reader.read(keys, [&](Past& past) { reverse_key(past, reader.writes); }, [&] { gate_.write_block(); });
     update_ledger();
-    if (history_) history_->finish_reversal(batches_);
+    gate_.finish();
     return std::move(result_);
   }
 
  private:
-  [[nodiscard]] bool is_reversed(std::int64_t batch) const { return own_ids_.contains(batch); }
+  [[nodiscard]] bool is_reversed(std::int64_t batch) const { return ids_.contains(batch); }
 
-  void want_keys(Timelines& timelines) {
-    std::set<std::int64_t> own_steps;
-    std::set<std::int64_t> swept_files;
-    bool wants_all = false;
-    for (const Step& step : journal_.steps) {
-      if (!is_reversed(step.batch_id) || step.is_reversal) continue;
-      own_steps.insert(step.id);
-      wants_all = wants_all || step.fills || step.layout->policy.replace == Replace::table;
-      if (step.swept) swept_files.insert(step.batch->file_id);
-    }
-    const std::string target = transaction_.dialect().table(table_.settings.subject.target);
-    const auto want_stored = [&](const std::string& rows) {
-      scan_keys(transaction_, rows, table_.layout, [&](std::string_view key) { timelines.want(key); });
-    };
-    if (wants_all) want_stored(target);
-    for (const std::int64_t file : wants_all ? std::set<std::int64_t>() : swept_files)
-      want_stored(fmt::format("{} WHERE _elek_batch IN ({})", target, ledger::versions_query(file)));
-    if (wants_all || !swept_files.empty()) return timelines.want_all_logged();
-    ledger::read_entries(
-        transaction_, table_.entry.id, [&](std::int64_t step) { return own_steps.contains(step); },
-        [&](std::int64_t, const JournalEntry& entry, std::string_view) { timelines.want(entry.key); });
+  // Where late rows are refused, those verdicts stand, and no other row counts as late.
+  [[nodiscard]] Counts counts_of(const Event& event, const Event::Outcome& outcome) const {
+    Counts counts{.deleted = outcome.deletes ? 1 : 0};
+    if (outcome.fate) ++counts[*outcome.fate];
+    if (const auto& window = table_.settings.subject.window;
+        outcome.fate == Fate::loaded && window && !window->quarantine_late)
+      counts.late =
+          is_late(*window, table_.layout.value(event.row.packed, table_.layout.slot_of(window->column)),
+                  window->closed_before(event.arrival))
+              ? 1
+              : 0;
+    return counts;
   }
 
-  // Under this policy a snapshot leaves an unchanged row as it is, so it does not matter which one has it.
-  [[nodiscard]] bool may_stay(const StoredRow& row, const StoredRow& wanted) const {
-    const MergePolicy& policy = table_.settings.merge;
-    return row.packed == wanted.packed && policy.replace == Replace::table &&
-           policy.on_change == OnChange::conflict && !is_reversed(row.batch);
-  }
-
-  void reverse_key(const Timeline& timeline, std::vector<Change>& changes) {
-    const Remerger::Outcome present = present_.merge(timeline);
-    const Remerger::Outcome wanted = wanted_.merge(timeline);
-    move_fates(timeline.key, present, wanted);
-    if (present.row == wanted.row || wanted.row == timeline.now ||
-        (wanted.row && timeline.now && may_stay(*timeline.now, *wanted.row)))
+  void reverse_key(Past& past, ledger::WriteCache& writes) {
+    if (std::ranges::none_of(past.events,
+                             [&](const Event& event) { return is_reversed(event.write->batch_id); }))
       return;
-    const Change& change = changes.emplace_back(Change::between(timeline.key, timeline.now, wanted.row));
-    if (change.before.packed == change.after.packed) return;
-    // It may be from before the history was kept.
-    if (history_ && wanted.row && wanted.row->batch != 0)
-      history_->see({wanted.row->batch, wanted.row->line,
-                     table_.instant(journal_.batches[wanted.row->batch].arrival), false},
-                    timeline.key, wanted.row->packed);
-    const Remerger::RowFate* was = wanted.row ? present.fate_of(*wanted.row) : nullptr;
-    integrity_.note(change, wanted.row && (is_reversed(wanted.row->batch) ||
-                                           (was != nullptr &&
-                                            (was->fate == Fate::stale || was->fate == Fate::conflict))));
-    std::int64_t& count = change.op == Change::Op::insert   ? result_.added
-                          : change.op == Change::Op::update ? result_.changed
-                                                            : result_.removed;
-    if (++count <= 3)
-      result_.samples.push_back({shown_row(change.before.packed), shown_row(change.after.packed)});
-  }
-
-  [[nodiscard]] std::string shown_row(std::string_view row) const {
-    return row.empty() ? "" : table_.layout.to_json(row, true);
-  }
-
-  void move_fates(std::string_view key, const Remerger::Outcome& present, const Remerger::Outcome& wanted) {
-    std::map<std::pair<std::int64_t, std::int64_t>, Fate> before;
-    for (const Remerger::RowFate& each : present.fates) before[{each.row.batch, each.row.line}] = each.fate;
-    for (const auto& [row, fate, reasons, arrival] : wanted.fates) {
-      const auto found = before.find({row.batch, row.line});
-      const std::optional<Fate> was = found != before.end() ? std::optional(found->second) : std::nullopt;
-      if (was == fate) continue;
-      result_.refated += was ? 1 : 0;
-      if (fate == Fate::conflict)
-        new_conflicts_.add(row.batch, row.line, fate, reasons, table_.layout.to_json(row.packed));
-      if (was == Fate::conflict) settled_conflicts_[row.batch].push_back(row.line);
-      if (!history_) continue;
-      history_->touch(key);
-      // It may have been a conflict when it was last merged.
-      if (fate != Fate::conflict && fate != Fate::quarantined && (!was || was == Fate::conflict) &&
-          table_.settings.merge.on_change == OnChange::conflict)
-        history_->see({row.batch, row.line, table_.instant(arrival), false}, key, row.packed);
+    const std::optional<StoredRow> present = fold_.run(past).row;
+    before_.clear();
+    std::ranges::transform(past.events, std::back_inserter(before_), &Event::outcome);
+    writes.set_standings(past.events, true);
+    std::map<std::size_t, std::vector<Reason>> conflicts;
+    KeyState state = past.first;
+    for (std::size_t index = 0; index < past.events.size(); ++index) {
+      fold_.step(state, past.events, index);
+      if (past.events[index].outcome.fate == Fate::conflict)
+        conflicts[index] = fold_.differences(state, past.events[index]);
     }
+    bool is_new = state.row && is_reversed(state.row->batch);  // to the table
+    for (std::size_t index = 0; index < past.events.size(); ++index) {
+      const Event& event = past.events[index];
+      const Event::Outcome& was = before_[index];
+      is_new = is_new || (state.row == event.row && (was.fate == Fate::stale || was.fate == Fate::conflict));
+      if (was.fate != event.outcome.fate || was.deletes != event.outcome.deletes)
+        move_fate(event, was, conflicts[index]);
+    }
+    gate_.touch(state.key);
+    if (state.row != present || (past.now && is_reversed(past.now->batch)))
+      move_row(state.key, past.now, state.row, is_new);
+  }
+
+  void move_fate(const Event& event, const Event::Outcome& was, const std::vector<Reason>& reasons) {
+    const auto [batch, line] = event.place();
+    (moved_[batch] += counts_of(event, event.outcome)) -= counts_of(event, was);
+    if (event.outcome.fate == Fate::conflict)
+      new_conflicts_.add(batch, line, Fate::conflict, reasons, table_.layout.to_json(event.row.packed));
+    if (is_reversed(batch)) return;
+    result_.refated += was.fate ? 1 : 0;
+    if (was.fate == Fate::conflict) settled_conflicts_[batch].push_back(line);
+  }
+
+  void move_row(std::string_view key, const std::optional<StoredRow>& before,
+                const std::optional<StoredRow>& after, bool is_new) {
+    if (before != after) gate_.pass(key, before, after);
+    const std::array rows{before.value_or(StoredRow{}).packed, after.value_or(StoredRow{}).packed};
+    if (rows[0] == rows[1]) return;
+    integrity_.note(rows[0], rows[1], is_new);
+    const auto shown_row = [&](std::string_view row) {
+      return row.empty() ? "" : table_.layout.to_json(row, true);
+    };
+    if (++(!before ? result_.added : after ? result_.changed : result_.removed) <= 3)
+      result_.samples.push_back({shown_row(rows[0]), shown_row(rows[1])});
   }
 
   void update_ledger() {
-    for (const ledger::Batch& batch : batches_) {
-      if (batch.is_undone()) ledger::mark_brought_back(transaction_, batch, wanted_.counts[batch.id]);
-      if (!batch.is_undone()) ledger::mark_undone(transaction_, batch, present_.counts[batch.id]);
+    Transaction& transaction = gate_.transaction;
+    const bool brings_back = batches_[0].is_undone();
+    brings_back ? ledger::mark_brought_back(transaction, batches_)
+                : ledger::mark_undone(transaction, batches_);
+    std::set<std::int64_t> touched = ids_;
+    for (const auto& [id, lines] : settled_conflicts_) {
+      ledger::close_as_replayed(transaction, *touched.insert(id).first, lines);
+      ledger::write_reasons(transaction, id, ledger::recount_reasons(transaction, gate_.log.batches[id]));
     }
-    for (const std::int64_t id : std::views::keys(present_.counts)) wanted_.counts.try_emplace(id);
-    for (const auto& [id, counts] : wanted_.counts) {
-      if (is_reversed(id) || counts == present_.counts[id]) continue;
-      const ledger::Batch& batch = journal_.batches[id];
-      ledger::write_counts(transaction_, batch, (Counts(batch.counts) += counts) -= present_.counts[id]);
-    }
-    std::set<std::int64_t> touched = own_ids_;
-    for (const auto& [id, lines] : settled_conflicts_)
-      ledger::close_conflicts(transaction_, *touched.insert(id).first, lines);
-    for (const auto& [id, rows] : new_conflicts_.write(transaction_)) touched.insert(id);
-    for (const std::int64_t id : touched) {
-      const ledger::Batch& batch = journal_.batches[id];
-      ledger::write_reasons(transaction_, id, ledger::recount_reasons(transaction_, batch));
-      if (batch.file_id != 0 && (batch.file_date || table_.settings.merge.replace != Replace::none))
-        ledger::reopen_last_version(transaction_, batch);
-      if (history_) history_->forget_rejected(id);
+    for (const auto& [id, rows] : new_conflicts_.write(transaction)) touched.insert(id);
+    for (const auto& [id, counts] : moved_)
+      if (const ledger::Batch& batch = gate_.log.batches[id]; !is_reversed(id))
+        ledger::write_counts(transaction, batch, (Counts(batch.counts) += counts).rebalanced());
+    for (const ledger::Batch& batch : brings_back ? batches_ : batches_.first(0))
+      ledger::recount_brought_back(transaction, batch, moved_[batch.id]);
+    for (const auto& [id, batch] : ledger::read_batches(transaction, touched)) {
+      ledger::resettle_entries(transaction, batch, table_.settings.merge.replace);
+      gate_.log.batches.assume(batch);
     }
   }
 
-  Transaction& transaction_;
-  const LoadedTable& table_;
+  Gate gate_;
+  const LoadedTable& table_ = gate_.table;
+  const Fold& fold_ = gate_.log.fold;
   std::span<const ledger::Batch> batches_;
   IntegrityCheck& integrity_;
-  const Resources& resources_;
-  std::set<std::int64_t> own_ids_ = toggled({}, batches_);
-  Journal journal_{transaction_, table_};
-  std::size_t first_step_ = find_first_step(journal_, batches_);
-  std::set<std::int64_t> undone_ = ledger::undone_batches(transaction_);
-  Remerger present_{journal_, undone_};
-  Remerger wanted_{journal_, toggled(undone_, batches_)};
-  ChangeWriter writer_{transaction_, table_};
-  ledger::JournalWriter log_{transaction_,
-                             {.table_id = table_.entry.id,
-                              .batch_id = batches_[0].id,
-                              .layout_id = table_.entry.layout_id,
-                              .is_reversal = true,
-                              .earlier = journal_.steps[first_step_].id,
-                              .logged_at = now()}};
-  RowKeeper new_conflicts_{table_.input.protection, resources_};
+  std::set<std::int64_t> ids_;
+  std::vector<Event::Outcome> before_;    // of the key at hand
+  std::map<std::int64_t, Counts> moved_;  // by batch
+  RowKeeper new_conflicts_{table_.input.protection, gate_.log.resources};
   std::map<std::int64_t, std::vector<std::int64_t>> settled_conflicts_;  // lines, by batch
-  std::optional<HistoryWriter> history_;
   Reversed result_;
 };
 
@@ -224,7 +164,8 @@ class Reversal {
 Reversed reverse_batches(Transaction& transaction, const LoadedTable& table,
                          std::span<const ledger::Batch> batches, IntegrityCheck& integrity,
                          Session& session) {
-  return Reversal(transaction, table, batches, integrity, session).run();
+  require_witness(transaction, table);
+  return Reversal(transaction, table, batches, integrity, session.resources).run();
 }
 
 }  // namespace elek

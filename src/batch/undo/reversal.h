@@ -1,4 +1,4 @@
-// Takes batches out of a table, or brings undone ones back. Each key that they bear on is merged twice more:
+// Takes batches out of a table, or brings undone ones back. Each key that they bear on is folded twice:
 // as things stand, and as they will be. The table gets the second result, and the ledger the difference.
 #pragma once
 

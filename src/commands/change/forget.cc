@@ -8,8 +8,8 @@
 #include "base/unicode.h"
 #include "batch/privacy/eraser.h"
 #include "judge/protect.h"
-#include "ledger/audit/builds.h"
 #include "ledger/privacy/forgotten.h"
+#include "ledger/publishing/builds.h"
 #include "publish/erase_from_models.h"
 #include "publish/publish.h"
 #include "read/record_decoder.h"
@@ -110,10 +110,6 @@ class Forgetting {
     eraser.erase(job_.why);
     erased.rows.push_back({name, eraser.rows, eraser.versions, eraser.entries});
     found += eraser.rows + eraser.versions + eraser.entries;
-    if (eraser.ends_undo)
-      run_.session.report.warn(name +
-                               ": a key that stays was once sent with the value, so the batches up to then "
-                               "can no longer be undone");
     for (const LoadedTable& child : run_.tables)
       for (const Parent& parent : child.settings.parents)
         if (parent.name == name) follow(eraser, table, child, parent);

@@ -5,9 +5,8 @@
 #include "base/text.h"
 #include "base/unicode.h"
 #include "batch/undo/reversal.h"
-#include "commands/load/verify.h"
-#include "ledger/audit/checks.h"
-#include "ledger/past/journal.h"
+#include "commands/verify/comparison.h"
+#include "ledger/publishing/checks.h"
 
 namespace elek {
 namespace {
@@ -109,6 +108,8 @@ std::vector<Chosen> undo_chosen(Run& run, const BatchChoice& choice, std::int64_
                   "use elek discard first");
   }
   std::erase_if(all, [](const Chosen& chosen) { return chosen.batches.empty(); });
+  for (const Chosen& chosen : all)
+    note_skipped_changes(*transaction, *chosen.table, chosen.batches.back(), run.session.report);
   reverse(*transaction, run, all, "undo", why);
   return all;
 }
@@ -119,7 +120,6 @@ void undo(Run& run, const BatchChoice& choice, std::int64_t run_id, const std::s
   Report& report = run.session.report;
   const std::vector<Chosen> all =
       run.store->with_enough_memory([&] { return undo_chosen(run, choice, run_id, why); });
-  for (const Chosen& chosen : all) warn_of_skipped_changes(chosen.table->settings, report);
   report.messages.emplace_back(
       all.empty()   ? "It is undone already. --run reaches an earlier version of a file."
       : run.dry_run ? "This would be undone. Its rows would count as halted."

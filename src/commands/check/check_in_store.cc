@@ -1,10 +1,11 @@
 #include <fmt/format.h>
 #include <ranges>
 #include "base/unicode.h"
-#include "batch/batch_writer.h"
+#include "batch/loading/preparation.h"
+#include "batch/writing/batch_writer.h"
 #include "commands/check/check_files.h"
 #include "ledger/format.h"
-#include "ledger/quarantine.h"
+#include "ledger/quarantine/quarantine.h"
 #include "publish/checks/check.h"
 #include "read/writer.h"
 #include "types/line.h"
@@ -42,7 +43,9 @@ void load_files(const CheckJob& job, Destination to, Transaction& transaction) {
     CheckedFile file(to, job, name, index + 1);
     BatchWriter writer(to, file);
     if (!writer.read(judge)) continue;
-    const BatchOutcome outcome = writer.write_within(transaction).value();
+    Gate gate(transaction, to.table, to.session.resources);
+    const BatchOutcome outcome = writer.write_within(gate).value();
+    gate.finish();
     ++to.result.batches.committed;
     to.result.counts += outcome.counts;
     to.result.reasons.add(outcome.reasons);

@@ -6,7 +6,7 @@
 
 #include "base/parallel.h"
 #include "base/unicode.h"
-#include "merge/classify.h"
+#include "merge/fold.h"
 #include "merge/sort/row_hashes.h"
 
 namespace elek {
@@ -53,9 +53,7 @@ void RepeatedKeys::settle(TableReport& result) {
   finder_.find(workers_, counts, [&](std::size_t partition, const RepeatFinder::Repeat& repeat) {
     Found& part = found[partition];
     const bool is_equal = repeat.entry.content == repeat.first.content;
-    const Comparison comparison{
-        .equal_content = is_equal, .identical = is_equal, .arrival = std::strong_ordering::greater};
-    if (classify(comparison, OnChange::conflict, false).fate == Fate::duplicate) {
+    if (contest(OnChange::conflict, is_equal, std::strong_ordering::greater).fate == Fate::duplicate) {
       ++part.duplicates;
     } else if (part.conflicts++ == 0) {
       part.earliest = {repeat.entry.label, repeat.first.label};

@@ -6,8 +6,9 @@
 
 #include "base/text.h"
 #include "commands/run.h"
-#include "ledger/audit/checks.h"
+#include "ledger/publishing/checks.h"
 #include "publish/publish.h"
+#include "batch/loading/second_tries.h"
 
 namespace elek::drill {
 namespace {
@@ -44,7 +45,7 @@ class Trials::TrialRun {
   void load(Micros sees, const std::function<void(const Alarm&)>& hear) {
     isolated.sees = sees;
     for (bool is_held = true; std::exchange(is_held, false);) {
-      TableLoader::load(loaders_);
+      load_tables(loaders_);
       for (const auto [table, loader, result] : std::views::zip(run_.tables, loaders_, report.tables)) {
         if (result.holds.empty()) continue;
         const Hold& hold = result.holds[0];
@@ -101,7 +102,7 @@ class Trials::TrialRun {
   void let_through(const LoadedTable& table, TableLoader& loader) const {
     const ledger::Batch stopped = ledger::stopped_batches(*run_.store->read(), table.entry.id).at(0);
     try {
-      loader.release(stopped, {"drill"});
+      release_stopped(loader, stopped, {"drill"});
     } catch (const Error& error) {
       if (error.kind() != ErrorKind::usage && error.kind() != ErrorKind::input) throw;
       const auto transaction = run_.store->write();

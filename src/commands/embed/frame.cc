@@ -35,7 +35,7 @@ void copy_in(Transaction& transaction, const TableContract& contract, const Data
   columns.push_back({"_elek_row", {Kind::integer}});
   const RowLayout layout(columns, std::array{contract.fields.size()}, {});
   transaction.create_table(contract.name, layout);
-  const auto table = transaction.rows_of(contract.name, layout);
+  const auto table = transaction.write_rows(contract.name, layout);
 
   const ColumnNames names(labels);
   const auto reader = module<ArrowModule>().open_data(data, names);

@@ -61,7 +61,7 @@ Shards::Shards(const Contract& contract, const Setting& table, bool marks_in_dou
     : table_(read_table(table, contract, warnings_)),
       marks_in_doubt_(marks_in_doubt),
       row_judge_(table_.input, marks_in_doubt),
-      planner_({layout_, {}, {table_.merge.on_change, Replace::none, table_.merge.version}}, {.id = 1}) {
+      write_{.batch_id = 1, .policy = {table_.merge.on_change, Replace::none, table_.merge.version}} {
   if (table_.on_error == OnError::halt)
     table.at("on_error").fail("rows on many machines cannot halt", "use breaker or quarantine");
   std::vector<std::string_view> keys{"files"};
@@ -158,19 +158,15 @@ void Shards::settle_row(Writer& out, Holder incoming) {
     holder_ = std::move(incoming);
     return;
   }
-  // Rows come in their order, so whatever holds the key counts as an earlier batch.
-  static const std::unordered_map<std::int64_t, Planner::Origin> origins{
-      {0, {std::strong_ordering::greater, 0, 0}}};
-  const Record record{
-      {static_cast<std::uint32_t>(incoming.row.size()), static_cast<std::uint32_t>(incoming.key_size)},
-      incoming.row.data()};
-  Planner::Key key{.end = 1};
-  if (holder_) key.stored = {holder_->row.view(), 0, 0};
-  planner_.plan({{&record, 1}, {&key, 1}, origins}, plan_);
-  incoming.fate = plan_.fates[0];
-  if (plan_.changes.empty())
+  // Rows come in their order, so whatever holds the key counts as an earlier line.
+  KeyState state{key_of(incoming)};
+  if (holder_) state.row = {holder_->row.view(), write_.batch_id, 0};
+  const Event event{Event::Kind::put, &write_, {incoming.row.view(), write_.batch_id, 1}};
+  const Event::Outcome outcome = fold_.decide(state, event);
+  incoming.fate = outcome.fate;
+  if (!outcome.writes)
     return emit(out, incoming, false,
-                plan_.rejections.empty() ? std::vector<Reason>() : plan_.rejections[0].reasons);
+                outcome.fate == Fate::conflict ? fold_.differences(state, event) : std::vector<Reason>());
   incoming.changed = incoming.fate != Fate::duplicate || holder_->changed;
   if (holder_) holder_->changed = false;
   release_holder(out);

@@ -7,7 +7,7 @@
 #pragma once
 
 #include "batch/judging/batch_metrics.h"
-#include "merge/planner.h"
+#include "merge/fold.h"
 #include "read/arrow_module.h"
 #include "results/session.h"
 #include "spec/pipeline.h"
@@ -62,8 +62,9 @@ class Shards {
   RowLayout layout_ = table_.input.layout();
   RowJudge row_judge_;
   BatchMetrics metrics_{table_.input.sent, row_judge_, resources_};
-  Planner planner_;
-  MergePlan plan_;
+  Write write_;
+  Origin origin_;
+  Fold fold_{layout_, {}, write_.policy, [this](std::int64_t) -> const Origin& { return origin_; }};
   std::optional<Holder> holder_;
   std::string last_candidate_;
   std::int64_t candidate_count_ = 0;

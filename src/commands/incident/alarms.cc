@@ -7,10 +7,10 @@
 
 #include "base/text.h"
 #include "base/unicode.h"
-#include "ledger/audit/alerts.h"
-#include "ledger/audit/builds.h"
-#include "ledger/audit/checks.h"
-#include "ledger/tables.h"
+#include "ledger/publishing/alerts.h"
+#include "ledger/publishing/builds.h"
+#include "ledger/publishing/checks.h"
+#include "ledger/tables/tables.h"
 #include "publish/alerts/alert.h"
 
 namespace elek {
@@ -72,29 +72,30 @@ void tell_changes(LedgerPort& transaction, const Pipeline& pipeline, const ledge
                   const std::vector<Trouble>& troubles, bool is_new) {
   const auto names = std::views::transform(troubles, &Trouble::name);
   const std::set<std::string> causes(names.begin(), names.end());
-  constexpr Micros never_told = -1;
-  if (pipeline.notify.is_muted && is_new) ledger::write_told(transaction, incident.id, {{}, never_told});
+  constexpr Micros never_alerted = -1;
+  if (pipeline.notify.is_muted && is_new)
+    ledger::write_alerted(transaction, incident.id, {{}, never_alerted});
   if (pipeline.notify.is_muted) return;
-  std::optional<ledger::Told> told = ledger::read_told(transaction, incident.id);
+  std::optional<ledger::Alerted> alerted = ledger::read_alerted(transaction, incident.id);
   if (troubles.empty()) {
-    if ((told && told->causes.empty()) || has_its_cause(transaction, pipeline, incident)) return;
+    if ((alerted && alerted->causes.empty()) || has_its_cause(transaction, pipeline, incident)) return;
     raise_alert(transaction, pipeline, IncidentEvent::recovered, incident,
-                told ? fmt::format("no longer in the way: {}", fmt::join(told->causes, ", "))
-                     : "no longer so: " + incident.title);
-    return ledger::write_told(transaction, incident.id, {{}, told ? told->joined_at : 0});
+                alerted ? fmt::format("no longer in the way: {}", fmt::join(alerted->causes, ", "))
+                        : "no longer so: " + incident.title);
+    return ledger::write_alerted(transaction, incident.id, {{}, alerted ? alerted->joined_at : 0});
   }
-  if (told && told->joined_at == never_told) {
+  if (alerted && alerted->joined_at == never_alerted) {
     is_new = true;
-    told.reset();
+    alerted.reset();
   }
   if (is_new) raise_alert(transaction, pipeline, IncidentEvent::opened, incident, incident.title);
-  if (!told) return ledger::write_told(transaction, incident.id, {causes});
+  if (!alerted) return ledger::write_alerted(transaction, incident.id, {causes});
   const auto news = std::ranges::find_if(
-      troubles, [&](const Trouble& trouble) { return !told->causes.contains(trouble.name); });
-  const bool joins = !told->causes.empty();
-  if (news == troubles.end() || (joins && now() - told->joined_at < hour)) return;
+      troubles, [&](const Trouble& trouble) { return !alerted->causes.contains(trouble.name); });
+  const bool joins = !alerted->causes.empty();
+  if (news == troubles.end() || (joins && now() - alerted->joined_at < hour)) return;
   raise_alert(transaction, pipeline, IncidentEvent::recurred, incident, news->title);
-  ledger::write_told(transaction, incident.id, {causes, joins ? now() : told->joined_at});
+  ledger::write_alerted(transaction, incident.id, {causes, joins ? now() : alerted->joined_at});
 }
 
 }  // namespace

@@ -6,7 +6,7 @@
 #include "base/io/output_file.h"
 #include "base/text.h"
 #include "base/unicode.h"
-#include "batch/source.h"
+#include "batch/writing/source.h"
 #include "commands/incident/incidents.h"
 #include "ledger/runs.h"
 #include "types/expr/typing.h"
@@ -136,7 +136,7 @@ std::string postmortem(const IncidentDetails& details, const std::vector<std::st
     for (const std::string& answer : answers) page += fmt::format("- {}\n", markdown(answer));
   }
   page += "\n## Timeline\n\n| UTC | Who | What |\n|---|---|---|\n";
-  for (const ledger::Event& event : details.timeline)
+  for (const ledger::IncidentEvent& event : details.timeline)
     page +=
         fmt::format("| {} | {} | {} |\n", event.at.substr(0, 19), markdown(event.who), markdown(event.text));
   return page;

@@ -5,10 +5,10 @@
 #include <ranges>
 #include "base/text.h"
 #include "commands/incident/incidents.h"
-#include "ledger/audit/builds.h"
-#include "ledger/audit/checks.h"
-#include "ledger/quarantine.h"
-#include "ledger/tables.h"
+#include "ledger/publishing/builds.h"
+#include "ledger/publishing/checks.h"
+#include "ledger/quarantine/quarantine.h"
+#include "ledger/tables/tables.h"
 
 namespace elek {
 
@@ -208,7 +208,7 @@ void show_incident(const IncidentDetails& details, Report& report) {
       answers.rows.push_back(
           {Listing::Cell(&line == lines.data() ? question : "", Listing::Cell(question).json), line});
   Listing timeline{"timeline", {"at", "who", "event"}};
-  for (const ledger::Event& event : details.timeline)
+  for (const ledger::IncidentEvent& event : details.timeline)
     timeline.rows.push_back({event.at.substr(0, 19), event.who, event.text});
   report.listings.push_back(std::move(answers));
   report.listings.push_back(std::move(timeline));

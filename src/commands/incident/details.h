@@ -1,7 +1,7 @@
 #pragma once
 
-#include "ledger/audit/incidents.h"
 #include "ledger/batches.h"
+#include "ledger/publishing/incidents.h"
 #include "spec/pipeline.h"
 
 namespace elek {
@@ -27,7 +27,7 @@ struct IncidentDetails {
   ReasonTally reasons;
   std::vector<CheckResult> failures;
   std::vector<std::pair<std::string, bool>> models;  // downstream, and whether each is published
-  std::vector<ledger::Event> timeline;
+  std::vector<ledger::IncidentEvent> timeline;
 };
 
 // `elek incident show`.

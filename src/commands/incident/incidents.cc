@@ -6,7 +6,7 @@
 #include "ledger/batches.h"
 #include "ledger/format.h"
 #include "ledger/runs.h"
-#include "ledger/tables.h"
+#include "ledger/tables/tables.h"
 
 namespace elek {
 
@@ -24,7 +24,6 @@ ledger::Incident open_incident_by_hand(Transaction& transaction, const Pipeline&
                                        const std::string& title, const std::string& table,
                                        const std::vector<std::string>& batches) {
   if (trim(title).empty()) throw Error(ErrorKind::usage, "say what is wrong, as the incident's title");
-  ledger::prepare(transaction);
   ledger::Incident incident{.cause = "manual", .title = printable(title)};
   if (!table.empty() || pipeline.tables.size() == 1)
     incident.subject = (table.empty() ? pipeline.tables[0] : pipeline.table(table)).subject.name;

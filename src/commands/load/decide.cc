@@ -2,9 +2,10 @@
 #include <fmt/ranges.h>
 #include "base/text.h"
 #include "base/unicode.h"
+#include "batch/loading/second_tries.h"
 #include "commands/change/undo.h"
 #include "commands/load/commands.h"
-#include "commands/load/verify.h"
+#include "commands/verify/comparison.h"
 
 namespace elek {
 
@@ -53,7 +54,7 @@ void release_batch(Run& run, const BatchChoice& choice, const std::string& why, 
   const auto [table, batch] = find_stopped(*run.store->read(), run, choice);
   TableLoader& loader = run.loader_for(*table);
   if (ledger::read_hold(*run.store->read(), batch.id).cause != Cause::gap)
-    return loader.release(batch, {why, to_quarantine});
+    return release_stopped(loader, batch, {why, to_quarantine});
   // A gap has no rows to load.
   const auto transaction = run.store->write();
   const ledger::Batch gap = find_stopped(*transaction, run, choice).second;
@@ -72,8 +73,8 @@ void discard_batch(Run& run, const BatchChoice& choice, const std::string& why) 
   const auto [table, batch] = find_stopped(*transaction, run, choice);
   ledger::discard_batch(*transaction, batch);
   ledger::record_decision(*transaction, batch.id, "discard", batch.counts[Fate::halted], why);
+  note_skipped_changes(*transaction, *table, batch, run.session.report);
   transaction->commit();
-  warn_of_skipped_changes(table->settings, run.session.report);
   run.session.report.messages.push_back(
       fmt::format("{} is set aside, and its {} not loaded.{}", batch.name,
                   counted(batch.counts[Fate::halted], "halted row is", "halted rows are"),

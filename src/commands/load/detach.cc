@@ -2,7 +2,7 @@
 
 #include "base/text.h"
 #include "base/unicode.h"
-#include "commands/load/verify.h"
+#include "commands/load/detach.h"
 #include "ledger/format.h"
 #include "ledger/positions/extracts.h"
 
@@ -34,7 +34,7 @@ void detach_table(Run& run, const std::string& table, const std::string& why) {
     if (stopped.kind == BatchKind::extract && user.position.place.lsn != 0)
       ledger::supersede_stopped(*transaction, stopped.id);
   // A cursor that the table has by now stays where it is.
-  ledger::write_position(*transaction, user.table_id,
+  ledger::write_position(*transaction, user.source_id,
                          {user.position.batches + 1,
                           user.position.place.lsn == 0 ? user.position.place : ledger::SourcePlace{}});
   ledger::record_decision(*transaction, ledger::last_committed(*transaction, user.table_id).id, "detach", 0,
@@ -47,7 +47,6 @@ void detach_table(Run& run, const std::string& table, const std::string& why) {
 }
 
 void warn_of_attached_tables(LedgerPort& ledger, const Pipeline& pipeline, Report& report) {
-  if (!ledger::is_current(ledger)) return;
   for (const ledger::SlotUser& user : ledger::slot_users(ledger)) {
     const auto reads_on = [&](const TableSettings& table) {
       return table.subject.name == user.table && table.source->about().reads_a_slot;

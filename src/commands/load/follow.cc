@@ -109,14 +109,15 @@ class Follower {
     if (group.parents_loaded.empty()) {
       if (std::ranges::none_of(group.tables, &TableLoader::poll)) return;
       std::vector<std::function<bool()>> marks(first.parents.size());
-      std::ranges::transform(first.parents, marks.begin(), &TableLoader::mark);
+      std::ranges::transform(first.parents, marks.begin(),
+                             [](TableLoader* parent) { return parent->feed->mark(); });
       group.parents_loaded = std::move(marks);
     }
     if (!std::ranges::all_of(group.parents_loaded, [](const auto& loaded) { return loaded(); }) ||
-        first.waits_for_a_parent())
+        waits_for_a_parent(first))
       return;
     group.parents_loaded.clear();
-    TableLoader::load(group.tables);
+    load_tables(group.tables);
     if (std::ranges::count_if(group.tables, &TableLoader::take_changes) == 0) return;
     has_changed_ = true;
     committed_at_ = steady_now();

@@ -76,7 +76,7 @@ void load_group(const Run& run, const TableGroup& group, Store& store, Session s
   for (const std::size_t table : group.tables)
     all.push_back(
         &add_loader(loaders, {store, run.tables[table], run.id, session, *results[table]}, options));
-  TableLoader::load(all);
+  load_tables(all);
 }
 
 }  // namespace
@@ -87,7 +87,7 @@ void load_side_by_side(Run& run, const FeedOptions& options) {
   if (run.store->takes_several_writers()) groups = independent_groups(run.pipeline.tables);
   const std::size_t writers =
       std::min({groups.size(), resources.workers(), resources.memory / memory_per_writer});
-  if (writers < 2) return TableLoader::load(run.loaders(options));
+  if (writers < 2) return load_tables(run.loaders(options));
 
   resources.memory /= writers;
   const FeedOptions all_options = run.feed_options(options);

@@ -1,15 +1,18 @@
 #include "base/text.h"
+#include "batch/gate/fingerprint.h"
+#include "batch/loading/preparation.h"
 #include "commands/change/forget.h"
 #include "commands/change/undo.h"
 #include "commands/incident/incidents.h"
 #include "commands/load/commands.h"
-#include "commands/load/verify.h"
-#include "ledger/audit/alerts.h"
+#include "commands/load/detach.h"
+#include "commands/verify/comparison.h"
 #include "ledger/format.h"
-#include "ledger/quarantine.h"
+#include "ledger/publishing/alerts.h"
+#include "ledger/quarantine/quarantine.h"
 #include "ledger/runs.h"
-#include "ledger/sums.h"
-#include "ledger/tables.h"
+#include "ledger/tables/tables.h"
+#include "ledger/totals.h"
 #include "publish/publish.h"
 
 namespace elek {
@@ -24,13 +27,16 @@ void read_status(Transaction& transaction, const Pipeline& pipeline, Report& rep
     table.source->describe(transaction, table, table_id, report);
     if (table_id == 0) continue;
     ledger::read_totals(transaction, table_id, report.tables.back());
-    if (ledger::knows_streams(transaction))
-      report.tables.back().counts.lost += ledger::count_lost(transaction, table_id);
+
+    report.tables.back().counts.lost += ledger::count_lost(transaction, table_id);
     count_unverified(transaction, table, table_id, report.tables.back());
+    report.tables.back().lacks_rows = !has_its_witness(transaction, table.subject.target, table_id);
+    if (report.tables.back().lacks_rows) report.warn(witness_is_gone(table));
+    report_skipped_changes(transaction, table, table_id, report);
   }
   report_exports(transaction, pipeline, report);
   if (!has_ledger) return;
-  read_audit(transaction, pipeline, report);
+  read_publication(transaction, pipeline, report);
   offer_undo(transaction, pipeline, report);
   report_pending_erasures(transaction, report);
   warn_of_attached_tables(transaction, pipeline, report);
@@ -54,7 +60,7 @@ void verify_pipeline(Transaction& transaction, const Pipeline& pipeline) {
                                       quote_name(table->target),
                                       transaction.column_definitions(table->columns)));
     }
-    validate_audit(transaction, pipeline);
+    validate_checks(transaction, pipeline);
   } catch (const Error& error) {
     // Whoever asks may only be allowed to read. What is wrong in the pipeline has a line.
     if (error.place().line != 0 || error.kind() == ErrorKind::interrupted) throw;

@@ -4,7 +4,7 @@
 #include "base/interrupt.h"
 #include "base/text.h"
 #include "base/unicode.h"
-#include "batch/kept_records.h"
+#include "batch/table/kept_records.h"
 #include "commands/replay/spreadsheet.h"
 #include "feeds/files/folders/named_files.h"
 #include "read/writer.h"

@@ -1,9 +1,11 @@
 #include "commands/replay/replay.h"
 
 #include <fmt/format.h>
+#include "batch/gate/fingerprint.h"
+#include "batch/loading/second_tries.h"
 #include "commands/replay/edits.h"
 #include "commands/replay/selection.h"
-#include "ledger/sums.h"
+#include "ledger/totals.h"
 
 namespace elek {
 
@@ -29,7 +31,11 @@ void replay(Run& run, const QuarantineFilter& filter, const std::string& fixed, 
         batches.push_back(batch);
       }
     }
-    run.loader_for(table).replay(std::move(batches), entries, overwrite);
+    TableLoader& loader = run.loader_for(table);
+    if (!batches.empty()) require_witness(*run.store->read(), table);
+    judge_again(loader, loader.to.result, std::move(batches), entries,
+                overwrite ? MergeScope::Rows::overwriting : MergeScope::Rows::retried);
+    loader.report_validator();
     report.tables.back().open_quarantine = ledger::count_open_quarantine(*run.store->read(), table.entry.id);
   }
   run.publish();

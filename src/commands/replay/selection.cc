@@ -3,7 +3,7 @@
 #include "base/text.h"
 #include "base/unicode.h"
 #include "ledger/format.h"
-#include "ledger/tables.h"
+#include "ledger/tables/tables.h"
 
 namespace elek {
 

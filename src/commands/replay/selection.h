@@ -1,8 +1,8 @@
 #pragma once
 
-#include "batch/kept_records.h"
-#include "ledger/envelopes.h"
-#include "ledger/quarantine.h"
+#include "batch/table/kept_records.h"
+#include "ledger/quarantine/envelopes.h"
+#include "ledger/quarantine/quarantine.h"
 #include "results/quarantine_filter.h"
 #include "spec/pipeline.h"
 

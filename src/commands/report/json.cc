@@ -139,6 +139,7 @@ Json describe(const TableReport& table) {
   entry["repairs"] = Json::array();
   for (const auto& [column, values] : table.repairs.sorted())
     entry["repairs"].push_back({{"column", column}, {"count", values}});
+  if (table.lacks_rows) entry["lacks_rows"] = true;
   entry["holds"] = describe(table.holds);
   entry["not_enforced"] = describe(table.not_enforced);
   return entry;

@@ -7,7 +7,7 @@
 #include "base/interrupt.h"
 #include "base/text.h"
 #include "base/version.h"
-#include "batch/source.h"
+#include "batch/writing/source.h"
 #include "commands/report/json.h"
 #include "store/store.h"
 

@@ -6,15 +6,15 @@
 #include <set>
 
 #include "base/text.h"
-#include "batch/source.h"
+#include "batch/writing/source.h"
 #include "commands/report/charts.h"
 #include "commands/report/page.h"
-#include "ledger/audit/builds.h"
 #include "ledger/batches.h"
 #include "ledger/format.h"
-#include "ledger/past/undone.h"
+#include "ledger/publishing/builds.h"
 #include "ledger/runs.h"
-#include "ledger/tables.h"
+#include "ledger/tables/tables.h"
+#include "ledger/undone.h"
 #include "publish/checks/check.h"
 
 namespace elek {

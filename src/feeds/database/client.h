@@ -3,7 +3,7 @@
 
 #include <memory>
 
-#include "batch/source.h"
+#include "batch/writing/source.h"
 #include "feeds/database/address.h"
 #include "read/extract/extract.h"
 

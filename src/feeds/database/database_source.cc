@@ -112,9 +112,8 @@ class DatabaseSource final : public Source {
   void describe(LedgerPort& ledger, const TableSettings& table, std::int64_t table_id,
                 Report& report) const override {
     constexpr std::array names{"snapshot", "cursor", "log"};
-    const auto position = table_id != 0 && ledger::is_current(ledger)
-                              ? ledger::read_position(ledger, table_id)
-                              : ledger::SourcePosition{};
+    const auto position = table_id != 0 ? ledger::read_position(ledger, ledger::source_of(ledger, table_id))
+                                        : ledger::SourcePosition{};
     DatabaseReport& database = report.tables.back().database.emplace(
         fmt::format("{} in {}", settings_.relation.table.empty() ? "a query" : settings_.relation.table,
                     settings_.address.name),
@@ -137,7 +136,7 @@ class DatabaseSource final : public Source {
 
   bool detach(LedgerPort& ledger, std::int64_t table_id, const FeedOptions& options,
               Report& report) const override {
-    if (ledger::read_position(ledger, table_id).database !=
+    if (ledger::read_position(ledger, ledger::source_of(ledger, table_id)).database !=
         settings_.address.host + '/' + settings_.address.database)
       return false;
     module<PostgresSourceModule>().detach(settings_.address, ledger, table_id, options, report);

@@ -78,7 +78,7 @@ class DuckdbClient final : public Client {
       transaction_->query(sql, {}, on_row);
     } catch (const Error& error) {
       if (error.kind() == ErrorKind::unavailable || error.kind() == ErrorKind::interrupted ||
-          error.hint() == raise_memory)
+          error.fault() == Fault::memory)
         throw;
       throw Error(ErrorKind::usage, error.what(), {name_}, "check the source's table or query");
     }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "batch/versioned_batch.h"
+#include "batch/writing/versioned_batch.h"
 #include "feeds/files/pending.h"
 
 namespace elek {

@@ -4,6 +4,8 @@
 
 #include "base/hash.h"
 #include "feeds/files/file_batch.h"
+#include "batch/judging/sequence_numbers.h"
+#include "ledger/sequences.h"
 
 namespace elek {
 
@@ -75,7 +77,7 @@ void FileFeed::confirm_unchanged() {
   const auto transaction = to_.write();
   for (const PendingFile* pending : std::exchange(unchanged_, {})) {
     const ledger::FilePosition position =
-        ledger::file_position(*transaction, to_.table.entry.id, pending->file.name);
+        ledger::file_position(*transaction, to_.table.entry.source_id, pending->file.name);
     if (position.settled_id == pending->position.settled_id &&
         position.stopped_id == pending->position.stopped_id)
       ledger::confirm_unchanged(*transaction, position, pending->file.stamp);
@@ -113,7 +115,7 @@ std::unique_ptr<PendingBatch> FileFeed::again(const ledger::Batch& stopped) {
   if (!file)
     throw Error(ErrorKind::usage, "the file is not there, so nothing can be loaded", {stopped.name},
                 "put it in place, or use elek discard");
-  ledger::FilePosition position = ledger::file_position(*to_.store.read(), stopped.table_id, stopped.name);
+  ledger::FilePosition position = ledger::file_position(*to_.store.read(), stopped.source_id, stopped.name);
   position.stopped_id = stopped.id;
   position.stopped_digest = stopped.digest;
   pending_ = {{*file, std::move(position), PendingFile::Why::may_be_new}};
@@ -135,7 +137,7 @@ std::unique_ptr<PendingBatch> FileFeed::reread(const ledger::Batch& batch) {
 bool FileFeed::poll() {
   if (is_due_ || steady_now() < next_look_ || !polls_.take()) return is_due_;
   const std::int64_t table_id = to_.table.entry.id;
-  const KnownFiles known = known_files([&] { return ledger::file_positions(*to_.store.read(), table_id); });
+  const KnownFiles known = known_files([&] { return ledger::file_positions(*to_.store.read(), to_.table.entry.source_id); });
   const Micros start = steady_now();
   std::vector<SourceFile> files = files_.folder->list(known).files;
   if (files_.manifests) std::ranges::move(files_.manifests->announced(known), std::back_inserter(files));

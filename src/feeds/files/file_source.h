@@ -1,6 +1,6 @@
 #pragma once
 
-#include "batch/source.h"
+#include "batch/writing/source.h"
 #include "feeds/files/manifest_source.h"
 
 namespace elek {

@@ -8,6 +8,7 @@
 #include "base/unicode.h"
 #include "read/bytes/byte_stream.h"
 #include "types/spelling/moment.h"
+#include "ledger/tables/tables.h"
 
 namespace elek {
 namespace {
@@ -115,7 +116,7 @@ std::vector<PendingFile> find_pending(LedgerPort& transaction, const TableSettin
   ledger::FilePositions positions;
   bool has_all_positions = table_id == 0;
   const auto all_positions = [&]() -> const ledger::FilePositions& {
-    if (!std::exchange(has_all_positions, true)) positions = ledger::file_positions(transaction, table_id);
+    if (!std::exchange(has_all_positions, true)) positions = ledger::file_positions(transaction, ledger::source_of(transaction, table_id));
     return positions;
   };
   KnownFiles known = known_files(all_positions);
@@ -130,7 +131,7 @@ std::vector<PendingFile> find_pending(LedgerPort& transaction, const TableSettin
     std::vector<std::string_view> names;
     std::ranges::transform(listing.files, std::back_inserter(names), &SourceFile::name);
     std::ranges::transform(stopped, std::back_inserter(names), &ledger::Batch::name);
-    positions = ledger::file_positions(transaction, table_id, names);
+    positions = ledger::file_positions(transaction, ledger::source_of(transaction, table_id), names);
   }
   const Micros newest = listing.files.empty() ? 0 : age_mark(std::ranges::max(listing.files, {}, age_mark));
 

@@ -45,7 +45,7 @@ RangeBatch::RangeBatch(Destination to, TopicPositions& positions, std::vector<le
 bool RangeBatch::claim(LedgerPort& ledger) {
   const auto has_moved = [&](const ledger::Range& range) {
     const ledger::Partitions found =
-        ledger::read_partitions(ledger, entry.table_id, range.topic, range.partition);
+        ledger::read_partitions(ledger, entry.source_id, range.topic, range.partition);
     return found.empty() || found.begin()->second.next != range.first ||
            (epoch_ != 0 && found.begin()->second.epoch != epoch_);
   };
@@ -78,15 +78,7 @@ MessageBatch::MessageBatch(Destination to, TopicPositions& positions, ledger::Pa
       std::make_unique<SlidingBreaker>(to.table.settings, messages, moved_.recent, to.session.resources);
   sliding_ = sliding.get();
   breaker = std::move(sliding);
-  if (decoder.has_change_events()) entry.epoch = ledger::epoch_of_loading_order;
-  // The deletions of a truncation stand in line 0.
-  scope.arrival_of = [this](std::int64_t offset) {
-    return this->to.table.wall(messages_.at(std::max(offset, messages_.all().front().offset)).timestamp);
-  };
-  scope.on_kept = [this](std::int64_t line, Fate fate) {
-    kept_.push_back(envelope_of(messages_.at(line), line, this->to.table.input.protection));
-    if (fate != Fate::unverified) sliding_->rejected_offsets.push_back(record_line(line));
-  };
+  entry.in_loading_order = decoder.has_change_events();
   moved_.next = messages.next;
   moved_.active_at = now();
   if (messages.all().empty()) return;
@@ -103,8 +95,16 @@ MessageBatch::MessageBatch(Destination to, TopicPositions& positions, ledger::Pa
 void MessageBatch::prepare() {
   if (is_overtaken || !decoder_.has_change_events()) return;
   changes_.emplace(to, messages_.all(), decoder_, moved_.topic_id);
-  scope.sweep = nullptr;
-  if (changes_->truncates()) scope.sweep = std::bind_front(&debezium::Changes::sweep, &*changes_);
+}
+
+// The deletions of a truncation stand in line 0.
+Micros MessageBatch::arrival_of(std::int64_t line) const {
+  return to.table.wall(messages_.at(std::max(line, messages_.all().front().offset)).timestamp);
+}
+
+void MessageBatch::note_quarantined(std::int64_t line, Fate fate) {
+  kept_.push_back(envelope_of(messages_.at(line), line, to.table.input.protection));
+  if (fate != Fate::unverified) sliding_->rejected_offsets.push_back(record_line(line));
 }
 
 std::optional<Judgement> MessageBatch::read(const BatchJudge& judge, ChunkSink& sink) {
@@ -137,7 +137,7 @@ void MessageBatch::advance(LedgerPort& ledger, const Merged& merged) {
                     to.table.settings.subject.name, moved_.number));
   // What led to a hold has been dealt with, and must not hold the next batch too.
   moved_.recent = stopped ? "" : sliding_->remembered();
-  ledger::move_partition(ledger, entry.table_id, moved_);
+  ledger::move_partition(ledger, entry.source_id, moved_);
 }
 
 void MessageBatch::done(const BatchOutcome* outcome) {

@@ -3,7 +3,7 @@
 #include "feeds/kafka/debezium/changes.h"
 #include "feeds/kafka/sliding_breaker.h"
 #include "feeds/kafka/topic_positions.h"
-#include "ledger/envelopes.h"
+#include "ledger/quarantine/envelopes.h"
 
 namespace elek {
 
@@ -52,6 +52,12 @@ class MessageBatch final : public RangeBatch {
   std::optional<Judgement> read(const BatchJudge& judge, ChunkSink& sink) override;
   bool claim(LedgerPort& ledger) override;
   void advance(LedgerPort& ledger, const Merged& merged) override;
+  [[nodiscard]] Micros arrival_of(std::int64_t line) const override;
+  [[nodiscard]] bool deletes_absent_keys() const override { return changes_ && changes_->truncates(); }
+  void pick_deleted(LedgerPort& ledger, std::vector<std::string_view>& keys) const override {
+    changes_->pick_truncated(ledger, keys);
+  }
+  void note_quarantined(std::int64_t line, Fate fate) override;
   void done(const BatchOutcome* outcome) override;
 
  private:

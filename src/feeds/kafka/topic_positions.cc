@@ -7,8 +7,9 @@
 #include <ranges>
 
 #include "base/text.h"
-#include "ledger/audit/changes.h"
+#include "ledger/publishing/changes.h"
 #include "types/line.h"
+#include "batch/judging/sequence_numbers.h"
 
 namespace elek {
 namespace {
@@ -27,11 +28,11 @@ std::string new_group_name(const std::string& table) {
 
 void TopicPositions::refresh() {
   const auto transaction = to_.store.read();
-  partitions = ledger::read_partitions(*transaction, to_.table.entry.id, topic_.address.topic);
+  partitions = ledger::read_partitions(*transaction, to_.table.entry.source_id, topic_.address.topic);
   const std::vector<ledger::Batch> waiting = ledger::stopped_batches(*transaction, to_.table.entry.id);
   stopped = waiting.empty() ? std::nullopt : std::optional(waiting[0]);
   if (group.empty())
-    group = topic_.group.empty() ? ledger::group_of(*transaction, to_.table.entry.id) : topic_.group;
+    group = topic_.group.empty() ? ledger::group_of(*transaction, to_.table.entry.source_id) : topic_.group;
 }
 
 // The store is read first, so that no other worker can have brought it past the ends that the broker tells.
@@ -109,24 +110,25 @@ void TopicPositions::note_caught_up(const kafka::Shape& ends) {
     if (!owes_nothing || ends.asked_at - partition.caught_up_at <= *tombstone_life_ / 100) continue;
     if (!transaction) transaction = to_.write();
     partition.caught_up_at = ends.asked_at;
-    ledger::note_caught_up(*transaction, to_.table.entry.id, partition);
+    ledger::note_caught_up(*transaction, to_.table.entry.source_id, partition);
   }
   if (transaction) transaction->commit();
 }
 
 void TopicPositions::enrol() {
-  const std::int64_t table_id = to_.table.entry.id;
   const auto transaction = to_.write();
-  if (ledger::group_of(*transaction, table_id).empty())
-    ledger::name_group(*transaction, table_id, new_group_name(to_.table.settings.subject.name));
-  const ledger::Partitions known = ledger::read_partitions(*transaction, table_id, topic_.address.topic);
+  if (ledger::group_of(*transaction, to_.table.entry.source_id).empty())
+    ledger::name_group(*transaction, to_.table.entry.source_id,
+                       new_group_name(to_.table.settings.subject.name));
+  const ledger::Partitions known =
+      ledger::read_partitions(*transaction, to_.table.entry.source_id, topic_.address.topic);
   for (const auto [index, bounds] : std::views::enumerate(shape.partitions)) {
     const auto number = static_cast<std::int32_t>(index);
     if (known.contains(number) || (!known.empty() && known.begin()->second.topic_id != shape.id)) continue;
     // All of a partition that was added later is owed to the table.
     const std::int64_t start = !known.empty() ? 0 : topic_.starts_at_end ? bounds.end : bounds.first;
     ledger::Partition partition{topic_.address.topic, number, shape.id, 0, start, {}, now()};
-    ledger::add_partition(*transaction, table_id, partition);
+    ledger::add_partition(*transaction, to_.table.entry.source_id, partition);
   }
   transaction->commit();
 }
@@ -135,10 +137,10 @@ void TopicPositions::pass_over(std::int32_t number, std::int64_t next) {
   const std::int64_t table_id = to_.table.entry.id;
   auto transaction = to_.write();
   ledger::Partition found =
-      ledger::read_partitions(*transaction, table_id, topic_.address.topic, number)[number];
+      ledger::read_partitions(*transaction, to_.table.entry.source_id, topic_.address.topic, number)[number];
   if (found.stands_at(partitions.at(number)) && ledger::stopped_batches(*transaction, table_id).empty()) {
     found.next = next;
-    ledger::move_partition(*transaction, table_id, found);
+    ledger::move_partition(*transaction, to_.table.entry.source_id, found);
     transaction->commit();
   }
   transaction.reset();

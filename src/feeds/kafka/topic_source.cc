@@ -67,9 +67,10 @@ class TopicSource final : public Source {
                 Report& report) const override {
     ledger::Partitions partitions;
     std::string group;
-    if (table_id != 0 && ledger::knows_streams(transaction)) {
-      partitions = ledger::read_partitions(transaction, table_id, topic_.address.topic);
-      group = ledger::group_of(transaction, table_id);
+    if (table_id != 0) {
+      const ledger::SourceId source_id = ledger::source_of(transaction, table_id);
+      partitions = ledger::read_partitions(transaction, source_id, topic_.address.topic);
+      group = ledger::group_of(transaction, source_id);
     }
     std::optional<kafka::Shape> shape;
     try {

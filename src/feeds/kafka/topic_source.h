@@ -1,6 +1,6 @@
 #pragma once
 
-#include "batch/source.h"
+#include "batch/writing/source.h"
 #include "feeds/kafka/client.h"
 #include "feeds/kafka/message_decoder.h"
 

@@ -49,8 +49,8 @@ Extraction::Listener TapFeed::listener() const {
 // A stopped batch is kept with its rows, so the tap can go on behind it.
 void TapFeed::read_position() {
   const auto transaction = to.store.read();
-  const ExtractStart found = ExtractStart::read(*transaction, to.table.entry.id);
-  const auto kept = found.stopped ? ledger::read_kept(*transaction, found.stopped->id) : std::nullopt;
+  const ExtractStart found = ExtractStart::read(*transaction, to.table.entry);
+  const auto kept = found.stopped ? ledger::read_held(*transaction, found.stopped->id) : std::nullopt;
   expected_ = kept && kept->next ? *kept->next : found.position.place;
   position_ = open_state(to.table.input.protection, expected_.state).get<Position>();
 }
@@ -242,10 +242,10 @@ void TapFeed::warn_of_schema() {
 
 void TapFeed::move_without_rows(const ledger::SourcePlace& place) {
   const auto transaction = to.write();
-  ExtractStart found = ExtractStart::read(*transaction, to.table.entry.id);
+  ExtractStart found = ExtractStart::read(*transaction, to.table.entry);
   if (found.is_same(start) && found.position.place == start.position.place) {
     found.position.place = place;
-    ledger::write_position(*transaction, to.table.entry.id, found.position);
+    ledger::write_position(*transaction, to.table.entry.source_id, found.position);
   }
   transaction->commit();
   start = std::move(found);

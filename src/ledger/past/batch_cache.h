@@ -1,33 +1,35 @@
 #pragma once
 
+#include <unordered_map>
+
 #include "ledger/batches.h"
 
 namespace elek::ledger {
 
-// The batches of one table, each read once.
+// Batches, each read once.
 class BatchCache {
  public:
-  BatchCache(LedgerPort& transaction, std::int64_t table_id)
-      : transaction_(transaction), table_id_(table_id) {}
+  explicit BatchCache(LedgerPort& transaction) : transaction_(transaction) {}
 
-  // For one that is being written, and that the ledger does not yet have as it will be. Call it first.
-  void assume(const Batch& batch) { batches_[batch.id] = batch; }
+  // For one that is being written, and that the ledger does not yet have as it will be.
+  void assume(const Batch& batch);
   // Reads many at once.
   void preload(std::set<std::int64_t> ids);
-  const Batch& operator[](std::int64_t id);
-
-  // Each has only those that were merged.
-  std::span<const Batch* const> versions_of(std::int64_t file_id);
-  std::span<const Batch* const> in_arrival_order();
+  const Batch& operator[](std::int64_t id) { return find(id).batch; }
+  const Origin& origin(std::int64_t id) { return find(id).origin; }
+  Origins origins() { return std::bind_front(&BatchCache::origin, this); }
 
  private:
-  std::vector<const Batch*> keep_merged(const std::vector<Batch>& found);
+  struct Cached {
+    Batch batch;
+    Origin origin;
+  };
+  const Cached& find(std::int64_t id);
+  void keep(std::int64_t id, Batch batch);
 
   LedgerPort& transaction_;
-  std::int64_t table_id_;
-  std::map<std::int64_t, Batch> batches_;
-  std::map<std::int64_t, std::vector<const Batch*>> versions_;
-  std::optional<std::vector<const Batch*>> ordered_;
+  std::unordered_map<std::int64_t, Cached> batches_;
+  std::array<std::pair<std::int64_t, const Cached*>, 64> lately_{};  // spares most rows a search
 };
 
 }  // namespace elek::ledger

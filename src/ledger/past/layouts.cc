@@ -2,7 +2,9 @@
 
 #include <nlohmann/json.hpp>
 
+#include <numeric>
 #include "base/text.h"
+#include "ledger/tables/columns.h"
 
 namespace elek::ledger {
 namespace {
@@ -49,6 +51,24 @@ std::map<std::int64_t, PastLayout> read_layouts(LedgerPort& transaction, std::in
     layouts.emplace(id, PastLayout{{columns, present}, policy});
   }
   return layouts;
+}
+
+std::optional<RowLayout> stored_layout(LedgerPort& transaction, std::int64_t table_id, std::int64_t layout_id,
+                                       const TableShape& shape) {
+  std::map<std::int64_t, Json> named;  // by slot
+  for (const auto& [name, column] : read_columns(transaction, table_id))
+    if (column.key_position) named[*column.key_position] = Json::array({name, column.type});
+  std::vector<std::size_t> key(named.size());
+  std::ranges::iota(key, 0);
+  const auto definitions = read_definitions(transaction, table_id);
+  for (const Json& column : definitions.at(layout_id)["columns"]) named.emplace(std::ssize(named), column);
+  std::vector<Column> columns;
+  for (const Json& column : std::views::values(named)) {
+    const TableShape::Column* found = shape.find(column[0].get<std::string>());
+    if (found == nullptr) return std::nullopt;
+    columns.push_back({found->name, Type::named(column[1].get<std::string>()).value()});
+  }
+  return RowLayout(columns, key, {});
 }
 
 void rename_in_layouts(LedgerPort& transaction, std::int64_t table_id,

@@ -20,6 +20,10 @@ struct PastLayout {
 std::map<std::int64_t, PastLayout> read_layouts(LedgerPort& transaction, std::int64_t table_id,
                                                 const RowLayout& present);
 
+// The layout that had this id, by the names that the table has for its columns. Nothing if it lacks one.
+std::optional<RowLayout> stored_layout(LedgerPort& transaction, std::int64_t table_id, std::int64_t layout_id,
+                                       const TableShape& shape);
+
 // All at once, so that two columns may swap their names. Names are in lower case.
 void rename_in_layouts(LedgerPort& transaction, std::int64_t table_id,
                        const std::map<std::string, std::string>& names);

@@ -24,37 +24,32 @@ struct SourcePosition {
   std::string relation;
 };
 
-SourcePosition read_position(LedgerPort& transaction, std::int64_t table_id);
-void write_position(LedgerPort& transaction, std::int64_t table_id, const SourcePosition& position);
+SourcePosition read_position(LedgerPort& transaction, SourceId source_id);
+void write_position(LedgerPort& transaction, SourceId source_id, const SourcePosition& position);
 // Counts one more batch.
-void move_position(LedgerPort& transaction, std::int64_t table_id, const std::optional<SourcePlace>& place);
+void move_position(LedgerPort& transaction, SourceId source_id, const std::optional<SourcePlace>& place);
 
 struct SlotUser {
   std::int64_t table_id;
+  SourceId source_id;
   std::string table;
   bool is_retired;
   SourcePosition position;
 };
 std::vector<SlotUser> slot_users(LedgerPort& transaction);
 
-struct Kept {
+struct HeldExtract {
   std::string description;
   std::optional<SourcePlace> next;
 };
-void add_kept(LedgerPort& transaction, std::int64_t batch_id, const Kept& kept);
-std::optional<Kept> read_kept(LedgerPort& transaction, std::int64_t batch_id);
+void add_held(LedgerPort& transaction, std::int64_t batch_id, const HeldExtract& held);
+std::optional<HeldExtract> read_held(LedgerPort& transaction, std::int64_t batch_id);
 // Parts count from 0.
-void write_kept_part(LedgerPort& transaction, std::int64_t batch_id, std::int64_t part,
+void write_held_part(LedgerPort& transaction, std::int64_t batch_id, std::int64_t part,
                      std::string_view content);
-std::optional<std::string> read_kept_part(LedgerPort& transaction, std::int64_t batch_id, std::int64_t part);
-void drop_kept(LedgerPort& transaction, std::int64_t batch_id);
+std::optional<std::string> read_held_part(LedgerPort& transaction, std::int64_t batch_id, std::int64_t part);
+void drop_held(LedgerPort& transaction, std::int64_t batch_id);
 // Drops it, and moves the position behind it.
-void skip_kept(LedgerPort& transaction, const Batch& batch);
-
-// By the hash of a key.
-using KeyPositions = std::unordered_map<std::int64_t, std::string>;
-KeyPositions read_key_positions(LedgerPort& transaction, std::int64_t table_id,
-                                std::span<const std::int64_t> hashes);
-void write_key_positions(LedgerPort& transaction, std::int64_t table_id, const KeyPositions& positions);
+void skip_held(LedgerPort& transaction, const Batch& batch);
 
 }  // namespace elek::ledger

@@ -12,21 +12,21 @@ constexpr std::string_view select_positions =
     "stopped.halted_at FROM "
     "_elek_files f "
     "LEFT JOIN _elek_batches settled ON settled.id = f.settled_id "
-    "LEFT JOIN _elek_batches stopped ON stopped.id = f.stopped_id WHERE f.table_id = ?";
+    "LEFT JOIN _elek_batches stopped ON stopped.id = f.stopped_id WHERE f.source_id = ?";
 
 FilePosition to_position(SqlRow row) {
   return {row[1].integer(), row[2].text(), row[3].integer(), row[4].text(),
           row[5].integer(), row[6].text(), !row[7].is_null()};
 }
 
-void drop_known(LedgerPort& transaction, std::string_view table, std::string_view column,
-                std::int64_t table_id, std::set<std::string>& texts) {
+void drop_known(LedgerPort& transaction, std::string_view owned_rows, std::string_view column,
+                SqlValue owner_id, std::set<std::string>& texts) {
   std::vector<std::string> known;
   for (const auto some : std::views::chunk(texts, 500)) {
-    std::vector<SqlValue> parameters{table_id};
+    std::vector<SqlValue> parameters{owner_id};
     std::ranges::copy(some, std::back_inserter(parameters));
-    transaction.run(fmt::format("SELECT DISTINCT {1} FROM {0} WHERE table_id = ? AND {1} IN ({2})", table,
-                                column, placeholders(parameters.size() - 1)),
+    transaction.run(fmt::format("SELECT DISTINCT {1} FROM {0} = ? AND {1} IN ({2})", owned_rows, column,
+                                placeholders(parameters.size() - 1)),
                     parameters, [&](SqlRow row) { known.push_back(row[0].text()); });
   }
   for (const std::string& text : known) texts.erase(text);
@@ -34,22 +34,22 @@ void drop_known(LedgerPort& transaction, std::string_view table, std::string_vie
 
 }  // namespace
 
-FilePositions file_positions(LedgerPort& transaction, std::int64_t table_id) {
+FilePositions file_positions(LedgerPort& transaction, SourceId source_id) {
   FilePositions positions;
-  transaction.query(select_positions, {table_id},
+  transaction.query(select_positions, {source_id},
                     [&](SqlRow row) { positions.emplace(row[0].text(), to_position(row)); });
   return positions;
 }
 
-FilePositions file_positions(LedgerPort& transaction, std::int64_t table_id,
+FilePositions file_positions(LedgerPort& transaction, SourceId source_id,
                              std::span<const std::string_view> names) {
   constexpr std::int64_t per_query = 500;
   if (std::ssize(names) > per_query &&
       4 * std::ssize(names) > transaction.integer("SELECT max(id) FROM _elek_files"))
-    return file_positions(transaction, table_id);
+    return file_positions(transaction, source_id);
   FilePositions positions;
   for (const auto some : std::views::chunk(names, per_query)) {
-    std::vector<SqlValue> parameters{table_id};
+    std::vector<SqlValue> parameters{source_id};
     std::ranges::copy(some, std::back_inserter(parameters));
     transaction.run(
         fmt::format("{} AND f.name IN ({})", select_positions, placeholders(parameters.size() - 1)),
@@ -58,23 +58,23 @@ FilePositions file_positions(LedgerPort& transaction, std::int64_t table_id,
   return positions;
 }
 
-FilePosition file_position(LedgerPort& transaction, std::int64_t table_id, const std::string& name) {
+FilePosition file_position(LedgerPort& transaction, SourceId source_id, const std::string& name) {
   FilePosition position;
-  transaction.query(std::string(select_positions) + " AND f.name = ?", {table_id, name},
+  transaction.query(fmt::format("{} AND f.name = ?", select_positions), {source_id, name},
                     [&](SqlRow row) { position = to_position(row); });
   return position;
 }
 
-void drop_known_names(LedgerPort& transaction, std::int64_t table_id, std::set<std::string>& names) {
-  drop_known(transaction, "_elek_files", "name", table_id, names);
+void drop_known_names(LedgerPort& transaction, SourceId source_id, std::set<std::string>& names) {
+  drop_known(transaction, "_elek_files WHERE source_id", "name", source_id, names);
 }
 
 void drop_known_digests(LedgerPort& transaction, std::int64_t table_id, std::set<std::string>& digests) {
-  drop_known(transaction, "_elek_batches", "digest", table_id, digests);
+  drop_known(transaction, "_elek_batches WHERE table_id", "digest", table_id, digests);
 }
 
-std::int64_t add_file(LedgerPort& transaction, std::int64_t table_id, const std::string& name) {
-  return transaction.insert_numbered("_elek_files", {{"table_id", table_id}, {"name", name}});
+std::int64_t add_file(LedgerPort& transaction, SourceId source_id, const std::string& name) {
+  return transaction.insert_numbered("_elek_files", {{"source_id", source_id}, {"name", name}});
 }
 
 void settle_file(LedgerPort& transaction, const Batch& batch, const std::string& stamp) {

@@ -21,17 +21,17 @@ struct FilePosition {
 
 using FilePositions = std::unordered_map<std::string, FilePosition>;
 
-FilePositions file_positions(LedgerPort& transaction, std::int64_t table_id);
+FilePositions file_positions(LedgerPort& transaction, SourceId source_id);
 // At least those of these names. The ledger may know many more, which have since been moved away.
-FilePositions file_positions(LedgerPort& transaction, std::int64_t table_id,
+FilePositions file_positions(LedgerPort& transaction, SourceId source_id,
                              std::span<const std::string_view> names);
-FilePosition file_position(LedgerPort& transaction, std::int64_t table_id, const std::string& name);
+FilePosition file_position(LedgerPort& transaction, SourceId source_id, const std::string& name);
 // Each leaves only those that no file of the table has had.
-void drop_known_names(LedgerPort& transaction, std::int64_t table_id, std::set<std::string>& names);
+void drop_known_names(LedgerPort& transaction, SourceId source_id, std::set<std::string>& names);
 void drop_known_digests(LedgerPort& transaction, std::int64_t table_id, std::set<std::string>& digests);
 
 // Returns its id.
-std::int64_t add_file(LedgerPort& transaction, std::int64_t table_id, const std::string& name);
+std::int64_t add_file(LedgerPort& transaction, SourceId source_id, const std::string& name);
 // Makes a committed batch the file's settled version.
 void settle_file(LedgerPort& transaction, const Batch& batch, const std::string& stamp);
 // Notes that the settled version was seen with this stamp, and so that no later one is held.

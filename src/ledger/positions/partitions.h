@@ -32,12 +32,12 @@ struct Partition {
 };
 using Partitions = std::map<std::int32_t, Partition>;
 
-Partitions read_partitions(LedgerPort& transaction, std::int64_t table_id, const std::string& topic,
+Partitions read_partitions(LedgerPort& transaction, SourceId source_id, const std::string& topic,
                            std::optional<std::int32_t> only = {});
 // Gives it its epoch.
-void add_partition(LedgerPort& transaction, std::int64_t table_id, Partition& partition);
-void move_partition(LedgerPort& transaction, std::int64_t table_id, const Partition& partition);
-void note_caught_up(LedgerPort& transaction, std::int64_t table_id, const Partition& partition);
+void add_partition(LedgerPort& transaction, SourceId source_id, Partition& partition);
+void move_partition(LedgerPort& transaction, SourceId source_id, const Partition& partition);
+void note_caught_up(LedgerPort& transaction, SourceId source_id, const Partition& partition);
 
 struct Range {
   std::string topic;
@@ -55,7 +55,7 @@ std::vector<Range> read_ranges(LedgerPort& transaction, std::int64_t batch_id);
 void skip_ranges(LedgerPort& transaction, const Batch& batch);
 
 // The consumer group of the table's workers. Empty until `name_group` has been called.
-std::string group_of(LedgerPort& transaction, std::int64_t table_id);
-void name_group(LedgerPort& transaction, std::int64_t table_id, const std::string& name);
+std::string group_of(LedgerPort& transaction, SourceId source_id);
+void name_group(LedgerPort& transaction, SourceId source_id, const std::string& name);
 
 }  // namespace elek::ledger

@@ -5,38 +5,13 @@
 #include <nlohmann/json.hpp>
 
 #include "base/text.h"
-#include "ledger/tombstone_log.h"
+#include "ledger/quarantine/quarantine.h"
+#include "ledger/schema.h"
 
 namespace elek::ledger {
 namespace {
 
 using Rewrite = std::function<std::string(std::string)>;
-
-struct TextColumn {
-  std::string_view table;
-  std::string_view column;
-  bool is_json = false;
-};
-
-constexpr auto text_columns = std::to_array<TextColumn>({
-    {"_elek_alerts", "body", true},
-    {"_elek_batches", "message"},
-    {"_elek_builds", "obstacle"},
-    {"_elek_checks", "group_name"},
-    {"_elek_checks", "message"},
-    {"_elek_decisions", "why"},
-    {"_elek_forgotten", "why"},
-    {"_elek_incidents", "fix"},
-    {"_elek_incidents", "root_cause"},
-    {"_elek_incidents", "title"},
-    {"_elek_notes", "text"},
-    {"_elek_quarantine", "reasons", true},
-    {"_elek_reasons", "message"},
-    {"_elek_samples", "reasons", true},
-    {"_elek_verdicts", "group_name"},
-    {"_elek_verdicts", "message"},
-    {"_elek_waivers", "why"},
-});
 
 // A list of reasons, or an alert.
 std::string rewrite_json(const std::string& text, const Rewrite& rewrite) {
@@ -55,13 +30,13 @@ std::string rewrite_json(const std::string& text, const Rewrite& rewrite) {
   return has_changed ? json.dump() : text;
 }
 
-void rewrite_column(LedgerPort& transaction, const TextColumn& place, const Rewrite& rewrite) {
-  const auto& [table, column, is_json] = place;
+void rewrite_column(LedgerPort& transaction, std::string_view table, std::string_view column,
+                    const Rewrite& rewrite) {
   std::map<std::string, std::string> changed;
   transaction.query(fmt::format("SELECT {0} FROM {1} WHERE {0} IS NOT NULL", column, table), {},
                     [&](SqlRow row) {
                       const std::string before = row[0].text();
-                      std::string after = is_json ? rewrite_json(before, rewrite) : rewrite(before);
+                      std::string after = rewrite(before);
                       if (after != before) changed[before] = std::move(after);
                     });
   for (const auto& [before, after] : changed)
@@ -77,38 +52,31 @@ std::vector<std::int64_t> tables_named(LedgerPort& transaction, const std::strin
   return ids;
 }
 
-void erase_entry(LedgerPort& transaction, std::int64_t id, std::string_view reasons) {
+void erase_entry(LedgerPort& transaction, std::int64_t batch_id, std::int64_t id, std::string_view reasons) {
   std::vector<Reason> kept = reasons_from_json(reasons);
   for (Reason& reason : kept) reason.message = "(forgotten)";
-  transaction.execute(
-      "UPDATE _elek_quarantine SET raw = NULL, fixed = NULL, reasons = ?, closed_at = coalesce(closed_at, "
-      "?), "
-      "state = CASE WHEN state = 'replayed' THEN state ELSE 'forgotten' END, "
-      "fate = CASE WHEN fate = 'unverified' THEN 'stale' ELSE fate END WHERE id = ?",
-      {to_json(kept), timestamp_text(now()), id});
+  update_entries(transaction, batch_id, fmt::format("id = {}", id),
+                 fmt::format("{}, reasons = {}, closed_at = coalesce(closed_at, {}), state = CASE WHEN state "
+                             "= 'replayed' THEN state ELSE 'forgotten' END, "
+                             "fate = CASE WHEN fate = 'unverified' THEN 'stale' ELSE fate END",
+                             declared("_elek_quarantine").clearing_of_records(), quote_text(to_json(kept)),
+                             quote_text(timestamp_text(now()))));
 }
 
 void erase_examples(LedgerPort& transaction, std::int64_t table_id) {
-  transaction.execute(
-      "DELETE FROM _elek_samples WHERE batch_id IN (SELECT id FROM _elek_batches WHERE table_id = ?)",
-      {table_id});
-  transaction.execute(
-      "UPDATE _elek_reasons SET message = '(no example is kept)' WHERE batch_id = ? OR batch_id IN "
-      "(SELECT id FROM _elek_batches WHERE table_id = ? AND cause IS NOT NULL AND state <> 'committed')",
-      {-table_id, table_id});
-}
-
-void erase_header(LedgerPort& transaction, std::int64_t batch_id) {
-  transaction.execute("UPDATE _elek_batches SET header = NULL WHERE id = ?", {batch_id});
-}
-
-void erase_keys(LedgerPort& transaction, std::int64_t table_id, const std::set<std::string>& keys) {
-  for (const std::string& key : keys) {
-    transaction.execute("DELETE FROM _elek_claims WHERE table_id = ? AND row_key = ?", {table_id, Blob{key}});
-    for (const char* table : {"_elek_graves", "_elek_key_positions"})
-      transaction.execute(fmt::format("DELETE FROM {} WHERE table_id = ? AND key_hash = ?", table),
-                          {table_id, TombstoneLog::key_hash(key)});
+  const auto blanked = [](const std::string& reasons) {
+    return rewrite_json(reasons, [](const std::string&) { return "(no example is kept)"; });
+  };
+  for (const std::int64_t id : transaction.integers(
+           "SELECT id FROM _elek_batches WHERE table_id = ? AND cause IS NOT NULL", {table_id})) {
+    const std::string reasons = transaction.text("SELECT reasons FROM _elek_batches WHERE id = ?", {id});
+    update_batch(transaction, id, {{"samples", {}}, {"reasons", SqlValue::unless_empty(blanked(reasons))}});
   }
+  if (const std::string pruned =
+          transaction.text("SELECT pruned_reasons FROM _elek_tables WHERE id = ?", {table_id});
+      !pruned.empty())
+    transaction.execute("UPDATE _elek_tables SET pruned_reasons = ? WHERE id = ?",
+                        {blanked(pruned), table_id});
 }
 
 void erase_senders(LedgerPort& transaction, std::int64_t table_id,
@@ -118,13 +86,20 @@ void erase_senders(LedgerPort& transaction, std::int64_t table_id,
     if (is_erased(row[0].bytes())) senders.push_back(row[0].text());
   });
   for (const std::string& sender : senders)
-    for (const char* table : {"_elek_senders", "_elek_missing"})
-      transaction.execute(fmt::format("DELETE FROM {} WHERE table_id = ? AND sender = ?", table),
-                          {table_id, sender});
+    for (const LedgerTable& table : declared_tables())
+      if (std::ranges::contains(table.records, std::string_view("sender")))
+        transaction.execute(fmt::format("DELETE FROM {} WHERE table_id = ? AND sender = ?", table.name),
+                            {table_id, sender});
 }
 
 void rewrite_texts(LedgerPort& transaction, const Rewrite& rewrite) {
-  for (const TextColumn& column : text_columns) rewrite_column(transaction, column, rewrite);
+  for (const LedgerTable& table : declared_tables()) {
+    for (const std::string_view column : table.prose)
+      rewrite_column(transaction, table.name, column, rewrite);
+    for (const std::string_view column : table.json)
+      rewrite_column(transaction, table.name, column,
+                     [&](const std::string& text) { return rewrite_json(text, rewrite); });
+  }
 }
 
 }  // namespace elek::ledger

@@ -3,7 +3,7 @@
 
 #include <set>
 
-#include "ledger/quarantine.h"
+#include "ledger/quarantine/quarantine.h"
 
 namespace elek::ledger {
 
@@ -11,12 +11,9 @@ namespace elek::ledger {
 std::vector<std::int64_t> tables_named(LedgerPort& transaction, const std::string& target);
 
 // An entry keeps its fate, and the columns and rules of its reasons.
-void erase_entry(LedgerPort& transaction, std::int64_t id, std::string_view reasons);
+void erase_entry(LedgerPort& transaction, std::int64_t batch_id, std::int64_t id, std::string_view reasons);
 // The examples that its batches' reasons have of rows whose bytes are not kept, and the samples of held ones.
 void erase_examples(LedgerPort& transaction, std::int64_t table_id);
-void erase_header(LedgerPort& transaction, std::int64_t batch_id);
-// Claims, and the marks of tombstones.
-void erase_keys(LedgerPort& transaction, std::int64_t table_id, const std::set<std::string>& keys);
 // For a sequence whose senders are named by the value.
 void erase_senders(LedgerPort& transaction, std::int64_t table_id,
                    const std::function<bool(std::string_view)>& is_erased);

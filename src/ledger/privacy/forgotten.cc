@@ -7,18 +7,6 @@
 #include "ledger/runs.h"
 
 namespace elek::ledger {
-namespace {
-
-void add_to_erasures(LedgerPort& transaction, std::int64_t table_id, const std::string& column,
-                     std::int64_t count) {
-  if (transaction.integer("SELECT count(*) FROM _elek_erasures WHERE table_id = ?", {table_id}) == 0)
-    transaction.execute("INSERT INTO _elek_erasures VALUES (?, 0, 0)", {table_id});
-  transaction.execute("UPDATE _elek_erasures SET " + column + " = " + column + " + ? WHERE table_id = ?",
-                      {count, table_id});
-}
-
-}  // namespace
-
 ForgottenValues read_forgotten(LedgerPort& transaction, const std::string& target, const Input& input) {
   ForgottenValues values;
   transaction.query(
@@ -39,14 +27,14 @@ void add_forgotten(LedgerPort& transaction, const std::string& target, const std
       "forgotten_at) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
       {to_lower(target), nlohmann::json(digest.columns).dump(), salt, digest.hex, digest.plain_size,
        digest.is_distinctive, rows, current_user(), why, timestamp_text(now())});
-  add_to_erasures(
-      transaction,
-      transaction.integer("SELECT id FROM _elek_tables WHERE target = ? AND retired = 0", {to_lower(target)}),
-      "erasures", 1);
+  transaction.execute(
+      "UPDATE _elek_tables SET erasures = coalesce(erasures, 0) + 1 WHERE target = ? AND retired = 0",
+      {to_lower(target)});
 }
 
 void count_forgotten_rows(LedgerPort& transaction, std::int64_t table_id, std::int64_t rows) {
-  add_to_erasures(transaction, table_id, "forgotten_rows", rows);
+  transaction.execute("UPDATE _elek_tables SET forgotten_rows = coalesce(forgotten_rows, 0) + ? WHERE id = ?",
+                      {rows, table_id});
 }
 
 void rename_forgotten(LedgerPort& transaction, const std::string& target,
@@ -76,9 +64,9 @@ std::map<std::string, std::int64_t> former_targets(LedgerPort& transaction, cons
 
 std::map<std::string, std::int64_t> pending_erasures(LedgerPort& transaction) {
   std::map<std::string, std::int64_t> pending;
-  if (is_current(transaction))
-    transaction.query("SELECT target, max(id) FROM _elek_forgotten WHERE finished_at IS NULL GROUP BY target",
-                      {}, [&](SqlRow row) { pending[row[0].text()] = row[1].integer(); });
+
+  transaction.query("SELECT target, max(id) FROM _elek_forgotten WHERE finished_at IS NULL GROUP BY target",
+                    {}, [&](SqlRow row) { pending[row[0].text()] = row[1].integer(); });
   return pending;
 }
 

@@ -3,22 +3,21 @@
 #include <nlohmann/json.hpp>
 
 #include "ledger/format.h"
+#include "ledger/json.h"
 
 namespace elek::ledger {
 
 StoredProtection read_protection(LedgerPort& transaction, std::int64_t table_id) {
   StoredProtection protection;
-  if (is_current(transaction))
-    transaction.query(
-        "SELECT fingerprint, hashed FROM _elek_protections WHERE table_id = ?", {table_id},
-        [&](SqlRow row) { protection = {row[0].text(), nlohmann::json::parse(row[1].bytes())}; });
+  transaction.query(
+      "SELECT secret_fingerprint, hashed_columns FROM _elek_tables WHERE id = ?", {table_id},
+      [&](SqlRow row) { protection = {row[0].text(), from_json_cell<std::set<std::string>>(row[1])}; });
   return protection;
 }
 
 void write_protection(LedgerPort& transaction, std::int64_t table_id, const StoredProtection& protection) {
-  transaction.execute("DELETE FROM _elek_protections WHERE table_id = ?", {table_id});
-  transaction.execute("INSERT INTO _elek_protections VALUES (?, ?, ?)",
-                      {table_id, protection.fingerprint, nlohmann::json(protection.hashed).dump()});
+  transaction.execute("UPDATE _elek_tables SET secret_fingerprint = ?, hashed_columns = ? WHERE id = ?",
+                      {protection.fingerprint, json_text(protection.hashed), table_id});
 }
 
 }  // namespace elek::ledger

@@ -18,7 +18,7 @@ struct Record {
     bool repaired = false;
     bool key_only = false;  // a rejected row, whose key must not count as absent
     bool removal = false;   // a tombstone
-    bool alone = false;     // no other line of its batch has its key, as far as is known
+    bool alone = false;     // no other line of its batch has its key
   };
 
   Header header;

@@ -60,6 +60,10 @@ class RowSorter {
 
     // Replaces `block` by the next records in order; false at the end.
     bool read(Buffer& block);
+    // That of the record which follows the last block; else empty.
+    [[nodiscard]] std::string_view next_key() const {
+      return heap_.empty() ? std::string_view() : Record::at(heap_[0].record).key();
+    }
 
    private:
     struct Cursor {

@@ -7,7 +7,7 @@
 #include "base/security/crypto.h"
 #include "base/text.h"
 #include "base/unicode.h"
-#include "ledger/audit/alerts.h"
+#include "ledger/publishing/alerts.h"
 
 namespace elek {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "ledger/audit/incidents.h"
+#include "ledger/publishing/incidents.h"
 #include "spec/pipeline.h"
 
 namespace elek {

@@ -31,7 +31,7 @@ void AlertSender::fail(std::string_view cause, const std::string& table, const s
   wake();
   try {
     if (const auto transaction = store_ != nullptr ? store_->write() : nullptr;
-        transaction && ledger::is_current(*transaction)) {
+        transaction && ledger::exists(*transaction)) {
       ledger::add_failure(*transaction, fmt::format("{:016x}", hash_of(what)), body);
       return transaction->commit();
     }

@@ -3,7 +3,7 @@
 #include <future>
 
 #include "base/time/backoff.h"
-#include "ledger/audit/alerts.h"
+#include "ledger/publishing/alerts.h"
 #include "spec/pipeline.h"
 
 namespace elek {

@@ -1,6 +1,6 @@
 #include <fmt/format.h>
 #include "base/text.h"
-#include "ledger/audit/checks.h"
+#include "ledger/publishing/checks.h"
 #include "publish/checks/kinds.h"
 #include "publish/checks/offenders.h"
 #include "types/expr/parser.h"

@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "base/yaml/setting.h"
-#include "ledger/audit/changes.h"
-#include "ledger/audit/checks.h"
+#include "ledger/publishing/changes.h"
+#include "ledger/publishing/checks.h"
 #include "results/report.h"
 #include "spec/pipeline.h"
 #include "store/store.h"

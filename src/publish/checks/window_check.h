@@ -1,7 +1,7 @@
 #pragma once
 
 #include <map>
-#include "ledger/audit/checks.h"
+#include "ledger/publishing/checks.h"
 #include "publish/checks/check.h"
 
 namespace elek {

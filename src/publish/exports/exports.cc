@@ -9,10 +9,10 @@
 #include "base/interrupt.h"
 #include "base/io/module.h"
 #include "base/text.h"
-#include "ledger/audit/changes.h"
-#include "ledger/audit/exports.h"
 #include "ledger/format.h"
 #include "ledger/privacy/forgotten.h"
+#include "ledger/publishing/changes.h"
+#include "ledger/publishing/exports.h"
 #include "publish/exports/table_export.h"
 #include "publish/model_builder.h"
 
@@ -42,7 +42,7 @@ void list_exports(LedgerPort& transaction, const Pipeline& pipeline, const RowsW
                   Report& report) {
   Listing listing{"exports",
                   {"table", "export", "state", "rows", "files", "written", "exported_at", "obstacle"}};
-  ExportEntries entries = ledger::is_current(transaction) ? export_entries(transaction) : ExportEntries();
+  ExportEntries entries = ledger::exists(transaction) ? export_entries(transaction) : ExportEntries();
   const auto targets = targets_of(pipeline);
   for (const ExportSettings& settings : pipeline.exports) {
     for (const std::string& name : settings.subjects) {
@@ -70,6 +70,13 @@ std::unique_ptr<Transaction> begin_exports(Store& store, Micros lock_timeout) {
   }
 }
 
+Error still_exporting() {
+  return {ErrorKind::unavailable,
+          "another elek is still exporting from this store",
+          {},
+          "run again, or raise lock_timeout"};
+}
+
 // Every export once, from one snapshot of the store.
 class ExportRound {
  public:
@@ -91,14 +98,31 @@ class ExportRound {
           export_one(*due, *lake, request, entry);
         }
       } catch (const Error& error) {
-        if (error.kind() == ErrorKind::interrupted || error.hint() == raise_memory ||
-            error.hint() == raise_memory_or_retry)
-          throw;
+        if (error.kind() == ErrorKind::interrupted || error.may_lack_memory()) throw;
         if (!lake || error.kind() == ErrorKind::unavailable) outage = error;
         fail(settings, source.subject, error, entry);
       }
       if (entry != known->second) changed.push_back(std::move(entry));
     }
+  }
+
+  Audited audit(const ExportSettings& settings, const std::string& name) try {
+    const auto source =
+        std::ranges::find(job_.subjects, name, [](const Exportable& each) { return each.subject.name; });
+    const auto known = source == job_.subjects.end()
+                           ? entries_.end()
+                           : entries_.find({settings.name, to_lower(source->subject.target)});
+    if (known == entries_.end() ||
+        known->second.version != ledger::export_version(transaction_, known->second.target))
+      return {name, Audited::Part::exported, "", Audited::State::behind};
+    const lake::Request request{settings, owner_for(settings), session_};
+    const auto lake = module<lake::LakeModule>().open(request);
+    return lake::audit_export(transaction_, *source, *lake->open(source->subject), request);
+  } catch (const nlohmann::json::exception&) {
+    return {name, Audited::Part::exported, "what is recorded there cannot be read"};
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::usage) throw;
+    return {name, Audited::Part::exported, error.what()};
   }
 
   std::vector<ledger::Export> changed;
@@ -218,9 +242,7 @@ ExportOutcome run_exports(Store& store, const Pipeline& pipeline, const ExportJo
   ::malloc_trim(0);
   return store.with_enough_memory([&] {
     auto transaction = begin_exports(store, pipeline.store.lock_timeout);
-    if (!transaction)
-      return ExportOutcome{Error(ErrorKind::unavailable, "another elek is still exporting from this store",
-                                 {}, "run again, or raise lock_timeout")};
+    if (!transaction) return ExportOutcome{still_exporting()};
     ExportRound round(*transaction, job, session);
     for (const ExportSettings& settings : pipeline.exports) round.run(settings);
     transaction.reset();
@@ -230,6 +252,19 @@ ExportOutcome run_exports(Store& store, const Pipeline& pipeline, const ExportJo
     transaction->commit();
     return round.outcome;
   });
+}
+
+std::vector<Audited> audit_exports(Store& store, const Pipeline& pipeline, const ExportJob& job,
+                                   Session& session) {
+  std::vector<Audited> found;
+  if (pipeline.exports.empty()) return found;
+  const auto transaction = begin_exports(store, pipeline.store.lock_timeout);
+  if (!transaction) throw still_exporting();
+  ExportRound round(*transaction, job, session);
+  for (const ExportSettings& settings : pipeline.exports)
+    for (const std::string& name : settings.subjects)
+      found.emplace_back(round.audit(settings, name)).destination = settings.name;
+  return found;
 }
 
 void report_exports(LedgerPort& transaction, const Pipeline& pipeline, Report& report) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "results/audit.h"
 #include "results/session.h"
 #include "spec/pipeline.h"
 #include "store/store.h"
@@ -15,6 +16,7 @@ struct Exportable {
   std::string obstacle;     // why it is held back
   bool has_checks = false;  // which later rows have not passed yet
   bool erases = false;      // a forget is under way
+  bool is_spoilt = false;   // so all its files are written anew
   std::int64_t version = 0;
 
   // The table of a model that is held back has only rows that were published.
@@ -39,7 +41,11 @@ struct ExportOutcome {
 // Holds no lock that a load waits for, unless the store has only one. The report gets the listing "exports".
 ExportOutcome run_exports(Store& store, const Pipeline& pipeline, const ExportJob& job, Session& session);
 
-// The same listing for `status`, from the ledger alone.
+// Holds the files of each exported subject against its rows. One that is not in `subjects` is behind.
+std::vector<Audited> audit_exports(Store& store, const Pipeline& pipeline, const ExportJob& job,
+                                   Session& session);
+
+// The listing "exports" for `status`, from the ledger alone.
 void report_exports(LedgerPort& transaction, const Pipeline& pipeline, Report& report);
 
 // For `forget`: tables that were exported, and that the pipeline no longer has.

@@ -37,6 +37,8 @@ class Table {
   [[nodiscard]] virtual const Contents& contents() const = 0;
   // Returns the number of rows.
   virtual std::int64_t write(Statements& store, const RowQuery& query) = 0;
+  // Reads all files, and all rows of the store that follow `FROM`.
+  virtual bool has_rows_of(Statements& store, const std::string& from) = 0;
   // Adds what was written. False if someone else has changed the table first, which must be opened again.
   virtual bool commit(const std::set<std::string>& dropped, const State& state) = 0;
   // Removes what earlier exports have left and no reader needs. With `erases`, no earlier version stays.

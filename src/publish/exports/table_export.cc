@@ -7,7 +7,8 @@
 
 #include "base/hash.h"
 #include "base/interrupt.h"
-#include "ledger/audit/exports.h"
+#include "batch/gate/fingerprint.h"
+#include "ledger/publishing/exports.h"
 
 namespace elek::lake {
 namespace {
@@ -24,14 +25,14 @@ class TableExport {
     const bool is_held = source_.has_unpublished_rows();
     if (is_held && before_.version == 0) return 0;
     State state{request_.owner, is_held ? before_.version : source_.version, shape(), "", before_.last_batch};
-    const bool is_like_before =
-        table_.contents().is_usable && before_.owner == state.owner && before_.shape == state.shape;
+    const bool is_like_before = table_.contents().is_usable && !source_.is_spoilt &&
+                                before_.owner == state.owner && before_.shape == state.shape;
     const SliceSet changed = is_like_before
                                  ? ledger::slices_after(transaction_, subject_.target, before_.version)
                                  : SliceSet::everything();
     if (changed.empty()) return 0;
     if (source_.kind == Exportable::Kind::query) {
-      state.digest = digest();
+      state.digest = fmt::format("{:x}", digest_rows(transaction_, relation_).sum);
       if (is_like_before && state.digest == before_.digest) return 0;
     }
     if (is_held) batch_max_ = before_.last_batch;
@@ -49,6 +50,16 @@ class TableExport {
     return table_.commit(dropped, state) ? std::optional(written_) : std::nullopt;
   }
 
+  Audited audit() {
+    Audited found{subject_.name, Audited::Part::exported};
+    if (before_.version != 0 && before_.shape != shape()) {
+      found.state = Audited::State::behind;
+    } else if (!table_.contents().is_usable || !table_.has_rows_of(transaction_, relation_)) {
+      found = {subject_.name, Audited::Part::exported, "its files do not have the rows of the table"};
+    }
+    return found;
+  }
+
  private:
   [[nodiscard]] bool has_batches() const { return source_.kind == Exportable::Kind::loaded; }
 
@@ -59,18 +70,6 @@ class TableExport {
     if (window_)
       text += fmt::format(" by {} {}", window_->column, std::to_underlying(partition_period(*window_)));
     return fmt::format("{:x}", hash_of(text));
-  }
-
-  // The same in any order of rows.
-  std::string digest() {
-    std::uint64_t sum = 0;
-    std::string text;
-    transaction_.query("SELECT * FROM " + relation_, {}, [&](SqlRow row) {
-      text.clear();
-      for (const SqlValue& cell : row) (text += cell.is_null() ? "" : '=' + cell.text()) += '\0';
-      sum += hash_of(text);
-    });
-    return fmt::format("{:x}", sum);
   }
 
   // Each returns the last batch that it has covered.
@@ -173,6 +172,11 @@ class TableExport {
 std::optional<std::int64_t> export_table(Transaction& transaction, const Exportable& source, Table& table,
                                          const Request& request) {
   return TableExport(transaction, source, table, request).run();
+}
+
+Audited audit_export(Transaction& transaction, const Exportable& source, Table& table,
+                     const Request& request) {
+  return TableExport(transaction, source, table, request).audit();
 }
 
 void Request::require_own(const std::string& found, const Subject& subject) const {

@@ -10,4 +10,8 @@ namespace elek::lake {
 std::optional<std::int64_t> export_table(Transaction& transaction, const Exportable& source, Table& table,
                                          const Request& request);
 
+// For a table that the ledger knows to be current there.
+Audited audit_export(Transaction& transaction, const Exportable& source, Table& table,
+                     const Request& request);
+
 }  // namespace elek::lake

@@ -53,12 +53,12 @@ Error explain(const std::string& whole, const std::string& store) {
   if (has("Cannot open file"))
     return error(ErrorKind::unavailable, "check that its folder exists and can be written to");
   if (has("Out of Memory") || has("could not allocate") || has("failed to pin block"))
-    return error(ErrorKind::usage, raise_memory);
+    return store_error(Fault::memory, message, {store});
   // The driver drops the error of an append's last rows, so only the next statement shows that it failed.
   if (has("gave no reason") || has("transaction is aborted"))
-    return error(ErrorKind::unavailable, raise_memory_or_retry);
+    return store_error(Fault::memory_or_disk, message, {store});
   if (has("No space left")) return error(ErrorKind::unavailable, "free some space and run again");
-  if (has("onstraint")) return error(ErrorKind::usage, repeat_the_constraint);
+  if (has("onstraint")) return store_error(Fault::constraint, message, {store});
   if (has("Binder Error") || has("Catalog Error")) return error(ErrorKind::usage, changed_by_others);
   if (has("Parser Error") || has("Invalid Input Error") || has("Permission Error") ||
       has("Not implemented Error"))

@@ -35,7 +35,7 @@ class DuckdbDialect final : public TypedDialect {
     if (!sql.contains("{serial}")) return {sql};
     const std::string sequence =
         std::string(split(std::string_view(sql).substr(sql.find("CREATE TABLE")), ' ')[2]) + "_id";
-    return {"CREATE SEQUENCE " + sequence,
+    return {"CREATE SEQUENCE IF NOT EXISTS " + sequence,
             replace_all(sql, "{serial}", fmt::format("BIGINT DEFAULT nextval('{}')", sequence))};
   }
 

@@ -143,7 +143,7 @@ class DuckdbTransaction final : public TypedTransaction {
   // DuckDB finds rows by the least and greatest value that it keeps for each group of them.
   void create_index(std::string_view /*table*/, std::span<const Column> /*columns*/) override {}
 
-  std::unique_ptr<TableRows> rows_of(std::string_view table, const RowLayout& layout) override {
+  std::unique_ptr<TableRows> write_rows(std::string_view table, const RowLayout& layout) override {
     return adbc::open_table(*this, connection_, staging_, table, layout, block_bytes_);
   }
 
@@ -229,11 +229,10 @@ class DuckdbStore final : public Store {
   }
   std::unique_ptr<Transaction> read() override { return write(); }
 
-  // It needs some for each column, and for 2,048 rows at once. It fills whatever it has, so it starts with
-  // little.
+  // DuckDB needs memory for each column of 2,048 rows at once. As it fills whatever limit it has, the limit
+  // starts low and rises on demand.
   bool take_more_memory(const Error& error) override {
-    if ((error.hint() != raise_memory && error.hint() != raise_memory_or_retry) || memory_ >= memory_max_)
-      return false;
+    if (!error.may_lack_memory() || memory_ >= memory_max_) return false;
     memory_ = std::min(memory_ / 5 * 7, memory_max_);
     // A DELETE that runs out of memory leaves marks on its rows, which only opening the file anew clears.
     if (access_ == StoreAccess::write) database_.reset();

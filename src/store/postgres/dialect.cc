@@ -15,7 +15,8 @@ class PostgresDialect final : public TypedDialect {
                       .fence = " OFFSET 0",
                       .minds_letter_case = true,
                       .key_bytes_max = 2680,  // a third of a page, less an index entry's own bytes
-                      .columns_that_fit = (row_bytes_max / value_bytes_max) - 4}),
+                      .columns_that_fit = (row_bytes_max / value_bytes_max) - 4,
+                      .alters_ledger = true}),
         connection_(connection) {}
 
   [[nodiscard]] std::string temporary(std::string_view name) const override {

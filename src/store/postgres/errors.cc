@@ -51,7 +51,7 @@ Error error_for(std::string_view state, const std::string& message, const std::s
                  "give the table a primary key, or run ALTER TABLE ... REPLICA IDENTITY FULL");
   if (family == "54")
     return error(ErrorKind::usage, "load fewer columns into this table, or drop an index of your own");
-  if (family == "23") return error(ErrorKind::usage, repeat_the_constraint);
+  if (family == "23") return store_error(Fault::constraint, message, {store});
   if (family == "42") return error(ErrorKind::usage, changed_by_others);
   constexpr std::array<std::string_view, 8> passing{"", "08", "25", "40", "53", "57", "58", "XX"};
   return std::ranges::contains(passing, family) ? error(ErrorKind::unavailable, "run again")

@@ -115,7 +115,7 @@ class PostgresTransaction final : public TypedTransaction {
     postgres::create_index(*this, table, columns);
   }
 
-  std::unique_ptr<TableRows> rows_of(std::string_view table, const RowLayout& layout) override {
+  std::unique_ptr<TableRows> write_rows(std::string_view table, const RowLayout& layout) override {
     return open_table(*this, usable(), table, layout);
   }
 

@@ -50,8 +50,7 @@ class Table final : public TableRows {
     return in_key_order_ ? next_stored_key(transaction_, table_, layout_, key) : std::string(key);
   }
 
-  void lookup(std::span<const std::string_view> keys,
-              const std::function<void(std::size_t, const StoredRow&)>& found) override {
+  void lookup(std::span<const std::string_view> keys, const Found& found) override {
     return in_key_order_ ? ranges_.lookup(keys, found) : seek(keys, found);
   }
 
@@ -91,22 +90,27 @@ class Table final : public TableRows {
                    keys.size());
   }
 
-  void remove_all(std::span<const std::string_view> keys) override {
-    if (!keys.empty())
-      connection_.query(delete_using(table_, layout_, relation(layout_.key(), false)),
-                        arrays(keys, layout_.key()), {});
+  void lookup_starts(std::span<const std::string_view> starts, bool only_last, const Found& found) override {
+    seek_by(
+        layout_.key().first(layout_.key().size() - 1),
+        fmt::format("ORDER BY {} DESC{}", names_of(layout_.key().last(1), "t."), only_last ? " LIMIT 1" : ""),
+        starts, found);
   }
 
  private:
-  // With a LIMIT for each key the index is used, whatever the planner believes of the table.
-  void seek(std::span<const std::string_view> keys,
-            const std::function<void(std::size_t, const StoredRow&)>& found) {
+  void seek(std::span<const std::string_view> keys, const Found& found) {
+    seek_by(layout_.key(), "LIMIT 1", keys, found);
+  }
+
+  // With a LIMIT or an order for each key the index is used, whatever the planner believes of the table.
+  void seek_by(Slots key, std::string_view ending, std::span<const std::string_view> keys,
+               const Found& found) {
     if (keys.empty()) return;
     const std::string sql = fmt::format(
         "SELECT t.*, s._elek_place FROM {}, LATERAL (SELECT {}, _elek_batch, _elek_line FROM {} AS t WHERE "
-        "{} LIMIT 1) AS t",
-        relation(layout_.key(), false), names_of(layout_.slots(), "t."), table_, same_key(layout_));
-    connection_.query(sql, arrays(keys, layout_.key()), [&](SqlRow row) {
+        "{} {}) AS t",
+        relation(key, false), names_of(layout_.slots(), "t."), table_, same_key(key), ending);
+    connection_.query(sql, arrays(keys, key), [&](SqlRow row) {
       pack_row(bytes_, row, layout_.slots());
       const SqlRow last = row.last(3);
       found(static_cast<std::size_t>(last[2].integer()) - 1,

@@ -84,7 +84,7 @@ void Connection::fail(int code) {
   switch (code) {
     case SQLITE_NOTADB:
       throw Error(ErrorKind::usage, message, store, "name a SQLite file, or a new one, as the store");
-    case SQLITE_CONSTRAINT: throw Error(ErrorKind::usage, message, store, repeat_the_constraint);
+    case SQLITE_CONSTRAINT: throw store_error(Fault::constraint, message, store);
     case SQLITE_ERROR:
     case SQLITE_MISMATCH: throw Error(ErrorKind::usage, message, store, changed_by_others);
     case SQLITE_BUSY:

@@ -188,7 +188,7 @@ class SqliteTransaction final : public Transaction {
                         names));
   }
 
-  std::unique_ptr<TableRows> rows_of(std::string_view table, const RowLayout& layout) override {
+  std::unique_ptr<TableRows> write_rows(std::string_view table, const RowLayout& layout) override {
     return open_table(usable(), dialect().table(table), layout);
   }
 

@@ -47,8 +47,7 @@ class Table final : public TableRows {
 
   // Walks the table beside the keys, and seeks only when it falls behind. So a run of new keys costs
   // one seek, a run of stored keys one step each, and scattered keys no more than a seek each.
-  void lookup(std::span<const std::string_view> keys,
-              const std::function<void(std::size_t, const StoredRow&)>& found) override {
+  void lookup(std::span<const std::string_view> keys, const Found& found) override {
     Statement& cursor = seek();
     std::string_view stored_key;
     for (std::size_t index = 0; index < keys.size(); ++index) {
@@ -104,8 +103,17 @@ class Table final : public TableRows {
     for (const std::string_view key : keys) write(removal_of(key));
   }
 
-  void remove_all(std::span<const std::string_view> keys) override {
-    for (const std::string_view key : keys) removal_of(key).step();
+  void lookup_starts(std::span<const std::string_view> starts, bool only_last, const Found& found) override {
+    const Slots start = layout_.key().first(layout_.key().size() - 1);
+    connection_.behind.finish();
+    Statement cursor(connection_, fmt::format("SELECT {} FROM {} WHERE ({}) = ({}) ORDER BY {} DESC{}",
+                                              columns_, table_, names_of(start), placeholders(start.size()),
+                                              names_of(layout_.key().last(1)), only_last ? " LIMIT 1" : ""));
+    const int last = static_cast<int>(width_) - 1;
+    for (std::size_t index = 0; index < starts.size(); ++index, cursor.reset())
+      for (bind_packed(cursor, starts[index], start); cursor.step();)
+        found(index, {pack_cells(cursor, 0, layout_.slots().size()), cursor.cell(last - 1).integer(),
+                      cursor.cell(last).integer()});
   }
 
  private:

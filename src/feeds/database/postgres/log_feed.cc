@@ -118,7 +118,7 @@ void LogFeed::attach(PostgresSession& session) {
   {
     // The name is on record before the slot exists, and the table holds the slot back from here on.
     const auto transaction = to.store.write();
-    ledger::SourcePosition position = ledger::read_position(*transaction, to.table.entry.id);
+    ledger::SourcePosition position = ledger::read_position(*transaction, to.table.entry.source_id);
     if (position.slot.empty() || has_moved) {
       position.slot = new_slot_name(position.owner = options.store);
       position.place = {};
@@ -128,7 +128,7 @@ void LogFeed::attach(PostgresSession& session) {
     }
     position.database = database;
     position.relation = table.found.oid;
-    ledger::write_position(*transaction, to.table.entry.id, position);
+    ledger::write_position(*transaction, to.table.entry.source_id, position);
     transaction->commit();
     position.batches = start.position.batches;
     expected_ = start.position = position;
@@ -247,10 +247,10 @@ void LogFeed::move_over_idle_log() {
   changes_->take(stream().reached());
   if (changes_->lsn == start.position.place.lsn) return;
   const auto transaction = to.write();
-  ExtractStart found = ExtractStart::read(*transaction, to.table.entry.id);
+  ExtractStart found = ExtractStart::read(*transaction, to.table.entry);
   if (!found.is_same(start) || found.position.place != start.position.place) return;
   found.position.place.lsn = changes_->lsn;
-  ledger::write_position(*transaction, to.table.entry.id, found.position);
+  ledger::write_position(*transaction, to.table.entry.source_id, found.position);
   transaction->commit();
   expected_ = start.position = found.position;
 }

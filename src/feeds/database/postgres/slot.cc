@@ -162,7 +162,7 @@ void describe_slot(const Address& address, std::int64_t lsn, DatabaseReport& dat
 
 void detach_table(const Address& address, LedgerPort& ledger, std::int64_t table_id,
                   const FeedOptions& options, Report& report) {
-  const ledger::SourcePosition own = ledger::read_position(ledger, table_id);
+  const ledger::SourcePosition own = ledger::read_position(ledger, ledger::source_of(ledger, table_id));
   std::vector<ledger::SlotUser> others = ledger::slot_users(ledger);
   std::erase_if(others, [&](const ledger::SlotUser& user) {
     return user.is_retired || user.table_id == table_id || user.position.slot != own.slot;

@@ -4,21 +4,17 @@
 
 #include "batch/extract/judged_rows.h"
 #include "batch/extract/unchanged_values.h"
-#include "ledger/tombstone_log.h"
 
 namespace elek::debezium {
 namespace {
 
 using Event = EventReader::Event;
 
-// In place of a key's hash.
-constexpr std::int64_t whole_table = -1;
-
 }  // namespace
 
 Changes::Changes(const Destination& to, std::span<const Message> messages, MessageDecoder& decoder,
                  const std::string& topic_id)
-    : table_id_(to.table.entry.id) {
+    : source_id_(to.table.entry.source_id) {
   Extract sent;
   std::vector<Event> events;
   EventReader reader(decoder, to.table.input, topic_id);
@@ -30,13 +26,14 @@ Changes::Changes(const Destination& to, std::span<const Message> messages, Messa
     return static_cast<std::size_t>(std::ranges::lower_bound(messages, offset, {}, &Message::offset) -
                                     messages.begin());
   };
-  std::vector<std::int64_t> keys(events.size() + 1, whole_table);
+  std::vector<std::optional<std::int64_t>> keys(events.size());
+  std::vector<std::int64_t> hashes;
   judge_each(to, sent, {}, [&](const JudgedRow& row) {
-    if (!row.key.empty()) keys[index_of(row.line)] = ledger::TombstoneLog::key_hash(row.key);
+    if (!row.key.empty()) keys[index_of(row.line)] = hashes.emplace_back(ledger::key_hash(row.key));
   });
-  known_ = ledger::read_key_positions(*to.store.read(), table_id_, keys);
+  known_ = ledger::read_key_positions(*to.store.read(), source_id_, hashes);
+  truncation_ = LogPosition::from_text(ledger::read_truncation(*to.store.read(), source_id_));
 
-  truncation_ = LogPosition::from_text(known_[whole_table]);
   std::size_t first = 0;  // of the events that no truncation follows
   for (std::size_t index = 0; index < events.size(); ++index) {
     const LogPosition& position = events[index].position;
@@ -44,15 +41,14 @@ Changes::Changes(const Destination& to, std::span<const Message> messages, Messa
         (!position.log.empty() && position.text() == truncation_.text()))
       continue;
     truncates_ = true;
-    moved_[whole_table] = (truncation_ = position).text();
+    truncation_ = position;
     first = index;
   }
 
   const auto ordered = std::make_shared<Extract>(sent.columns);
   std::size_t index = 0;
   sent.for_each([&](const Extract::Row& row) {
-    const bool is_passed_over =
-        keys[index] != whole_table && (index < first || is_stale(events[index], keys[index]));
+    const bool is_passed_over = keys[index] && (index < first || is_stale(events[index], *keys[index]));
     ordered->add(is_passed_over ? Extract::Row{row.line, Extract::Op::passed_over} : row);
     ++index;
   });
@@ -69,12 +65,17 @@ bool Changes::is_stale(const Event& event, std::int64_t key) {
   return last.was_followed_by_stale;
 }
 
-void Changes::sweep(LedgerPort& ledger, std::vector<std::string_view>& keys) const {
+void Changes::record(LedgerPort& ledger) const {
+  ledger::write_key_positions(ledger, source_id_, moved_);
+  if (truncates_) ledger::write_truncation(ledger, source_id_, truncation_.text());
+}
+
+void Changes::pick_truncated(LedgerPort& ledger, std::vector<std::string_view>& keys) const {
   std::vector<std::int64_t> hashes(keys.size());
-  std::ranges::transform(keys, hashes.begin(), ledger::TombstoneLog::key_hash);
-  ledger::KeyPositions positions = ledger::read_key_positions(ledger, table_id_, hashes);
+  std::ranges::transform(keys, hashes.begin(), ledger::key_hash);
+  ledger::KeyPositions positions = ledger::read_key_positions(ledger, source_id_, hashes);
   std::erase_if(keys, [&](std::string_view key) {
-    return truncation_.is_before(LogPosition::from_text(positions[ledger::TombstoneLog::key_hash(key)]));
+    return truncation_.is_before(LogPosition::from_text(positions[ledger::key_hash(key)]));
   });
 }
 

@@ -2,6 +2,7 @@
 
 #include "batch/extract/extract_batch.h"
 #include "feeds/kafka/debezium/event_reader.h"
+#include "ledger/positions/keys.h"
 
 namespace elek::debezium {
 
@@ -15,16 +16,16 @@ class Changes {
   [[nodiscard]] const Extract& rows() const { return *rows_; }
   [[nodiscard]] std::int64_t stale() const { return stale_; }
   [[nodiscard]] bool truncates() const { return truncates_; }
-  // As a MergeScope's `sweep`: it spares the keys that have changed since the truncation.
-  void sweep(LedgerPort& ledger, std::vector<std::string_view>& keys) const;
+  // Of the stored keys that the batch lacks, takes out those that have changed since the truncation.
+  void pick_truncated(LedgerPort& ledger, std::vector<std::string_view>& keys) const;
   // With the batch's commit.
-  void record(LedgerPort& ledger) const { ledger::write_key_positions(ledger, table_id_, moved_); }
+  void record(LedgerPort& ledger) const;
 
  private:
   // Notes the event if it is not stale.
   bool is_stale(const EventReader::Event& event, std::int64_t key);
 
-  std::int64_t table_id_;
+  ledger::SourceId source_id_;
   std::shared_ptr<const Extract> rows_;
   ledger::KeyPositions known_;
   ledger::KeyPositions moved_;

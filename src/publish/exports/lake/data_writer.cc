@@ -36,6 +36,51 @@ std::vector<Column> exported_columns(const Subject& subject, const ExportSetting
   return columns;
 }
 
+void read_exported(Statements& store, const std::string& from, const Subject& subject,
+                   const std::vector<Column>& columns,
+                   const std::function<void(const arrow::RecordBatch&)>& take) {
+  // An adopted table may have narrower types.
+  std::vector<std::string> typed;
+  std::vector<std::string> plain;
+  bool spells_times = false;
+  for (std::size_t column = 0; column < columns.size(); ++column) {
+    const Column& stored = subject.columns[column];
+    const std::string name = "l." + quote_name(stored.name);
+    typed.push_back(fmt::format("CAST({} AS {})", name, store.dialect().column_type(columns[column].type)));
+    plain.push_back(std::ranges::contains(subject.uuids, stored.name) ? typed.back() : name);
+    spells_times = spells_times || (stored.type.kind == Kind::time && stored.type != columns[column].type);
+  }
+  if (!spells_times &&
+      store.select_arrow(fmt::format("SELECT {} FROM {}", fmt::join(typed, ", "), from), take))
+    return;
+
+  ArrowRows rows(columns);
+  const auto take_rows = [&] {
+    const auto batch = rows.take();
+    // A query of SQLite's may give any bytes.
+    if (!batch->ValidateFull().ok())
+      throw Error(ErrorKind::usage,
+                  "a column has bytes that are no text, or a number that its type cannot hold", {},
+                  "cast it in the model's query");
+    take(*batch);
+  };
+  std::vector<Value> spelt;
+  std::vector<std::string> texts(columns.size());
+  store.select(fmt::format("SELECT {} FROM {}", fmt::join(plain, ", "), from), types_of(subject.columns),
+               [&](std::span<const Value> row) {
+                 if (spells_times) {
+                   spelt.assign(row.begin(), row.end());
+                   for (std::size_t column = 0; column < row.size(); ++column)
+                     if (subject.columns[column].type.kind == Kind::time && !row[column].is_null())
+                       spelt[column] = Value::text(texts[column] = to_text(row[column], {Kind::time}));
+                   row = spelt;
+                 }
+                 rows.add(row);
+                 if (rows.bytes() > mebibyte) take_rows();
+               });
+  take_rows();
+}
+
 DataWriter::DataWriter(const Files& files, Owner& owner, const Subject& subject, const Request& request,
                        std::span<const int> field_ids)
     : files_(files),
@@ -53,7 +98,7 @@ DataWriter::DataWriter(const Files& files, Owner& owner, const Subject& subject,
 std::int64_t DataWriter::write(Statements& store, const RowQuery& query) {
   extent_ = {0, query.first, query.last};
   rows_ = 0;
-  read_rows(store, query);
+  read_exported(store, query.from, subject_, columns_, std::bind_front(&DataWriter::take, this));
   hand_over(true);
   encoding_.get();
   return rows_;
@@ -62,50 +107,6 @@ std::int64_t DataWriter::write(Statements& store, const RowQuery& query) {
 void DataWriter::write_empty() {
   open({});
   close();
-}
-
-void DataWriter::read_rows(Statements& store, const RowQuery& query) {
-  // An adopted table may have narrower types.
-  std::vector<std::string> typed;
-  std::vector<std::string> plain;
-  bool spells_times = false;
-  for (std::size_t column = 0; column < columns_.size(); ++column) {
-    const Column& stored = subject_.columns[column];
-    const std::string name = "l." + quote_name(stored.name);
-    typed.push_back(fmt::format("CAST({} AS {})", name, store.dialect().column_type(columns_[column].type)));
-    plain.push_back(std::ranges::contains(subject_.uuids, stored.name) ? typed.back() : name);
-    spells_times = spells_times || (stored.type.kind == Kind::time && stored.type != columns_[column].type);
-  }
-  if (!spells_times &&
-      store.select_arrow(fmt::format("SELECT {} FROM {}", fmt::join(typed, ", "), query.from),
-                         [&](const arrow::RecordBatch& batch) { take(batch); }))
-    return;
-
-  ArrowRows rows(columns_);
-  const auto take_rows = [&] {
-    const auto batch = rows.take();
-    // A query of SQLite's may give any bytes.
-    if (!batch->ValidateFull().ok())
-      throw Error(ErrorKind::usage,
-                  "a column has bytes that are no text, or a number that its type cannot hold", {},
-                  "cast it in the model's query");
-    take(*batch);
-  };
-  std::vector<Value> spelt;
-  std::vector<std::string> texts(columns_.size());
-  store.select(fmt::format("SELECT {} FROM {}", fmt::join(plain, ", "), query.from),
-               types_of(subject_.columns), [&](std::span<const Value> row) {
-                 if (spells_times) {
-                   spelt.assign(row.begin(), row.end());
-                   for (std::size_t column = 0; column < row.size(); ++column)
-                     if (subject_.columns[column].type.kind == Kind::time && !row[column].is_null())
-                       spelt[column] = Value::text(texts[column] = to_text(row[column], {Kind::time}));
-                   row = spelt;
-                 }
-                 rows.add(row);
-                 if (rows.bytes() > mebibyte) take_rows();
-               });
-  take_rows();
 }
 
 void DataWriter::take(const arrow::RecordBatch& batch) {

@@ -13,6 +13,11 @@ namespace elek::lake {
 // The subject's columns, with the types that they have in this export.
 std::vector<Column> exported_columns(const Subject& subject, const ExportSettings& settings);
 
+// Reads the rows that follow `FROM` as those columns.
+void read_exported(Statements& store, const std::string& from, const Subject& subject,
+                   const std::vector<Column>& columns,
+                   const std::function<void(const arrow::RecordBatch&)>& take);
+
 // Writes rows of the store as Parquet files, each within one partition. It compresses on other threads while
 // it reads on.
 class DataWriter {
@@ -34,7 +39,6 @@ class DataWriter {
   void write_empty();
 
  private:
-  void read_rows(Statements& store, const RowQuery& query);
   void take(const arrow::RecordBatch& batch);
   void hand_over(bool ends_file);
   void encode(const arrow::RecordBatchVector& batches, const Extent& extent, bool ends_file);

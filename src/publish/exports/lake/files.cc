@@ -88,6 +88,14 @@ void Files::write(const std::string& path, std::string_view bytes) const {
   finish(*stream, path);
 }
 
+std::shared_ptr<arrow::io::RandomAccessFile> Files::open(const std::string& path) const {
+  const auto file = system_->OpenInputFile(bare(path));
+  if (is_missing(file.status()))
+    throw Error(ErrorKind::usage, printable(path) + " is gone", {},
+                "restore it; or remove that table, and elek exports it anew");
+  return value_of(file);
+}
+
 std::string Files::read(const std::string& path) const {
   const auto file = value_of(system_->OpenInputFile(bare(path)));
   return value_of(file->Read(value_of(file->GetSize())))->ToString();

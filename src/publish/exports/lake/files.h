@@ -25,6 +25,7 @@ class Files {
   [[nodiscard]] std::shared_ptr<arrow::io::OutputStream> create(const std::string& path) const;
   void finish(arrow::io::OutputStream& stream, const std::string& path) const;
   void write(const std::string& path, std::string_view bytes) const;
+  [[nodiscard]] std::shared_ptr<arrow::io::RandomAccessFile> open(const std::string& path) const;
   [[nodiscard]] std::string read(const std::string& path) const;
   // The sizes of all files below it, by their names relative to it. None if there is no such folder.
   [[nodiscard]] std::map<std::string, std::int64_t> list(const std::string& folder) const;

@@ -11,6 +11,7 @@
 #include "base/text.h"
 #include "base/unicode.h"
 #include "publish/exports/lake/data_writer.h"
+#include "publish/exports/lake/digest.h"
 #include "publish/exports/lake/state.h"
 
 namespace elek::lake {
@@ -59,6 +60,11 @@ class FolderTable final : public Table, DataWriter::Owner {
 
   std::int64_t write(Statements& store, const RowQuery& query) override {
     return writer_.write(store, query);
+  }
+
+  bool has_rows_of(Statements& store, const std::string& from) override {
+    return digest_files(files_, root_, contents_.files, subject_) ==
+           digest_stored(store, from, subject_, request_.settings);
   }
 
   bool commit(const std::set<std::string>& dropped, const State& state) override {

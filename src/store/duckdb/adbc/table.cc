@@ -30,11 +30,18 @@ class Table final : public TableRows {
     return next_stored_key(transaction_, table_, layout_, key);
   }
 
-  void lookup(std::span<const std::string_view> keys,
-              const std::function<void(std::size_t, const StoredRow&)>& found) override {
+  void lookup(std::span<const std::string_view> keys, const Found& found) override {
     const bool has_own_order =
         has_uuids() || std::ranges::any_of(shape_.columns, &TableShape::Column::has_own_equality);
     return has_own_order ? seek(keys, found) : ranges_.lookup(keys, found);
+  }
+
+  void lookup_starts(std::span<const std::string_view> starts, bool only_last, const Found& found) override {
+    seek_by(layout_.key().first(layout_.key().size() - 1),
+            only_last ? fmt::format(" QUALIFY {0} = max({0}) OVER (PARTITION BY s._elek_line)",
+                                    names_of(layout_.key().last(1), "t."))
+                      : "",
+            starts, found);
   }
 
   void append(std::span<const StoredRow> rows) override {
@@ -65,7 +72,8 @@ class Table final : public TableRows {
   }
 
   void remove(std::span<const std::string_view> keys) override {
-    if (!keys.empty()) connection_.query(delete_using(table_, layout_, staging_.put(batch_of_keys(keys))));
+    if (!keys.empty())
+      connection_.query(delete_using(table_, layout_, staging_.put(batch_of_keys(keys, layout_.key()))));
   }
 
  private:
@@ -73,13 +81,17 @@ class Table final : public TableRows {
     return std::ranges::any_of(shape_.columns, &TableShape::Column::is_uuid);
   }
 
-  void seek(std::span<const std::string_view> keys,
-            const std::function<void(std::size_t, const StoredRow&)>& found) {
+  void seek(std::span<const std::string_view> keys, const Found& found) {
+    seek_by(layout_.key(), "", keys, found);
+  }
+
+  void seek_by(Slots key, std::string_view ending, std::span<const std::string_view> keys,
+               const Found& found) {
     if (keys.empty()) return;
-    const std::string block = staging_.put(batch_of_keys(keys));
+    const std::string block = staging_.put(batch_of_keys(keys, key));
     connection_.query_batches(
-        fmt::format("SELECT {}, t._elek_batch, t._elek_line, s._elek_line FROM {} AS t JOIN {} ON {}",
-                    names_of(layout_.slots(), "t."), table_, block, same_text_key()),
+        fmt::format("SELECT {}, t._elek_batch, t._elek_line, s._elek_line FROM {} AS t JOIN {} ON {}{}",
+                    names_of(layout_.slots(), "t."), table_, block, same_text_key(key), ending),
         [&](const arrow::RecordBatch& batch) {
           visit_packed(batch, layout_.slots(), [&](std::string_view packed, SqlRow rest) {
             found(static_cast<std::size_t>(rest[2].integer()),
@@ -106,9 +118,9 @@ class Table final : public TableRows {
   }
 
   // What is sought in a column of UUIDs may be any text.
-  [[nodiscard]] std::string same_text_key() const {
-    std::string condition = same_key(layout_);
-    for (const RowLayout::Slot& slot : layout_.key())
+  [[nodiscard]] std::string same_text_key(Slots key) const {
+    std::string condition = same_key(key);
+    for (const RowLayout::Slot& slot : key)
       if (const TableShape::Column* declared = shape_.find(slot.column.name);
           declared != nullptr && declared->is_uuid)
         condition = replace_all(condition, "t." + quote_name(slot.column.name),
@@ -117,12 +129,12 @@ class Table final : public TableRows {
   }
 
   // Each with its index as its line.
-  [[nodiscard]] std::shared_ptr<arrow::RecordBatch> batch_of_keys(
-      std::span<const std::string_view> keys) const {
+  static std::shared_ptr<arrow::RecordBatch> batch_of_keys(std::span<const std::string_view> keys,
+                                                           Slots slots) {
     std::vector<StoredRow> rows;
     rows.reserve(keys.size());
     for (const std::string_view key : keys) rows.push_back({key, 0, std::ssize(rows)});
-    return batch_of(rows, layout_.key());
+    return batch_of(rows, slots);
   }
 
   Transaction& transaction_;

@@ -7,6 +7,7 @@
 #include "base/security/crypto.h"
 #include "base/unicode.h"
 #include "publish/exports/lake/data_writer.h"
+#include "publish/exports/lake/digest.h"
 #include "publish/exports/lake/iceberg/catalog.h"
 #include "publish/exports/lake/iceberg/expiry.h"
 #include "publish/exports/lake/iceberg/manifests.h"
@@ -63,6 +64,11 @@ class IcebergTable final : public Table, DataWriter::Owner {
 
   std::int64_t write(Statements& store, const RowQuery& query) override {
     return writer_.write(store, query);
+  }
+
+  bool has_rows_of(Statements& store, const std::string& from) override {
+    return digest_files(files_, "", contents_.files, subject_) ==
+           digest_stored(store, from, subject_, request_.settings);
   }
 
   bool commit(const std::set<std::string>& dropped, const State& state) override {

@@ -1,0 +1,109 @@
+#include "batch/loading/preparation.h"
+
+#include <fmt/format.h>
+
+#include "base/io/module.h"
+#include "base/net/http.h"
+#include "batch/gate/fingerprint.h"
+#include "batch/gate/gate.h"
+#include "batch/migration/protected_table.h"
+#include "ledger/past/expiry.h"
+#include "ledger/privacy/forgotten.h"
+#include "ledger/publishing/changes.h"
+
+namespace elek {
+namespace {
+
+std::vector<std::vector<Column>> indexes_of(const LoadedTable& table) {
+  std::vector<std::vector<Column>> indexes = table.settings.referred_to;
+  for (const std::size_t column : table.unique_columns())
+    indexes.push_back({table.settings.subject.columns[column]});
+  if (table.settings.merge.replace == Replace::file && !table.layout.keyless())
+    indexes.push_back({{"_elek_batch", {Kind::integer}}});
+  return indexes;
+}
+
+ledger::TableRequest request_for(const LoadedTable& table) {
+  const Subject& subject = table.settings.subject;
+  ledger::TableRequest request{subject.name, subject.target, table.layout, table.settings.place,
+                               table.settings.adopt};
+  for (const std::vector<Column>& columns : indexes_of(table))
+    request.indexes.push_back('(' + quote_names(columns) + ')');
+  if (subject.window)
+    request.indexes.push_back(fmt::format("({}) once a model or check reads it by window",
+                                          quote_name(subject.columns[subject.window->column].name)));
+  for (const Field& field : table.settings.input.contract.fields) request.ids.push_back(field.id);
+  return request;
+}
+
+// Notes from where on the key log has what a history or `replace: file` needs.
+void settle_keeping(Transaction& transaction, LoadedTable& table, const Resources& resources) {
+  const TableSettings& settings = table.settings;
+  ledger::Table& entry = table.entry;
+  const auto before = std::pair(entry.history_from, entry.offers_from);
+  if (!settings.history && entry.history_from && !transaction.has_table(settings.subject.target + "_history"))
+    entry.history_from.reset();
+  if (settings.history && !entry.history_from)
+    entry.history_from = ledger::read_subject(transaction, settings.subject.target).last_log_id + 1;
+  if (settings.merge.replace != Replace::file || table.layout.keyless()) {
+    entry.offers_from.reset();
+  } else if (!entry.offers_from) {
+    const std::set<std::int64_t> logged = ledger::loaded_batches(transaction, entry.id);
+    entry.offers_from =
+        logged.empty() ? ledger::last_committed(transaction, entry.id).id + 1 : *logged.begin();
+  }
+  if (before != std::pair(entry.history_from, entry.offers_from)) ledger::write_keeping(transaction, entry);
+  // A log with a gap is of no use.
+  if (!table.logged().keeps_writes && ledger::has_writes_before(transaction, entry.id, latest_moment)) {
+    Gate gate(transaction, table, resources);
+    ledger::expire_writes(gate.log, latest_moment, true);
+  }
+}
+
+}  // namespace
+
+bool verify_table(Transaction& transaction, const TableSettings& settings) {
+  verify_history(transaction, settings);
+  const MigrationPlan plan = plan_migration(transaction, settings);
+  plan.require_no_obstacle(settings);
+  return plan.empty() && ledger::verify_table(transaction, request_for({settings, settings.input.layout()}));
+}
+
+LoadedTable prepare_table(Transaction& transaction, const TableSettings& settings, Session& session) {
+  if (const MigrationPlan plan = plan_migration(transaction, settings); !plan.empty()) {
+    plan.require_no_obstacle(settings);
+    const bool ends_undo = migrate_table(transaction, settings, plan, false, session).ends_undo;
+    session.report.warn(plan.describe(settings) +
+                        (ends_undo ? "; earlier batches can no longer be undone" : ""));
+  }
+  if (settings.validator) module<HttpModule>();  // a missing one is no outage
+  const Subject& subject = settings.subject;
+  LoadedTable table{settings, settings.input.layout()};
+  table.entry = ledger::prepare_table(transaction, request_for(table), session.report);
+  table.entry.layout_id = ledger::enter_layout(transaction, table.entry.id, table.layout, settings.merge);
+  record_protection(transaction, settings, table.entry.id);
+  table.erasures = table.known_erasures = ledger::verify_current(transaction, table.entry);
+  table.forgotten = ledger::read_forgotten(transaction, subject.target, settings.input);
+  if (subject.target != subject.name && table.forgotten.empty())
+    for (const auto& [former, erasures] : ledger::former_targets(transaction, subject))
+      if (erasures != 0)
+        session.report.warn(
+            fmt::format("what was forgotten in {} can come back in {}; run each elek forget again", former,
+                        subject.target));
+  const TableShape shape = transaction.describe(subject.target);
+  table.limits = {shape, table.layout, transaction.dialect()};
+  for (std::size_t column = 0; column < subject.columns.size(); ++column)
+    if (shape.find(subject.columns[column].name)->is_uuid)
+      table.input.spelling.uuids.push_back(table.input.protection.in_contract(column));
+  ledger::define(transaction, subject.target,
+                 fmt::format("table {}.{};{}", table.entry.id, table.entry.generation,
+                             subject.window ? subject.window->definition(subject.columns) : ""));
+  for (const std::vector<Column>& columns : indexes_of(table))
+    transaction.create_index(subject.target, columns);
+  prepare_fingerprint(transaction, table);
+  settle_keeping(transaction, table, session.resources);
+  prepare_history(transaction, table, session.resources);
+  return table;
+}
+
+}  // namespace elek

@@ -1,0 +1,174 @@
+#include "batch/merging/block_merger.h"
+
+#include <fmt/format.h>
+
+namespace elek {
+
+BlockMerger::BlockMerger(Gate& gate, const Write& write, const IncomingBatch& batch, StoredRules& rules,
+                         Merged& merged, Reject reject)
+    : gate_(gate), write_(write), batch_(batch), rules_(rules), merged_(merged), reject_(std::move(reject)) {
+  const bool comes_back = write.kind == Write::Kind::retry || write.kind == Write::Kind::overwrite;
+  if (comes_back && batch.entry.kind != BatchKind::file && gate.log.chunks.has("has_marks = 1"))
+    deletions_.emplace(gate.log, gate.rows());
+}
+
+void BlockMerger::look_up() {
+  found_.assign(keys_.size(), {});
+  stored_bytes_.clear();
+  std::set<std::int64_t> batches;
+  std::int64_t last_batch = write_.batch_id;
+  gate_.finder().lookup(keys_, [&](std::size_t index, const StoredRow& row) {
+    found_[index].stored = {stored_bytes_.keep(row.packed), row.batch, row.line};
+    if (std::exchange(last_batch, row.batch) != row.batch) batches.insert(row.batch);
+  });
+  gate_.log.batches.preload(std::move(batches));
+  if (deletions_)
+    deletions_->read(
+        keys_, [&, key = found_.begin()](Past& past) mutable { key++->deletion = fold_.run(past).deletion; });
+}
+
+Event BlockMerger::event_of(const Record& record) const {
+  const Record::Header& header = record.header;
+  Event event{Event::Kind::put,
+              &write_,
+              {record.row(), write_.batch_id, header.line},
+              batch_.arrival_of(header.line),
+              standing_};
+  if (header.removal) {
+    event.kind = Event::Kind::deletion;
+    event.row.packed = {};
+  } else if (header.alone && state_.row && state_.row->packed == record.row() &&
+             ledger::implies_repeat(fold_, write_, *state_.row)) {
+    event.kind = Event::Kind::repeat;
+  }
+  return event;
+}
+
+std::optional<Reason> BlockMerger::judge_lateness(const Event& event) {
+  if (!closed_before_ || closed_before_->first != event.arrival)
+    closed_before_ = {event.arrival, window_->closed_before(event.arrival)};
+  const auto is_closed = [&](Value time) { return is_late(*window_, time, closed_before_->second); };
+  Value time = table_.layout.value(event.row.packed, window_slot_);
+  if (!window_->quarantine_late) {
+    if (event.outcome.fate == Fate::loaded && is_closed(time)) ++merged_.counts.late;
+    return std::nullopt;
+  }
+  // Taking a row out of a closed window changes it, too.
+  if (state_.row && !is_closed(time)) time = table_.layout.value(state_.row->packed, window_slot_);
+  if (!is_closed(time)) return std::nullopt;
+  const Column& column = table_.layout.slots()[window_slot_].column;
+  return Reason{column.name, "late",
+                fmt::format("{} is in a window that had closed when the row arrived, at {}",
+                            shown(time, column), timestamp_text(event.arrival - window_->phase()))};
+}
+
+std::vector<Reason> BlockMerger::objections(const Record& record, std::size_t index, const Event& event) {
+  std::vector<Reason> reasons;
+  if (table_.limits.any())
+    reasons = table_.limits.violations(record.row(), record.key().size(), table_.layout,
+                                       gate_.transaction.dialect());
+  if (reasons.empty() && !rules_.empty()) reasons = rules_.violations(record, index);
+  if (reasons.empty() && window_ && event.outcome.fate != Fate::duplicate)
+    if (auto late = judge_lateness(event)) reasons.push_back(std::move(*late));
+  return reasons;
+}
+
+void BlockMerger::step(const Record& record, std::size_t index) {
+  Counts& counts = merged_.counts;
+  Event& event = events_.emplace_back(event_of(record));
+  event.outcome = fold_.decide(state_, event);
+  if (event.outcome.writes && event.is_row()) {
+    if (const std::vector<Reason> reasons = objections(record, index, event); !reasons.empty()) {
+      event = {Event::Kind::rejected,
+               &write_,
+               {{}, write_.batch_id, record.header.line},
+               event.arrival,
+               standing_};
+      ++counts[Fate::quarantined];
+      return reject_(record, Fate::quarantined, reasons);
+    }
+  }
+  ++counts[*event.outcome.fate];
+  counts.repaired += record.header.repaired ? 1 : 0;
+  counts.deleted += event.outcome.deletes ? 1 : 0;
+  merged_.outranked += event.outcome.is_outranked ? 1 : 0;
+  if (event.outcome.fate == Fate::conflict) reject_(record, Fate::conflict, fold_.differences(state_, event));
+  fold_.apply(state_, event);
+}
+
+void BlockMerger::pass(const std::optional<StoredRow>& before, bool is_alone) {
+  gate_.pass(state_.key, before, state_.row, events_, is_alone);
+  if (before && fold_.may_have_lost_its_lead(*before, state_.row))
+    (given_up_ ? *given_up_ : given_up_.emplace(gate_.log)).add(state_.key);
+  events_.clear();
+  state_.offers.clear();
+}
+
+void BlockMerger::merge(std::span<const Record> records) {
+  if (records.empty()) return;
+  rules_.examine(records);
+  keys_.clear();
+  for (const Record& record : records)
+    if (record.header.alone || keys_.empty() || keys_.back() != record.key()) keys_.push_back(record.key());
+  look_up();
+  std::size_t index = 0;
+  for (const auto [key, found] : std::views::zip(keys_, found_)) {
+    state_.key = key;
+    state_.row = found.stored;
+    state_.deletion = found.deletion;
+    const bool is_alone = records[index].header.alone;
+    do {
+      step(records[index], index);
+    } while (++index < records.size() && !is_alone && records[index].key() == key);
+    pass(found.stored, is_alone);
+  }
+  merged_.counts.received += std::ssize(records);
+  gate_.write_block();
+}
+
+void BlockMerger::pass_over(const Record& record) {
+  const Event event{Event::Kind::rejected,
+                    &write_,
+                    {{}, write_.batch_id, record.header.line},
+                    batch_.arrival_of(record.header.line),
+                    standing_};
+  gate_.pass(record.key(), {}, {}, {&event, 1});
+}
+
+void BlockMerger::remove(std::span<const std::string_view> keys) {
+  keys_.assign(keys.begin(), keys.end());
+  look_up();
+  for (const auto [key, found] : std::views::zip(keys_, found_)) {
+    state_.key = key;
+    state_.row = found.stored;
+    Event& event = events_.emplace_back(Event::Kind::absence, &write_, StoredRow{{}, write_.batch_id, 0},
+                                        batch_.entry.arrival);
+    event.outcome = fold_.decide(state_, event);
+    merged_.counts.deleted += event.outcome.deletes ? 1 : 0;
+    fold_.apply(state_, event);
+    pass(found.stored, false);
+  }
+  gate_.write_block();
+}
+
+void BlockMerger::finish() {
+  const auto has_files_before = [&](std::int64_t id) {
+    return ledger::has_other_files(gate_.transaction, batch_.entry, id);
+  };
+  if (!given_up_ || !has_files_before(std::numeric_limits<std::int64_t>::max())) return;
+  // Under `conflict`, other files can only have had equal rows.
+  const bool has_a_gap =
+      fold_.policy.on_change == OnChange::update && has_files_before(table_.entry.offers_from.value_or(0));
+  const auto restore = [&](Past& past) {
+    const std::optional<StoredRow> heir = fold_.run(past).row;
+    merged_.unrestored += !heir && has_a_gap ? 1 : 0;
+    if (!heir || heir->batch == write_.batch_id || !rules_.admits(past.first.key, heir->packed)) return;
+    merged_.counts.deleted -= past.now ? 0 : 1;
+    gate_.pass(past.first.key, past.now, heir);
+    // The next one may want the same unique value.
+    if (rules_.needs_survey()) gate_.write_block();
+  };
+  ledger::PastReader(gate_.log, gate_.rows()).read(*given_up_, restore, [&] { gate_.write_block(); });
+}
+
+}  // namespace elek

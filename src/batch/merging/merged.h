@@ -1,0 +1,59 @@
+// What a merge is given, and what it gives back.
+#pragma once
+
+#include "ledger/batches.h"
+
+namespace elek {
+
+// A batch, as its merge sees it.
+class IncomingBatch {
+ public:
+  virtual ~IncomingBatch() = default;
+
+  // On the wall clock of the table's window.
+  [[nodiscard]] virtual Micros arrival_of(std::int64_t /*line*/) const { return entry.arrival; }
+  // For a table without `replace`: whether the batch deletes some of the stored keys that it lacks. If so,
+  // `pick_deleted` is given those keys, and leaves the ones to delete. Each then counts as a tombstone in
+  // line 0.
+  [[nodiscard]] virtual bool deletes_absent_keys() const { return false; }
+  virtual void pick_deleted(LedgerPort& /*ledger*/, std::vector<std::string_view>& /*keys*/) const {}
+  // Whether the quarantine may have its bad rows already.
+  [[nodiscard]] virtual bool repeats_rejects() const { return false; }
+  // Hears of each row that goes to quarantine.
+  virtual void note_quarantined(std::int64_t /*line*/, Fate /*fate*/) {}
+
+  ledger::Batch entry;  // its name, kind and arrival from the start; its digest once it is read
+};
+
+// Which of a batch's rows are merged.
+struct MergeScope {
+  enum class Rows : std::uint8_t {
+    sent,         // all that the source has given
+    doubted,      // the same, but a person sends them all to quarantine, so that they replace nothing
+    retried,      // some that come back from there
+    overwriting,  // the same, and their conflicts win
+  };
+  static constexpr std::int64_t no_end = std::numeric_limits<std::int64_t>::max();
+
+  Rows rows = Rows::sent;
+  std::int64_t first_line = 0;      // those before it have their fates already
+  std::int64_t last_line = no_end;  // those after it are halted
+
+  [[nodiscard]] bool is_retry() const { return rows == Rows::retried || rows == Rows::overwriting; }
+  // Whether the batch is through with this merge, so that what it lacks is absent.
+  [[nodiscard]] bool is_complete() const { return rows == Rows::sent && last_line == no_end; }
+};
+
+struct Merged {
+  Counts counts;  // of the rows in scope, and the halted ones
+  ReasonTally reasons;
+  std::int64_t replaceable = 0;    // stored rows that the batch could have deleted
+  std::int64_t swept = 0;          // tombstones that `pick_deleted` has added to the rows
+  std::int64_t known_rejects = 0;  // rows whose entries the quarantine had already
+  std::int64_t outranked = 0;      // stale by their arrival, with no version to decide
+  std::int64_t unrestored = 0;     // deleted keys of which it is not known what other files say
+  std::optional<std::string> newer_snapshot;
+  std::optional<std::int64_t> first_rejected;  // a line that the store objected to
+};
+
+}  // namespace elek

@@ -1,0 +1,41 @@
+#pragma once
+
+#include "batch/table/column_limits.h"
+#include "judge/forgotten.h"
+#include "ledger/past/key_log.h"
+#include "ledger/tables/tables.h"
+#include "spec/pipeline.h"
+
+namespace elek {
+
+// A table of the pipeline together with its entry in the ledger.
+struct LoadedTable {
+  const TableSettings& settings;
+  RowLayout layout;
+  ledger::Table entry;
+  ColumnLimits limits;
+  Input input = settings.input;  // with the spellings that the store asks for
+  // Another process may forget someone at any time. A writer notes that when it has the lock, and reads
+  // again.
+  mutable std::int64_t erasures = 0;
+  mutable std::int64_t known_erasures = 0;
+  mutable ForgottenValues forgotten;
+
+  // Brings `forgotten` up to `erasures`, and returns that.
+  std::int64_t learn_of_erasures(Store& store) const;
+  // The unique columns that the key does not keep so by itself.
+  [[nodiscard]] std::vector<std::size_t> unique_columns() const;
+  // Whether a row that passed the row judge may yet be rejected when it meets the store.
+  [[nodiscard]] bool may_reject_later() const;
+  // An instant on the wall clock of its window, by which all arrivals are reckoned.
+  [[nodiscard]] Micros wall(Micros instant) const {
+    return settings.subject.window ? settings.subject.window->zone.wall(instant) : instant;
+  }
+
+  [[nodiscard]] ledger::LoggedTable logged() const {
+    return {settings.subject.target, layout, entry, settings.merge,
+            settings.undo_for != 0 || entry.history_from || entry.offers_from};
+  }
+};
+
+}  // namespace elek

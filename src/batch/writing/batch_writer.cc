@@ -1,0 +1,269 @@
+#include "batch/writing/batch_writer.h"
+
+#include <fmt/format.h>
+
+#include "base/interrupt.h"
+#include "base/text.h"
+#include "base/unicode.h"
+#include "batch/breaker/batch_breaker.h"
+#include "batch/merging/merger.h"
+#include "ledger/publishing/checks.h"
+#include "ledger/quarantine/quarantine.h"
+#include "ledger/quarantine/succession.h"
+#include "types/line.h"
+
+namespace elek {
+namespace {
+
+// Takes a halted batch up again, and returns the counts of its rows before that point. The row that
+// halted it is judged once more, unless someone has dealt with it.
+Counts resume(LedgerPort& ledger, const ledger::Batch& batch, MergeScope& scope) {
+  if (!batch.halted_at) return {};
+  Counts before = batch.counts;
+  before.received -= std::exchange(before[Fate::halted], 0);
+  before.lost = 0;
+  scope.first_line = *batch.halted_at + 1;
+  std::vector<std::int64_t> reopened;
+  ledger::select_entries(ledger, batch.id, {.after_line = *batch.halted_at - 1},
+                         [&](const ledger::Entry& entry) {
+                           reopened.push_back(entry.line);
+                           --before[entry.fate];
+                           --before.received;
+                           --scope.first_line;
+                         });
+  ledger::close_as_replayed(ledger, batch.id, reopened);
+  return before;
+}
+
+// The first few rejected rows.
+std::vector<Hold::Sample> samples_of(const StagedBatch& staged, const TableSettings& table) {
+  constexpr std::size_t samples_max = 5;
+  constexpr std::size_t sample_bytes_max = 2000;
+  const bool may_show = std::ranges::none_of(table.input.sent.columns(), &Column::sensitive);
+  std::vector<Hold::Sample> samples;
+  staged.for_each_rejected([&](const StagedBatch::Rejected& row) {
+    if (samples.size() < samples_max && row.fate == Fate::quarantined)
+      samples.push_back({record_line(row.line), std::string(row.reasons),
+                         may_show ? printable(row.raw.substr(0, sample_bytes_max)) : ""});
+  });
+  return samples;
+}
+
+// What the judge has repaired counts only if a repaired row was merged.
+Repairs repairs_of(const Counts& counts, const Judgement& judgement) {
+  return counts.repaired != 0 ? judgement.repairs : Repairs();
+}
+
+}  // namespace
+
+BatchWriter::BatchWriter(Destination to, PendingBatch& batch, const Release* release)
+    : to_(to), batch_(batch), release_(release) {
+  if (!batch.breaker) batch.breaker = std::make_unique<BatchBreaker>(settings_, to.session.resources);
+  if (release != nullptr && release->to_quarantine) batch.rows = MergeScope::Rows::doubted;
+  entry_.source_id = to.table.entry.source_id;
+}
+
+bool BatchWriter::halts() const {
+  return settings_.on_error == OnError::halt && release_ == nullptr && !is_retry();
+}
+
+bool BatchWriter::read(const BatchJudge& judge) {
+  erasures_ = to_.table.learn_of_erasures(to_.store);
+  batch_.prepare();
+  StagedBatch::Plan plan = StagedBatch::plan_for(to_.table, to_.store, entry_.file_id);
+  // A log may leave values out of a later change of the key.
+  plan.keeps_rejected_keys |= entry_.kind != BatchKind::file && !plan.layout.keyless();
+  staged_.emplace(std::move(plan), to_.session.resources);
+  ChunkSinks sinks({&*staged_, is_retry() ? nullptr : batch_.breaker.get()});
+  std::optional<Judgement> judgement = batch_.read(judge, sinks);
+  if (!judgement) return false;
+  judgement_ = std::move(*judgement);
+  is_outdated_ = false;
+  if (is_retry()) return true;
+  entry_.generation = to_.table.entry.generation;
+  entry_.header = judgement_.header;
+  entry_.marks_in_doubt = judgement_.marks_in_doubt;
+  if (!judgement_.hold) judgement_.hold = batch_.breaker->after_judging(entry_.name, judgement_);
+  return true;
+}
+
+bool BatchWriter::claim(Transaction& transaction) {
+  is_outdated_ = is_outdated_ || to_.table.erasures != erasures_ || !batch_.claim(transaction);
+  return !is_outdated_;
+}
+
+std::optional<BatchOutcome> BatchWriter::write() {
+  return to_.store.with_enough_memory([this] { return write_once(); });
+}
+
+std::optional<BatchOutcome> BatchWriter::write_once() {
+  if (judgement_.hold && release_ == nullptr) return hold(*judgement_.hold);
+  if (!is_retry()) return write_up_to(MergeScope::no_end);
+  const auto transaction = to_.write_current();
+  if (!claim(*transaction)) return std::nullopt;
+  Gate gate(*transaction, to_.table, to_.session.resources);
+  const Merged merged = merge(gate, {batch_.rows});
+  batch_.advance(*transaction, merged);
+  BatchOutcome outcome{
+      .counts = merged.counts, .reasons = merged.reasons, .repairs = repairs_of(merged.counts, judgement_)};
+  ledger::add_repairs(*transaction, entry_.id, outcome.repairs);
+  gate.finish();
+  return commit(*transaction, std::move(outcome));
+}
+
+std::optional<BatchOutcome> BatchWriter::write_up_to(std::int64_t last_line) {
+  auto transaction = to_.write_current();
+  if (!claim(*transaction)) return std::nullopt;
+  std::optional<Gate> gate;
+  const auto roll_back = [&] {
+    gate.reset();
+    transaction.reset();
+  };
+  const auto hold_instead = [&](Hold reason) {
+    roll_back();
+    if (release_ != nullptr) throw Error(ErrorKind::usage, reason.message, {entry_.name});
+    return hold(std::move(reason));
+  };
+  if (entry_.halted_at && entry_.counts.received != judgement_.received)
+    return hold_instead(
+        {Cause::halt,
+         "it now reads as other rows than when it was halted; restore the source's settings, or discard it",
+         entry_.name});
+  if (auto reason = hold_before_merging(*transaction); reason && release_ == nullptr)
+    return hold_instead(std::move(*reason));
+
+  MergeScope scope{.rows = batch_.rows, .last_line = last_line};
+  const Counts before = resume(*transaction, entry_, scope);
+  if (halts())
+    staged_->for_each_rejected([&](const StagedBatch::Rejected& row) {
+      if (row.fate == Fate::quarantined && row.line >= scope.first_line)
+        scope.last_line = std::min(scope.last_line, row.line);
+    });
+  Merged merged = merge(gate.emplace(*transaction, to_.table, to_.session.resources), scope);
+  // Rows meet the store in the order of their keys, so only now is it known which line is the first bad one.
+  if (halts() && merged.first_rejected.value_or(scope.last_line) < scope.last_line) {
+    roll_back();
+    return write_up_to(*merged.first_rejected);
+  }
+  if (auto tripped = batch_.breaker->after_merging(entry_.name, merged); tripped && release_ == nullptr)
+    return hold_instead(std::move(*tripped));
+  BatchOutcome outcome = record(*gate, std::move(merged), scope.last_line, before);
+  gate->finish();
+  return commit(*transaction, std::move(outcome));
+}
+
+std::optional<BatchOutcome> BatchWriter::write_within(Gate& gate) {
+  if (judgement_.hold || !claim(gate.transaction) || entry_.halted_at ||
+      hold_before_merging(gate.transaction))
+    return std::nullopt;
+  Merged merged = merge(gate, {batch_.rows});
+  if ((halts() && merged.counts.rejected() != 0) || batch_.breaker->after_merging(entry_.name, merged))
+    return std::nullopt;
+  BatchOutcome outcome = record(gate, std::move(merged), MergeScope::no_end, {});
+  return seal(gate.transaction, outcome) ? std::optional(std::move(outcome)) : std::nullopt;
+}
+
+std::optional<BatchOutcome> BatchWriter::write_within(CommitGroup& group) {
+  const auto forget = [](Novelty* novelty) { *novelty = {}; };
+  const std::unique_ptr<Novelty, decltype(forget)> at_exit(&(batch_.novelty = group.next()), forget);
+  return write_within(group.gate());
+}
+
+std::optional<BatchOutcome> BatchWriter::hold(Hold hold) {
+  hold.lost = judgement_.lost;
+  hold.has_rows = judgement_.readable;
+  if (judgement_.readable && judgement_.quarantined != 0) hold.samples = samples_of(*staged_, settings_);
+  const auto transaction = to_.write_current();
+  if (!claim(*transaction) || !batch_.stop(*transaction)) return std::nullopt;
+  Counts counts = Counts::all_halted(entry_.halted_at ? entry_.counts[Fate::halted] : judgement_.received);
+  counts.lost = hold.lost;
+  // What a halted batch has written stays written.
+  if (entry_.halted_at) hold.evidence = ledger::recount_reasons(*transaction, entry_);
+  ledger::stop_batch(*transaction, entry_, entry_.halted_at ? entry_.counts : counts, hold);
+  return commit(*transaction, {counts, {}, std::move(hold)});
+}
+
+std::optional<Hold> BatchWriter::hold_before_merging(LedgerPort& ledger) {
+  const bool keyless = to_.table.layout.keyless();
+  const bool is_snapshot = settings_.merge.replace == Replace::table;
+  if (keyless && judgement_.unverified != 0 && (entry_.version > 1 || is_snapshot))
+    throw Error(
+        ErrorKind::unavailable,
+        "the validator is down, and without a key elek cannot tell which stored rows this file still has",
+        {entry_.name}, "run again");
+  if (release_ != nullptr && release_->to_quarantine) return std::nullopt;
+  std::optional<Hold> tripped = batch_.breaker->before_merging(ledger, entry_);
+  if (!keyless || is_snapshot || batch_.novelty.has_new_digest) return tripped;
+  if (const auto twin = ledger::file_with_digest(ledger, entry_))
+    return Hold{Cause::file,
+                fmt::format("it has the same bytes as {}, and without a key its rows would count twice",
+                            printable(*twin)),
+                entry_.name};
+  return tripped;
+}
+
+Merged BatchWriter::merge(Gate& gate, const MergeScope& scope) {
+  return merge_batch(gate, batch_, *staged_, judgement_, scope, to_.session);
+}
+
+BatchOutcome BatchWriter::record(Gate& gate, Merged merged, std::int64_t last_line, Counts counts) {
+  LedgerPort& ledger = gate.transaction;
+  counts += merged.counts;
+  invariant(counts.received == judgement_.received + merged.swept,
+            "each row of a resumed batch is counted once");
+  entry_.failures = counts[Fate::unverified] != 0 ? 1 : 0;
+  if (release_ != nullptr)
+    ledger::record_decision(ledger, entry_.id, release_->to_quarantine ? "release to quarantine" : "release",
+                            merged.counts.received, release_->why);
+  if (entry_.halted_at || last_line != MergeScope::no_end)
+    merged.reasons = ledger::recount_reasons(ledger, entry_);
+
+  BatchOutcome outcome{merged.counts, merged.reasons};
+  if (last_line == MergeScope::no_end) {
+    entry_.halted_at.reset();
+    outcome.repairs = repairs_of(counts, judgement_);
+    ledger::commit_batch(ledger, entry_, counts, merged.reasons, outcome.repairs);
+    // A topic has come only as far as its slowest partition.
+    if (entry_.kind != BatchKind::range) gate.note_arrival(entry_.covers_until);
+  } else {
+    entry_.halted_at = last_line;
+    outcome.hold = {
+        Cause::halt,
+        fmt::format("{} {} is bad, and {} after it", traits_of(entry_.kind).row_place, record_line(last_line),
+                    counted(counts[Fate::halted], "row waits", "rows wait")),
+        entry_.name, merged.reasons};
+    ledger::stop_batch(ledger, entry_, counts, *outcome.hold);
+  }
+  if (entry_.version > 1 || (entry_.is_whole && !outcome.hold))
+    ledger::supersede_entries(ledger, entry_, settings_.merge.replace);
+  outcome.has_fixes = entry_.version > 1 && !outcome.hold && counts.rejected() != 0 && release_ == nullptr &&
+                      ledger::inherit_fixes(ledger, entry_, to_.run_id);
+  batch_.advance(ledger, merged);
+  if (merged.unrestored != 0)
+    to_.session.report.warn(
+        fmt::format("{} no longer has {}, now deleted; earlier files may have had them, but the ledger kept "
+                    "nothing of those for replace: file",
+                    entry_.name, counted(merged.unrestored, "key")));
+  if (merged.newer_snapshot && !outcome.hold)
+    to_.session.report.warn(
+        fmt::format("{} comes before the snapshot {} by date and name, so it changes nothing", entry_.name,
+                    *merged.newer_snapshot));
+  return outcome;
+}
+
+bool BatchWriter::seal(LedgerPort& ledger, BatchOutcome& outcome) {
+  if (!batch_.is_intact()) return false;
+  if (release_ == nullptr && !is_retry()) outcome.checks = judgement_.checks;
+  if (outcome.hold) outcome.hold->kind = entry_.kind;
+  ledger::record_checks(ledger, to_.run_id, outcome.checks);
+  stop_if_interrupted();
+  return true;
+}
+
+std::optional<BatchOutcome> BatchWriter::commit(Transaction& transaction, BatchOutcome outcome) {
+  if (!seal(transaction, outcome)) return std::nullopt;
+  transaction.commit();
+  return outcome;
+}
+
+}  // namespace elek

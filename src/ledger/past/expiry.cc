@@ -1,0 +1,104 @@
+#include "ledger/past/expiry.h"
+
+#include "ledger/past/past_reader.h"
+
+namespace elek::ledger {
+namespace {
+
+std::int64_t first_needed_write(KeyLog& log, Micros before) {
+  const auto least = [&](const char* column, const char* which, std::int64_t bound) {
+    return log.transaction.integer(
+        fmt::format("SELECT min({}) FROM _elek_writes WHERE table_id = ? AND {}", column, which),
+        {log.table.entry.id, bound});
+  };
+  std::int64_t first = least("id", "logged_at >= ?", before);
+  if (first == 0) return log.last_id + 1;
+  for (std::int64_t reached = 0;
+       (reached = least("reaches", "reaches > 0 AND id >= ?", first)) != 0 && reached < first;)
+    first = reached;
+  return first;
+}
+
+// Under `replace: file`, what each file has for a key is needed for as long as the file may be mended.
+void keep_offers(KeyLog& log, std::int64_t first_kept) {
+  WantedKeys wanted(log);
+  wanted.add_logged();
+  if (!log.echoes.anchors(fmt::format("write_id < {}", first_kept)).empty()) wanted.add_stored("true");
+  KeyGroups<char> kept(log.resources.sixteenths(1));
+  const auto rows = log.transaction.read_rows(log.table.target, log.table.layout);
+  LogEntry entry{.layout_id = log.table.entry.layout_id};
+  Buffer body;
+  PastReader(log, *rows, {}, first_kept).read(wanted, [&](Past& past) {
+    entry.key = past.first.key;
+    entry.lines.clear();
+    for (const StoredRow& offer : log.fold.run(past).offers)
+      entry.lines.push_back(
+          {Event::Kind::put, {offer.batch, offer.line}, 0, entry.content_of(offer, past.now)});
+    if (entry.lines.empty()) return;
+    body.clear();
+    entry.append_to(body);
+    kept.add(0, entry.key, body.view());
+  });
+  log.chunks.remove(fmt::format("last_write < {}", first_kept));
+  log.chunks.rewrite("true", [&](const LogEntry& other) { return other.write >= first_kept; });
+  kept.read(0, [&](auto groups) {
+    for (const auto& [key, items] : groups) {
+      entry.read(items[0].row.substr((entry.key = key).size()));
+      log.chunks.append(entry);
+    }
+  });
+}
+
+// A deletion keeps out the older rows that wait in quarantine.
+void keep_marks(KeyLog& log, std::int64_t first_kept, bool must) {
+  const std::int64_t table_id = log.table.entry.id;
+  const bool rows_wait = log.transaction.integer(
+                             "SELECT 1 FROM _elek_quarantine q JOIN _elek_batches b ON b.id = q.batch_id "
+                             "WHERE b.table_id = ? AND q.state IN ('open', 'undone') LIMIT 1",
+                             {table_id}) != 0;
+  const bool has_undone =
+      log.transaction.integer("SELECT 1 FROM _elek_batches WHERE table_id = ? AND state = 'undone' LIMIT 1",
+                              {table_id}) != 0;
+  if (!has_undone) log.chunks.remove(fmt::format("last_write < {} AND has_marks = 0", first_kept));
+  WriteCache writes(log.transaction, table_id, log.layouts(), log.batches, {});
+  log.chunks.rewrite(must ? fmt::format("has_marks = 1 OR first_write < {}", first_kept)
+                          : fmt::format("first_write < {}", first_kept),
+                     [&](LogEntry& entry) {
+                       if (entry.write >= first_kept) return true;
+                       if (entry.write != 0)
+                         reduce_to_marks(entry, log.batches[writes[entry.write].batch_id]);
+                       std::erase_if(entry.lines, [&](const LogEntry::Line& line) {
+                         return line.kind != Event::Kind::rejected &&
+                                (line.kind != Event::Kind::deletion || !rows_wait);
+                       });
+                       return !entry.lines.empty();
+                     });
+}
+
+}  // namespace
+
+bool has_writes_before(LedgerPort& transaction, std::int64_t table_id, Micros before) {
+  return transaction.integer(
+             "SELECT 1 FROM (SELECT logged_at FROM _elek_writes WHERE table_id = ? ORDER BY id LIMIT 1) AS "
+             "oldest WHERE logged_at < ?",
+             {table_id, before}) != 0;
+}
+
+void expire_writes(KeyLog& log, Micros before, bool must) {
+  constexpr std::int64_t few_chunks = 16;
+  const std::int64_t table_id = log.table.entry.id;
+  if (!must && !has_writes_before(log.transaction, table_id, before - day) &&
+      log.chunks.has("true", few_chunks))
+    return;
+  const std::int64_t first_kept = first_needed_write(log, before);
+  if (!must && log.transaction.integer("SELECT min(id) FROM _elek_writes WHERE table_id = ?", {table_id}) >=
+                   first_kept)
+    return;
+  log.fold.keeps_offers ? keep_offers(log, first_kept) : keep_marks(log, first_kept, must);
+  log.transaction.execute("DELETE FROM _elek_echoes WHERE table_id = ? AND write_id < ?",
+                          {table_id, first_kept});
+  log.transaction.execute("DELETE FROM _elek_writes WHERE table_id = ? AND id < ?", {table_id, first_kept});
+  log.finish();
+}
+
+}  // namespace elek::ledger

@@ -1,0 +1,82 @@
+// The key log: the events of a table's keys, as far as the table itself does not tell them. With the table's
+// rows, it gives the past of any key (past_reader.h).
+//
+// 1. Each write has an entry for a key that it has changed or spoken of: the row before, and its own lines.
+// 2. Three things need none. A write that fills an empty table has inserted the rows that it leaves there. A
+// batch
+//    that replaces others has repeated the rows that it leaves untouched. And an echo (echoes.h) has a bit
+//    instead.
+// 3. So a past is read backwards from the table's row, and every change to the table must be in the log.
+// 4. Writes expire from the oldest on. What a later step of the fold may still need is then kept without a
+// write.
+#pragma once
+
+#include "ledger/past/chunks.h"
+#include "ledger/past/echoes.h"
+#include "ledger/past/writes.h"
+#include "ledger/tables/tables.h"
+#include "merge/fold.h"
+
+namespace elek::ledger {
+
+// A table, as its log needs it.
+struct LoggedTable {
+  std::string target;
+  const RowLayout& layout;
+  const Table& entry;
+  MergePolicy policy;
+  bool keeps_writes = true;  // else only what would outlast them is kept
+};
+
+class KeyLog {
+ public:
+  // `last_id` is that of the table's SubjectState.
+  KeyLog(Transaction& transaction, LoggedTable table, const Resources& resources, std::int64_t last_id);
+  KeyLog(const KeyLog&) = delete;
+  KeyLog& operator=(const KeyLog&) = delete;
+
+  // Gives the write its id. The result lives until the next call.
+  const Write& begin(Write write);
+  // What the write has done with one key. `is_alone` if the batch has no other line with it.
+  void append(std::string_view key, const std::optional<StoredRow>& before,
+              const std::optional<StoredRow>& after, std::span<const Event> events, bool is_alone);
+  // Later entries of the write come after those so far.
+  void next_round() { ++entry_.sequence; }
+  void flush();
+  // The same before the commit.
+  void finish();
+
+  // Takes the keys out, as if they had never come.
+  void erase_keys(const std::function<bool(std::string_view key)>& is_erased);
+  // Blanks the rows that the function picks. It gets each row that the log has, in today's layout.
+  void erase_rows(const std::function<bool(std::string_view key, std::string_view row)>& is_erased);
+  // The same without a change. A key whose entries have no row is visited with nulls.
+  void scan_rows(const std::function<void(std::string_view key, std::string_view row)>& visit);
+  // The batches that the log refers to.
+  std::set<std::int64_t> batches_in_use();
+  const std::map<std::int64_t, PastLayout>& layouts();
+
+  Transaction& transaction;
+  const LoggedTable table;
+  const Resources& resources;
+  std::int64_t last_id;  // of a write or a chunk
+  BatchCache batches{transaction};
+  Fold fold{table.layout, table.entry.columns, table.policy, batches.origins()};
+  Chunks chunks{transaction, table.entry.id, last_id, resources};
+  Echoes echoes{transaction, table.entry.id, resources.sixteenths(1) / 2};
+
+ private:
+  bool needs_no_entry(const std::optional<StoredRow>& before, const std::optional<StoredRow>& after,
+                      const Event& event);
+
+  std::int64_t saved_id_;
+  Write write_;
+  const Batch* batch_ = nullptr;  // of that write
+  LogEntry entry_;                // kept for its memory
+  std::optional<std::map<std::int64_t, PastLayout>> layouts_;
+};
+
+// Leaves of an entry only what outlasts its write, and returns whether there is any.
+bool reduce_to_marks(LogEntry& entry, const Batch& batch);
+
+}  // namespace elek::ledger

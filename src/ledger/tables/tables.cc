@@ -1,0 +1,208 @@
+#include "ledger/tables/tables.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <map>
+#include <ranges>
+
+#include "base/text.h"
+#include "ledger/format.h"
+#include "ledger/schema.h"
+#include "ledger/tables/adoption.h"
+#include "ledger/tables/columns.h"
+
+namespace elek::ledger {
+namespace {
+
+std::int64_t enter(LedgerPort& transaction, const TableRequest& request, Report& report) {
+  if (const auto dropped = find_table(transaction, request.target)) {
+    report.warn(fmt::format(
+        "the table {} is gone from the store, so it is made anew and all its files are loaded again",
+        request.target));
+    transaction.execute("UPDATE _elek_tables SET retired = 1 WHERE id = ?", {*dropped});
+    delete_owned(transaction, Owner::key, std::to_string(*dropped));
+    transaction.execute(
+        "UPDATE _elek_subjects SET arrived = NULL, row_count = NULL, row_sum = NULL, layout_id = NULL WHERE "
+        "target = ?",
+        {to_lower(request.target)});
+  }
+  const std::int64_t id =
+      transaction.integer("INSERT INTO _elek_tables (name, target, generation) VALUES (?, ?, 0) RETURNING id",
+                          {request.name, to_lower(request.target)});
+  transaction.lock_ledger();
+  transaction.execute("INSERT INTO _elek_sources (id, table_id, name) VALUES (?, ?, '')",
+                      {transaction.integer("SELECT max(id) FROM _elek_sources") + 1, id});
+  return id;
+}
+
+// What the store has of a table, before anything is changed.
+struct Found {
+  TableShape shape;
+  std::optional<std::int64_t> id;  // unless it is new to the ledger
+  StoredColumns columns;           // less those that someone has dropped
+  bool dropped_some = false;
+};
+
+Found find_verified(Transaction& transaction, const TableRequest& request) {
+  Found found{transaction.describe(request.target)};
+  if (found.shape.columns.empty()) return found;
+  if (found.shape.is_unlogged)
+    throw Error(
+        ErrorKind::usage,
+        fmt::format(
+            "the table {} is UNLOGGED, so a crash would empty it and leave its rows counted as loaded",
+            request.target),
+        request.place, "run ALTER TABLE ... SET LOGGED");
+  // Without elek's columns, it was dropped and another made under its name.
+  if (found.shape.find("_elek_batch") != nullptr && exists(transaction))
+    found.id = find_table(transaction, request.target);
+  if (!found.id) {
+    verify_adoptable(transaction, request, found.shape);
+    return found;
+  }
+  if (found.shape.find("_elek_line") == nullptr)
+    throw Error(ErrorKind::usage, fmt::format("the table {} has lost its column _elek_line", request.target),
+                request.place, "add it again, as BIGINT");
+  found.columns = read_columns(transaction, *found.id);
+  found.dropped_some =
+      0 != std::erase_if(found.columns, [&](const auto& entry) {
+        const auto& [name, column] = entry;
+        if (found.shape.find(name) != nullptr) return false;
+        if (column.key_position || (request.layout.keyless() && !column.ignored && !column.has_left()))
+          throw Error(ErrorKind::usage,
+                      fmt::format("the table {} has lost the column {}, by which its rows are known",
+                                  request.target, name),
+                      request.place, "set \"into\" to a new table, and elek loads all the files again");
+        return true;
+      });
+  for (const RowLayout::Slot& slot : request.layout.slots())
+    if (slot.source != RowLayout::made_up && !found.columns.contains(to_lower(slot.column.name)) &&
+        found.shape.find(slot.column.name) != nullptr)
+      verify_column_adoptable(transaction, request, found.shape, slot.column);
+  return found;
+}
+
+void add_column(TablePort& transaction, const TableRequest& request, const Column& column, Report& report) {
+  transaction.execute(fmt::format("ALTER TABLE {} ADD COLUMN {} {}",
+                                  transaction.dialect().table(request.target), quote_name(column.name),
+                                  transaction.dialect().column_type(column.type)));
+  report.warn(
+      fmt::format("added the column {} to {}; it is null in the rows stored so far, unless elek migrate "
+                  "--backfill fills it",
+                  column.name, request.target));
+}
+
+}  // namespace
+
+std::optional<std::int64_t> find_table(LedgerPort& transaction, const std::string& target) {
+  const std::int64_t id =
+      transaction.integer("SELECT id FROM _elek_tables WHERE target = ? AND retired = 0", {to_lower(target)});
+  return id != 0 ? std::optional(id) : std::nullopt;
+}
+
+Table read_table(LedgerPort& transaction, std::int64_t id) {
+  Table table{id};
+  transaction.query(
+      "SELECT generation, s.id, history_from, offers_from FROM _elek_tables t JOIN _elek_sources s ON "
+      "s.table_id = t.id WHERE t.id = ?",
+      {id}, [&](SqlRow row) {
+        table = {id,
+                 row[0].integer(),
+                 {},
+                 0,
+                 SourceId{row[1].integer()},
+                 row[2].maybe_integer(),
+                 row[3].maybe_integer()};
+      });
+  return table;
+}
+
+void write_keeping(LedgerPort& transaction, const Table& table) {
+  transaction.execute("UPDATE _elek_tables SET history_from = ?, offers_from = ? WHERE id = ?",
+                      {table.history_from, table.offers_from, table.id});
+}
+
+std::int64_t verify_current(LedgerPort& transaction, const Table& table) {
+  std::optional<std::int64_t> erasures;
+  transaction.query("SELECT erasures FROM _elek_tables WHERE id = ? AND retired = 0 AND generation = ?",
+                    {table.id, table.generation}, [&](SqlRow row) { erasures = row[0].integer(); });
+  if (!erasures) throw Outdated();
+  return *erasures;
+}
+
+std::string read_wait(LedgerPort& transaction, std::int64_t table_id) {
+  return transaction.text("SELECT wait_reason FROM _elek_tables WHERE id = ?", {table_id});
+}
+
+void note_wait(LedgerPort& transaction, std::int64_t table_id, const std::string& reason) {
+  transaction.execute("UPDATE _elek_tables SET wait_reason = ? WHERE id = ?", {reason, table_id});
+}
+
+std::int64_t skipped_batch(LedgerPort& transaction, std::int64_t table_id) {
+  return transaction.integer("SELECT skipped_batch FROM _elek_tables WHERE id = ?", {table_id});
+}
+
+void note_skipped_batch(LedgerPort& transaction, std::int64_t table_id, std::int64_t batch_id) {
+  transaction.execute("UPDATE _elek_tables SET skipped_batch = ? WHERE id = ?", {batch_id, table_id});
+}
+
+Batch last_arrived(LedgerPort& transaction, const Table& table) {
+  const Batch last = last_committed(transaction, table.id);
+  return last.id != 0 && last.kind == BatchKind::file ? newest_whole(transaction, last, Replace::table)
+                                                      : last;
+}
+
+SourceId source_of(LedgerPort& transaction, std::int64_t table_id) {
+  return SourceId{
+      table_id != 0 ? transaction.integer("SELECT id FROM _elek_sources WHERE table_id = ?", {table_id}) : 0};
+}
+
+bool verify_table(Transaction& transaction, const TableRequest& request) {
+  const TableShape shape = find_verified(transaction, request).shape;
+  return std::ranges::all_of(request.layout.slots(), [&](const RowLayout::Slot& slot) {
+    return shape.find(slot.column.name) != nullptr;
+  });
+}
+
+Table prepare_table(Transaction& transaction, const TableRequest& request, Report& report) {
+  const auto [shape, known_id, stored, dropped_some] = find_verified(transaction, request);
+  if (shape.columns.empty()) transaction.create_table(request.target, request.layout);
+  if (!shape.columns.empty() && !known_id) adopt_table(transaction, request, report);
+  Table table = read_table(transaction, known_id ? *known_id : enter(transaction, request, report));
+  const std::int64_t next_generation = table.generation + 1;
+
+  StoredColumns columns = wanted_columns(request.layout, request.ids);
+  std::vector<std::string> gained;
+  table.columns.resize(columns.size());
+  for (const RowLayout::Slot& slot : request.layout.slots()) {
+    if (slot.source == RowLayout::made_up) continue;
+    const std::string name = to_lower(slot.column.name);
+    const StoredColumn before = stored.contains(name) ? stored.at(name) : StoredColumn();
+    StoredColumn& column = columns[name];
+    column.generation = stored.contains(name) ? before.generation : next_generation;
+    column.absences = before.absences;
+    if (!stored.contains(name) || before.has_left()) table.generation = next_generation;
+    if (column.has_left()) column.absences.back().second = next_generation;
+    table.columns[slot.source] = {column.generation, column.absences};
+    if (known_id && shape.find(name) == nullptr) add_column(transaction, request, slot.column, report);
+    if (!stored.contains(name)) gained.push_back(slot.column.name);
+  }
+  for (const auto& [name, before] : stored) {
+    const auto [column, is_absent] = columns.emplace(name, before);
+    if (!is_absent || before.has_left()) continue;
+    column->second.absences.emplace_back(table.generation = next_generation, still_absent);
+    report.warn(fmt::format("the column {} has left the contract; {} keeps it, but new rows leave it null",
+                            name, request.target));
+    if (!gained.empty())
+      report.warn(fmt::format("if {0} is now called {1}, move its values with: elek migrate --rename {2}",
+                              name, fmt::join(gained, " or "), shell_word(name + '=' + gained[0])));
+  }
+  if (columns != stored || dropped_some) write_columns(transaction, table.id, columns);
+  transaction.execute("UPDATE _elek_tables SET name = ?, generation = ? WHERE id = ?",
+                      {request.name, table.generation, table.id});
+  return table;
+}
+
+}  // namespace elek::ledger

@@ -1,0 +1,173 @@
+#include "merge/fold.h"
+
+#include <ranges>
+
+namespace elek {
+
+// Among rows of equal content, the stored one is always the one that would have been kept had all come in
+// arrival order. So ignored columns, too, never depend on the order in which files were read.
+Event::Outcome contest(OnChange on_change, bool has_equal_content, std::strong_ordering rank) {
+  if (on_change == OnChange::conflict)
+    return {has_equal_content ? Fate::duplicate : Fate::conflict, has_equal_content && rank < 0};
+  return {has_equal_content ? Fate::duplicate : rank > 0 ? Fate::updated : Fate::stale, rank > 0};
+}
+
+Fold::Fold(const RowLayout& layout, std::span<const ColumnHistory> columns, MergePolicy policy,
+           Origins origins)
+    : layout(layout), policy(policy), origins(std::move(origins)), comparer_(layout, columns) {}
+
+std::strong_ordering Fold::arrival(RowPlace place, RowPlace other) const {
+  return place.batch == other.batch ? place.line <=> other.line
+                                    : compare_arrival(origins(place.batch), origins(other.batch));
+}
+
+std::strong_ordering Fold::version(const StoredRow& row, const StoredRow& other,
+                                   const MergePolicy& by) const {
+  if (!by.version) return std::strong_ordering::equal;
+  const std::size_t slot = layout.slot_of(*by.version);
+  return layout.part(row.packed, slot) <=> layout.part(other.packed, slot);
+}
+
+std::strong_ordering Fold::rank(const StoredRow& row, const StoredRow& other, const MergePolicy& by) const {
+  const std::strong_ordering versions = version(row, other, by);
+  return versions != 0 ? versions : arrival({row.batch, row.line}, {other.batch, other.line});
+}
+
+bool Fold::beats(const StoredRow& row, const StoredRow& other, const MergePolicy& by) const {
+  return contest(by.on_change, true, rank(row, other, by)).writes;
+}
+
+bool Fold::supersedes(const Write& write, const StoredRow& row) const {
+  const Replace replace = write.policy.replace;
+  return replace != Replace::none && row.batch != write.batch_id &&
+         (replace == Replace::table || origins(row.batch).file_id == origins(write.batch_id).file_id);
+}
+
+bool Fold::may_have_lost_its_lead(const StoredRow& before, const std::optional<StoredRow>& after) const {
+  return keeps_offers && (!after || version(*after, before, policy) < 0);
+}
+
+bool Fold::has_same_values(std::string_view key, const StoredRow& row, const StoredRow& other) const {
+  return comparer_.has_same_values({row.packed.substr(key.size()), other.packed.substr(key.size())});
+}
+
+RowComparer::Pair Fold::pair_of(const KeyState& state, const Event& event) const {
+  return {event.row.packed.substr(state.key.size()), state.row->packed.substr(state.key.size()),
+          origins(state.row->batch).generation};
+}
+
+std::vector<Reason> Fold::differences(const KeyState& state, const Event& event) const {
+  return comparer_.differences(pair_of(state, event));
+}
+
+Event::Outcome Fold::decide_row(const KeyState& state, const Event& event) const {
+  const Write& write = *event.write;
+  const bool is_outdated = event.standing == Event::Standing::outdated;
+  // Only a row that has been kept back can be older than a deletion.
+  const bool comes_back = write.kind == Write::Kind::retry || write.kind == Write::Kind::overwrite;
+  if (comes_back && state.deletion && arrival(event.place(), *state.deletion) < 0) return {Fate::stale};
+  if (!state.row) return {is_outdated ? Fate::stale : Fate::loaded, !is_outdated};
+
+  const StoredRow& stored = *state.row;
+  const bool is_identical = event.row.packed == stored.packed;
+  const bool is_equal = is_identical || comparer_.has_equal_content(pair_of(state, event));
+  if (is_outdated) return {is_equal ? Fate::duplicate : Fate::stale};
+  if (supersedes(write, stored)) {
+    const bool stays = event.kind == Event::Kind::repeat && is_identical &&
+                       arrival(event.place(), {stored.batch, stored.line}) > 0;
+    return {is_equal ? Fate::duplicate : Fate::updated, !stays};
+  }
+  Event::Outcome outcome = contest(write.policy.on_change, is_equal, rank(event.row, stored, write.policy));
+  if (outcome.fate == Fate::conflict && write.kind == Write::Kind::overwrite) return {Fate::updated, true};
+  outcome.is_outranked = outcome.fate == Fate::stale && version(event.row, stored, write.policy) == 0;
+  return outcome;
+}
+
+Event::Outcome Fold::decide(const KeyState& state, const Event& event) const {
+  if (event.standing == Event::Standing::undone) return {};
+  switch (event.kind) {
+    case Event::Kind::put:
+    case Event::Kind::repeat: return decide_row(state, event);
+    case Event::Kind::deletion:
+      if (!state.row) return {Fate::duplicate};
+      if (arrival(event.place(), {state.row->batch, state.row->line}) < 0)
+        return {.fate = Fate::stale, .is_outranked = true};
+      return {Fate::updated, true, true};
+    case Event::Kind::absence: {
+      const bool removes =
+          state.row && event.standing == Event::Standing::counts && supersedes(*event.write, *state.row);
+      return {.writes = removes, .deletes = removes};
+    }
+    case Event::Kind::overrule: return {.writes = event.row.packed != state.row.value_or(StoredRow{}).packed};
+    default: return {};
+  }
+}
+
+void Fold::note_offer(KeyState& state, const Event& event) const {
+  const std::int64_t file =
+      origins(event.kind == Event::Kind::overrule ? event.row.batch : event.write->batch_id).file_id;
+  const auto is_own = [&](const StoredRow& row) { return origins(row.batch).file_id == file; };
+  const bool is_accepted = event.is_row() && event.outcome.fate != Fate::conflict;
+  std::erase_if(state.offers, [&](const StoredRow& offer) {
+    return is_own(offer) && (offer.batch != event.write->batch_id || event.outcome.writes ||
+                             (is_accepted && beats(event.row, offer, event.write->policy)));
+  });
+  if (!is_accepted || !state.row || is_own(*state.row)) return;
+  if (event.outcome.writes) state.offers.push_back(*state.row);
+  if (!event.outcome.writes && std::ranges::none_of(state.offers, is_own)) state.offers.push_back(event.row);
+}
+
+// Under `conflict`, a row that differs from the replaced one waits in quarantine.
+void Fold::promote_offer(KeyState& state, const StoredRow& replaced, const MergePolicy& by) const {
+  auto best = state.offers.end();
+  for (auto offer = state.offers.begin(); offer != state.offers.end(); ++offer)
+    if ((by.on_change == OnChange::update || has_same_values(state.key, *offer, replaced)) &&
+        (best == state.offers.end() || beats(*offer, *best, by)))
+      best = offer;
+  if (best == state.offers.end() || (state.row && !beats(*best, *state.row, by))) return;
+  if (state.row) return std::swap(*state.row, *best);
+  state.row = *best;
+  state.offers.erase(best);
+}
+
+void Fold::apply(KeyState& state, const Event& event) const {
+  using enum Event::Kind;
+  if (event.standing != Event::Standing::counts || event.kind == rejected || event.kind == erased) return;
+  if (event.kind == deletion && (!state.deletion || arrival(event.place(), *state.deletion) > 0))
+    state.deletion = event.place();
+  if (keeps_offers) note_offer(state, event);
+  if (event.outcome.writes || event.kind == overrule)
+    state.row = event.row.packed.empty() ? std::nullopt : std::optional(event.row);
+}
+
+void Fold::step(KeyState& state, std::span<Event> events, std::size_t index) const {
+  Event& event = events[index];
+  event.outcome = {};
+  if (event.write->kind != Write::Kind::load && (event.is_row() || event.kind == Event::Kind::deletion)) {
+    const auto earlier = std::ranges::find_last_if(events.first(index), [&](const Event& other) {
+      return other.outcome.fate && other.place() == event.place();
+    });
+    if (!earlier.empty() && earlier.front().outcome.fate != Fate::conflict) return;
+    if (!earlier.empty()) earlier.front().outcome = {};
+  }
+  const std::optional<StoredRow> before = state.row;
+  event.outcome = decide(state, event);
+  apply(state, event);
+  if (state.offers.empty() || event.standing != Event::Standing::counts) return;
+  // A file's new version may have given the key up, or lowered its version.
+  const bool ends_write = index + 1 == events.size() || events[index + 1].write != event.write;
+  if (event.kind == Event::Kind::absence && event.outcome.writes) {
+    promote_offer(state, *before, event.write->policy);
+    event.outcome.deletes = !state.row;
+  } else if (ends_write && state.row && event.write->policy.version && event.kind != Event::Kind::overrule) {
+    promote_offer(state, *state.row, event.write->policy);
+  }
+}
+
+KeyState Fold::run(Past& past) const {
+  KeyState state = past.first;
+  for (std::size_t index = 0; index < past.events.size(); ++index) step(state, past.events, index);
+  return state;
+}
+
+}  // namespace elek
