@@ -28,7 +28,7 @@ def test_no_folder_is_crowded():
 
 
 def test_only_the_ledger_names_its_tables():
-    tables = re.findall(r"CREATE TABLE (\w+)", FILES[Path("ledger/format.cc")])
+    tables = re.findall(r'"(_elek_\w+)"', FILES[Path("ledger/schema.cc")])
     assert len(tables) > 20
     for path, text in FILES.items():
         used = re.search(rf"(FROM|JOIN|INTO|UPDATE|TABLE) ({'|'.join(tables)})\b", text)

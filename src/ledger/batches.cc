@@ -376,6 +376,12 @@ Batch newest_whole(LedgerPort& transaction, const Batch& batch, Replace replace)
                             "(SELECT max(id) FROM _elek_batches WHERE file_id = f.id AND state = "
                             "'committed')) FROM _elek_files f WHERE source_id = ?)",
                             {batch.source_id});
+  // One that has halted has written rows too.
+  std::ranges::move(
+      select_batches(transaction,
+                     "table_id = ? AND state IN ('halted', 'discarded') AND halted_at IS NOT NULL",
+                     {batch.table_id}),
+      std::back_inserter(latest));
   return latest.empty() ? no_batch() : std::ranges::max(latest, [](const Batch& a, const Batch& b) {
     return compare_arrival(a, b) < 0;
   });

@@ -135,7 +135,7 @@ std::span<const LedgerTable> declared_tables() {
        "NULL, "
        "reaches BIGINT NOT NULL, logged_at BIGINT NOT NULL",
        "PRIMARY KEY (table_id, id)",
-       {{"by_batch", "batch_id"}, {"table_wide", "table_id, is_table_wide"}}},
+       {{"by_batch", "batch_id"}, {"by_reach", "table_id, is_table_wide"}}},
       {.name = "_elek_key_log",
        .owner = key,
        .columns = "table_id BIGINT NOT NULL, id BIGINT NOT NULL, run BIGINT NOT NULL, first_write BIGINT, "

@@ -90,10 +90,14 @@ std::string key_condition(const Dialect& dialect, const RowLayout& layout, std::
   Buffer padded;
   padded.append(key);
   std::vector<std::string> parts;
-  for (const RowLayout::Slot& slot : layout.key())
-    parts.push_back(
-        fmt::format("{} = {}", quote_name(slot.column.name),
-                    dialect.literal(layout.value(padded.view(), parts.size()), slot.column.type)));
+  for (const RowLayout::Slot& slot : layout.key()) {
+    const Value value = layout.value(padded.view(), parts.size());
+    // A bare text takes the type of its column, which may be a UUID.
+    parts.push_back(fmt::format("{} = {}", quote_name(slot.column.name),
+                                slot.column.type.kind == Kind::text
+                                    ? quote_text(value.text())
+                                    : dialect.literal(value, slot.column.type)));
+  }
   return fmt::to_string(fmt::join(parts, " AND "));
 }
 

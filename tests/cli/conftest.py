@@ -44,6 +44,15 @@ def pytest_collection_modifyitems(config, items):
     items[:] = filter(is_wanted, items)
 
 
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_call(item):
+    """Each test ends with the audit of `elek verify`, of each store that it has loaded."""
+    Project.to_audit.clear()
+    yield
+    for project in [] if item.get_closest_marker("spoils_its_store") else list(Project.to_audit):
+        project.audit()
+
+
 def pytest_terminal_summary(terminalreporter):
     notes = [note for report in terminalreporter.stats.get("passed", []) for note in report.user_properties]
     if faults := Counter(value for name, value in notes if name == "fault"):

@@ -1,92 +1,286 @@
-"""A random history of files, re-sends, holds, releases, replays and outages, held to the plain model."""
+"""A random history of all commands, on a table with random policies, held to the plain model."""
 
 import random
+from collections import Counter
 
-from plain_model import BAD, Model
-from project import col, key, lines
+import senders
+from lakes import Folder
+from plain_model import Model, Policy
+from project import col, key
+from sources import PostgresSource, SqliteSource
+from troubles import meet_a_fault
+
+MODELS = {"m": {"from": "t", "steps": [{"group": ["v"]}, {"summarize": {"total": "sum(n)"}}]}}
+WHY = ["--why", "drawn"]
+
+
+def fates_of(result):
+    return {name: count for name, count in result.counts.items() if name not in ("forgotten", "repaired")}
 
 
 class History:
-    def __init__(self, p, validator, seed):
-        self.p, self.validator, self.files = p, validator, {}
+    def __init__(self, p, validator, seed, way, request):
+        self.p, self.validator, self.way = p, validator, way
         self.chance = chance = random.Random(seed)
-        keyed = chance.random() < 0.75
-        on_change = chance.choice(["conflict", "update"]) if keyed else "conflict"
-        versioned = on_change == "update" and chance.random() < 0.5
-        self.model = Model(keyed, on_change, chance.choice(["none", "file", "table"]), versioned, min_rows=3)
-        self.key_type = chance.choice(["integer", "string", "decimal(20,2)"])
-        self.validated = keyed and chance.random() < 0.5
-        self.write_contract()
-        p.pipeline(
-            "in/{date}.csv",
-            on_change=on_change,
-            replace=self.model.replace,
-            ignore=["note"],
-            on_error="breaker",
-            breaker={"max_rejected": "50%", "max_deleted": "50%", "min_rows": self.model.min_rows},
-            **({"version": "n"} if versioned else {}),
-            **({"validator": {"url": validator.url, "retries": 99}} if self.validated else {}),
+        self.model = Model(self.draw_policy())
+        policy = self.model.policy
+        self.sender = self.sender_for(request)
+        self.key_type, self.scale = chance.choice(["integer", "string", "decimal(20,2)"]), 0
+        self.is_validated = way == "files" and policy.keyed and not policy.halts and chance.random() < 0.25
+        self.has_history = (
+            policy.keyed
+            and (policy.on_change, policy.replace) != ("conflict", "none")
+            and chance.random() < 0.7
+        )
+        self.top = {"exports": [Folder(p).entry]} if chance.random() < 0.3 else {}
+        self.top |= {"retention": "1s"} if chance.random() < 0.2 else {}
+        self.undo_for = chance.choice(["30d"] * 7 + ["0s"])
+        self.names = {}  # elek's, of the batches that can be undone
+        self.knows_counts, self.knows_history = way in ("files", "tap", "log"), way == "files"
+        self.lacks_changes = False
+        self.faults, self.told = [], 0
+        print(policy, self.undo_for, self.top)
+        self.configure()
+        if way != "files":
+            self.run()
+
+    def draw_policy(self):
+        chance = self.chance
+        if self.way != "files":
+            return Policy(replace="table" if self.way == "snapshots" else "none")
+        keyed = chance.random() < 0.8
+        on_change = chance.choice(["conflict", "update", "update"]) if keyed else "conflict"
+        versioned = on_change == "update" and chance.random() < 0.4
+        halts, min_rows = chance.choice([(keyed, None), (False, None), (False, None), (False, 3), (False, 3)])
+        return Policy(keyed, on_change, chance.choice(["none", "file", "table"]), versioned, halts, min_rows)
+
+    def sender_for(self, request):
+        given = self.model, self.chance
+        if self.way in ("files", "tap"):
+            return {"files": senders.Files, "tap": senders.Tap}[self.way](self.p, *given)
+        if self.way == "log":
+            app = PostgresSource(request.getfixturevalue("postgres_server"))
+            request.addfinalizer(app.drop)
+            return senders.Log(app, *given, changes="log")
+        app = SqliteSource(self.p.folder)
+        return (
+            senders.Cursor(app, *given, cursor="note")
+            if self.way == "cursor"
+            else senders.Snapshots(app, *given)
         )
 
-    def write_contract(self):
-        n = col("n", "integer", options={"maximum": self.model.maximum})
+    def configure(self, **more):
+        policy = self.model.policy
+        n = col(
+            "n",
+            f"decimal({19 + self.scale},{self.scale})" if self.scale else "integer",
+            options={"maximum": self.model.maximum},
+        )
         self.p.contract(
-            (key if self.model.keyed else col)("k", self.key_type), col("v"), n, col("note", "integer")
+            (key if policy.keyed else col)("k", self.key_type), col("v"), n, col("note", "integer")
         )
+        settings = {
+            "ignore": ["note"],
+            "history": self.has_history,
+            "undo_for": self.undo_for,
+            "breaker": {"max_deleted": "100%"},
+        }
+        settings |= {"on_change": policy.on_change, "replace": policy.replace} if self.way == "files" else {}
+        settings |= {"version": "n"} if policy.versioned else {}
+        settings |= {"on_error": "halt"} if policy.halts else {}
+        settings |= {"validator": {"url": self.validator.url, "retries": 99}} if self.is_validated else {}
+        if policy.min_rows:
+            limits = {"max_rejected": "50%", "max_deleted": "50%", "min_rows": policy.min_rows}
+            settings |= {"on_error": "breaker", "breaker": limits}
+        self.p.pipeline(self.sender.source, top=self.top, models=MODELS, **settings | more)
 
-    def random_rows(self, most):
-        pick, below = self.chance.choice, self.chance.randrange
-        return [
-            (below(12), pick("aab"), pick([1, 1, 1, 1, 1, 2, 2, 9, BAD]), below(3))
-            for _ in range(below(most))
-        ]
+    def give(self, *words, counts=None, exit=(0, 1, 3), is_once=False):
+        """A command may first meet a fault, and is then given again. One that `is_once` may then have nothing to do."""
+        chance, p = self.chance, self.p
+        # What it prints is shown if it fails.
+        for batch in self.model.batches[self.told :]:
+            print("   ", batch.name, *batch.rows[:20])
+        self.told = len(self.model.batches)
+        print(*words, "with the maximum", self.model.maximum)
+        if chance.random() < 0.1:
+            p.elek(*words, "--dry-run", exit=exit)
+        if chance.random() < (0.25 if self.faults else 0.6):
+            # Two runs cannot share a slot, and a slot is its store's by name.
+            spared = ("race", "cut") if self.way == "log" else ()
+            fault = meet_a_fault(
+                p,
+                chance,
+                words,
+                spared=spared,
+                rivals=[["verify", "--no-source"], ["prune", "--older-than", "9d"]],
+            )
+            self.faults += [fault] * bool(fault)
+            print("    meets", fault)
+            if fault:
+                p.elek(*words, exit=(0, 1, 2, 3) if is_once else exit)
+        else:
+            flags = [
+                "--chunk-size",
+                str(chance.choice([1, 30, 9999])),
+                "--threads",
+                str(chance.randint(1, 3)),
+            ]
+            result = p.elek(*words, *flags * (counts is not None), exit=exit)
+            if counts is not None and not self.model.policy.halts:
+                assert fates_of(result) == counts
+        stored, expected = self.stored("SELECT k, v, n, note FROM t"), self.model.rows()
+        assert stored == expected, (Counter(stored) - Counter(expected), Counter(expected) - Counter(stored))
+
+    def stored(self, query):
+        return sorted((int(float(k)), *rest) for k, *rest in self.p.sql(query))
+
+    def loading(self, expect, *words, **options):
+        """Gives a command that may bring new batches, and learns their names."""
+        known = len(self.model.batches)
+        counts = expect()
+        self.give(*words, counts=counts, **options or {"exit": self.model.exit()})
+        for batch in self.model.batches[known:] if self.undo_for != "0s" else []:
+            last = "SELECT batch FROM elek_batches ORDER BY id DESC LIMIT 1"
+            self.names[batch] = batch.name if self.way == "files" else self.p.column(last)[0]
+
+    def run(self):
+        self.loading(self.sender.run, "run")
 
     def send(self):
-        chance, files = self.chance, self.files
-        name = chance.choice([*self.model.held] * 6 + [f"2026-07-0{day}.csv" for day in range(1, 7)])
-        earlier = files.get(name) or chance.choice([*files.values(), []])
-        mutated = [row for row in earlier if chance.random() < 0.8] + self.random_rows(3)
-        files[name] = chance.choice([earlier, mutated, self.random_rows(12)])
-        self.p.write(f"in/{name}", lines("k,v,n,note", *(",".join(map(str, row)) for row in files[name])))
+        self.model.outage = self.is_validated and self.chance.random() < 0.25
+        self.validator.status = 404 if self.model.outage else 200
+        for _ in range(self.chance.randint(1, 2 if self.told else 5)):
+            self.sender.change()
+        self.run()
 
-    def expect(self, counts, *words, exit=(0, 1, 3)):
-        flags = [
-            "--chunk-size",
-            str(self.chance.choice([1, 30, 9999])),
-            "--threads",
-            str(self.chance.randint(1, 3)),
-        ]
-        if self.chance.random() < 0.2:
-            assert self.p.elek(*words, "--dry-run", exit=exit).counts == counts
-        assert self.p.elek(*words, *flags, exit=exit).counts == counts
-        self.verify_table()
+    def decide(self):
+        if not self.model.held:
+            return
+        name = min(self.model.held)
+        if self.chance.random() < 0.7:
+            self.loading(lambda: self.model.release(name), "release", name, *WHY, is_once=True)
+        else:
+            self.model.discard(name)
+            self.give("discard", name, *WHY, is_once=True)
+        self.run()
 
-    def verify_table(self):
-        stored = sorted((int(k), *rest) for k, *rest in self.p.rows("k, v, n, note"))
-        assert stored == sorted(entry.row for entry in self.model.state.table.values())
+    def undo_or_release(self):
+        last = {self.names.get(batch, batch.name): batch for batch in self.model.batches}
+        is_free = lambda name: name not in self.model.held and self.model.settled.get(name, (0, True))[1]  # noqa: E731
+        if chosen := [
+            b for name, b in last.items() if b in self.names and b.state != "halted" and is_free(name)
+        ]:
+            batch = self.chance.choice(chosen)
+            is_undone = batch.state == "undone"
+            batch.state = "committed" if is_undone else "undone"
+            if self.way == "files":
+                self.model.settled[batch.name] = batch.rows, is_undone
+            self.lacks_changes |= self.way == "log" and not is_undone
+            self.give("release" if is_undone else "undo", self.names[batch], *WHY, is_once=is_undone)
+
+    def replay(self):
+        if self.model.policy.keyed and self.way != "cursor":
+            self.model.maximum, overwrite = self.chance.choice([5, 9, 9]), self.chance.random() < 0.3
+            self.configure()
+            counts = self.model.rejudge(["quarantined", "conflict", "unverified"], overwrite)
+            self.give("replay", *["--overwrite"] * overwrite, counts=counts if self.knows_counts else None)
+
+    def discard_quarantine(self):
+        if self.way in ("files", "tap", "log") and set(self.model.quarantine().values()) - {"unverified"}:
+            self.model.discard_quarantine()
+            self.give("quarantine", "discard", *WHY, is_once=True)
+
+    def forget(self):
+        by_value = (
+            self.model.policy.on_change == "update" and self.undo_for != "0s" and self.chance.random() < 0.4
+        )
+        column, value = (1, "c") if by_value else (0, self.chance.randrange(6))
+        self.model.forget(column, value)
+        self.knows_counts = self.knows_history = False
+        self.give("forget", "t", "--where", f"{senders.COLUMNS[column]}={value}", *WHY)
+
+    def widen(self):
+        self.scale += 1
+        self.configure()
+        self.names = self.names if self.model.policy.keyed else {}
+        self.run_with_other_types()
+
+    def migrate(self):
+        self.key_type = "string" if self.key_type == "integer" else "integer"
+        self.configure()
+        self.names = {}
+        self.give("migrate")
+        self.run_with_other_types()
+
+    def run_with_other_types(self):
+        if self.way in ("files", "tap"):
+            return self.run()
+        # A database is then read anew.
+        self.knows_counts = False
+        self.loading(self.sender.read_anew, "run")
+        self.names = self.names if self.way == "snapshots" else {}
+
+    def prune(self):
+        if self.chance.random() < 0.3:
+            self.configure(undo_for="0s")
+            self.names = {}
+        self.give("prune", "--older-than", "0s")
+        self.configure()
+
+    def repair(self):
+        if self.way in ("log", "cursor"):
+            self.run()
+            self.knows_counts = self.lacks_changes = False
+            self.loading(self.sender.repair, "verify", "--repair", exit=0)
 
     def step(self):
-        chance, model = self.chance, self.model
-        model.outage = self.validated and chance.random() < 0.25
-        self.validator.status = 404 if model.outage else 200
-        for _ in range(chance.randrange(3 if self.files else 8)):
-            self.send()
-        self.expect(model.run(self.files), "run", exit=model.exit())
+        steps = [self.send] * 10 + [self.undo_or_release] * 6 + [self.decide] * 4 + [self.replay] * 3
+        steps += [self.discard_quarantine, self.forget, self.widen, self.migrate, self.prune, self.repair]
+        self.chance.choice(steps)()
 
-        if model.held and chance.random() < 0.4:
-            name = min(model.held)
-            if chance.random() < 0.7:
-                self.expect(model.release(name), "release", name, "--why", "drawn")
-            else:
-                model.discard(name)
-                self.p.elek("discard", name, "--why", "drawn")
-        if model.keyed and chance.random() < 0.3:
-            model.maximum, overwrite = chance.choice([5, 9]), chance.random() < 0.3
-            self.write_contract()
-            counts = model.rejudge(["quarantined", "conflict", "unverified"], overwrite)
-            self.expect(counts, "replay", *["--overwrite"] * overwrite)
+    def versions(self):
+        versions = self.stored(
+            "SELECT k, v, n, valid_from, valid_to FROM t_history WHERE valid_to IS NOT NULL"
+        )
+        return sorted(
+            versions + self.stored("SELECT k, v, n, valid_from, '' FROM t_history WHERE valid_to IS NULL")
+        )
 
-    def verify_totals(self):
-        assert self.p.status(exit=self.model.exit()).counts == self.model.status()
-        open_rows = self.p.column("SELECT count(*) FROM elek_quarantine WHERE state = 'open'")
-        assert open_rows == [len(self.model.state.kept)]
+    def check_history(self):
+        versions, model = self.versions(), self.model
+        assert [each[:3] for each in versions if not each[4]] == [row[:3] for row in model.rows()]
+        by_time = sorted(versions, key=lambda each: (each[0], each[3]))
+        assert all(a[0] != b[0] or "" < a[4] <= b[3] for a, b in zip(by_time, by_time[1:], strict=False))
+        is_clean = not any(fate for write in model.writes for fate in write.verdicts.values())
+        if (
+            self.knows_history
+            and is_clean
+            and model.policy.on_change == "update"
+            and not model.policy.versioned
+        ):
+            assert [(*each[:3], each[3][:10], each[4][:10]) for each in versions] == model.history()
+        # The plain twin of keeping it in step is to make it anew.
+        self.p.sql("DROP TABLE t_history")
+        self.run()
+        assert self.versions() == versions
+
+    def check(self):
+        p, model = self.p, self.model
+        self.run()
+        status = p.status(exit=1 if self.lacks_changes else model.exit())
+        if self.knows_counts:
+            assert fates_of(status) == model.status()
+            open_rows = p.column("SELECT count(*) FROM elek_quarantine WHERE state = 'open'")
+            assert open_rows == [len(model.quarantine())]
+        rows = model.rows()
+        if not model.exit():
+            totals = [
+                (v, sum(row[2] for row in rows if row[1] == v)) for v in sorted({row[1] for row in rows})
+            ]
+            assert sorted(p.sql("SELECT v, total FROM m")) == totals
+        if "exports" in self.top:
+            assert Folder(p).rows() == sorted(p.rows("k, v, n, note"), key=str)
+        p.audit()
+        if self.has_history:
+            self.check_history()
+        assert p.db.kind != "sqlite" or p.column("PRAGMA integrity_check") == ["ok"]

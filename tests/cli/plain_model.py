@@ -1,43 +1,241 @@
 """The rules of loading, one row at a time in memory, with none of elek's machinery.
 
-A row is (k, v, n, note): a key, some content, a version, and a column that is ignored.
+A row is (k, v, n, note): a key, some content, a version, and a column that is ignored. The model keeps each write, and
+plays them all again for any question. So an undone batch is simply skipped.
 """
 
 from collections import Counter
-from copy import deepcopy
 from dataclasses import dataclass, field
+from itertools import groupby
 
 BAD = "bad"  # as a row's n, it gets the row quarantined
+GONE = None  # as a row's v, it deletes the key
+KEPT = ("quarantined", "conflict", "unverified")
+
+
+@dataclass(eq=False)
+class Batch:
+    name: str
+    version: int
+    rows: list
+    state: str = "committed"  # or undone, halted or given up
+    taken: int = 0  # rows
+    forgotten: set = field(default_factory=set)  # the numbers of rows that had such a value when they came
+
+
+@dataclass(frozen=True)
+class Line:
+    batch: Batch
+    number: int
+
+    @property
+    def row(self):
+        return self.batch.rows[self.number]
+
+    @property
+    def arrival(self):
+        return self.batch.name, self.batch.version, self.number
 
 
 @dataclass
-class Row:
-    row: tuple
-    arrival: tuple  # name, version, line
+class Write:
+    batch: Batch
+    verdicts: dict  # by Line: None, or the fate that keeps it from the table
+    kind: str = "load"  # or retry or overwrite
+    is_through: bool = True
 
 
 @dataclass
-class State:
-    table: dict = field(default_factory=dict)
-    claims: dict = field(default_factory=dict)  # (key, name): the row as that file has it too
-    offers: dict = field(default_factory=dict)  # (key, name): that file's best row
-    kept: list = field(default_factory=list)  # the open quarantine: (Row, fate)
-    committed: dict = field(default_factory=dict)  # name: version
-    totals: Counter = field(default_factory=Counter)
+class Policy:
+    keyed: bool = True
+    on_change: str = "update"
+    replace: str = "none"
+    versioned: bool = False
+    halts: bool = False
+    min_rows: int | None = None  # of the breaker, if there is one
+
+
+@dataclass
+class Table:
+    """What some writes give."""
+
+    policy: Policy
+    rows: dict = field(default_factory=dict)  # by key: Line
+    offers: dict = field(default_factory=dict)  # by key and then by file: its best Line
+    deletions: dict = field(default_factory=dict)  # by key: the last arrival
+    fates: dict = field(default_factory=dict)  # by Line
+    deleted: int = 0
+    newest: tuple = ()  # the last snapshot
+
+    def keys(self, batch):
+        ranks = Counter()
+        for row in batch.rows:
+            ranks[row[:3]] += 1
+            scope = self.policy.replace == "table" or batch.name
+            yield row[0] if self.policy.keyed else (scope, row[:3], ranks[row[:3]])
+
+    def rank(self, line):
+        return line.row[2] if self.policy.versioned else 0, line.arrival
+
+    def replaces(self, batch, stored):
+        replace = self.policy.replace
+        is_own = replace == "table" or (replace == "file" and stored.batch.name == batch.name)
+        return is_own and stored.batch is not batch
+
+    def play(self, write):
+        batch, keys = write.batch, list(self.keys(write.batch))
+        is_outdated = self.policy.replace == "table" and self.newest > (batch.name, batch.version)
+        for line, verdict in write.verdicts.items():
+            if self.fates.get(line, "conflict") in KEPT:
+                self.fates[line] = verdict or self.merge(line, keys[line.number], write.kind, is_outdated)
+        self.newest = max(self.newest, (batch.name, batch.version))
+        if write.kind == "load" and write.is_through and not is_outdated:
+            self.sweep(batch, {key for number, key in enumerate(keys) if number not in batch.forgotten})
+        for key, offers in self.offers.items() if self.policy.on_change == "update" else ():
+            self.rows |= {key: max(offers.values(), key=self.rank)} if offers else {}
+
+    def merge(self, line, key, kind, is_outdated):
+        fate, wins = self.decide(line, key, kind, is_outdated)
+        if self.policy.replace == "file" and self.policy.keyed:
+            offers = self.offers.setdefault(key, {})
+            own = offers.get(line.batch.name)
+            if own and own.batch is not line.batch:
+                own = offers.pop(line.batch.name) and None
+            is_better = not own or (self.rank(line) > self.rank(own)) == (self.policy.on_change == "update")
+            offers |= {line.batch.name: line} if wins or (fate != "conflict" and is_better) else {}
+        if line.row[1] is GONE:
+            self.deletions[key] = max(self.deletions.get(key, ()), line.arrival)
+            self.deleted += bool(wins and self.rows.pop(key))
+        elif wins:
+            self.rows[key] = line
+        return fate
+
+    def decide(self, line, key, kind, is_outdated):
+        """The fate, and whether the line takes the key."""
+        stored = self.rows.get(key)
+        equal = stored is not None and stored.row[:3] == line.row[:3]
+        if line.row[1] is GONE:
+            wins = stored is not None and line.arrival > stored.arrival
+            return ("updated" if wins else "stale" if stored else "duplicate"), wins
+        if is_outdated or self.deletions.get(key, ()) > line.arrival:
+            return ("duplicate" if equal and is_outdated else "stale"), False
+        if stored is None:
+            return "loaded", True
+        if self.replaces(line.batch, stored):
+            return ("duplicate" if equal else "updated"), True
+        if self.policy.on_change == "update":
+            wins = self.rank(line) > self.rank(stored)
+            return ("duplicate" if equal else "updated" if wins else "stale"), wins
+        if equal:
+            return "duplicate", line.arrival < stored.arrival
+        return ("updated", True) if kind == "overwrite" else ("conflict", False)
+
+    def sweep(self, batch, keys):
+        for key in self.offers.keys() - keys:
+            self.offers[key].pop(batch.name, None)
+        for key in [
+            key for key, stored in self.rows.items() if key not in keys and self.replaces(batch, stored)
+        ]:
+            gone = self.rows.pop(key)
+            offers = self.offers.get(key, {}).values()
+            heirs = [
+                line for line in offers if self.policy.on_change == "update" or line.row[:3] == gone.row[:3]
+            ]
+            self.rows |= {key: min(heirs, key=lambda line: line.arrival)} if heirs else {}
+            self.deleted += not heirs
 
 
 @dataclass
 class Model:
-    keyed: bool
-    on_change: str
-    replace: str
-    versioned: bool
-    min_rows: int
+    policy: Policy
     maximum: int = 5  # of n
     outage: bool = False  # of the validator
-    state: State = field(default_factory=State)
-    settled: dict = field(default_factory=dict)  # name: rows, and whether they were loaded
-    held: dict = field(default_factory=dict)  # name: rows
+    writes: list = field(default_factory=list)
+    batches: list = field(default_factory=list)
+    settled: dict = field(
+        default_factory=dict
+    )  # by name: the rows that need not be read again, and if they were loaded
+    held: dict = field(default_factory=dict)  # by name: rows
+    closed: set = field(default_factory=set)  # lines that have left the quarantine for good
+    forgotten: set = field(default_factory=set)  # each the place of a column, and a value
+    given_up: int = 0  # rows
+
+    def table(self, writes=None):
+        table = Table(self.policy)
+        for write in self.writes if writes is None else writes:
+            if write.batch.state != "undone":
+                table.play(write)
+        return table
+
+    def rows(self):
+        return sorted(line.row for line in self.table().rows.values())
+
+    def quarantine(self):
+        """The open lines, with their fates."""
+        last = {batch.name: batch for batch in self.batches if batch.state != "undone"}
+        return {
+            line: fate
+            for line, fate in self.table().fates.items()
+            if fate in KEPT
+            and line not in self.closed
+            and (last[line.batch.name] is line.batch or fate == "unverified")
+        }
+
+    def status(self):
+        table = self.table()
+        halted = [len(batch.rows) - batch.taken for batch in self.batches if batch.state == "halted"]
+        halted += [len(batch.rows) for batch in self.batches if batch.state == "undone"]
+        halted += [*map(len, self.held.values()), self.given_up]
+        return Counter(table.fates.values()) + Counter(halted=sum(halted), deleted=table.deleted)
+
+    def halted(self):
+        return {batch.name: batch for batch in self.batches if batch.state == "halted"}
+
+    def exit(self):
+        return 1 if self.held or self.halted() else 3 if "unverified" in self.quarantine().values() else 0
+
+    def judge(self, row):
+        if any(row[column] == value for column, value in self.forgotten):
+            return "stale"
+        if row[1] is not GONE and (row[2] == BAD or row[2] > self.maximum):
+            return "quarantined"
+        return "unverified" if self.outage else None
+
+    def write(self, batch, numbers, kind="load"):
+        """Returns its counts."""
+        deleted = self.table().deleted
+        write = Write(
+            batch, {Line(batch, number): self.judge(batch.rows[number]) for number in numbers}, kind
+        )
+        self.writes.append(write)
+        if kind == "load":
+            batch.forgotten |= {line.number for line, fate in write.verdicts.items() if fate == "stale"}
+            fates = self.table().fates
+            stops = [line.number for line in write.verdicts if fates[line] in KEPT and self.policy.halts]
+            batch.taken = min(stops, default=len(batch.rows) - 1) + 1
+            batch.state, write.is_through = "halted" if stops else "committed", not stops
+            write.verdicts = {
+                line: fate for line, fate in write.verdicts.items() if line.number < batch.taken
+            }
+        table = self.table()
+        return Counter(table.fates[line] for line in write.verdicts) + Counter(
+            deleted=table.deleted - deleted
+        )
+
+    def load(self, name, rows):
+        self.held.pop(name, None)
+        self.settled[name] = rows, True
+        for line, fate in self.quarantine().items():
+            if line.batch.name == name and fate == "unverified" and self.policy.replace != "none":
+                self.overrule(line, "stale")
+        if name in self.halted():
+            self.halted()[name].state = "given up"
+        self.batches.append(Batch(name, len(self.batches), rows))
+        return self.write(self.batches[-1], range(len(rows)))
+
+    def overrule(self, line, fate):
+        for write in self.writes:
+            write.verdicts |= {line: fate} if line in write.verdicts else {}
 
     def run(self, files):
         """Returns the counts of the run."""
@@ -45,151 +243,94 @@ class Model:
         for name in sorted(files):
             rows = files[name]
             self.held.pop(name, None)
-            if self.settled.get(name, [None])[0] == rows:
-                continue
-            before = deepcopy(self.state)
-            fates = self.load(name, rows)
-            if self.must_hold(before, name, rows, fates):
-                self.state, self.held[name] = before, rows
-                return counts + Counter(halted=len(rows))
-            self.settled[name] = rows, True
-            counts += fates
+            if self.settled.get(name, [None])[0] != rows:
+                if self.must_hold(name, rows):
+                    self.held[name] = rows
+                    return counts + Counter(halted=len(rows))
+                counts += self.load(name, rows)
+            elif batch := self.halted().get(name):
+                last = Line(batch, batch.taken - 1)
+                self.write(batch, range(batch.taken - (last in self.quarantine()), len(rows)))
+            if name in self.halted():
+                break
         return counts
 
-    def release(self, name):
-        self.settled[name] = self.held.pop(name), True
-        return self.load(name, self.settled[name][0])
-
-    def discard(self, name):
-        self.settled[name] = self.held.pop(name), False
-        self.state.totals["halted"] += len(self.settled[name][0])
-
-    def rejudge(self, fates, overwrite=False):
-        state, counts = self.state, Counter()
-        for batch in sorted({row.arrival[:2] for row, fate in state.kept if fate in fates}):
-            picked = [(row, fate) for row, fate in state.kept if row.arrival[:2] == batch and fate in fates]
-            state.kept = [entry for entry in state.kept if entry not in picked]
-            state.totals -= Counter(fate for _, fate in picked)
-            counts += self.merge(
-                *batch, sorted((row for row, _ in picked), key=lambda row: row.arrival), overwrite
-            )
-        return counts
-
-    def status(self):
-        return self.state.totals + Counter(halted=sum(len(rows) for rows in self.held.values()))
-
-    def exit(self):
-        return 1 if self.held else 3 if self.state.totals["unverified"] else 0
-
-    def replaceable(self, stored, name):
-        return self.replace == "table" or (self.replace == "file" and stored.arrival[0] == name)
-
-    def outdated(self, name, version):
-        return self.replace == "table" and any(
-            other > (name, version) for other in self.state.committed.items()
-        )
-
-    def must_hold(self, before, name, rows, fates):
+    def must_hold(self, name, rows):
+        policy = self.policy
         known_bytes = any(other != name and known == (rows, True) for other, known in self.settled.items())
-        if not self.keyed and self.replace != "table" and rows and known_bytes:
+        if not policy.keyed and policy.replace != "table" and rows and known_bytes:
             return True
+        if policy.min_rows is None:
+            return False
+        batch, before = Batch(name, len(self.batches), rows), self.table()
+        fates = self.write(batch, range(len(rows)))
+        self.writes.pop()
         rejected = fates["quarantined"] + fates["conflict"]
-        replaceable = sum(self.replaceable(stored, name) for stored in before.table.values())
-        too_many = lambda part, whole: part >= self.min_rows and part * 2 > whole  # noqa: E731
+        replaceable = sum(before.replaces(batch, stored) for stored in before.rows.values())
+        too_many = lambda part, whole: part >= policy.min_rows and part * 2 > whole  # noqa: E731
         return (
             (rows and rejected == len(rows))
             or too_many(rejected, len(rows))
             or too_many(fates["deleted"], replaceable)
         )
 
-    def load(self, name, rows):
-        state = self.state
-        version = state.committed[name] = state.committed.get(name, 0) + 1
-        state.claims = {claim: row for claim, row in state.claims.items() if claim[1] != name}
-        for row, fate in list(state.kept):
-            if row.arrival[0] == name and (fate != "unverified" or self.replace != "none"):
-                state.kept.remove((row, fate))
-                if fate == "unverified":
-                    state.totals.update(unverified=-1, stale=1)
-        incoming = [Row(row, (name, version, line)) for line, row in enumerate(rows)]
-        state.offers = {offer: row for offer, row in state.offers.items() if offer[1] != name}
-        old = {key: stored.row for key, stored in state.table.items() if self.replaceable(stored, name)}
-        fates = self.merge(name, version, incoming)
-        for key in old if self.versioned else ():
-            if state.table[key].row != old[key]:
-                state.table[key] = self.best_offer(key) or state.table[key]
-        for key in set() if self.outdated(name, version) else set(old) - set(self.keys(incoming)):
-            row = state.table.pop(key).row
-            if heir := self.best_offer(key):
-                state.table[key] = heir
-            elif heirs := [claim for claim in state.claims.values() if claim.row[:3] == row[:3]]:
-                state.table[key] = min(heirs, key=lambda claim: claim.arrival)
-            else:
-                fates["deleted"] += 1
-                state.totals["deleted"] += 1
-        return fates
+    def release(self, name):
+        return self.load(name, self.held[name])
 
-    def rank(self, entry):
-        return (entry.row[2] if self.versioned else 0, entry.arrival)
+    def discard(self, name):
+        self.settled[name] = self.held.pop(name), False
+        self.given_up += len(self.settled[name][0])
 
-    def best_offer(self, key):
-        """What the files now have for a key that one of them has mended."""
-        mends = self.on_change == "update" and self.replace == "file"
-        offers = [row for offer, row in self.state.offers.items() if mends and offer[0] == key]
-        return max(offers, key=self.rank, default=None)
-
-    def keys(self, rows):
-        ranks = Counter()
-        for row in rows:
-            content = row.row[:3]
-            ranks[content] += 1
-            yield (
-                content[0]
-                if self.keyed
-                else (self.replace == "table" or row.arrival[0], content, ranks[content])
+    def rejudge(self, fates, overwrite=False):
+        picked = sorted(
+            (line for line, fate in self.quarantine().items() if fate in fates), key=lambda line: line.arrival
+        )
+        counts = Counter()
+        for batch, lines in groupby(picked, lambda line: line.batch):
+            counts += self.write(
+                batch, [line.number for line in lines], "overwrite" if overwrite else "retry"
             )
+        return counts
 
-    def merge(self, name, version, rows, overwrite=False):
-        table, fates, claimed = self.state.table, Counter(), set()
-        for incoming, key in zip(rows, self.keys(rows), strict=True):
-            stored = table.get(key)
-            if incoming.row[2] == BAD or incoming.row[2] > self.maximum:
-                fate, wins = "quarantined", False
-            elif self.outage:
-                fate, wins = "unverified", False
-            else:
-                supersedes = (
-                    stored and self.replaceable(stored, name) and stored.arrival[:2] != (name, version)
-                )
-                fate, wins = self.fate(
-                    incoming, stored, supersedes and key not in claimed, self.outdated(name, version)
-                )
-                claimed.add(key)
-            if fate == "conflict" and overwrite:
-                fate, wins = "updated", True
-            fates[fate] += 1
-            if fate in ("quarantined", "conflict", "unverified"):
-                self.state.kept.append((incoming, fate))
-            else:
-                offers = self.state.offers
-                offers[key, name] = max(offers.get((key, name), incoming), incoming, key=self.rank)
-            if fate == "duplicate" and self.replace == "file" and stored.arrival[0] != name:
-                loser = stored if wins else incoming
-                self.state.claims[key, loser.arrival[0]] = loser
-            if wins:
-                table[key] = incoming
-        self.state.totals += fates
-        return fates
+    def discard_quarantine(self):
+        for line, fate in self.quarantine().items():
+            if fate != "unverified":
+                self.closed.add(line)
+                self.overrule(line, fate)
 
-    def fate(self, incoming, stored, supersedes, outdated):
-        equal = stored is not None and stored.row[:3] == incoming.row[:3]
-        if outdated:
-            return ("duplicate" if equal else "stale"), False
-        if stored is None:
-            return "loaded", True
-        if supersedes:
-            return ("duplicate" if equal else "updated"), True
-        if self.on_change == "conflict":
-            return ("duplicate" if equal else "conflict"), equal and incoming.arrival < stored.arrival
-        wins = self.rank(incoming) > self.rank(stored)
-        return ("duplicate" if equal else "updated" if wins else "stale"), wins
+    def forget(self, column, value):
+        """A key whose last row has the value goes with all its past. Any other loses only those rows."""
+        self.forgotten.add((column, value))
+        table = self.table()
+        has_it = {line for line in table.fates.keys() | self.all_lines() if line.row[column] == value}
+        merged = {
+            line.row[0]
+            for write in self.writes
+            for line, fate in write.verdicts.items()
+            if line in has_it and not fate
+        }
+        keys = (
+            merged - {key for key, line in table.rows.items() if line not in has_it}
+            if self.policy.keyed
+            else set()
+        )
+        for line in self.all_lines():
+            if line in has_it or line.row[0] in keys:
+                self.overrule(line, "stale")
+
+    def all_lines(self):
+        return {line for write in self.writes for line in write.verdicts}
+
+    def history(self):
+        """Of dated files without a version or a rejected line: (k, v, n, from, to), had each file come on its day."""
+        batches = sorted(
+            (batch for batch in self.batches if batch.state != "undone"), key=lambda batch: batch.name
+        )
+        table, versions, open_ones = Table(self.policy), [], {}
+        for name, same_day in groupby(batches, lambda batch: batch.name):
+            for batch in list(same_day)[0 if self.policy.replace == "none" else -1 :]:
+                table.play(Write(batch, {Line(batch, number): None for number in range(len(batch.rows))}))
+            rows = {line.row[:3] for line in table.rows.values()}
+            versions += [(*row, open_ones.pop(row), name[:10]) for row in open_ones.keys() - rows]
+            open_ones = dict.fromkeys(rows, name[:10]) | open_ones
+        return sorted(versions + [(*row, start, "") for row, start in open_ones.items()])

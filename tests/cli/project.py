@@ -7,7 +7,9 @@ import subprocess
 import tempfile
 from contextlib import contextmanager
 from functools import cache
+from itertools import pairwise
 from pathlib import Path
+from typing import ClassVar
 
 import pytest
 from servers import eventually
@@ -16,6 +18,8 @@ from stores import Sqlite
 ROOT = Path(__file__).resolve().parents[2]
 ELEK = ROOT / os.environ.get("ELEK", "build/bin/elek")
 FATES = ["loaded", "updated", "duplicate", "stale", "conflict", "quarantined", "unverified", "halted"]
+
+LOADING = {"run", "release", "discard", "undo", "replay", "migrate", "forget", "prune"}
 
 
 def col(name, kind="string", *, options=None, **more):
@@ -123,7 +127,10 @@ class Follower:
 
 
 class Project:
+    to_audit: ClassVar[list] = []  # those of the test at hand
+
     def __init__(self, folder, db=None):
+        self.last_load = None
         self.folder = folder
         self.env = {"no_proxy": "127.0.0.1"}
         self.db = db or Sqlite(folder)
@@ -178,6 +185,7 @@ class Project:
         try:
             yield follower
             follower.stop()
+            self.note_load(["run", *words])
         finally:
             follower.process.kill()
             follower.process.wait()
@@ -191,7 +199,29 @@ class Project:
         done.stdout, done.stderr = done.stdout.decode(), done.stderr.decode()
         assert done.returncode in (exit if isinstance(exit, tuple) else (exit,)), done.stdout + done.stderr
         assert "Sanitizer" not in done.stderr and "runtime error" not in done.stderr, done.stderr
-        return Result(done)
+        result = Result(done)
+        has_failed = done.returncode not in (0, 1) or "error" in result.json or "error: " in done.stderr
+        if words and words[0] in LOADING and not has_failed and not {"--dry-run", "--help"} & {*words}:
+            self.note_load(words)
+        return result
+
+    def note_load(self, words):
+        """Keeps the pipeline as it was when it last worked, since a test may go on to break it."""
+        options = [
+            word for pair in pairwise(words) if pair[0] in ("-f", "--file", "--store") for word in pair
+        ]
+        files = {path: path.read_bytes() for path in self.folder.glob("*.y*ml") if path.is_file()}
+        self.last_load = options, files, {k: v for k, v in self.env.items() if k != "LD_PRELOAD"}
+        if self not in self.to_audit:
+            self.to_audit.append(self)
+
+    def audit(self):
+        options, files, self.env = self.last_load
+        self.to_audit.remove(self)
+        for path, content in files.items():
+            path.write_bytes(content)
+        found = self.elek("verify", "--no-source", *options, exit=(0, 1)).json["audit"]
+        assert [part for part in found if part["state"] == "differs"] == []
 
     def fail_at(self, step, mode, *words, exit):
         """Runs a command under tests/fault_injector.cc. Returns whether it got as far as that step."""

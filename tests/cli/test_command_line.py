@@ -225,6 +225,7 @@ def test_a_new_store_is_not_named_like_data(p):
     p.run()
     p.db.path.rename(p.folder / "lake.parquet")
     assert p.elek("status", "--store", "lake.parquet").counts == {"loaded": 1}
+    p.run("--store", "lake.parquet")
 
 
 @pytest.mark.stores("sqlite")

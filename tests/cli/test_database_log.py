@@ -77,6 +77,7 @@ def test_a_value_that_is_left_out_and_unknown_quarantines_its_row(p, app):
     app.sql("INSERT INTO items VALUES (1, 1, ?)", [large_text()])
     p.run()
     p.sql("DELETE FROM t")
+    p.elek("verify", "--accept", "--no-source")
     app.sql("UPDATE items SET v = 2")
     assert p.run().counts == {"quarantined": 1}
     assert "REPLICA IDENTITY FULL" in str(p.messages())

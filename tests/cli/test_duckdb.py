@@ -96,6 +96,7 @@ def test_updates_all_over_a_large_table_get_the_memory_that_they_need(p):
     p.pipeline(on_change="update")
     p.load("k,v\n-1,0\n")
     p.sql("INSERT INTO t SELECT range, 0, _elek_batch, 2 FROM t, range(20_000_000)")
+    p.elek("verify", "--accept")
     rows = [f"{k},1" for k in range(0, 20_000_000, 1000)]
     assert p.load(lines("k,v", *rows), "b.csv").counts == {"updated": 20_000}
     p.elek("undo", "b.csv", "--why", "wrong")

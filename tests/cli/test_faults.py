@@ -135,6 +135,7 @@ def test_steps_fail_in_duckdb(template, mode):
 @pytest.mark.stores("duckdb")
 def test_a_write_to_duckdb_is_torn(template):
     """DuckDB alone refuses the file after some of these."""
+    template.elek("prune", "--older-than", "9d")  # from the third checkpoint on, blocks are used again
     stages, refused = stages_of(template), 0
     for step in itertools.count(1):
         p = copy_of(template)

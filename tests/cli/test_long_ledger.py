@@ -42,10 +42,10 @@ def test_a_change_to_an_old_batch_shows(p):
         lambda: p.elek("forget", "t", "--where", "k=10040", "--why", "asked"),
         replay,
     ]
-    kept = "_elek._elek_sums" if p.db.kind == "postgres" else "_elek_sums"
+    tables = "_elek." * (p.db.kind == "postgres") + "_elek_tables"
     for number, change in enumerate(changes, 2000):
         p.load(lines("k,v", f"{number},1"), f"{number}.csv")
-        assert p.column(f"SELECT count(*) FROM {kept}") == [1]
+        assert p.column(f"SELECT count(*) FROM {tables} WHERE totals_through > 0") == [1]
         assert_status_equals_the_views(p)
         change()
         assert_status_equals_the_views(p)

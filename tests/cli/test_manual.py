@@ -260,6 +260,7 @@ def test_the_rights_in_postgresql(shop):
         assert shop.elek("status", "--store", f"postgresql://monitor@{host}/{owner.name}").counts == {
             "loaded": 180
         }
+        shop.audit()
 
 
 def test_undo_and_prune(shop):

@@ -97,6 +97,7 @@ def test_a_row_is_quarantined_only_if_the_server_would_refuse_it(p):
         ("CREATE SCHEMA elek", "now comes before public"),
     ],
 )
+@pytest.mark.spoils_its_store
 def test_a_ledger_out_of_sight_does_not_pass_for_a_new_store(p, statement, said):
     p.load(numbered(1, 9))
     p.sql(statement)
@@ -204,7 +205,7 @@ class TestPublication:
 
     def test_is_never_seen_half_done(self, p):
         p.write("in/b.csv", numbered(4, 6))
-        with waiting_in(p, "_elek._elek_steps") as process:
+        with waiting_in(p, "_elek._elek_build_steps") as process:
             assert p.column("SELECT count(*) FROM m") == [3]
         assert process.returncode == 0 and p.column("SELECT count(*) FROM m") == [5]
 
@@ -288,7 +289,7 @@ class TestAServerOfItsOwn:
     def test_that_crashes(self, p, server):
         p.load(numbered(1, 4))
         p.write("in/b.csv", numbered(4, 6))
-        with waiting_in(p, "_elek._elek_versions") as process:
+        with waiting_in(p, "_elek._elek_subjects") as process:
             server.crash()
             assert process.wait() == 3
         assert "when the server is up" in p.run(exit=3).stderr
@@ -337,6 +338,7 @@ def test_a_publication_of_all_tables_is_no_obstacle(tmp_path):
         p.load(numbered(1, 60))
         p.elek("replay")
         assert p.column("SELECT n FROM m") == [58]
+        p.audit()
 
 
 def test_a_query_ends_with_its_client(p):

@@ -29,7 +29,7 @@ def people(p, maximum=9, n="integer"):
 
 
 def written(p):
-    """Each cell, with the journal unpacked; and each file but the source's and DuckDB's."""
+    """Each cell, with the key log unpacked; and each file but the source's and DuckDB's."""
     found = []
     tables = [
         name
@@ -282,11 +282,12 @@ def test_a_row_that_had_the_value_once_keeps_its_other_versions(p):
     p.pipeline("in/{date}.csv", on_change="update", history=True)
     for day, email in enumerate(["a@x.org", "gone@marker.org", "b@x.org", "c@x.org"], 1):
         p.day(day, HEADER, f"1,1,{email},1")
-    assert "can no longer be undone" in forget(p).stderr
+    forget(p)
     assert p.column("SELECT email FROM t_history ORDER BY valid_from") == ["a@x.org", "b@x.org", "c@x.org"]
-    p.undo(3, exit=1)
     p.undo(4)
-    assert p.rows("email") == [("b@x.org",)] and b"marker" not in written(p)
+    assert p.rows("email") == [("b@x.org",)]
+    p.undo(3)
+    assert p.rows("email") == [("a@x.org",)] and b"marker" not in written(p)
 
 
 def test_a_model_that_is_held_back_loses_the_rows_and_gains_none(p):

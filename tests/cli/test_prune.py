@@ -70,9 +70,7 @@ def test_what_is_within_undo_for_stays(p):
 
 
 def test_the_ranges_of_a_partition_become_one(p, topic):
-    p.pipeline(
-        topic.create(2).settings(), on_change="update", undo_for=0, history=True, top={"retention": "0s"}
-    )
+    p.pipeline(topic.create(2).settings(), on_change="update", undo_for=0, top={"retention": "0s"})
     for n in range(5):
         topic.send({"k": n, "v": n}, partition=1)
         p.run()

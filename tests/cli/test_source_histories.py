@@ -2,13 +2,12 @@
 
 import json
 import random
-import signal
 import sys
 
 import pytest
 from project import ROOT, col, key
 from sources import PostgresSource, SqliteSource
-from test_histories import FAULTS, STEPS, cut_the_line
+from troubles import meet_a_fault
 
 pytestmark = pytest.mark.release_only
 
@@ -62,20 +61,6 @@ def source_for(way, p, request):
     return Database(SqliteSource(p.folder), **({"cursor": "rev"} if way == "cursor" else {}))
 
 
-def run_with_a_fault(p, chance, way):
-    """Returns the fault, if it struck. Two runs cannot share a slot, and a slot is its store's by name."""
-    fault = chance.choice([each for each in FAULTS[p.db.kind] if way != "log" or each not in ("race", "cut")])
-    if fault == "race":
-        for process in [p.start("run"), p.start("run")]:
-            assert process.communicate() and process.returncode in (0, 3)
-        return fault
-    if fault == "cut":
-        return cut_the_line(p, chance, ["run"]) and fault
-    return (
-        p.fail_at(chance.randint(1, STEPS[p.db.kind]), fault, "run", exit=(0, 3, -signal.SIGKILL)) and fault
-    )
-
-
 def test_a_troubled_source(p, soak_seed, request, record_property):
     chance = random.Random(request.node.callspec.id)
     way = ["snapshot", "cursor", "tap", "log"][soak_seed % 4]
@@ -97,8 +82,9 @@ def test_a_troubled_source(p, soak_seed, request, record_property):
             if v is not None or (k in rows and source.sees_deletes):
                 source.change(k, v)
                 rows, changes = {each: n for each, n in (rows | {k: v}).items() if n is not None}, changes + 1
-        if fault := run_with_a_fault(p, chance, way):
-            record_property("fault", f"{p.db.kind} {fault}")
+        # Two runs cannot share a slot, and a slot is its store's by name.
+        if fault := meet_a_fault(p, chance, ["run"], (0, 3), spared=("race", "cut") * (way == "log")):
+            record_property("fault", fault)
     p.run()
 
     status = p.status().json["tables"]

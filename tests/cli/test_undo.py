@@ -49,8 +49,8 @@ def test_a_first_load_and_unchanged_snapshots_keep_next_to_nothing(p):
     rows = [f"{k},value {k * 7919}" for k in range(20_000)]
     for day in 1, 2, 3:
         p.day(day, "k,v", *rows[day:])
-    journal = "_elek." * (p.db.kind == "postgres") + "_elek_journal"
-    assert p.column(f"SELECT sum(octet_length(entries)) FROM {journal}")[0] < 3000
+    log = "_elek." * (p.db.kind == "postgres") + "_elek_key_log"
+    assert p.column(f"SELECT sum(octet_length(entries)) FROM {log}")[0] < 3000
     p.undo(3)
     p.undo(1)
     assert len(p.rows("k")) == 19_998 and p.status().table["loaded"] == 19_998
@@ -146,11 +146,12 @@ def test_a_key_that_a_mended_file_lacks_goes_back_to_the_other_files(p):
 
 
 @pytest.mark.any_store
-def test_without_a_journal_such_a_key_is_deleted_with_a_warning(p):
+def test_such_a_key_goes_back_even_if_nothing_can_be_undone(p):
     p.pipeline("in/{date}.csv", on_change="update", replace="file", undo_for=0)
     p.day(1, "k,v", "1,a")
     p.day(2, "k,v", "1,wrong")
-    assert "no longer has 1 key" in p.day(2, "k,v", "2,b").stderr
+    p.day(2, "k,v", "2,b")
+    assert p.rows("k, v") == [(1, "a"), (2, "b")]
 
 
 def test_a_discarded_conflict_stays_out(p):

@@ -130,6 +130,8 @@ def test_three_workers_in_chaos_equal_one_clean_file_load(tmp_path, own_broker):
         assert len(stream.column("SELECT DISTINCT run_id FROM elek_batches")) >= 4
         for query in "SELECT k, day, region, n FROM t", "TABLE m", "SELECT raw FROM elek_quarantine":
             assert sorted(stream.sql(query)) == sorted(clean.sql(query))
+        stream.audit()
+        clean.audit()
 
 
 @pytest.mark.stores("sqlite")

@@ -6,6 +6,7 @@
 #include "ledger/positions/files.h"
 #include "ledger/positions/partitions.h"
 #include "ledger/quarantine/quarantine.h"
+#include "ledger/schema.h"
 #include "ledger/totals.h"
 
 namespace elek::ledger {
@@ -18,11 +19,12 @@ class Ledger : public testing::Test {
   Ledger() { prepare(*ledger); }
 
   Batch open(const std::string& name, const std::string& digest) {
-    const FilePosition position = file_position(*ledger, 1, name);
+    const FilePosition position = file_position(*ledger, source, name);
     Batch batch{.table_id = 1,
-                .file_id = position.id != 0 ? position.id : add_file(*ledger, 1, name),
+                .file_id = position.id != 0 ? position.id : add_file(*ledger, source, name),
                 .name = name,
-                .digest = digest};
+                .digest = digest,
+                .source_id = source};
     open_batch(*ledger, position.stopped_id, position.stopped_digest, 1, batch);
     return batch;
   }
@@ -46,6 +48,7 @@ class Ledger : public testing::Test {
     return found;
   }
 
+  SourceId source{1};
   Resources resources;
   std::unique_ptr<Store> store = open_store({}, StoreAccess::write, resources);
   std::unique_ptr<Transaction> ledger = store->write();
@@ -62,7 +65,7 @@ TEST_F(Ledger, AHeldBatchIsTakenUpAgainOnlyWithTheSameBytes) {
   EXPECT_EQ(mended.version, 2);
   EXPECT_EQ(totals().received, 2);
   EXPECT_TRUE(stopped_batches(*ledger, 1).empty());
-  EXPECT_EQ(file_position(*ledger, 1, "a.csv").settled_digest, "two");
+  EXPECT_EQ(file_position(*ledger, source, "a.csv").settled_digest, "two");
 }
 
 TEST_F(Ledger, WhatAHaltedBatchHasWrittenCountsAfterItsFileChanges) {
@@ -78,8 +81,9 @@ TEST_F(Ledger, WhatAHaltedBatchHasWrittenCountsAfterItsFileChanges) {
 
 TEST_F(Ledger, DiscardingARangeMovesItsPartition) {
   Partition partition{"orders", 0, "id", 0, 5};
-  add_partition(*ledger, 1, partition);
+  add_partition(*ledger, source, partition);
   Batch batch{.table_id = 1, .name = "orders/0/5", .kind = BatchKind::range, .epoch = partition.epoch};
+  batch.source_id = source;
   open_batch(*ledger, 0, "", 1, batch);
   add_range(*ledger, batch.id, {"orders", 0, "id", 5, 9});
   stop_batch(*ledger, batch, Counts::all_halted(4), {Cause::rejected});
@@ -87,7 +91,7 @@ TEST_F(Ledger, DiscardingARangeMovesItsPartition) {
   EXPECT_EQ(std::tuple(stored.kind, stored.epoch, stored.file_date),
             std::tuple(batch.kind, batch.epoch, batch.file_date));
   discard_batch(*ledger, stored);
-  EXPECT_EQ(read_partitions(*ledger, 1, "orders").at(0).next, 9);
+  EXPECT_EQ(read_partitions(*ledger, source, "orders").at(0).next, 9);
 }
 
 TEST_F(Ledger, AFilterTakesNoMessageForARuleOrColumn) {
@@ -111,10 +115,24 @@ TEST_F(Ledger, AnEntryThatIsRejectedAgainKeepsItsBytesAndKind) {
     writer.add(7, Fate::quarantined, "[]", again ? "other" : "first", RecordKind::tombstone);
     writer.finish();
   }
-  std::vector<std::string> kept;
-  select_entries(*ledger, batch.id, {}, [&](const Entry& entry) { kept.emplace_back(entry.raw); });
-  EXPECT_THAT(kept, ElementsAre("first"));
-  EXPECT_EQ(read_record_kinds(*ledger, batch.id), (RecordKinds{{7, RecordKind::tombstone}}));
+  std::vector<std::pair<std::string, RecordKind>> kept;
+  select_entries(*ledger, batch.id, {},
+                 [&](const Entry& entry) { kept.emplace_back(entry.raw, entry.kind); });
+  EXPECT_THAT(kept, ElementsAre(testing::Pair("first", RecordKind::tombstone)));
+}
+
+TEST_F(Ledger, HasOnlyTheTablesThatAreDeclared) {
+  std::vector<std::string> made;
+  ledger->query("SELECT name FROM sqlite_master WHERE type = 'table' AND name NOT LIKE 'sqlite%'", {},
+                [&](SqlRow row) { made.push_back(row[0].text()); });
+  std::vector<std::string> names;
+  for (const LedgerTable& table : declared_tables()) {
+    names.emplace_back(table.name);
+    for (const auto* columns : {&table.prose, &table.json, &table.records})
+      for (const std::string_view column : *columns)
+        EXPECT_NE(ledger->describe(table.name).find(column), nullptr) << table.name;
+  }
+  EXPECT_THAT(made, testing::UnorderedElementsAreArray(names));
 }
 
 TEST(Arrival, GoesByDateNameAndVersion) {

@@ -268,8 +268,12 @@ TEST_P(AnySource, EachRowComesOnceAndInOrder) {
 
 TEST_P(AnySource, ThePositionMovesOnlyWithTheCommit) {
   send({{1, 10}});
-  read_one(
-      [](elek::Run& run, BatchWriter& writer) { EXPECT_TRUE(writer.write_within(*run.store->write())); });
+  read_one([](elek::Run& run, BatchWriter& writer) {
+    const auto transaction = run.store->write();
+    Gate gate(*transaction, run.tables[0], run.session.resources);
+    EXPECT_TRUE(writer.write_within(gate));
+    gate.finish();
+  });
   EXPECT_EQ(load().counts[Fate::loaded], 1);
 }
 

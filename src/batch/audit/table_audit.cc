@@ -14,7 +14,8 @@
 namespace elek {
 namespace {
 
-std::string against_fingerprint(Transaction& transaction, const std::string& target, const RowLayout& layout) {
+std::string against_fingerprint(Transaction& transaction, const std::string& target,
+                                const RowLayout& layout) {
   const ledger::Fingerprint left = ledger::read_subject(transaction, target).fingerprint;
   const ledger::Fingerprint found = count_rows(transaction, target, layout).fingerprint;
   if (found == left) return "";
@@ -23,7 +24,8 @@ std::string against_fingerprint(Transaction& transaction, const std::string& tar
 }
 
 // Visits each key whose open version is not its row, with the two.
-using Mismatch = std::function<void(std::string_view key, const std::optional<StoredRow>& open, const std::optional<StoredRow>& row)>;
+using Mismatch = std::function<void(std::string_view key, const std::optional<StoredRow>& open,
+                                    const std::optional<StoredRow>& row)>;
 void compare_open_versions(ledger::KeyLog& log, const LoadedTable& table, const Mismatch& visit) {
   struct Side {
     RowPlace place;
@@ -36,21 +38,28 @@ void compare_open_versions(ledger::KeyLog& log, const LoadedTable& table, const 
   };
   const Dialect& dialect = log.transaction.dialect();
   const Subject& history = table.settings.history.value();
-  scan_rows(log.transaction, dialect.table(table.settings.subject.target), table.layout, [&](const StoredRow& row, std::string_view) { add(row, false); });
-  scan_rows(log.transaction, fmt::format("{} WHERE {} IS NULL", dialect.table(history.target), quote_name(history.columns.back().name)), table.layout,
-            [&](const StoredRow& row, std::string_view) { add(row, true); });
+  scan_rows(log.transaction, dialect.table(table.settings.subject.target), table.layout,
+            [&](const StoredRow& row, std::string_view) { add(row, false); });
+  scan_rows(log.transaction,
+            fmt::format("{} WHERE {} IS NULL", dialect.table(history.target),
+                        quote_name(history.columns.back().name)),
+            table.layout, [&](const StoredRow& row, std::string_view) { add(row, true); });
   groups.read(log.resources.sixteenths(1), [&](auto block) {
     for (const auto& [key, items] : block) {
       std::array<std::optional<StoredRow>, 2> sides;
-      for (const auto& [side, row] : items) sides[side.is_version ? 0 : 1] = {row, side.place.batch, side.place.line};
+      for (const auto& [side, row] : items)
+        sides[side.is_version ? 0 : 1] = {row, side.place.batch, side.place.line};
       const auto& [open, row] = sides;
-      if (items.size() != 2 || !open || !row || !log.fold.has_same_values(key, *open, *row)) visit(key, open, row);
+      if (items.size() != 2 || !open || !row || !log.fold.has_same_values(key, *open, *row))
+        visit(key, open, row);
     }
   });
 }
 
 std::string against_history(ledger::KeyLog& log, const LoadedTable& table) {
-  if (std::string difference = against_fingerprint(log.transaction, table.settings.history.value().target, layout_of_history(table.settings)); !difference.empty())
+  if (std::string difference = against_fingerprint(log.transaction, table.settings.history.value().target,
+                                                   layout_of_history(table.settings));
+      !difference.empty())
     return difference;
   std::int64_t keys = 0;
   compare_open_versions(log, table, [&](auto&&...) { ++keys; });
@@ -64,10 +73,14 @@ std::string find_forgotten(ledger::KeyLog& log, const LoadedTable& table) {
   ForgottenValues::Tester tester(table.forgotten);
   const char* where = nullptr;
   const auto look_at = [&](const char* place, std::string_view row) {
-    if (where == nullptr && tester.has_row([&](std::size_t column) { return table.layout.value(row, table.layout.slot_of(column)); })) where = place;
+    if (where == nullptr && tester.has_row([&](std::size_t column) {
+          return table.layout.value(row, table.layout.slot_of(column));
+        }))
+      where = place;
   };
   const auto look_in = [&](const char* place, const Subject& subject) {
-    scan_rows(transaction, transaction.dialect().table(subject.target), table.layout, [&](const StoredRow& row, std::string_view) { look_at(place, row.packed); });
+    scan_rows(transaction, transaction.dialect().table(subject.target), table.layout,
+              [&](const StoredRow& row, std::string_view) { look_at(place, row.packed); });
   };
   look_in("the table", table.settings.subject);
   if (table.settings.history) look_in("the history", *table.settings.history);
@@ -75,19 +88,22 @@ std::string find_forgotten(ledger::KeyLog& log, const LoadedTable& table) {
   const std::set<std::string> no_keys;
   for (const ledger::Batch& batch : ledger::batches_of_table(transaction, table.entry.id)) {
     stop_if_interrupted();
-    if (where == nullptr && !EntryFinder(table, batch, table.forgotten, no_keys).find(transaction).empty()) where = "the quarantine";
+    if (where == nullptr && !EntryFinder(table, batch, table.forgotten, no_keys).find(transaction).empty())
+      where = "the quarantine";
   }
   return where == nullptr ? "" : fmt::format("{} has a forgotten value; forget it again", where);
 }
 
 }  // namespace
 
-std::vector<Audited> audit_table(Transaction& transaction, const LoadedTable& table, const Resources& resources) {
+std::vector<Audited> audit_table(Transaction& transaction, const LoadedTable& table,
+                                 const Resources& resources) {
   using enum Audited::Part;
   const Subject& subject = table.settings.subject;
   std::vector<Audited> found{
       {subject.name, rows, against_fingerprint(transaction, subject.target, table.layout)},
-      {subject.name, totals, ledger::totals_agree(transaction, table.entry.id) ? "" : "status does not add up to the batches"}};
+      {subject.name, totals,
+       ledger::totals_agree(transaction, table.entry.id) ? "" : "status does not add up to the batches"}};
   if (!found[0].difference.empty()) return found;
   ledger::KeyLog log(transaction, table.logged(), resources, 0);
   if (table.settings.history) found.push_back({subject.name, history, against_history(log, table)});
@@ -95,7 +111,8 @@ std::vector<Audited> audit_table(Transaction& transaction, const LoadedTable& ta
   return found;
 }
 
-void accept_table(Transaction& transaction, const LoadedTable& table, const std::string& why, const Resources& resources) {
+void accept_table(Transaction& transaction, const LoadedTable& table, const std::string& why,
+                  const Resources& resources) {
   recount_fingerprint(transaction, table);
   Gate gate(transaction, table, resources);
   ledger::record_decision(transaction, gate.begin_overrule().batch_id, "accept", 0, why);

@@ -7,9 +7,12 @@
 namespace elek {
 
 // Nothing is compared with a table whose own rows differ.
-std::vector<Audited> audit_table(Transaction& transaction, const LoadedTable& table, const Resources& resources);
+std::vector<Audited> audit_table(Transaction& transaction, const LoadedTable& table,
+                                 const Resources& resources);
 
-// Takes the rows as they are. The history shows each difference as a change, and no earlier batch can be undone.
-void accept_table(Transaction& transaction, const LoadedTable& table, const std::string& why, const Resources& resources);
+// Takes the rows as they are. The history shows each difference as a change, and no earlier batch can be
+// undone.
+void accept_table(Transaction& transaction, const LoadedTable& table, const std::string& why,
+                  const Resources& resources);
 
 }  // namespace elek

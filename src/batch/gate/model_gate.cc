@@ -10,9 +10,11 @@ namespace elek {
 
 bool ModelGate::prepare(const Subject& subject) {
   std::string shape = "model";
-  for (const Column& column : subject.columns) shape += fmt::format(" {} {}", quote_name(column.name), column.type.name());
+  for (const Column& column : subject.columns)
+    shape += fmt::format(" {} {}", quote_name(column.name), column.type.name());
   const bool same_shape = ledger::definition_of(transaction_, name_).starts_with(shape + ';');
-  ledger::define(transaction_, name_, shape + ';' + (subject.window ? subject.window->definition(subject.columns) : ""));
+  ledger::define(transaction_, name_,
+                 shape + ';' + (subject.window ? subject.window->definition(subject.columns) : ""));
   if (same_shape && transaction_.has_table(name_)) return false;
   transaction_.reset_model(name_, subject.columns);
   return true;
@@ -29,9 +31,12 @@ std::optional<Type> ModelGate::type_of(const std::string& column) const {
 
 void ModelGate::outdate() { ledger::define(transaction_, name_, "model to be made anew"); }
 
-std::vector<StagedQuery::Tally> ModelGate::replace_windows(const Subject& subject, const WindowSet& windows, const StagedQuery& query) {
+std::vector<StagedQuery::Tally> ModelGate::replace_windows(const Subject& subject, const WindowSet& windows,
+                                                           const StagedQuery& query) {
   transaction_.execute("DELETE FROM " + table_ +
-                       (windows.all() ? "" : " WHERE " + transaction_.dialect().sql(typing::in_windows(subject.columns, subject.window.value(), windows))));
+                       (windows.all() ? ""
+                                      : " WHERE " + transaction_.dialect().sql(typing::in_windows(
+                                                        subject.columns, subject.window.value(), windows))));
   ledger::note_changes(transaction_, name_, windows, SliceSet::of_windows(subject.window, windows));
   return transaction_.insert_counted(table_, query);
 }

@@ -17,8 +17,10 @@ class ModelGate {
   // Its next build is then whole.
   void outdate();
 
-  std::vector<StagedQuery::Tally> replace_windows(const Subject& subject, const WindowSet& windows, const StagedQuery& query);
-  // Takes the rows of a temporary table, which it drops, and returns their number. It keeps their fingerprint.
+  std::vector<StagedQuery::Tally> replace_windows(const Subject& subject, const WindowSet& windows,
+                                                  const StagedQuery& query);
+  // Takes the rows of a temporary table, which it drops, and returns their number. It keeps their
+  // fingerprint.
   std::int64_t replace_all(const std::string& temporary);
   // `order_by` calls the table `l`.
   void reorder(const std::string& order_by);

@@ -5,10 +5,10 @@
 #include <ranges>
 
 #include "base/text.h"
+#include "batch/loading/second_tries.h"
 #include "commands/run.h"
 #include "ledger/publishing/checks.h"
 #include "publish/publish.h"
-#include "batch/loading/second_tries.h"
 
 namespace elek::drill {
 namespace {

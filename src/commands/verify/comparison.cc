@@ -10,7 +10,10 @@ namespace elek {
 namespace {
 
 std::string lacks_changes(const TableSettings& table) {
-  return fmt::format("{} lacks changes that its source does not send again; once the source is right, run elek verify --repair", table.subject.name);
+  return fmt::format(
+      "{} lacks changes that its source does not send again; once the source is right, run elek verify "
+      "--repair",
+      table.subject.name);
 }
 
 }  // namespace
@@ -24,7 +27,8 @@ bool SourceComparison::compare(const LoadedTable& table, const std::function<voi
   if (!found) return false;
   if (repairs_) before_repair();
   if (found->repair) load_repair(loader, std::move(found->repair));
-  totals_.rows.push_back({name, found->rows, found->missing, found->extra, found->different, found->in_quarantine, found->pending});
+  totals_.rows.push_back({name, found->rows, found->missing, found->extra, found->different,
+                          found->in_quarantine, found->pending});
   for (const auto& [kind, key, columns] : found->examples)
     examples_.rows.push_back({name, kind, Listing::Cell(key, key), Listing::Cell::unless_empty(columns)});
   unexplained += found->unexplained();
@@ -36,13 +40,17 @@ bool SourceComparison::compare(const LoadedTable& table, const std::function<voi
     report.objects = report.objects || applies;
   };
   object(found->repeated != 0, counted(found->repeated, "row of the source has", "rows of the source have") +
-                                   " the key of another, and the table keeps only one; choose a key that is unique there, or set version");
-  object(!found->stopped.empty(), fmt::format("the pending changes wait for {}, which is stopped", found->stopped));
-  object(unmended != 0, counted(unmended, "row is", "rows are") + " not mended, as version or on_change lets the stored one stand");
+                                   " the key of another, and the table keeps only one; choose a key that is "
+                                   "unique there, or set version");
+  object(!found->stopped.empty(),
+         fmt::format("the pending changes wait for {}, which is stopped", found->stopped));
+  object(unmended != 0, counted(unmended, "row is", "rows are") +
+                            " not mended, as version or on_change lets the stored one stand");
 
   if (skipped != 0 && (found->unexplained() == 0 || (result.batches.committed != 0 && unmended == 0))) {
     const auto transaction = loader.to.write();
-    if (ledger::skipped_batch(*transaction, table.entry.id) == skipped) ledger::note_skipped_batch(*transaction, table.entry.id, 0);
+    if (ledger::skipped_batch(*transaction, table.entry.id) == skipped)
+      ledger::note_skipped_batch(*transaction, table.entry.id, 0);
     transaction->commit();
   }
   return true;
@@ -50,24 +58,30 @@ bool SourceComparison::compare(const LoadedTable& table, const std::function<voi
 
 void SourceComparison::finish() {
   Report& report = run_.session.report;
-  std::erase_if(report.tables, [](const TableReport& result) { return result.batches.committed + result.batches.held == 0; });
+  std::erase_if(report.tables, [](const TableReport& result) {
+    return result.batches.committed + result.batches.held == 0;
+  });
   if (totals_.rows.empty()) return;
   report.listings.insert(report.listings.end(), {totals_, examples_});
   if (unexplained == 0 && !report.objects)
-    report.messages.emplace_back("No row differs from its source, other than those in quarantine or pending.");
+    report.messages.emplace_back(
+        "No row differs from its source, other than those in quarantine or pending.");
 }
 
-void note_skipped_changes(LedgerPort& transaction, const LoadedTable& table, const ledger::Batch& batch, Report& report) {
+void note_skipped_changes(LedgerPort& transaction, const LoadedTable& table, const ledger::Batch& batch,
+                          Report& report) {
   if (!table.settings.source->about().reads_a_slot) return;
   ledger::note_skipped_batch(transaction, table.entry.id, batch.id);
   report.warn(lacks_changes(table.settings));
 }
 
-void report_skipped_changes(LedgerPort& transaction, const TableSettings& table, std::int64_t table_id, Report& report) {
+void report_skipped_changes(LedgerPort& transaction, const TableSettings& table, std::int64_t table_id,
+                            Report& report) {
   if (!table.source->about().reads_a_slot || ledger::skipped_batch(transaction, table_id) == 0) return;
   report.warn(lacks_changes(table));
   report.objects = true;
-  report.advice.push_back({fmt::format("Bring {} back in line with its source", table.subject.name), fmt::format("verify {} --repair", shell_word(table.subject.name))});
+  report.advice.push_back({fmt::format("Bring {} back in line with its source", table.subject.name),
+                           fmt::format("verify {} --repair", shell_word(table.subject.name))});
 }
 
 }  // namespace elek

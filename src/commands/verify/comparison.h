@@ -23,8 +23,11 @@ class SourceComparison {
   Listing examples_{"differences", {"table", "difference", "key", "columns"}};
 };
 
-// For a batch that is left out, and that a log does not send again. `status` objects until a comparison has passed.
-void note_skipped_changes(LedgerPort& transaction, const LoadedTable& table, const ledger::Batch& batch, Report& report);
-void report_skipped_changes(LedgerPort& transaction, const TableSettings& table, std::int64_t table_id, Report& report);
+// For a batch that is left out, and that a log does not send again. `status` objects until a comparison has
+// passed.
+void note_skipped_changes(LedgerPort& transaction, const LoadedTable& table, const ledger::Batch& batch,
+                          Report& report);
+void report_skipped_changes(LedgerPort& transaction, const TableSettings& table, std::int64_t table_id,
+                            Report& report);
 
 }  // namespace elek

@@ -28,7 +28,8 @@ class Verification {
     SourceComparison comparison(run_, job_.repairs);
     for (const LoadedTable* table : tables_) {
       if (job_.accepts) accept(*table, State::accepted);
-      if (job_.asks_sources && comparison.compare(*table, [&] { accept(*table, State::mended); })) with_sources_.insert(table->settings.subject.name);
+      if (job_.asks_sources && comparison.compare(*table, [&] { accept(*table, State::mended); }))
+        with_sources_.insert(table->settings.subject.name);
     }
     // What is made of a table is compared only once its rows are settled.
     if (has_accepted_) add_results(audit(), State::agrees);
@@ -48,7 +49,9 @@ class Verification {
   [[nodiscard]] bool has(State state) const { return std::ranges::contains(found_, state, &Audited::state); }
 
   Audited* find_differing(const std::string& name, Part part) {
-    const auto found = std::ranges::find_if(found_, [&](const Audited& each) { return each.name == name && each.part == part && each.state == State::differs; });
+    const auto found = std::ranges::find_if(found_, [&](const Audited& each) {
+      return each.name == name && each.part == part && each.state == State::differs;
+    });
     return found != found_.end() ? &*found : nullptr;
   }
 
@@ -66,12 +69,15 @@ class Verification {
       for (const Audited& part : parts) {
         found.push_back(part);
         if (part.state != State::agrees || (part.part != Part::rows && part.part != Part::history)) continue;
-        catalog.insert(*all.find(to_lower(part.part == Part::rows ? part.name : table->settings.history.value().name)));
+        catalog.insert(
+            *all.find(to_lower(part.part == Part::rows ? part.name : table->settings.history.value().name)));
       }
     }
     ExportJob exports{.store = run_.feed_options().store};
-    for (const ModelDefinition& model : job_.table.empty() ? run_.pipeline.models : std::span<const ModelDefinition>())
-      found.push_back(run_.store->with_enough_memory([&] { return audit_model(*run_.store->write(), model, catalog); }));
+    for (const ModelDefinition& model :
+         job_.table.empty() ? run_.pipeline.models : std::span<const ModelDefinition>())
+      found.push_back(
+          run_.store->with_enough_memory([&] { return audit_model(*run_.store->write(), model, catalog); }));
     for (const Subject& subject : std::views::values(catalog)) exports.subjects.push_back({subject});
     for (Audited& part : audit_exports(*run_.store, run_.pipeline, exports, run_.session))
       if (job_.table.empty() || catalog.contains(to_lower(part.name))) found.push_back(std::move(part));
@@ -82,7 +88,8 @@ class Verification {
   void add_results(const std::vector<Audited>& later, State instead) {
     for (const Audited& part : later) {
       const auto known = std::ranges::find_if(found_, [&](const Audited& each) {
-        return std::tie(each.name, each.part, each.destination) == std::tie(part.name, part.part, part.destination);
+        return std::tie(each.name, each.part, each.destination) ==
+               std::tie(part.name, part.part, part.destination);
       });
       if (known == found_.end()) {
         found_.push_back(part);
@@ -97,7 +104,9 @@ class Verification {
   void accept(const LoadedTable& table, State state) {
     Audited* rows = find_differing(table.settings.subject.name, Part::rows);
     if (rows == nullptr) return;
-    change(table, [&](Transaction& transaction) { accept_table(transaction, table, job_.why, run_.session.resources); });
+    change(table, [&](Transaction& transaction) {
+      accept_table(transaction, table, job_.why, run_.session.resources);
+    });
     rows->state = state;
     has_accepted_ = true;
   }
@@ -114,8 +123,13 @@ class Verification {
   void repair() {
     for (const LoadedTable* table : tables_) {
       const std::string& name = table->settings.subject.name;
-      if (find_differing(name, Part::totals) != nullptr) change(*table, [&](Transaction& transaction) { ledger::recount_totals(transaction, table->entry.id); });
-      if (find_differing(name, Part::history) != nullptr) change(*table, [&](Transaction& transaction) { rebuild_history(transaction, *table, run_.session.resources); });
+      if (find_differing(name, Part::totals) != nullptr)
+        change(*table,
+               [&](Transaction& transaction) { ledger::recount_totals(transaction, table->entry.id); });
+      if (find_differing(name, Part::history) != nullptr)
+        change(*table, [&](Transaction& transaction) {
+          rebuild_history(transaction, *table, run_.session.resources);
+        });
     }
     for (const Audited& part : found_) {
       if (part.part != Part::model || part.state != State::differs) continue;
@@ -124,7 +138,8 @@ class Verification {
       transaction->commit();
     }
     std::vector<Exportable> exportable = publish(*run_.store, run_.pipeline, run_.id, run_.session.report);
-    for (Exportable& each : exportable) each.is_spoilt = find_differing(each.subject.name, Part::exported) != nullptr;
+    for (Exportable& each : exportable)
+      each.is_spoilt = find_differing(each.subject.name, Part::exported) != nullptr;
     run_.update_exports(std::move(exportable));
     if (has(State::differs)) add_results(audit(), State::mended);
   }
@@ -136,8 +151,9 @@ class Verification {
     Listing listing{"audit", {"table", "part", "state", "difference", "export"}};
     bool can_be_mended = unexplained != 0;
     for (const Audited& part : found_) {
-      listing.rows.push_back({part.name, parts[std::to_underlying(part.part)], states[std::to_underlying(part.state)],
-                              Listing::Cell::unless_empty(part.difference), Listing::Cell::unless_empty(part.destination)});
+      listing.rows.push_back(
+          {part.name, parts[std::to_underlying(part.part)], states[std::to_underlying(part.state)],
+           Listing::Cell::unless_empty(part.difference), Listing::Cell::unless_empty(part.destination)});
       if (part.state != State::differs || part.part == Part::forgotten) continue;
       if (part.part == Part::rows && !with_sources_.contains(part.name)) {
         report.advice.push_back(advice_on_changed_rows(part.name));
@@ -148,8 +164,9 @@ class Verification {
     report.listings.insert(report.listings.begin(), std::move(listing));
     report.objects = report.objects || has(State::differs) || (unexplained != 0 && !job_.repairs);
     if (can_be_mended && !job_.repairs)
-      report.advice.push_back({"To mend " + (unexplained != 0 ? counted(unexplained, "row") : "what differs"),
-                               fmt::format("verify {}--repair", job_.table.empty() ? "" : shell_word(job_.table) + ' ')});
+      report.advice.push_back(
+          {"To mend " + (unexplained != 0 ? counted(unexplained, "row") : "what differs"),
+           fmt::format("verify {}--repair", job_.table.empty() ? "" : shell_word(job_.table) + ' ')});
     if (job_.repairs && (unexplained != 0 || has(State::mended)) && !report.needs_a_person() && !run_.dry_run)
       report.messages.emplace_back("These differences are mended.");
   }

@@ -3,8 +3,8 @@
 #include <fmt/format.h>
 
 #include "base/hash.h"
-#include "feeds/files/file_batch.h"
 #include "batch/judging/sequence_numbers.h"
+#include "feeds/files/file_batch.h"
 #include "ledger/sequences.h"
 
 namespace elek {
@@ -137,7 +137,8 @@ std::unique_ptr<PendingBatch> FileFeed::reread(const ledger::Batch& batch) {
 bool FileFeed::poll() {
   if (is_due_ || steady_now() < next_look_ || !polls_.take()) return is_due_;
   const std::int64_t table_id = to_.table.entry.id;
-  const KnownFiles known = known_files([&] { return ledger::file_positions(*to_.store.read(), to_.table.entry.source_id); });
+  const KnownFiles known =
+      known_files([&] { return ledger::file_positions(*to_.store.read(), to_.table.entry.source_id); });
   const Micros start = steady_now();
   std::vector<SourceFile> files = files_.folder->list(known).files;
   if (files_.manifests) std::ranges::move(files_.manifests->announced(known), std::back_inserter(files));

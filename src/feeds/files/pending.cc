@@ -6,9 +6,9 @@
 
 #include "base/text.h"
 #include "base/unicode.h"
+#include "ledger/tables/tables.h"
 #include "read/bytes/byte_stream.h"
 #include "types/spelling/moment.h"
-#include "ledger/tables/tables.h"
 
 namespace elek {
 namespace {
@@ -116,7 +116,8 @@ std::vector<PendingFile> find_pending(LedgerPort& transaction, const TableSettin
   ledger::FilePositions positions;
   bool has_all_positions = table_id == 0;
   const auto all_positions = [&]() -> const ledger::FilePositions& {
-    if (!std::exchange(has_all_positions, true)) positions = ledger::file_positions(transaction, ledger::source_of(transaction, table_id));
+    if (!std::exchange(has_all_positions, true))
+      positions = ledger::file_positions(transaction, ledger::source_of(transaction, table_id));
     return positions;
   };
   KnownFiles known = known_files(all_positions);

@@ -7,9 +7,9 @@
 #include <ranges>
 
 #include "base/text.h"
+#include "batch/judging/sequence_numbers.h"
 #include "ledger/publishing/changes.h"
 #include "types/line.h"
-#include "batch/judging/sequence_numbers.h"
 
 namespace elek {
 namespace {

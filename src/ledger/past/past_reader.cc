@@ -128,8 +128,9 @@ void PastReader::rewind(std::span<const std::string_view> bodies, Past& past) {
     const bool has_origin = row && row->batch != 0;
     const Echo echo = has_origin ? log_.echoes.find({row->batch, row->line}, end).value_or(Echo{}) : Echo{};
     const auto fill = from_id(writes.fills, end);
-    const std::int64_t filled =
-        has_origin && fill != std::span<const Write* const>(writes.fills).begin() ? fill[-1]->id : 0;
+    const bool has_filled = has_origin && fill != std::span<const Write* const>(writes.fills).begin() &&
+                            fill[-1]->batch_id == row->batch;
+    const std::int64_t filled = has_filled ? fill[-1]->id : 0;
     end = std::max({logged, filled, echo.write});
     if (end == logged)
       for (; !entries.empty() && entries.back().write == end; entries = entries.first(entries.size() - 1))

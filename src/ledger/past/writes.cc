@@ -152,16 +152,15 @@ const Origin* WriteCache::newest_snapshot_before(const Write& write, bool is_rev
   auto& newest = newest_snapshots_[is_reversed ? 1 : 0];
   if (newest.empty()) {
     // A batch whose write has expired was loaded before all that are listed.
-    std::map<std::int64_t, std::int64_t> completed;  // by batch
-    for (const Write* snapshot : snapshots) completed[snapshot->batch_id] = snapshot->id;
+    std::map<std::int64_t, std::int64_t> first_writes;  // by batch
+    transaction_.query("SELECT batch_id, id FROM _elek_writes WHERE table_id = ? AND kind = ?",
+                       {table_id_, Write::Kind::load},
+                       [&](SqlRow row) { first_writes[row[0].integer()] = row[1].integer(); });
     std::multimap<std::int64_t, std::int64_t> order;
-    const std::int64_t first_listed = snapshots.empty() ? write.batch_id : snapshots[0]->batch_id;
     for (const Batch& batch : batches_of_table(transaction_, table_id_)) {
-      if (batch.kind != BatchKind::file || !batch.was_merged() || batch.halted_at ||
-          (!completed.contains(batch.id) && batch.id >= first_listed))
-        continue;
+      if (batch.kind != BatchKind::file || !batch.was_merged()) continue;
       batches_.assume(batch);
-      order.emplace(completed[batch.id], batch.id);
+      order.emplace(first_writes[batch.id], batch.id);
     }
     const Origin* last = newest[0] = nullptr;
     for (const auto& [write_id, batch_id] : order)

@@ -79,8 +79,9 @@ std::vector<IncidentEvent> timeline(LedgerPort& transaction, const Incident& inc
       "waived_at >= ?",
       {incident.subject, incident.opened_at}, add);
   if (!incident.closed_at.empty())
-    std::erase_if(events,
-                  [&](const IncidentEvent& event) { return event.who == "elek" && event.at > incident.closed_at; });
+    std::erase_if(events, [&](const IncidentEvent& event) {
+      return event.who == "elek" && event.at > incident.closed_at;
+    });
   std::ranges::stable_sort(events, {}, &IncidentEvent::at);
   return events;
 }

@@ -209,10 +209,9 @@ class DuckdbTransaction final : public TypedTransaction {
 class DuckdbStore final : public Store {
  public:
   DuckdbStore(StoreSettings settings, StoreAccess access, const Resources& resources)
-      : settings_(std::move(settings)),
-        access_(access),
-        resources_(resources),
-        database_(std::in_place, settings_, access, resources, memory_) {}
+      : settings_(std::move(settings)), access_(access), resources_(resources) {
+    open_database();
+  }
 
   std::unique_ptr<Transaction> write() override {
     if (database_ && database_->has_failed_commit()) {
@@ -221,10 +220,7 @@ class DuckdbStore final : public Store {
                     "run again");
       database_.reset();
     }
-    if (!database_) {
-      catalog_.forget();
-      database_.emplace(settings_, access_, resources_, memory_);
-    }
+    if (!database_) open_database();
     return std::make_unique<DuckdbTransaction>(*database_, catalog_, failed_, resources_.sixteenths(1) / 4);
   }
   std::unique_ptr<Transaction> read() override { return write(); }
@@ -248,6 +244,12 @@ class DuckdbStore final : public Store {
   }
 
  private:
+  // DuckDB replays its log, which takes as much memory as the work that wrote it.
+  void open_database() {
+    catalog_.forget();
+    with_enough_memory([&] { database_.emplace(settings_, access_, resources_, memory_); });
+  }
+
   StoreSettings settings_;
   StoreAccess access_;
   Resources resources_;

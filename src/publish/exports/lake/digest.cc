@@ -15,9 +15,12 @@ namespace elek::lake {
 namespace {
 
 std::string_view bytes_at(const arrow::Array& array, std::int64_t row) {
-  if (array.type_id() == arrow::Type::BOOL) return static_cast<const arrow::BooleanArray&>(array).Value(row) ? "1" : "0";
-  if (arrow::is_binary_like(array.type_id())) return static_cast<const arrow::BinaryArray&>(array).GetView(row);
-  if (arrow::is_large_binary_like(array.type_id())) return static_cast<const arrow::LargeBinaryArray&>(array).GetView(row);
+  if (array.type_id() == arrow::Type::BOOL)
+    return static_cast<const arrow::BooleanArray&>(array).Value(row) ? "1" : "0";
+  if (arrow::is_binary_like(array.type_id()))
+    return static_cast<const arrow::BinaryArray&>(array).GetView(row);
+  if (arrow::is_large_binary_like(array.type_id()))
+    return static_cast<const arrow::LargeBinaryArray&>(array).GetView(row);
   const int width = array.type()->byte_width();
   if (width <= 0) return {};
   return {array.data()->GetValues<char>(1, (array.offset() + row) * width), static_cast<std::size_t>(width)};
@@ -38,7 +41,8 @@ std::uint64_t digest_arrays(const arrow::ArrayVector& columns) {
 
 }  // namespace
 
-std::optional<std::uint64_t> digest_files(const Files& files, const std::string& root, std::span<const DataFile> listed, const Subject& subject) {
+std::optional<std::uint64_t> digest_files(const Files& files, const std::string& root,
+                                          std::span<const DataFile> listed, const Subject& subject) {
   std::uint64_t sum = 0;
   for (const DataFile& file : listed) {
     const auto reader = parquet::arrow::OpenFile(files.open(root + file.path), arrow::system_memory_pool());
@@ -56,9 +60,11 @@ std::optional<std::uint64_t> digest_files(const Files& files, const std::string&
   return sum;
 }
 
-std::uint64_t digest_stored(Statements& store, const std::string& from, const Subject& subject, const ExportSettings& settings) {
+std::uint64_t digest_stored(Statements& store, const std::string& from, const Subject& subject,
+                            const ExportSettings& settings) {
   std::uint64_t sum = 0;
-  read_exported(store, from, subject, exported_columns(subject, settings), [&](const arrow::RecordBatch& batch) { sum += digest_arrays(batch.columns()); });
+  read_exported(store, from, subject, exported_columns(subject, settings),
+                [&](const arrow::RecordBatch& batch) { sum += digest_arrays(batch.columns()); });
   return sum;
 }
 
