@@ -13,7 +13,7 @@ class ArrowStream(Protocol):
     def __arrow_c_stream__(self, requested_schema: object = None) -> object: ...
 
 
-def write_rows(data: ArrowStream) -> _core.Rows:
+def rows_of(data: ArrowStream) -> _core.Rows:
     if not hasattr(data, "__arrow_c_stream__"):
         raise TypeError(f"a {type(data).__name__} offers no Arrow stream; collect it, or try pyarrow.table()")
     # An index without a name is no column.

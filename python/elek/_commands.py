@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 import pyarrow as pa
 
 from elek import _core
-from elek._arrow import ArrowStream, table_of
+from elek._arrow import ArrowStream, rows_of, table_of
 from elek._program import PROGRAM
 from elek._results import Check, Result, Table, UnavailableError, UsageError, result_of
 
@@ -56,7 +56,7 @@ def check(
     if isinstance(data, Sequence) and not data:
         raise UsageError("there is no file to check")
     files, rows = (
-        ([os.fspath(path) for path in data], None) if isinstance(data, Sequence) else ([], write_rows(data))
+        ([os.fspath(path) for path in data], None) if isinstance(data, Sequence) else ([], rows_of(data))
     )
     answer, accepted, rejected = _core.check(
         os.fspath(contract), table, list(as_flags(settings)), files, rows
@@ -210,7 +210,7 @@ def verify(
     store: Path = "",
     dry_run: bool = False,
 ) -> Result:
-    """Audits tables and what is made of them, as `elek verify` does. A difference is no exception: see `ok`."""
+    """Audits tables, as `elek verify` does. A difference is no exception: see `ok`."""
     chosen = ["--", table] * bool(table)
     return command(
         "verify",

@@ -9,7 +9,7 @@ from functools import cached_property
 import pyarrow as pa
 
 from elek import _core
-from elek._arrow import ArrowStream, table_of
+from elek._arrow import ArrowStream, rows_of, table_of
 from elek._results import DataError, Step, UsageError, result_of
 
 Names = str | Sequence[str]
@@ -66,7 +66,7 @@ class Frame:
         """Joins a table or frame. A column that both sides have comes with `name` before it."""
         if name in self._inputs:
             raise UsageError(f"the chain has a table {name} already", "give join another name")
-        return self._then({"join": name, "by": by, "how": how}, {name: write_rows(other)})
+        return self._then({"join": name, "by": by, "how": how}, {name: rows_of(other)})
 
     def diff(self, column: str, by: Names, name: str) -> Frame:
         """Adds, as `name`, the value less that key's value in the window just before."""
@@ -107,4 +107,4 @@ class Frame:
 
 def frame(data: ArrowStream, *, window: Mapping[str, str] | None = None) -> Frame:
     """Starts a chain on anything that offers an Arrow stream. `window` is as in a pipeline."""
-    return Frame({"data": write_rows(data)}, [], window)
+    return Frame({"data": rows_of(data)}, [], window)

@@ -95,7 +95,7 @@ class History:
         self.p.pipeline(self.sender.source, top=self.top, models=MODELS, **settings | more)
 
     def give(self, *words, counts=None, exit=(0, 1, 3), is_once=False):
-        """A command may first meet a fault, and is then given again. One that `is_once` may then have nothing to do."""
+        """It may first meet a fault, and is then given again. One that `is_once` may then be refused."""
         chance, p = self.chance, self.p
         # What it prints is shown if it fails.
         for batch in self.model.batches[self.told :]:
@@ -214,7 +214,8 @@ class History:
 
     def run_with_other_types(self):
         if self.way in ("files", "tap"):
-            return self.run()
+            self.run()
+            return
         # A database is then read anew.
         self.knows_counts = False
         self.loading(self.sender.read_anew, "run")

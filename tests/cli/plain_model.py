@@ -1,7 +1,7 @@
 """The rules of loading, one row at a time in memory, with none of elek's machinery.
 
-A row is (k, v, n, note): a key, some content, a version, and a column that is ignored. The model keeps each write, and
-plays them all again for any question. So an undone batch is simply skipped.
+A row is (k, v, n, note): a key, some content, a version, and a column that is ignored. The model keeps each
+write, and plays them all again for any question. So an undone batch is simply skipped.
 """
 
 from collections import Counter
@@ -322,7 +322,7 @@ class Model:
         return {line for write in self.writes for line in write.verdicts}
 
     def history(self):
-        """Of dated files without a version or a rejected line: (k, v, n, from, to), had each file come on its day."""
+        """Each (k, v, n, from, to), had each file come on its day. It knows no version or rejected line."""
         batches = sorted(
             (batch for batch in self.batches if batch.state != "undone"), key=lambda batch: batch.name
         )

@@ -96,20 +96,20 @@ class Log(Changes):
         self.app.sql(
             f"DELETE FROM items WHERE k = {row[0]}"
             if row[1] is GONE
-            else f"INSERT INTO items VALUES {row} ON CONFLICT (k) DO UPDATE SET v = excluded.v, n = excluded.n, note = excluded.note"
+            else f"INSERT INTO items VALUES {row} ON CONFLICT (k) "
+            "DO UPDATE SET v = excluded.v, n = excluded.n, note = excluded.note"
         )
 
-    def repair(self, deletes=True):
-        stored = {row[0]: row for row in self.model.rows()}
+    def repair(self, deletes=True, compared=3):
+        stored = {row[0]: row[:compared] for row in self.model.rows()}
         waiting = [line.row for line in self.model.quarantine()]
-        differing = [
-            row for k, row in self.rows.items() if stored.get(k, ())[:3] != row[:3] and row not in waiting
-        ]
-        differing = [row for row in differing if self.model.judge(row) != "stale"]
+        differing = [row for k, row in self.rows.items() if stored.get(k) != row[:compared] and row not in waiting]
+differing = [row for row in differing if self.model.judge(row) != "stale"]
         extra = stored.keys() - {k for k, row in self.rows.items() if self.model.judge(row) != "stale"}
         self.load(differing + [(k, GONE, 0, 0) for k in extra if deletes])
 
-    read_anew = repair
+    def read_anew(self):
+        self.repair(compared=4)
 
 
 class Snapshots(Log):
@@ -127,4 +127,4 @@ class Cursor(Log):
         super().run()
 
     def read_anew(self):
-        self.repair(deletes=False)
+        self.repair(deletes=False, compared=4)

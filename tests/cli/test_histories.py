@@ -1,4 +1,4 @@
-"""Seeded histories of all commands, with faults and rivals, equal the plain model. `make soak` draws many more."""
+"""Seeded histories of all commands, with faults and rivals, equal the plain model. `make soak` draws more."""
 
 import pytest
 from history import History

@@ -20,7 +20,6 @@ def cut_the_line(p, chance, words, exits):
         store = p.store.replace(f":{port}/", f":{cutter.server_address[1]}/")
         p.elek(*words, "--store", store, exit=exits)
         cutter.shutdown()
-        p.note_load(["run"])
         return cutter.count <= 0
 
 
@@ -40,4 +39,5 @@ def meet_a_fault(p, chance, words, exits=(0, 1, 3), spared=(), rivals=()):
         struck = cut_the_line(p, chance, words, exits)
     else:
         struck = p.fail_at(chance.randint(1, STEPS[p.db.kind]), fault, *words, exit=(*exits, -signal.SIGKILL))
+    p.note_load([])
     return f"{p.db.kind} {fault}" if struck else None

@@ -12,6 +12,7 @@ namespace {
 constexpr std::size_t chunk_bytes = 64 * kibibyte;
 // Only so much of a key is listed.
 constexpr std::size_t listed_bytes = 64;
+constexpr std::size_t runs_max = 12;
 
 }  // namespace
 
@@ -26,6 +27,7 @@ void Chunks::add(const LogEntry& entry, std::vector<Pending>& list, Arena& bytes
 
 void Chunks::append(const LogEntry& entry) {
   add(entry, pending_, pending_bytes_);
+  pending_end_ = pending_.size() == 1 ? pending_[0].key : std::max(pending_end_, pending_.back().key);
   pending_size_ += sizeof(Pending) + body_.size();
   if (pending_size_ > std::min(resources_.sixteenths(1) / 2, 4 * mebibyte)) write_pending();
 }
@@ -73,8 +75,8 @@ void Chunks::write(std::span<const Pending> entries, std::int64_t run) {
     values.insert(values.end(), {table_id_, ++last_id_, run, first_write, last_write, has_marks, bytes.size(),
                                  Blob{first_key.substr(0, listed_bytes)}, Blob{key.substr(0, listed_bytes)},
                                  Blob{packed.emplace_back(deflate(bytes.view())).view()}});
+    if (runs_) (*runs_)[run].emplace_back(last_id_, bytes.size(), std::string(first_key.substr(0, listed_bytes)), std::string(key.substr(0, listed_bytes)));
   }
-  runs_.reset();
   // A store's way for many bytes costs more than it saves on a few.
   if (packed.size() > 1) return transaction_.insert("_elek_key_log", columns, values);
   LedgerRow row;
@@ -113,7 +115,6 @@ void Chunks::scan(const std::string& which, const Visit& visit) {
 // The smallest are merged, and each further one that is no larger than those together. So an entry is
 // rewritten a few times in all.
 void Chunks::merge_runs() {
-  constexpr std::size_t runs_max = 12;
   constexpr std::size_t merged_min = 8;
   for (;;) {
     runs_.emplace();
@@ -122,6 +123,8 @@ void Chunks::merge_runs() {
                          (*runs_)[row[0].integer()].emplace_back(row[1].integer(), row[2].integer(),
                                                                  row[3].text(), row[4].text());
                        });
+    for (std::vector<Listed>& chunks : std::views::values(*runs_))
+      std::ranges::sort(chunks, {}, [](const Listed& chunk) { return std::tie(chunk.first_key, chunk.last_key); });
     if (runs_->size() <= runs_max) return;
     std::vector<std::pair<std::int64_t, std::int64_t>> sizes;
     for (const auto& [run, chunks] : *runs_)
@@ -155,14 +158,19 @@ void Chunks::merge_runs() {
 
 void Chunks::seek(std::span<const std::string_view> keys,
                   const std::function<void(std::size_t, std::string_view)>& visit) {
-  flush();
-  if (!runs_) merge_runs();
+  if (keys.empty()) return;
+  // Whoever reads pasts block by block has appended only lower keys, which can wait.
+  if (!pending_.empty() && pending_end_ >= keys.front()) write_pending();
+  if (!runs_ || runs_->size() > runs_max + 1) {
+    flush();
+    merge_runs();
+  }
   std::vector<std::int64_t> ids;
-  for (const Listed& chunk : std::views::join(std::views::values(*runs_)))
-    if (const auto key = std::ranges::lower_bound(keys, chunk.first_key);
-        key != keys.end() && key->substr(0, listed_bytes) <= chunk.last_key)
-      ids.push_back(chunk.id);
-  read(ids, [&](std::string_view key, std::string_view body) {
+  for (const std::vector<Listed>& chunks : std::views::values(*runs_))
+    for (auto chunk = std::ranges::lower_bound(chunks, keys.front().substr(0, listed_bytes), {}, &Listed::last_key);
+         chunk != chunks.end() && chunk->first_key <= keys.back(); ++chunk)
+      if (std::ranges::lower_bound(keys, chunk->first_key)->substr(0, listed_bytes) <= chunk->last_key) ids.push_back(chunk->id);
+read(ids, [&](std::string_view key, std::string_view body) {
     if (key < keys.front() || key > keys.back()) return;
     if (const auto found = std::ranges::lower_bound(keys, key); *found == key)
       visit(static_cast<std::size_t>(found - keys.begin()), body);

@@ -19,7 +19,7 @@ class Chunks {
 
   // In any order, but rising keys are cheapest.
   void append(const LogEntry& entry);
-  // Each of the calls below does this first.
+  // The calls below see what was appended even without this.
   void flush();
 
   // `which` is a condition on the chunks.
@@ -59,6 +59,7 @@ class Chunks {
   std::vector<Pending> pending_;
   Arena pending_bytes_;
   std::size_t pending_size_ = 0;
+  std::string_view pending_end_;  // their highest key
   Buffer body_;
   std::int64_t open_run_ = 0;
   std::string open_run_end_;                                         // its last key
