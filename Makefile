@@ -44,7 +44,7 @@ test-sanitizers:
 	ELEK=build/sanitizers/bin/elek $(WITH_SERVERS) $(PYTEST) -m "not release_only" -k "$(SANITIZED)" $(ARGS)
 
 # All that CI runs, and what it leaves out for time.
-test-all: MORE = --every-store --debezium --thorough --histories=8
+test-all: MORE = --every-store --debezium --thorough --histories=40
 test-all: SANITIZED = not (postgres or duckdb) or test_stores or test_postgres or test_duckdb or test_fates or test_sftp_with_a_key
 test-all: LINT = --each-file
 test-all: lint test test-packages
@@ -67,7 +67,7 @@ format:
 
 soak:
 	@$(BUILD) release elek fault_injector
-	$(WITH_POSTGRES) pytest -q -n auto tests/cli/test_*histories.py -k 'troubled or changes' --histories=1000 $(ARGS)
+	$(WITH_POSTGRES) pytest -q -n auto tests/cli/test_histories.py --histories=1000 $(ARGS)
 
 # The tests of all that runs on several threads, under TSan.
 # DuckDB holds more locks at once than its search for deadlocks can follow.

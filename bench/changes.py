@@ -48,8 +48,8 @@ def start_afresh(store: Store) -> None:
         path.unlink()
 
 
-def journal(rows: int, runs: int) -> str:
-    """A first load, and then one that updates every row, with the journal and without."""
+def key_log(rows: int, runs: int) -> str:
+    """A first load, and then one that updates every row, with the key log and without."""
     said = []
     for kind in KINDS:
         times: dict[tuple[str, str], list[float]] = {}

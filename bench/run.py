@@ -87,7 +87,7 @@ SCENARIOS = {
     "budget": batches.budget,
     "growth": stores.growth,
     "daily-snapshot": snapshots.daily_snapshot,
-    "journal": changes.journal,
+    "key-log": changes.key_log,
     "undo": changes.undo_and_migrate,
     "snapshot": databases.snapshot,
     "log": databases.log,

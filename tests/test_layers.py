@@ -5,8 +5,10 @@ from collections import defaultdict
 from pathlib import Path
 
 SOURCE = Path(__file__).resolve().parent.parent / "src"
-LAYERS = re.findall(r"^\| `(\w+)` \|", (SOURCE.parent / "docs/architecture.md").read_text(), re.MULTILINE)
+ARCHITECTURE = (SOURCE.parent / "docs/architecture.md").read_text()
+LAYERS = re.findall(r"^\| `(\w+)` \|", ARCHITECTURE, re.MULTILINE)
 FILES = {path.relative_to(SOURCE): path.read_text() for path in SOURCE.rglob("*.*")}
+LEDGER_TABLES = re.findall(r'"(_elek_\w+)"', FILES[Path("ledger/schema.cc")])
 
 
 def test_a_layer_includes_only_earlier_ones():
@@ -28,11 +30,12 @@ def test_no_folder_is_crowded():
 
 
 def test_only_the_ledger_names_its_tables():
-    tables = re.findall(r'"(_elek_\w+)"', FILES[Path("ledger/schema.cc")])
-    assert len(tables) > 20
-    for path, text in FILES.items():
-        used = re.search(rf"(FROM|JOIN|INTO|UPDATE|TABLE) ({'|'.join(tables)})\b", text)
-        assert path.parts[0] == "ledger" or not used, path
+    assert len(LEDGER_TABLES) > 20
+
+
+for path, text in FILES.items():
+    used = re.search(rf"(FROM|JOIN|INTO|UPDATE|TABLE) ({'|'.join(LEDGER_TABLES)})\b", text)
+    assert path.parts[0] == "ledger" or not used, path
 
 
 def test_only_the_feeds_know_of_kafka():
@@ -53,3 +56,37 @@ def test_no_two_types_share_a_name():
                 homes[space, name].add(path)
     assert len(homes) > 300
     assert {name: paths for name, paths in homes.items() if len(paths) > 1} == {}
+
+
+def test_a_folder_of_batch_includes_only_earlier_ones():
+    order = re.findall(r"^\| `batch/(\w+)` \|", ARCHITECTURE, re.MULTILINE)
+    for path, text in FILES.items():
+        if path.parts[0] == "batch":
+            allowed = order[: order.index(path.parts[1]) + 1]
+            assert set(re.findall(r'^#include "batch/(\w+)', text, re.MULTILINE)) <= set(allowed), path
+
+
+def files_with(pattern):
+    return {str(path) for path, text in FILES.items() if re.search(pattern, text)}
+
+
+def test_only_the_gate_writes_the_rows_of_users_tables():
+    # The ledger's tables are named in a statement, so any other name is a user's.
+    statement = r'(INSERT INTO|DELETE FROM|UPDATE|TRUNCATE) (?!_elek_|OF\b)[{"]'
+    writers = files_with(rf"[.>](write_rows|rebuild_table|reset_model|insert_counted)\(|{statement}")
+    assert {path for path in writers if not path.startswith(("store/", "batch/gate/"))} == {
+        "batch/group/deferring_transaction.cc",  # these two pass the gate's calls on
+        "batch/group/deferring_transaction.h",
+        "commands/embed/frame.cc",  # a scratch store
+        "publish/model_audit.cc",  # temporary tables
+        "publish/temporary_models.cc",
+        "batch/upgrade/old_past.cc",  # the rest go through lists of the ledger's tables
+        "ledger/privacy/erasure.cc",
+        "ledger/pruning.cc",
+        "ledger/schema.cc",
+        "ledger/upgrade.cc",
+    }
+
+
+def test_the_architecture_names_each_table_of_the_ledger():
+    assert [table for table in LEDGER_TABLES if f"`{table.removeprefix('_elek_')}`" not in ARCHITECTURE] == []

@@ -163,8 +163,4 @@ Counts read_counts(SqlRow row) {
   return counts;
 }
 
-void append_counts(std::vector<SqlValue>& values, const Counts& counts) {
-  counts.for_each_of_a_batch([&](std::string_view, std::int64_t count) { values.emplace_back(count); });
-}
-
 }  // namespace elek::ledger

@@ -25,6 +25,5 @@ std::string count_columns(std::string_view pattern);
 
 // From cells in that order.
 Counts read_counts(SqlRow row);
-void append_counts(std::vector<SqlValue>& values, const Counts& counts);
 
 }  // namespace elek::ledger

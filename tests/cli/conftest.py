@@ -19,7 +19,7 @@ SERVERS = {"brokers", "own_broker", "registry", "s3", "browser", "catalog"}
 
 
 def pytest_addoption(parser):
-    parser.addoption("--histories", type=int, default=4, help="how many troubled histories each store gets")
+    parser.addoption("--histories", type=int, default=10, help="how many seeded histories each store gets")
     parser.addoption("--every-store", action="store_true", help="run the any_store tests on all three")
     parser.addoption("--debezium", action="store_true", help="also run the tests that start Debezium")
     parser.addoption("--thorough", action="store_true", help="also run the further cases of slow tests")
@@ -70,7 +70,9 @@ def pytest_generate_tests(metafunc):
         usual = every[:1] if one_will_do and not metafunc.config.getoption("every_store") else every
         metafunc.parametrize("store_kind", chosen.args if chosen else usual)
     if "soak_seed" in metafunc.fixturenames:
-        metafunc.parametrize("soak_seed", range(metafunc.config.getoption("histories")))
+        # The sixth needs a server.
+        count = 5 if metafunc.config.getoption("quick") else metafunc.config.getoption("histories")
+        metafunc.parametrize("soak_seed", range(count))
 
 
 @pytest.fixture(scope="session")

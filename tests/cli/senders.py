@@ -103,8 +103,10 @@ class Log(Changes):
     def repair(self, deletes=True, compared=3):
         stored = {row[0]: row[:compared] for row in self.model.rows()}
         waiting = [line.row for line in self.model.quarantine()]
-        differing = [row for k, row in self.rows.items() if stored.get(k) != row[:compared] and row not in waiting]
-differing = [row for row in differing if self.model.judge(row) != "stale"]
+        differing = [
+            row for k, row in self.rows.items() if stored.get(k) != row[:compared] and row not in waiting
+        ]
+        differing = [row for row in differing if self.model.judge(row) != "stale"]
         extra = stored.keys() - {k for k, row in self.rows.items() if self.model.judge(row) != "stale"}
         self.load(differing + [(k, GONE, 0, 0) for k in extra if deletes])
 

@@ -53,7 +53,10 @@ RUN_ELSEWHERE = {
     ("architecture", "feed → read"): "a diagram",
     ("concepts", " source"): "a diagram",
 }
-NOT_RUN = [("python", "python -m venv")]  # it needs a cluster, and the page says so
+NOT_RUN = [
+    ("architecture", "                      ┌► table"),
+    ("python", "python -m venv"),
+]  # it needs a cluster, and the page says so
 PIPELINE = """\
 store: shop.db
 tables:
@@ -261,6 +264,11 @@ def test_the_rights_in_postgresql(shop):
             "loaded": 180
         }
         shop.audit()
+
+
+def test_verify(shop):
+    shop.run()
+    shell(shop, block("verify", "elek verify"))
 
 
 def test_undo_and_prune(shop):

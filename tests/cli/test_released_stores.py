@@ -5,10 +5,14 @@ ELEK_FREEZE=1 tools/with test pytest tests/cli/test_released_stores.py -k freeze
 """
 
 import gzip
+import json
 import os
+import shutil
 import subprocess
 
 import pytest
+import test_taps
+from lakes import Folder
 from project import ELEK, ROOT, col, key, tools
 from topics import Topic
 
@@ -53,6 +57,14 @@ def picture(p):
     return status, [sorted(p.sql("SELECT " + query)) for query in queries]
 
 
+def columns_of_ledger(p):
+    if p.db.kind == "sqlite":
+        return set(p.sql("SELECT t.name, c.name FROM sqlite_master t LEFT JOIN pragma_table_info(t.name) c"))
+    return set(
+        p.sql("SELECT table_name, column_name FROM information_schema.columns WHERE table_name LIKE '%elek%'")
+    )
+
+
 @pytest.mark.parametrize("frozen", sorted(STORES.glob("format-*")), ids=lambda folder: folder.name)
 def test_it_opens_whole(p, other, frozen):
     for project in p, other:
@@ -70,6 +82,7 @@ def test_it_opens_whole(p, other, frozen):
     assert picture(p) == picture(other)
     p.undo(4, exit=(0, 1))
     assert (6,) not in p.rows("k")
+    assert columns_of_ledger(p) == columns_of_ledger(other)
     if frozen.name < "format-3":
         assert "without undo" in p.undo(1, exit=1).stderr
 
@@ -95,7 +108,97 @@ def test_a_topics_offsets_hold_and_quarantine_are_whole(p, brokers, frozen):
     assert p.column("SELECT next_offset FROM elek_offsets") == [6]
 
 
+def set_up_past(p):
+    """Files with a history, a hashed column and an export, and a tap beside them."""
+    p.env["SECRET"] = "a secret that is long enough for a key"
+    p.contract(key(), col("email"), col("n", "integer"))
+    settings = {"on_change": "update", "replace": "file", "history": True}
+    exports = [Folder(p).entry | {"adopt": True}]
+    p.pipeline(
+        "in/{date}.csv",
+        protect={"secret": "${SECRET}", "hash": ["email"]},
+        top={"exports": exports},
+        **settings,
+    )
+    pipeline = json.loads((p.folder / "elek.yaml").read_text())
+    tap = {"command": test_taps.COMMAND, "stream": "u", "config": {"user": "a"}}
+    pipeline["tables"]["u"] = {"contract": "u.odcs.yaml", "source": {"tap": tap}, "into": "u"}
+    p.write("elek.yaml", pipeline)
+    p.contract(key(), col("v", "integer"), file="u.odcs.yaml")
+    test_taps.script(p, ["resume"], test_taps.record(1, stream="u"), test_taps.state(1))
+
+
+def make_past(p):
+    header = "k,email,n"
+    p.day(1, header, "1,a@x.org,1", "2,gone@x.org,1", "3,c@x.org,1")
+    p.elek("forget", "t", "--where", "email=gone@x.org", "--why", "asked")
+    p.day(2, header, "1,a@x.org,2", "3,c@x.org,1", "4,d@x.org,bad")
+    p.day(3, header, "1,a@x.org,3", "5,e@x.org,3")
+    p.day(4, header, "3,c@x.org,4", "5,e@x.org,4")
+    p.undo(3)
+
+
+def picture_of_past(p):
+    p.run()
+    history = sorted(p.sql("SELECT k, email, n, valid_from, valid_to FROM t_history"), key=str)
+    assert (Folder(p).rows(), Folder(p).rows(name="t_history")) == (p.rows("k, email, n"), history)
+    status = p.status()
+    return (
+        p.rows("k, email, n"),
+        history,
+        p.sql("SELECT k FROM u ORDER BY k"),
+        status.counts_of("t"),
+        status.counts_of("u"),
+    )
+
+
+@pytest.mark.parametrize("frozen", sorted(STORES.glob("past-*")), ids=lambda folder: folder.name)
+def test_all_that_is_kept_beside_a_table_goes_on(p, other, frozen):
+    def replay(project):
+        project.elek("quarantine", "export", "rows.csv", "--table", "t")
+        project.write("rows.csv", (project.folder / "rows.csv").read_text().replace(",bad", ",7"))
+        project.elek("replay", "--fixed", "rows.csv")
+
+    def go_on_with_the_tap(project):
+        steps = [
+            test_taps.record(k // 2, stream="u") if k % 2 == 0 else test_taps.state(k // 2)
+            for k in range(2, 6)
+        ]
+        test_taps.script(project, ["resume"], *steps)
+
+    for project in p, other:
+        set_up_past(project)
+    make_past(other)
+    restore(p, frozen)
+    shutil.unpack_archive(frozen / f"{p.db.kind}-lake.tar.gz", p.folder / "lake", filter="data")
+    shutil.copytree(other.folder / "in", p.folder / "in")
+    for step in [
+        lambda project: project.elek("verify"),
+        lambda project: project.elek("release", "2026-07-03.csv", "--why", "right"),
+        lambda project: project.undo(2),
+        lambda project: project.elek("release", "2026-07-02.csv", "--why", "right"),
+        replay,
+        lambda project: project.day(4, "k,email,n", "6,gone@x.org,5", "5,e@x.org,5"),
+        go_on_with_the_tap,
+    ]:
+        step(p)
+        step(other)
+        assert picture_of_past(p) == picture_of_past(other)
+    assert p.rows("k, n") == [(1, 3), (3, 1), (4, 7), (5, 5)]
+
+
 if os.environ.get("ELEK_FREEZE"):
+
+    def test_freeze_a_past(p):
+        set_up_past(p)
+        make_past(p)
+        shutil.make_archive(
+            freeze(p, "past") / f"{p.db.kind}-lake",
+            "gztar",
+            p.folder / "lake",
+            owner="nobody",
+            group="nogroup",
+        )
 
     def test_freeze_files(p):
         set_up(p)
@@ -121,3 +224,4 @@ if os.environ.get("ELEK_FREEZE"):
         (STORES / f"{kind}-{number}").mkdir(exist_ok=True)
         with open(STORES / f"{kind}-{number}/{p.db.kind}.gz", "xb") as out:
             out.write(gzip.compress(content, mtime=0))
+        return STORES / f"{kind}-{number}"

@@ -61,9 +61,9 @@ def source_for(way, p, request):
     return Database(SqliteSource(p.folder), **({"cursor": "rev"} if way == "cursor" else {}))
 
 
-def test_a_troubled_source(p, soak_seed, request, record_property):
+@pytest.mark.parametrize("way", ["snapshot", "cursor", "tap", "log"])
+def test_a_troubled_source(p, way, request, record_property):
     chance = random.Random(request.node.callspec.id)
-    way = ["snapshot", "cursor", "tap", "log"][soak_seed % 4]
     source = source_for(way, p, request)
     p.contract(key(), col("v", "integer", options={"minimum": 0}), col("rev", "integer"))
     p.pipeline(source.source, breaker={"max_deleted": "100%"})

@@ -31,12 +31,14 @@ class Verification {
       if (job_.asks_sources && comparison.compare(*table, [&] { accept(*table, State::mended); }))
         with_sources_.insert(table->settings.subject.name);
     }
+    const bool repairs =
+        job_.repairs && (comparison.unexplained != 0 || has_accepted_ || has(State::differs));
     // What is made of a table is compared only once its rows are settled.
-    if (has_accepted_) add_results(audit(), State::agrees);
-    if (job_.repairs && (comparison.unexplained != 0 || has(State::differs))) {
-      repair();
-    } else if (has_accepted_) {
-      run_.publish();
+    if (repairs && has_accepted_) audit_again();
+    if (repairs) repair();
+    if (repairs || has_accepted_) {
+      publish_anew();
+      audit_again();
     }
     comparison.finish();
     conclude(comparison.unexplained);
@@ -84,9 +86,8 @@ class Verification {
     return found;
   }
 
-  // Takes in a later audit. A part that differed and agrees now gets the state `instead`.
-  void add_results(const std::vector<Audited>& later, State instead) {
-    for (const Audited& part : later) {
+  void audit_again() {
+    for (const Audited& part : audit()) {
       const auto known = std::ranges::find_if(found_, [&](const Audited& each) {
         return std::tie(each.name, each.part, each.destination) ==
                std::tie(part.name, part.part, part.destination);
@@ -96,7 +97,7 @@ class Verification {
       } else if (known->state == State::behind || part.state == State::differs) {
         *known = part;
       } else if (known->state == State::differs && part.state == State::agrees) {
-        known->state = instead;
+        known->state = State::mended;
       }
     }
   }
@@ -137,11 +138,13 @@ class Verification {
       ModelGate(*transaction, part.name).outdate();
       transaction->commit();
     }
+  }
+
+  void publish_anew() {
     std::vector<Exportable> exportable = publish(*run_.store, run_.pipeline, run_.id, run_.session.report);
     for (Exportable& each : exportable)
-      each.is_spoilt = find_differing(each.subject.name, Part::exported) != nullptr;
+      each.is_spoilt = job_.repairs && find_differing(each.subject.name, Part::exported) != nullptr;
     run_.update_exports(std::move(exportable));
-    if (has(State::differs)) add_results(audit(), State::mended);
   }
 
   void conclude(std::int64_t unexplained) {

@@ -75,7 +75,9 @@ void Chunks::write(std::span<const Pending> entries, std::int64_t run) {
     values.insert(values.end(), {table_id_, ++last_id_, run, first_write, last_write, has_marks, bytes.size(),
                                  Blob{first_key.substr(0, listed_bytes)}, Blob{key.substr(0, listed_bytes)},
                                  Blob{packed.emplace_back(deflate(bytes.view())).view()}});
-    if (runs_) (*runs_)[run].emplace_back(last_id_, bytes.size(), std::string(first_key.substr(0, listed_bytes)), std::string(key.substr(0, listed_bytes)));
+    if (runs_)
+      (*runs_)[run].emplace_back(last_id_, bytes.size(), std::string(first_key.substr(0, listed_bytes)),
+                                 std::string(key.substr(0, listed_bytes)));
   }
   // A store's way for many bytes costs more than it saves on a few.
   if (packed.size() > 1) return transaction_.insert("_elek_key_log", columns, values);
@@ -124,7 +126,8 @@ void Chunks::merge_runs() {
                                                                  row[3].text(), row[4].text());
                        });
     for (std::vector<Listed>& chunks : std::views::values(*runs_))
-      std::ranges::sort(chunks, {}, [](const Listed& chunk) { return std::tie(chunk.first_key, chunk.last_key); });
+      std::ranges::sort(chunks, {},
+                        [](const Listed& chunk) { return std::tie(chunk.first_key, chunk.last_key); });
     if (runs_->size() <= runs_max) return;
     std::vector<std::pair<std::int64_t, std::int64_t>> sizes;
     for (const auto& [run, chunks] : *runs_)
@@ -167,10 +170,12 @@ void Chunks::seek(std::span<const std::string_view> keys,
   }
   std::vector<std::int64_t> ids;
   for (const std::vector<Listed>& chunks : std::views::values(*runs_))
-    for (auto chunk = std::ranges::lower_bound(chunks, keys.front().substr(0, listed_bytes), {}, &Listed::last_key);
+    for (auto chunk =
+             std::ranges::lower_bound(chunks, keys.front().substr(0, listed_bytes), {}, &Listed::last_key);
          chunk != chunks.end() && chunk->first_key <= keys.back(); ++chunk)
-      if (std::ranges::lower_bound(keys, chunk->first_key)->substr(0, listed_bytes) <= chunk->last_key) ids.push_back(chunk->id);
-read(ids, [&](std::string_view key, std::string_view body) {
+      if (std::ranges::lower_bound(keys, chunk->first_key)->substr(0, listed_bytes) <= chunk->last_key)
+        ids.push_back(chunk->id);
+  read(ids, [&](std::string_view key, std::string_view body) {
     if (key < keys.front() || key > keys.back()) return;
     if (const auto found = std::ranges::lower_bound(keys, key); *found == key)
       visit(static_cast<std::size_t>(found - keys.begin()), body);
