@@ -1,5 +1,7 @@
 #include "ledger/totals.h"
 
+#include <ranges>
+
 #include <fmt/ranges.h>
 
 #include "ledger/batches.h"

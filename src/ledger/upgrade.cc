@@ -1,5 +1,9 @@
 #include "ledger/upgrade.h"
 
+#include <deque>
+
+#include <ranges>
+
 #include <fmt/ranges.h>
 
 #include <nlohmann/json.hpp>

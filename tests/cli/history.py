@@ -105,7 +105,7 @@ class History:
         if chance.random() < 0.1:
             p.elek(*words, "--dry-run", exit=exit)
         if chance.random() < (0.25 if self.faults else 0.6):
-            # Two runs cannot share a slot. A slot or an export is its store's by address, which a cut changes.
+            # Two runs cannot share a slot. A cut changes the address by which a store owns one, or a lake.
             spared = ["race", "cut"] if self.way == "log" else ["cut"] * ("exports" in self.top)
             fault = meet_a_fault(
                 p,

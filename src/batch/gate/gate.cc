@@ -1,5 +1,7 @@
 #include "batch/gate/gate.h"
 
+#include <fmt/format.h>
+
 #include "ledger/format.h"
 #include "ledger/publishing/changes.h"
 

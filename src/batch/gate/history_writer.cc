@@ -1,5 +1,9 @@
 #include "batch/gate/history_writer.h"
 
+#include <fmt/format.h>
+
+#include <ranges>
+
 #include "store/table_sql.h"
 #include "types/packing.h"
 

@@ -1,5 +1,7 @@
 #include "batch/gate/table_gate.h"
 
+#include <fmt/format.h>
+
 #include "batch/gate/fingerprint.h"
 #include "ledger/publishing/changes.h"
 #include "store/table_sql.h"

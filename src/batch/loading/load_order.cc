@@ -1,5 +1,9 @@
 #include "batch/loading/load_order.h"
 
+#include <deque>
+
+#include <ranges>
+
 #include <fmt/format.h>
 
 namespace elek {

@@ -1,6 +1,8 @@
 // The order in which related tables load.
 #pragma once
 
+#include <deque>
+
 #include "batch/loading/table_loader.h"
 
 namespace elek {

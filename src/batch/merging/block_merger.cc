@@ -1,5 +1,7 @@
 #include "batch/merging/block_merger.h"
 
+#include <ranges>
+
 #include <fmt/format.h>
 
 namespace elek {

@@ -151,6 +151,7 @@ void Eraser::search_the_past(Gate& gate) {
   });
   Arena bytes;
   std::vector<std::string_view> sought;
+  sought.reserve(found.size());
   for (const std::string& key : found) sought.push_back(bytes.keep(key));
   gate.rows().lookup(sought,
                      [&](std::size_t index, const StoredRow&) { living_keys_.emplace(sought[index]); });

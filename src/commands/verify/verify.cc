@@ -1,5 +1,7 @@
 #include "commands/verify/verify.h"
 
+#include <ranges>
+
 #include <fmt/format.h>
 
 #include "base/text.h"
@@ -112,7 +114,7 @@ class Verification {
     has_accepted_ = true;
   }
 
-  void change(const LoadedTable& table, const std::function<void(Transaction&)>& work) {
+  void change(const LoadedTable& table, const std::function<void(Transaction&)>& work) const {
     run_.store->with_enough_memory([&] {
       const auto transaction = run_.store->write_table(table.settings.subject.target);
       ledger::verify_current(*transaction, table.entry);

@@ -1,5 +1,9 @@
 #include "ledger/past/chunks.h"
 
+#include <deque>
+
+#include <ranges>
+
 #include <fmt/ranges.h>
 
 #include "base/interrupt.h"

@@ -1,5 +1,7 @@
 #include "ledger/past/echoes.h"
 
+#include <ranges>
+
 #include <fmt/ranges.h>
 
 #include "ledger/past/log_entry.h"

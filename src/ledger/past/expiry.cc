@@ -1,5 +1,7 @@
 #include "ledger/past/expiry.h"
 
+#include <fmt/format.h>
+
 #include "ledger/past/past_reader.h"
 
 namespace elek::ledger {

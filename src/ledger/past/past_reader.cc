@@ -1,5 +1,7 @@
 #include "ledger/past/past_reader.h"
 
+#include <ranges>
+
 #include <fmt/ranges.h>
 
 #include "ledger/quarantine/quarantine.h"
@@ -219,7 +221,7 @@ bool PastReader::try_read(std::span<const std::string_view> keys, const Visit& v
   std::set<std::int64_t> batches;
   LogEntry entry;
   log_.chunks.seek(keys, [&](std::size_t index, std::string_view body) {
-    size += body.size() + sizeof body;
+    size += body.size() + sizeof(std::string_view);
     if (is_too_much()) return;
     entry.read(bodies[index].emplace_back(bytes_.keep(body)));
     write_ids.insert(entry.write);

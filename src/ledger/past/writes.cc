@@ -1,5 +1,7 @@
 #include "ledger/past/writes.h"
 
+#include <ranges>
+
 #include <fmt/ranges.h>
 
 namespace elek::ledger {

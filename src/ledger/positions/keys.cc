@@ -1,5 +1,7 @@
 #include "ledger/positions/keys.h"
 
+#include <ranges>
+
 #include <fmt/ranges.h>
 
 #include "base/hash.h"

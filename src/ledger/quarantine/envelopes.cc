@@ -1,5 +1,7 @@
 #include "ledger/quarantine/envelopes.h"
 
+#include <fmt/format.h>
+
 #include <deque>
 #include "ledger/schema.h"
 

@@ -1,5 +1,7 @@
 #include "ledger/quarantine/succession.h"
 
+#include <deque>
+
 #include <fmt/ranges.h>
 
 #include "base/text.h"
