@@ -1,5 +1,6 @@
 #include "api/api.h"
 #include "api/perform.h"
+#include "batch/gate/witness.h"
 #include "commands/change/forget.h"
 #include "commands/change/migrate.h"
 #include "commands/change/prune.h"
@@ -19,7 +20,11 @@ Report perform_run(const PipelineRequest& request, std::string_view command, boo
                    const Environment& environment, const std::function<void(Run&)>& work) {
   return perform_on(request, environment, [&](const Pipeline& pipeline, Session& session) {
     require_a_run(pipeline, session);
-    Run run(pipeline, command, dry_run, session);
+    // To make a dropped table anew would wipe its history, which is no job for an audit.
+    Run run(pipeline, command, dry_run, session, [&](Transaction& transaction) {
+      for (const TableSettings& table : pipeline.tables)
+        if (command == "verify") require_not_dropped(transaction, table);
+    });
     work(run);
     run.finish();
   });

@@ -22,8 +22,7 @@ std::vector<LoadedTable> prepare(Store& store, Transaction& transaction, const P
   ledger::prepare(transaction);
   const bool upgrades = has_old_past(transaction);
   if (upgrades)
-    for (const TableSettings& settings : pipeline.tables)
-      convert_old_past(transaction, settings, session.resources);
+    for (const TableSettings& settings : pipeline.tables) convert_old_past(transaction, settings, session);
   if (first) first(transaction);
   std::vector<LoadedTable> tables;
   tables.reserve(pipeline.tables.size());

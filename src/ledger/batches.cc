@@ -64,10 +64,8 @@ std::vector<Batch> select_batches(LedgerPort& transaction, std::string_view cond
                                   std::initializer_list<SqlValue> parameters) {
   static const std::string select = fmt::format(
       "SELECT id, table_id, file_id, name, version, file_date, arrival, covers_until, digest, header, "
-      "generation, "
-      "marks_in_doubt, set_aside, halted_at, failures, revision, kind, epoch, in_loading_order, is_whole, "
-      "lines_repeat, "
-      "source_id, state, run_id, {} FROM _elek_batches WHERE ",
+      "generation, marks_in_doubt, set_aside, halted_at, failures, revision, kind, epoch, in_loading_order, "
+      "is_whole, lines_repeat, source_id, state, run_id, {} FROM _elek_batches WHERE ",
       count_columns("{}"));
   std::vector<Batch> batches;
   transaction.query(select + std::string(condition), parameters, [&](SqlRow row) {
@@ -372,9 +370,8 @@ Batch newest_whole(LedgerPort& transaction, const Batch& batch, Replace replace)
   if (latest.empty())
     latest = select_batches(transaction,
                             "id IN (SELECT coalesce((SELECT id FROM _elek_batches WHERE id = f.settled_id "
-                            "AND state = 'committed'), "
-                            "(SELECT max(id) FROM _elek_batches WHERE file_id = f.id AND state = "
-                            "'committed')) FROM _elek_files f WHERE source_id = ?)",
+                            "AND state = 'committed'), (SELECT max(id) FROM _elek_batches WHERE file_id = "
+                            "f.id AND state = 'committed')) FROM _elek_files f WHERE source_id = ?)",
                             {batch.source_id});
   // One that has halted has written rows too.
   std::ranges::move(

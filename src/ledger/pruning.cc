@@ -5,7 +5,6 @@
 
 #include <ranges>
 
-#include "ledger/format.h"
 #include "ledger/publishing/changes.h"
 #include "ledger/totals.h"
 
@@ -22,8 +21,8 @@ std::int64_t remove(LedgerPort& transaction, const std::string& rows) {
 std::string settled_batches(std::int64_t table_id, Micros before, Micros undoable_from = 0) {
   return fmt::format(
       "SELECT id FROM _elek_batches WHERE table_id = {0} AND recorded_at <= {1} AND state NOT IN ('held', "
-      "'halted') AND unverified = 0 "
-      "AND id NOT IN (SELECT batch_id FROM _elek_writes WHERE table_id = {0} AND logged_at >= {2})",
+      "'halted') AND unverified = 0 AND id NOT IN (SELECT batch_id FROM _elek_writes WHERE table_id = {0} "
+      "AND logged_at >= {2})",
       table_id, quote_text(timestamp_text(before)), undoable_from);
 }
 
@@ -79,10 +78,8 @@ class BatchChooser {
     bool may_join = false;
     transaction_.query(
         "SELECT b.id, r.topic || ' ' || r.number || ' ' || coalesce(b.epoch, 0) || ' ' || b.generation, "
-        "first_offset, "
-        "next_offset, state FROM _elek_batches b "
-        "JOIN _elek_ranges r ON r.batch_id = b.id WHERE table_id = ? AND state <> 'superseded' ORDER BY "
-        "r.topic, r.number, b.epoch, first_offset",
+        "first_offset, next_offset, state FROM _elek_batches b JOIN _elek_ranges r ON r.batch_id = b.id "
+        "WHERE table_id = ? AND state <> 'superseded' ORDER BY r.topic, r.number, b.epoch, first_offset",
         {table_id_}, [&](SqlRow row) {
           const bool is_free = unneeded_.contains(row[0].integer()) && row[4].bytes() == "committed";
           if (is_free && may_join && ranges.back().kin == row[1].bytes() &&
@@ -139,10 +136,9 @@ std::int64_t prune_entries(LedgerPort& transaction, std::int64_t table_id, Micro
   // A discarded conflict is kept out by its entry, for as long as its row is in the key log.
   const std::string batches = fmt::format(
       "SELECT batch_id FROM _elek_quarantine WHERE batch_id IN ({}) GROUP BY batch_id HAVING "
-      "max(coalesce(closed_at, '9999')) <= {} "
-      "AND (count(fixed) = 0 OR batch_id NOT IN (SELECT coalesce(settled_id, 0) FROM _elek_files)) AND "
-      "(count(CASE WHEN fate = 'conflict' "
-      "THEN 1 END) = 0 OR batch_id NOT IN (SELECT batch_id FROM _elek_writes WHERE table_id = {}))",
+      "max(coalesce(closed_at, '9999')) <= {} AND (count(fixed) = 0 OR batch_id NOT IN (SELECT "
+      "coalesce(settled_id, 0) FROM _elek_files)) AND (count(CASE WHEN fate = 'conflict' THEN 1 END) = 0 OR "
+      "batch_id NOT IN (SELECT batch_id FROM _elek_writes WHERE table_id = {}))",
       settled_batches(table_id, before, undoable_from), quote_text(timestamp_text(before)), table_id);
   remove(transaction, fmt::format("_elek_envelopes WHERE batch_id IN ({})", batches));
   return remove(transaction, fmt::format("_elek_quarantine WHERE batch_id IN ({})", batches));

@@ -9,37 +9,38 @@ std::span<const LedgerTable> declared_tables() {
   static const std::vector<LedgerTable> tables{
       {"_elek_ledger", store, "format BIGINT NOT NULL, identity TEXT"},
       {"_elek_runs", store,
-       "id {serial}, command TEXT NOT NULL, elek_version TEXT NOT NULL, started_at TEXT NOT NULL, "
-       "finished_at TEXT, outcome TEXT"},
+       "id {serial}, command TEXT NOT NULL, elek_version TEXT NOT NULL, "
+       "started_at TEXT NOT NULL, finished_at TEXT, outcome TEXT"},
 
       // A table that was dropped or renamed is retired, and a new one under its name starts afresh.
       {.name = "_elek_tables",
        .owner = store,
-       .columns = "id {serial}, name TEXT NOT NULL, target TEXT NOT NULL, retired BIGINT NOT NULL DEFAULT 0, "
-                  "generation BIGINT NOT NULL, wait_reason TEXT, skipped_batch BIGINT, secret_fingerprint "
-                  "TEXT, hashed_columns TEXT, "
-                  "erasures BIGINT, forgotten_rows BIGINT, history_from BIGINT, offers_from BIGINT, totals "
-                  "TEXT, totals_through BIGINT, "
-                  "pruned_totals TEXT, pruned_reasons TEXT, pruned_at BIGINT",
+       .columns = "id {serial}, name TEXT NOT NULL, target TEXT NOT NULL, "
+                  "retired BIGINT NOT NULL DEFAULT 0, generation BIGINT NOT NULL, wait_reason TEXT, "
+                  "skipped_batch BIGINT, secret_fingerprint TEXT, hashed_columns TEXT, erasures BIGINT, "
+                  "forgotten_rows BIGINT, history_from BIGINT, offers_from BIGINT, totals TEXT, "
+                  "totals_through BIGINT, pruned_totals TEXT, pruned_reasons TEXT, pruned_at BIGINT",
        .json = {"pruned_reasons"}},
       {"_elek_columns", table,
-       "table_id BIGINT NOT NULL, name TEXT NOT NULL, type TEXT NOT NULL, key_position BIGINT, "
-       "ignored BIGINT NOT NULL, generation BIGINT, contract_id TEXT, absences TEXT"},
+       "table_id BIGINT NOT NULL, name TEXT NOT NULL, type TEXT NOT NULL, "
+       "key_position BIGINT, ignored BIGINT NOT NULL, generation BIGINT, contract_id TEXT, "
+       "absences TEXT"},
       {"_elek_layouts", table, "id {serial}, table_id BIGINT NOT NULL, definition TEXT NOT NULL"},
 
       // Where each source stands. A tap's state, or a cursor's, is the source's own to erase.
       {"_elek_sources", table,
-       "id BIGINT PRIMARY KEY, table_id BIGINT NOT NULL, name TEXT NOT NULL, batches BIGINT, state {blob}, "
-       "lsn BIGINT, "
-       "slot TEXT, owner TEXT, database_name TEXT, relation TEXT, consumer_group TEXT, truncated_at TEXT"},
+       "id BIGINT PRIMARY KEY, table_id BIGINT NOT NULL, name TEXT NOT NULL, batches BIGINT, "
+       "state {blob}, lsn BIGINT, slot TEXT, owner TEXT, database_name TEXT, relation TEXT, "
+       "consumer_group TEXT, truncated_at TEXT"},
       {"_elek_files", source,
-       "id {serial}, source_id BIGINT NOT NULL, name TEXT NOT NULL, stamp TEXT, settled_id BIGINT, "
-       "stopped_id BIGINT",
+       "id {serial}, source_id BIGINT NOT NULL, name TEXT NOT NULL, stamp TEXT, "
+       "settled_id BIGINT, stopped_id BIGINT",
        "UNIQUE (source_id, name)"},
       {"_elek_partitions", source,
-       "source_id BIGINT NOT NULL, topic TEXT NOT NULL, number BIGINT NOT NULL, topic_id TEXT NOT NULL, "
-       "epoch BIGINT NOT NULL, next_offset BIGINT NOT NULL, arrived BIGINT, active_at BIGINT NOT NULL, "
-       "recent TEXT NOT NULL, last_offset BIGINT, leader_epoch BIGINT, caught_up_at BIGINT",
+       "source_id BIGINT NOT NULL, topic TEXT NOT NULL, number BIGINT NOT NULL, "
+       "topic_id TEXT NOT NULL, epoch BIGINT NOT NULL, next_offset BIGINT NOT NULL, "
+       "arrived BIGINT, active_at BIGINT NOT NULL, recent TEXT NOT NULL, last_offset BIGINT, "
+       "leader_epoch BIGINT, caught_up_at BIGINT",
        "PRIMARY KEY (source_id, topic, number)"},
       {"_elek_key_positions", source,
        "source_id BIGINT NOT NULL, key_hash BIGINT NOT NULL, place TEXT NOT NULL",
@@ -61,24 +62,19 @@ std::span<const LedgerTable> declared_tables() {
 
       {.name = "_elek_batches",
        .owner = table,
-       .columns =
-           "id {serial}, table_id BIGINT NOT NULL, file_id BIGINT NOT NULL, name TEXT NOT NULL, "
-           "version BIGINT NOT NULL, file_date BIGINT, arrival BIGINT NOT NULL, covers_until BIGINT NOT "
-           "NULL, "
-           "digest TEXT NOT NULL, header {blob}, generation BIGINT NOT NULL, marks_in_doubt BIGINT NOT NULL "
-           "DEFAULT 0, "
-           "set_aside BIGINT NOT NULL DEFAULT 0, halted_at BIGINT, failures BIGINT NOT NULL DEFAULT 0, "
-           "revision BIGINT NOT NULL DEFAULT 0, state TEXT NOT NULL, cause TEXT, message TEXT, run_id BIGINT "
-           "NOT NULL, "
-           "recorded_at TEXT NOT NULL, received BIGINT, loaded BIGINT, updated BIGINT, duplicate BIGINT, "
-           "stale BIGINT, "
-           "conflict BIGINT, quarantined BIGINT, unverified BIGINT, halted BIGINT, repaired BIGINT, late "
-           "BIGINT, "
-           "lost BIGINT, deleted BIGINT, source_id BIGINT, kind TEXT, epoch BIGINT, in_loading_order BIGINT, "
-           "is_whole BIGINT, "
-           "lines_repeat BIGINT, reasons TEXT, repairs TEXT, samples TEXT, before_undo TEXT, held_extract "
-           "{blob}, "
-           "held_state {blob}, held_lsn BIGINT",
+       .columns = "id {serial}, table_id BIGINT NOT NULL, file_id BIGINT NOT NULL, name TEXT NOT NULL, "
+                  "version BIGINT NOT NULL, file_date BIGINT, arrival BIGINT NOT NULL, "
+                  "covers_until BIGINT NOT NULL, digest TEXT NOT NULL, header {blob}, "
+                  "generation BIGINT NOT NULL, marks_in_doubt BIGINT NOT NULL DEFAULT 0, "
+                  "set_aside BIGINT NOT NULL DEFAULT 0, halted_at BIGINT, "
+                  "failures BIGINT NOT NULL DEFAULT 0, revision BIGINT NOT NULL DEFAULT 0, "
+                  "state TEXT NOT NULL, cause TEXT, message TEXT, run_id BIGINT NOT NULL, "
+                  "recorded_at TEXT NOT NULL, received BIGINT, loaded BIGINT, updated BIGINT, "
+                  "duplicate BIGINT, stale BIGINT, conflict BIGINT, quarantined BIGINT, "
+                  "unverified BIGINT, halted BIGINT, repaired BIGINT, late BIGINT, lost BIGINT, "
+                  "deleted BIGINT, source_id BIGINT, kind TEXT, epoch BIGINT, in_loading_order BIGINT, "
+                  "is_whole BIGINT, lines_repeat BIGINT, reasons TEXT, repairs TEXT, samples TEXT, "
+                  "before_undo TEXT, held_extract {blob}, held_state {blob}, held_lsn BIGINT",
        .constraint = "CHECK (received = loaded + updated + duplicate + stale + conflict + quarantined + "
                      "unverified + halted)",
        .indexes = {{"by_version", "file_id, id"},
@@ -91,8 +87,8 @@ std::span<const LedgerTable> declared_tables() {
        .records = {"header", "samples"}},
       // The offsets of a batch. One that stands for a gap may have several ranges.
       {"_elek_ranges", batch,
-       "batch_id BIGINT NOT NULL, topic TEXT NOT NULL, number BIGINT NOT NULL, topic_id TEXT NOT NULL, "
-       "first_offset BIGINT NOT NULL, next_offset BIGINT NOT NULL",
+       "batch_id BIGINT NOT NULL, topic TEXT NOT NULL, number BIGINT NOT NULL, "
+       "topic_id TEXT NOT NULL, first_offset BIGINT NOT NULL, next_offset BIGINT NOT NULL",
        "PRIMARY KEY (batch_id, number)"},
       {.name = "_elek_held_rows",
        .owner = batch,
@@ -101,47 +97,44 @@ std::span<const LedgerTable> declared_tables() {
        .records = {"content"}},
       {.name = "_elek_quarantine",
        .owner = batch,
-       .columns = "id {serial}, batch_id BIGINT NOT NULL, line BIGINT NOT NULL, fate TEXT NOT NULL, state "
-                  "TEXT NOT NULL, "
-                  "reasons TEXT NOT NULL, raw {blob}, fixed {blob}, fixed_in BIGINT, closed_at TEXT, kind "
-                  "BIGINT, other_places TEXT",
+       .columns = "id {serial}, batch_id BIGINT NOT NULL, line BIGINT NOT NULL, fate TEXT NOT NULL, "
+                  "state TEXT NOT NULL, reasons TEXT NOT NULL, raw {blob}, fixed {blob}, "
+                  "fixed_in BIGINT, closed_at TEXT, kind BIGINT, other_places TEXT",
        .indexes = {{"by_batch", "batch_id, line"}},
        .json = {"reasons"},
        .records = {"raw", "fixed"}},
       {.name = "_elek_envelopes",
        .owner = batch,
-       .columns = "batch_id BIGINT NOT NULL, line BIGINT NOT NULL, sent_at BIGINT NOT NULL, sent_text TEXT "
-                  "NOT NULL, "
-                  "message_key {blob}, headers TEXT, payload {blob}",
+       .columns = "batch_id BIGINT NOT NULL, line BIGINT NOT NULL, sent_at BIGINT NOT NULL, "
+                  "sent_text TEXT NOT NULL, message_key {blob}, headers TEXT, payload {blob}",
        .constraint = "PRIMARY KEY (batch_id, line)",
        .records = {"message_key", "headers", "payload"}},
       {.name = "_elek_decisions",
        .owner = batch,
-       .columns = "id {serial}, batch_id BIGINT NOT NULL, action TEXT NOT NULL, row_count BIGINT NOT NULL, "
-                  "who TEXT NOT NULL, why TEXT NOT NULL, decided_at TEXT NOT NULL",
+       .columns = "id {serial}, batch_id BIGINT NOT NULL, action TEXT NOT NULL, "
+                  "row_count BIGINT NOT NULL, who TEXT NOT NULL, why TEXT NOT NULL, "
+                  "decided_at TEXT NOT NULL",
        .prose = {"why"}},
       // The breaker's baseline, which outlasts the batches that made it.
       {"_elek_scales", table,
-       "table_id BIGINT NOT NULL, column_name TEXT NOT NULL, batch_id BIGINT NOT NULL, level BIGINT NOT "
-       "NULL, "
-       "histogram TEXT NOT NULL",
+       "table_id BIGINT NOT NULL, column_name TEXT NOT NULL, batch_id BIGINT NOT NULL, "
+       "level BIGINT NOT NULL, histogram TEXT NOT NULL",
        "PRIMARY KEY (table_id, column_name, batch_id)"},
 
       // See past/key_log.h.
       {"_elek_writes",
        key,
-       "table_id BIGINT NOT NULL, id BIGINT NOT NULL, batch_id BIGINT NOT NULL, layout_id BIGINT NOT NULL, "
-       "kind BIGINT NOT NULL, coverage BIGINT NOT NULL, fills BIGINT NOT NULL, is_table_wide BIGINT NOT "
-       "NULL, "
-       "reaches BIGINT NOT NULL, logged_at BIGINT NOT NULL",
+       "table_id BIGINT NOT NULL, id BIGINT NOT NULL, batch_id BIGINT NOT NULL, "
+       "layout_id BIGINT NOT NULL, kind BIGINT NOT NULL, coverage BIGINT NOT NULL, "
+       "into_empty_table BIGINT NOT NULL, is_table_wide BIGINT NOT NULL, "
+       "first_refolded BIGINT NOT NULL, logged_at BIGINT NOT NULL",
        "PRIMARY KEY (table_id, id)",
        {{"by_batch", "batch_id"}, {"by_reach", "table_id, is_table_wide"}}},
       {.name = "_elek_key_log",
        .owner = key,
-       .columns = "table_id BIGINT NOT NULL, id BIGINT NOT NULL, run BIGINT NOT NULL, first_write BIGINT, "
-                  "last_write BIGINT, "
-                  "has_marks BIGINT NOT NULL, size BIGINT NOT NULL, first_key {blob}, last_key {blob}, "
-                  "entries {blob}",
+       .columns = "table_id BIGINT NOT NULL, id BIGINT NOT NULL, run BIGINT NOT NULL, "
+                  "first_write BIGINT, last_write BIGINT, has_marks BIGINT NOT NULL, "
+                  "size BIGINT NOT NULL, first_key {blob}, last_key {blob}, entries {blob}",
        .constraint = "PRIMARY KEY (table_id, id)",
        .records = {"first_key", "last_key", "entries"}},
       {"_elek_echoes",
@@ -153,11 +146,10 @@ std::span<const LedgerTable> declared_tables() {
       // Each table, history and model: its fingerprint, and its feed of changes.
       {.name = "_elek_subjects",
        .owner = store,
-       .columns = "target TEXT PRIMARY KEY, definition TEXT NOT NULL, version BIGINT NOT NULL, all_changed "
-                  "BIGINT NOT NULL, "
-                  "arrived BIGINT, export_version BIGINT, row_count BIGINT, row_sum BIGINT, layout_id "
-                  "BIGINT, witness_key {blob}, "
-                  "witness_batch BIGINT, last_log_id BIGINT",
+       .columns = "target TEXT PRIMARY KEY, definition TEXT NOT NULL, version BIGINT NOT NULL, "
+                  "all_changed BIGINT NOT NULL, arrived BIGINT, export_version BIGINT, row_count BIGINT, "
+                  "row_sum BIGINT, layout_id BIGINT, witness_key {blob}, witness_batch BIGINT, "
+                  "last_log_id BIGINT",
        .records = {"witness_key"}},
       {"_elek_changed_windows", store,
        "target TEXT NOT NULL, window_start BIGINT NOT NULL, version BIGINT NOT NULL",
@@ -171,35 +163,32 @@ std::span<const LedgerTable> declared_tables() {
       // How far each model, check and export has read that feed.
       {"_elek_readers", store, "reader TEXT PRIMARY KEY, definition TEXT NOT NULL, versions TEXT NOT NULL"},
       {"_elek_exports", store,
-       "destination TEXT NOT NULL, target TEXT NOT NULL, version BIGINT NOT NULL, row_count BIGINT NOT NULL, "
-       "file_count BIGINT NOT NULL, exported_at TEXT NOT NULL, obstacle TEXT NOT NULL, needs_a_person BIGINT "
-       "NOT NULL",
+       "destination TEXT NOT NULL, target TEXT NOT NULL, version BIGINT NOT NULL, "
+       "row_count BIGINT NOT NULL, file_count BIGINT NOT NULL, exported_at TEXT NOT NULL, "
+       "obstacle TEXT NOT NULL, needs_a_person BIGINT NOT NULL",
        "PRIMARY KEY (destination, target)"},
 
       {.name = "_elek_checks",
        .owner = store,
-       .columns =
-           "id {serial}, run_id BIGINT NOT NULL, subject TEXT NOT NULL, name TEXT NOT NULL, batch TEXT, "
-           "outcome TEXT NOT NULL, value DOUBLE PRECISION, message TEXT, window_start TEXT, group_name TEXT, "
-           "measured DOUBLE PRECISION, baseline DOUBLE PRECISION, waived BIGINT NOT NULL, findings {blob}, "
-           "standing BIGINT NOT NULL",
+       .columns = "id {serial}, run_id BIGINT NOT NULL, subject TEXT NOT NULL, name TEXT NOT NULL, "
+                  "batch TEXT, outcome TEXT NOT NULL, value DOUBLE PRECISION, message TEXT, "
+                  "window_start TEXT, group_name TEXT, measured DOUBLE PRECISION, "
+                  "baseline DOUBLE PRECISION, waived BIGINT NOT NULL, findings {blob}, "
+                  "standing BIGINT NOT NULL",
        .indexes = {{"by_subject", "subject, standing"}},
        .prose = {"message", "group_name"}},
       // What a check found in each window.
       {.name = "_elek_verdicts",
        .owner = store,
-       .columns = "reader TEXT NOT NULL, window_start BIGINT NOT NULL, basis BIGINT NOT NULL, has_rows "
-                  "BIGINT NOT NULL, "
-                  "value DOUBLE PRECISION, message TEXT, group_name TEXT, measured DOUBLE PRECISION, "
-                  "baseline DOUBLE PRECISION, "
-                  "findings {blob}",
+       .columns = "reader TEXT NOT NULL, window_start BIGINT NOT NULL, basis BIGINT NOT NULL, "
+                  "has_rows BIGINT NOT NULL, value DOUBLE PRECISION, message TEXT, group_name TEXT, "
+                  "measured DOUBLE PRECISION, baseline DOUBLE PRECISION, findings {blob}",
        .constraint = "PRIMARY KEY (reader, window_start)",
        .prose = {"message", "group_name"}},
       {.name = "_elek_waivers",
        .owner = store,
-       .columns =
-           "id {serial}, subject TEXT NOT NULL, name TEXT NOT NULL, findings {blob}, who TEXT NOT NULL, "
-           "why TEXT NOT NULL, waived_at TEXT NOT NULL",
+       .columns = "id {serial}, subject TEXT NOT NULL, name TEXT NOT NULL, findings {blob}, "
+                  "who TEXT NOT NULL, why TEXT NOT NULL, waived_at TEXT NOT NULL",
        .prose = {"why"}},
       {.name = "_elek_builds",
        .owner = store,
@@ -208,39 +197,36 @@ std::span<const LedgerTable> declared_tables() {
        .indexes = {{"by_model", "model, id"}},
        .prose = {"obstacle"}},
       {"_elek_build_steps", store,
-       "build_id BIGINT NOT NULL, step BIGINT NOT NULL, verb TEXT NOT NULL, text TEXT, why TEXT, rows_in "
-       "BIGINT NOT NULL, "
-       "rows_out BIGINT NOT NULL, unmatched BIGINT, multiplied BIGINT",
+       "build_id BIGINT NOT NULL, step BIGINT NOT NULL, verb TEXT NOT NULL, text TEXT, "
+       "why TEXT, rows_in BIGINT NOT NULL, rows_out BIGINT NOT NULL, unmatched BIGINT, "
+       "multiplied BIGINT",
        "PRIMARY KEY (build_id, step)"},
 
       {.name = "_elek_incidents",
        .owner = store,
-       .columns = "id {serial}, name TEXT NOT NULL, subject TEXT NOT NULL, cause TEXT NOT NULL, title TEXT "
-                  "NOT NULL, "
-                  "opened_at TEXT NOT NULL, closed_at TEXT, root_cause TEXT, fix TEXT, alerted_causes TEXT, "
-                  "alerted_at BIGINT",
+       .columns = "id {serial}, name TEXT NOT NULL, subject TEXT NOT NULL, cause TEXT NOT NULL, "
+                  "title TEXT NOT NULL, opened_at TEXT NOT NULL, closed_at TEXT, root_cause TEXT, "
+                  "fix TEXT, alerted_causes TEXT, alerted_at BIGINT",
        .prose = {"title", "root_cause", "fix"}},
       {"_elek_incident_batches", store, "incident_id BIGINT NOT NULL, batch TEXT NOT NULL"},
       {.name = "_elek_notes",
        .owner = store,
-       .columns = "id {serial}, incident_id BIGINT NOT NULL, noted_at TEXT NOT NULL, who TEXT NOT NULL, text "
-                  "TEXT NOT NULL",
+       .columns = "id {serial}, incident_id BIGINT NOT NULL, noted_at TEXT NOT NULL, who TEXT NOT NULL, "
+                  "text TEXT NOT NULL",
        .prose = {"text"}},
       // The outbox. A failure keeps its cause until a run succeeds. Whoever sends holds a lease.
       {.name = "_elek_alerts",
        .owner = store,
        .columns = "id {serial}, body TEXT NOT NULL, failure TEXT, raised_at TEXT NOT NULL, sent_at TEXT, "
-                  "sender TEXT, "
-                  "leased_until BIGINT",
+                  "sender TEXT, leased_until BIGINT",
        .json = {"body"}},
       // Digests of erased values. They are by the table's name, and so bind a new table of that name too.
       {.name = "_elek_forgotten",
        .owner = store,
-       .columns = "id {serial}, target TEXT NOT NULL, column_names TEXT NOT NULL, salt TEXT NOT NULL, digest "
-                  "TEXT NOT NULL, "
-                  "plain_size BIGINT NOT NULL, is_distinctive BIGINT NOT NULL, row_count BIGINT NOT NULL, "
-                  "who TEXT NOT NULL, "
-                  "why TEXT NOT NULL, forgotten_at TEXT NOT NULL, finished_at TEXT",
+       .columns = "id {serial}, target TEXT NOT NULL, column_names TEXT NOT NULL, salt TEXT NOT NULL, "
+                  "digest TEXT NOT NULL, plain_size BIGINT NOT NULL, is_distinctive BIGINT NOT NULL, "
+                  "row_count BIGINT NOT NULL, who TEXT NOT NULL, why TEXT NOT NULL, "
+                  "forgotten_at TEXT NOT NULL, finished_at TEXT",
        .prose = {"why"}},
   };
   return tables;

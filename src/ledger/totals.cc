@@ -20,18 +20,17 @@ Totals sum_batches(LedgerPort& transaction, const std::string& which) {
                     {}, [&](SqlRow row) {
                       totals = {.committed = row[0].integer(), .counts = read_counts(row.subspan(1))};
                     });
-  transaction.query(
-      fmt::format(
-          "SELECT id, reasons, CASE WHEN state = 'committed' THEN repairs END FROM _elek_batches WHERE {} "
-          "AND "
-          "state NOT IN ('held', 'superseded', 'undone') AND (reasons IS NOT NULL OR repairs IS NOT NULL)",
-          which),
-      {}, [&](SqlRow row) {
-        Totals own{.repairs = from_json_cell<decltype(Totals::repairs)>(row[2])};
-        for (const ReasonCount& count : from_json_cell<std::vector<ReasonCount>>(row[1]))
-          own.reasons[{count.example.column, count.example.rule}] = {count.rows, row[0].integer()};
-        totals.add(own);
-      });
+  transaction.query(fmt::format("SELECT id, reasons, CASE WHEN state = 'committed' THEN repairs END FROM "
+                                "_elek_batches WHERE {} AND state NOT IN ('held', 'superseded', 'undone') "
+                                "AND (reasons IS NOT NULL OR repairs IS NOT NULL)",
+                                which),
+                    {}, [&](SqlRow row) {
+                      Totals own{.repairs = from_json_cell<decltype(Totals::repairs)>(row[2])};
+                      for (const ReasonCount& count : from_json_cell<std::vector<ReasonCount>>(row[1]))
+                        own.reasons[{count.example.column, count.example.rule}] = {count.rows,
+                                                                                   row[0].integer()};
+                      totals.add(own);
+                    });
   totals.open_entries = transaction.integer(
       fmt::format("SELECT count(*) FROM _elek_quarantine WHERE state = 'open' AND fate <> 'unverified' AND "
                   "batch_id IN (SELECT id FROM _elek_batches WHERE {} AND quarantined + conflict > 0)",
@@ -80,8 +79,7 @@ ReasonTally with_examples(LedgerPort& transaction, std::int64_t table_id, Totals
         std::ranges::max(std::views::values(totals.reasons), {}, &Totals::Reason::newest_batch).newest_batch;
     const std::int64_t batch_id = transaction.integer(
         "SELECT id FROM _elek_batches WHERE table_id = ? AND id <= ? AND reasons IS NOT NULL AND state NOT "
-        "IN ('held', "
-        "'superseded', 'undone') ORDER BY id DESC LIMIT 1",
+        "IN ('held', 'superseded', 'undone') ORDER BY id DESC LIMIT 1",
         {table_id, newest});
     if (batch_id == 0) break;
     for (ReasonCount& count : read_reasons(transaction, batch_id).sorted()) {
@@ -101,14 +99,17 @@ ReasonTally with_examples(LedgerPort& transaction, std::int64_t table_id, Totals
 void Totals::add(const Totals& other, std::int64_t sign) {
   committed += sign * other.committed;
   open_entries += sign * other.open_entries;
-  sign > 0 ? counts += other.counts : counts -= other.counts;
+  if (sign > 0) counts += other.counts;
+  if (sign < 0) counts -= other.counts;
   for (const auto& [name, reason] : other.reasons) {
     Reason& own = reasons[name];
     own = {own.rows + (sign * reason.rows), std::max(own.newest_batch, reason.newest_batch)};
     if (own.rows == 0) reasons.erase(name);
   }
-  for (const auto& [column, values] : other.repairs)
-    if ((repairs[column] += sign * values) == 0) repairs.erase(column);
+  for (const auto& [column, values] : other.repairs) {
+    repairs[column] += sign * values;
+    if (repairs[column] == 0) repairs.erase(column);
+  }
 }
 
 void read_totals(LedgerPort& transaction, std::int64_t table_id, TableReport& report) {

@@ -210,6 +210,15 @@ void convert_from_formats_1_and_2(Transaction& transaction) {
 
 }  // namespace
 
+std::int64_t count_lacking_rows(LedgerPort& transaction, const std::string& target, std::int64_t table_id) {
+  TableReport totals;
+  read_totals(transaction, table_id, totals);
+  return totals.counts[Fate::loaded] - totals.counts.deleted -
+         transaction.integer("SELECT sum(row_count) FROM _elek_forgotten WHERE target = ?",
+                             {to_lower(target)}) -
+         transaction.integer("SELECT count(*) FROM " + transaction.dialect().table(target));
+}
+
 void add_repaired_to_undone(LedgerPort& transaction, std::int64_t batch_id, std::int64_t rows) {
   Json before =
       Json::parse(transaction.text("SELECT before_undo FROM _elek_batches WHERE id = ?", {batch_id}));

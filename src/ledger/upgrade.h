@@ -13,5 +13,7 @@ void add_repaired_to_undone(LedgerPort& transaction, std::int64_t batch_id, std:
 
 // The tables that wait for batch/upgrade/.
 constexpr std::array old_past_tables{"_elek_claims", "_elek_graves", "_elek_journal", "_elek_sightings"};
+// Older formats had no fingerprint. This is how many more rows the batches have left than the table has.
+std::int64_t count_lacking_rows(LedgerPort& transaction, const std::string& target, std::int64_t table_id);
 
 }  // namespace elek::ledger

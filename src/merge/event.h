@@ -23,8 +23,8 @@ struct Write {
     overrule,    // each key's row is what it is afterwards, as after a migration
     reversal,    // an undo, or the release that takes it back; it has no events of its own
   };
-  // Under `replace`, a batch that is through has `whole` truth of its file or table, so the keys that it
-  // lacks are absent. It has `swept` if there were rows for it to replace.
+  // What a write says of the keys that it lacks. A `part` says nothing. Under `replace`, the last write of a
+  // batch is `whole`, so those keys are absent. It has `swept` if it also looked for stored rows to delete.
   enum class Coverage : std::uint8_t { part, whole, swept };
 
   std::int64_t id = 0;
@@ -32,8 +32,8 @@ struct Write {
   MergePolicy policy;
   Kind kind = Kind::load;
   Coverage coverage = Coverage::part;
-  bool fills = false;        // the table was empty
-  std::int64_t reaches = 0;  // of a reversal: the first write that it has folded again
+  bool into_empty_table = false;
+  std::int64_t first_refolded = 0;  // of a reversal: the first write that it has folded again
   std::int64_t layout_id = 0;
   Micros logged_at = 0;
 };

@@ -27,7 +27,7 @@ class Fold {
   // Sets the outcome of each event, and returns the last state.
   KeyState run(Past& past) const;
 
-  // Whether the event's batch is the new truth about the row, and has not said so yet.
+  // Whether the row is from an earlier snapshot, or version of the file, which the write replaces.
   [[nodiscard]] bool supersedes(const Write& write, const StoredRow& row) const;
   // Whether another file's row may now beat the one that took this one's place.
   [[nodiscard]] bool may_have_lost_its_lead(const StoredRow& before,

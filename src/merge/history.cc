@@ -87,6 +87,8 @@ void History::put_on_time(std::vector<Event>& events) const {
     has_a_row[event.write->batch_id] |= event.is_row();
   const bool is_snapshot = fold_.policy.replace == Replace::table;
   const bool in_loading_order = !is_snapshot && is_in_order(events.back().write->batch_id);
+  // What a mended file said before was never true. A rejected line matters only where it has kept a row from
+  // being deleted, and then stands for that row.
   std::erase_if(events, [&](const Event& event) {
     const auto last = last_versions.find(fold_.origins(event.write->batch_id).file_id);
     if (last != last_versions.end() && last->second > event.write->batch_id) return true;
@@ -100,6 +102,7 @@ void History::put_on_time(std::vector<Event>& events) const {
       event.kind = is_snapshot || event.kind == erased ? overrule : put;
   if (in_loading_order) return;
 
+  // The rest go in the order of their arrival, with an overrule after the batch that it followed.
   const auto place = [](const Event& event) {
     return RowPlace{event.write->batch_id, event.write->kind == Write::Kind::overrule
                                                ? std::numeric_limits<std::int64_t>::max()

@@ -14,7 +14,7 @@ struct Version {
 
 class History {
  public:
-  // Of the writes before the one with the id `since`, it keeps only the row that they left.
+  // The history was turned on at the write `since`. It starts with the row that was stored then.
   History(const Fold& fold, const std::optional<Window>& window, std::int64_t since)
       : fold_(fold), window_(window), since_(since) {}
 

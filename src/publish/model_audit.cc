@@ -16,6 +16,7 @@ constexpr const char* computed_name = "_elek_computed";
 bool differ_beyond_rounding(Transaction& transaction, const Subject& subject, const std::string& table,
                             const std::string& computed) {
   std::vector<std::string> exact;
+  std::string reals;
   std::string differs = "sum(_elek_side) <> 0";
   for (const Column& column : subject.columns) {
     const std::string name = quote_name(column.name);
@@ -23,12 +24,19 @@ bool differ_beyond_rounding(Transaction& transaction, const Subject& subject, co
       exact.push_back(fmt::format("CAST({} AS TEXT)", name));
     } else {
       exact.push_back(name + " IS NULL");
+      reals += (reals.empty() ? "ORDER BY " : ", ") + name;
       differs += fmt::format(" OR abs(sum(_elek_side * {0})) > 1e-9 * (1 + sum(abs({0})))", name);
     }
   }
-  return transaction.integer(fmt::format("SELECT 1 FROM (SELECT *, 1 AS _elek_side FROM {} UNION ALL SELECT "
-                                         "*, -1 FROM {}) AS q GROUP BY {} HAVING {} LIMIT 1",
-                                         table, computed, fmt::join(exact, ", "), differs)) != 0;
+  // Rows that are alike in all other columns are paired by their order.
+  const auto numbered = [&](const std::string& rows, int side) {
+    return fmt::format(
+        "SELECT *, {} AS _elek_side, row_number() OVER (PARTITION BY {} {}) AS _elek_pair FROM {}", side,
+        fmt::join(exact, ", "), reals, rows);
+  };
+  return transaction.integer(
+             fmt::format("SELECT 1 FROM ({} UNION ALL {}) AS q GROUP BY {}, _elek_pair HAVING {} LIMIT 1",
+                         numbered(table, 1), numbered(computed, -1), fmt::join(exact, ", "), differs)) != 0;
 }
 
 bool has_columns(Transaction& transaction, const Subject& subject) {

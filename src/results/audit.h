@@ -22,7 +22,7 @@ struct Audited {
 
 inline Advice advice_on_changed_rows(const std::string& table) {
   return {fmt::format("Restore {} from a backup; or drop it, to load it anew; or take it as it is", table),
-          fmt::format("verify {} --accept", shell_word(table))};
+          fmt::format("verify {} --accept --why TEXT", shell_word(table))};
 }
 
 }  // namespace elek

@@ -187,6 +187,18 @@ def test_all_that_is_kept_beside_a_table_goes_on(p, other, frozen):
     assert p.rows("k, n") == [(1, 3), (3, 1), (4, 7), (5, 5)]
 
 
+@pytest.mark.parametrize("change", ["DELETE FROM t", "UPDATE t SET n = 9 WHERE k = 3"])
+def test_a_history_outlasts_a_change_by_hand_before_the_upgrade(p, change):
+    set_up_past(p)
+    restore(p, STORES / "past-3")
+    versions = "SELECT k, n, valid_from FROM t_history"
+    before = set(p.sql(versions))
+    p.sql(change)
+    assert "something else has changed" in p.run(exit=int(change == "DELETE FROM t")).stderr
+    p.elek("verify", "--accept")
+    assert before <= set(p.sql(versions))
+
+
 if os.environ.get("ELEK_FREEZE"):
 
     def test_freeze_a_past(p):

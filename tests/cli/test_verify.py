@@ -56,6 +56,7 @@ def test_what_is_made_of_a_table_is_mended(p, statement, part):
 def test_the_last_digit_of_a_sum_is_no_difference(p):
     p.sql("UPDATE m SET total = total * (1 + 1e-15)")
     assert found(p, exit=1) == {("m", "export"): "differs"}
+    p.elek("verify", "--repair")
 
 
 @pytest.mark.any_store
@@ -93,6 +94,8 @@ def test_a_table_that_was_emptied_is_not_up_to_date(p):
     assert p.day(3, "k,v,x", "4,d,1", exit=1).counts == {}
     assert len(p.sql("SELECT * FROM m")) == len(Folder(p).rows(name="m")) == 2
     p.sql("DROP TABLE t")
+    assert "is gone" in p.elek("verify", exit=1).stderr and "is gone" in p.status(exit=1).stderr
+    assert len(p.sql("SELECT * FROM t_history")) == 4
     assert p.run().counts == {"loaded": 4, "updated": 1}
 
 
@@ -115,10 +118,62 @@ def test_a_forgotten_value_that_is_back(p):
     p.elek("forget", "t", "--where", "v=c", "--why", "again")
 
 
+def test_an_emptied_table_that_is_accepted_is_published_and_keeps_its_past(p):
+    p.sql("DELETE FROM t")
+    p.run(exit=1)
+    p.elek("verify", "--accept")
+    assert p.sql("SELECT * FROM m") == []
+    assert p.column("SELECT count(*) FROM t_history WHERE valid_from < valid_to") == [4]
+
+
+def test_a_history_is_not_made_anew_from_rows_that_were_changed(p):
+    p.sql("DELETE FROM t WHERE k = 1")
+    p.contract(key(), col("v"), col("x", "number"), col("new"))
+    assert "something else has changed" in p.run(exit=1).stderr
+    p.contract(key(), col("v"), col("x", "number"))
+    p.elek("verify", "--accept")
+    before = sorted(p.sql("SELECT v, valid_from, valid_to FROM t_history"), key=str)
+    p.contract(key("k", "string"), col("v"), col("x", "number"), col("new"))
+    p.elek("migrate")
+    assert (
+        len(before) == 4 and sorted(p.sql("SELECT v, valid_from, valid_to FROM t_history"), key=str) == before
+    )
+
+
+@pytest.mark.stores("duckdb")
+def test_a_key_that_is_there_twice_is_not_accepted(p):
+    p.sql("INSERT INTO t SELECT k, 'twin', x, 1, 1 FROM t WHERE k = 1")
+    assert "a key twice" in p.elek("verify", "--accept", exit=1).stderr
+    p.sql("DELETE FROM t WHERE v = 'twin'")
+
+
+def test_forget_reaches_what_is_left_of_a_row_that_was_deleted_by_hand(p):
+    p.sql("DELETE FROM t WHERE k = 1")
+    p.elek("forget", "t", "--where", "k=1", "--why", "asked")
+    for name in "t", "t_history":
+        assert p.sql(f"SELECT * FROM {name} WHERE k = 1") == [] and (1,) not in Folder(p).rows("k", name)
+    p.elek("verify", "--accept")
+
+
 @pytest.mark.any_store
 def test_what_awaits_a_run_is_behind_and_no_fault(p):
     p.pipeline("in/{date}.csv", on_change="update", history=True, models={"m": {"from": "t"}})
     assert found(p, exit=0) == {("m", "model"): "behind"}
+
+
+@pytest.mark.any_store
+def test_forget_reaches_the_past_of_a_dropped_table_that_into_named(other):
+    other.contract(key(), col("v"), col("n", "integer"))
+    other.pipeline(on_change="update", into="old")
+    other.load("k,v,n\n1,a,1\n2,marker,bad\n")
+    other.load("k,v,n\n1,b,1\n", "b.csv")
+    (other.folder / "in/a.csv").unlink()
+    other.pipeline(on_change="update")
+    other.run()
+    other.sql("DROP TABLE old")
+    other.elek("forget", "t", "--where", "v=marker", "--why", "asked")
+    assert other.sql(f"SELECT * FROM {ledger(other, '_elek_key_log')}") == []
+    assert other.column(f"SELECT raw FROM {ledger(other, '_elek_quarantine')}") == [None]
 
 
 @pytest.mark.parametrize("app", ["postgres"], indirect=True)
@@ -147,3 +202,6 @@ def test_a_table_that_is_read_from_a_database_is_mended_from_it(other):
     assert other.run(exit=1).table["lacks_rows"]
     assert found(other, "--repair", exit=0) == {("t", "rows"): "mended"}
     assert other.rows("k, v") == [(1, 1), (2, 2)]
+    other.sql("UPDATE t SET v = 9 WHERE k = 1")
+    other.elek("verify", "--repair")
+    assert other.column("SELECT v FROM t_history WHERE k = 1 ORDER BY valid_from") == [1, 1, 9, 1]

@@ -4,6 +4,7 @@
 
 #include "base/interrupt.h"
 #include "base/text.h"
+#include "batch/audit/open_versions.h"
 #include "batch/gate/fingerprint.h"
 #include "batch/gate/gate.h"
 #include "batch/privacy/entry_finder.h"
@@ -17,43 +18,10 @@ namespace {
 std::string against_fingerprint(Transaction& transaction, const std::string& target,
                                 const RowLayout& layout) {
   const ledger::Fingerprint left = ledger::read_subject(transaction, target).fingerprint;
-  const ledger::Fingerprint found = count_rows(transaction, target, layout).fingerprint;
+  const ledger::Fingerprint found = compute_fingerprint(transaction, target, layout).fingerprint;
   if (found == left) return "";
   if (found.rows == left.rows) return "something else has changed its rows";
   return fmt::format("it has {}, and elek left {}", counted(found.rows, "row"), grouped(left.rows));
-}
-
-// Visits each key whose open version is not its row, with the two.
-using Mismatch = std::function<void(std::string_view key, const std::optional<StoredRow>& open,
-                                    const std::optional<StoredRow>& row)>;
-void compare_open_versions(ledger::KeyLog& log, const LoadedTable& table, const Mismatch& visit) {
-  struct Side {
-    RowPlace place;
-    bool is_version;
-  };
-  KeyGroups<Side> groups(log.resources.sixteenths(6));
-  const auto add = [&](const StoredRow& row, bool is_version) {
-    const std::string_view key = table.layout.prefix(row.packed, table.layout.key().size());
-    groups.add({{row.batch, row.line}, is_version}, key, row.packed.substr(key.size()));
-  };
-  const Dialect& dialect = log.transaction.dialect();
-  const Subject& history = table.settings.history.value();
-  scan_rows(log.transaction, dialect.table(table.settings.subject.target), table.layout,
-            [&](const StoredRow& row, std::string_view) { add(row, false); });
-  scan_rows(log.transaction,
-            fmt::format("{} WHERE {} IS NULL", dialect.table(history.target),
-                        quote_name(history.columns.back().name)),
-            table.layout, [&](const StoredRow& row, std::string_view) { add(row, true); });
-  groups.read(log.resources.sixteenths(1), [&](auto block) {
-    for (const auto& [key, items] : block) {
-      std::array<std::optional<StoredRow>, 2> sides;
-      for (const auto& [side, row] : items)
-        sides[side.is_version ? 0 : 1] = {row, side.place.batch, side.place.line};
-      const auto& [open, row] = sides;
-      if (items.size() != 2 || !open || !row || !log.fold.has_same_values(key, *open, *row))
-        visit(key, open, row);
-    }
-  });
 }
 
 std::string against_history(ledger::KeyLog& log, const LoadedTable& table) {
@@ -62,7 +30,7 @@ std::string against_history(ledger::KeyLog& log, const LoadedTable& table) {
       !difference.empty())
     return difference;
   std::int64_t keys = 0;
-  compare_open_versions(log, table, [&](auto&&...) { ++keys; });
+  compare_open_versions(log, table.settings.history.value().target, [&](auto&&...) { ++keys; });
   return keys == 0 ? "" : fmt::format("the open version is not the table's row for {}", counted(keys, "key"));
 }
 
@@ -104,7 +72,10 @@ std::vector<Audited> audit_table(Transaction& transaction, const LoadedTable& ta
       {subject.name, rows, against_fingerprint(transaction, subject.target, table.layout)},
       {subject.name, totals,
        ledger::totals_agree(transaction, table.entry.id) ? "" : "status does not add up to the batches"}};
-  if (!found[0].difference.empty()) return found;
+  if (!found[0].difference.empty()) {
+    if (table.settings.history) found.push_back({subject.name, history, "", Audited::State::behind});
+    return found;
+  }
   ledger::KeyLog log(transaction, table.logged(), resources, 0);
   if (table.settings.history) found.push_back({subject.name, history, against_history(log, table)});
   if (!table.forgotten.empty()) found.push_back({subject.name, forgotten, find_forgotten(log, table)});
@@ -113,13 +84,26 @@ std::vector<Audited> audit_table(Transaction& transaction, const LoadedTable& ta
 
 void accept_table(Transaction& transaction, const LoadedTable& table, const std::string& why,
                   const Resources& resources) {
+  const std::string key = names_of(table.layout.key());
+  const std::string repeated = fmt::format("FROM {} GROUP BY {} HAVING count(*) > 1",
+                                           transaction.dialect().table(table.settings.subject.target), key);
+  if (transaction.integer(fmt::format("SELECT 1 {} LIMIT 1", repeated)) != 0)
+    throw Error(ErrorKind::input,
+                fmt::format("{} has a key twice, so it cannot be accepted", table.settings.subject.target),
+                {}, fmt::format("find such rows with SELECT {} {}", key, repeated));
   recount_fingerprint(transaction, table);
   Gate gate(transaction, table, resources);
-  ledger::record_decision(transaction, gate.begin_overrule().batch_id, "accept", 0, why);
+  const Write& overrule = gate.begin_overrule();
+  ledger::record_decision(transaction, overrule.batch_id, "accept", 0, why);
+  ledger::note_wait(transaction, table.entry.id, "");
   const auto& history = table.settings.history;
   // Only a history that is whole tells what the rows were.
   if (history && against_fingerprint(transaction, history->target, layout_of_history(table.settings)).empty())
-    compare_open_versions(gate.log, table, std::bind_front(&Gate::note_found, &gate));
+    compare_open_versions(
+        gate.log, history->target, [&](std::string_view key, const auto& open, const auto& row) {
+          log_found_change(gate.log, overrule, table.settings.subject.window, key, open, row);
+          gate.touch(key);
+        });
   gate.finish();
 }
 

@@ -14,8 +14,7 @@ namespace elek {
 class BatchBreaker final : public Breaker {
  public:
   // For a batch that `may_be_tiny`, `min_rows` holds even if every row is rejected. Rejects that the
-  // quarantine
-  // has already do not count.
+  // quarantine has already do not count.
   BatchBreaker(const TableSettings& table, const Resources& resources, bool may_be_tiny = false,
                bool repeats_rejects = false)
       : table_(table),

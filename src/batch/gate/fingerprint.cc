@@ -9,12 +9,6 @@
 namespace elek {
 namespace {
 
-std::optional<RowLayout> counted_layout(Transaction& transaction, const std::string& target,
-                                        std::int64_t table_id, const ledger::SubjectState& state) {
-  if (state.layout_id == 0) return std::nullopt;
-  return ledger::stored_layout(transaction, table_id, state.layout_id, transaction.describe(target));
-}
-
 // Whether each row is packed as before, but for nulls at its end.
 bool only_gains_nulls(Statements& transaction, const std::string& target, Slots before, Slots now) {
   const auto is_same = [](const RowLayout::Slot& a, const RowLayout::Slot& b) {
@@ -31,7 +25,14 @@ bool only_gains_nulls(Statements& transaction, const std::string& target, Slots 
 
 }  // namespace
 
-ledger::SubjectState count_rows(Statements& transaction, const std::string& target, const RowLayout& layout) {
+std::optional<RowLayout> counted_layout(Transaction& transaction, const std::string& target,
+                                        std::int64_t table_id, const ledger::SubjectState& state) {
+  if (state.layout_id == 0) return std::nullopt;
+  return ledger::stored_layout(transaction, table_id, state.layout_id, transaction.describe(target));
+}
+
+ledger::SubjectState compute_fingerprint(Statements& transaction, const std::string& target,
+                                         const RowLayout& layout) {
   ledger::SubjectState state;
   Buffer packed;
   transaction.query(fmt::format("SELECT {}, _elek_batch, _elek_line FROM {}", names_of(layout.slots()),
@@ -52,42 +53,12 @@ ledger::SubjectState count_rows(Statements& transaction, const std::string& targ
   return state;
 }
 
-bool has_its_witness(Statements& transaction, const std::string& target, const RowLayout& layout,
-                     const ledger::SubjectState& state) {
-  if (state.fingerprint.rows <= 0 || state.layout_id == 0) return true;
-  if (state.witness_key.empty()) return false;
-  return transaction.integer(fmt::format(
-             "SELECT 1 FROM {} WHERE {}{}", transaction.dialect().table(target),
-             key_condition(transaction.dialect(), layout, state.witness_key),
-             state.witness_batch != 0 ? fmt::format(" AND _elek_batch = {}", state.witness_batch) : "")) != 0;
-}
-
-bool has_its_witness(Transaction& transaction, const std::string& target, std::int64_t table_id) {
-  const ledger::SubjectState state = ledger::read_subject(transaction, target);
-  if (transaction.describe(target).find("_elek_batch") == nullptr) return true;  // the next run loads it anew
-  const std::optional<RowLayout> layout = counted_layout(transaction, target, table_id, state);
-  return !layout || has_its_witness(transaction, target, *layout, state);
-}
-
-std::string witness_is_gone(const TableSettings& table) {
-  return fmt::format(
-      "the table {} lacks rows that elek has written: something else has emptied it, replaced it or deleted "
-      "from it",
-      table.subject.target);
-}
-
-void require_witness(LedgerPort& transaction, const LoadedTable& table) {
-  const std::string& target = table.settings.subject.target;
-  if (!has_its_witness(transaction, target, table.layout, ledger::read_subject(transaction, target)))
-    throw Error(ErrorKind::input, witness_is_gone(table.settings), {}, "see elek verify");
-}
-
 void suspend_fingerprint(Transaction& transaction, const std::string& target, std::int64_t table_id) {
   ledger::SubjectState state = ledger::read_subject(transaction, target);
   if (state.layout_id == 0) return;
   const std::optional<RowLayout> layout = counted_layout(transaction, target, table_id, state);
   const ledger::Fingerprint found =
-      layout ? count_rows(transaction, target, *layout).fingerprint : state.fingerprint;
+      layout ? compute_fingerprint(transaction, target, *layout).fingerprint : state.fingerprint;
   ledger::write_subject(
       transaction, target,
       {.fingerprint = {state.fingerprint.rows - found.rows, state.fingerprint.sum - found.sum},
@@ -102,7 +73,7 @@ void prepare_fingerprint(Transaction& transaction, const LoadedTable& table) {
       !before || !only_gains_nulls(transaction, target, before->slots(), table.layout.slots())) {
     suspend_fingerprint(transaction, target, table.entry.id);
     const ledger::SubjectState lacking = ledger::read_subject(transaction, target);
-    state = count_rows(transaction, target, table.layout);
+    state = compute_fingerprint(transaction, target, table.layout);
     state.fingerprint = {state.fingerprint.rows + lacking.fingerprint.rows,
                          state.fingerprint.sum + lacking.fingerprint.sum};
     state.last_log_id = lacking.last_log_id;

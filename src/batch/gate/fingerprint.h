@@ -19,20 +19,15 @@ inline std::uint64_t row_hash(const StoredRow& row) {
 }
 
 // Reads all rows. The witness is one of them.
-ledger::SubjectState count_rows(Statements& transaction, const std::string& target, const RowLayout& layout);
+ledger::SubjectState compute_fingerprint(Statements& transaction, const std::string& target,
+                                         const RowLayout& layout);
 
 // The same for rows that have no layout, as a model's. Even that of no rows is not all zeros.
 ledger::Fingerprint digest_rows(Statements& transaction, const std::string& relation);
 
-// At a constant cost: false if the table was emptied, or replaced by one that lacks its last change.
-bool has_its_witness(Statements& transaction, const std::string& target, const RowLayout& layout,
-                     const ledger::SubjectState& state);
-// The same where the contract may have changed since.
-bool has_its_witness(Transaction& transaction, const std::string& target, std::int64_t table_id);
-// What to say if not.
-std::string witness_is_gone(const TableSettings& table);
-// Throws that, for a command that would build on the rows.
-void require_witness(LedgerPort& transaction, const LoadedTable& table);
+// The layout in which the rows were hashed; nothing if they are yet to be counted.
+std::optional<RowLayout> counted_layout(Transaction& transaction, const std::string& target,
+                                        std::int64_t table_id, const ledger::SubjectState& state);
 
 // Before the table's rows change all at once. What they lack by now is still lacking afterwards.
 void suspend_fingerprint(Transaction& transaction, const std::string& target, std::int64_t table_id);

@@ -1,8 +1,5 @@
 #include "batch/gate/gate.h"
 
-#include <fmt/format.h>
-
-#include "ledger/format.h"
 #include "ledger/publishing/changes.h"
 
 namespace elek {
@@ -41,12 +38,6 @@ void Gate::pass_unlogged(std::string_view key, const std::optional<StoredRow>& b
   touch(key);
 }
 
-void Gate::note_found(std::string_view key, const std::optional<StoredRow>& before,
-                      const std::optional<StoredRow>& after) {
-  log.append(key, before, after, {}, false);
-  touch(key);
-}
-
 void Gate::write_block() {
   rows_gate.write();
   log.next_round();
@@ -64,41 +55,6 @@ void Gate::finish() {
   rows_gate.state.last_log_id = log.last_id;
   rows_gate.finish();
   if (arrived_) ledger::note_arrival(transaction, table.settings.subject.target, *arrived_);
-}
-
-void verify_history(LedgerPort& transaction, const TableSettings& settings) {
-  if (settings.history && transaction.has_table(settings.history->target) &&
-      !(ledger::exists(transaction) &&
-        ledger::definition_of(transaction, settings.history->target).starts_with("history")))
-    throw Error(
-        ErrorKind::usage,
-        fmt::format("the store has a table {} that is no history of elek's", settings.history->target),
-        settings.place, "rename or drop that table");
-}
-
-void prepare_history(Transaction& transaction, const LoadedTable& table, const Resources& resources) {
-  const std::string target = table.settings.subject.target + "_history";
-  const std::string known = ledger::definition_of(transaction, target);
-  if (!table.settings.history) {
-    if (known.starts_with("history")) ledger::define(transaction, target, "history that is no longer kept");
-    return;
-  }
-  verify_history(transaction, table.settings);
-  const std::string definition =
-      fmt::format("history of {}.{} {}", table.entry.id, table.entry.generation, table.entry.layout_id);
-  if (known == definition && transaction.has_table(target)) return;
-  ledger::define(transaction, target, definition);
-  rebuild_history(transaction, table, resources);
-}
-
-void rebuild_history(Transaction& transaction, const LoadedTable& table, const Resources& resources) {
-  const std::string& target = table.settings.history->target;
-  TableGate::make_anew(transaction, target, layout_of_history(table.settings), table.entry.layout_id);
-  if (table.entry.offers_from)
-    transaction.create_index(target, std::array{Column{"_elek_batch", {Kind::integer}}});
-  Gate gate(transaction, table, resources);
-  gate.touch_all();
-  gate.finish();
 }
 
 }  // namespace elek

@@ -23,9 +23,6 @@ class Gate {
   // its own is joined to.
   void pass_unlogged(std::string_view key, const std::optional<StoredRow>& before,
                      const std::optional<StoredRow>& after);
-  // For a change that something else has made to the table.
-  void note_found(std::string_view key, const std::optional<StoredRow>& before,
-                  const std::optional<StoredRow>& after);
   void write_block();
 
   // The key's past has changed, though perhaps not its row.
@@ -54,11 +51,5 @@ class Gate {
   std::set<std::int64_t> with_returned_rows_;  // batches
   bool has_passed_rows_ = false;
 };
-
-// Throws a usage Error if the history's name is taken.
-void verify_history(LedgerPort& transaction, const TableSettings& settings);
-// Makes the history anew if it is not what the pipeline asks for, and notes if there is to be none.
-void prepare_history(Transaction& transaction, const LoadedTable& table, const Resources& resources);
-void rebuild_history(Transaction& transaction, const LoadedTable& table, const Resources& resources);
 
 }  // namespace elek

@@ -46,8 +46,10 @@ Version unpack_version(const RowLayout& table_layout, const StoredRow& stored, A
 void HistoryWriter::begin(const Write& write) {
   if (write.coverage == Write::Coverage::part) return;
   // A late snapshot speaks of every key, and a mended file takes back all that it had said.
-  if (write.policy.replace == Replace::table)
-    return void(refolds_all_ |= write.coverage == Write::Coverage::whole);
+  if (write.policy.replace == Replace::table) {
+    refolds_all_ = refolds_all_ || write.coverage == Write::Coverage::whole;
+    return;
+  }
   if (const ledger::Batch& batch = log_.batches[write.batch_id]; batch.file_date && batch.version > 1)
     scan_keys(log_.transaction,
               fmt::format("{} WHERE _elek_batch IN ({})",
@@ -104,9 +106,11 @@ void HistoryWriter::extend(std::span<const Group> groups, TableGate& gate, ledge
         history_.add(versions, group.key, {state.has_row ? row : "", state.place.batch, state.place.line},
                      state.place.batch, state.arrival);
     }
-    is_known && (stored.empty() || versions[0].row == first)
-        ? write_difference(group.key, stored, versions, gate)
-        : refolded.add(group.key);
+    if (is_known && (stored.empty() || versions[0].row == first)) {
+      write_difference(group.key, stored, versions, gate);
+    } else {
+      refolded.add(group.key);
+    }
   }
   gate.write();
   bytes_.clear();

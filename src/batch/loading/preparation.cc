@@ -6,7 +6,9 @@
 #include "base/net/http.h"
 #include "batch/gate/fingerprint.h"
 #include "batch/gate/gate.h"
+#include "batch/gate/history_table.h"
 #include "batch/migration/protected_table.h"
+#include "batch/writing/source.h"
 #include "ledger/past/expiry.h"
 #include "ledger/privacy/forgotten.h"
 #include "ledger/publishing/changes.h"
@@ -56,7 +58,7 @@ void settle_keeping(Transaction& transaction, LoadedTable& table, const Resource
   // A log with a gap is of no use.
   if (!table.logged().keeps_writes && ledger::has_writes_before(transaction, entry.id, latest_moment)) {
     Gate gate(transaction, table, resources);
-    ledger::expire_writes(gate.log, latest_moment, true);
+    ledger::expire_writes(gate.log, latest_moment, ledger::Expiry::now);
   }
 }
 
@@ -79,6 +81,7 @@ LoadedTable prepare_table(Transaction& transaction, const TableSettings& setting
   if (settings.validator) module<HttpModule>();  // a missing one is no outage
   const Subject& subject = settings.subject;
   LoadedTable table{settings, settings.input.layout()};
+  table.reads_a_slot = settings.source->about().reads_a_slot;
   table.entry = ledger::prepare_table(transaction, request_for(table), session.report);
   table.entry.layout_id = ledger::enter_layout(transaction, table.entry.id, table.layout, settings.merge);
   record_protection(transaction, settings, table.entry.id);
@@ -102,7 +105,7 @@ LoadedTable prepare_table(Transaction& transaction, const TableSettings& setting
     transaction.create_index(subject.target, columns);
   prepare_fingerprint(transaction, table);
   settle_keeping(transaction, table, session.resources);
-  prepare_history(transaction, table, session.resources);
+  prepare_history(transaction, table, session);
   return table;
 }
 

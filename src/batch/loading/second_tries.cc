@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include "base/interrupt.h"
-#include "batch/gate/fingerprint.h"
+#include "batch/gate/witness.h"
 #include "batch/loading/kept_batch.h"
 
 namespace elek {

@@ -2,7 +2,8 @@
 
 #include <fmt/format.h>
 
-#include "batch/gate/fingerprint.h"
+#include "batch/gate/history_table.h"
+#include "batch/gate/witness.h"
 #include "batch/loading/second_tries.h"
 
 namespace elek {

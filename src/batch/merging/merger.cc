@@ -74,7 +74,7 @@ class Merger {
       write.coverage = !merged_.newer_snapshot && (replace_ == Replace::table || batch_.version > 1)
                            ? Write::Coverage::swept
                            : Write::Coverage::whole;
-    write.fills = write.kind == Write::Kind::load && judgement_.received != 0 && gate_.is_empty();
+    write.into_empty_table = write.kind == Write::Kind::load && judgement_.received != 0 && gate_.is_empty();
     gate_.log.batches.assume(batch_);
     return gate_.begin(write);
   }

@@ -3,8 +3,8 @@
 #include <fmt/format.h>
 
 #include <ranges>
-#include "batch/gate/fingerprint.h"
 #include "batch/gate/history_writer.h"
+#include "batch/gate/witness.h"
 #include "batch/judging/staged_batch.h"
 #include "merge/ranker.h"
 
@@ -117,8 +117,9 @@ class BatchFiller {
     }
   }
 
-  // Undo ends only if something is filled.
+  // Undo ends only if a row, stored or past, is filled.
   Gate& begun() {
+    result_.ends_undo = true;
     if (!std::exchange(has_begun_, true)) gate_.begin_overrule();
     return gate_;
   }
@@ -155,7 +156,7 @@ std::vector<Rereading> plan_readings(Transaction& transaction, const LoadedTable
                     {}, [&](SqlRow row) { rows[row[0].integer()] = row[1].integer(); });
   std::vector<ledger::Batch> batches = ledger::batches_of_table(transaction, table.entry.id);
   std::erase_if(batches, [](const ledger::Batch& batch) { return !batch.was_merged() || batch.is_undone(); });
-  std::ranges::sort(batches, [](const auto& a, const auto& b) { return compare_arrival(a, b) < 0; });
+  std::ranges::stable_sort(batches, [](const auto& a, const auto& b) { return compare_arrival(a, b) < 0; });
   std::map<std::int64_t, std::size_t> last_versions;  // by file
   for (std::size_t index = 0; index < batches.size(); ++index) last_versions[batches[index].file_id] = index;
 

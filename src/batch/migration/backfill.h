@@ -6,6 +6,7 @@ namespace elek {
 
 struct Backfilled {
   std::int64_t filled = 0;
+  bool ends_undo = false;
   std::int64_t without_source = 0;
   std::int64_t unmatched = 0;     // their line is now rejected, or says something else
   std::int64_t batches_gone = 0;  // whose versions in the history are not filled

@@ -181,14 +181,15 @@ void TableRewriter::convert_past(const Past& past) {
     move_positions({{ledger::key_hash(old_key), ledger::key_hash(key)}});
 }
 
-// A key without entries is as well told by its row under the new key.
+// Only keys with entries need this. The past of any other follows from its converted row.
 void TableRewriter::convert_pasts() {
   const std::string& target = table_.subject.target;
   ledger::KeyLog log(
       transaction_,
       {target, migrator_.from, entry_, {.replace = entry_.offers_from ? Replace::file : Replace::none}},
       session_.resources, ledger::read_subject(transaction_, target).last_log_id);
-  if (!entry_.history_from && !entry_.offers_from) ledger::expire_writes(log, latest_moment, true);
+  if (!entry_.history_from && !entry_.offers_from)
+    ledger::expire_writes(log, latest_moment, ledger::Expiry::now);
   if (!to_.keyless() && !migrator_.from.keyless()) {
     ledger::WantedKeys keys(log);
     keys.add_logged();
@@ -240,7 +241,7 @@ void TableRewriter::put_back() {
     Arena bytes;
     for (const auto& [key, items] : groups) {
       std::vector<Rows::Item> sorted;
-      if (items.size() > 1) std::ranges::sort(sorted = {items.begin(), items.end()}, comes_first);
+      if (items.size() > 1) std::ranges::stable_sort(sorted = {items.begin(), items.end()}, comes_first);
       std::int64_t rank = 0;
       for (const auto& [place, row] : sorted.empty() ? items : std::span<const Rows::Item>(sorted)) {
         StoredRow stored{row, place.batch, place.line};

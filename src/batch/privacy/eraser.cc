@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "base/unicode.h"
 #include "batch/extract/kept_extract.h"
+#include "batch/gate/fingerprint.h"
 #include "batch/gate/history_writer.h"
 #include "batch/privacy/entry_finder.h"
 #include "ledger/positions/keys.h"
@@ -27,7 +28,7 @@ std::string tuple_of(const RowLayout& layout, std::span<const std::size_t> colum
   return tuple;
 }
 
-// They view the arena.
+// The values view the arena.
 std::vector<Value> unpack_tuple(const Subject& table, std::span<const std::size_t> columns,
                                 std::string_view tuple, Arena& arena) {
   std::vector<Value> values(columns.size());
@@ -66,11 +67,11 @@ bool Eraser::matches(std::string_view row) const {
   return values_.tuples.contains(tuple_of(table_.layout, values_.columns, row));
 }
 
-void Eraser::note_row(std::string_view key, std::string_view row) {
+void Eraser::note_row(std::set<std::string>& keys, std::string_view key, std::string_view row) {
   constexpr std::size_t keys_max = 100'000;
-  keys_.emplace(key);
+  keys.emplace(key);
   erased_rows_.emplace(row);
-  if (keys_.size() > keys_max)
+  if (keys.size() > keys_max)
     throw Error(ErrorKind::usage,
                 fmt::format("more than {} rows of {} have this value, so nothing was erased",
                             grouped(keys_max), target_),
@@ -131,12 +132,17 @@ void Eraser::record_digests(const std::string& why) {
 void Eraser::erase_stored_rows(Gate& gate) {
   Arena bytes;
   std::map<std::string_view, StoredRow> found;
+  ledger::Fingerprint stored;
   scan_rows(transaction_, transaction_.dialect().table(target_), table_.layout,
             [&](const StoredRow& row, std::string_view key) {
+              stored = {stored.rows + 1, stored.sum + row_hash(row)};
               if (!matches(row.packed)) return;
-              note_row(key, row.packed);
+              note_row(keys_, key, row.packed);
               found[bytes.keep(key)] = {bytes.keep(row.packed), row.batch, row.line};
             });
+  // Models and exports may still have rows that someone has deleted by hand.
+  if (stored != gate.rows_gate.state.fingerprint)
+    ledger::note_changes(transaction_, target_, WindowSet::everything());
   for (const auto& [key, row] : found) gate.pass_unlogged(key, row, {});
   gate.write_block();
   rows = std::ssize(found);
@@ -144,12 +150,17 @@ void Eraser::erase_stored_rows(Gate& gate) {
 
 void Eraser::search_the_past(Gate& gate) {
   std::set<std::string> found;
-  gate.log.scan_rows([&](std::string_view key, std::string_view row) {
-    if (!matches(row) || keys_.contains(std::string(key))) return;
-    found.emplace(key);
-    erased_rows_.emplace(row);
-  });
+  const auto look_at = [&](std::string_view key, std::string_view row) {
+    if (matches(row) && !keys_.contains(std::string(key))) note_row(found, key, row);
+  };
+  gate.log.scan_rows(look_at);
+  // These two may have a row that was deleted by hand, of which the key log knows nothing.
+  if (const auto& history = table_.settings.history)
+    scan_rows(transaction_, transaction_.dialect().table(history->target), table_.layout,
+              [&](const StoredRow& row, std::string_view key) { look_at(key, row.packed); });
   Arena bytes;
+  if (const std::string& witness = gate.rows_gate.state.witness_key; !witness.empty())
+    look_at(witness, RowConverter({}, table_.layout).convert(witness, "", bytes));
   std::vector<std::string_view> sought;
   sought.reserve(found.size());
   for (const std::string& key : found) sought.push_back(bytes.keep(key));
@@ -162,6 +173,7 @@ void Eraser::search_the_past(Gate& gate) {
 void Eraser::erase_the_past(Gate& gate) {
   if (!keys_.empty())
     gate.log.erase_keys([&](std::string_view key) { return keys_.contains(std::string(key)); });
+  if (keys_.contains(gate.rows_gate.state.witness_key)) gate.rows_gate.state.witness_key.clear();
   if (!living_keys_.empty())
     gate.log.erase_rows([&](std::string_view, std::string_view row) { return matches(row); });
   for (const auto* keys : {&keys_, &living_keys_})
@@ -203,10 +215,11 @@ void Eraser::erase_mentions() {
       texts.insert(to_text(value, subject.columns[column].type));
   if (const auto& sequence = table_.settings.sequence;
       sequence && std::ranges::find_first_of(sequence->by, values_.columns) != sequence->by.end())
-    ledger::erase_senders(transaction_, table_.entry.id, [&](std::string_view sender) {
-      return std::ranges::any_of(
-          texts, [&](const std::string& text) { return without(std::string(sender), text) != sender; });
-    });
+    for (const std::int64_t id : ledger::tables_named(transaction_, target_))
+      ledger::erase_senders(transaction_, id, [&](std::string_view sender) {
+        return std::ranges::any_of(
+            texts, [&](const std::string& text) { return without(std::string(sender), text) != sender; });
+      });
 
   std::set<std::string> words;
   for (const std::string& text : texts) {

@@ -33,7 +33,7 @@ class Eraser {
 
  private:
   [[nodiscard]] bool matches(std::string_view row) const;
-  void note_row(std::string_view key, std::string_view row);
+  void note_row(std::set<std::string>& keys, std::string_view key, std::string_view row);
   void record_digests(const std::string& why);
   void erase_stored_rows(Gate& gate);
   // Finds the keys that had the values once.

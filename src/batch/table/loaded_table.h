@@ -15,6 +15,7 @@ struct LoadedTable {
   ledger::Table entry;
   ColumnLimits limits;
   Input input = settings.input;  // with the spellings that the store asks for
+  bool reads_a_slot = false;
   // Another process may forget someone at any time. A writer notes that when it has the lock, and reads
   // again.
   mutable std::int64_t erasures = 0;
@@ -33,8 +34,12 @@ struct LoadedTable {
   }
 
   [[nodiscard]] ledger::LoggedTable logged() const {
-    return {settings.subject.target, layout, entry, settings.merge,
-            settings.undo_for != 0 || entry.history_from || entry.offers_from};
+    return {settings.subject.target,
+            layout,
+            entry,
+            settings.merge,
+            settings.undo_for != 0 || entry.history_from || entry.offers_from,
+            reads_a_slot};
   }
 };
 

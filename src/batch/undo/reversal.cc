@@ -2,8 +2,8 @@
 
 #include <fmt/format.h>
 
-#include "batch/gate/fingerprint.h"
 #include "batch/gate/gate.h"
+#include "batch/gate/witness.h"
 #include "batch/merging/row_keeper.h"
 #include "ledger/quarantine/quarantine.h"
 #include "ledger/quarantine/succession.h"
@@ -41,9 +41,9 @@ class Reversal {
   Reversed run() {
     Write write{.batch_id = batches_[0].id,
                 .kind = Write::Kind::reversal,
-                .reaches = std::numeric_limits<std::int64_t>::max()};
+                .first_refolded = std::numeric_limits<std::int64_t>::max()};
     for (const ledger::Batch& batch : batches_) {
-      write.reaches = std::min(write.reaches, require_reversible(gate_, batch));
+      write.first_refolded = std::min(write.first_refolded, require_reversible(gate_, batch));
       ids_.insert(batch.id);
     }
     ledger::WantedKeys keys(gate_.log);

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "base/hash.h"
+#include "batch/audit/open_versions.h"
 #include "batch/extract/judged_rows.h"
 #include "batch/migration/migration.h"
 #include "ledger/json.h"
@@ -147,7 +148,7 @@ class PastConverter {
                 [](RowPlace) { return false; });
   }
 
-  // Its steps are writes, and its entries are entries.
+  // Each step of the old journal becomes a write of the key log.
   void convert_journal() {
     struct Part {
       std::int64_t id;
@@ -190,7 +191,7 @@ class PastConverter {
         entry.sequence = 0;
       }
       entry.layout_id = write.layout_id;
-      ledger::inflate(transaction_.text("SELECT entries FROM _elek_journal WHERE id = ?", {id}), bytes);
+      ledger::decompress(transaction_.text("SELECT entries FROM _elek_journal WHERE id = ?", {id}), bytes);
       std::string_view last_key;
       for (const char* next = bytes.view().begin(); next != bytes.view().end(); log_.chunks.append(entry)) {
         repaired[write.batch_id] += read_old_entry(next, entry);
@@ -224,11 +225,37 @@ class PastConverter {
                                   {id_});
 };
 
+// The history is about to be made anew from the table's rows, and may have the only copy of those that were
+// changed by hand. Any other version that differs from its row was a fault of elek's.
+void keep_changes_by_hand(ledger::KeyLog& log, const TableSettings& table, bool lacks_rows, Report& report) {
+  const std::string history = log.table.target + "_history";
+  const TableShape shape = log.transaction.describe(history);
+  const std::string kept = fmt::format("history {}.", log.table.entry.id);
+  if (!table.history || !ledger::definition_of(log.transaction, history).starts_with(kept) ||
+      !std::ranges::all_of(log.table.layout.slots(), [&](const RowLayout::Slot& slot) {
+        return shape.find(slot.column.name) != nullptr;
+      }))
+    return;
+  const Write* overrule = nullptr;
+  compare_open_versions(log, history, [&](std::string_view key, const auto& open, const auto& row) {
+    if (!open || (row ? row->batch != open->batch || row->line != open->line : !lacks_rows)) return;
+    if (overrule == nullptr)
+      overrule = &log.begin({.batch_id = ledger::last_arrived(log.transaction, log.table.entry).id,
+                             .kind = Write::Kind::overrule});
+    log_found_change(log, *overrule, table.subject.window, key, open, row);
+  });
+  if (overrule != nullptr)
+    report.warn(
+        fmt::format("something else has changed the table {}; its history now shows that, and earlier "
+                    "batches can no longer be undone",
+                    log.table.target));
+}
+
 }  // namespace
 
 bool has_old_past(LedgerPort& transaction) { return transaction.has_table("_elek_claims"); }
 
-void convert_old_past(Transaction& transaction, const TableSettings& table, const Resources& resources) {
+void convert_old_past(Transaction& transaction, const TableSettings& table, Session& session) {
   const std::string& target = table.subject.target;
   const std::int64_t id = ledger::find_table(transaction, target).value_or(0);
   // Only a table that has been prepared since has a fingerprint.
@@ -244,13 +271,19 @@ void convert_old_past(Transaction& transaction, const TableSettings& table, cons
     if (ledger::definition_of(transaction, target + "_history").starts_with("history"))
       entry.history_from = 0;
     ledger::write_keeping(transaction, entry);
-    ledger::KeyLog log(transaction, {target, layout, entry, policy}, resources, 0);
+    ledger::KeyLog log(transaction, {target, layout, entry, policy}, session.resources, 0);
     PastConverter converter(log, table);
     converter.convert_claims();
     if (transaction.has_table("_elek_journal")) {
       converter.convert_sightings();
       converter.convert_journal();
     }
+    const std::int64_t lacking = ledger::count_lacking_rows(transaction, target, id);
+    keep_changes_by_hand(log, table, lacking > 0, session.report);
+    // An emptied table goes on lacking them, until a person has decided.
+    if (lacking > 0 && transaction.integer(
+                           fmt::format("SELECT 1 FROM {} LIMIT 1", transaction.dialect().table(target))) == 0)
+      ledger::write_subject(transaction, target, {.fingerprint = {lacking}});
     log.finish();
   }
   for (const std::string_view old : ledger::old_past_tables)

@@ -8,7 +8,7 @@ namespace elek {
 
 bool has_old_past(LedgerPort& transaction);
 // Before the table is migrated or prepared.
-void convert_old_past(Transaction& transaction, const TableSettings& table, const Resources& resources);
+void convert_old_past(Transaction& transaction, const TableSettings& table, Session& session);
 // After that. Deletions were kept by a hash of their key, and only the rows in quarantine can tell of which.
 void convert_old_deletions(Transaction& transaction, const Destination& to);
 void drop_old_past_if_empty(LedgerPort& transaction);

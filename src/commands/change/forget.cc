@@ -8,6 +8,7 @@
 #include "base/unicode.h"
 #include "batch/privacy/eraser.h"
 #include "judge/protect.h"
+#include "ledger/privacy/erasure.h"
 #include "ledger/privacy/forgotten.h"
 #include "ledger/publishing/builds.h"
 #include "publish/erase_from_models.h"
@@ -183,10 +184,14 @@ void forget(Run& run, const ForgetJob& job) {
     warn_of_former_models(*transaction, run.pipeline, report);
     warn_of_former_exports(*transaction, run.pipeline, report);
     for (const std::string& former : std::views::keys(ledger::former_targets(*transaction, settings.subject)))
-      if (transaction->has_table(former))
-        report.warn(fmt::format(
-            "the table {}, which into no longer names, is left as it is; drop it if it may have those rows",
-            former));
+      if (transaction->has_table(former)) {
+        report.warn(
+            fmt::format("the table {}, which into no longer names, is left as it is; if it may have those "
+                        "rows, drop it and forget them again",
+                        former));
+      } else {
+        ledger::erase_all_records(*transaction, former);
+      }
     transaction->commit();
     report.listings.insert(report.listings.end(), {forgetting.erased, forgetting.referring});
     if (forgetting.found == 0)

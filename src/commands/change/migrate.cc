@@ -107,7 +107,7 @@ void backfill_tables(Run& run, const MigrateJob& job) {
       report.warn(fmt::format("{}: the history stays unfilled for {} whose source is gone or has changed",
                               name, counted(done.batches_gone, "batch", "batches")));
     add_samples(name, done.samples, report);
-    if (done.filled == 0) continue;
+    if (!done.ends_undo) continue;
     report.messages.push_back(fmt::format("{}: filled {}. Its earlier batches can no longer be undone.", name,
                                           counted(done.filled, "row")));
     const auto transaction = run.store->write();

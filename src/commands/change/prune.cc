@@ -1,6 +1,6 @@
 #include "commands/change/prune.h"
 
-#include "batch/gate/fingerprint.h"
+#include "batch/gate/witness.h"
 #include "ledger/past/expiry.h"
 #include "ledger/pruning.h"
 #include "ledger/quarantine/succession.h"
@@ -10,14 +10,14 @@
 namespace elek {
 namespace {
 
-void expire_logs(Transaction& transaction, const Run& run, bool must) {
+void expire_logs(Transaction& transaction, const Run& run, ledger::Expiry expiry) {
   for (const LoadedTable& table : run.tables) {
     const Micros before = now() - table.settings.undo_for;
     if (table.entry.history_from ||
-        (!must && !ledger::has_writes_before(transaction, table.entry.id, before)))
+        (expiry != ledger::Expiry::now && !ledger::has_writes_before(transaction, table.entry.id, before)))
       continue;
     Gate gate(transaction, table, run.session.resources);
-    ledger::expire_writes(gate.log, before, must);
+    ledger::expire_writes(gate.log, before, expiry);
   }
 }
 
@@ -81,7 +81,7 @@ ledger::Pruned prune_all(Transaction& transaction, const Run& run, Micros older_
 
 void prune(Run& run, Micros older_than) {
   const auto transaction = run.store->write();
-  expire_logs(*transaction, run, true);
+  expire_logs(*transaction, run, ledger::Expiry::now);
   const ledger::Pruned pruned = prune_all(*transaction, run, older_than);
   transaction->commit();
   run.session.report.listings.push_back({"pruned",
@@ -92,12 +92,12 @@ void prune(Run& run, Micros older_than) {
 }
 
 void keep_retention(Transaction& transaction, const Run& run) {
-  expire_logs(transaction, run, false);
   const std::optional<Micros> retention = run.pipeline.retention;
   // It may read whole tables, so it is not worth doing for a few minutes' worth.
-  if (retention &&
-      now() - ledger::pruned_at(transaction, run.tables[0].entry.id) >= std::min(*retention / 10, day))
-    prune_all(transaction, run, *retention);
+  const bool is_due = retention && now() - ledger::pruned_at(transaction, run.tables[0].entry.id) >=
+                                       std::min(*retention / 10, day);
+  expire_logs(transaction, run, is_due ? ledger::Expiry::now : ledger::Expiry::if_cheap);
+  if (is_due) prune_all(transaction, run, *retention);
 }
 
 }  // namespace elek

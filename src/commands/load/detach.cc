@@ -3,7 +3,6 @@
 #include "base/text.h"
 #include "base/unicode.h"
 #include "commands/load/detach.h"
-#include "ledger/format.h"
 #include "ledger/positions/extracts.h"
 
 namespace elek {

@@ -1,5 +1,5 @@
 #include "base/text.h"
-#include "batch/gate/fingerprint.h"
+#include "batch/gate/witness.h"
 #include "batch/loading/preparation.h"
 #include "commands/change/forget.h"
 #include "commands/change/undo.h"
@@ -32,6 +32,12 @@ void read_status(Transaction& transaction, const Pipeline& pipeline, Report& rep
     count_unverified(transaction, table, table_id, report.tables.back());
     report.tables.back().lacks_rows = !has_its_witness(transaction, table.subject.target, table_id);
     if (report.tables.back().lacks_rows) report.warn(witness_is_gone(table));
+    if (!transaction.has_table(table.subject.target)) {
+      report.warn(fmt::format("the table {} is gone from the store", table.subject.target));
+      report.objects = true;
+      report.advice.push_back(
+          {fmt::format("Restore {} from a backup, or load it anew", table.subject.name), "run"});
+    }
     report_skipped_changes(transaction, table, table_id, report);
   }
   report_exports(transaction, pipeline, report);

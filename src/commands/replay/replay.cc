@@ -1,7 +1,7 @@
 #include "commands/replay/replay.h"
 
 #include <fmt/format.h>
-#include "batch/gate/fingerprint.h"
+#include "batch/gate/witness.h"
 #include "batch/loading/second_tries.h"
 #include "commands/replay/edits.h"
 #include "commands/replay/selection.h"

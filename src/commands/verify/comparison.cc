@@ -18,14 +18,24 @@ std::string lacks_changes(const TableSettings& table) {
 
 }  // namespace
 
-bool SourceComparison::compare(const LoadedTable& table, const std::function<void()>& before_repair) {
+bool SourceComparison::compare(const LoadedTable& table, const std::function<bool()>& before_repair) {
   Report& report = run_.session.report;
   const std::string& name = table.settings.subject.name;
-  const std::int64_t skipped = ledger::skipped_batch(*run_.store->read(), table.entry.id);
+  std::int64_t skipped = ledger::skipped_batch(*run_.store->read(), table.entry.id);
   TableLoader& loader = run_.loader_for(table);
   std::optional<Difference> found = loader.feed->compare(repairs_);
-  if (!found) return false;
-  if (repairs_) before_repair();
+  const auto note_passed = [&] {
+    if (skipped == 0) return;
+    const auto transaction = loader.to.write();
+    if (ledger::skipped_batch(*transaction, table.entry.id) == skipped)
+      ledger::note_skipped_batch(*transaction, table.entry.id, 0);
+    transaction->commit();
+  };
+  if (!found) {
+    note_passed();
+    return false;
+  }
+  if (repairs_ && before_repair()) skipped = ledger::skipped_batch(*run_.store->read(), table.entry.id);
   if (found->repair) load_repair(loader, std::move(found->repair));
   totals_.rows.push_back({name, found->rows, found->missing, found->extra, found->different,
                           found->in_quarantine, found->pending});
@@ -47,12 +57,7 @@ bool SourceComparison::compare(const LoadedTable& table, const std::function<voi
   object(unmended != 0, counted(unmended, "row is", "rows are") +
                             " not mended, as version or on_change lets the stored one stand");
 
-  if (skipped != 0 && (found->unexplained() == 0 || (result.batches.committed != 0 && unmended == 0))) {
-    const auto transaction = loader.to.write();
-    if (ledger::skipped_batch(*transaction, table.entry.id) == skipped)
-      ledger::note_skipped_batch(*transaction, table.entry.id, 0);
-    transaction->commit();
-  }
+  if (found->unexplained() == 0 || (result.batches.committed != 0 && unmended == 0)) note_passed();
   return true;
 }
 
@@ -68,16 +73,25 @@ void SourceComparison::finish() {
         "No row differs from its source, other than those in quarantine or pending.");
 }
 
+void await_comparison(LedgerPort& transaction, std::int64_t table_id, std::int64_t batch_id) {
+  // The last discarded batch stays noted, as no large value from before it may fill a later change.
+  const auto is_discarded = [&](std::int64_t id) {
+    return ledger::read_batch(transaction, id).state == "discarded";
+  };
+  if (is_discarded(batch_id) || !is_discarded(ledger::skipped_batch(transaction, table_id)))
+    ledger::note_skipped_batch(transaction, table_id, batch_id);
+}
+
 void note_skipped_changes(LedgerPort& transaction, const LoadedTable& table, const ledger::Batch& batch,
                           Report& report) {
   if (!table.settings.source->about().reads_a_slot) return;
-  ledger::note_skipped_batch(transaction, table.entry.id, batch.id);
+  await_comparison(transaction, table.entry.id, batch.id);
   report.warn(lacks_changes(table.settings));
 }
 
 void report_skipped_changes(LedgerPort& transaction, const TableSettings& table, std::int64_t table_id,
                             Report& report) {
-  if (!table.source->about().reads_a_slot || ledger::skipped_batch(transaction, table_id) == 0) return;
+  if (ledger::skipped_batch(transaction, table_id) == 0) return;
   report.warn(lacks_changes(table));
   report.objects = true;
   report.advice.push_back({fmt::format("Bring {} back in line with its source", table.subject.name),

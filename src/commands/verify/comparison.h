@@ -9,8 +9,9 @@ class SourceComparison {
  public:
   SourceComparison(Run& run, bool repairs) : run_(run), repairs_(repairs) {}
 
-  // Returns whether the source could be asked. `before_repair` is called even if no row needs one.
-  bool compare(const LoadedTable& table, const std::function<void()>& before_repair);
+  // Returns whether the source could be asked. `before_repair` is called even if no row needs one, and
+  // returns whether it has called `await_comparison`.
+  bool compare(const LoadedTable& table, const std::function<bool()>& before_repair);
   // Adds the listings, if any source was asked.
   void finish();
 
@@ -23,8 +24,9 @@ class SourceComparison {
   Listing examples_{"differences", {"table", "difference", "key", "columns"}};
 };
 
-// For a batch that is left out, and that a log does not send again. `status` objects until a comparison has
-// passed.
+// From now on `status` objects, until a comparison has passed. The batch is the last that has to do with it.
+void await_comparison(LedgerPort& transaction, std::int64_t table_id, std::int64_t batch_id);
+// The same for a batch that is left out, if it is of a database's log, which does not send it again.
 void note_skipped_changes(LedgerPort& transaction, const LoadedTable& table, const ledger::Batch& batch,
                           Report& report);
 void report_skipped_changes(LedgerPort& transaction, const TableSettings& table, std::int64_t table_id,

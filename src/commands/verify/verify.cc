@@ -8,6 +8,7 @@
 #include "base/unicode.h"
 #include "batch/audit/table_audit.h"
 #include "batch/gate/gate.h"
+#include "batch/gate/history_table.h"
 #include "batch/gate/model_gate.h"
 #include "commands/verify/comparison.h"
 #include "ledger/totals.h"
@@ -30,7 +31,7 @@ class Verification {
     SourceComparison comparison(run_, job_.repairs);
     for (const LoadedTable* table : tables_) {
       if (job_.accepts) accept(*table, State::accepted);
-      if (job_.asks_sources && comparison.compare(*table, [&] { accept(*table, State::mended); }))
+      if (job_.asks_sources && comparison.compare(*table, [&] { return accept(*table, State::mended); }))
         with_sources_.insert(table->settings.subject.name);
     }
     const bool repairs =
@@ -104,14 +105,18 @@ class Verification {
     }
   }
 
-  void accept(const LoadedTable& table, State state) {
+  bool accept(const LoadedTable& table, State state) {
     Audited* rows = find_differing(table.settings.subject.name, Part::rows);
-    if (rows == nullptr) return;
+    if (rows == nullptr) return false;
     change(table, [&](Transaction& transaction) {
       accept_table(transaction, table, job_.why, run_.session.resources);
+      // The repair is another transaction, which may never come.
+      if (state == State::mended)
+        await_comparison(transaction, table.entry.id, ledger::last_committed(transaction, table.entry.id).id);
     });
     rows->state = state;
     has_accepted_ = true;
+    return true;
   }
 
   void change(const LoadedTable& table, const std::function<void(Transaction&)>& work) const {

@@ -8,7 +8,6 @@
 #include "base/text.h"
 #include "feeds/database/pgoutput.h"
 #include "feeds/database/query_feed.h"
-#include "ledger/format.h"
 
 namespace elek {
 namespace {

@@ -5,7 +5,6 @@
 #include <ranges>
 #include "base/text.h"
 #include "feeds/kafka/topic_feed.h"
-#include "ledger/format.h"
 
 namespace elek {
 namespace {

@@ -15,7 +15,7 @@ namespace {
 
 constexpr std::size_t chunk_bytes = 64 * kibibyte;
 // Only so much of a key is listed.
-constexpr std::size_t listed_bytes = 64;
+constexpr std::size_t listed_bytes = 512;
 constexpr std::size_t runs_max = 12;
 
 }  // namespace
@@ -78,7 +78,7 @@ void Chunks::write(std::span<const Pending> entries, std::int64_t run) {
     }
     values.insert(values.end(), {table_id_, ++last_id_, run, first_write, last_write, has_marks, bytes.size(),
                                  Blob{first_key.substr(0, listed_bytes)}, Blob{key.substr(0, listed_bytes)},
-                                 Blob{packed.emplace_back(deflate(bytes.view())).view()}});
+                                 Blob{packed.emplace_back(compress(bytes.view())).view()}});
     if (runs_)
       (*runs_)[run].emplace_back(last_id_, bytes.size(), std::string(first_key.substr(0, listed_bytes)),
                                  std::string(key.substr(0, listed_bytes)));
@@ -101,7 +101,7 @@ void Chunks::read(std::span<const std::int64_t> ids, const Visit& visit) {
                                    table_id_, fmt::join(some, ",")),
                        {}, [&](SqlRow row) { stored.push_back(row[0].text()); });
     for (const std::string& chunk : stored) {
-      inflate(chunk, bytes);
+      decompress(chunk, bytes);
       for (const char* next = bytes.view().begin(); next != bytes.view().end();) {
         key.resize(static_cast<std::size_t>(read_number(next)));
         key += *read_text(next);
@@ -154,7 +154,8 @@ void Chunks::merge_runs() {
     sorted.read(0, [&](auto groups) {
       for (const auto& [key, items] : groups) {
         for (const auto& item : items) {
-          entry.read(item.row.substr((entry.key = key).size()));
+          entry.key = key;
+          entry.read(item.row.substr(key.size()));
           append(entry);
         }
       }

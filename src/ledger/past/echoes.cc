@@ -45,7 +45,7 @@ void Echoes::flush() {
     transaction_.insert_row("_elek_echoes", {{"table_id", table_id_},
                                              {"write_id", ids.first},
                                              {"batch_id", ids.second},
-                                             {"pages", Blob{deflate(bytes.view()).view()}}});
+                                             {"pages", Blob{compress(bytes.view()).view()}}});
 }
 
 void Echoes::preload(std::set<std::int64_t> batches) {
@@ -58,7 +58,7 @@ void Echoes::preload(std::set<std::int64_t> batches) {
             "SELECT batch_id, write_id, pages FROM _elek_echoes WHERE table_id = {} AND batch_id IN ({})",
             table_id_, fmt::join(some, ",")),
         {}, [&](SqlRow row) {
-          inflate(row[2].bytes(), bytes);
+          decompress(row[2].bytes(), bytes);
           for (const char* next = bytes.view().begin(); next != bytes.view().end(); next += page_lines / 8) {
             Bits& bits = known_[{row[0].integer(), read_number(next), row[1].integer(), read_number(next),
                                  read_number(next)}];

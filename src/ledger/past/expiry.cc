@@ -16,7 +16,7 @@ std::int64_t first_needed_write(KeyLog& log, Micros before) {
   std::int64_t first = least("id", "logged_at >= ?", before);
   if (first == 0) return log.last_id + 1;
   for (std::int64_t reached = 0;
-       (reached = least("reaches", "reaches > 0 AND id >= ?", first)) != 0 && reached < first;)
+       (reached = least("first_refolded", "first_refolded > 0 AND id >= ?", first)) != 0 && reached < first;)
     first = reached;
   return first;
 }
@@ -45,14 +45,15 @@ void keep_offers(KeyLog& log, std::int64_t first_kept) {
   log.chunks.rewrite("true", [&](const LogEntry& other) { return other.write >= first_kept; });
   kept.read(0, [&](auto groups) {
     for (const auto& [key, items] : groups) {
-      entry.read(items[0].row.substr((entry.key = key).size()));
+      entry.key = key;
+      entry.read(items[0].row.substr(key.size()));
       log.chunks.append(entry);
     }
   });
 }
 
 // A deletion keeps out the older rows that wait in quarantine.
-void keep_marks(KeyLog& log, std::int64_t first_kept, bool must) {
+void keep_marks(KeyLog& log, std::int64_t first_kept, Expiry expiry) {
   const std::int64_t table_id = log.table.entry.id;
   const bool rows_wait = log.transaction.integer(
                              "SELECT 1 FROM _elek_quarantine q JOIN _elek_batches b ON b.id = q.batch_id "
@@ -63,12 +64,12 @@ void keep_marks(KeyLog& log, std::int64_t first_kept, bool must) {
                               {table_id}) != 0;
   if (!has_undone) log.chunks.remove(fmt::format("last_write < {} AND has_marks = 0", first_kept));
   WriteCache writes(log.transaction, table_id, log.layouts(), log.batches, {});
-  log.chunks.rewrite(must ? fmt::format("has_marks = 1 OR first_write < {}", first_kept)
-                          : fmt::format("first_write < {}", first_kept),
+  log.chunks.rewrite(expiry == Expiry::now ? fmt::format("has_marks = 1 OR first_write < {}", first_kept)
+                                           : fmt::format("first_write < {}", first_kept),
                      [&](LogEntry& entry) {
                        if (entry.write >= first_kept) return true;
                        if (entry.write != 0)
-                         reduce_to_marks(entry, log.batches[writes[entry.write].batch_id]);
+                         log.reduce_to_marks(entry, log.batches[writes[entry.write].batch_id]);
                        std::erase_if(entry.lines, [&](const LogEntry::Line& line) {
                          return line.kind != Event::Kind::rejected &&
                                 (line.kind != Event::Kind::deletion || !rows_wait);
@@ -86,17 +87,22 @@ bool has_writes_before(LedgerPort& transaction, std::int64_t table_id, Micros be
              {table_id, before}) != 0;
 }
 
-void expire_writes(KeyLog& log, Micros before, bool must) {
+void expire_writes(KeyLog& log, Micros before, Expiry expiry) {
+  const bool may_wait = expiry == Expiry::if_cheap;
   constexpr std::int64_t few_chunks = 16;
   const std::int64_t table_id = log.table.entry.id;
-  if (!must && !has_writes_before(log.transaction, table_id, before - day) &&
+  if (may_wait && !has_writes_before(log.transaction, table_id, before - day) &&
       log.chunks.has("true", few_chunks))
     return;
   const std::int64_t first_kept = first_needed_write(log, before);
-  if (!must && log.transaction.integer("SELECT min(id) FROM _elek_writes WHERE table_id = ?", {table_id}) >=
-                   first_kept)
+  if (may_wait && log.transaction.integer("SELECT min(id) FROM _elek_writes WHERE table_id = ?",
+                                          {table_id}) >= first_kept)
     return;
-  log.fold.keeps_offers ? keep_offers(log, first_kept) : keep_marks(log, first_kept, must);
+  if (log.fold.keeps_offers) {
+    keep_offers(log, first_kept);
+  } else {
+    keep_marks(log, first_kept, expiry);
+  }
   log.transaction.execute("DELETE FROM _elek_echoes WHERE table_id = ? AND write_id < ?",
                           {table_id, first_kept});
   log.transaction.execute("DELETE FROM _elek_writes WHERE table_id = ? AND id < ?", {table_id, first_kept});

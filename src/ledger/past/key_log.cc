@@ -32,7 +32,7 @@ bool KeyLog::needs_no_entry(const std::optional<StoredRow>& before, const std::o
                             const Event& event) {
   if (event.kind == Event::Kind::repeat && before == after) return true;
   if (!event.is_row() || !after || event.arrival != batch_->arrival) return false;
-  if (!before) return write_.fills;
+  if (!before) return write_.into_empty_table;
   if (event.row.packed != before->packed || write_.kind != Write::Kind::load || before->batch == 0 ||
       batches[before->batch].lines_repeat)
     return false;
@@ -115,13 +115,13 @@ std::set<std::int64_t> KeyLog::batches_in_use() {
   return ids;
 }
 
-bool reduce_to_marks(LogEntry& entry, const Batch& batch) {
+bool KeyLog::reduce_to_marks(LogEntry& entry, const Batch& batch) const {
   for (LogEntry::Line& line : entry.lines)
     line = {batch.is_undone() ? Event::Kind::rejected : line.kind, {batch.id, line.place.line}};
-  // Only a log leaves values out of a change, which then depend on the change before.
+  const bool omits_values =
+      batch.in_loading_order || (table.may_omit_values && batch.kind == BatchKind::extract);
   std::erase_if(entry.lines, [&](const LogEntry::Line& line) {
-    return line.kind != Event::Kind::deletion &&
-           (line.kind != Event::Kind::rejected || batch.kind == BatchKind::file);
+    return line.kind != Event::Kind::deletion && (line.kind != Event::Kind::rejected || !omits_values);
   });
   entry.write = entry.sequence = 0;
   entry.set_before({}, {});

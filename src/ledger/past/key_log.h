@@ -1,14 +1,12 @@
-// The key log: the events of a table's keys, as far as the table itself does not tell them. With the table's
-// rows, it gives the past of any key (past_reader.h).
+// The key log: the events of a table's keys, as far as the table itself does not tell them.
+// With the table's rows, it gives the past of any key (past_reader.h).
 //
-// 1. Each write has an entry for a key that it has changed or spoken of: the row before, and its own lines.
-// 2. Three things need none. A write that fills an empty table has inserted the rows that it leaves there. A
-// batch
-//    that replaces others has repeated the rows that it leaves untouched. And an echo (echoes.h) has a bit
-//    instead.
+// 1. Each write has an entry for a key that it has changed or spoken of: the row before, and its lines.
+// 2. Three things need no entry. A write into an empty table has inserted the rows that it leaves there.
+//    A batch that replaces others has repeated the rows that it leaves untouched. An echo has a bit instead.
 // 3. So a past is read backwards from the table's row, and every change to the table must be in the log.
-// 4. Writes expire from the oldest on. What a later step of the fold may still need is then kept without a
-// write.
+// 4. Writes expire from the oldest on. Offers outlast them, and so do marks: a deletion, which keeps out
+//    an older row from quarantine, and a rejected change, whose large values the next one may lack.
 #pragma once
 
 #include "ledger/past/chunks.h"
@@ -25,7 +23,8 @@ struct LoggedTable {
   const RowLayout& layout;
   const Table& entry;
   MergePolicy policy;
-  bool keeps_writes = true;  // else only what would outlast them is kept
+  bool keeps_writes = true;     // else only marks are kept
+  bool may_omit_values = true;  // as a database's log does, where a change leaves a large value as it is
 };
 
 class KeyLog {
@@ -43,7 +42,7 @@ class KeyLog {
   // Later entries of the write come after those so far.
   void next_round() { ++entry_.sequence; }
   void flush();
-  // The same before the commit.
+  // Flushes, and keeps `last_id`. Only for one who has no Gate to do that.
   void finish();
 
   // Takes the keys out, as if they had never come.
@@ -52,6 +51,8 @@ class KeyLog {
   void erase_rows(const std::function<bool(std::string_view key, std::string_view row)>& is_erased);
   // The same without a change. A key whose entries have no row is visited with nulls.
   void scan_rows(const std::function<void(std::string_view key, std::string_view row)>& visit);
+  // Leaves only the entry's marks, and returns whether it has any.
+  bool reduce_to_marks(LogEntry& entry, const Batch& batch) const;
   // The batches that the log refers to.
   std::set<std::int64_t> batches_in_use();
   const std::map<std::int64_t, PastLayout>& layouts();
@@ -75,8 +76,5 @@ class KeyLog {
   LogEntry entry_;                // kept for its memory
   std::optional<std::map<std::int64_t, PastLayout>> layouts_;
 };
-
-// Leaves of an entry only what outlasts its write, and returns whether there is any.
-bool reduce_to_marks(LogEntry& entry, const Batch& batch);
 
 }  // namespace elek::ledger

@@ -41,15 +41,15 @@ void LogEntry::set_before(const std::optional<StoredRow>& row, const std::option
 }
 
 void LogEntry::add_line(const Event& event, Micros delay, const std::optional<StoredRow>& after) {
-  // The write itself tells of these two.
-  if (event.kind == Event::Kind::absence || event.kind == Event::Kind::overrule) return;
+  // The write itself tells of these two, but not of an overrule's own time.
+  if (event.kind == Event::Kind::absence || (event.kind == Event::Kind::overrule && delay == 0)) return;
   const bool is_amendment = event.kind == Event::Kind::amendment;
   lines.push_back({event.kind,
                    {is_amendment ? event.row.batch : 0, event.row.line},
                    delay,
-                   event.is_row() ? content_of(event.row, after)
-                   : is_amendment ? content_of(event.row, {})
-                                  : Content()});
+                   event.is_row() || event.kind == Event::Kind::overrule ? content_of(event.row, after)
+                   : is_amendment                                        ? content_of(event.row, {})
+                                                                         : Content()});
 }
 
 bool LogEntry::has_marks() const {
@@ -92,7 +92,7 @@ void LogEntry::read(std::string_view body) {
   }
 }
 
-Buffer deflate(std::string_view bytes) {
+Buffer compress(std::string_view bytes) {
   thread_local const std::unique_ptr<ZSTD_CCtx, decltype(&ZSTD_freeCCtx)> context(ZSTD_createCCtx(),
                                                                                   ZSTD_freeCCtx);
   Buffer packed;
@@ -104,7 +104,7 @@ Buffer deflate(std::string_view bytes) {
   return packed;
 }
 
-void inflate(std::string_view stored, Buffer& bytes) {
+void decompress(std::string_view stored, Buffer& bytes) {
   const auto size = ZSTD_getFrameContentSize(stored.begin(), stored.size());
   bytes.clear();
   if (size > 1024 * mebibyte ||

@@ -7,7 +7,7 @@
 namespace elek::ledger {
 
 struct LogEntry {
-  // A row without its key. Nothing stands for that of the row after the write.
+  // A row without its key. It is left out if the key has the same row after the write.
   using Content = std::optional<std::string_view>;
   // No packed value starts with this byte.
   static constexpr std::string_view erased = "\xff";
@@ -53,7 +53,7 @@ std::int64_t read_number(const char*& in);
 LogEntry::Content read_text(const char*& in);
 
 // With zstd.
-Buffer deflate(std::string_view bytes);
-void inflate(std::string_view stored, Buffer& bytes);
+Buffer compress(std::string_view bytes);
+void decompress(std::string_view stored, Buffer& bytes);
 
 }  // namespace elek::ledger

@@ -38,7 +38,7 @@ void WantedKeys::add_those_of(const std::set<std::int64_t>& batches) {
     own.insert(write.id);
     if (write.kind == Write::Kind::reversal) continue;
     const Replace replace = log_.layouts().at(write.layout_id).policy.replace;
-    bears_on_all = bears_on_all || write.fills || replace == Replace::table;
+    bears_on_all = bears_on_all || write.into_empty_table || replace == Replace::table;
     replaces = replaces || replace == Replace::file;
     if (replace == Replace::file)
       kin.merge(log_.transaction.integers(versions_query(log_.batches[write.batch_id].file_id)));
@@ -76,8 +76,8 @@ PastReader::PastReader(KeyLog& log, TableReader& rows, std::set<std::int64_t> fo
       until_(until) {}
 
 // It has no bytes if they were erased, or were those of a row that someone has deleted.
-StoredRow PastReader::whole(const LogEntry& entry, const LogEntry::Content& content, RowPlace place,
-                            const std::optional<StoredRow>& after) {
+StoredRow PastReader::row_of(const LogEntry& entry, const LogEntry::Content& content, RowPlace place,
+                             const std::optional<StoredRow>& after) {
   StoredRow row{!content && after ? after->packed : "", place.batch, place.line};
   if (content && *content != LogEntry::erased)
     row.packed = log_.layouts().at(entry.layout_id).converter.convert(entry.key, *content, bytes_);
@@ -94,9 +94,9 @@ void PastReader::take_back(const LogEntry& entry, std::optional<StoredRow>& row,
                              : write->batch_id,
                          line.place.line};
     const bool has_row = line.kind == Event::Kind::put || line.kind == Event::Kind::repeat ||
-                         line.kind == Event::Kind::amendment;
+                         line.kind == Event::Kind::amendment || line.kind == Event::Kind::overrule;
     const StoredRow own =
-        has_row ? whole(entry, line.content, place, row) : StoredRow{{}, place.batch, place.line};
+        has_row ? row_of(entry, line.content, place, row) : StoredRow{{}, place.batch, place.line};
     if (line.kind == Event::Kind::amendment) {
       amendments_.push_back(own);
     } else if (write != nullptr) {
@@ -111,7 +111,7 @@ void PastReader::take_back(const LogEntry& entry, std::optional<StoredRow>& row,
   }
   if (entry.before == LogEntry::Before::nothing) row.reset();
   if (entry.before == LogEntry::Before::row)
-    row = whole(entry, entry.before_content, entry.before_place, row);
+    row = row_of(entry, entry.before_content, entry.before_place, row);
 }
 
 // Leaves the steps in `steps_`, the last one first.

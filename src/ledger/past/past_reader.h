@@ -61,8 +61,8 @@ class PastReader {
   bool try_read(std::span<const std::string_view> keys, const Visit& visit);
   void rewind(std::span<const std::string_view> bodies, Past& past);
   void take_back(const LogEntry& entry, std::optional<StoredRow>& row, Past& past);
-  [[nodiscard]] StoredRow whole(const LogEntry& entry, const LogEntry::Content& content, RowPlace place,
-                                const std::optional<StoredRow>& after);
+  [[nodiscard]] StoredRow row_of(const LogEntry& entry, const LogEntry::Content& content, RowPlace place,
+                                 const std::optional<StoredRow>& after);
   [[nodiscard]] std::vector<const Write*> silent_writes(const Past& past);
   void add_silent(const Write& write, const std::optional<StoredRow>& row, Past& past);
   void replay(Past& past);

@@ -27,9 +27,12 @@ void write_events(KeyLog& log, std::span<const Event> events, LogEntry& entry,
   log.chunks.append(entry);
 }
 
-void write_past(KeyLog& log, std::span<Event> events, LogEntry entry, std::optional<StoredRow> row, const Write& last) {
-  std::ranges::stable_sort(events, {}, [](const Event& event) { return std::pair(event.write->id, event.row.line); });
-  for (const auto same : std::views::chunk_by(events, [](const Event& a, const Event& b) { return a.write == b.write; }))
+void write_past(KeyLog& log, std::span<Event> events, LogEntry entry, std::optional<StoredRow> row,
+                const Write& last) {
+  std::ranges::stable_sort(events, {},
+                           [](const Event& event) { return std::pair(event.write->id, event.row.line); });
+  for (const auto same :
+       std::views::chunk_by(events, [](const Event& a, const Event& b) { return a.write == b.write; }))
     write_events(log, same, entry, row);
   entry = {entry.key, last.id, 0, entry.layout_id, LogEntry::Before::nothing};
   if (row) entry.set_before(row, {});
@@ -65,7 +68,7 @@ void PastWriter::write(KeyLog& log, const Write& last, const std::function<bool(
       }
       if (!entry.lines.empty()) log.chunks.append(entry);
       if (log.table.keeps_writes) write_past(log, events, entry, row, last);
-}
+    }
   });
 }
 

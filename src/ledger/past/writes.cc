@@ -8,35 +8,37 @@ namespace elek::ledger {
 
 void insert_write(LedgerPort& transaction, std::int64_t table_id, const Write& write) {
   const bool is_snapshot = write.coverage != Write::Coverage::part && write.policy.replace == Replace::table;
-  transaction.insert_row(
-      "_elek_writes", {{"table_id", table_id},
-                       {"id", write.id},
-                       {"batch_id", write.batch_id},
-                       {"layout_id", write.layout_id},
-                       {"kind", write.kind},
-                       {"coverage", write.coverage},
-                       {"fills", write.fills},
-                       {"is_table_wide", is_snapshot || write.fills || write.kind == Write::Kind::overrule},
-                       {"reaches", write.reaches},
-                       {"logged_at", write.logged_at}});
+  transaction.insert_row("_elek_writes", {{"table_id", table_id},
+                                          {"id", write.id},
+                                          {"batch_id", write.batch_id},
+                                          {"layout_id", write.layout_id},
+                                          {"kind", write.kind},
+                                          {"coverage", write.coverage},
+                                          {"into_empty_table", write.into_empty_table},
+                                          {"is_table_wide", is_snapshot || write.into_empty_table ||
+                                                                write.kind == Write::Kind::overrule},
+                                          {"first_refolded", write.first_refolded},
+                                          {"logged_at", write.logged_at}});
 }
 
 std::vector<Write> select_writes(LedgerPort& transaction, std::int64_t table_id, const std::string& which) {
   std::vector<Write> writes;
-  transaction.query(fmt::format("SELECT id, batch_id, kind, coverage, fills, reaches, layout_id, logged_at "
-                                "FROM _elek_writes WHERE table_id = {} AND {}",
-                                table_id, which),
-                    {}, [&](SqlRow row) {
-                      writes.push_back({row[0].integer(),
-                                        row[1].integer(),
-                                        {},
-                                        static_cast<Write::Kind>(row[2].integer()),
-                                        static_cast<Write::Coverage>(row[3].integer()),
-                                        row[4].integer() != 0,
-                                        row[5].integer(),
-                                        row[6].integer(),
-                                        row[7].integer()});
-                    });
+  transaction.query(
+      fmt::format(
+          "SELECT id, batch_id, kind, coverage, into_empty_table, first_refolded, layout_id, logged_at "
+          "FROM _elek_writes WHERE table_id = {} AND {}",
+          table_id, which),
+      {}, [&](SqlRow row) {
+        writes.push_back({row[0].integer(),
+                          row[1].integer(),
+                          {},
+                          static_cast<Write::Kind>(row[2].integer()),
+                          static_cast<Write::Coverage>(row[3].integer()),
+                          row[4].integer() != 0,
+                          row[5].integer(),
+                          row[6].integer(),
+                          row[7].integer()});
+      });
   std::ranges::sort(writes, {}, &Write::id);
   return writes;
 }
@@ -75,8 +77,8 @@ WriteCache::WriteCache(LedgerPort& transaction, std::int64_t table_id,
       layouts_(layouts),
       batches_(batches),
       focus_(std::move(focus)) {
-  for (const Write* write : keep("is_table_wide = 1")) {
-    if (write->fills) fills.push_back(write);
+  for (const Write* write : select("is_table_wide = 1")) {
+    if (write->into_empty_table) fills.push_back(write);
     if (write->kind == Write::Kind::overrule) overrules.push_back(write);
     if (write->coverage != Write::Coverage::part && write->policy.replace == Replace::table)
       snapshots.push_back(write);
@@ -84,7 +86,7 @@ WriteCache::WriteCache(LedgerPort& transaction, std::int64_t table_id,
   if (!snapshots.empty()) find_notable_snapshots();
 }
 
-std::vector<const Write*> WriteCache::keep(const std::string& which) {
+std::vector<const Write*> WriteCache::select(const std::string& which) {
   std::vector<const Write*> found;
   std::set<std::int64_t> batches;
   for (Write& write : select_writes(transaction_, table_id_, which)) {
@@ -98,7 +100,8 @@ std::vector<const Write*> WriteCache::keep(const std::string& which) {
 
 void WriteCache::preload(std::set<std::int64_t> ids) {
   std::erase_if(ids, [&](std::int64_t id) { return id == 0 || writes_.contains(id); });
-  for (const auto some : std::views::chunk(ids, 5000)) keep(fmt::format("id IN ({})", fmt::join(some, ",")));
+  for (const auto some : std::views::chunk(ids, 5000))
+    select(fmt::format("id IN ({})", fmt::join(some, ",")));
 }
 
 const Write& WriteCache::operator[](std::int64_t id) {
@@ -113,7 +116,7 @@ std::span<const Write* const> WriteCache::versions_of(std::int64_t file_id) {
   const auto [versions, is_new] = versions_.try_emplace(file_id);
   if (is_new && file_id != 0) {
     versions->second =
-        keep(fmt::format("coverage <> 0 AND batch_id IN ({} AND version > 1)", versions_query(file_id)));
+        select(fmt::format("coverage <> 0 AND batch_id IN ({} AND version > 1)", versions_query(file_id)));
     std::erase_if(versions->second,
                   [](const Write* write) { return write->policy.replace != Replace::file; });
   }

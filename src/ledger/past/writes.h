@@ -43,7 +43,7 @@ class WriteCache {
   void set_standings(std::span<Event> events, bool is_reversed);
 
  private:
-  std::vector<const Write*> keep(const std::string& which);
+  std::vector<const Write*> select(const std::string& which);
   void find_notable_snapshots();
   [[nodiscard]] bool is_undone(std::int64_t batch_id, bool is_reversed);
   // Of the snapshots that were through before a write, the one that arrived last.

@@ -9,10 +9,8 @@ namespace {
 
 constexpr std::string_view select_positions =
     "SELECT f.name, f.id, f.stamp, f.settled_id, settled.digest, f.stopped_id, stopped.digest, "
-    "stopped.halted_at FROM "
-    "_elek_files f "
-    "LEFT JOIN _elek_batches settled ON settled.id = f.settled_id "
-    "LEFT JOIN _elek_batches stopped ON stopped.id = f.stopped_id WHERE f.source_id = ?";
+    "stopped.halted_at FROM _elek_files f LEFT JOIN _elek_batches settled ON settled.id = f.settled_id LEFT "
+    "JOIN _elek_batches stopped ON stopped.id = f.stopped_id WHERE f.source_id = ?";
 
 FilePosition to_position(SqlRow row) {
   return {row[1].integer(), row[2].text(), row[3].integer(), row[4].text(),

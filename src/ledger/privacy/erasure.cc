@@ -92,6 +92,21 @@ void erase_senders(LedgerPort& transaction, std::int64_t table_id,
                             {table_id, sender});
 }
 
+void erase_all_records(LedgerPort& transaction, const std::string& target) {
+  const std::string tables = "SELECT id FROM _elek_tables WHERE target = " + quote_text(to_lower(target));
+  const std::string batches = fmt::format("SELECT id FROM _elek_batches WHERE table_id IN ({})", tables);
+  delete_owned(transaction, Owner::key, tables);
+  for (const LedgerTable& table : declared_tables())
+    if (table.owner == Owner::batch && !table.records.empty())
+      transaction.execute(fmt::format("UPDATE {} SET {} WHERE batch_id IN ({})", table.name,
+                                      table.clearing_of_records(), batches));
+  transaction.execute("UPDATE _elek_subjects SET witness_key = NULL WHERE target = ?", {to_lower(target)});
+  for (const std::int64_t id : tables_named(transaction, target)) {
+    erase_examples(transaction, id);
+    erase_senders(transaction, id, [](std::string_view) { return true; });
+  }
+}
+
 void rewrite_texts(LedgerPort& transaction, const Rewrite& rewrite) {
   for (const LedgerTable& table : declared_tables()) {
     for (const std::string_view column : table.prose)

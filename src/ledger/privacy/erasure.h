@@ -20,4 +20,7 @@ void erase_senders(LedgerPort& transaction, std::int64_t table_id,
 // Puts every message, title, note and alert through the function.
 void rewrite_texts(LedgerPort& transaction, const std::function<std::string(std::string)>& rewrite);
 
+// For a table that the store no longer has, and whose contract is not known.
+void erase_all_records(LedgerPort& transaction, const std::string& target);
+
 }  // namespace elek::ledger

@@ -3,7 +3,6 @@
 #include <nlohmann/json.hpp>
 
 #include "base/text.h"
-#include "ledger/format.h"
 #include "ledger/runs.h"
 
 namespace elek::ledger {
@@ -23,8 +22,7 @@ void add_forgotten(LedgerPort& transaction, const std::string& target, const std
                    const ForgottenValues::Digest& digest, std::int64_t rows, const std::string& why) {
   transaction.execute(
       "INSERT INTO _elek_forgotten (target, column_names, salt, digest, plain_size, is_distinctive, "
-      "row_count, who, why, "
-      "forgotten_at) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+      "row_count, who, why, forgotten_at) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
       {to_lower(target), nlohmann::json(digest.columns).dump(), salt, digest.hex, digest.plain_size,
        digest.is_distinctive, rows, current_user(), why, timestamp_text(now())});
   transaction.execute(

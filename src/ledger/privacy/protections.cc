@@ -2,7 +2,6 @@
 
 #include <nlohmann/json.hpp>
 
-#include "ledger/format.h"
 #include "ledger/json.h"
 
 namespace elek::ledger {

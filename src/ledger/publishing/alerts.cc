@@ -6,8 +6,6 @@
 #include <csignal>
 #include <nlohmann/json.hpp>
 
-#include "ledger/format.h"
-
 namespace elek::ledger {
 namespace {
 

@@ -45,8 +45,7 @@ std::optional<ModelReport> latest_build(LedgerPort& transaction, const std::stri
   if (!report) return report;
   transaction.query(
       "SELECT verb, text, why, rows_in, rows_out, unmatched, multiplied FROM _elek_build_steps WHERE "
-      "build_id = ? "
-      "ORDER BY step",
+      "build_id = ? ORDER BY step",
       {id}, [&](SqlRow row) {
         report->trace.push_back({row[0].text(), row[1].text(), row[2].text(), row[3].integer(),
                                  row[4].integer(), row[5].maybe_integer(), row[6].maybe_integer()});

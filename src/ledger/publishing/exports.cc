@@ -38,14 +38,12 @@ void remove_export(LedgerPort& transaction, const Export& entry) {
 void update_export(LedgerPort& transaction, const Export& entry) {
   transaction.execute(
       "UPDATE _elek_exports SET version = ?, row_count = ?, file_count = ?, exported_at = ?, obstacle = ?, "
-      "needs_a_person = ? "
-      "WHERE destination = ? AND target = ? AND version <= ?",
+      "needs_a_person = ? WHERE destination = ? AND target = ? AND version <= ?",
       {entry.version, entry.rows, entry.files, entry.exported_at, entry.obstacle, entry.needs_a_person,
        entry.destination, entry.target, entry.version});
   transaction.execute(
       "DELETE FROM _elek_changed_slices WHERE target = ? AND version < (SELECT min(version) FROM "
-      "_elek_exports "
-      "WHERE target = ?)",
+      "_elek_exports WHERE target = ?)",
       {entry.target, entry.target});
 }
 

@@ -39,8 +39,8 @@ std::map<std::int64_t, Places> read_places(LedgerPort& transaction, std::int64_t
   std::map<std::int64_t, Places> all;
   transaction.query(
       "SELECT q.id, batch_id, line, other_places FROM _elek_quarantine q JOIN _elek_batches b ON b.id = "
-      "batch_id WHERE table_id = ? "
-      "AND other_places IS NOT NULL AND q.state IN ('open', 'discarded', 'undone') AND raw IS NOT NULL",
+      "batch_id WHERE table_id = ? AND other_places IS NOT NULL AND q.state IN ('open', 'discarded', "
+      "'undone') AND raw IS NOT NULL",
       {table_id}, [&](SqlRow row) {
         Places& places = all[row[0].integer()] = {{row[1].integer(), row[2].integer()}};
         const auto listed = split(row[3].bytes(), ' ');
@@ -94,10 +94,9 @@ bool inherit_fixes(LedgerPort& transaction, const Batch& batch, std::int64_t run
   transaction.execute(
       "UPDATE _elek_quarantine AS q SET fixed = earlier.fixed, fixed_in = ? FROM _elek_quarantine earlier "
       "WHERE q.batch_id = ? AND q.fate <> 'unverified' AND q.raw = earlier.raw AND earlier.id IN (SELECT "
-      "min(id) FROM _elek_quarantine "
-      "WHERE state = 'replayed' AND fixed IS NOT NULL AND batch_id IN (SELECT id FROM _elek_batches WHERE "
-      "file_id = ? AND id <> ? AND header = ?) "
-      "GROUP BY raw HAVING count(DISTINCT fixed) = 1)",
+      "min(id) FROM _elek_quarantine WHERE state = 'replayed' AND fixed IS NOT NULL AND batch_id IN (SELECT "
+      "id FROM _elek_batches WHERE file_id = ? AND id <> ? AND header = ?) GROUP BY raw HAVING "
+      "count(DISTINCT fixed) = 1)",
       {run_id, batch.id, batch.file_id, batch.id, Blob{batch.header}});
   return transaction.integer("SELECT 1 FROM _elek_quarantine WHERE batch_id = ? AND fixed_in = ? LIMIT 1",
                              {batch.id, run_id}) != 0;
@@ -108,15 +107,13 @@ std::int64_t take_over_entries(LedgerPort& transaction, const Batch& batch) {
   const auto ranked = [](const std::string& batches) {
     return fmt::format(
         "(SELECT id, batch_id, line, fate, reasons, raw, row_number() OVER (PARTITION BY raw ORDER BY id) AS "
-        "place FROM _elek_quarantine "
-        "WHERE batch_id IN ({}) AND state IN ('open', 'discarded') AND fate <> 'unverified' AND "
-        "coalesce(kind, 0) = 0)",
+        "place FROM _elek_quarantine WHERE batch_id IN ({}) AND state IN ('open', 'discarded') AND fate <> "
+        "'unverified' AND coalesce(kind, 0) = 0)",
         batches);
   };
   transaction.execute(fmt::format(
       "CREATE TEMP TABLE _elek_taken AS SELECT o.id AS old_id, o.batch_id AS old_batch, n.id AS new_id, "
-      "n.line, n.fate, n.reasons "
-      "FROM {} AS o JOIN {} AS n ON o.raw = n.raw AND o.place = n.place",
+      "n.line, n.fate, n.reasons FROM {} AS o JOIN {} AS n ON o.raw = n.raw AND o.place = n.place",
       ranked(fmt::format(
           "SELECT id FROM _elek_batches WHERE table_id = {} AND id <> {} AND quarantined + conflict > 0",
           batch.table_id, batch.id)),
@@ -127,9 +124,8 @@ std::int64_t take_over_entries(LedgerPort& transaction, const Batch& batch) {
     transaction.execute("DELETE FROM _elek_quarantine WHERE id IN (SELECT new_id FROM _elek_taken)");
     transaction.execute(
         fmt::format("UPDATE _elek_quarantine AS q SET batch_id = {}, line = t.line, fate = t.fate, reasons = "
-                    "t.reasons, other_places = "
-                    "substr(q.batch_id || ':' || q.line || ' ' || coalesce(q.other_places, ''), 1, {}) FROM "
-                    "_elek_taken t WHERE q.id = t.old_id",
+                    "t.reasons, other_places = substr(q.batch_id || ':' || q.line || ' ' || "
+                    "coalesce(q.other_places, ''), 1, {}) FROM _elek_taken t WHERE q.id = t.old_id",
                     batch.id, places_bytes_max));
   });
   for (const std::int64_t id : earlier) update_batch(transaction, id, {});
@@ -162,9 +158,8 @@ void rehome_entries(LedgerPort& transaction, std::int64_t table_id) {
   change_batches(transaction, touched, [&] {
     transaction.execute(
         "UPDATE _elek_quarantine AS q SET batch_id = m.batch_id, line = m.line, other_places = m.places, "
-        "state = CASE WHEN q.state = 'undone' "
-        "THEN 'open' ELSE q.state END, closed_at = CASE WHEN q.state = 'discarded' THEN q.closed_at END FROM "
-        "_elek_moved m WHERE q.id = m.id");
+        "state = CASE WHEN q.state = 'undone' THEN 'open' ELSE q.state END, closed_at = CASE WHEN q.state = "
+        "'discarded' THEN q.closed_at END FROM _elek_moved m WHERE q.id = m.id");
   });
   for (const std::int64_t id : touched) update_batch(transaction, id, {});
   transaction.execute("DROP TABLE _elek_moved");

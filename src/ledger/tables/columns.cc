@@ -5,7 +5,6 @@
 
 #include <ranges>
 
-#include "ledger/format.h"
 #include "ledger/json.h"
 
 namespace elek::ledger {

@@ -24,6 +24,9 @@ std::int64_t enter(LedgerPort& transaction, const TableRequest& request, Report&
     transaction.execute("UPDATE _elek_tables SET retired = 1 WHERE id = ?", {*dropped});
     delete_owned(transaction, Owner::key, std::to_string(*dropped));
     transaction.execute(
+        "DELETE FROM _elek_held_rows WHERE batch_id IN (SELECT id FROM _elek_batches WHERE table_id = ?)",
+        {*dropped});
+    transaction.execute(
         "UPDATE _elek_subjects SET arrived = NULL, row_count = NULL, row_sum = NULL, layout_id = NULL WHERE "
         "target = ?",
         {to_lower(request.target)});

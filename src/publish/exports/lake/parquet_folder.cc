@@ -63,6 +63,7 @@ class FolderTable final : public Table, DataWriter::Owner {
   }
 
   bool has_rows_of(Statements& store, const std::string& from) override {
+    if (const auto stranger = about_a_stranger()) throw Error(ErrorKind::usage, *stranger);
     return digest_files(files_, root_, contents_.files, subject_) ==
            digest_stored(store, from, subject_, request_.settings);
   }
@@ -82,14 +83,18 @@ class FolderTable final : public Table, DataWriter::Owner {
   }
 
   void tidy(bool /*erases*/) override {
-    for (const std::string& name : present_)
-      if (name.ends_with(".parquet") && !is_named_as_own(name))
-        return request_.session.report.warn(
-            fmt::format("{} is not elek's, and readers will take its rows for those of {}",
-                        printable(root_ + name), subject_.name));
+    if (const auto stranger = about_a_stranger()) request_.session.report.warn(*stranger);
   }
 
  private:
+  [[nodiscard]] std::optional<std::string> about_a_stranger() const {
+    for (const std::string& name : present_)
+      if (name.ends_with(".parquet") && !is_named_as_own(name))
+        return fmt::format("{} is not elek's, and readers will take its rows for those of {}",
+                           printable(root_ + name), subject_.name);
+    return std::nullopt;
+  }
+
   std::string path_for(const Extent& /*extent*/) override { return root_ + waiting_name(next_name()); }
 
   void add(DataFile file, const parquet::FileMetaData& /*metadata*/) override {
