@@ -99,6 +99,7 @@ class Follower:
     def __init__(self, project, words):
         descriptor, name = tempfile.mkstemp(".log", dir=project.folder)
         self.path, self.result = Path(name), None
+        self.note_load = lambda: project.note_load(words)
         self.process = project.start("run", "--follow", "--json", *words, stderr=descriptor, text=True)
         os.close(descriptor)
 
@@ -123,6 +124,7 @@ class Follower:
             stdout = self.process.communicate(timeout=60)[0]
             self.result = Result(subprocess.CompletedProcess([], self.process.returncode, stdout, self.log))
             assert self.result.exit in (0, 1) and "Sanitizer" not in self.log, self.log
+            self.note_load()
         return self.result
 
 
@@ -185,7 +187,6 @@ class Project:
         try:
             yield follower
             follower.stop()
-            self.note_load(["run", *words])
         finally:
             follower.process.kill()
             follower.process.wait()

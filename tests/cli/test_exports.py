@@ -287,6 +287,9 @@ def test_what_elek_did_not_write_stays(p, lake):
     warnings = p.day(2, "k,v", "1,b").json["warnings"]
     assert all(path.exists() for path in strangers)
     assert "iceberg" in lake.entry or "elek-notes.parquet is not elek's" in warnings[0]
+    assert "iceberg" in lake.entry or "elek-notes.parquet is not" in p.elek("verify", exit=1).stdout
+    for path in strangers:
+        path.unlink()
 
 
 @pytest.mark.stores("sqlite")

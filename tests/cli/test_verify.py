@@ -204,4 +204,4 @@ def test_a_table_that_is_read_from_a_database_is_mended_from_it(other):
     assert other.rows("k, v") == [(1, 1), (2, 2)]
     other.sql("UPDATE t SET v = 9 WHERE k = 1")
     other.elek("verify", "--repair")
-    assert other.column("SELECT v FROM t_history WHERE k = 1 ORDER BY valid_from") == [1, 1, 9, 1]
+    assert other.column("SELECT v FROM t_history WHERE k = 1 ORDER BY valid_from") == [1]

@@ -81,7 +81,7 @@ LoadedTable prepare_table(Transaction& transaction, const TableSettings& setting
   if (settings.validator) module<HttpModule>();  // a missing one is no outage
   const Subject& subject = settings.subject;
   LoadedTable table{settings, settings.input.layout()};
-  table.reads_a_slot = settings.source->about().reads_a_slot;
+  table.reads_a_slot = settings.source && settings.source->about().reads_a_slot;
   table.entry = ledger::prepare_table(transaction, request_for(table), session.report);
   table.entry.layout_id = ledger::enter_layout(transaction, table.entry.id, table.layout, settings.merge);
   record_protection(transaction, settings, table.entry.id);
