@@ -121,7 +121,8 @@ void BlockMerger::merge(std::span<const Record> records) {
     const bool is_alone = records[index].header.alone;
     do {
       step(records[index], index);
-    } while (++index < records.size() && !is_alone && records[index].key() == key);
+      ++index;
+    } while (index < records.size() && !is_alone && records[index].key() == key);
     pass(found.stored, is_alone);
   }
   merged_.counts.received += std::ssize(records);

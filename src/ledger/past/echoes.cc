@@ -20,7 +20,8 @@ bool Echoes::add(RowPlace anchor, const Echo& echo) {
   auto& [tallied, count] = tallies_[hash >> 52U];
   if (tallied != hash && --count > 0) return false;
   if (tallied != hash) std::tie(tallied, count) = std::pair(hash, 0);
-  if ((count = std::min(count + 1, 2 * worth_a_page)) < worth_a_page) return false;
+  count = std::min(count + 1, 2 * worth_a_page);
+  if (count < worth_a_page) return false;
 
   const Page page{anchor.batch, anchor.line / page_lines, echo.write, echo.other.batch, shift};
   const auto found =
