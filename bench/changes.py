@@ -1,6 +1,7 @@
 """What undo costs a load, and how long undoing and migrating take."""
 
 import json
+import os
 import statistics
 import subprocess
 import time
@@ -81,4 +82,42 @@ def undo_and_migrate(rows: int, _runs: int) -> str:
             configure(store, "string")
             migration, peak = timed("migrate")
         said.append(f"{kind} load {load:.2f} s, undo {undo:.2f} s, migrate {migration:.1f} s in {peak} MB")
+    return "; ".join(said)
+
+
+def mended_files(store: Store, count: int) -> float:
+    """Each file of 200 rows comes again, with some rows changed and some left out."""
+    start_afresh(store)
+    configure(store, replace="file")
+    for turn in 0, 1:
+        for number in range(count):
+            write(f"{number}.csv", range(number * 180, number * 180 + 200 - 5 * turn), turn * (number % 2))
+        seconds = timed("run")[0]
+    return seconds
+
+
+def long_history(store: Store, count: int) -> float:
+    """Five keys change in each of so many files."""
+    start_afresh(store)
+    configure(store, history=True)
+    for number in range(count):
+        write(f"{number}.csv", range(5), number)
+        os.utime(f"changes/{number}.csv", (number, number))
+    return timed("run")[0]
+
+
+def long_past(_rows: int, _runs: int) -> str:
+    """Work that must grow no faster than a table's past; and undo of the third of 300 snapshots."""
+    said = []
+    for kind in KINDS:
+        with stores.opened(kind) as store:
+            mended = [f"{mended_files(store, count):.2f}" for count in (50, 500)]
+            history = [f"{long_history(store, count):.2f}" for count in (100, 1000)]
+            start_afresh(store)
+            configure(store, replace="table")
+            for number in range(300):
+                write(f"{number}.csv", range(number, number + 5000), number // 30)
+            timed("run")
+            undo, peak = timed("undo", "changes/2.csv", "--why", "timing", "--memory", "64MB")
+        said.append(f"{kind} mend {mended} s, history {history} s, undo {undo:.2f} s in {peak} MB")
     return "; ".join(said)

@@ -88,6 +88,7 @@ SCENARIOS = {
     "growth": stores.growth,
     "daily-snapshot": snapshots.daily_snapshot,
     "key-log": changes.key_log,
+    "long-past": changes.long_past,
     "undo": changes.undo_and_migrate,
     "snapshot": databases.snapshot,
     "log": databases.log,
