@@ -279,8 +279,8 @@ Batch last_committed(LedgerPort& transaction, std::int64_t table_id, std::int64_
 
 bool has_other_files(LedgerPort& transaction, const Batch& batch, std::int64_t before_id) {
   return transaction.integer(
-             "SELECT 1 FROM _elek_batches WHERE table_id = ? AND state = 'committed' AND file_id <> ? AND id "
-             "< ? LIMIT 1",
+             "SELECT 1 FROM _elek_batches WHERE table_id = ? AND (state = 'committed' OR halted_at IS NOT "
+             "NULL) AND file_id <> ? AND id < ? LIMIT 1",
              {batch.table_id, batch.file_id, before_id}) != 0;
 }
 

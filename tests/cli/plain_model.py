@@ -156,7 +156,8 @@ class Model:
         default_factory=dict
     )  # by name: the rows that need not be read again, and if they were loaded
     held: dict = field(default_factory=dict)  # by name: rows
-    closed: set = field(default_factory=set)  # lines that have left the quarantine for good
+    discarded: set = field(default_factory=set)  # lines of the quarantine
+    superseded: set = field(default_factory=set)  # likewise, by a new read of all rows
     forgotten: set = field(default_factory=set)  # each the place of a column, and a value
     given_up: int = 0  # rows
 
@@ -177,7 +178,7 @@ class Model:
             line: fate
             for line, fate in self.table().fates.items()
             if fate in KEPT
-            and line not in self.closed
+            and line not in self.discarded | self.superseded
             and (last[line.batch.name] is line.batch or fate == "unverified")
         }
 
@@ -295,7 +296,7 @@ class Model:
     def discard_quarantine(self):
         for line, fate in self.quarantine().items():
             if fate != "unverified":
-                self.closed.add(line)
+                self.discarded.add(line)
                 self.overrule(line, fate)
 
     def forget(self, column, value):

@@ -102,7 +102,9 @@ class Log(Changes):
 
     def repair(self, deletes=True, compared=3):
         stored = {row[0]: row[:compared] for row in self.model.rows()}
+        # A row that is rejected again keeps its entry, open or discarded.
         waiting = [line.row for line in self.model.quarantine()]
+        waiting += [line.row for line in self.model.discarded if self.model.judge(line.row)]
         differing = [
             row for k, row in self.rows.items() if stored.get(k) != row[:compared] and row not in waiting
         ]
@@ -111,6 +113,9 @@ class Log(Changes):
         self.load(differing + [(k, GONE, 0, 0) for k in extra if deletes])
 
     def read_anew(self):
+        self.model.superseded |= {
+            line for line in self.model.quarantine() if line.row not in self.rows.values()
+        }
         self.repair(compared=4)
 
 

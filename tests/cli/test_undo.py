@@ -171,3 +171,12 @@ def test_the_batch_that_is_offered_is_the_one_that_a_check_first_objected_to(p):
         p.day(day, "k,n", f"{day},{n}", exit=int(day > 1))
     for words in ("status",), ("incident", "show"):
         assert "elek undo in/2026-07-02.csv" in p.elek(*words, exit=(0, 1), text=True).stdout
+
+
+@pytest.mark.any_store
+def test_a_mended_file_gives_a_key_back_to_one_that_has_halted(p):
+    p.pipeline("in/{date}.csv", replace="file", on_error="halt")
+    p.day(2, "k,v", "1,a", "1,conflict", exit=1)
+    p.day(1, "k,v", "1,a", exit=1)
+    p.day(1, "k,v", "2,b", exit=1)
+    assert p.rows("k, v") == [(1, "a"), (2, "b")]

@@ -24,9 +24,9 @@ def cut_the_line(p, chance, words, exits):
 
 
 def race(p, commands, exits):
-    for words, process in [(words, p.start(*words)) for words in commands]:
+    for process in [p.start(*words) for words in commands]:
         output = b"".join(process.communicate()).decode()
-        assert process.returncode in exits and not (words[0] == "verify" and " differs " in output), output
+        assert process.returncode in exits and "  differs " not in output, output
     return True
 
 
