@@ -62,6 +62,19 @@ def test_a_value_that_is_left_out_comes_from_the_latest_change(p, app):
     assert_equal(p, app)
 
 
+@pytest.mark.parametrize("undo_for", ["30d", 0])
+def test_a_value_whose_last_change_was_purged_is_not_taken_from_an_older_one(p, app, undo_for):
+    attach(p, app, 1, 2, undo_for=undo_for, **POSITIVE)
+    app.sql("UPDATE items SET note = ?", [large_text()])
+    p.run()
+    app.sql("UPDATE items SET v = -1, note = ? WHERE k = 2", [large_text()])
+    p.run()
+    p.elek("quarantine", "discard", "--why", "wrong")
+    p.elek("quarantine", "purge", "--older-than", "0s")
+    app.sql("UPDATE items SET v = 9")
+    assert p.run().counts == {"updated": 1, "quarantined": 1}
+
+
 def test_a_value_that_is_left_out_is_not_hashed_twice(p, app):
     attach(p, app, 1, protect={"secret": "s" * 32, "hash": ["note"]})
     app.sql("UPDATE items SET note = ?", [large_text()])

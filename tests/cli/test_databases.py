@@ -361,3 +361,12 @@ def test_text_among_sqlite_s_numbers_is_not_guessed(p, app):
     app.sql("UPDATE items SET v = '1,234'")
     p.contract(key(), col("v", "number"), col("rev", "integer"))
     assert p.run().counts == {"quarantined": 1}
+
+
+def test_undo_leaves_a_reject_that_an_earlier_snapshot_had_too(p, app):
+    read(p, app, (1, 1), (2, -1), **POSITIVE)
+    p.run()
+    app.add((3, 3))
+    p.run()
+    p.elek("undo", "items", "--why", "wrong")
+    assert p.status().table["open_quarantine"] == 1

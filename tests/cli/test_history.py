@@ -131,3 +131,11 @@ def test_a_backfill_gives_the_history_that_the_files_tell(p, policy):
     p.elek("migrate", "--backfill")
     assert p.rows("k, n") == [(1, 9), (2, 3)]
     assert p.column("SELECT n FROM t_history ORDER BY k, valid_from") == [1, 9, 2, 3]
+
+
+def test_a_new_column_is_not_backdated(p):
+    keeping(p)
+    p.day(1, "k,v", "1,a")
+    p.contract(key(), col("v"), col("at", "date"), col("new"))
+    p.day(2, "k,v,new", "1,a,x")
+    assert versions(p, "new") == [(1, None, 1, 2), (1, "x", 2, None)]
