@@ -78,11 +78,9 @@ void bind_shards(nb::module_& module) {
   using Example = std::tuple<std::string, std::string, std::string, std::int64_t>;
   using Unlocked = nb::call_guard<nb::gil_scoped_release>;
   nb::class_<api::ShardedCheck>(module, "Shards")
-      .def("__init__",
-           [](api::ShardedCheck* self, const std::string& name, const std::string& contract,
-              const std::string& tables, bool marks_in_doubt) {
-             new (self) api::ShardedCheck({name, contract}, tables, marks_in_doubt);
-           })
+      .def("__init__", [](api::ShardedCheck* self, const std::string& name, const std::string& contract,
+                          const std::string& tables,
+                          int doubts) { new (self) api::ShardedCheck({name, contract}, tables, doubts); })
       .def(
           "judge",
           [](api::ShardedCheck& self, const Rows& rows, bool stored) {
@@ -95,6 +93,7 @@ void bind_shards(nb::module_& module) {
             return Rows{self.settle(notes.data, is_last)};
           },
           Unlocked())
+      .def_static("doubts_in", &api::ShardedCheck::doubts_in)
       .def("conclude",
            [](const api::ShardedCheck& self, const Rows& sample,
               const std::map<std::string, std::int64_t>& counts, const std::vector<Example>& examples) {
@@ -102,7 +101,7 @@ void bind_shards(nb::module_& module) {
              reasons.reserve(examples.size());
              for (const auto& [column, rule, message, rows] : examples)
                reasons.push_back({{column, rule, message}, "data", 0, rows});
-             return self.conclude(sample.data, counts, reasons).transform(answer_of);
+             return answer_of(self.conclude(sample.data, counts, reasons));
            });
   module.def("in_arrival_order", [](std::vector<std::string> names) {
     std::ranges::sort(

@@ -48,10 +48,10 @@ class _Job:
     contract: str
     tables: str
     files: list[str]
-    marks_in_doubt: bool = False
+    doubts: int = 0
 
     def shards(self) -> _core.Shards:
-        return _core.Shards(self.name, self.contract, self.tables, self.marks_in_doubt)
+        return _core.Shards(self.name, self.contract, self.tables, self.doubts)
 
     def judge(
         self, batches: Iterator[pa.RecordBatch], order: list[str], stored: bool
@@ -177,13 +177,13 @@ def check(
     sample = _core.Rows(to_arrow_schema(df.schema).empty_table())
 
     settled = _settled(job, ordered, order, existing)
-    answer = job.shards().conclude(sample, *_totals(settled))
-    while answer is None:  # only the whole shows that its 1.234 has two readings
-        job = replace(job, marks_in_doubt=True)
+    counts, examples = _totals(settled)
+    if doubts := _core.Shards.doubts_in(counts):  # only the whole shows that its 1.234 has two readings
+        job = replace(job, doubts=doubts)
         settled = _settled(job, ordered, order, existing)
-        answer = job.shards().conclude(sample, *_totals(settled))
+        counts, examples = _totals(settled)
 
-    result = result_of(*answer)
+    result = result_of(*job.shards().conclude(sample, counts, examples))
     (found,) = result.tables.values()
     own = [name for name in settled.columns if name.startswith("_elek_")]
     return SparkResult(

@@ -114,6 +114,7 @@ struct MigrateRequest {
   std::vector<std::string> renames;  // OLD=NEW
   bool quarantine = false;
   bool backfill = false;
+  bool drop_zeros = false;
   std::string why;
   bool dry_run = false;
 };

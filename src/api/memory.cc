@@ -32,23 +32,23 @@ Computed compute(const std::vector<std::pair<std::string, Data>>& tables, const 
   return {std::move(report), rows};
 }
 
-ShardedCheck::ShardedCheck(const Text& contract, const std::string& tables, bool marks_in_doubt)
+ShardedCheck::ShardedCheck(const Text& contract, const std::string& tables, int doubts)
     : shards_(std::make_shared<Shards>(read_contract(parse_yaml(contract.content, contract.name)),
-                                       parse_yaml(tables, "").entries().front(), marks_in_doubt)) {}
+                                       parse_yaml(tables, "").entries().front(), Doubts::of_bits(doubts))) {}
 
 Data ShardedCheck::judge(const Data& rows, bool stored) { return shards_->judge(rows, stored); }
 
 Data ShardedCheck::settle(const Data& notes, bool is_last) { return shards_->settle(notes, is_last); }
 
-std::optional<Report> ShardedCheck::conclude(const Data& sample,
-                                             const std::map<std::string, std::int64_t>& counts,
-                                             const std::vector<ReasonCount>& reasons) const {
+int ShardedCheck::doubts_in(const std::map<std::string, std::int64_t>& counts) {
+  return Shards::doubts_in({counts}).bits();
+}
+
+Report ShardedCheck::conclude(const Data& sample, const std::map<std::string, std::int64_t>& counts,
+                              const std::vector<ReasonCount>& reasons) const {
   Shards::Totals totals{counts};
   for (const ReasonCount& reason : reasons) totals.reasons.add(reason);
-  bool concluded = true;
-  Report report =
-      perform({}, [&](Session& session) { concluded = shards_->conclude(sample, totals, session); });
-  return concluded ? std::optional(std::move(report)) : std::nullopt;
+  return perform({}, [&](Session& session) { shards_->conclude(sample, totals, session); });
 }
 
 }  // namespace elek::api

@@ -46,14 +46,14 @@ class ShardedCheck {
     std::string content;
   };
   // `tables` is YAML or JSON with one entry of a pipeline's `tables`.
-  ShardedCheck(const Text& contract, const std::string& tables, bool marks_in_doubt);
+  ShardedCheck(const Text& contract, const std::string& tables, int doubts);
 
   Data judge(const Data& rows, bool stored);
   Data settle(const Data& notes, bool is_last);
-  // Nothing if all must be judged again, with `marks_in_doubt`.
-  [[nodiscard]] std::optional<Report> conclude(const Data& sample,
-                                               const std::map<std::string, std::int64_t>& counts,
-                                               const std::vector<ReasonCount>& reasons) const;
+  // Unless it is 0, all must be judged again with these.
+  static int doubts_in(const std::map<std::string, std::int64_t>& counts);
+  [[nodiscard]] Report conclude(const Data& sample, const std::map<std::string, std::int64_t>& counts,
+                                const std::vector<ReasonCount>& reasons) const;
 
  private:
   std::shared_ptr<Shards> shards_;

@@ -77,10 +77,10 @@ Report migrate(const MigrateRequest& request, const Environment& environment) {
   return perform_on(request.pipeline, environment, [&](const Pipeline& pipeline, Session& session) {
     require_a_run(pipeline, session);
     if (!request.why.empty()) require_reason(request.why);
-    elek::migrate(
-        pipeline,
-        {request.table, request.renames, request.quarantine, request.backfill, request.dry_run, request.why},
-        session);
+    elek::migrate(pipeline,
+                  {request.table, request.renames, request.quarantine, request.backfill, request.drop_zeros,
+                   request.dry_run, request.why},
+                  session);
   });
 }
 

@@ -33,6 +33,7 @@ Command migrate_command() {
         Option::Each(
             [request = request.get()](const std::string& names) { request->renames.push_back(names); })},
        {"--backfill", "", "Fill new columns from the batches that the rows came from", &request->backfill},
+       {"--drop-zeros", "", "Let text such as 01067 become the number 1067", &request->drop_zeros},
        {"--table", "NAME", "Only this table", &request->table},
        {"--why", "TEXT", "The reason, which the ledger keeps with your name", &request->why},
        dry_run(request->dry_run)},

@@ -19,7 +19,7 @@ CellParser::CellParser(const Field& field, const SpellingOptions& options, bool 
       is_uuid_(is_uuid),
       decimal_mark_(options.decimal_mark),
       style_{field.pattern, options.date_order, options.zone.value_or(field.zone.value_or(Zone{})),
-             options.repeated_hour},
+             options.repeated_hour, options.doubts_dots},
       null_values_(options.null_values),
       currency_(options.currency) {
   if (type_.storage() == Storage::text) return;
@@ -61,7 +61,9 @@ Parsed CellParser::read_number(std::string_view text, DecimalMark mark, MarksSee
 Parsed CellParser::read_typed(std::string_view text, CellForm form, MarksSeen& marks) const {
   if (form == CellForm::nested || (form == CellForm::boolean && type_.kind != Kind::boolean))
     return std::unexpected(Misfit::wrong_json_kind);
-  if (type_.is_temporal()) return parse_moment(text, type_.kind, style_);
+  if (type_.is_temporal()) return parse_moment(text, type_.kind, style_, marks);
+  if (type_.is_numeric() && type_.kind != Kind::real && form != CellForm::number && is_shortened(text))
+    return std::unexpected(Misfit::shortened);
   // JSON's own numbers have a point, whatever its strings have.
   Parsed parsed =
       type_.kind == Kind::boolean

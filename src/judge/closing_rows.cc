@@ -65,12 +65,6 @@ bool is_filler(std::string_view text) {
   return RE2::FullMatch(text, filler);
 }
 
-bool enumerates(const Field& field) {
-  return std::ranges::any_of(field.rules, [](const Rule& rule) {
-    return !rule.tolerance && std::holds_alternative<OneOf>(rule.tests.front());
-  });
-}
-
 // A row that has at most one text, and else only numbers.
 struct Labelled {
   std::string_view label;
@@ -174,6 +168,18 @@ void add_tail(const Chunk& chunk, const TableContract& table, std::vector<Closin
 }
 
 }  // namespace
+
+bool enumerates(const Field& field) {
+  return std::ranges::any_of(field.rules, [](const Rule& rule) {
+    return !rule.tolerance && std::holds_alternative<OneOf>(rule.tests.front());
+  });
+}
+
+bool hints_at_a_sum(std::string_view label) {
+  static const RE2 word(
+      R"((?i)\btota+l|\bsum(me|a|ma)?\b|^all\b|overall|gesamt|totaal|toplam|итог|всего|[合総总][計计])");
+  return RE2::PartialMatch(label, word);
+}
 
 std::vector<ClosingRow> find_closing_rows(const Chunk& chunk, const TableContract& table) {
   std::vector<ClosingRow> found;

@@ -10,6 +10,7 @@ namespace elek {
 struct BatchFacts {
   std::string_view name;
   std::optional<Micros> date;
+  std::optional<std::int64_t> line_of_sum;  // a row that an earlier reading has found to add up the others
 };
 
 // For cells that are still text. Each expression sees them as they were sent.

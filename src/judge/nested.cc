@@ -186,8 +186,15 @@ class Walk {
       for (const Node& child : node->children)
         if (!std::ranges::binary_search(members, child.field.column.name, {}, &Member::first))
           within('.' + child.field.column.name, [&] { return absent(&child); });
-    std::erase_if(members, [](const Member& member) { return member.second == "null"; });
-    check_size(node, members.size());
+    const auto is_null = [](const Member& member) { return member.second == "null"; };
+    check_size(node, members.size() - static_cast<std::size_t>(std::ranges::count_if(members, is_null)));
+    // For a field that the contract declares, missing and null are the same.
+    if (node != nullptr && node->field.nesting == Nesting::object)
+      std::erase_if(members, [&](const Member& member) {
+        return is_null(member) && std::ranges::any_of(node->children, [&](const Node& child) {
+                 return child.field.column.name == member.first;
+               });
+      });
     std::string out = "{";
     for (const auto& [name, text] : members) {
       if (out.size() > 1) out += ',';

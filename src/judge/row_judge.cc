@@ -29,13 +29,13 @@ RowJudge::RowJudge(const TableContract& table, const SpellingOptions& options,
   for (std::size_t column = 0; column < table.fields.size(); ++column) add_column(column, options);
 }
 
-RowJudge::RowJudge(const Input& input, bool marks_in_doubt)
+RowJudge::RowJudge(const Input& input, Doubts doubts)
     : table_(input.sent),
       input_(&input),
       row_rules_(input.rules),
       load_totals_(input.spelling.load_totals),
       tombstones_delete_(input.spelling.tombstones_delete) {
-  const SpellingOptions options = marks_in_doubt ? input.spelling.doubting_marks() : input.spelling;
+  const SpellingOptions options = input.spelling.with(doubts);
   for (std::size_t column = 0; column < table_.fields.size(); ++column)
     if (input.shaping.derivation_of(column) == nullptr) add_column(column, options);
   // No sender has spelt these.
@@ -68,6 +68,9 @@ void RowJudge::judge_tombstone(const Chunk& chunk, std::uint32_t row, Verdict& v
   if (!tombstones_delete_) {
     verdict.refuse_removal(row,
                            "the message has no value, which deletes its key only under on_change: update");
+  } else if (std::ranges::binary_search(chunk.doubted_tombstones, row)) {
+    verdict.refuse_removal(
+        row, "the message has no value, and the topic's keys have not been seen to be the table's");
   } else if (std::ranges::contains(chunk.malformed, row, &Chunk::Malformed::row) ||
              std::ranges::any_of(table_.key, is_null)) {
     verdict.refuse_removal(row, "the message has no value, and its key cannot be read as the table's key");
@@ -111,6 +114,13 @@ void RowJudge::judge(Chunk& chunk, Verdict& verdict, const BatchFacts& batch) co
                                RecordKind::totals});
     if (is_note) chunk.cut_short.reset();
   }
+  if (batch.line_of_sum)
+    if (const auto sum = std::ranges::find(chunk.origins, *batch.line_of_sum, &Chunk::Origin::line);
+        sum != chunk.origins.end())
+      verdict.reject_whole(
+          static_cast<std::size_t>(sum - chunk.origins.begin()),
+          {"", "totals", "this row is the sum of the others; if it is data, set the source's totals to load",
+           RecordKind::totals});
   for (const Chunk::Malformed& record : chunk.malformed)
     verdict.reject_whole(record.row, {"", "record", record.message});
 

@@ -23,7 +23,7 @@ class RowJudge {
            std::span<const RowRule> row_rules = {});
 
   // For rows as they are sent, which it also cleans and derives.
-  RowJudge(const Input& input, bool marks_in_doubt);
+  RowJudge(const Input& input, Doubts doubts);
 
   void judge(Chunk& chunk, Verdict& verdict, const BatchFacts& batch = {}) const;
 

@@ -48,7 +48,15 @@ void close_batch(LedgerPort& transaction, const Batch& batch, const Counts& coun
                                  {"message", hold != nullptr ? hold->message : SqlValue()},
                                  {"halted_at", batch.halted_at},
                                  {"set_aside", batch.set_aside},
-                                 {"marks_in_doubt", batch.marks_in_doubt},
+                                 {"marks_in_doubt", batch.doubts.bits()},
+                                 {"epoch", batch.epoch},
+                                 {"place_date", batch.extras.place_date},
+                                 {"place_name", SqlValue::unless_empty(batch.extras.place_name)},
+                                 {"byte_count", batch.extras.byte_count},
+                                 {"last_line", batch.extras.last_line},
+                                 {"mended_batch", batch.extras.mended_batch},
+                                 {"landmarks", SqlValue::unless_empty(batch.extras.landmarks)},
+                                 {"has_times", batch.extras.has_times},
                                  {"failures", batch.failures},
                                  {"is_whole", batch.is_whole},
                                  {"reasons", lists[0]},
@@ -65,17 +73,20 @@ std::vector<Batch> select_batches(LedgerPort& transaction, std::string_view cond
   static const std::string select = fmt::format(
       "SELECT id, table_id, file_id, name, version, file_date, arrival, covers_until, digest, header, "
       "generation, marks_in_doubt, set_aside, halted_at, failures, revision, kind, epoch, in_loading_order, "
-      "is_whole, lines_repeat, source_id, state, run_id, {} FROM _elek_batches WHERE ",
+      "is_whole, lines_repeat, source_id, state, run_id, place_date, place_name, byte_count, last_line, "
+      "mended_batch, landmarks, lacks_null_members, has_times, {} FROM _elek_batches WHERE ",
       count_columns("{}"));
   std::vector<Batch> batches;
   transaction.query(select + std::string(condition), parameters, [&](SqlRow row) {
     const auto flag = [&](std::size_t column) { return row[column].integer() != 0; };
-    batches.emplace_back(row[0].integer(), row[1].integer(), row[2].integer(), row[3].text(),
-                         row[4].integer(), row[5].maybe_integer(), row[6].integer(), row[7].integer(),
-                         row[8].text(), row[9].text(), row[10].integer(), flag(11), flag(12),
-                         read_counts(row.subspan(24)), row[13].maybe_integer(), row[14].integer(),
-                         row[15].integer(), kind_named(row[16]), row[17].integer(), flag(18), flag(19),
-                         flag(20), SourceId{row[21].integer()}, row[22].text(), row[23].integer());
+    batches.emplace_back(
+        row[0].integer(), row[1].integer(), row[2].integer(), row[3].text(), row[4].integer(),
+        row[5].maybe_integer(), row[6].integer(), row[7].integer(), row[8].text(), row[9].text(),
+        row[10].integer(), Doubts::of_bits(row[11].integer()), flag(12), read_counts(row.subspan(32)),
+        row[13].maybe_integer(), row[14].integer(), row[15].integer(), kind_named(row[16]), row[17].integer(),
+        flag(18), flag(19), flag(20), SourceId{row[21].integer()}, row[22].text(), row[23].integer(),
+        Batch::Extras{row[24].maybe_integer(), row[25].text(), row[26].integer(), row[27].integer(),
+                      row[28].integer(), row[29].text(), flag(30), flag(31)});
   });
   return batches;
 }
@@ -91,10 +102,14 @@ Origin origin_of(const Batch& batch) {
           batch.kind,
           batch.in_loading_order || batch.kind == BatchKind::extract,
           batch.epoch,
-          batch.file_date,
-          batch.name,
+          batch.extras.place_date ? batch.extras.place_date : batch.file_date,
+          batch.extras.place_name.empty() ? batch.name : batch.extras.place_name,
           batch.version,
-          batch.arrival};
+          batch.arrival,
+          batch.covers_until,
+          batch.extras.last_line,
+          batch.extras.mended_batch,
+          batch.extras.lacks_null_members};
 }
 
 std::strong_ordering compare_arrival(const Batch& a, const Batch& b) {
@@ -160,6 +175,7 @@ void open_batch(LedgerPort& transaction, std::int64_t stopped_id, std::string_vi
                   {"covers_until", batch.covers_until},
                   {"header", Blob{batch.header}},
                   {"generation", batch.generation},
+                  {"file_date", batch.file_date},
                   {"run_id", run_id},
                   {"recorded_at", timestamp_text(now())}});
     return;
@@ -284,6 +300,16 @@ bool has_other_files(LedgerPort& transaction, const Batch& batch, std::int64_t b
              {batch.table_id, batch.file_id, before_id}) != 0;
 }
 
+bool has_deleted_rows(LedgerPort& transaction, std::int64_t table_id) {
+  return transaction.integer("SELECT 1 FROM _elek_batches WHERE table_id = ? AND deleted > 0 LIMIT 1",
+                             {table_id}) != 0;
+}
+
+std::string first_recorded_at(LedgerPort& transaction, std::int64_t table_id) {
+  return transaction.text("SELECT recorded_at FROM _elek_batches WHERE table_id = ? ORDER BY id LIMIT 1",
+                          {table_id});
+}
+
 std::string versions_query(std::int64_t file_id) {
   return fmt::format("SELECT id FROM _elek_batches WHERE file_id = {}", file_id);
 }
@@ -361,11 +387,15 @@ Batch newest_whole(LedgerPort& transaction, const Batch& batch, Replace replace)
   if (replace == Replace::none) return no_batch();
   if (replace == Replace::file)
     return batch.file_id != 0 ? last_committed(transaction, batch.table_id, batch.file_id) : no_batch();
+  // A month that was placed behind its days may be later than its date says.
+  const std::string last_date =
+      "(SELECT max(file_date) FROM _elek_batches WHERE table_id = ? AND state = 'committed')";
   std::vector<Batch> latest =
       select_batches(transaction,
-                     "table_id = ? AND state = 'committed' AND file_date = (SELECT max(file_date) FROM "
-                     "_elek_batches WHERE table_id = ? AND state = 'committed')",
-                     {batch.table_id, batch.table_id});
+                     fmt::format("table_id = ? AND state = 'committed' AND file_date >= {0} - {1} AND "
+                                 "(file_date = {0} OR place_date IS NOT NULL)",
+                                 last_date, 31 * day),
+                     {batch.table_id, batch.table_id, batch.table_id});
   // A name without a date may have any number of versions.
   if (latest.empty())
     latest = select_batches(transaction,
@@ -385,12 +415,17 @@ Batch newest_whole(LedgerPort& transaction, const Batch& batch, Replace replace)
 }
 
 std::optional<std::string> file_with_digest(LedgerPort& transaction, const Batch& batch) {
-  const auto twins =
-      select_batches(transaction,
-                     "table_id = ? AND digest = ? AND name <> ? AND state = 'committed' AND received > 0 AND "
-                     "id = (SELECT settled_id FROM _elek_files f WHERE f.id = file_id)",
-                     {batch.table_id, batch.digest, batch.name});
-  return twins.empty() ? std::nullopt : std::optional(twins.front().name);
+  for (const Batch& twin : last_versions_with(transaction, batch.table_id, batch.digest))
+    if (twin.name != batch.name && twin.is_committed() && twin.counts.received > 0) return twin.name;
+  return std::nullopt;
+}
+
+std::vector<Batch> last_versions_with(LedgerPort& transaction, std::int64_t table_id,
+                                      const std::string& digest) {
+  return select_batches(transaction,
+                        "table_id = ? AND digest = ? AND id = (SELECT settled_id FROM _elek_files f WHERE "
+                        "f.id = file_id) ORDER BY id DESC",
+                        {table_id, digest});
 }
 
 std::optional<std::int64_t> first_generation(LedgerPort& transaction, std::int64_t file_id) {

@@ -7,6 +7,7 @@
 #include "results/report.h"
 #include "spec/settings.h"
 #include "store/store.h"
+#include "types/spelling/habits.h"
 
 namespace elek::ledger {
 
@@ -29,8 +30,8 @@ struct Batch {
   std::string digest;
   std::string header;
   std::int64_t generation = 0;
-  bool marks_in_doubt = false;  // its 1.234 has two readings
-  bool set_aside = false;       // a person doubted all its rows, so no replay takes them unasked
+  Doubts doubts;
+  bool set_aside = false;  // a person doubted all its rows, so no replay takes them unasked
 
   // What the ledger had when this was read.
   Counts counts;
@@ -39,7 +40,8 @@ struct Batch {
   std::int64_t revision = 0;              // rises whenever its rows' fates or states change
 
   BatchKind kind = BatchKind::file;
-  std::int64_t epoch = 0;  // of a range: it rises when the positions in its log start again
+  std::int64_t epoch =
+      0;  // of a range: it rises when the positions in its log start again. Of a file: see `Extras`.
   bool in_loading_order =
       false;                  // its feed has ordered the rows, so the batch that is loaded later is the later
   bool is_whole = false;      // an extract of all that the source has
@@ -47,6 +49,20 @@ struct Batch {
   SourceId source_id{};
   std::string state;
   std::int64_t run_id = 0;  // that last judged it
+
+  // What few batches have, and no view shows.
+  struct Extras {
+    // A file counts as if it had this date and name, if it was moved or its name misleads. Then `epoch` ranks
+    // it among those of one date.
+    std::optional<Micros> place_date;
+    std::string place_name;
+    std::int64_t byte_count = 0;
+    std::int64_t last_line = 0;
+    std::int64_t mended_batch = 0;  // an earlier version, whose last row was cut off
+    std::string landmarks;
+    bool lacks_null_members = false;  // in its rows' objects
+    bool has_times = false;           // the ledger knows when each of its messages was sent
+  } extras;
 
   [[nodiscard]] bool is_committed() const { return state == "committed"; }
   [[nodiscard]] bool is_undone() const { return state == "undone"; }
@@ -101,7 +117,10 @@ std::vector<Batch> batches_named(LedgerPort& transaction, std::int64_t table_id,
 Batch last_committed(LedgerPort& transaction, std::int64_t table_id, std::int64_t file_id = 0);
 // Whether a batch of another file was committed, with an id below this.
 bool has_other_files(LedgerPort& transaction, const Batch& batch, std::int64_t before_id);
-// A subquery for the ids of those.
+bool has_deleted_rows(LedgerPort& transaction, std::int64_t table_id);
+// When the ledger took the first batch that it still has; empty if there is none.
+std::string first_recorded_at(LedgerPort& transaction, std::int64_t table_id);
+// A subquery for the ids of a file's versions.
 std::string versions_query(std::int64_t file_id);
 // Of the names that are linked to it, less the superseded ones.
 std::vector<Batch> batches_of_incident(LedgerPort& transaction, std::int64_t table_id,
@@ -118,6 +137,9 @@ std::vector<Batch> unverified_batches(LedgerPort& transaction, std::int64_t tabl
 Batch newest_whole(LedgerPort& transaction, const Batch& batch, Replace replace);
 // The name of another file that now has these bytes, and rows.
 std::optional<std::string> file_with_digest(LedgerPort& transaction, const Batch& batch);
+// Those that are the last version of a file, loaded or not, and have these bytes.
+std::vector<Batch> last_versions_with(LedgerPort& transaction, std::int64_t table_id,
+                                      const std::string& digest);
 // The generation in which the file was first loaded.
 std::optional<std::int64_t> first_generation(LedgerPort& transaction, std::int64_t file_id);
 

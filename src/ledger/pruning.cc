@@ -128,11 +128,6 @@ class BatchChooser {
 // as long as its file may come again with the same fault.
 std::int64_t prune_entries(LedgerPort& transaction, std::int64_t table_id, Micros before,
                            Micros undoable_from) {
-  // The breaker looks at the last hundred.
-  remove(transaction, fmt::format("_elek_scales WHERE table_id = {0} AND batch_id < (SELECT min(batch_id) "
-                                  "FROM (SELECT DISTINCT batch_id FROM _elek_scales "
-                                  "WHERE table_id = {0} ORDER BY batch_id DESC LIMIT 200) AS recent)",
-                                  table_id));
   // A discarded conflict is kept out by its entry, for as long as its row is in the key log.
   const std::string batches = fmt::format(
       "SELECT batch_id FROM _elek_quarantine WHERE batch_id IN ({}) GROUP BY batch_id HAVING "

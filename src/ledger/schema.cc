@@ -19,7 +19,8 @@ std::span<const LedgerTable> declared_tables() {
                   "retired BIGINT NOT NULL DEFAULT 0, generation BIGINT NOT NULL, wait_reason TEXT, "
                   "skipped_batch BIGINT, secret_fingerprint TEXT, hashed_columns TEXT, erasures BIGINT, "
                   "forgotten_rows BIGINT, history_from BIGINT, offers_from BIGINT, totals TEXT, "
-                  "totals_through BIGINT, pruned_totals TEXT, pruned_reasons TEXT, pruned_at BIGINT",
+                  "totals_through BIGINT, pruned_totals TEXT, pruned_reasons TEXT, pruned_at BIGINT, "
+                  "has_lost_rows BIGINT",
        .json = {"pruned_reasons"}},
       {"_elek_columns", table,
        "table_id BIGINT NOT NULL, name TEXT NOT NULL, type TEXT NOT NULL, "
@@ -31,7 +32,7 @@ std::span<const LedgerTable> declared_tables() {
       {"_elek_sources", table,
        "id BIGINT PRIMARY KEY, table_id BIGINT NOT NULL, name TEXT NOT NULL, batches BIGINT, "
        "state {blob}, lsn BIGINT, slot TEXT, owner TEXT, database_name TEXT, relation TEXT, "
-       "consumer_group TEXT, truncated_at TEXT"},
+       "consumer_group TEXT, truncated_at TEXT, profile TEXT"},
       {"_elek_files", source,
        "id {serial}, source_id BIGINT NOT NULL, name TEXT NOT NULL, stamp TEXT, "
        "settled_id BIGINT, stopped_id BIGINT",
@@ -74,7 +75,9 @@ std::span<const LedgerTable> declared_tables() {
                   "unverified BIGINT, halted BIGINT, repaired BIGINT, late BIGINT, lost BIGINT, "
                   "deleted BIGINT, source_id BIGINT, kind TEXT, epoch BIGINT, in_loading_order BIGINT, "
                   "is_whole BIGINT, lines_repeat BIGINT, reasons TEXT, repairs TEXT, samples TEXT, "
-                  "before_undo TEXT, held_extract {blob}, held_state {blob}, held_lsn BIGINT",
+                  "before_undo TEXT, held_extract {blob}, held_state {blob}, held_lsn BIGINT, place_date "
+                  "BIGINT, place_name TEXT, byte_count BIGINT, last_line BIGINT, mended_batch BIGINT, "
+                  "landmarks TEXT, lacks_null_members BIGINT, has_times BIGINT",
        .constraint = "CHECK (received = loaded + updated + duplicate + stale + conflict + quarantined + "
                      "unverified + halted)",
        .indexes = {{"by_version", "file_id, id"},
@@ -84,11 +87,11 @@ std::span<const LedgerTable> declared_tables() {
                    {"by_table", "table_id, id"}},
        .prose = {"message"},
        .json = {"reasons"},
-       .records = {"header", "samples"}},
+       .records = {"header", "samples", "landmarks"}},
       // The offsets of a batch. One that stands for a gap may have several ranges.
       {"_elek_ranges", batch,
        "batch_id BIGINT NOT NULL, topic TEXT NOT NULL, number BIGINT NOT NULL, "
-       "topic_id TEXT NOT NULL, first_offset BIGINT NOT NULL, next_offset BIGINT NOT NULL",
+       "topic_id TEXT NOT NULL, first_offset BIGINT NOT NULL, next_offset BIGINT NOT NULL, times {blob}",
        "PRIMARY KEY (batch_id, number)"},
       {.name = "_elek_held_rows",
        .owner = batch,
@@ -115,12 +118,6 @@ std::span<const LedgerTable> declared_tables() {
                   "row_count BIGINT NOT NULL, who TEXT NOT NULL, why TEXT NOT NULL, "
                   "decided_at TEXT NOT NULL",
        .prose = {"why"}},
-      // The breaker's baseline, which outlasts the batches that made it.
-      {"_elek_scales", table,
-       "table_id BIGINT NOT NULL, column_name TEXT NOT NULL, batch_id BIGINT NOT NULL, "
-       "level BIGINT NOT NULL, histogram TEXT NOT NULL",
-       "PRIMARY KEY (table_id, column_name, batch_id)"},
-
       // See past/key_log.h.
       {"_elek_writes",
        key,

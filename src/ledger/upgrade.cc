@@ -90,7 +90,7 @@ constexpr auto moves = std::to_array<std::pair<const char*, const char*>>({
      "WHERE t.incident_id = i.id"},
 });
 constexpr std::array converted{"_elek_absences", "_elek_reasons", "_elek_repairs", "_elek_samples",
-                               "_elek_sums",     "_elek_totals",  "_elek_undone"};
+                               "_elek_sums",     "_elek_totals",  "_elek_undone",  "_elek_scales"};
 
 // The query gives an id first, and `add` puts each of its rows into the JSON of that id.
 void fill_json(Transaction& transaction, const char* table, const char* column, const std::string& query,
@@ -113,7 +113,8 @@ void convert_batches(Transaction& transaction) {
   constexpr Micros first_epoch = latest_moment + 1;
   constexpr Micros loading_order = first_epoch + (Micros{1} << 50);
   transaction.execute(
-      fmt::format("UPDATE _elek_batches SET source_id = table_id, kind = CASE WHEN file_date > {1} THEN "
+      fmt::format("UPDATE _elek_batches SET source_id = table_id, lacks_null_members = 1, kind = CASE WHEN "
+                  "file_date > {1} THEN "
                   "'extract' WHEN file_id = 0 THEN 'range' ELSE 'file' END, "
                   "epoch = CASE WHEN file_date >= {0} AND file_date < {1} THEN file_date - {0} END, "
                   "in_loading_order = CASE WHEN file_date >= {1} THEN 1 END, "

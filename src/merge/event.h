@@ -55,7 +55,7 @@ struct Event {
     std::optional<Fate> fate;
     bool writes = false;  // the key has another row now, or none
     bool deletes = false;
-    bool is_outranked = false;  // stale by its arrival, with no version to decide
+    bool is_by_arrival = false;  // it has won or lost against other content, with no version to decide
   };
 
   Kind kind;

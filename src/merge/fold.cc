@@ -17,8 +17,9 @@ Fold::Fold(const RowLayout& layout, std::span<const ColumnHistory> columns, Merg
     : layout(layout), policy(policy), origins(std::move(origins)), comparer_(layout, columns) {}
 
 std::strong_ordering Fold::arrival(RowPlace place, RowPlace other) const {
-  return place.batch == other.batch ? place.line <=> other.line
-                                    : compare_arrival(origins(place.batch), origins(other.batch));
+  return place.batch == other.batch
+             ? place.line <=> other.line
+             : compare_arrival(origins(place.batch), place.line, origins(other.batch), other.line);
 }
 
 std::strong_ordering Fold::version(const StoredRow& row, const StoredRow& other,
@@ -39,6 +40,9 @@ bool Fold::beats(const StoredRow& row, const StoredRow& other, const MergePolicy
 
 bool Fold::supersedes(const Write& write, const StoredRow& row) const {
   const Replace replace = write.policy.replace;
+  if (const std::int64_t cut = origins(write.batch_id).mended_batch;
+      cut != 0 && row.batch == cut && row.line == origins(cut).last_line)
+    return true;
   return replace != Replace::none && row.batch != write.batch_id &&
          (replace == Replace::table || origins(row.batch).file_id == origins(write.batch_id).file_id);
 }
@@ -52,8 +56,12 @@ bool Fold::has_same_values(std::string_view key, const StoredRow& row, const Sto
 }
 
 RowComparer::Pair Fold::pair_of(const KeyState& state, const Event& event) const {
+  const Origin& origin = origins(state.row->batch);
+  // A row that can be updated gets its null members instead.
+  const bool can_change =
+      event.write->policy.on_change == OnChange::update || supersedes(*event.write, *state.row);
   return {event.row.packed.substr(state.key.size()), state.row->packed.substr(state.key.size()),
-          origins(state.row->batch).generation};
+          origin.generation, origin.lacks_null_members && !can_change};
 }
 
 std::vector<Reason> Fold::differences(const KeyState& state, const Event& event) const {
@@ -63,9 +71,11 @@ std::vector<Reason> Fold::differences(const KeyState& state, const Event& event)
 Event::Outcome Fold::decide_row(const KeyState& state, const Event& event) const {
   const Write& write = *event.write;
   const bool is_outdated = event.standing == Event::Standing::outdated;
-  // Only a row that has been kept back can be older than a deletion.
+  // Only a row that has been kept back, or a message of another partition, can be older than a deletion.
   const bool comes_back = write.kind == Write::Kind::retry || write.kind == Write::Kind::overwrite;
-  if (comes_back && state.deletion && arrival(event.place(), *state.deletion) < 0) return {Fate::stale};
+  if (state.deletion && (comes_back || (!state.row && origins(write.batch_id).sent_at)) &&
+      arrival(event.place(), *state.deletion) < 0)
+    return {Fate::stale};
   if (!state.row) return {is_outdated ? Fate::stale : Fate::loaded, !is_outdated};
 
   const StoredRow& stored = *state.row;
@@ -79,7 +89,8 @@ Event::Outcome Fold::decide_row(const KeyState& state, const Event& event) const
   }
   Event::Outcome outcome = contest(write.policy.on_change, is_equal, rank(event.row, stored, write.policy));
   if (outcome.fate == Fate::conflict && write.kind == Write::Kind::overwrite) return {Fate::updated, true};
-  outcome.is_outranked = outcome.fate == Fate::stale && version(event.row, stored, write.policy) == 0;
+  outcome.is_by_arrival =
+      !is_equal && outcome.fate != Fate::conflict && version(event.row, stored, write.policy) == 0;
   return outcome;
 }
 
@@ -90,8 +101,7 @@ Event::Outcome Fold::decide(const KeyState& state, const Event& event) const {
     case Event::Kind::repeat: return decide_row(state, event);
     case Event::Kind::deletion:
       if (!state.row) return {Fate::duplicate};
-      if (arrival(event.place(), {state.row->batch, state.row->line}) < 0)
-        return {.fate = Fate::stale, .is_outranked = true};
+      if (arrival(event.place(), {state.row->batch, state.row->line}) < 0) return {Fate::stale};
       return {Fate::updated, true, true};
     case Event::Kind::absence: {
       const bool removes =

@@ -27,7 +27,8 @@ class Fold {
   // Sets the outcome of each event, and returns the last state.
   KeyState run(Past& past) const;
 
-  // Whether the row is from an earlier snapshot, or version of the file, which the write replaces.
+  // Whether the write replaces the row by right: it is from an earlier snapshot or version of the file, or
+  // was cut off.
   [[nodiscard]] bool supersedes(const Write& write, const StoredRow& row) const;
   // Whether another file's row may now beat the one that took this one's place.
   [[nodiscard]] bool may_have_lost_its_lead(const StoredRow& before,
@@ -35,6 +36,11 @@ class Fold {
   // By version, and then by arrival.
   [[nodiscard]] std::strong_ordering rank(const StoredRow& row, const StoredRow& other,
                                           const MergePolicy& by) const;
+  // The same for rows whose versions are at hand, packed.
+  [[nodiscard]] std::strong_ordering rank(std::string_view version, RowPlace place,
+                                          std::string_view other_version, RowPlace other) const {
+    return version != other_version ? version <=> other_version : arrival(place, other);
+  }
   [[nodiscard]] std::strong_ordering arrival(RowPlace place, RowPlace other) const;
   [[nodiscard]] std::strong_ordering version(const StoredRow& row, const StoredRow& other,
                                              const MergePolicy& by) const;

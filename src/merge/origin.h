@@ -22,15 +22,33 @@ struct Origin {
   std::string_view name;
   std::int64_t version = 0;
   Micros arrival = 0;
+  Micros covers_until = 0;
+  std::int64_t last_line = 0;
+  std::int64_t mended_batch = 0;  // an earlier version of its file, whose last row was cut off
+  bool lacks_null_members = false;
+  std::function<Micros(std::int64_t line)> sent_at;  // of a range whose messages' times are kept
 };
 
-// Files go by date, name and version, and ranges by epoch and name. Of two extracts or two kinds, the one
-// that was loaded first is the earlier. Lines order the rows within one.
+// Files go by date, epoch, name and version, and ranges by epoch and name. Of two extracts or two kinds, the
+// one that was loaded first is the earlier. Lines order the rows within one.
 inline std::strong_ordering compare_arrival(const Origin& a, const Origin& b) {
   if (a.kind != b.kind || a.in_loading_order || b.in_loading_order) return a.id <=> b.id;
-  if (const auto order = std::tie(a.epoch, a.date) <=> std::tie(b.epoch, b.date); order != 0) return order;
+  if (const auto order = std::tie(a.date, a.epoch) <=> std::tie(b.date, b.epoch); order != 0) return order;
   const std::strong_ordering names = compare_names(a.name, b.name);
   return names != 0 ? names : a.version <=> b.version;
+}
+
+// The same for a row of each. Between partitions, the message that was sent later is the later.
+inline std::strong_ordering compare_arrival(const Origin& a, std::int64_t line_of_a, const Origin& b,
+                                            std::int64_t line_of_b) {
+  const auto partition = [](const Origin& range) { return range.name.substr(0, range.name.rfind('/')); };
+  const auto time = [](const Origin& range, std::int64_t line) {
+    return range.sent_at ? range.sent_at(line) : range.covers_until;
+  };
+  if ((a.sent_at || b.sent_at) && a.kind == b.kind && a.epoch == b.epoch &&
+      a.in_loading_order == b.in_loading_order && partition(a) != partition(b))
+    if (const auto order = time(a, line_of_a) <=> time(b, line_of_b); order != 0) return order;
+  return compare_arrival(a, b);
 }
 
 // By a batch's id. Each result stays valid.

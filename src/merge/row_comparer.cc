@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "types/packing.h"
+#include "types/spelling/canonical_json.h"
 
 namespace elek {
 
@@ -21,7 +22,11 @@ void RowComparer::walk(const Pair& rows, const auto& on_difference) const {
     Value stored;
     const std::string_view a(ours, unpack(ours, slot.storage, incoming));
     const std::string_view b(theirs, unpack(theirs, slot.storage, stored));
-    if (a != b) on_difference(slot, incoming, stored);
+    const auto only_gains_nulls = [&] {
+      return rows.lacks_null_members && slot.column->type.kind == Kind::json && !incoming.is_null() &&
+             !stored.is_null() && canonical_json(incoming.text(), NullMembers::left_out) == stored.text();
+    };
+    if (a != b && !only_gains_nulls()) on_difference(slot, incoming, stored);
     ours = a.end();
     theirs = b.end();
   }

@@ -22,6 +22,7 @@ class RowComparer {
     std::string_view stored;
     std::int64_t
         stored_generation;  // a null in a column that was not loaded then is unknown, and equals anything
+    bool lacks_null_members = false;  // the stored row was loaded without them
   };
 
   [[nodiscard]] bool has_equal_content(const Pair& rows) const;

@@ -33,12 +33,14 @@ class Publication {
 
   std::optional<Report> run() {
     for (const TableSettings& table : pipeline_.tables) {
-      check_table(catalog_.at(to_lower(table.subject.name)), checks_of(table));
+      check_table(table);
       if (!table.history) continue;
       obstacles_[table.history->name] = obstacles_[table.subject.name];
       exportable.push_back(exportable.back());
       exportable.back().subject = *table.history;
     }
+    for (const auto& [name, parent] : shrunk_)
+      if (!parent.has_orphans) ledger::note_lost_rows(transaction_, parent.id, false);
     for (const ModelDefinition& model : pipeline_.models) {
       const auto earlier = failed_.find(model.name);
       Checked checked = earlier != failed_.end() ? earlier->second : build_model(model);
@@ -76,17 +78,38 @@ class Publication {
                                     : "";
   }
 
-  void check_table(const Subject& table, const Checks& checks) {
+  // Orphans are looked for only once a parent has lost rows, and then until there are none.
+  std::string find_orphans(const TableSettings& table, std::vector<CheckResult>& results) {
+    std::string obstacle;
+    for (const Parent& parent : table.parents) {
+      const auto shrunk = shrunk_.find(parent.name);
+      if (shrunk == shrunk_.end() || table.breaker.allows(Sign::orphans)) continue;
+      std::vector<CheckResult> found;
+      obstacle = std::max(obstacle, evaluate(table.subject, {make_orphan_check(table, parent)}, found));
+      if (found[0].outcome == Outcome::pass) continue;
+      shrunk->second.has_orphans = true;
+      results.push_back(std::move(found[0]));
+    }
+    return obstacle;
+  }
+
+  void check_table(const TableSettings& settings) {
+    const Subject& table = catalog_.at(to_lower(settings.subject.name));
+    const Checks checks = checks_of(settings);
     if (const auto arrived = ledger::arrival(transaction_, table.target); arrived && table.window)
       closed_before_[table.name] =
           table.window->closed_before(std::min(*arrived, table.window->zone.wall(now())));
     std::vector<CheckResult> results;
     std::string obstacle = evaluate(table, checks, results);
+    if (std::string orphans = find_orphans(settings, results); obstacle.empty())
+      obstacle = std::move(orphans);
     // A stopped batch has left no row that should not be read.
-    exportable.push_back({.subject = table, .obstacle = obstacle, .has_checks = !checks.empty()});
+    exportable.push_back(
+        {.subject = table, .obstacle = obstacle, .has_checks = !checks.empty() || !results.empty()});
     const std::int64_t id = ledger::find_table(transaction_, table.target).value_or(0);
-    if (const std::string wait = ledger::read_wait(transaction_, id); !wait.empty())
-      obstacle = table.name + ' ' + wait;
+    const auto [wait, has_lost_rows] = ledger::read_standing(transaction_, id);
+    if (has_lost_rows) shrunk_[table.name] = {id};
+    if (!wait.empty()) obstacle = table.name + ' ' + wait;
     if (!ledger::unverified_batches(transaction_, id).empty()) obstacle = table.name + " has unverified rows";
     if (!ledger::stopped_batches(transaction_, id).empty()) obstacle = table.name + " has a stopped batch";
     obstacles_[table.name] = obstacle;
@@ -126,6 +149,11 @@ class Publication {
   Catalog catalog_;
   std::map<std::string, std::string> obstacles_;
   std::map<std::string, std::optional<Micros>> closed_before_;
+  struct Shrunk {
+    std::int64_t id;
+    bool has_orphans = false;
+  };
+  std::map<std::string, Shrunk> shrunk_;  // parents
   Report found_;
 };
 }  // namespace
@@ -173,11 +201,13 @@ std::vector<Exportable> publish(Store& store, const Pipeline& pipeline, std::int
 }
 
 void read_publication(Transaction& transaction, const Pipeline& pipeline, Report& report) {
-  for (const TableSettings& table : pipeline.tables)
-    for (const Checks checks = checks_of(table);
-         CheckResult& result : ledger::standing_results(transaction, table.subject.name))
+  for (const TableSettings& table : pipeline.tables) {
+    Checks checks = checks_of(table);
+    for (const Parent& parent : table.parents) checks.push_back(make_orphan_check(table, parent));
+    for (CheckResult& result : ledger::standing_results(transaction, table.subject.name))
       if (std::ranges::contains(checks, result.name, &Check::name))
         report.checks.push_back(std::move(result));
+  }
   for (const ModelDefinition& model : pipeline.models) {
     std::ranges::move(ledger::standing_results(transaction, model.name), std::back_inserter(report.checks));
     report.models.push_back(

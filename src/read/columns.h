@@ -6,6 +6,7 @@
 #include <string_view>
 #include <unordered_map>
 #include <vector>
+#include "results/signs.h"
 
 namespace elek {
 
@@ -18,6 +19,7 @@ struct Outline {
   std::vector<std::string> unknown;
   std::optional<std::string> fault;  // why its names cannot be matched to columns
   std::optional<std::string> note;   // what was skipped, or read in a way that the user should know
+  std::vector<Surprise> surprises;   // what was skipped, and looks like rows
   bool semicolons = false;           // as spreadsheets write where the comma marks decimals
   bool may_need_root = false;        // its rows may lie deeper than they were looked for
   std::vector<std::string> names;    // all that its header has

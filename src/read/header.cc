@@ -7,6 +7,7 @@
 #include <map>
 #include <ranges>
 
+#include <set>
 #include "base/error.h"
 #include "base/text.h"
 #include "base/unicode.h"
@@ -152,7 +153,49 @@ std::size_t guess_header(std::span<const TopRow> rows) {
   return best;
 }
 
+// How many of its cells are numbers, dates or the like, if each is of a kind that its column has.
+std::optional<int> typed_cells(const TopRow& row, std::span<const TopRow> below) {
+  const auto kind_of = [](std::string_view cell) {
+    const Look look = look_of(cell);
+    return look == Look::year ? Look::number : look;
+  };
+  int typed = 0;
+  for (std::size_t column = 0; column < row.cells.size(); ++column) {
+    const Look own = kind_of(cell_at(row, column));
+    if (own == Look::empty) continue;
+    std::set<Look> looks;
+    for (const TopRow& other : std::views::take(below, 20)) looks.insert(kind_of(cell_at(other, column)));
+    looks.erase(Look::empty);
+    if (!looks.empty() && !looks.contains(own)) return std::nullopt;
+    // A label with a number beside it, such as "Account,12345", is more often a note.
+    if (own != Look::words) typed += column == 0 || filled(row) > 2 ? 2 : 1;
+  }
+  return typed;
+}
+
 }  // namespace
+
+void look_above_header(std::span<const TopRow> above, const TopRow& header, std::span<const TopRow> below,
+                       Outline& outline) {
+  const std::size_t usual = below.empty() ? filled(header) : filled(std::ranges::min(below, {}, filled));
+  std::vector<std::int64_t> lines;
+  bool is_plain_to_see = false;
+  for (const TopRow& row : above) {
+    if (row.cells.size() > header.cells.size() || counts_up(row) ||
+        filled(row) < std::max(usual, std::min(filled(header), 2UZ)))
+      continue;
+    const std::optional<int> typed = typed_cells(row, below);
+    if (!typed) continue;
+    lines.push_back(row.line);
+    is_plain_to_see = is_plain_to_see || *typed > 1;
+  }
+  if (!is_plain_to_see && (lines.size() < 3 || lines.back() + 1 != header.line)) return;
+  outline.surprises.push_back(
+      {Sign::rows_above,
+       fmt::format("{} above the header like those below it, from line {}, and would be left out; move the "
+                   "header to the top or, if that is no data, set the source's header to {}",
+                   counted(std::ssize(lines), "row stands", "rows stand"), lines[0], header.line)});
+}
 
 bool is_placeholder(std::string_view name) {
   static const RE2 placeholder(R"((?i)(column|col|field|spalte|colonne|unnamed:|_c|[fvx])[ _.]?\d+)");

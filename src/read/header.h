@@ -19,6 +19,11 @@ struct TopRow {
 std::size_t choose_header(std::span<const TopRow> rows, const ColumnNames& columns,
                           std::optional<std::int64_t> line);
 
+// Objects if rows that stand above the header look like those below it, as in a file that was sorted with its
+// header.
+void look_above_header(std::span<const TopRow> above, const TopRow& header, std::span<const TopRow> below,
+                       Outline& outline);
+
 // The names for a table of this width that has no header: the contract's, or else made up.
 std::vector<std::string> names_without_header(const ColumnNames& columns, std::size_t width);
 

@@ -16,9 +16,20 @@ namespace elek {
 
 enum class Severity : std::uint8_t { error, warning };
 
-enum class Cause : std::uint8_t { file, schema, rejected, scale, deleted, manifest, check, halt, gap };
-constexpr std::array<std::string_view, 9> cause_names{"file",     "schema", "rejected", "scale", "deleted",
-                                                      "manifest", "check",  "halt",     "gap"};
+enum class Cause : std::uint8_t {
+  file,
+  schema,
+  rejected,
+  scale,
+  deleted,
+  manifest,
+  check,
+  halt,
+  gap,
+  cursor
+};
+constexpr std::array<std::string_view, 10> cause_names{"file",     "schema", "rejected", "scale", "deleted",
+                                                       "manifest", "check",  "halt",     "gap",   "cursor"};
 constexpr std::string_view name_of(Cause cause) { return cause_names[std::to_underlying(cause)]; }
 
 // One version of something with a name, one range of a log, or what was new in a source when it was asked.

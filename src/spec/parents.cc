@@ -48,6 +48,7 @@ std::expected<Parent, std::string> find_parent(std::vector<TableSettings>& table
                                          link.parent, theirs.name, theirs.type.name()));
     is_key = is_key && contract.key[index] == column;
   }
+  found->has_children = true;
   if (!is_key) found->referred_to.push_back(parent.to);
   return parent;
 }

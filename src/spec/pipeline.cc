@@ -37,11 +37,14 @@ MergePolicy read_merge_policy(const Setting& table, const TableContract& contrac
 }
 
 BreakerSettings read_breaker(const Setting& setting, const TableContract& contract) {
-  setting.allow_only({"max_rejected", "max_deleted", "min_rows", "scale"});
+  setting.allow_only({"max_rejected", "max_deleted", "min_rows", "scale", "allow"});
   BreakerSettings breaker;
   if (const Setting* share = setting.find("max_rejected")) breaker.max_rejected = share->share();
   if (const Setting* share = setting.find("max_deleted")) breaker.max_deleted = share->share();
   if (const Setting* rows = setting.find("min_rows")) breaker.min_rows = rows->count();
+  if (const Setting* signs = setting.find("allow"))
+    for (const Setting& sign : signs->items())
+      breaker.allowed.insert(static_cast<Sign>(sign.index_in(sign_names)));
   if (const Setting* scale = setting.find("scale")) {
     breaker.scale = contract.columns_named(*scale);
     for (const std::size_t column : breaker.scale)
@@ -239,8 +242,7 @@ TableSettings read_table(const Setting& table, const Contract& document, std::ve
     settings.on_error = on_error->choice<OnError>(
         {{"breaker", OnError::breaker}, {"quarantine", OnError::quarantine}, {"halt", OnError::halt}});
   if (const Setting* breaker = table.find("breaker")) settings.breaker = read_breaker(*breaker, contract);
-  if (!settings.breaker.scale.empty() && settings.on_error != OnError::breaker)
-    warnings.push_back(table.at("breaker").place().prefix("scale is only enforced under on_error: breaker"));
+  settings.replace_is_given = table.find("replace") != nullptr;
   if (const Setting* validator = table.find("validator")) settings.validator = read_validator(*validator);
   if (const Setting* time = table.find("undo_for")) settings.undo_for = time->duration();
   if (const Setting* history = table.find("history"); history != nullptr && history->flag())

@@ -10,6 +10,8 @@
 #include <vector>
 
 #include <map>
+#include <set>
+#include "results/signs.h"
 #include "spec/exports.h"
 #include "spec/input.h"
 
@@ -23,7 +25,10 @@ struct BreakerSettings {
   double max_rejected = 0.1;
   double max_deleted = 0.1;
   std::int64_t min_rows = 10;
-  std::vector<std::size_t> scale;  // columns
+  std::vector<std::size_t> scale;  // columns that get the closer test
+  std::set<Sign> allowed;
+
+  [[nodiscard]] bool allows(Sign sign) const { return allowed.contains(sign); }
 };
 
 // Each sender numbers its rows.
@@ -56,7 +61,8 @@ struct TableSettings {
   std::shared_ptr<const Source> source;
   std::optional<Sequence> sequence;
   MergePolicy merge;
-  bool adopt = false;  // a table that elek did not make
+  bool replace_is_given = false;  // so the user has said what a batch means for the rows that it lacks
+  bool adopt = false;             // a table that elek did not make
   bool is_exported = false;
   Micros undo_for = 30 * day;
   std::optional<Subject> history;  // the table with every version of its rows
@@ -64,9 +70,16 @@ struct TableSettings {
   BreakerSettings breaker;
   std::optional<Setting> checks;
   std::vector<Parent> parents;
+  bool has_children = false;
   std::vector<std::vector<Column>> referred_to;  // by children, other than the key
   std::optional<ValidatorSettings> validator;
   std::vector<TeamMember> team;
+
+  // Whether a record that comes again takes the place of all the rows that `unnest` has made of it.
+  [[nodiscard]] bool replaces_records() const {
+    return !input.flattener->unnest().empty() && merge.on_change == OnChange::update && !replace_is_given &&
+           merge.replace == Replace::none;
+  }
 };
 
 // Someone who reads tables or models, and has to hear when they are wrong.

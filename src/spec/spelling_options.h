@@ -15,6 +15,7 @@ struct SpellingOptions {
   bool strict = false;
   DecimalMark decimal_mark = DecimalMark::undeclared;
   DateOrder date_order = DateOrder::undeclared;
+  bool doubts_dots = false;
   std::optional<Zone> zone;
   RepeatedHour repeated_hour = RepeatedHour::reject;
   std::vector<std::string> null_values;
@@ -23,10 +24,11 @@ struct SpellingOptions {
   bool tombstones_delete = false;
   std::vector<std::size_t> uuids;  // columns of text that the table keeps as UUIDs
 
-  // For a batch in which 1.234 has turned out to have two readings.
-  [[nodiscard]] SpellingOptions doubting_marks() const {
+  [[nodiscard]] SpellingOptions with(Doubts doubts) const {
     SpellingOptions doubting = *this;
-    if (decimal_mark == DecimalMark::undeclared) doubting.decimal_mark = DecimalMark::in_doubt;
+    if (doubts.points && decimal_mark == DecimalMark::undeclared)
+      doubting.decimal_mark = DecimalMark::in_doubt;
+    doubting.doubts_dots = doubts.dots;
     return doubting;
   }
 };

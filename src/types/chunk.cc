@@ -35,6 +35,7 @@ void Chunk::reset(std::size_t column_count) {
   }
   malformed.clear();
   tombstones.clear();
+  doubted_tombstones.clear();
   passed_before.clear();
   passed_over.clear();
   carried_hashes.clear();

@@ -93,9 +93,10 @@ struct Chunk {
   std::vector<Origin> origins;
   std::vector<Cells> columns;
   std::vector<Malformed> malformed;
-  std::vector<std::uint32_t> tombstones;     // rows that have only a key, and ask for its deletion
-  std::vector<std::uint32_t> passed_before;  // rows that come again, and whose repairs are counted
-  std::vector<std::uint32_t> passed_over;    // rows that the source knows to be stale
+  std::vector<std::uint32_t> tombstones;          // rows that have only a key, and ask for its deletion
+  std::vector<std::uint32_t> doubted_tombstones;  // those of them whose key may mean something else
+  std::vector<std::uint32_t> passed_before;       // rows that come again, and whose repairs are counted
+  std::vector<std::uint32_t> passed_over;         // rows that the source knows to be stale
   TextQuality text = TextQuality::unchecked;
   bool is_of_a_sheet = false;            // which a person may have made
   bool may_end_in_totals = false;        // its last row is the last of one
@@ -104,7 +105,8 @@ struct Chunk {
   bool has_carried_cells = false;
   std::vector<Carried> carried_hashes;  // kept out of the judge's sight
   std::optional<std::vector<std::uint64_t>>
-      records;  // under `unnest`, a hash of each that its rows came from
+      records;                           // under `unnest`, a hash of each that its rows came from
+  std::shared_ptr<Chunk> empty_records;  // and those whose list is empty, if they replace earlier ones
   Arena arena;
   // Spells a row as JSON, for a format that has no raw records.
   std::function<void(std::size_t row, std::string& out)> render;

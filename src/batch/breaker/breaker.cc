@@ -20,6 +20,11 @@ bool exceeds(std::int64_t part, std::int64_t whole, double limit, std::int64_t m
          static_cast<double>(part) > limit * static_cast<double>(whole) * (1 + 1e-12);
 }
 
+bool has_too_many_rejects(std::int64_t rejected, std::int64_t rows, const BreakerSettings& breaker) {
+  return exceeds(rejected, rows, breaker.max_rejected, breaker.min_rows) ||
+         exceeds(rejected, rows, std::max(breaker.max_rejected, 0.5), mostly_rejected_min);
+}
+
 std::optional<Hold> trip_breaker(const TableSettings& table, const std::string& batch, const Counts& counts,
                                  const ReasonTally& reasons, std::int64_t replaceable) {
   const BreakerSettings& breaker = table.breaker;
@@ -27,7 +32,7 @@ std::optional<Hold> trip_breaker(const TableSettings& table, const std::string& 
     if (counts.rejected() == counts.received)
       return Hold{Cause::rejected, fmt::format("every row was rejected ({})", grouped(counts.received)),
                   batch, reasons};
-    if (exceeds(counts.rejected(), counts.received, breaker.max_rejected, breaker.min_rows))
+    if (has_too_many_rejects(counts.rejected(), counts.received, breaker))
       return Hold{Cause::rejected,
                   fmt::format("it has {} rejected, and max_rejected is {:.6g}%",
                               share_of(counts.rejected(), counts.received), 100 * breaker.max_rejected),

@@ -10,21 +10,25 @@
 
 namespace elek {
 
-// Decides whether a batch is too wrong as a whole. It sees the rows as they are judged, and is then asked
-// at three points. A released batch is asked about too, and goes in whatever the answer.
-class Breaker : public ChunkSink {
+// Decides whether a batch is too wrong as a whole. It is asked
+// at two points. A released batch is asked about too, and goes in whatever the answer.
+class Breaker {
  public:
+  virtual ~Breaker() = default;
+
   virtual std::optional<Hold> after_judging(const std::string& /*batch*/, const Judgement& /*judgement*/) {
     return std::nullopt;
   }
-  virtual std::optional<Hold> before_merging(LedgerPort& /*ledger*/, const ledger::Batch& /*batch*/) {
-    return std::nullopt;
-  }
+
   virtual std::optional<Hold> after_merging(const std::string& batch, const Merged& merged) = 0;
 };
 
 // Whether a share is over its limit, and has enough rows to count.
 bool exceeds(std::int64_t part, std::int64_t whole, double limit, std::int64_t min_rows);
+
+// The same for rejected rows, of which a few are enough if they are most of all.
+constexpr std::int64_t mostly_rejected_min = 5;
+bool has_too_many_rejects(std::int64_t rejected, std::int64_t rows, const BreakerSettings& breaker);
 
 // The hold that a batch with these counts has earned, if any. `replaceable` is the number of stored
 // rows that it could have deleted.

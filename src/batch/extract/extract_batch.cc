@@ -47,8 +47,8 @@ ExtractBatch::ExtractBatch(Destination to, BatchKind kind, const std::string& na
   if (start_.stopped && start_.stopped->digest == entry.digest) entry.name = start_.stopped->name;
   repeats_rejects_ =
       extracted_.rereads && !ledger::batches_with_entries(*to.store.read(), entry.table_id).empty();
-  breaker = std::make_unique<BatchBreaker>(to.table.settings, to.session.resources,
-                                           !extracted_.is_whole || repeats_rejects_, repeats_rejects_);
+  breaker = std::make_unique<BatchBreaker>(to.table.settings, !extracted_.is_whole || repeats_rejects_,
+                                           repeats_rejects_);
 }
 
 void ExtractBatch::note_quarantined(std::int64_t line, Fate /*fate*/) {
@@ -88,8 +88,11 @@ std::optional<Judgement> ExtractBatch::read(const BatchJudge& judge, ChunkSink& 
       if (!row.key.empty()) keys_of_version_.push_back(ledger::key_hash(row.key));
     });
   BatchMetrics::Earlier earlier{static_cast<double>(to_.table.settings.breaker.min_rows)};
-  return judge.judge_rows(*open_extract(*extracted_.rows, to_), entry.name, extracted_.rows->size().bytes,
-                          sink, extracted_.is_whole ? nullptr : &earlier);
+  Judgement judgement =
+      judge.judge_rows(*open_extract(*extracted_.rows, to_), entry.name, extracted_.rows->size().bytes, sink,
+                       extracted_.is_whole ? nullptr : &earlier);
+  if (!extracted_.rewind.empty()) judgement.outline.surprises.push_back({Sign::rewind, extracted_.rewind});
+  return judgement;
 }
 
 bool ExtractBatch::claim(LedgerPort& ledger) {

@@ -35,7 +35,8 @@ void keep_extract(LedgerPort& ledger, const Protection& protection, std::int64_t
                                    {"removals", extracted.removals},
                                    {"rereads", extracted.rereads},
                                    {"gap", extracted.gap},
-                                   {"version", extracted.version}};
+                                   {"version", extracted.version},
+                                   {"rewind", extracted.rewind}};
   ledger::add_held(ledger, batch_id, {seal_state(protection, description), extracted.next});
   Buffer block;
   std::int64_t part = 0;
@@ -63,7 +64,8 @@ std::optional<Extracted> read_kept_extract(LedgerPort& ledger, const Protection&
                    description["rereads"],
                    batch.digest,
                    description["gap"],
-                   description["version"]};
+                   description["version"],
+                   description.value("rewind", "")};
 }
 
 std::int64_t erase_kept_rows(LedgerPort& ledger, const Input& input, const ledger::Batch& batch,

@@ -22,6 +22,7 @@ struct Extracted {
   std::string gap;  // why there are no rows, and the table must stop
   // Of a table that comes anew in several extracts. The last one sweeps, and spares the keys of the others.
   std::string version;
+  std::string rewind;  // how the source has gone back behind its cursor, if it has
 };
 
 void keep_extract(LedgerPort& ledger, const Protection& protection, std::int64_t batch_id,

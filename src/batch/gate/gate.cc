@@ -26,6 +26,9 @@ const Write& Gate::begin_overrule() {
 void Gate::pass(std::string_view key, const std::optional<StoredRow>& before,
                 const std::optional<StoredRow>& after, std::span<const Event> events, bool is_alone) {
   has_passed_rows_ = true;
+  if (table.settings.has_children && before &&
+      (!after || (!table.settings.referred_to.empty() && before->packed != after->packed)))
+    may_leave_orphans_ = true;
   rows_gate.change(key, before, after);
   log.append(key, before, after, events, is_alone);
   if (history_) history_->note(key, before, events);
@@ -54,6 +57,7 @@ void Gate::finish() {
       ledger::update_batch(transaction, id, {{"lines_repeat", true}});
   rows_gate.state.last_log_id = log.last_id;
   rows_gate.finish();
+  if (may_leave_orphans_) ledger::note_lost_rows(transaction, table.entry.id, true);
   if (arrived_) ledger::note_arrival(transaction, table.settings.subject.target, *arrived_);
 }
 

@@ -50,6 +50,7 @@ class Gate {
   std::optional<Micros> arrived_;
   std::set<std::int64_t> with_returned_rows_;  // batches
   bool has_passed_rows_ = false;
+  bool may_leave_orphans_ = false;
 };
 
 }  // namespace elek

@@ -10,6 +10,7 @@ CommitGroup::CommitGroup(Transaction& transaction, const LoadedTable& table, std
     : table_(table),
       members_(std::move(members)),
       memory_(resources.sixteenths(1)),
+      profile_(Profile::read(transaction, table)),
       deferring_(transaction, table.settings.subject.target, table.layout, members_.size(), memory_),
       gate_(deferring_, table, resources) {
   for (const Member& member : members_) {
@@ -48,6 +49,7 @@ Novelty CommitGroup::next() {
 
 void CommitGroup::commit() {
   gate_.finish();
+  profile_.write(deferring_, table_.entry.source_id);
   deferring_.commit();
 }
 

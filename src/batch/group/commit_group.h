@@ -4,6 +4,7 @@
 
 #include "batch/gate/gate.h"
 #include "batch/group/deferring_transaction.h"
+#include "batch/profile/profile.h"
 
 namespace elek {
 
@@ -26,6 +27,7 @@ class CommitGroup {
   // Before each member is written.
   Novelty next();
   Gate& gate() { return gate_; }
+  Profile& profile() { return profile_; }
   void commit();
 
  private:
@@ -35,6 +37,7 @@ class CommitGroup {
   const LoadedTable& table_;
   std::vector<Member> members_;
   std::size_t memory_;
+  Profile profile_;
   DeferringTransaction deferring_;
   Gate gate_;
   std::size_t next_ = 0;

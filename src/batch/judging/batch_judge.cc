@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "base/unicode.h"
 #include "judge/protect.h"
+#include "judge/sum_finder.h"
 #include "types/line.h"
 
 namespace elek {
@@ -22,11 +23,10 @@ std::string list_of(std::span<const std::string> names) {
 }
 
 // A key of JSON may be data, such as an address or a number.
-std::string list_unknown(const Input& input, std::vector<std::string> names) {
+void mask_unknown(const Input& input, std::vector<std::string>& names) {
   for (std::string& name : names)
     if (input.protection && (name.contains('@') || std::ranges::count_if(name, is_digit) > 4))
       name = "(masked)";
-  return list_of(names);
 }
 
 std::string describe_absent_columns(const Input& input, const Outline& outline,
@@ -35,12 +35,14 @@ std::string describe_absent_columns(const Input& input, const Outline& outline,
       none_found
           ? "none of the contract's columns was found, such as " + in_quotes(input.flattener->names().name(0))
           : fmt::format("the required {} {} missing", list_of(required), required.size() == 1 ? "is" : "are");
+  std::vector<std::string> unknown = outline.unknown;
+  mask_unknown(input, unknown);
   const std::string example =
       required.empty() ? "" : fmt::format(", as in columns: {{{}: NAME}}", required[0]);
   // What was taken for its header may be someone's row.
   if (!outline.unknown.empty() && !(none_found && input.protection))
     message +=
-        fmt::format("; the {} has {}; {}", outline.noun, list_unknown(input, outline.unknown),
+        fmt::format("; the {} has {}; {}", outline.noun, list_of(unknown),
                     std::ranges::all_of(outline.unknown, is_utf8)
                         ? "if a column goes by another name, list that under the source's columns" + example
                         : "set the source's encoding");
@@ -62,18 +64,19 @@ struct BatchJudge::Pass {
   Flattener::Findings nested;
   Judgement judgement;
   Outline outline;
-  MarksSeen marks;
   std::optional<std::string> cut_short;
+  std::optional<SumFinder> sums;  // if they are looked for
 };
 
 BatchJudge::BatchJudge(const Input& input, std::string table, Session& session, ExternalValidator validator,
-                       const ForgottenValues* forgotten)
+                       const ForgottenValues* forgotten, Doubts doubts)
     : input_(input),
       table_(std::move(table)),
       session_(session),
       validator_(std::move(validator)),
       forgotten_(forgotten),
-      row_judge_(input, false) {}
+      doubts_(doubts),
+      row_judge_(input, doubts) {}
 
 void BatchJudge::read(Reader& reader, const RowJudge& judge, ChunkSink& sink, Pass& pass) const {
   struct Slot {
@@ -81,6 +84,7 @@ void BatchJudge::read(Reader& reader, const RowJudge& judge, ChunkSink& sink, Pa
     Verdict verdict;
     Judgement counts;
     Flattener::Findings nested;
+    SumFinder::Part sums;
   };
   const std::size_t workers = validator_ ? 1 : session_.resources.workers();
   std::vector<Slot> slots(slots_for(workers));
@@ -88,11 +92,12 @@ void BatchJudge::read(Reader& reader, const RowJudge& judge, ChunkSink& sink, Pa
   sink.begin();
 
   const auto work = [&](std::size_t index, std::size_t worker) {
-    auto& [chunk, verdict, counts, nested] = slots[index];
+    auto& [chunk, verdict, counts, nested, sums] = slots[index];
     reader.scan(chunk, worker);
     nested = {};
     if (!pass.is_flat) input_.flattener->flatten(chunk, nested);
     judge.judge(chunk, verdict, pass.batch);
+    if (pass.sums) sums = pass.sums->measure(chunk, verdict);
     if (validator_) validator_(chunk, verdict);
     metrics.work(chunk, verdict, index);
     protect(input_, chunk);
@@ -105,9 +110,20 @@ void BatchJudge::read(Reader& reader, const RowJudge& judge, ChunkSink& sink, Pa
       counts.repaired += verdict.repaired(row) && !verdict.rejected(row) ? 1 : 0;
     }
     sink.work(chunk, verdict, index, worker);
+    if (const std::shared_ptr<Chunk> records = std::exchange(chunk.empty_records, nullptr)) {
+      Verdict unheard;
+      judge.judge(*records, unheard, pass.batch);
+      protect(input_, *records);
+      sink.work_on_empty_records(*records, worker);
+    }
   };
   const auto consume = [&](std::size_t index) {
-    const auto& [chunk, verdict, counts, nested] = slots[index];
+    const auto& [chunk, verdict, counts, nested, sums] = slots[index];
+    if (chunk.rows() != 0) {
+      if (pass.judgement.received == 0) pass.judgement.first_line = chunk.origins.front().line;
+      pass.judgement.last_line = chunk.origins.back().line;
+    }
+    if (pass.sums) pass.sums->add(sums);
     pass.judgement.received += static_cast<std::int64_t>(chunk.rows());
     pass.judgement.quarantined += counts.quarantined;
     pass.judgement.unverified += counts.unverified;
@@ -116,7 +132,7 @@ void BatchJudge::read(Reader& reader, const RowJudge& judge, ChunkSink& sink, Pa
     pass.judgement.reasons.add(counts.reasons);
     pass.judgement.forgotten += counts.forgotten;
     pass.nested.add(nested);
-    pass.marks |= verdict.marks;
+    pass.judgement.marks |= verdict.marks;
     if (chunk.cut_short)
       pass.cut_short = fmt::format("the file ends without a line end in line {}, where {}",
                                    record_line(chunk.origins.back().line), *chunk.cut_short);
@@ -151,8 +167,9 @@ std::optional<Hold> BatchJudge::judge_outline(const Outline& outline, const std:
   if (!required.empty() || none_found) {
     return Hold{Cause::schema, describe_absent_columns(input_, outline, required, none_found), name};
   }
-  const std::string unknown =
-      "columns that the contract does not know: " + list_unknown(input_, outline.unknown);
+  std::vector<std::string> others = outline.unknown;
+  mask_unknown(input_, others);
+  const std::string unknown = "columns that the contract does not know: " + list_of(others);
   if (!outline.unknown.empty() && input_.hold_extra_columns)
     return Hold{
         Cause::schema,
@@ -173,11 +190,11 @@ std::optional<Hold> BatchJudge::judge_outline(const Outline& outline, const std:
   return std::nullopt;
 }
 
-Judgement BatchJudge::judge_again(Reader& reader, const BatchFacts& batch, bool marks_in_doubt,
+Judgement BatchJudge::judge_again(Reader& reader, const BatchFacts& batch, Doubts doubts,
                                   ChunkSink& sink) const {
   Pass pass{.batch = batch, .size = 0, .is_flat = true};
-  if (marks_in_doubt) {
-    read(reader, RowJudge(input_, true), sink, pass);
+  if (doubts != doubts_) {
+    read(reader, RowJudge(input_, doubts), sink, pass);
   } else {
     read(reader, row_judge_, sink, pass);
   }
@@ -189,12 +206,22 @@ Judgement BatchJudge::judge_file(const File& file, const BatchFacts& batch, Chun
   std::optional<Pass> pass(std::in_place, batch, file.size());
   const ReadRequest request{file, name, input_.read, names(), session_.resources};
   try {
-    read(*open_reader(request), row_judge_, sink, *pass);
-    // Only the whole file shows whether its 1.234 may be a thousand. This is rare, so it is read twice then.
-    const bool may_use_commas = pass->marks.comma || (pass->outline.semicolons && !pass->marks.point);
-    if (pass->marks.unsure_point && may_use_commas)
-      read(*open_reader(request), RowJudge(input_, true), sink, pass.emplace(batch, file.size()));
-    pass->judgement.marks_in_doubt = may_use_commas;
+    // Only the whole file shows whether its 1.234 may be a thousand, or a row is the sum of the others. Both
+    // are rare, so it is read again then.
+    std::optional<RowJudge> doubting;
+    Doubts doubts = doubts_;
+    for (BatchFacts facts = batch;; pass.emplace(facts, file.size())) {
+      if (!facts.line_of_sum && !input_.spelling.load_totals) pass->sums.emplace(input_.sent);
+      read(*open_reader(request), doubting ? *doubting : row_judge_, sink, *pass);
+      const MarksSeen& marks = pass->judgement.marks;
+      doubts = doubts | marks.doubts() | Doubts{.points = pass->outline.semicolons && !marks.point};
+      pass->judgement.doubts = doubts;
+      if (!doubting && marks.has_taken(doubts)) {
+        doubting.emplace(input_, doubts);
+      } else if (!pass->sums || !(facts.line_of_sum = pass->sums->line_of_sum())) {
+        break;
+      }
+    }
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::input) throw;
     return {.hold = file_hold(error, name), .readable = false};
@@ -206,9 +233,11 @@ Judgement BatchJudge::judge_messages(Reader& reader, const std::string& name, Ch
                                      BatchMetrics::Earlier& earlier) const {
   Pass pass{{name}, 0, &earlier};
   read(reader, row_judge_, sink, pass);
-  pass.outline.present.assign(input_.labels.size(), true);
+  std::vector<bool> present = std::exchange(pass.outline.present, std::vector(input_.labels.size(), true));
   pass.outline.fault.reset();
-  return conclude(pass);
+  Judgement judgement = conclude(pass);
+  judgement.outline.present = std::move(present);
+  return judgement;
 }
 
 Judgement BatchJudge::judge_rows(Reader& reader, const std::string& name, std::uint64_t size, ChunkSink& sink,
@@ -234,6 +263,10 @@ Judgement BatchJudge::conclude(Pass& pass) const {
         name};
   if (judgement.hold) judgement.checks.clear();
   if (!judgement.hold) judgement.hold = hold_for_checks(judgement.checks, name, judgement.reasons);
+  judgement.doubts = judgement.doubts | doubts_;
+  judgement.outline = std::move(pass.outline);
+  mask_unknown(input_, judgement.outline.unknown);
+  judgement.of_records = std::move(pass.nested.of_records);
   return judgement;
 }
 
@@ -248,6 +281,18 @@ std::optional<Hold> hold_for_checks(std::span<const CheckResult> checks, const s
   if (failed == checks.end()) return std::nullopt;
   return Hold{Cause::check, fmt::format("the check {} failed: {}", failed->name, failed->message), name,
               reasons};
+}
+
+std::optional<Hold> hold_for(std::span<const Surprise> surprises, const std::string& name) {
+  constexpr std::size_t told_max = 5;
+  if (surprises.empty()) return std::nullopt;
+  const auto told = surprises | std::views::take(told_max) | std::views::transform(&Surprise::message);
+  return Hold{
+      cause_of(surprises[0].sign),
+      fmt::format(
+          "{}{}", fmt::join(told, ". Also, "),
+          surprises.size() > told_max ? fmt::format(". And {} more", surprises.size() - told_max) : ""),
+      name};
 }
 
 Hold file_hold(const Error& fault, const std::string& name) { return {Cause::file, fault.describe(), name}; }

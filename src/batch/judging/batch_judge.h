@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include <set>
 #include "batch/judging/batch_metrics.h"
 #include "judge/forgotten.h"
 #include "judge/row_judge.h"
@@ -23,6 +24,8 @@ class ChunkSink {
   virtual void work(const Chunk& chunk, const Verdict& verdict, std::size_t slot, std::size_t worker) = 0;
   // One call at a time, in the order of the file.
   virtual void consume(std::size_t slot) = 0;
+  // Under `unnest`, beside `work`: records whose list is empty, with the record's own cells.
+  virtual void work_on_empty_records(const Chunk& /*records*/, std::size_t /*worker*/) {}
   // Between two chunks of a worker.
   virtual void tidy(std::size_t /*worker*/) {}
 };
@@ -40,6 +43,9 @@ class ChunkSinks final : public ChunkSink {
   }
   void consume(std::size_t slot) override {
     for (ChunkSink* sink : sinks_) sink->consume(slot);
+  }
+  void work_on_empty_records(const Chunk& records, std::size_t worker) override {
+    for (ChunkSink* sink : sinks_) sink->work_on_empty_records(records, worker);
   }
   void tidy(std::size_t worker) override {
     for (ChunkSink* sink : sinks_) sink->tidy(worker);
@@ -66,7 +72,12 @@ struct Judgement {
   std::vector<std::string> warnings;
   std::int64_t lost = 0;  // rows that the sender says it has sent beyond these
   std::string header;
-  bool marks_in_doubt = false;
+  MarksSeen marks;
+  Doubts doubts;                     // that hold for it
+  Outline outline;                   // with any of its unknown names masked that may be data
+  std::set<std::size_t> of_records;  // under `unnest`: the columns that are no element's
+  std::int64_t first_line = 0;
+  std::int64_t last_line = 0;
   bool readable = true;    // each row was read, whatever holds the file
   bool ambiguous = false;  // which cell is which column
 };
@@ -75,7 +86,11 @@ struct Judgement {
 class BatchJudge {
  public:
   BatchJudge(const Input& input, std::string table, Session& session, ExternalValidator validator = {},
-             const ForgottenValues* forgotten = nullptr);
+             const ForgottenValues* forgotten = nullptr, Doubts doubts = {});
+  // One that also has these.
+  [[nodiscard]] BatchJudge with(Doubts doubts) const {
+    return {input_, table_, session_, validator_, forgotten_, doubts_ | doubts};
+  }
 
   Judgement judge_file(const File& file, const BatchFacts& batch, ChunkSink& sink) const;
   // For a range of messages. One that lacks a column is a bad row, not a bad batch.
@@ -85,7 +100,7 @@ class BatchJudge {
   Judgement judge_rows(Reader& reader, const std::string& name, std::uint64_t size, ChunkSink& sink,
                        BatchMetrics::Earlier* earlier = nullptr) const;
   // For rows that were kept from a file. Nothing is said about them as a whole.
-  Judgement judge_again(Reader& reader, const BatchFacts& batch, bool marks_in_doubt, ChunkSink& sink) const;
+  Judgement judge_again(Reader& reader, const BatchFacts& batch, Doubts doubts, ChunkSink& sink) const;
   // What to open a reader with.
   [[nodiscard]] const ColumnNames& names() const { return input_.flattener->names(); }
   // Returns the hold that unknown or absent columns cause, or else adds warnings of them.
@@ -103,6 +118,7 @@ class BatchJudge {
   Session& session_;
   ExternalValidator validator_;
   const ForgottenValues* forgotten_;
+  Doubts doubts_;
   RowJudge row_judge_;
 };
 
@@ -110,6 +126,9 @@ class BatchJudge {
 std::string empty_records_warning(const Input& input, const std::string& batch, std::int64_t records);
 std::optional<Hold> hold_for_checks(std::span<const CheckResult> checks, const std::string& name,
                                     const ReasonTally& reasons);
+// For several, the first gives the cause.
+std::optional<Hold> hold_for(std::span<const Surprise> surprises, const std::string& name);
+
 // A fault of a file as the hold that it causes.
 Hold file_hold(const Error& fault, const std::string& name);
 

@@ -15,6 +15,7 @@ struct RejectedHeader {
   Fate fate;
   RecordKind kind;
   bool is_forgotten = false;
+  bool lacks_key = false;
 };
 
 }  // namespace
@@ -28,6 +29,7 @@ StagedBatch::Plan StagedBatch::plan_for(const LoadedTable& table, Store& store, 
   const RowLayout& layout = table.layout;
   const Replace replace = table.settings.merge.replace;
   Plan plan{layout, table.may_reject_later(), replace != Replace::none && !layout.keyless()};
+  plan.keeps_rejected_keys |= plan.keeps_empty_records = table.settings.replaces_records();
   if (table.settings.sequence) plan.numbered = &table.settings;
   if (!layout.keyless()) return plan;
   // Columns gained since the file was first loaded are no part of its rows' identity.
@@ -69,14 +71,21 @@ void StagedBatch::stage_row(const Chunk& chunk, std::size_t row, Record::Header 
   writer.add(header);
 }
 
-void StagedBatch::stage_key(const Chunk& chunk, std::size_t row, RowSorter::Writer& writer) const {
+bool StagedBatch::stage_key(const Chunk& chunk, std::size_t row, RowSorter::Writer& writer) const {
   const auto key = plan_.layout.key();
   if (std::ranges::any_of(
           key, [&](const RowLayout::Slot& slot) { return chunk.columns[slot.source].values[row].is_null(); }))
-    return;
+    return false;
   char* start = writer.room(chunk.packed_size_max(row, key));
   const auto size = static_cast<std::uint32_t>(chunk.pack(start, row, key) - start);
   writer.add({.row_size = size, .key_size = size, .line = chunk.origins[row].line, .key_only = true});
+  return true;
+}
+
+void StagedBatch::work_on_empty_records(const Chunk& records, std::size_t worker) {
+  for (std::size_t row = 0; plan_.keeps_empty_records && row < records.rows(); ++row)
+    stage_row(records, row, {.line = records.origins[row].line, .key_only = true, .removal = true},
+              held_->sorter.writer(worker));
 }
 
 void StagedBatch::work(const Chunk& chunk, const Verdict& verdict, std::size_t slot, std::size_t worker) {
@@ -121,14 +130,16 @@ void StagedBatch::work(const Chunk& chunk, const Verdict& verdict, std::size_t s
         verdict.deferred(row) ? std::vector<Reason>{{"", "unverified", "the validator has not judged it yet"}}
                               : verdict.reasons(row);
     const std::string reasons = to_json(found);
+    const RecordKind kind = std::ranges::max(found, {}, &Reason::record).record;
+    const bool lacks_key =
+        plan_.keeps_rejected_keys && !stage_key(chunk, row, writer) && kind == RecordKind::row;
     const std::string_view bytes = chunk.raw(row, spare);
     rejected.grow_to(store(rejected.room(sizeof(RejectedHeader)),
                            RejectedHeader{line, reasons.size(), bytes.size(),
-                                          verdict.deferred(row) ? Fate::unverified : Fate::quarantined,
-                                          std::ranges::max(found, {}, &Reason::record).record}));
+                                          verdict.deferred(row) ? Fate::unverified : Fate::quarantined, kind,
+                                          false, lacks_key}));
     rejected.append(reasons);
     rejected.append(bytes);
-    if (plan_.keeps_rejected_keys) stage_key(chunk, row, writer);
   }
 }
 
@@ -159,7 +170,7 @@ void StagedBatch::for_each_rejected(const std::function<void(const Rejected&)>& 
       block.remove_prefix(sizeof header);
       visit({header.line, block.substr(0, header.reasons_size),
              block.substr(header.reasons_size, header.raw_size), header.fate, header.kind,
-             header.is_forgotten});
+             header.is_forgotten, header.lacks_key});
       block.remove_prefix(header.reasons_size + header.raw_size);
     }
   }

@@ -22,6 +22,7 @@ class StagedBatch final : public ChunkSink {
     bool keeps_rejected_keys;
     std::vector<std::size_t> hashed;          // without a key: the slots that make up a row's identity
     const TableSettings* numbered = nullptr;  // if it has a sequence
+    bool keeps_empty_records = false;
   };
 
   // For the rows of a file; 0 for one that the ledger does not know.
@@ -30,6 +31,7 @@ class StagedBatch final : public ChunkSink {
 
   void begin() override;
   void work(const Chunk& chunk, const Verdict& verdict, std::size_t slot, std::size_t worker) override;
+  void work_on_empty_records(const Chunk& records, std::size_t worker) override;
   void consume(std::size_t slot) override;
   void tidy(std::size_t worker) override { held_->sorter.writer(worker).flush_if_nearly_full(); }
 
@@ -44,6 +46,7 @@ class StagedBatch final : public ChunkSink {
     Fate fate;
     RecordKind kind;
     bool is_forgotten;
+    bool lacks_key;  // though it may be a row, and the plan keeps rejected keys
   };
   // In the order of their lines, with the unverified ones, and the stale ones, which are empty.
   void for_each_rejected(const std::function<void(const Rejected&)>& visit) const;
@@ -70,7 +73,8 @@ class StagedBatch final : public ChunkSink {
   };
 
   void stage_row(const Chunk& chunk, std::size_t row, Record::Header header, RowSorter::Writer& writer) const;
-  void stage_key(const Chunk& chunk, std::size_t row, RowSorter::Writer& writer) const;
+  // False if it has none that can be read.
+  bool stage_key(const Chunk& chunk, std::size_t row, RowSorter::Writer& writer) const;
   [[nodiscard]] std::int64_t content_hash(const Chunk& chunk, std::size_t row, char* scratch) const;
 
   Plan plan_;

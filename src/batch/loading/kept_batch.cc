@@ -22,7 +22,7 @@ std::optional<Judgement> KeptBatch::read(const BatchJudge& judge, ChunkSink& sin
   }
   records_.emplace(input_, entry);
   slice_ = {.last_line = filter_.after_line};
-  return judge.judge_again(*this, {entry.name, entry.file_date}, entry.marks_in_doubt, sink);
+  return judge.judge_again(*this, {entry.name, entry.file_date}, entry.doubts, sink);
 }
 
 void KeptBatch::add(const ledger::Entry& kept, Chunk& chunk) {

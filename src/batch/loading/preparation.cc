@@ -71,9 +71,12 @@ bool verify_table(Transaction& transaction, const TableSettings& settings) {
   return plan.empty() && ledger::verify_table(transaction, request_for({settings, settings.input.layout()}));
 }
 
-LoadedTable prepare_table(Transaction& transaction, const TableSettings& settings, Session& session) {
-  if (const MigrationPlan plan = plan_migration(transaction, settings); !plan.empty()) {
-    plan.require_no_obstacle(settings);
+LoadedTable prepare_table(Transaction& transaction, const TableSettings& settings, Session& session,
+                          LostColumns lost) {
+  MigrationPlan plan = plan_migration(transaction, settings);
+  if (lost == LostColumns::are_gone) plan.lost.clear();
+  plan.require_no_obstacle(settings);
+  if (!plan.empty()) {
     const bool ends_undo = migrate_table(transaction, settings, plan, false, session).ends_undo;
     session.report.warn(plan.describe(settings) +
                         (ends_undo ? "; earlier batches can no longer be undone" : ""));
@@ -82,6 +85,7 @@ LoadedTable prepare_table(Transaction& transaction, const TableSettings& setting
   const Subject& subject = settings.subject;
   LoadedTable table{settings, settings.input.layout()};
   table.reads_a_slot = settings.source && settings.source->about().reads_a_slot;
+  table.reads_a_database = settings.source && settings.source->about().is_a_database;
   table.entry = ledger::prepare_table(transaction, request_for(table), session.report);
   table.entry.layout_id = ledger::enter_layout(transaction, table.entry.id, table.layout, settings.merge);
   record_protection(transaction, settings, table.entry.id);

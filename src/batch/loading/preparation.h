@@ -9,7 +9,11 @@ namespace elek {
 // Throws a usage Error if a run could not bring the store's table to the contract. It only reads. Returns
 // whether the table is as it should be already.
 bool verify_table(Transaction& transaction, const TableSettings& settings);
+// What to make of columns that the contract has lost while it has gained others.
+enum class LostColumns : std::uint8_t { may_be_renamed, are_gone };
+
 // Creates or extends the table, its indexes, its history and its entry in the ledger.
-LoadedTable prepare_table(Transaction& transaction, const TableSettings& settings, Session& session);
+LoadedTable prepare_table(Transaction& transaction, const TableSettings& settings, Session& session,
+                          LostColumns lost = LostColumns::may_be_renamed);
 
 }  // namespace elek

@@ -56,24 +56,23 @@ void apply_earlier_fixes(TableLoader& table, const ledger::Batch& batch, BatchOu
                                            counted(replayed.counts.received, "row")));
 }
 
-void release_stopped(TableLoader& table, const ledger::Batch& stopped, const Release& release) {
+void release_stopped(TableLoader& table, const ledger::Batch& stopped, Release release) {
   const auto refuse = [&](const std::string& why, const char* hint) {
     return Error(ErrorKind::usage, why, {stopped.name}, hint);
   };
   if (stopped.kind != table.settings.source->about().kind)
     throw refuse("it is from a source that the table no longer has", "use elek discard");
   require_witness(*table.to.store.read(), table.to.table);
-  const Cause cause = ledger::read_hold(*table.to.store.read(), stopped.id).cause;
+  release.hold = ledger::read_hold(*table.to.store.read(), stopped.id);
+  const Cause cause = release.hold.cause;
   ReadBatch read{table.feed->again(stopped)};
   // Its rows are then doubted as a whole, and not for their own faults.
   read.batch->entry.set_aside =
       release.to_quarantine && cause != Cause::rejected && cause != Cause::schema && cause != Cause::halt;
   read.writer = std::make_unique<BatchWriter>(table.to, *read.batch, &release);
-  const bool is_read =
-      release.to_quarantine
-          ? read.writer->read({table.to.table.input, table.settings.subject.name, table.to.session,
-                               rejecting_all(release.why), &table.to.table.forgotten})
-          : read.writer->read(table.judge);
+  const BatchJudge doubting(table.to.table.input, table.settings.subject.name, table.to.session,
+                            rejecting_all(release.why), &table.to.table.forgotten);
+  const bool is_read = read.writer->read(release.to_quarantine ? doubting : table.judge);
   const Judgement& judgement = read.writer->judgement();
   if (is_read && (!judgement.readable || (judgement.ambiguous && !release.to_quarantine)))
     throw refuse("its rows cannot be read: " + judgement.hold->message, "mend the file, or use elek discard");

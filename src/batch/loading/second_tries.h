@@ -12,7 +12,7 @@ void judge_again(TableLoader& table, TableReport& result, std::vector<ledger::Ba
 // A row that was mended by hand stays mended when its file comes again with the same fault.
 void apply_earlier_fixes(TableLoader& table, const ledger::Batch& batch, BatchOutcome& outcome);
 // Loads a stopped batch whatever would hold it.
-void release_stopped(TableLoader& table, const ledger::Batch& stopped, const Release& release);
+void release_stopped(TableLoader& table, const ledger::Batch& stopped, Release release);
 // Loads what a comparison with the source has found the table to lack.
 void load_repair(TableLoader& table, std::unique_ptr<PendingBatch> repair);
 

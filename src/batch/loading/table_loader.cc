@@ -99,7 +99,7 @@ void TableLoader::end_pass() {
 }
 
 void TableLoader::note_wait(const std::string& reason) {
-  if (ledger::read_wait(*to.store.read(), to.table.entry.id) == reason) return;
+  if (ledger::read_standing(*to.store.read(), to.table.entry.id).wait == reason) return;
   const auto transaction = to.write();
   ledger::note_wait(*transaction, to.table.entry.id, reason);
   transaction->commit();

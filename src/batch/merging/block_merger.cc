@@ -10,7 +10,8 @@ BlockMerger::BlockMerger(Gate& gate, const Write& write, const IncomingBatch& ba
                          Merged& merged, Reject reject)
     : gate_(gate), write_(write), batch_(batch), rules_(rules), merged_(merged), reject_(std::move(reject)) {
   const bool comes_back = write.kind == Write::Kind::retry || write.kind == Write::Kind::overwrite;
-  if (comes_back && batch.entry.kind != BatchKind::file && gate.log.chunks.has("has_marks = 1"))
+  if ((comes_back ? batch.entry.kind != BatchKind::file : batch.may_precede_deletions()) &&
+      gate.log.chunks.has("has_marks = 1"))
     deletions_.emplace(gate.log, gate.rows());
 }
 
@@ -24,9 +25,17 @@ void BlockMerger::look_up() {
     if (std::exchange(last_batch, row.batch) != row.batch) batches.insert(row.batch);
   });
   gate_.log.batches.preload(std::move(batches));
-  if (deletions_)
-    deletions_->read(
-        keys_, [&, key = found_.begin()](Past& past) mutable { key++->deletion = fold_.run(past).deletion; });
+  if (!deletions_) return;
+  std::vector<std::string_view> sought;
+  std::vector<Key*> of_sought;
+  for (const auto [key, found] : std::views::zip(keys_, found_)) {
+    if (found.stored && write_.kind == Write::Kind::load) continue;
+    sought.push_back(key);
+    of_sought.push_back(&found);
+  }
+  deletions_->read(sought, [&, key = of_sought.begin()](Past& past) mutable {
+    (*key++)->deletion = fold_.run(past).deletion;
+  });
 }
 
 Event BlockMerger::event_of(const Record& record) const {
@@ -75,6 +84,18 @@ std::vector<Reason> BlockMerger::objections(const Record& record, std::size_t in
   return reasons;
 }
 
+void BlockMerger::note_contest(const Event& event) {
+  const std::int64_t line = event.row.line;
+  if (!state_.row) {
+    merged_.first_new_line = std::min(merged_.first_new_line, line);
+    merged_.last_new_line = std::max(merged_.last_new_line, line);
+    return;
+  }
+  merged_.last_known_line = std::max(merged_.last_known_line, line);
+  if (event.outcome.is_by_arrival && batch_.entry.kind == BatchKind::file)
+    (event.outcome.writes ? merged_.won_over : merged_.lost_to).insert(state_.row->batch);
+}
+
 void BlockMerger::step(const Record& record, std::size_t index) {
   Counts& counts = merged_.counts;
   Event& event = events_.emplace_back(event_of(record));
@@ -93,7 +114,7 @@ void BlockMerger::step(const Record& record, std::size_t index) {
   ++counts[*event.outcome.fate];
   counts.repaired += record.header.repaired ? 1 : 0;
   counts.deleted += event.outcome.deletes ? 1 : 0;
-  merged_.outranked += event.outcome.is_outranked ? 1 : 0;
+  note_contest(event);
   if (event.outcome.fate == Fate::conflict) reject_(record, Fate::conflict, fold_.differences(state_, event));
   fold_.apply(state_, event);
 }

@@ -36,6 +36,7 @@ class BlockMerger {
   // Why the table cannot take a row that the fold lets in. It counts one that is merely late.
   std::vector<Reason> objections(const Record& record, std::size_t index, const Event& event);
   std::optional<Reason> judge_lateness(const Event& event);
+  void note_contest(const Event& event);
   void step(const Record& record, std::size_t index);
   void pass(const std::optional<StoredRow>& before, bool is_alone);
 

@@ -1,6 +1,8 @@
 // What a merge is given, and what it gives back.
 #pragma once
 
+#include <set>
+#include "batch/merging/landmarks.h"
 #include "ledger/batches.h"
 
 namespace elek {
@@ -19,6 +21,8 @@ class IncomingBatch {
   virtual void pick_deleted(LedgerPort& /*ledger*/, std::vector<std::string_view>& /*keys*/) const {}
   // Whether the quarantine may have its bad rows already.
   [[nodiscard]] virtual bool repeats_rejects() const { return false; }
+  // Whether a deletion that is loaded already may be later than some of its rows.
+  [[nodiscard]] virtual bool may_precede_deletions() const { return false; }
   // Hears of each row that goes to quarantine.
   virtual void note_quarantined(std::int64_t /*line*/, Fate /*fate*/) {}
 
@@ -36,8 +40,9 @@ struct MergeScope {
   static constexpr std::int64_t no_end = std::numeric_limits<std::int64_t>::max();
 
   Rows rows = Rows::sent;
-  std::int64_t first_line = 0;      // those before it have their fates already
-  std::int64_t last_line = no_end;  // those after it are halted
+  std::int64_t first_line = 0;           // those before it have their fates already
+  std::int64_t last_line = no_end;       // those after it are halted
+  std::set<std::string> record_columns;  // under `unnest`: those that are no element's, in lower case
 
   [[nodiscard]] bool is_retry() const { return rows == Rows::retried || rows == Rows::overwriting; }
   // Whether the batch is through with this merge, so that what it lacks is absent.
@@ -50,10 +55,19 @@ struct Merged {
   std::int64_t replaceable = 0;    // stored rows that the batch could have deleted
   std::int64_t swept = 0;          // tombstones that `pick_deleted` has added to the rows
   std::int64_t known_rejects = 0;  // rows whose entries the quarantine had already
-  std::int64_t outranked = 0;      // stale by their arrival, with no version to decide
   std::int64_t unrestored = 0;     // deleted keys of which it is not known what other files say
   std::optional<std::string> newer_snapshot;
   std::optional<std::int64_t> first_rejected;  // a line that the store objected to
+
+  // Other files that had other content for one of its keys, where only the order of arrival decided.
+  std::set<std::int64_t> lost_to;
+  std::set<std::int64_t> won_over;
+  // Of the lines that brought a new key, and those that had a stored one.
+  std::int64_t first_new_line = MergeScope::no_end;
+  std::int64_t last_new_line = 0;
+  std::int64_t last_known_line = 0;
+  LandmarkFindings landmarks;
+  bool deletes_a_cut_row = false;
 };
 
 }  // namespace elek

@@ -8,10 +8,12 @@
 #include "base/parallel.h"
 #include "batch/merging/block_merger.h"
 #include "batch/merging/missing_keys.h"
+#include "batch/merging/record_replacer.h"
 #include "ledger/privacy/forgotten.h"
 #include "ledger/quarantine/quarantine.h"
 #include "ledger/quarantine/succession.h"
 #include "merge/ranker.h"
+#include "store/table_sql.h"
 #include "types/packing.h"
 
 namespace elek {
@@ -41,6 +43,9 @@ class Merger {
 
   Merged run() {
     if (rules_.needs_survey()) survey_unique_values();
+    if (table_.settings.replaces_records()) replace_records();
+    if (write_.coverage != Write::Coverage::part || (table_.layout.keyless() && scope_.is_complete()))
+      landmarks_.emplace(transaction_, table_, replaced_, judgement_);
     find_missing_keys();
     std::uint64_t done = 0;
     const auto good = static_cast<std::uint64_t>(judgement_.received - judgement_.quarantined -
@@ -54,7 +59,16 @@ class Merger {
       merged_.replaceable = missing_->stored();
     }
     if (contested_) merge_contested();
+    if (batch_.extras.mended_batch != 0 && scope_.is_complete()) delete_cut_row();
     blocks_.finish();
+    if (landmarks_) merged_.landmarks = landmarks_->finish(staged_);
+    if (replace_ == Replace::table && replaced_.id != 0) {
+      const Counts& changes = merged_.counts;
+      if (changes[Fate::loaded] + changes[Fate::updated] + changes[Fate::stale] + changes.deleted != 0 ||
+          (merged_.newer_snapshot &&
+           changes[Fate::duplicate] < replaced_.counts.received - replaced_.counts.rejected()))
+        (merged_.newer_snapshot ? merged_.lost_to : merged_.won_over).insert(replaced_.id);
+    }
     quarantine_the_rest();
     Counts& counts = merged_.counts;
     counts.received = scope_.first_line == 0 ? judgement_.received + merged_.swept
@@ -84,10 +98,43 @@ class Merger {
            record.header.line <= scope_.last_line;
   }
 
+  [[nodiscard]] ledger::Batch replaced_batch() const {
+    return replace_ == Replace::table || batch_.version > 1
+               ? ledger::newest_whole(transaction_, batch_, replace_)
+               : ledger::Batch();
+  }
+
   [[nodiscard]] std::optional<std::string> newer_snapshot() const {
-    if (replace_ != Replace::table) return std::nullopt;
-    const ledger::Batch newest = ledger::newest_whole(transaction_, batch_, replace_);
-    return newest.id != 0 && compare_arrival(newest, batch_) > 0 ? std::optional(newest.name) : std::nullopt;
+    return replace_ == Replace::table && replaced_.id != 0 && compare_arrival(replaced_, batch_) > 0
+               ? std::optional(replaced_.name)
+               : std::nullopt;
+  }
+
+  void replace_records() {
+    replacer_ = RecordReplacer::make(gate_, write_, scope_, staged_);
+    if (!replacer_) return;
+    read_blocks([&](std::span<const Record> block) {
+      for (const Record& record : block)
+        if (record.header.line >= scope_.first_line && record.header.line <= scope_.last_line)
+          replacer_->add(record);
+    });
+    replacer_->settle([&](std::span<const Record> tombstones) {
+      merged_.swept += std::ssize(tombstones);
+      blocks_.merge(tombstones);
+    });
+  }
+
+  // It is still there only if the whole row has another key, or is rejected.
+  void delete_cut_row() {
+    const ledger::Batch& cut = gate_.log.batches[batch_.extras.mended_batch];
+    Arena bytes;
+    std::vector<std::string_view> keys;
+    scan_keys(
+        transaction_,
+        fmt::format("{} WHERE _elek_batch = {} AND _elek_line = {}", target_, cut.id, cut.extras.last_line),
+        table_.layout, [&](std::string_view key) { keys.push_back(bytes.keep(key)); });
+    merged_.deletes_a_cut_row = !keys.empty();
+    delete_by_tombstones(keys);
   }
 
   void survey_unique_values() {
@@ -104,6 +151,10 @@ class Merger {
   void sweep_by_tombstones(std::span<const std::string_view> absent) {
     std::vector<std::string_view> keys(absent.begin(), absent.end());
     incoming_.pick_deleted(transaction_, keys);
+    delete_by_tombstones(keys);
+  }
+
+  void delete_by_tombstones(std::span<const std::string_view> keys) {
     std::vector<Record> tombstones;
     tombstones.reserve(keys.size());
     for (const std::string_view key : keys) {
@@ -125,7 +176,10 @@ class Merger {
                   ? fmt::format(" WHERE _elek_file = {}", batch_.file_id)
                   : fmt::format(" WHERE _elek_batch IN ({})", ledger::versions_query(batch_.file_id));
     missing_.emplace(transaction_, rows, table_.layout, session_.resources, gate_.rows().block_bytes(),
-                     [&](auto keys) { blocks_.remove(keys); });
+                     [&](auto keys) {
+                       for (const std::string_view key : keys) landmarks_->note_deleted(key);
+                       blocks_.remove(keys);
+                     });
   }
 
   // Rows that come back from quarantine are ranked after their equals. Where a file's versions add up,
@@ -181,6 +235,8 @@ class Merger {
   void merge_block(std::span<const Record> block) {
     records_.clear();
     for (const Record& record : block) {
+      if (record.header.key_only && record.header.removal) continue;
+      if (landmarks_) landmarks_->see(record);
       if (missing_) missing_->present(record.key());
       if (!record.header.key_only && record.header.line > scope_.last_line) ++merged_.counts[Fate::halted];
       if (!in_scope(record)) {
@@ -188,6 +244,8 @@ class Merger {
             record.header.line >= scope_.first_line && record.header.line <= scope_.last_line;
         if (write_.coverage != Write::Coverage::part || (is_rejected && !scope_.is_retry()))
           blocks_.pass_over(record);
+      } else if (replacer_ && replacer_->is_outdated(record.header.line)) {
+        ++merged_.counts[Fate::stale];
       } else if (contested_ && (rules_.contested(record.header.line) || record.key() == contested_key_)) {
         contested_key_ = record.key();
         put_off(record, contested_->writer(0));
@@ -247,6 +305,7 @@ class Merger {
   Session& session_;
   Replace replace_ = table_.settings.merge.replace;
   std::string target_ = transaction_.dialect().table(table_.settings.subject.target);
+  const ledger::Batch replaced_ = replaced_batch();
   Merged merged_{.newer_snapshot = newer_snapshot()};
   ledger::QuarantineWriter quarantine_{transaction_, batch_.id,
                                        scope_.rows != MergeScope::Rows::sent || scope_.first_line != 0};
@@ -255,6 +314,8 @@ class Merger {
   BlockMerger blocks_{gate_, write_, incoming_, rules_, merged_, std::bind_front(&Merger::reject, this)};
   std::optional<RowSorter> contested_;  // by line
   std::optional<MissingKeys> missing_;
+  std::optional<LandmarkFinder> landmarks_;
+  std::unique_ptr<RecordReplacer> replacer_;
   std::vector<Record> records_;
   std::string spare_;
   std::string contested_key_;  // whose later lines must wait too

@@ -7,6 +7,7 @@
 #include "batch/gate/fingerprint.h"
 #include "batch/migration/protected_table.h"
 #include "batch/migration/table_rewriter.h"
+#include "batch/profile/profile.h"
 #include "ledger/past/layouts.h"
 
 namespace elek {
@@ -84,8 +85,7 @@ void update_columns(LedgerPort& transaction, const TableSettings& table, const M
     columns[to].absences.clear();
   }
   for (const auto& [from, to] : plan.stored)
-    if (plan.name_for(from) != from)
-      ledger::rename_notes(transaction, plan.table_id, from, plan.name_for(from));
+    if (plan.name_for(from) != from) rename_in_profile(transaction, plan.table_id, from, plan.name_for(from));
   const ledger::StoredColumns wanted = ledger::wanted_columns(table.input.layout(), {});
   for (const auto& [name, column] : wanted)
     if (column.key_position) columns.try_emplace(name, ledger::StoredColumn{.generation = generation});

@@ -25,6 +25,9 @@ struct MigrationPlan {
   Renames joined;  // into a column that a run has added already
   std::vector<Retyped> retyped;
   bool is_rekeyed = false;
+  std::vector<std::string> lost;  // columns with values, which may have become one of those `gained`
+  std::vector<std::string> gained;
+  bool drops_zeros = false;            // the user lets 01067 become 1067
   std::vector<std::string> obstacles;  // to doing it as part of a run
 
   [[nodiscard]] bool empty() const {
@@ -33,6 +36,7 @@ struct MigrationPlan {
   // What a stored column will be called.
   [[nodiscard]] const std::string& name_for(const std::string& name) const;
   [[nodiscard]] RowLayout stored_layout(const TableShape& shape) const;
+  // For a run, which must not guess.
   void require_no_obstacle(const TableSettings& table) const;
   [[nodiscard]] std::string describe(const TableSettings& table) const;
 };

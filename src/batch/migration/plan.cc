@@ -33,6 +33,26 @@ void find_renames(const ledger::StoredColumns& wanted, const Renames& asked, Mig
   }
 }
 
+// Two different ids say that they are two columns.
+void find_possible_renames(Transaction& transaction, const TableSettings& table, const TableShape& shape,
+                           const ledger::StoredColumns& wanted, MigrationPlan& plan) {
+  const auto is_new = [&](const std::string& name) {
+    return !plan.stored.contains(name) && !std::ranges::contains(std::views::values(plan.renamed), name);
+  };
+  for (const auto& [name, column] : plan.stored) {
+    if (wanted.contains(plan.name_for(name)) || column.has_left()) continue;
+    std::vector<std::string> heirs;
+    for (const auto& [now, other] : wanted)
+      if (is_new(now) && (column.contract_id.empty() || other.contract_id.empty())) heirs.push_back(now);
+    if (heirs.empty() || transaction.integer(fmt::format("SELECT 1 FROM {} WHERE {} IS NOT NULL LIMIT 1",
+                                                         transaction.dialect().table(table.subject.target),
+                                                         quote_name(shape.find(name)->name))) == 0)
+      continue;
+    plan.lost.push_back(name);
+    plan.gained = std::move(heirs);
+  }
+}
+
 bool all_values_fit(Transaction& transaction, const TableSettings& table, const MigrationPlan& plan,
                     const TableShape& shape, const std::string& column, Type from, Type to) {
   const int digits = to.precision - to.scale;
@@ -81,6 +101,15 @@ void MigrationPlan::require_no_obstacle(const TableSettings& table) const {
     throw Error(ErrorKind::usage,
                 fmt::format("the table {} {}", table.subject.target, fmt::join(obstacles, ", and ")),
                 table.place, "elek migrate converts the stored rows; elek migrate --dry-run shows how");
+  if (lost.empty()) return;
+  const std::vector<std::string_view> names(gained.begin(), gained.end());
+  throw Error(
+      ErrorKind::usage,
+      fmt::format("the contract of {} has lost {} and gained {}; is that a rename?", table.subject.name,
+                  fmt::join(lost, ", "), fmt::join(gained, ", ")),
+      table.place,
+      fmt::format("if it is, run elek migrate --rename {}; if not, run elek migrate",
+                  shell_word(fmt::format("{}={}", lost[0], nearest(lost[0], names).value_or(names[0])))));
 }
 
 std::string MigrationPlan::describe(const TableSettings& table) const {
@@ -90,6 +119,8 @@ std::string MigrationPlan::describe(const TableSettings& table) const {
   for (const Retyped& each : retyped)
     changes.push_back(fmt::format("{} {} from {} to {}", each.widens ? "widened" : "converted",
                                   each.column.name, each.from.name(), each.column.type.name()));
+  for (const std::string& name : lost)
+    changes.push_back(name + " has left the contract, and keeps its values");
   const TableContract& contract = table.input.contract;
   if (is_rekeyed)
     changes.push_back(contract.key.empty()
@@ -119,6 +150,7 @@ MigrationPlan plan_migration(Transaction& transaction, const TableSettings& tabl
   const ledger::StoredColumns wanted = ledger::wanted_columns(layout, ids);
   find_renames(wanted, asked, plan);
   verify_protection(transaction, table, plan);
+  find_possible_renames(transaction, table, shape, wanted, plan);
   ledger::StoredColumns renamed;
   for (const auto& [name, column] : plan.stored) {
     const std::string& now = plan.name_for(name);

@@ -2,6 +2,7 @@
 
 #include <ranges>
 
+#include "base/text.h"
 #include "types/packing.h"
 #include "types/row_converter.h"
 
@@ -58,6 +59,7 @@ void RowMigrator::add_source(const TableSettings& table, const MigrationPlan& pl
   if (old.type == target->column.type && !joins_the_key) return;
 
   source.field = converting_.fields.size();
+  source.keeps_zeros = !plan.drops_zeros && old.type.kind == Kind::text && target->column.type.is_numeric();
   Field& field = converting_.fields.emplace_back(table.input.contract.fields[target->source]);
   field.required = false;
   // A value that stays what it was has been judged already.
@@ -76,6 +78,19 @@ bool RowMigrator::speaks_for(const Source& source, const StoredRow& row) const {
   return is_newer == (source.from_slot == source.newer_slot);
 }
 
+void RowMigrator::refuse_leading_zeros(const Source& source, std::span<const StoredRow> rows) {
+  const Column& column = to.slots()[source.to_slot].column;
+  for (std::size_t row = 0; row < rows.size(); ++row) {
+    if (chunk_.columns[*source.field].values[row].is_null()) continue;
+    const Value stored = from.value(rows[row].packed, source.from_slot);
+    if (const std::string_view text = trim(stored.text());
+        text.size() > 1 && text[0] == '0' && is_digit(text[1]))
+      verdict_.reject(row, {column.name, "type",
+                            shown(stored, {.sensitive = column.sensitive}) +
+                                " would lose its leading zero; keep the column text, or give --drop-zeros"});
+  }
+}
+
 void RowMigrator::judge(std::span<const StoredRow> rows) {
   chunk_.reset(converting_.fields.size());
   chunk_.text = TextQuality::utf8;
@@ -90,6 +105,9 @@ void RowMigrator::judge(std::span<const StoredRow> rows) {
       cells.values.push_back(speaks_for(source, row) ? from.value(row.packed, source.from_slot) : Value{});
   }
   judge_->judge(chunk_, verdict_);
+  for (const Source& source : sources_)
+    if (source.keeps_zeros) refuse_leading_zeros(source, rows);
+  verdict_.close();
 }
 
 std::span<const RowMigrator::Converted> RowMigrator::convert(std::span<const StoredRow> rows) {

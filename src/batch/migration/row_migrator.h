@@ -37,10 +37,12 @@ class RowMigrator {
     // Where two columns become one: the slot of the newer, and the generation that added it.
     std::optional<std::size_t> newer_slot;
     std::int64_t newer_since = 0;
+    bool keeps_zeros = false;  // it is text that becomes a number
   };
 
   void add_source(const TableSettings& table, const MigrationPlan& plan, std::size_t slot);
   [[nodiscard]] bool speaks_for(const Source& source, const StoredRow& row) const;
+  void refuse_leading_zeros(const Source& source, std::span<const StoredRow> rows);
   void judge(std::span<const StoredRow> rows);
 
   ledger::BatchCache& batches_;

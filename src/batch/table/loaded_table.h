@@ -16,6 +16,7 @@ struct LoadedTable {
   ColumnLimits limits;
   Input input = settings.input;  // with the spellings that the store asks for
   bool reads_a_slot = false;
+  bool reads_a_database = false;  // whose reads are whole, or else fail
   // Another process may forget someone at any time. A writer notes that when it has the lock, and reads
   // again.
   mutable std::int64_t erasures = 0;

@@ -5,6 +5,8 @@
 #include "batch/gate/gate.h"
 #include "batch/gate/witness.h"
 #include "batch/merging/row_keeper.h"
+#include "batch/profile/profile.h"
+#include "ledger/positions/extracts.h"
 #include "ledger/quarantine/quarantine.h"
 #include "ledger/quarantine/succession.h"
 #include "ledger/undone.h"
@@ -165,6 +167,11 @@ Reversed reverse_batches(Transaction& transaction, const LoadedTable& table,
                          std::span<const ledger::Batch> batches, IntegrityCheck& integrity,
                          Session& session) {
   require_witness(transaction, table);
+  if (!batches[0].is_undone() && !ledger::read_profile(transaction, table.entry.source_id).empty()) {
+    Profile profile = Profile::read(transaction, table);
+    for (const ledger::Batch& batch : batches) profile.forget(batch.id);
+    profile.write(transaction, table.entry.source_id);
+  }
   return Reversal(transaction, table, batches, integrity, session.resources).run();
 }
 

@@ -58,7 +58,7 @@ Repairs repairs_of(const Counts& counts, const Judgement& judgement) {
 
 BatchWriter::BatchWriter(Destination to, PendingBatch& batch, const Release* release)
     : to_(to), batch_(batch), release_(release) {
-  if (!batch.breaker) batch.breaker = std::make_unique<BatchBreaker>(settings_, to.session.resources);
+  if (!batch.breaker) batch.breaker = std::make_unique<BatchBreaker>(settings_);
   if (release != nullptr && release->to_quarantine) batch.rows = MergeScope::Rows::doubted;
   entry_.source_id = to.table.entry.source_id;
 }
@@ -68,13 +68,19 @@ bool BatchWriter::halts() const {
 }
 
 bool BatchWriter::read(const BatchJudge& judge) {
+  judge_ = &judge;
+  return read_with(judge);
+}
+
+bool BatchWriter::read_with(const BatchJudge& judge) {
   erasures_ = to_.table.learn_of_erasures(to_.store);
   batch_.prepare();
   StagedBatch::Plan plan = StagedBatch::plan_for(to_.table, to_.store, entry_.file_id);
   // A log may leave values out of a later change of the key.
   plan.keeps_rejected_keys |= entry_.kind != BatchKind::file && !plan.layout.keyless();
   staged_.emplace(std::move(plan), to_.session.resources);
-  ChunkSinks sinks({&*staged_, is_retry() ? nullptr : batch_.breaker.get()});
+  ChunkSinks sinks({&*staged_, is_retry() ? nullptr : &observations_});
+  observations_.begin();
   std::optional<Judgement> judgement = batch_.read(judge, sinks);
   if (!judgement) return false;
   judgement_ = std::move(*judgement);
@@ -82,7 +88,8 @@ bool BatchWriter::read(const BatchJudge& judge) {
   if (is_retry()) return true;
   entry_.generation = to_.table.entry.generation;
   entry_.header = judgement_.header;
-  entry_.marks_in_doubt = judgement_.marks_in_doubt;
+  entry_.doubts = judgement_.doubts;
+  entry_.extras.last_line = judgement_.last_line;
   if (!judgement_.hold) judgement_.hold = batch_.breaker->after_judging(entry_.name, judgement_);
   return true;
 }
@@ -102,7 +109,8 @@ std::optional<BatchOutcome> BatchWriter::write_once() {
   const auto transaction = to_.write_current();
   if (!claim(*transaction)) return std::nullopt;
   Gate gate(*transaction, to_.table, to_.session.resources);
-  const Merged merged = merge(gate, {batch_.rows});
+  const Profile profile = settings_.replaces_records() ? Profile::read(*transaction, to_.table) : Profile();
+  const Merged merged = merge(gate, {batch_.rows}, &profile);
   batch_.advance(*transaction, merged);
   BatchOutcome outcome{
       .counts = merged.counts, .reasons = merged.reasons, .repairs = repairs_of(merged.counts, judgement_)};
@@ -113,6 +121,11 @@ std::optional<BatchOutcome> BatchWriter::write_once() {
 
 std::optional<BatchOutcome> BatchWriter::write_up_to(std::int64_t last_line) {
   auto transaction = to_.write_current();
+  Profile profile = Profile::read(*transaction, to_.table);
+  if (needs_doubts(profile)) {
+    transaction.reset();
+    return read_with(judge_->with(entry_.doubts)) ? write_once() : std::nullopt;
+  }
   if (!claim(*transaction)) return std::nullopt;
   std::optional<Gate> gate;
   const auto roll_back = [&] {
@@ -129,8 +142,7 @@ std::optional<BatchOutcome> BatchWriter::write_up_to(std::int64_t last_line) {
         {Cause::halt,
          "it now reads as other rows than when it was halted; restore the source's settings, or discard it",
          entry_.name});
-  if (auto reason = hold_before_merging(*transaction); reason && release_ == nullptr)
-    return hold_instead(std::move(*reason));
+  if (auto reason = hold_before_merging(*transaction, &profile)) return hold_instead(std::move(*reason));
 
   MergeScope scope{.rows = batch_.rows, .last_line = last_line};
   const Counts before = resume(*transaction, entry_, scope);
@@ -139,25 +151,30 @@ std::optional<BatchOutcome> BatchWriter::write_up_to(std::int64_t last_line) {
       if (row.fate == Fate::quarantined && row.line >= scope.first_line)
         scope.last_line = std::min(scope.last_line, row.line);
     });
-  Merged merged = merge(gate.emplace(*transaction, to_.table, to_.session.resources), scope);
+  Merged merged = merge(gate.emplace(*transaction, to_.table, to_.session.resources), scope, &profile);
   // Rows meet the store in the order of their keys, so only now is it known which line is the first bad one.
   if (halts() && merged.first_rejected.value_or(scope.last_line) < scope.last_line) {
     roll_back();
     return write_up_to(*merged.first_rejected);
   }
-  if (auto tripped = batch_.breaker->after_merging(entry_.name, merged); tripped && release_ == nullptr)
-    return hold_instead(std::move(*tripped));
+  if (auto reason = hold_after_merging(*gate, &profile, merged)) return hold_instead(std::move(*reason));
+  if (inspection_.has_moved_batch) {
+    roll_back();
+    return write_up_to(last_line);
+  }
   BatchOutcome outcome = record(*gate, std::move(merged), scope.last_line, before);
   gate->finish();
+  profile.write(*transaction, entry_.source_id);
   return commit(*transaction, std::move(outcome));
 }
 
-std::optional<BatchOutcome> BatchWriter::write_within(Gate& gate) {
-  if (judgement_.hold || !claim(gate.transaction) || entry_.halted_at ||
-      hold_before_merging(gate.transaction))
+std::optional<BatchOutcome> BatchWriter::write_within(Gate& gate, Profile* profile) {
+  if (judgement_.hold || (profile != nullptr && needs_doubts(*profile)) || !claim(gate.transaction) ||
+      entry_.halted_at || hold_before_merging(gate.transaction, profile))
     return std::nullopt;
-  Merged merged = merge(gate, {batch_.rows});
-  if ((halts() && merged.counts.rejected() != 0) || batch_.breaker->after_merging(entry_.name, merged))
+  Merged merged = merge(gate, {batch_.rows}, profile);
+  if ((halts() && merged.counts.rejected() != 0) || hold_after_merging(gate, profile, merged) ||
+      inspection_.has_moved_batch)
     return std::nullopt;
   BatchOutcome outcome = record(gate, std::move(merged), MergeScope::no_end, {});
   return seal(gate.transaction, outcome) ? std::optional(std::move(outcome)) : std::nullopt;
@@ -166,7 +183,7 @@ std::optional<BatchOutcome> BatchWriter::write_within(Gate& gate) {
 std::optional<BatchOutcome> BatchWriter::write_within(CommitGroup& group) {
   const auto forget = [](Novelty* novelty) { *novelty = {}; };
   const std::unique_ptr<Novelty, decltype(forget)> at_exit(&(batch_.novelty = group.next()), forget);
-  return write_within(group.gate());
+  return write_within(group.gate(), &group.profile());
 }
 
 std::optional<BatchOutcome> BatchWriter::hold(Hold hold) {
@@ -183,7 +200,13 @@ std::optional<BatchOutcome> BatchWriter::hold(Hold hold) {
   return commit(*transaction, {counts, {}, std::move(hold)});
 }
 
-std::optional<Hold> BatchWriter::hold_before_merging(LedgerPort& ledger) {
+bool BatchWriter::needs_doubts(const Profile& profile) {
+  if (batch_.rows != MergeScope::Rows::sent) return false;
+  entry_.doubts = entry_.doubts | inspection_.doubts(profile);
+  return entry_.doubts != judgement_.doubts && judgement_.marks.has_taken(entry_.doubts);
+}
+
+std::optional<Hold> BatchWriter::hold_before_merging(LedgerPort& ledger, Profile* profile) {
   const bool keyless = to_.table.layout.keyless();
   const bool is_snapshot = settings_.merge.replace == Replace::table;
   if (keyless && judgement_.unverified != 0 && (entry_.version > 1 || is_snapshot))
@@ -191,18 +214,27 @@ std::optional<Hold> BatchWriter::hold_before_merging(LedgerPort& ledger) {
         ErrorKind::unavailable,
         "the validator is down, and without a key elek cannot tell which stored rows this file still has",
         {entry_.name}, "run again");
-  if (release_ != nullptr && release_->to_quarantine) return std::nullopt;
-  std::optional<Hold> tripped = batch_.breaker->before_merging(ledger, entry_);
-  if (!keyless || is_snapshot || batch_.novelty.has_new_digest) return tripped;
-  if (const auto twin = ledger::file_with_digest(ledger, entry_))
-    return Hold{Cause::file,
-                fmt::format("it has the same bytes as {}, and without a key its rows would count twice",
-                            printable(*twin)),
-                entry_.name};
+  if (profile == nullptr) return std::nullopt;
+  batch_.consult(*profile);
+  return batch_.rows == MergeScope::Rows::sent
+             ? inspection_.before_merging(ledger, *profile, batch_.novelty.has_new_digest)
+             : std::nullopt;
+}
+
+// Both have their say, so that a release answers all that was told.
+std::optional<Hold> BatchWriter::hold_after_merging(Gate& gate, Profile* profile, const Merged& merged) {
+  std::optional<Hold> hold;
+  if (profile != nullptr && batch_.rows == MergeScope::Rows::sent)
+    hold = inspection_.after_merging(gate.transaction, *profile, merged, gate.log.batches);
+  if (inspection_.has_moved_batch) return std::nullopt;
+  std::optional<Hold> tripped = batch_.breaker->after_merging(entry_.name, merged);
+  if (!tripped || release_ != nullptr) return hold;
+  if (hold) tripped->message += ". Also, " + hold->message;
   return tripped;
 }
 
-Merged BatchWriter::merge(Gate& gate, const MergeScope& scope) {
+Merged BatchWriter::merge(Gate& gate, MergeScope scope, const Profile* profile) {
+  if (profile != nullptr) scope.record_columns = profile->record_columns;
   return merge_batch(gate, batch_, *staged_, judgement_, scope, to_.session);
 }
 
@@ -212,6 +244,8 @@ BatchOutcome BatchWriter::record(Gate& gate, Merged merged, std::int64_t last_li
   invariant(counts.received == judgement_.received + merged.swept,
             "each row of a resumed batch is counted once");
   entry_.failures = counts[Fate::unverified] != 0 ? 1 : 0;
+  if (entry_.kind == BatchKind::file) entry_.extras.landmarks = std::move(merged.landmarks.text);
+  to_.session.report.warn_of(inspection_.warnings);
   if (release_ != nullptr)
     ledger::record_decision(ledger, entry_.id, release_->to_quarantine ? "release to quarantine" : "release",
                             merged.counts.received, release_->why);

@@ -11,6 +11,7 @@
 
 #include "batch/group/commit_group.h"
 #include "batch/judging/staged_batch.h"
+#include "batch/profile/inspection.h"
 #include "batch/writing/source.h"
 
 namespace elek {
@@ -19,6 +20,7 @@ namespace elek {
 struct Release {
   std::string why;
   bool to_quarantine = false;
+  Hold hold{};  // that it answers
 };
 
 class BatchWriter {
@@ -26,31 +28,36 @@ class BatchWriter {
   // `release` is null unless a person has given one.
   BatchWriter(Destination to, PendingBatch& batch, const Release* release = nullptr);
 
-  // Step 1. False if there is nothing to write.
+  // Step 1. False if there is nothing to write. The judge must outlive the write.
   bool read(const BatchJudge& judge);
   [[nodiscard]] const Judgement& judgement() const { return judgement_; }
   // For a batch that will wait beside many others. Returns the bytes that it still holds.
   std::size_t shrink() {
     staged_->shrink();
+    observations_.shrink();
     return staged_->size();
   }
 
   // The other steps. Nothing if the position has moved, or the source has changed.
   std::optional<BatchOutcome> write();
-  // Through a gate that the caller finishes and commits. Nothing if the batch does not simply go in; the
-  // transaction is then of no more use.
-  std::optional<BatchOutcome> write_within(Gate& gate);
+  // Through a gate that the caller finishes and commits, and against a profile that it keeps, if any. Nothing
+  // if the batch does not simply go in; the transaction is then of no more use.
+  std::optional<BatchOutcome> write_within(Gate& gate, Profile* profile = nullptr);
   // The same, as the next member of a group.
   std::optional<BatchOutcome> write_within(CommitGroup& group);
   CommitGroup::Member as_member() { return {&entry_, &staged_->sorter()}; }
 
  private:
+  bool read_with(const BatchJudge& judge);
   std::optional<BatchOutcome> write_once();
   bool claim(Transaction& transaction);
   std::optional<BatchOutcome> write_up_to(std::int64_t last_line);
   std::optional<BatchOutcome> hold(Hold hold);
-  std::optional<Hold> hold_before_merging(LedgerPort& ledger);
-  Merged merge(Gate& gate, const MergeScope& scope);
+  // Whether it took a value as written that has two readings from this sender.
+  bool needs_doubts(const Profile& profile);
+  std::optional<Hold> hold_before_merging(LedgerPort& ledger, Profile* profile);
+  std::optional<Hold> hold_after_merging(Gate& gate, Profile* profile, const Merged& merged);
+  Merged merge(Gate& gate, MergeScope scope, const Profile* profile);
   // `counts` are those of the batch's rows that this write does not touch.
   BatchOutcome record(Gate& gate, Merged merged, std::int64_t last_line, Counts counts);
   // False if the source has changed.
@@ -65,7 +72,11 @@ class BatchWriter {
   ledger::Batch& entry_ = batch_.entry;
   const Release* release_;
   std::optional<StagedBatch> staged_;
+  const BatchJudge* judge_ = nullptr;  // of the last `read`
   Judgement judgement_;
+  Observations observations_{settings_, entry_.kind, to_.session.resources};
+  Inspection inspection_{{to_.table, entry_, judgement_, observations_},
+                         release_ != nullptr ? &release_->hold : nullptr};
   std::int64_t erasures_ = 0;  // that its rows were judged by
   bool is_outdated_ = false;   // a claim has failed since it was read
 };

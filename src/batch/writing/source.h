@@ -7,6 +7,7 @@
 #include "batch/breaker/breaker.h"
 #include "batch/group/commit_group.h"
 #include "batch/merging/merged.h"
+#include "batch/profile/profile.h"
 #include "batch/table/interval.h"
 #include "batch/table/loaded_table.h"
 #include "spec/contract/manifest.h"
@@ -51,6 +52,8 @@ class PendingBatch : public IncomingBatch {
   // Opens `entry` in the ledger, unless the position has moved since `read`. The table is locked from here
   // on.
   virtual bool claim(LedgerPort& ledger) = 0;
+  // After `claim`, for a source that keeps habits of its own there.
+  virtual void consult(Profile& /*profile*/) {}
   // Its rows are written. This moves the position, unless `entry` is halted.
   virtual void advance(LedgerPort& ledger, const Merged& merged) = 0;
   // It is held instead. False if that should not be recorded after all.
@@ -128,9 +131,10 @@ struct FeedOptions {
   Interval interval;
   Pace pace;
   bool follows = false;
-  bool dry_run = false;    // the source must not learn of this run
-  std::size_t shares = 1;  // tables that read at once, and divide the memory
-  std::string store;       // its public name
+  bool dry_run = false;                   // the source must not learn of this run
+  std::size_t shares = 1;                 // tables that read at once, and divide the memory
+  std::string store;                      // its public name
+  std::span<const TableSettings> tables;  // all of the pipeline
   // What the feeds of one command share, such as a stream, by a name of their choice.
   std::map<std::string, std::shared_ptr<void>>* shared = nullptr;
 
@@ -151,7 +155,8 @@ class Source {
     bool dated = false;  // its batches have dates, by which an interval picks them
     bool has_manifests = false;
     bool reads_a_slot = false;
-    bool shares_a_reader = false;                                     // its feed may use `FeedOptions::share`
+    bool shares_a_reader = false;  // its feed may use `FeedOptions::share`
+    bool is_a_database = false;
     std::string shown = space == "file" ? name : space + '/' + name;  // to people
   };
 

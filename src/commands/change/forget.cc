@@ -56,7 +56,7 @@ std::expected<ErasedValues, Error> as_stored(Input input, bool cleans,
   Verdict verdict;
   chunk.reset(cells.size());
   append_row(chunk, 1, cells);
-  RowJudge(input, false).judge(chunk, verdict);
+  RowJudge(input, Doubts()).judge(chunk, verdict);
   for (auto& [column, text] : texts) {
     const std::size_t sent = input.protection.in_contract(column);
     const Column& described = input.sent.fields[sent].column;

@@ -4,6 +4,7 @@
 
 #include <ranges>
 #include "base/unicode.h"
+#include "batch/loading/preparation.h"
 #include "batch/migration/backfill.h"
 #include "batch/migration/migration.h"
 #include "commands/run.h"
@@ -45,30 +46,26 @@ void add_samples(const std::string& table, std::span<const std::pair<std::string
     listing->rows.push_back({table, Listing::Cell(before, before), Listing::Cell(after, after)});
 }
 
-void warn_of_children(const Pipeline& pipeline, const TableSettings& table, Report& report) {
-  for (const TableSettings& child : pipeline.tables)
-    if (std::ranges::contains(child.parents, table.subject.name, &Parent::name))
-      report.warn(
-          fmt::format("rows of {} may refer to those of {} that went to quarantine; mend and replay these",
-                      child.subject.name, table.subject.name));
-}
-
 void migrate_tables(Transaction& transaction, const Pipeline& pipeline, const MigrateJob& job,
                     Session& session) {
   const Renames asked = read_renames(job.renames);
   Renames unused = asked;
   Listing listing{"migrated", {"table", "rows_rewritten", "quarantined"}};
   std::vector<std::string> messages;
+  std::vector<const TableSettings*> answered;
   for (const TableSettings& table : pipeline.tables) {
-    const MigrationPlan plan =
+    MigrationPlan plan =
         is_chosen(pipeline, job, table) ? plan_migration(transaction, table, asked) : MigrationPlan();
+    plan.drops_zeros = job.drop_zeros;
+    if (!plan.lost.empty()) answered.push_back(&table);
+    if (plan.empty() && !plan.lost.empty()) messages.push_back(plan.describe(table) + '.');
     if (plan.empty()) continue;
     std::erase_if(unused, [&](const auto& rename) { return plan.name_for(rename.first) == rename.second; });
     const Migrated done = migrate_table(transaction, table, plan, job.quarantine, session);
     record(transaction, plan.table_id, done.rows, plan.describe(table), job);
     listing.rows.push_back({table.subject.name, done.rows, done.quarantined});
     add_samples(table.subject.name, done.samples, session.report);
-    if (done.quarantined != 0) warn_of_children(pipeline, table, session.report);
+    if (done.quarantined != 0 && table.has_children) ledger::note_lost_rows(transaction, plan.table_id, true);
     for (const MigrationPlan::Retyped& each : plan.retyped)
       if (each.column.type.kind == Kind::text)
         session.report.warn(
@@ -83,6 +80,8 @@ void migrate_tables(Transaction& transaction, const Pipeline& pipeline, const Mi
                 fmt::format("no table stores a column {} that has left its contract, with {} in its place",
                             in_quotes(from), in_quotes(to)),
                 {}, "rename the column in the contract first");
+  for (const TableSettings* table : answered)
+    prepare_table(transaction, *table, session, LostColumns::are_gone);
   if (messages.empty() && !job.backfill) messages.emplace_back("The tables fit their contracts already.");
   session.report.listings.push_back(std::move(listing));
   session.report.messages = std::move(messages);

@@ -10,6 +10,7 @@ struct MigrateJob {
   std::vector<std::string> renames;  // OLD=NEW
   bool quarantine = false;
   bool backfill = false;
+  bool drop_zeros = false;
   bool dry_run = false;
   std::string why;
 };

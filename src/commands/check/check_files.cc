@@ -52,6 +52,7 @@ std::optional<Judgement> judge_for_check(const CheckJob& job, const BatchJudge& 
     judgement.hold = file_hold(error, name);
   }
   report.warn_of(judgement.warnings);
+  if (!judgement.hold) judgement.hold = hold_for(judgement.outline.surprises, name);
   if (judgement.hold) {
     report_batch_checks(judgement.checks, report);
     ++result.batches.held;

@@ -49,6 +49,9 @@ void count_findings(const Verdict& verdict, const Flattener::Findings& nested, N
     notes.count(metric_label(index), verdict.tolerated[index]);
   notes.count("#comma", verdict.marks.comma ? 1 : 0);
   notes.count("#unsure", verdict.marks.unsure_point ? 1 : 0);
+  notes.count("#unsure dots", verdict.marks.unsure_dots ? 1 : 0);
+  notes.count("#usual dots", verdict.marks.usual_dots);
+  notes.count("#other dots", verdict.marks.other_dots);
   notes.count("#empty", nested.empty_records);
   for (const std::size_t column : nested.present) notes.count(fmt::format("#has {}", column), 1);
   for (const std::string& path : nested.unknown) notes.count("#unknown " + path, 1);
@@ -57,10 +60,10 @@ void count_findings(const Verdict& verdict, const Flattener::Findings& nested, N
 
 }  // namespace
 
-Shards::Shards(const Contract& contract, const Setting& table, bool marks_in_doubt)
+Shards::Shards(const Contract& contract, const Setting& table, Doubts doubts)
     : table_(read_table(table, contract, warnings_)),
-      marks_in_doubt_(marks_in_doubt),
-      row_judge_(table_.input, marks_in_doubt),
+
+      row_judge_(table_.input, doubts),
       write_{.batch_id = 1, .policy = {table_.merge.on_change, Replace::none, table_.merge.version}} {
   if (table_.on_error == OnError::halt)
     table.at("on_error").fail("rows on many machines cannot halt", "use breaker or quarantine");
@@ -227,12 +230,21 @@ Outline Shards::outline_of(const Data& sample, const Totals& totals) const {
   return outline;
 }
 
-bool Shards::conclude(const Data& sample, const Totals& totals, Session& session) const {
-  const auto total = [&](std::string_view label) {
-    const auto found = totals.counts.find(std::string(label));
-    return found != totals.counts.end() ? found->second : 0;
-  };
-  if (!marks_in_doubt_ && total("#comma") != 0 && total("#unsure") != 0) return false;
+std::int64_t Shards::Totals::of(std::string_view label) const {
+  const auto found = counts.find(std::string(label));
+  return found != counts.end() ? found->second : 0;
+}
+
+Doubts Shards::doubts_in(const Totals& totals) {
+  const MarksSeen marks{.comma = totals.of("#comma") != 0,
+                        .unsure_point = totals.of("#unsure") != 0,
+                        .unsure_dots = totals.of("#unsure dots") != 0,
+                        .usual_dots = totals.of("#usual dots"),
+                        .other_dots = totals.of("#other dots")};
+  return marks.has_taken(marks.doubts()) ? marks.doubts() : Doubts();
+}
+
+void Shards::conclude(const Data& sample, const Totals& totals, Session& session) const {
   const TableContract& contract = table_.input.contract;
   TableReport result{
       .name = contract.name, .reasons = totals.reasons, .not_enforced = table_.input.not_enforced()};
@@ -249,14 +261,15 @@ bool Shards::conclude(const Data& sample, const Totals& totals, Session& session
 
   Counts& counts = result.counts;
   for (std::size_t fate = 0; fate < fate_names.size(); ++fate)
-    counts.received += counts.fates[fate] = total(fate_names[fate]);
-  counts.repaired = total("repaired");
+    counts.received += counts.fates[fate] = totals.of(fate_names[fate]);
+  counts.repaired = totals.of("repaired");
   std::vector<std::int64_t> measured(row_judge_.tolerances().size() + table_.input.sent.repeat_checks.size());
-  for (std::size_t index = 0; index < measured.size(); ++index) measured[index] = total(metric_label(index));
+  for (std::size_t index = 0; index < measured.size(); ++index)
+    measured[index] = totals.of(metric_label(index));
 
   std::vector<std::string> warnings;
-  if (total("#empty") != 0)
-    warnings.push_back(empty_records_warning(table_.input, batch_name, total("#empty")));
+  if (totals.of("#empty") != 0)
+    warnings.push_back(empty_records_warning(table_.input, batch_name, totals.of("#empty")));
   std::optional<Hold> hold = BatchJudge(table_.input, contract.name, session)
                                  .judge_outline(outline_of(sample, totals), batch_name, warnings);
   if (!hold)
@@ -271,7 +284,6 @@ bool Shards::conclude(const Data& sample, const Totals& totals, Session& session
   session.report.warn_of(warnings);
   session.report.warn_of(warnings_);
   session.report.tables.push_back(std::move(result));
-  return true;
 }
 
 }  // namespace elek

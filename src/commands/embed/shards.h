@@ -17,7 +17,7 @@ namespace elek {
 class Shards {
  public:
   // `table` is an entry of a pipeline's `tables`.
-  Shards(const Contract& contract, const Setting& table, bool marks_in_doubt);
+  Shards(const Contract& contract, const Setting& table, Doubts doubts);
   Shards(const Shards&) = delete;
   Shards& operator=(const Shards&) = delete;
 
@@ -32,10 +32,12 @@ class Shards {
   struct Totals {
     std::map<std::string, std::int64_t> counts;  // by fate, and "repaired"
     ReasonTally reasons;
+
+    [[nodiscard]] std::int64_t of(std::string_view label) const;
   };
-  // Reports on the batch, of which `sample` has the columns. Returns false if all must be judged
-  // again, with its decimal marks in doubt.
-  bool conclude(const Data& sample, const Totals& totals, Session& session) const;
+  // With any, all must be judged again.
+  static Doubts doubts_in(const Totals& totals);
+  void conclude(const Data& sample, const Totals& totals, Session& session) const;
 
  private:
   // The row with the present key that the table would have.
@@ -56,7 +58,7 @@ class Shards {
 
   std::vector<std::string> warnings_;
   TableSettings table_;
-  bool marks_in_doubt_;
+
   Resources resources_{.threads = 1};
   const Flattener& flattener_ = *table_.input.flattener;
   RowLayout layout_ = table_.input.layout();

@@ -38,13 +38,13 @@ std::vector<bool> rows_that_are_no_data(Chunk& chunk, const TableContract& numer
   return skipped;
 }
 
-std::vector<Profile> profile_samples(Draft& draft, const SpellingOptions& given, const Resources& resources) {
+std::vector<ColumnProfile> profile_samples(Draft& draft, const SpellingOptions& given, const Resources& resources) {
   const Samples& samples = draft.samples;
   TableContract numeric;  // by which a row of totals is known, before any type is
   for (const SampleColumn& column : samples.columns)
     numeric.fields.push_back({.column = {column.name, {Kind::real}}});
   const Flattener flattener = flattener_for(samples);
-  std::vector<Profile> profiles(samples.columns.size(), Profile(given));
+  std::vector<ColumnProfile> profiles(samples.columns.size(), ColumnProfile(given));
   std::vector<std::optional<Micros>> earliest(profiles.size());
   for (const std::string& file : samples.files) {
     StrayRows strays;
@@ -55,7 +55,7 @@ std::vector<Profile> profile_samples(Draft& draft, const SpellingOptions& given,
       for (std::size_t column = 0; column < profiles.size(); ++column)
         for (std::size_t row = 0; row < chunk.rows(); ++row)
           if (!skipped[row]) profiles[column].add(chunk.columns[column], row);
-      if (chunk.is_of_a_sheet && std::ranges::any_of(profiles, &Profile::garbled))
+      if (chunk.is_of_a_sheet && std::ranges::any_of(profiles, &ColumnProfile::garbled))
         throw Error(ErrorKind::usage, "it is not UTF-8 text", {file},
                     "give --encoding, such as windows-1252");
     });
@@ -74,14 +74,14 @@ std::vector<Profile> profile_samples(Draft& draft, const SpellingOptions& given,
   return profiles;
 }
 
-std::ptrdiff_t typed_columns(const std::vector<Profile>& profiles, const SpellingOptions& options) {
+std::ptrdiff_t typed_columns(const std::vector<ColumnProfile>& profiles, const SpellingOptions& options) {
   return std::ranges::count_if(
-      profiles, [&](const Profile& profile) { return profile.type(options).kind != Kind::text; });
+      profiles, [&](const ColumnProfile& profile) { return profile.type(options).kind != Kind::text; });
 }
 
 // Takes the one of two readings that gives more columns a type. If they do equally well, neither is taken.
 template <typename T>
-void settle(const std::vector<Profile>& profiles, SpellingOptions& options, T SpellingOptions::* setting,
+void settle(const std::vector<ColumnProfile>& profiles, SpellingOptions& options, T SpellingOptions::* setting,
             const std::string& key, std::array<std::pair<T, const char*>, 2> readings, Draft& draft) {
   if (options.*setting != T::undeclared) return;
   std::array tried{options, options};
@@ -89,7 +89,7 @@ void settle(const std::vector<Profile>& profiles, SpellingOptions& options, T Sp
   const std::array typed{typed_columns(profiles, tried[0]), typed_columns(profiles, tried[1])};
   const std::size_t best = typed[1] > typed[0] ? 1 : 0;
   const bool needed = typed[best] > typed_columns(profiles, options) ||
-                      std::ranges::any_of(profiles, [&](const Profile& profile) {
+                      std::ranges::any_of(profiles, [&](const ColumnProfile& profile) {
                         return profile.type(tried[best]) != profile.type(options);
                       });
   if (typed[0] != typed[1] && (needed || best == 1)) {
@@ -107,13 +107,13 @@ void settle(const std::vector<Profile>& profiles, SpellingOptions& options, T Sp
 }
 
 // A marker means null only if no column of text has it: NA is also Namibia.
-void find_null_markers(const std::vector<Profile>& profiles, SpellingOptions& options, Draft& draft) {
+void find_null_markers(const std::vector<ColumnProfile>& profiles, SpellingOptions& options, Draft& draft) {
   SpellingOptions lenient = options;
-  lenient.null_values.insert(lenient.null_values.end(), Profile::null_markers.begin(),
-                             Profile::null_markers.end());
+  lenient.null_values.insert(lenient.null_values.end(), ColumnProfile::null_markers.begin(),
+                             ColumnProfile::null_markers.end());
   std::set<std::string> markers;
-  for (const Profile& profile : profiles) markers.insert(profile.markers().begin(), profile.markers().end());
-  for (const Profile& profile : profiles)
+  for (const ColumnProfile& profile : profiles) markers.insert(profile.markers().begin(), profile.markers().end());
+  for (const ColumnProfile& profile : profiles)
     if (profile.type(lenient).kind == Kind::text)
       std::erase_if(markers, [&](const std::string& marker) { return profile.markers().contains(marker); });
   for (const std::string& marker : markers) {
@@ -134,7 +134,7 @@ Type type_by_name(const std::string& name, Type type, int digits) {
   return type.kind == Kind::decimal && RE2::FullMatch(name, code) ? Type{Kind::text} : type;
 }
 
-void find_currencies(const std::vector<Profile>& profiles, Draft& draft) {
+void find_currencies(const std::vector<ColumnProfile>& profiles, Draft& draft) {
   std::set<std::string> signs;
   for (const auto [profile, property] : std::views::zip(profiles, draft.properties)) {
     if (property.column.type.is_numeric())
@@ -178,7 +178,7 @@ void add_partitions(Draft& draft) {
   }
 }
 
-void leave_out_unreadable(Draft& draft, const std::vector<Profile>& profiles) {
+void leave_out_unreadable(Draft& draft, const std::vector<ColumnProfile>& profiles) {
   for (std::size_t index = profiles.size(); index-- > 0 && draft.properties.size() > 1;) {
     const std::string cell = profiles[index].only_unreadable();
     if (cell.empty() && !profiles[index].garbled()) continue;
@@ -296,13 +296,13 @@ Draft draft_table(Samples samples, const Setting& given, Session& session) {
   Draft draft{.samples = std::move(samples)};
   for (const SampleColumn& column : draft.samples.columns)
     draft.properties.push_back({{column.name}, column.originals});
-  const std::vector<Profile> profiles = profile_samples(draft, input.spelling, session.resources);
+  const std::vector<ColumnProfile> profiles = profile_samples(draft, input.spelling, session.resources);
   for (const Setting& entry : given.entries())
     if (!std::ranges::contains(split(Location::keys, ' '), entry.name()))
       draft.source[entry.name()] = entry.texts();
 
   SpellingOptions options = input.spelling;
-  options.null_values.assign(Profile::null_markers.begin(), Profile::null_markers.end());
+  options.null_values.assign(ColumnProfile::null_markers.begin(), ColumnProfile::null_markers.end());
   settle<DecimalMark>(profiles, options, &SpellingOptions::decimal_mark, "decimal_mark",
                       {{{DecimalMark::point, "."}, {DecimalMark::comma, ","}}}, draft);
   settle<DateOrder>(profiles, options, &SpellingOptions::date_order, "date_order",

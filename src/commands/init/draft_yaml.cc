@@ -102,11 +102,10 @@ std::string table_yaml(const Draft& draft) {
 
   if (!draft.other_source.empty()) return yaml;
 
-  std::vector<std::string> amounts;
   std::optional<Column> event;
   for (const Draft::Property& property : draft.properties) {
     const Kind kind = property.column.type.kind;
-    if (kind == Kind::decimal || kind == Kind::real) amounts.push_back(property.column.name);
+
     if (!event && property.required && (kind == Kind::date || kind == Kind::timestamp))
       event = property.column;
   }
@@ -118,11 +117,6 @@ std::string table_yaml(const Draft& draft) {
         draft.samples.dated() && draft.merge.on_change == OnChange::conflict ? "" : "# ",
         setting(scalar(event->name)),
         RE2::PartialMatch(draft.samples.files.front(), R"(\d{4}-\d\d([^-\d]|$))") ? "month" : "day");
-  if (!amounts.empty())
-    yaml += fmt::format(
-        "    # Holds a file in which these jump tenfold, as when cents are sent for dollars.\n    breaker: "
-        "{{scale: {}}}\n",
-        setting(list(amounts)));
   return yaml;
 }
 }  // namespace

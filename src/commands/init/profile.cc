@@ -41,7 +41,7 @@ bool is_kept_by(double number, std::string_view text) {
 
 }  // namespace
 
-void Profile::add_number(std::string_view text, CellForm form) {
+void ColumnProfile::add_number(std::string_view text, CellForm form) {
   for (const DecimalMark declared : {DecimalMark::undeclared, DecimalMark::point, DecimalMark::comma}) {
     Numbers& numbers = numbers_[std::to_underlying(declared)];
     const DecimalMark mark = form == CellForm::number ? DecimalMark::point : declared;
@@ -68,7 +68,7 @@ void Profile::add_number(std::string_view text, CellForm form) {
   }
 }
 
-void Profile::add_moment(std::string_view text) {
+void ColumnProfile::add_moment(std::string_view text) {
   const bool plain_number = std::ranges::all_of(text, is_digit);
   for (const DateOrder order : {DateOrder::undeclared, DateOrder::day_first, DateOrder::month_first}) {
     Moments& moments = moments_[std::to_underlying(order)];
@@ -84,7 +84,7 @@ void Profile::add_moment(std::string_view text) {
   times_ = times_ && text.contains(':') && parse_moment(text, Kind::time, {});
 }
 
-void Profile::note_misfits(std::string_view text) {
+void ColumnProfile::note_misfits(std::string_view text) {
   const auto note = [&](Misfits& misfits, const auto& fits) {
     if (misfits.are_many || fits()) return;
     if (misfits.count++ == 0) misfits.first = text;
@@ -102,7 +102,7 @@ void Profile::note_misfits(std::string_view text) {
   });
 }
 
-std::string Profile::exceptions() const {
+std::string ColumnProfile::exceptions() const {
   for (const auto& [misfits, kind] : {std::pair(&not_numbers_, "number"), std::pair(&not_dates_, "date")})
     if (misfits->count != 0 && !misfits->are_many && misfits->count * 10 <= values_)
       return fmt::format("{} of its {} values {} no {}, such as {}", grouped(misfits->count),
@@ -111,7 +111,7 @@ std::string Profile::exceptions() const {
   return {};
 }
 
-void Profile::add(const Cells& cells, std::size_t row) {
+void ColumnProfile::add(const Cells& cells, std::size_t row) {
   const Value value = cells.values[row];
   if (cells.typed) typed_ = cells.typed->type;
   if (cells.typed && typed_->is_temporal() && !value.is_null()) note_moment(value.integer());
@@ -143,7 +143,7 @@ void Profile::add(const Cells& cells, std::size_t row) {
   if (words_.size() <= words_max) words_.emplace(text.substr(0, 100));
 }
 
-std::optional<Type> Profile::number_type(DecimalMark mark) const {
+std::optional<Type> ColumnProfile::number_type(DecimalMark mark) const {
   const Numbers& numbers = numbers_[std::to_underlying(mark)];
   if (currencies_.size() > 1 && given_->currency.empty()) return std::nullopt;
   if (!numbers.fit || (mark == DecimalMark::undeclared && numbers.marks.unsure_point && numbers.marks.comma))
@@ -157,7 +157,7 @@ std::optional<Type> Profile::number_type(DecimalMark mark) const {
   return Type{Kind::decimal, numbers.digits + scale + 3 <= 15 ? 15 : decimal_digits_max, scale};
 }
 
-Type Profile::type(const SpellingOptions& options) const {
+Type ColumnProfile::type(const SpellingOptions& options) const {
   if (typed_) return *typed_;
   const auto is_null = [&](const std::string& marker) {
     return std::ranges::contains(options.null_values, marker);
@@ -173,13 +173,13 @@ Type Profile::type(const SpellingOptions& options) const {
                                : Kind::text};
 }
 
-bool Profile::has_nulls(const SpellingOptions& options) const {
+bool ColumnProfile::has_nulls(const SpellingOptions& options) const {
   return nulls_ || std::ranges::any_of(markers_, [&](const std::string& marker) {
            return std::ranges::contains(options.null_values, marker);
          });
 }
 
-std::vector<std::string> Profile::words() const {
+std::vector<std::string> ColumnProfile::words() const {
   // A list of values would change the letter case of those that differ only in it.
   const auto folded = std::views::transform(words_, fold);
   const bool few = words_.size() > 1 && words_.size() <= words_max && values_ >= 10 * std::ssize(words_) &&

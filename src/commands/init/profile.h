@@ -9,13 +9,13 @@
 namespace elek {
 
 // What all the values of one column in the samples could be.
-class Profile {
+class ColumnProfile {
  public:
   // Texts that may stand for null.
   static constexpr std::array<std::string_view, 8> null_markers{"NA",   "N/A",  "n/a", "NULL",
                                                                 "null", "None", "NaN", "-"};
 
-  explicit Profile(const SpellingOptions& given) : given_(&given) {}
+  explicit ColumnProfile(const SpellingOptions& given) : given_(&given) {}
   void add(const Cells& cells, std::size_t row);
 
   // The narrowest type that holds every value, when they are read with these options.

@@ -37,13 +37,13 @@ bool StrayRows::sets_aside(const Chunk& chunk, std::size_t row, bool is_last) {
   return true;
 }
 
-bool StrayRows::has_units(const std::vector<Profile>& profiles, const SpellingOptions& options) const {
+bool StrayRows::has_units(const std::vector<ColumnProfile>& profiles, const SpellingOptions& options) const {
   std::int64_t units = 0;
   for (const auto [profile, text] : std::views::zip(profiles, first_->texts)) {
     if (!text || profile.type(options).kind == Kind::text) continue;
     if (text->empty() || is_digit(text->front()) || !std::isnan(number_in(*text)) ||
         !currency_beside(*text).empty() || !profile.type(options).is_numeric() ||
-        std::ranges::contains(Profile::null_markers, *text))
+        std::ranges::contains(ColumnProfile::null_markers, *text))
       return false;
     ++units;
   }
@@ -62,7 +62,7 @@ bool StrayRows::has_sums() const {
   return has_a_sum && (is_unlike || rows_ > 6);
 }
 
-std::vector<StrayRows::Found> StrayRows::settle(std::vector<Profile>& profiles,
+std::vector<StrayRows::Found> StrayRows::settle(std::vector<ColumnProfile>& profiles,
                                                 const SpellingOptions& options) {
   std::vector<Found> found;
   const auto settle_row = [&](const Row& row, bool is_stray, const char* what) {

@@ -16,7 +16,7 @@ class StrayRows {
     const char* what;
   };
   // Adds those that are data after all to the profiles, which have the other rows.
-  std::vector<Found> settle(std::vector<Profile>& profiles, const SpellingOptions& options);
+  std::vector<Found> settle(std::vector<ColumnProfile>& profiles, const SpellingOptions& options);
 
  private:
   struct Row {
@@ -25,7 +25,7 @@ class StrayRows {
     std::vector<CellForm> forms;
   };
 
-  [[nodiscard]] bool has_units(const std::vector<Profile>& profiles, const SpellingOptions& options) const;
+  [[nodiscard]] bool has_units(const std::vector<ColumnProfile>& profiles, const SpellingOptions& options) const;
   [[nodiscard]] bool has_sums() const;
 
   std::optional<Row> first_;

@@ -16,6 +16,8 @@ std::string Client::at_or_past(const std::string& column, const std::string& val
                      is_moment ? "TIMESTAMP " + quote_text(value) : value);
 }
 
+std::string Client::quoted(const std::string& column) const { return quote_name(column); }
+
 std::unique_ptr<Client> connect(const Address& address, const Resources& resources) {
   if (address.system == Address::System::postgres) return module<PostgresSourceModule>().connect(address);
   if (address.system == Address::System::mysql) return module<MysqlModule>().connect(address);

@@ -51,6 +51,7 @@ class Client {
   // A condition that no row at or past the value fails, nor one without a usable cursor.
   [[nodiscard]] virtual std::string at_or_past(const std::string& column, const std::string& value,
                                                bool is_moment) const;
+  [[nodiscard]] virtual std::string quoted(const std::string& column) const;
   virtual Horizon horizon(std::int64_t /*earlier*/) { return {}; }
   // Whether any column may have any kind of value.
   [[nodiscard]] virtual bool is_loosely_typed() const { return false; }

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <cmath>
+#include <ranges>
 #include "base/hash.h"
 #include "base/text.h"
 #include "base/unicode.h"
@@ -13,6 +15,8 @@ namespace {
 
 // More rows than this that are read twice count as duplicates.
 constexpr std::size_t remembered_max = 200'000;
+constexpr std::size_t tail_size = 200;
+constexpr long double unranked = std::numeric_limits<long double>::max();
 
 std::size_t find_cursor(const DatabaseSettings& settings, const Input& input,
                         std::span<const SourceColumn> columns) {
@@ -35,10 +39,11 @@ std::size_t find_cursor(const DatabaseSettings& settings, const Input& input,
 
 Cursor::Cursor(const DatabaseSettings& settings, const Input& input, std::span<const SourceColumn> columns,
                Client& client, const nlohmann::json& earlier)
-    : index_(find_cursor(settings, input, columns)) {
+    : client_(client), index_(find_cursor(settings, input, columns)), name_(columns[index_].spelt.name) {
   const SourceColumn& column = columns[index_];
   const std::size_t target = input.flattener->names().find(column.spelt.name);
   const Field* field = target < input.sent.fields.size() ? &input.sent.fields[target] : nullptr;
+  is_sensitive_ = input.protection || (field != nullptr && field->column.sensitive);
   Type type = column.type;
   if (client.is_loosely_typed() && !type.is_numeric())
     type = field != nullptr && field->column.type.is_numeric() ? field->column.type : Type{Kind::timestamp};
@@ -56,17 +61,38 @@ Cursor::Cursor(const DatabaseSettings& settings, const Input& input, std::span<c
   horizon_ = horizon.number;
   known_ = earlier.value("known", known_);
   last_ = earlier.value("last", "");
-  highest_ = rank_of(last_);
-  const std::string from = lower_bound(settings.lookback);
-  if (highest_)
-    condition_ = client.at_or_past(column.spelt.name, from, is_moment_) +
-                 (horizon.condition.empty() ? "" : " OR " + horizon.condition);
+  tail_ = earlier.value("tail", tail_);
+  start_ = highest_ = rank_of(last_);
+  // A source with a horizon tells of its late commits by itself.
+  const bool looks_back = horizon.number == 0 && !settings.lookback;
+  if (looks_back && !is_moment_) gaps_.emplace(earlier.value("gaps", nlohmann::json::array()));
+  if (!highest_) return;
+  Micros usual = 0;
+  if (looks_back && is_moment_) {
+    // Where the clocks go back, a later row has an earlier time.
+    const auto stand = static_cast<Micros>(*highest_);
+    const auto offset_at = [&](Micros instant) { return zone.wall(instant) - instant; };
+    const Micros shift = column.spelt.spelling == Extract::Spelling::instant
+                             ? 0
+                             : std::abs(offset_at(stand - day) - offset_at(stand + day));
+    usual = (column.type.kind == Kind::date || (field != nullptr && field->column.type.kind == Kind::date)
+                 ? day
+                 : hour) +
+            shift;
+  }
+  condition_ = client.at_or_past(name_, lower_bound(settings.lookback, usual), is_moment_) +
+               (horizon.condition.empty() ? "" : " OR " + horizon.condition) +
+               (gaps_ ? gaps_->condition(client.quoted(name_)) : "");
 }
 
-std::string Cursor::lower_bound(const std::optional<Setting>& lookback) const {
+std::string Cursor::text_of(long double rank) const {
+  return is_moment_ ? timestamp_text(std::max(static_cast<Micros>(rank), earliest_moment))
+                    : number_text(rank);
+}
+
+std::string Cursor::lower_bound(const std::optional<Setting>& lookback, Micros usual) const {
   if (!is_moment_) return lookback ? fmt::format("{} - {}", last_, lookback->count()) : last_;
-  return timestamp_text(std::max(
-      static_cast<Micros>(highest_.value_or(0)) - (lookback ? lookback->duration() : 0), earliest_moment));
+  return text_of(*highest_ - static_cast<long double>(lookback ? lookback->duration() : usual));
 }
 
 std::optional<long double> Cursor::rank_of(std::string_view cell) {
@@ -91,9 +117,12 @@ bool Cursor::is_new(std::string_view cells) {
   CellLine::split(cells, cells_);
   const std::optional<long double> rank = rank_of(cells_[index_]);
   const std::uint64_t hash = hash_of(cells);
-  seen_.emplace_back(static_cast<double>(rank.value_or(std::numeric_limits<double>::max())), hash);
+  seen_.emplace_back(rank.value_or(unranked), hash);
   if (seen_.size() == 2 * remembered_max) keep_the_latest();
-  if (std::ranges::binary_search(known_, hash)) return false;
+  const bool is_known = std::ranges::binary_search(known_, hash);
+  if (rank && rank >= top_) knows_top_ = is_known || (knows_top_ && rank == top_);
+  top_ = std::max(top_, rank);
+  if (is_known) return false;
   if (rank > std::max(highest_, furthest_)) {
     furthest_ = rank;
     furthest_row_ = cells;
@@ -109,6 +138,29 @@ void Cursor::move_to(std::string_view cells) {
   }
 }
 
+void Cursor::step_back(bool to_the_start) {
+  condition_ =
+      to_the_start || tail_.empty() ? "" : client_.at_or_past(name_, text_of(tail_[0].first), is_moment_);
+  std::ranges::copy(std::views::values(tail_), std::back_inserter(known_));
+  std::ranges::sort(known_);
+  seen_.clear();
+  top_.reset();
+}
+
+std::optional<std::string> Cursor::settle_at_the_end() {
+  if (!is_past_the_end()) return std::nullopt;
+  const bool remembers = !tail_.empty();
+  const auto gone = std::erase_if(tail_, [&](const auto& row) { return row.first > top_; });
+  std::optional<std::string> how;
+  if (top_ && remembers && (gone >= 10 || (gone >= 2 && !knows_top_)))
+    how = is_sensitive_ ? fmt::format("its highest {} is lower than before", name_)
+                        : fmt::format("its highest {} is {}, where it was {}", name_, text_of(*top_), last_);
+  start_ = highest_ = top_;
+  last_ = top_ ? text_of(*top_) : "";
+  furthest_row_.clear();
+  return how;
+}
+
 void Cursor::keep_the_latest() {
   if (seen_.size() <= remembered_max) return;
   std::ranges::nth_element(seen_, seen_.begin() + remembered_max, std::greater());
@@ -121,7 +173,20 @@ nlohmann::json Cursor::state() {
   std::ranges::transform(seen_, hashes.begin(), [](const auto& row) { return row.second; });
   std::ranges::sort(hashes);
   if (is_moment_) last_ = highest_ ? timestamp_text(static_cast<Micros>(*highest_)) : "";
-  return {{"last", last_}, {"horizon", horizon_}, {"known", hashes}};
+  std::erase_if(seen_, [&](const auto& row) { return row.first > highest_; });
+  std::ranges::sort(seen_);
+  for (const auto& [rank, hash] : std::span(seen_).last(std::min(seen_.size(), tail_size)))
+    tail_.emplace_back(rank, hash);
+  std::ranges::sort(tail_);
+  tail_.erase(std::ranges::unique(tail_).begin(), tail_.end());
+  if (tail_.size() > tail_size) tail_.erase(tail_.begin(), tail_.end() - tail_size);
+  nlohmann::json state{{"last", last_}, {"horizon", horizon_}, {"known", hashes}, {"tail", tail_}};
+  if (!gaps_) return state;
+  const auto ranks = std::views::keys(seen_);
+  gaps_->add(seen_.size() < remembered_max ? start_ : std::nullopt, std::vector(ranks.begin(), ranks.end()),
+             started_);
+  state["gaps"] = gaps_->state();
+  return state;
 }
 
 }  // namespace elek::database

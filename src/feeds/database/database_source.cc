@@ -93,14 +93,19 @@ class DatabaseSource final : public Source {
     using System = database::Address::System;
     const database::Address& address = settings_.address;
     const BatchKind kind = settings_.reads == Reads::snapshot ? BatchKind::file : BatchKind::extract;
-    if (address.system == System::file) return {kind, "file", address.url + '/' + settings_.batch_name};
+    if (address.system == System::file)
+      return {.kind = kind,
+              .space = "file",
+              .name = address.url + '/' + settings_.batch_name,
+              .is_a_database = true};
     return {kind,
             (address.system == System::mysql ? "mysql://" : "postgres://") + address.host,
             address.database + '.' + settings_.batch_name,
             false,
             false,
             settings_.reads == Reads::log,
-            settings_.reads == Reads::log};
+            settings_.reads == Reads::log,
+            true};
   }
 
   [[nodiscard]] std::unique_ptr<Feed> open(Destination to, const FeedOptions& options) const override {

@@ -58,9 +58,8 @@ Extracted QueryFeed::read_all(Client& client, std::span<const SourceColumn> colu
           .digest = fmt::format("{:016x}{:016x}", rows->size().sum, hash_of(shape))};
 }
 
-std::optional<Extracted> QueryFeed::read_behind_cursor(Client& client,
-                                                       std::span<const SourceColumn> columns) {
-  nlohmann::json earlier = state();
+std::optional<Extracted> QueryFeed::read_behind_cursor(Client& client, std::span<const SourceColumn> columns,
+                                                       nlohmann::json earlier) {
   const std::string basis = fmt::format("{} {}", settings_.identity(), to.table.entry.generation);
   if (!earlier.empty() && earlier.value("basis", "") != basis) {
     to.session.report.warn(to.table.settings.subject.name +
@@ -68,17 +67,35 @@ std::optional<Extracted> QueryFeed::read_behind_cursor(Client& client,
     earlier.clear();
   }
   Cursor cursor(settings_, to.table.input, columns, client, earlier);
-  const auto rows = std::make_shared<Extract>(spellings_of(columns));
+  std::shared_ptr<Extract> rows;
   const Micros started = now();
-  client.read(cursor.condition(), [&](std::string_view cells) {
-    if (cursor.is_new(cells)) rows->add(cells);
-  });
+  const auto read = [&] {
+    rows = std::make_shared<Extract>(spellings_of(columns));
+    client.read(cursor.condition(), [&](std::string_view cells) {
+      if (cursor.is_new(cells)) rows->add(cells);
+    });
+  };
+  read();
+  const bool is_past_the_end = cursor.is_past_the_end();
+  for (const bool to_the_start : {false, true}) {
+    if (!is_past_the_end || (to_the_start && cursor.has_seen_a_row())) break;
+    cursor.step_back(to_the_start);
+    read();
+  }
+  if (const auto how = cursor.settle_at_the_end()) {
+    std::optional<Extracted> all = read_behind_cursor(client, columns, nlohmann::json::object());
+    all->rewind = fmt::format(
+        "the source has gone back behind the cursor, as after a restore: {}; release the batch to load all "
+        "its rows again, and go on from there",
+        *how);
+    return all;
+  }
   move_over_good_rows(cursor, to, *rows);
   nlohmann::json next = cursor.state();
   next["basis"] = basis;
   next["sum"] = rows->size().sum;
   // Rows that are too many to be remembered come each time.
-  if (!earlier.empty() &&
+  if (!earlier.empty() && !is_past_the_end &&
       (rows->empty() || (earlier["sum"] == next["sum"] && earlier["known"] == next["known"])))
     return std::nullopt;
   return Extracted{.rows = rows,
@@ -93,8 +110,8 @@ void QueryFeed::read_source() {
   ready_.reset();
   ready_from_ = start;
   with_client([&](Client& client, std::span<const SourceColumn> columns) {
-    ready_ =
-        settings_.reads == Reads::snapshot ? read_all(client, columns) : read_behind_cursor(client, columns);
+    ready_ = settings_.reads == Reads::snapshot ? read_all(client, columns)
+                                                : read_behind_cursor(client, columns, state());
   });
   is_due_ = false;
   ++reads_;
@@ -118,7 +135,8 @@ std::optional<Extracted> QueryFeed::extract() {
 }
 
 std::optional<Extracted> QueryFeed::extract_instead(Cause cause) {
-  if (settings_.reads == Reads::cursor && cause != Cause::schema) return std::nullopt;
+  if (settings_.reads == Reads::cursor && cause != Cause::schema && cause != Cause::cursor)
+    return std::nullopt;
   read_source();
   // If it is held too, and the stopped one then passes, it is read once more.
   is_due_ = ready_ && ready_->digest != start.stopped->digest;
@@ -149,7 +167,7 @@ std::optional<Difference> QueryFeed::compare(bool to_repair) {
   std::optional<Extracted> pending;
   with_client([&](Client& client, std::span<const SourceColumn> columns) {
     all = read_all(client, columns);
-    if (settings_.reads == Reads::cursor) pending = read_behind_cursor(client, columns);
+    if (settings_.reads == Reads::cursor) pending = read_behind_cursor(client, columns, state());
   });
   Extracted repair;
   Difference found = comparison.finish(*all.rows, *pending.value_or(Extracted{}).rows, repair);

@@ -25,7 +25,8 @@ class QueryFeed final : public ExtractFeed {
   void read_source();
   Extracted read_all(Client& client, std::span<const SourceColumn> columns) const;
   // Nothing if no row is new.
-  std::optional<Extracted> read_behind_cursor(Client& client, std::span<const SourceColumn> columns);
+  std::optional<Extracted> read_behind_cursor(Client& client, std::span<const SourceColumn> columns,
+                                              nlohmann::json earlier);
 
   const DatabaseSettings& settings_;
   std::unique_ptr<Client> client_;

@@ -5,6 +5,7 @@
 
 #include "base/hash.h"
 #include "base/text.h"
+#include "feeds/files/strays.h"
 #include "feeds/files/totals.h"
 
 namespace elek {
@@ -25,14 +26,31 @@ std::optional<Hold> compare(const Manifest& claimed, const Manifest& found, cons
   return hold;
 }
 
+// Whether the file has all the bytes of an earlier version, and goes on where that ended in mid-line.
+bool continues_last_line(const File& file, const ledger::Batch& earlier) {
+  const auto size = static_cast<std::uint64_t>(earlier.extras.byte_count);
+  std::array<char, 2> joint{};
+  if (size == 0 || file.read(size - 1, joint) != joint.size() ||
+      std::string_view(joint).find_first_of("\r\n") != std::string_view::npos)
+    return false;
+  std::uint64_t offset = 0;
+  return earlier.digest == digest([&](std::span<char> out) {
+           const std::size_t count =
+               file.read(offset, out.first(std::min<std::uint64_t>(out.size(), size - offset)));
+           offset += count;
+           return count;
+         });
+}
+
 }  // namespace
 
 FileBatch::FileBatch(Destination to, const FileSettings& files, PendingFile& pending,
-                     std::function<void()> unwritten)
+                     std::function<void()> unwritten, Moves* moves)
     : VersionedBatch(to, pending.file.name, pending.position),
       files_(files),
       pending_(pending),
-      unwritten_(std::move(unwritten)) {
+      unwritten_(std::move(unwritten)),
+      moves_(moves) {
   const SourceFile& file = pending.file;
   const Window window = to.table.settings.subject.window.value_or(Window{});
   stamp = file.stamp;
@@ -106,7 +124,30 @@ std::optional<Judgement> FileBatch::read(const BatchJudge& judge, ChunkSink& sin
     return std::nullopt;
   }
   if (fault) return Judgement{.hold = file_hold(*fault, entry.name), .readable = false};
-  return judge_with_manifest(judge, &*file, sink);
+  if (position.id == 0 && moves_ != nullptr && moves_->is_a_move(pending_, entry.digest)) return std::nullopt;
+  entry.extras.byte_count = static_cast<std::int64_t>(file->size());
+  if (position.settled_id != 0) follow_last_version(*file);
+  Judgement judgement = judge_with_manifest(judge, &*file, sink);
+  look_at_name(judgement);
+  return judgement;
+}
+
+void FileBatch::follow_last_version(const File& file) {
+  const ledger::Batch last = ledger::read_batch(*to.store.read(), position.settled_id);
+  entry.epoch = last.epoch;
+  entry.extras.place_date = last.extras.place_date;
+  entry.extras.place_name = last.extras.place_name;
+  entry.extras.mended_batch = last.is_committed() && continues_last_line(file, last) ? last.id : 0;
+}
+
+void FileBatch::look_at_name(Judgement& judgement) const {
+  constexpr Micros ahead_max = 31 * day;
+  std::vector<Surprise>& surprises = judgement.outline.surprises;
+  if (pending_.is_stray) surprises.push_back(surprise_at_stray(pending_.file, files_));
+  if (entry.file_date > now() + ahead_max)
+    surprises.push_back({Sign::future_date,
+                         "its date is more than a month ahead, so until then all other files would count as "
+                         "older; rename it, or release it to load such files"});
 }
 
 bool FileBatch::is_intact() {

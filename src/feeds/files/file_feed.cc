@@ -14,16 +14,18 @@ FileFeed::FileFeed(Destination to, const FileSettings& files, const FeedOptions&
       files_(files),
       interval_(options.interval),
       settle_(files.settle.value_or(options.follows ? 5 * second : 0)),
+      tables_(options.tables),
       polls_(options.pace.poll_every, options.pace.poll_every) {}
 
 bool FileFeed::is_settled(const SourceFile& file) const {
   if (file.writing != SourceFile::Writing::unknown) return file.writing == SourceFile::Writing::is_over;
+  if (files_.settle != 0 && files_.folder->is_being_written(file.name)) return false;
   // A file dated in the future was written by another clock, and would otherwise wait for it.
   return settle_ == 0 || std::abs(now() - file.modified) >= settle_;
 }
 
 bool FileFeed::waits_for_its_manifest(const PendingFile& pending) const {
-  if (!files_.manifests || pending.why != PendingFile::Why::may_be_new) return false;
+  if (!files_.manifests || pending.is_stray || pending.why != PendingFile::Why::may_be_new) return false;
   // An archive is listed only if it cannot be read, and then neither can its manifests.
   if (files_.folder->archive_of(pending.file.name + '/') == pending.file.name) return false;
   const auto manifest = files_.manifests->examine(pending.file.name);
@@ -32,8 +34,13 @@ bool FileFeed::waits_for_its_manifest(const PendingFile& pending) const {
 }
 
 bool FileFeed::survey() {
-  pending_ = find_pending(*to_.store.read(), to_.table.settings, files_, to_.table.entry.id, interval_,
-                          to_.session.report);
+  do {
+    pending_ = find_pending(*to_.store.read(), to_.table.settings, files_, to_.table.entry.id, interval_,
+                            to_.session.report, tables_);
+    moves_.emplace(to_, files_, std::ranges::count(pending_, 0, [](const PendingFile& pending) {
+                     return pending.position.id;
+                   }));
+  } while (moves_->follow_stopped(pending_));
   next_ = 0;
   unchanged_.clear();
   without_manifest_ = nullptr;
@@ -54,7 +61,8 @@ std::unique_ptr<PendingBatch> FileFeed::next() {
       return nullptr;
     }
     if (is_ready)
-      return std::make_unique<FileBatch>(to_, files_, pending, [this, &pending] { note_unwritten(pending); });
+      return std::make_unique<FileBatch>(
+          to_, files_, pending, [this, &pending] { note_unwritten(pending); }, &*moves_);
     has_skipped = has_skipped || has_new_bytes(pending, to_.table.settings, files_);
   }
   return nullptr;
@@ -63,7 +71,8 @@ std::unique_ptr<PendingBatch> FileFeed::next() {
 void FileFeed::note_unwritten(const PendingFile& pending) {
   if (pending.is_done) {
     ++to_.result.batches.unchanged;
-    if (pending.why == PendingFile::Why::may_be_new) unchanged_.push_back(&pending);
+    if (pending.why == PendingFile::Why::may_be_new && pending.position.id != 0)
+      unchanged_.push_back(&pending);
     return;
   }
   to_.session.report.warn(pending.file.name + " changed while it was read, and waits for the next run");
@@ -88,6 +97,7 @@ void FileFeed::confirm_unchanged() {
 std::int64_t FileFeed::finish() {
   const TableSettings& table = to_.table.settings;
   confirm_unchanged();
+  if (moves_) moves_->record();
   waiting_ = std::ranges::count_if(pending_, [&](const PendingFile& pending) {
     return !pending.is_done && has_new_bytes(pending, table, files_);
   });
@@ -111,14 +121,17 @@ bool FileFeed::can_give_again(const ledger::Batch& stopped) {
 }
 
 std::unique_ptr<PendingBatch> FileFeed::again(const ledger::Batch& stopped) {
-  const auto file = files_.folder->examine(stopped.name);
+  auto file = files_.folder->examine(stopped.name);
   if (!file)
     throw Error(ErrorKind::usage, "the file is not there, so nothing can be loaded", {stopped.name},
                 "put it in place, or use elek discard");
   ledger::FilePosition position = ledger::file_position(*to_.store.read(), stopped.source_id, stopped.name);
   position.stopped_id = stopped.id;
   position.stopped_digest = stopped.digest;
-  pending_ = {{*file, std::move(position), PendingFile::Why::may_be_new}};
+  if (stopped.file_date) file->date = {*stopped.file_date, *stopped.file_date};
+  const bool is_stray =
+      !files_.folder->matches(stopped.name) && files_.folder->archive_of(stopped.name).empty();
+  pending_ = {{*file, std::move(position), PendingFile::Why::may_be_new, false, is_stray}};
   auto batch = std::make_unique<FileBatch>(to_, files_, pending_[0], [] {});
   batch->entry = stopped;
   batch->is_given_again = true;
@@ -140,7 +153,10 @@ bool FileFeed::poll() {
   const KnownFiles known =
       known_files([&] { return ledger::file_positions(*to_.store.read(), to_.table.entry.source_id); });
   const Micros start = steady_now();
-  std::vector<SourceFile> files = files_.folder->list(known).files;
+  Folder::Listing listing = files_.folder->list(known);
+  std::vector<SourceFile> files = std::move(listing.files);
+  for (const std::string& stray : std::views::keys(listing.strays)) files.push_back({stray});
+  if (listing.missing_root) files.push_back({*listing.missing_root});
   if (files_.manifests) std::ranges::move(files_.manifests->announced(known), std::back_inserter(files));
   // A server gets at most a fifth of the time to answer.
   if (files_.space != "file") next_look_ = steady_now() + std::min(4 * (steady_now() - start), minute);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "base/time/backoff.h"
+#include "feeds/files/moves.h"
 #include "feeds/files/pending.h"
 
 namespace elek {
@@ -29,6 +30,8 @@ class FileFeed final : public Feed {
   const FileSettings& files_;
   Interval interval_;
   Micros settle_;
+  std::span<const TableSettings> tables_;
+  std::optional<Moves> moves_;
   std::vector<PendingFile> pending_;
   std::size_t next_ = 0;
   std::vector<const PendingFile*> unchanged_;

@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 #include "base/unicode.h"
+#include "feeds/files/strays.h"
 #include "ledger/tables/tables.h"
 #include "read/bytes/byte_stream.h"
 #include "types/spelling/moment.h"
@@ -45,6 +46,7 @@ std::set<std::string> add_announced(Folder::Listing& listing, const ManifestSour
   for (const SourceFile& file : announced) names.insert(manifests.name_for(file.name));
   std::erase_if(listing.files, [&](const SourceFile& file) { return names.contains(file.name); });
   std::erase_if(listing.near_misses, [&](const std::string& name) { return names.contains(name); });
+  std::erase_if(listing.strays, [&](const auto& stray) { return names.contains(stray.first); });
   std::set<std::string> missing;
   for (const SourceFile& file : announced) missing.insert(file.name);
   for (const SourceFile& file : listing.files) missing.erase(file.name);
@@ -55,14 +57,44 @@ std::set<std::string> add_announced(Folder::Listing& listing, const ManifestSour
   return missing;
 }
 
-void warn_of_strays(const TableSettings& table, const FileSettings& files, const Folder::Listing& listing,
-                    Report& report) {
+// Files may be archived, but not their folder, which is then likely no longer mounted.
+void require_folder(LedgerPort& transaction, const TableSettings& table, std::int64_t table_id,
+                    const Folder::Listing& listing) {
+  if (listing.missing_root && table_id != 0 &&
+      ledger::has_file_under(transaction, ledger::source_of(transaction, table_id), *listing.missing_root))
+    throw Error(ErrorKind::unavailable,
+                fmt::format("this folder has given files for {}, and is now gone", table.subject.name),
+                {*listing.missing_root},
+                "mount it or make it again; if it has moved, change the source's files");
+}
+
+// A month's file goes after those of its days that are no newer, as it would have had they come one by one.
+void put_periods_behind_their_parts(std::vector<PendingFile>& pending) {
+  for (std::size_t index = pending.size(); index-- > 0;) {
+    const auto own = pending.begin() + static_cast<std::ptrdiff_t>(index);
+    const std::optional<FileDate> period = own->file.date;
+    auto behind = own + 1;
+    for (auto part = own + 1; period && period->end - period->start > hour && part != pending.end() &&
+                              part->file.date && part->file.date->start < period->end;
+         ++part) {
+      if (part->file.date->end - part->file.date->start >= period->end - period->start) break;
+      if (part->file.modified <= own->file.modified) behind = part + 1;
+    }
+    std::rotate(own, own + 1, behind);
+  }
+}
+
+void warn_of_left_out(const TableSettings& table, const FileSettings& files, const Folder::Listing& listing,
+                      Report& report) {
   if (!listing.near_misses.empty())
     report.warn(fmt::format("{}: left out {} with no valid date where {} has it, such as {}",
                             table.subject.name, counted(std::ssize(listing.near_misses), "file"),
                             files.pattern, listing.near_misses.front()));
   for (const std::string& name : listing.broken_links)
     report.warn(fmt::format("{}: left out {}, a link that points nowhere", table.subject.name, name));
+  for (const std::string& name : listing.unfinished)
+    report.warn(fmt::format("{}: left out {}, an upload that has not ended for over an hour",
+                            table.subject.name, name));
   for (const std::string& warning : listing.warnings)
     report.warn(fmt::format("{}: {}", table.subject.name, warning));
   if (!listing.files.empty() || !listing.archives.empty()) return;
@@ -110,7 +142,8 @@ KnownFiles known_files(std::function<ledger::FilePositions()> positions) {
 
 std::vector<PendingFile> find_pending(LedgerPort& transaction, const TableSettings& table,
                                       const FileSettings& files, std::int64_t table_id,
-                                      const Interval& interval, Report& report) {
+                                      const Interval& interval, Report& report,
+                                      std::span<const TableSettings> tables) {
   std::vector<ledger::Batch> stopped;
   if (table_id != 0) stopped = ledger::stopped_batches(transaction, table_id);
   ledger::FilePositions positions;
@@ -123,9 +156,17 @@ std::vector<PendingFile> find_pending(LedgerPort& transaction, const TableSettin
   KnownFiles known = known_files(all_positions);
   known.wants = [&](FileDate date) { return within(interval, date, table); };
   Folder::Listing listing = files.folder->list(known);
+  require_folder(transaction, table, table_id, listing);
   const std::set<std::string> missing =
       files.manifests ? add_announced(listing, *files.manifests, known) : std::set<std::string>();
-  warn_of_strays(table, files, listing, report);
+  std::set<std::string> strays;
+  for (SourceFile& stray : tables.empty()
+                               ? std::vector<SourceFile>()
+                               : find_strays(transaction, table, files, table_id, listing, tables)) {
+    strays.insert(stray.name);
+    listing.files.insert(std::ranges::upper_bound(listing.files, stray, arrives_before), std::move(stray));
+  }
+  warn_of_left_out(table, files, listing, report);
   if (!listing.archives.empty())
     warn_of_gone_members(table, *files.folder, listing.files, all_positions(), report);
   if (!has_all_positions) {
@@ -157,6 +198,8 @@ std::vector<PendingFile> find_pending(LedgerPort& transaction, const TableSettin
       pending.emplace_back(std::move(file), std::move(position), PendingFile::Why::reread);
     }
   }
+  put_periods_behind_their_parts(pending);
+  for (PendingFile& each : pending) each.is_stray = strays.contains(each.file.name);
   for (const ledger::Batch& batch : stopped) {
     if (std::ranges::contains(listing.archives, batch.name)) {
       pending.insert(pending.begin(),
@@ -180,12 +223,17 @@ std::string digest_for(const TableSettings& table, const File& file) {
 
 bool has_new_bytes(const PendingFile& pending, const TableSettings& table, const FileSettings& files) {
   if (pending.why != PendingFile::Why::may_be_new || pending.position.stopped_id != 0) return false;
+  return pending.position.settled_id == 0 || pending.file.writing == SourceFile::Writing::goes_on ||
+         digest_of(pending, table, files) != pending.position.settled_digest;
+}
+
+std::optional<std::string> digest_of(const PendingFile& pending, const TableSettings& table,
+                                     const FileSettings& files) {
   try {
-    return pending.position.settled_id == 0 || pending.file.writing == SourceFile::Writing::goes_on ||
-           digest_for(table, files.folder->open(pending.file.name)) != pending.position.settled_digest;
+    return digest_for(table, files.folder->open(pending.file.name));
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::input) throw;
-    return true;
+    return std::nullopt;
   }
 }
 

@@ -29,19 +29,25 @@ struct PendingFile {
   ledger::FilePosition position;
   Why why;
   bool is_done = false;
+  bool is_stray = false;  // its name just misses the pattern
 };
 
 // `positions` is only called if the folder asks.
 KnownFiles known_files(std::function<ledger::FilePositions()> positions);
 
-// In arrival order. Which files are pending never depends on the event time of their rows.
+// In arrival order. Strays are looked for if the pipeline's `tables` are given. Which files are pending never
+// depends on the event time of their rows.
 std::vector<PendingFile> find_pending(LedgerPort& transaction, const TableSettings& table,
                                       const FileSettings& files, std::int64_t table_id,
-                                      const Interval& interval, Report& report);
+                                      const Interval& interval, Report& report,
+                                      std::span<const TableSettings> tables = {});
 
 // Whether a pending file has bytes that are not loaded, as far as can be told without loading it.
 bool has_new_bytes(const PendingFile& pending, const TableSettings& table, const FileSettings& files);
 
+// Nothing if it cannot be read.
+std::optional<std::string> digest_of(const PendingFile& pending, const TableSettings& table,
+                                     const FileSettings& files);
 // Without a key, a compressed copy of a file has to be known as a copy.
 std::string digest_for(const TableSettings& table, const File& file);
 

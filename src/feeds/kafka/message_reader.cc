@@ -12,17 +12,19 @@ namespace {
 struct Findings {
   std::vector<Chunk::Malformed> malformed;
   std::vector<std::uint32_t> tombstones;
+  std::vector<std::uint32_t> doubted;
 };
 
 }  // namespace
 
 MessageReader::MessageReader(std::span<const Message> messages, MessageDecoder& decoder, const Input& input,
-                             const ColumnNames& names, const Resources& resources)
+                             const ColumnNames& names, const Resources& resources, TopicKeys keys)
     : unread_(messages),
       decoder_(decoder),
       contract_(input.sent),
       rows_(names, resources.workers()),
-      chunk_bytes_(resources.chunk_bytes) {}
+      chunk_bytes_(resources.chunk_bytes),
+      keys_(keys) {}
 
 std::string MessageReader::key_of(const Message& tombstone) {
   constexpr auto part = MessageDecoder::Part::key;
@@ -55,7 +57,14 @@ bool MessageReader::cut(Chunk& chunk) {
     const Message& message = unread_[row];
     if (!message.value) {
       found->tombstones.push_back(row);
-      JsonRows::append_record(chunk.bytes, message.offset, key_of(message));
+      // Another column's value is kept only in the envelope, so that no replay takes it for a key. A record
+      // names its columns itself.
+      const std::string key = keys_ == TopicKeys::others ? "{}" : key_of(message);
+      const bool is_a_record =
+          trim(decoder_.decode(message, MessageDecoder::Part::key).value_or("")).starts_with('{');
+      if (keys_ == TopicKeys::others || (keys_ == TopicKeys::unseen && !is_a_record && key != "{}"))
+        found->doubted.push_back(row);
+      JsonRows::append_record(chunk.bytes, message.offset, key);
       continue;
     }
     const auto json = decoder_.decode(message, MessageDecoder::Part::value);
@@ -72,6 +81,7 @@ void MessageReader::scan(Chunk& chunk, std::size_t worker) {
   rows_.scan_records(chunk, worker);
   const auto& found = *static_cast<const Findings*>(chunk.decoded.get());
   chunk.tombstones = found.tombstones;
+  chunk.doubted_tombstones = found.doubted;
   // Of two faults of one row, the first is told.
   chunk.malformed.insert(chunk.malformed.begin(), found.malformed.begin(), found.malformed.end());
 }

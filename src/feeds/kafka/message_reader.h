@@ -6,11 +6,14 @@
 
 namespace elek {
 
+// What is known of the keys of a topic's messages.
+enum class TopicKeys : std::uint8_t { the_tables, unseen, others };
+
 // Reads messages as rows, whose lines are their offsets. A tombstone is a row that has only its key.
 class MessageReader final : public Reader {
  public:
   MessageReader(std::span<const Message> messages, MessageDecoder& decoder, const Input& input,
-                const ColumnNames& names, const Resources& resources);
+                const ColumnNames& names, const Resources& resources, TopicKeys keys = TopicKeys::the_tables);
 
   bool cut(Chunk& chunk) override;
   void scan(Chunk& chunk, std::size_t worker) override;
@@ -25,6 +28,7 @@ class MessageReader final : public Reader {
   const TableContract& contract_;
   JsonRows rows_;
   std::size_t chunk_bytes_;
+  TopicKeys keys_;
 };
 
 }  // namespace elek

@@ -7,6 +7,7 @@
 #include "base/hash.h"
 #include "base/unicode.h"
 #include "feeds/kafka/message_reader.h"
+#include "ledger/past/message_times.h"
 #include "types/line.h"
 
 namespace elek {
@@ -74,11 +75,12 @@ MessageBatch::MessageBatch(Destination to, TopicPositions& positions, ledger::Pa
       moved_(std::move(from)),
       messages_(messages),
       decoder_(decoder) {
-  auto sliding =
-      std::make_unique<SlidingBreaker>(to.table.settings, messages, moved_.recent, to.session.resources);
+  auto sliding = std::make_unique<SlidingBreaker>(to.table.settings, messages, moved_.recent);
   sliding_ = sliding.get();
   breaker = std::move(sliding);
   entry.in_loading_order = decoder.has_change_events();
+  entry.extras.has_times = !entry.in_loading_order && to.table.settings.merge.on_change == OnChange::update &&
+                           positions.partitions.size() > 1;
   moved_.next = messages.next;
   moved_.active_at = now();
   if (messages.all().empty()) return;
@@ -107,22 +109,53 @@ void MessageBatch::note_quarantined(std::int64_t line, Fate fate) {
   if (fate != Fate::unverified) sliding_->rejected_offsets.push_back(record_line(line));
 }
 
+TopicKeys MessageBatch::weigh_keys() {
+  if (!to.table.input.spelling.tombstones_delete) return TopicKeys::the_tables;
+  keys_ = KeyEvidence::in(messages_.all(), decoder_, to);
+  if (std::ranges::all_of(messages_.all(), [](const Message& message) { return message.value.has_value(); }))
+    return TopicKeys::the_tables;
+  Profile::Topic topic = Profile::read(*to.store.read(), to.table).topic;
+  keys_.add_to(topic);
+  return KeyEvidence::verdict(topic);
+}
+
 std::optional<Judgement> MessageBatch::read(const BatchJudge& judge, ChunkSink& sink) {
   if (is_overtaken) return std::nullopt;
   if (changes_)
     return judge.judge_messages(*open_extract(changes_->rows(), to), entry.name, sink, sliding_->metrics);
   MessageReader reader(messages_.all(), decoder_, to.table.settings.input, judge.names(),
-                       to.session.resources);
+                       to.session.resources, weigh_keys());
   return judge.judge_messages(reader, entry.name, sink, sliding_->metrics);
 }
 
 bool MessageBatch::claim(LedgerPort& ledger) {
   kept_.clear();
   sliding_->rejected_offsets.clear();
-  return RangeBatch::claim(ledger);
+  if (!RangeBatch::claim(ledger)) return false;
+  if (!entry.extras.has_times) return true;
+  // A clock that is wrong must not keep a key for ever.
+  const Micros present = now();
+  ledger::MessageTimes times;
+  for (const Message& message : messages_.all())
+    times.add(message.offset, to.table.wall(std::min(message.timestamp, present)));
+  times.write(ledger, entry.id);
+  return true;
 }
 
-void MessageBatch::advance(LedgerPort& ledger, const Merged& merged) {
+void MessageBatch::consult(Profile& profile) {
+  keys_.add_to(profile.topic);
+  if (!entry.extras.has_times) return;
+  std::map<std::int32_t, Micros>& tombstones = profile.topic.last_tombstones;
+  Micros earliest = latest_moment;
+  for (const Message& message : messages_.all()) {
+    earliest = std::min(earliest, message.timestamp);
+    if (!message.value) tombstones[moved_.number] = std::max(tombstones[moved_.number], message.timestamp);
+  }
+  may_precede_deletions_ = std::ranges::any_of(
+      tombstones, [&](const auto& last) { return last.first != moved_.number && last.second >= earliest; });
+}
+
+void MessageBatch::advance(LedgerPort& ledger, const Merged& /*merged*/) {
   ledger::add_envelopes(ledger, entry, kept_);
   if (entry.halted_at) return;
   if (changes_) changes_->record(ledger);
@@ -130,11 +163,6 @@ void MessageBatch::advance(LedgerPort& ledger, const Merged& merged) {
     to.session.report.warn(to.table.settings.subject.name +
                            ": some events are stale, as later changes of their keys have come before them; a "
                            "connector sends such when it starts again");
-  if (merged.outranked != 0)
-    to.session.report.warn(
-        fmt::format("{}: a change or tombstone in partition {} is stale, as a higher partition has its "
-                    "key too; keep each key in one partition",
-                    to.table.settings.subject.name, moved_.number));
   // What led to a hold has been dealt with, and must not hold the next batch too.
   moved_.recent = stopped ? "" : sliding_->remembered();
   ledger::move_partition(ledger, entry.source_id, moved_);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "feeds/kafka/debezium/changes.h"
+#include "feeds/kafka/key_evidence.h"
 #include "feeds/kafka/sliding_breaker.h"
 #include "feeds/kafka/topic_positions.h"
 #include "ledger/quarantine/envelopes.h"
@@ -51,7 +52,9 @@ class MessageBatch final : public RangeBatch {
   void prepare() override;
   std::optional<Judgement> read(const BatchJudge& judge, ChunkSink& sink) override;
   bool claim(LedgerPort& ledger) override;
+  void consult(Profile& profile) override;
   void advance(LedgerPort& ledger, const Merged& merged) override;
+  [[nodiscard]] bool may_precede_deletions() const override { return may_precede_deletions_; }
   [[nodiscard]] Micros arrival_of(std::int64_t line) const override;
   [[nodiscard]] bool deletes_absent_keys() const override { return changes_ && changes_->truncates(); }
   void pick_deleted(LedgerPort& ledger, std::vector<std::string_view>& keys) const override {
@@ -61,12 +64,16 @@ class MessageBatch final : public RangeBatch {
   void done(const BatchOutcome* outcome) override;
 
  private:
+  TopicKeys weigh_keys();
+
   ledger::Partition moved_;
   const Messages& messages_;
   MessageDecoder& decoder_;
   SlidingBreaker* sliding_;
   std::vector<ledger::Envelope> kept_;
   std::optional<debezium::Changes> changes_;
+  KeyEvidence keys_;
+  bool may_precede_deletions_ = false;
 };
 
 }  // namespace elek

@@ -1,4 +1,5 @@
 #include "ledger/past/batch_cache.h"
+#include "types/line.h"
 
 namespace elek::ledger {
 
@@ -6,6 +7,11 @@ void BatchCache::keep(std::int64_t id, Batch batch) {
   Cached& cached = batches_[id];
   cached.batch = std::move(batch);
   cached.origin = origin_of(cached.batch);
+  if (!cached.batch.extras.has_times) return;
+  cached.origin.sent_at = [this, &cached](std::int64_t line) {
+    if (!cached.times) cached.times = MessageTimes::read(transaction_, cached.batch.id);
+    return cached.times->at(record_line(line));
+  };
 }
 
 void BatchCache::assume(const Batch& batch) { keep(batch.id, batch); }

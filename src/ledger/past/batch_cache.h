@@ -3,6 +3,7 @@
 #include <unordered_map>
 
 #include "ledger/batches.h"
+#include "ledger/past/message_times.h"
 
 namespace elek::ledger {
 
@@ -23,6 +24,7 @@ class BatchCache {
   struct Cached {
     Batch batch;
     Origin origin;
+    std::optional<MessageTimes> times;
   };
   const Cached& find(std::int64_t id);
   void keep(std::int64_t id, Batch batch);

@@ -39,6 +39,14 @@ void move_position(LedgerPort& transaction, SourceId source_id, const std::optio
   write_position(transaction, source_id, position);
 }
 
+std::string read_profile(LedgerPort& transaction, SourceId source_id) {
+  return transaction.text("SELECT profile FROM _elek_sources WHERE id = ?", {source_id});
+}
+
+void write_profile(LedgerPort& transaction, SourceId source_id, const std::string& profile) {
+  transaction.execute("UPDATE _elek_sources SET profile = ? WHERE id = ?", {profile, source_id});
+}
+
 std::vector<SlotUser> slot_users(LedgerPort& transaction) {
   std::vector<SlotUser> users;
   transaction.query(fmt::format("SELECT t.id, s.id, t.name, t.retired, {} FROM _elek_sources s JOIN "

@@ -29,6 +29,10 @@ void write_position(LedgerPort& transaction, SourceId source_id, const SourcePos
 // Counts one more batch.
 void move_position(LedgerPort& transaction, SourceId source_id, const std::optional<SourcePlace>& place);
 
+// What is usual for the source, in the terms of batch/profile/. Empty until it has given a batch.
+std::string read_profile(LedgerPort& transaction, SourceId source_id);
+void write_profile(LedgerPort& transaction, SourceId source_id, const std::string& profile);
+
 struct SlotUser {
   std::int64_t table_id;
   SourceId source_id;

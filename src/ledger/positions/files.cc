@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <ranges>
+#include "ledger/totals.h"
 
 namespace elek::ledger {
 namespace {
@@ -73,6 +74,25 @@ void drop_known_digests(LedgerPort& transaction, std::int64_t table_id, std::set
 
 std::int64_t add_file(LedgerPort& transaction, SourceId source_id, const std::string& name) {
   return transaction.insert_numbered("_elek_files", {{"source_id", source_id}, {"name", name}});
+}
+
+void move_file(LedgerPort& transaction, std::int64_t file_id, const std::string& from, const std::string& to,
+               const std::string& stamp) {
+  transaction.execute("UPDATE _elek_files SET name = ?, stamp = ? WHERE id = ?", {to, stamp, file_id});
+  const std::set<std::int64_t> versions = transaction.integers(versions_query(file_id));
+  change_batches(transaction, versions, [&] {
+    transaction.execute(
+        "UPDATE _elek_batches SET place_name = coalesce(place_name, name), name = ?, revision = revision + 1 "
+        "WHERE file_id = ?",
+        {to, file_id});
+  });
+  transaction.execute("UPDATE _elek_incident_batches SET batch = ? WHERE batch = ?", {to, from});
+}
+
+bool has_file_under(LedgerPort& transaction, SourceId source_id, const std::string& folder) {
+  return transaction.integer(
+             "SELECT 1 FROM _elek_files WHERE source_id = ? AND substr(name, 1, length(?)) = ? LIMIT 1",
+             {source_id, folder, folder}) != 0;
 }
 
 void settle_file(LedgerPort& transaction, const Batch& batch, const std::string& stamp) {

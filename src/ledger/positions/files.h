@@ -32,6 +32,11 @@ void drop_known_digests(LedgerPort& transaction, std::int64_t table_id, std::set
 
 // Returns its id.
 std::int64_t add_file(LedgerPort& transaction, SourceId source_id, const std::string& name);
+// Gives a file and all its versions a new name. They keep their place in the order of arrival.
+void move_file(LedgerPort& transaction, std::int64_t file_id, const std::string& from, const std::string& to,
+               const std::string& stamp);
+// Whether a file was ever read whose name starts so.
+bool has_file_under(LedgerPort& transaction, SourceId source_id, const std::string& folder);
 // Makes a committed batch the file's settled version.
 void settle_file(LedgerPort& transaction, const Batch& batch, const std::string& stamp);
 // Notes that the settled version was seen with this stamp, and so that no later one is held.

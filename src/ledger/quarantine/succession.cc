@@ -55,6 +55,11 @@ std::map<std::int64_t, Places> read_places(LedgerPort& transaction, std::int64_t
 }  // namespace
 
 void supersede_entries(LedgerPort& transaction, const Batch& batch, Replace replace) {
+  if (const std::int64_t cut = batch.extras.mended_batch; cut != 0)
+    update_entries(transaction, cut,
+                   fmt::format("state = 'open' AND fate <> 'unverified' AND line = {}",
+                               read_batch(transaction, cut).extras.last_line),
+                   closing_as("superseded"));
   const std::string lineage = lineage_of(batch, replace);
   if (lineage.empty() || (batch.version == 1 && !batch.is_whole)) return;
   // Each version has done this for those before it.

@@ -61,12 +61,4 @@ std::int64_t next_generation(LedgerPort& transaction, std::int64_t table_id) {
   return transaction.integer("SELECT generation FROM _elek_tables WHERE id = ?", {table_id});
 }
 
-void rename_notes(LedgerPort& transaction, std::int64_t table_id, const std::string& from,
-                  const std::string& to) {
-  transaction.execute(
-      "UPDATE _elek_scales SET column_name = ? WHERE table_id = ? AND column_name = ? AND batch_id NOT IN "
-      "(SELECT batch_id FROM _elek_scales WHERE table_id = ? AND column_name = ?)",
-      {to, table_id, from, table_id, to});
-}
-
 }  // namespace elek::ledger

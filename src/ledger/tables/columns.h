@@ -35,8 +35,5 @@ std::string describe_key(const StoredColumns& columns);
 
 // Raises the table's generation, so that runs under the old contract stop, and returns it.
 std::int64_t next_generation(LedgerPort& transaction, std::int64_t table_id);
-// In what else the ledger keeps by a column's name.
-void rename_notes(LedgerPort& transaction, std::int64_t table_id, const std::string& from,
-                  const std::string& to);
 
 }  // namespace elek::ledger

@@ -135,8 +135,15 @@ std::int64_t verify_current(LedgerPort& transaction, const Table& table) {
   return *erasures;
 }
 
-std::string read_wait(LedgerPort& transaction, std::int64_t table_id) {
-  return transaction.text("SELECT wait_reason FROM _elek_tables WHERE id = ?", {table_id});
+Standing read_standing(LedgerPort& transaction, std::int64_t table_id) {
+  Standing standing;
+  transaction.query("SELECT wait_reason, has_lost_rows FROM _elek_tables WHERE id = ?", {table_id},
+                    [&](SqlRow row) { standing = {row[0].text(), row[1].integer() != 0}; });
+  return standing;
+}
+
+void note_lost_rows(LedgerPort& transaction, std::int64_t table_id, bool has_lost_rows) {
+  transaction.execute("UPDATE _elek_tables SET has_lost_rows = ? WHERE id = ?", {has_lost_rows, table_id});
 }
 
 void note_wait(LedgerPort& transaction, std::int64_t table_id, const std::string& reason) {
@@ -177,7 +184,7 @@ Table prepare_table(Transaction& transaction, const TableRequest& request, Repor
   const std::int64_t next_generation = table.generation + 1;
 
   StoredColumns columns = wanted_columns(request.layout, request.ids);
-  std::vector<std::string> gained;
+
   table.columns.resize(columns.size());
   for (const RowLayout::Slot& slot : request.layout.slots()) {
     if (slot.source == RowLayout::made_up) continue;
@@ -190,7 +197,6 @@ Table prepare_table(Transaction& transaction, const TableRequest& request, Repor
     if (column.has_left()) column.absences.back().second = next_generation;
     table.columns[slot.source] = {column.generation, column.absences};
     if (known_id && shape.find(name) == nullptr) add_column(transaction, request, slot.column, report);
-    if (!stored.contains(name)) gained.push_back(slot.column.name);
   }
   for (const auto& [name, before] : stored) {
     const auto [column, is_absent] = columns.emplace(name, before);
@@ -198,9 +204,6 @@ Table prepare_table(Transaction& transaction, const TableRequest& request, Repor
     column->second.absences.emplace_back(table.generation = next_generation, still_absent);
     report.warn(fmt::format("the column {} has left the contract; {} keeps it, but new rows leave it null",
                             name, request.target));
-    if (!gained.empty())
-      report.warn(fmt::format("if {0} is now called {1}, move its values with: elek migrate --rename {2}",
-                              name, fmt::join(gained, " or "), shell_word(name + '=' + gained[0])));
   }
   if (columns != stored || dropped_some) write_columns(transaction, table.id, columns);
   transaction.execute("UPDATE _elek_tables SET name = ?, generation = ? WHERE id = ?",

@@ -57,8 +57,12 @@ struct Outdated : Error {
 // rises whenever something is forgotten.
 std::int64_t verify_current(LedgerPort& transaction, const Table& table);
 
-// Why the table lacks rows that its source has, though none of its batches is stopped; else empty.
-std::string read_wait(LedgerPort& transaction, std::int64_t table_id);
+struct Standing {
+  std::string wait;            // why it lacks rows that its source has, though none of its batches is stopped
+  bool has_lost_rows = false;  // which other tables may still refer to
+};
+Standing read_standing(LedgerPort& transaction, std::int64_t table_id);
+void note_lost_rows(LedgerPort& transaction, std::int64_t table_id, bool has_lost_rows);
 void note_wait(LedgerPort& transaction, std::int64_t table_id, const std::string& reason);
 
 // The last batch from a log that was undone or discarded, since the table was last compared with its source;

@@ -17,7 +17,7 @@ struct Record {
     std::uint32_t raw_size = 0;
     bool repaired = false;
     bool key_only = false;  // a rejected row, whose key must not count as absent
-    bool removal = false;   // a tombstone
+    bool removal = false;   // a tombstone; with `key_only`, a record under `unnest` whose list is empty
     bool alone = false;     // no other line of its batch has its key
   };
 

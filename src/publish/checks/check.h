@@ -73,5 +73,7 @@ Checks checks_of(const TableSettings& table);
 Checks checks_of(const ModelDefinition& model, const Subject& subject);
 // A contract's rowCount, sql or freshness.
 std::shared_ptr<const Check> make_check(const TableCheck& rule);
+// That no row has lost its parent. The arguments must outlive it.
+std::shared_ptr<const Check> make_orphan_check(const TableSettings& child, const Parent& parent);
 
 }  // namespace elek

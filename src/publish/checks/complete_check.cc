@@ -18,8 +18,7 @@ class CompleteCheck final : public WindowCheck {
  private:
   [[nodiscard]] std::string settings() const override { return "complete"; }
 
-  [[nodiscard]] CheckResult compare(const Measures& window,
-                                    std::span<const Measures* const> recent) const override {
+  [[nodiscard]] CheckResult compare(const Measures& window, Windows recent, Windows alike) const override {
     constexpr std::size_t named_max = 5;
     CheckResult found;
     std::vector<std::string_view> named;
@@ -27,6 +26,10 @@ class CompleteCheck final : public WindowCheck {
       if (window.contains(key) ||
           !std::ranges::all_of(recent, [&](const Measures* earlier) { return earlier->contains(key); }))
         continue;
+      if (std::ranges::any_of(alike, [&](const Measures* other) { return !other->contains(key); })) {
+        found.message = like_its_weekday;
+        continue;
+      }
       if (named.empty()) found = {.group = measure.group, .measured = 0, .baseline = measure.value};
       if (named.size() < named_max) named.emplace_back(measure.group);
       found.findings.push_back({hash_of(key)});

@@ -30,8 +30,16 @@ class DriftCheck final : public WindowCheck {
     return fmt::format("drift {}{}", within_, sensitive_ ? " masked" : "");
   }
 
-  [[nodiscard]] CheckResult compare(const Measures& window,
-                                    std::span<const Measures* const> recent) const override {
+  static double measure_in(const Measures& window, std::string_view key) {
+    const auto found = window.find(std::string(key));
+    return found != window.end() ? found->second.value : 0;
+  }
+
+  [[nodiscard]] bool is_near(double measured, double usual) const {
+    return std::abs(measured - usual) <= std::abs(usual) * within_ * (1 + 1e-12);
+  }
+
+  [[nodiscard]] CheckResult compare(const Measures& window, Windows recent, Windows alike) const override {
     std::map<std::string_view, std::pair<std::string_view, std::vector<double>>> groups;
     for (const Measures* earlier : recent) {
       for (const auto& [key, measure] : *earlier) {
@@ -40,15 +48,21 @@ class DriftCheck final : public WindowCheck {
       }
     }
     CheckResult found{.value = 0};
+    bool is_excused = false;
     for (auto& [key, history] : groups) {
       auto& [group, values] = history;
       // A group that is new, or often absent, has no usual level.
       if (values.size() < min_history() || 2 * values.size() <= recent.size()) continue;
       const double usual = median(std::move(values));
-      const auto now = window.find(std::string(key));
-      const double measured = now != window.end() ? now->second.value : 0;
+      const double measured = measure_in(window, key);
       const double distance = usual != 0 ? std::abs((measured - usual) / usual) : (measured != 0 ? 1 : 0);
-      const bool fails = usual != 0 ? distance > within_ * (1 + 1e-12) : measured != 0;
+      const bool fails = !is_near(measured, usual);
+      if (fails && std::ranges::any_of(alike, [&](const Measures* other) {
+            return is_near(measured, measure_in(*other, key));
+          })) {
+        is_excused = true;
+        continue;
+      }
       if (fails)
         found.findings.push_back({hash_of(key) + (measured > usual ? 1 : 0), std::abs(measured - usual)});
       if ((fails && found.findings.size() == 1) ||
@@ -59,6 +73,7 @@ class DriftCheck final : public WindowCheck {
                  .baseline = usual,
                  .findings = std::move(found.findings)};
     }
+    if (is_excused) found.message = like_its_weekday;
     if (!found.findings.empty()) found.message = describe(found);
     if (sensitive_) found.measured = found.baseline = std::nullopt;
     return found;

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 #include <ranges>
+#include <set>
 #include "base/buffer.h"
 #include "base/hash.h"
 #include "base/text.h"
@@ -36,7 +37,7 @@ class WindowCheck::Walk {
       if (has_history) last_value = verdict.result.value.value_or(0);
       if (!verdict.result.findings.empty())
         results.push_back(check_.result_in(context_, *start, verdict.result));
-      if (verdict.has_rows) learn_from(*start, verdict);
+      learn_from(*start, verdict);
       gap = verdict.has_rows ? 0 : gap + 1;
       const Micros end = period_end(*start, window_.every);
       start = gap >= (has_history ? gap_reported_max : 1) ? first_with_rows(end) : end;
@@ -90,29 +91,50 @@ class WindowCheck::Walk {
   }
 
   ledger::Verdict verdict_of(Micros start) {
-    const std::uint64_t basis = hash_of(fmt::format("{}", recent_));
+    const std::vector<Micros> alike = alike_to(start);
+    const std::uint64_t basis = hash_of(fmt::format("{}{}", recent_, fmt::join(alike, " ")));
     const auto has_changed = [&](Micros window) { return changed_.contains(window); };
     if (const auto kept = kept_.extract(start); kept && kept.mapped().basis == basis && !has_changed(start) &&
-                                                std::ranges::none_of(recent_, has_changed))
+                                                std::ranges::none_of(recent_, has_changed) &&
+                                                std::ranges::none_of(alike, has_changed))
       return kept.mapped();
 
     std::erase_if(measured_, [&](const auto& entry) { return !std::ranges::contains(recent_, entry.first); });
     const Measures& measures = measures_of(start);
     ledger::Verdict verdict{basis, !measures.empty()};
     if (recent_.size() >= check_.min_history_) {
-      std::vector<const Measures*> recent;
-      recent.reserve(recent_.size());
-      for (const Micros earlier : recent_) recent.push_back(&measures_of(earlier));
-      verdict.result = check_.compare(measures, recent);
+      const auto measure_all = [&](const std::vector<Micros>& starts) {
+        std::vector<const Measures*> all(starts.size());
+        std::ranges::transform(starts, all.begin(), [&](Micros earlier) { return &measures_of(earlier); });
+        return all;
+      };
+      verdict.result = check_.compare(measures, measure_all(recent_), {});
+      if (!verdict.result.findings.empty() && !alike.empty())
+        verdict.result = check_.compare(measures, measure_all(recent_), measure_all(alike));
       for (Finding& finding : verdict.result.findings) finding.key += hash_of(std::to_string(start));
     }
     ledger::write_verdict(context_.transaction, reader_, start, &verdict);
     return verdict;
   }
 
+  // Of the same weekday in the last four weeks, and for hours also of the day before, those that have set a
+  // level of their own.
+  [[nodiscard]] std::vector<Micros> alike_to(Micros start) const {
+    std::vector<Micros> alike;
+    if (window_.every > Period::day) return alike;
+    for (const int days : {1, 7, 14, 21, 28})
+      if ((days != 1 || window_.every == Period::hour) && precedents_.contains(start - (days * day)))
+        alike.push_back(start - (days * day));
+    return alike;
+  }
+
   // One waived window changes nothing for the next. Enough of them in a row are the new normal.
   void learn_from(Micros start, const ledger::Verdict& verdict) {
-    if (waivers_.cover(verdict.result.findings)) {
+    const bool is_waived = waivers_.cover(verdict.result.findings);
+    const bool is_excused = verdict.result.findings.empty() && !verdict.result.message.empty();
+    if (is_waived || is_excused || recent_.size() < check_.min_history_) precedents_.insert(start);
+    if (!verdict.has_rows || is_excused) return;
+    if (is_waived) {
       waived_.push_back(start);
       if (waived_.size() >= check_.min_history_) recent_ = std::exchange(waived_, {});
       return;
@@ -131,6 +153,7 @@ class WindowCheck::Walk {
   ledger::Waivers waivers_;
   std::vector<Micros> recent_;
   std::vector<Micros> waived_;
+  std::set<Micros> precedents_;  // the first few, the waived ones, and those that were like one of these
   std::map<Micros, Measures> measured_;
 };
 

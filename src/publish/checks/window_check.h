@@ -24,9 +24,11 @@ class WindowCheck : public Check {
   [[nodiscard]] std::vector<CheckResult> evaluate(const CheckContext& context) const final;
 
  protected:
-  // Sets the value and, if the window fails, the findings with their message.
-  [[nodiscard]] virtual CheckResult compare(const Measures& window,
-                                            std::span<const Measures* const> recent) const = 0;
+  static constexpr const char* like_its_weekday = "it is like the same weekday before";
+  using Windows = std::span<const Measures* const>;
+  // Sets the value and, if the window fails, the findings with their message. What is like one of `alike`,
+  // such as the last Sunday, is no finding; a window that passes only so gets a message too.
+  [[nodiscard]] virtual CheckResult compare(const Measures& window, Windows recent, Windows alike) const = 0;
   // The settings that `compare` depends on.
   [[nodiscard]] virtual std::string settings() const = 0;
   [[nodiscard]] std::size_t min_history() const { return min_history_; }

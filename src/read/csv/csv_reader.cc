@@ -152,6 +152,9 @@ class CsvReader final : public Reader {
                                   has_header ? std::string(record.raw) : header_for(names, dialect),
                                   width != names.size() ? std::to_string(width) : "");
     describe(text.substr(0, start), text.substr(rows_start));
+    if (index != 0 && !request.options.header)
+      look_above_header(std::span(top.rows).first(index), top.rows[index],
+                        Top(text.substr(rows_start), 0, top.delimiter, ColumnNames({})).rows, outline_);
     cutter_.skip(rows_start);
     blanks_ = dialect.blanks();
   }

@@ -187,11 +187,34 @@ class Flattener::Pass {
     chunk_.passed_over = std::move(passed_over);
   }
 
+  void note_own_columns() {
+    for (std::size_t column = 0; column < plan_.column_count_; ++column)
+      if (!plan_.of_element_only_.contains(column) &&
+          !std::ranges::all_of(chunk_.columns[column].values, &Value::is_null))
+        findings_.of_records.insert(column);
+  }
+
+  void set_aside(std::span<const std::size_t> records) {
+    chunk_.empty_records = records.empty() ? nullptr : std::make_shared<Chunk>();
+    if (records.empty()) return;
+    Chunk& aside = *chunk_.empty_records;
+    aside.reset(plan_.column_count_);
+    for (const std::size_t record : records) {
+      aside.origins.push_back({element_line(chunk_.origins[record].line, 0)});
+      for (const auto [from, to] : std::views::zip(chunk_.columns, aside.columns)) {
+        to.typed = from.typed;
+        to.values.push_back(from.values[record]);
+        if (!from.forms.empty()) to.forms.push_back(from.forms[record]);
+      }
+    }
+  }
+
   void unnest() {
     std::vector<Element> elements;
     std::vector<std::string_view> records;
     std::vector<JsonMember> members;
     std::string spare;
+    std::vector<std::size_t> emptied;
     chunk_.records.emplace();
     for (std::size_t record = 0; record < chunk_.rows(); ++record) {
       const std::string_view raw = chunk_.raw(record, spare);
@@ -199,8 +222,11 @@ class Flattener::Pass {
       chunk_.records->push_back(hash_of(raw));
       if (!split_list(record, members)) members = {JsonMember{}};
       findings_.empty_records += members.empty() ? 1 : 0;
+      if (members.empty() && !lists_[record].value.is_null()) emptied.push_back(record);
       for (JsonMember& member : members) elements.push_back({record, std::move(member)});
     }
+    note_own_columns();
+    set_aside(emptied);
     repeat_records(elements);
     for (std::size_t row = 0; row < elements.size(); ++row) {
       const JsonMember& member = elements[row].member;
@@ -228,6 +254,7 @@ class Flattener::Pass {
 
 void Flattener::Findings::add(const Findings& more) {
   present.insert(more.present.begin(), more.present.end());
+  of_records.insert(more.of_records.begin(), more.of_records.end());
   nested_roots.insert(more.nested_roots.begin(), more.nested_roots.end());
   other_roots.insert(more.other_roots.begin(), more.other_roots.end());
   if (unknown.size() < columns_max) unknown.insert(more.unknown.begin(), more.unknown.end());

@@ -22,6 +22,7 @@ class Flattener {
     std::set<std::size_t> present;
     std::set<std::size_t> nested_roots;
     std::set<std::size_t> other_roots;  // that had a plain value
+    std::set<std::size_t> of_records;   // columns that records have filled, and not their elements
     std::set<std::string> unknown;
     std::int64_t elements = 0;
     std::int64_t empty_records = 0;

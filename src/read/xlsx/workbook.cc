@@ -145,7 +145,8 @@ Workbook::Workbook(const File& file, const std::string& sheet, std::size_t memor
     names.emplace_back(attributes["name"].substr(0, 100));
     const bool fits =
         sheet.empty() ? !attributes["state"].contains("idden") : fold(sheet) == fold(attributes["name"]);
-    if (fits && !chosen.empty()) other_sheets_.push_back(in_quotes(names.back()));
+    if (fits && !chosen.empty())
+      other_sheets_.push_back({names.back(), links[std::string(attributes["id"])].path});
     if (fits && chosen.empty()) chosen = attributes["id"];
   });
   if (chosen.empty())

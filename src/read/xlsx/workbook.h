@@ -35,8 +35,12 @@ class Workbook {
 
   [[nodiscard]] const ZipArchive& archive() const { return archive_; }
   [[nodiscard]] const std::string& sheet_path() const { return sheet_path_; }
+  struct Sheet {
+    std::string name;
+    std::string path;
+  };
   // Visible sheets that were passed over, though none was named.
-  [[nodiscard]] const std::vector<std::string>& other_sheets() const { return other_sheets_; }
+  [[nodiscard]] const std::vector<Sheet>& other_sheets() const { return other_sheets_; }
   [[nodiscard]] Calendar calendar() const { return calendar_; }
   // The program that wrote it asks a spreadsheet to compute its formulas, and has put 0 for their results.
   [[nodiscard]] bool awaits_computing() const { return awaits_computing_; }
@@ -50,7 +54,7 @@ class Workbook {
 
   ZipArchive archive_;
   std::string sheet_path_;
-  std::vector<std::string> other_sheets_;
+  std::vector<Sheet> other_sheets_;
   Calendar calendar_ = Calendar::from_1900;
   bool awaits_computing_ = false;
   std::vector<NumberFormat> styles_;

@@ -38,7 +38,9 @@ class Worksheet final : private XmlHandler {
 
   // `merged` must outlive it.
   Worksheet(const Workbook& book, std::span<const CellRun> merged)
-      : book_(book), merged_(merged), xml_(book.archive(), book.sheet_path(), *this) {}
+      : Worksheet(book, merged, book.sheet_path()) {}
+  Worksheet(const Workbook& book, std::span<const CellRun> merged, const std::string& path)
+      : book_(book), merged_(merged), xml_(book.archive(), path, *this) {}
 
   // False after the last.
   bool next(Row& row);

@@ -37,11 +37,14 @@ class XlsxReader final : public Reader {
         rows_(request.columns, request.resources.workers()),
         chunk_bytes_(request.resources.chunk_bytes),
         rows_max_((Chunk::cells_max / std::max<std::size_t>(request.columns.size(), 1)) + 1) {
-    const std::vector<TopRow> top = read_top();
+    const std::vector<TopRow> top = read_top(book_.sheet_path(), merged_);
+    if (top.empty())
+      throw Error(ErrorKind::input, "the sheet is empty", {}, "name another as the source's sheet");
     const bool has_header = request.options.header != 0;
     const std::size_t index = has_header ? choose_header(top, request.columns, request.options.header) : 0;
-    if (!book_.other_sheets().empty())
-      add_note(fmt::format("read only the first sheet, and not {}", fmt::join(book_.other_sheets(), ", ")));
+    if (index != 0 && !request.options.header)
+      look_above_header(std::span(top).first(index), top[index], std::span(top).subspan(index + 1), outline_);
+    look_at_other_sheets(top[index]);
     if (index != 0)
       add_note("skipped what stands above the header, from " +
                in_quotes(*std::ranges::find_if_not(top[0].cells, &std::string::empty)));
@@ -108,16 +111,37 @@ class XlsxReader final : public Reader {
   [[nodiscard]] Outline outline() const override { return outline_; }
 
  private:
-  [[nodiscard]] std::vector<TopRow> read_top() const {
-    Worksheet sheet(book_, merged_);
+  [[nodiscard]] std::vector<TopRow> read_top(const std::string& path, std::span<const CellRun> merged) const {
+    Worksheet sheet(book_, merged, path);
     std::vector<TopRow> top;
     std::size_t bytes = 0;
     for (Worksheet::Row row; top.size() < header_candidates_max && bytes < mebibyte && sheet.next(row);
          bytes += bytes_of(row))
       top.push_back({row.number, names_in(row)});
-    if (top.empty())
-      throw Error(ErrorKind::input, "the sheet is empty", {}, "name another as the source's sheet");
     return top;
+  }
+
+  // One with rows under all the columns that this sheet's header finds is more of the table.
+  void look_at_other_sheets(const TopRow& header) {
+    const std::size_t found = columns_.score(header.cells);
+
+    std::vector<std::string> names;
+    for (const Workbook::Sheet& other : book_.other_sheets()) {
+      names.push_back(in_quotes(other.name));
+      if (found == 0 || !book_.archive().has(other.path)) continue;
+      const std::vector<TopRow> top = read_top(other.path, {});
+      const auto alike =
+          std::ranges::find_if(top, [&](const TopRow& row) { return columns_.score(row.cells) >= found; });
+      if (top.end() - alike > 1)
+        outline_.surprises.push_back(
+            {Sign::other_sheet,
+             fmt::format("its sheet {} has rows with the table's columns too, and only the first is read; "
+                         "have them sent on one sheet, or name the one to read as the source's sheet",
+                         names.back()),
+             other.name});
+    }
+    if (!names.empty())
+      add_note(fmt::format("read only the first sheet, and not {}", fmt::join(names, ", ")));
   }
 
   // Far enough to know when the table's tail has begun.

@@ -152,7 +152,7 @@ void read_field(const Context& context, const Setting& property, const FieldDraf
   read_children(context, property, draft);
   read_options(context, property, draft);
   read_quality(context, property, &draft);
-  note_physical_limits(context, property, draft);
+  read_physical_limits(context, property, draft);
   note_unused_keys(context, property, draft);
   if (!draft.nested) return;
   for (const std::string key : {"unique", "primaryKey", "relationships"})

@@ -41,7 +41,7 @@ struct FieldDraft {
 void read_type(const Setting& property, Field& field);
 
 // Reports the limits of a physical type that no rule upholds. The field's rules must have been read.
-void note_physical_limits(const Context& context, const Setting& property, const FieldDraft& draft);
+void read_physical_limits(const Context& context, const Setting& property, const FieldDraft& draft);
 
 // options.cc
 void read_options(const Context& context, const Setting& property, const FieldDraft& draft);

@@ -87,8 +87,13 @@ bool has_test(const Field& field, const auto& suffices) {
   });
 }
 
-std::string missing_bounds(const std::string& physical, const std::string& name,
-                           std::optional<std::size_t> size, const Field& field) {
+struct Range {
+  Int128 least;
+  Int128 most;
+  bool is_certain;  // int has 32 bits in some databases, and 64 in others
+};
+
+Range range_of(const std::string& physical, const std::string& name, std::optional<std::size_t> size) {
   const bool is_unsigned =
       physical.contains("unsigned") || name.starts_with("uint") || name.starts_with("ubig");
   const std::string_view bare = std::string_view(name).substr(name.starts_with('u') ? 1 : 0);
@@ -97,22 +102,32 @@ std::string missing_bounds(const std::string& physical, const std::string& name,
                    : bare == "mediumint"                                                 ? 24
                    : is_any(bare, {"int", "integer", "int4", "int32", "serial"})         ? 32
                                                                                          : 64;
-  const bool has_digits = size && *size < 19 && is_any(name, {"decimal", "numeric", "number"});
-  const Int128 most = has_digits ? power_of_ten(static_cast<int>(*size)) - 1
-                                 : (Int128{1} << std::min(bits - (is_unsigned ? 0 : 1), 63)) - 1;
-  const Int128 least = is_unsigned ? 0 : has_digits ? -most : -most - 1;
-  const bool is_upheld =
-      (most == std::numeric_limits<std::int64_t>::max() ||
-       has_test<Bound>(field,
-                       [&](const Bound& bound) { return bound.upper && bound.limit.exact() <= most; })) &&
-      (least == std::numeric_limits<std::int64_t>::min() || has_test<Bound>(field, [&](const Bound& bound) {
-         return !bound.upper && bound.limit.exact() >= least;
-       }));
-  return is_upheld ? "" : fmt::format("minimum: {} and maximum: {}", least, most);
+  if (size && *size < 19 && is_any(name, {"decimal", "numeric", "number"})) {
+    const Int128 most = power_of_ten(static_cast<int>(*size)) - 1;
+    return {is_unsigned ? 0 : -most, most, true};
+  }
+  const Int128 half = Int128{1} << (bits - 1);
+  // One byte has a sign in MySQL, and none in SQL Server.
+  return {is_unsigned ? 0 : -half,
+          std::min<Int128>((is_unsigned || bits == 8 ? 2 * half : half) - 1,
+                           std::numeric_limits<std::int64_t>::max()),
+          is_unsigned || !is_any(name, {"int", "integer"})};
 }
 
-// How to say in rules what the physical type says, unless they do. Empty if it says no more than elek's type.
-std::string missing_rule(const std::string& physical, const Field& field) {
+bool upholds(const Field& field, Range range) {
+  return (range.most == std::numeric_limits<std::int64_t>::max() ||
+          has_test<Bound>(
+              field, [&](const Bound& bound) { return bound.upper && bound.limit.exact() <= range.most; })) &&
+         (range.least == std::numeric_limits<std::int64_t>::min() ||
+          has_test<Bound>(
+              field, [&](const Bound& bound) { return !bound.upper && bound.limit.exact() >= range.least; }));
+}
+
+// Adds the rule that the physical type stands for, unless another says as much. Where that is not certain, it
+// returns how to say it.
+std::string add_limit(const Context& context, const Setting& setting, const FieldDraft& draft) {
+  const Field& field = draft.field;
+  const std::string physical = to_lower(setting.text());
   const std::string name = physical.substr(0, physical.find_first_of("([< "));
   const std::size_t open = physical.find_first_of("([");
   std::size_t size = 0;
@@ -121,23 +136,29 @@ std::string missing_rule(const std::string& physical, const Field& field) {
                                                    physical.data() + physical.size(), size)
                                            .ec == std::errc();
   const Kind kind = field.column.type.kind;
-  if (kind == Kind::text && has_size &&
-      (name.contains("char") || is_any(name, {"string", "text", "varbinary", "binary"})))
-    return has_test<SizeLimit>(field,
-                               [&](const SizeLimit& limit) { return limit.upper && limit.limit <= size; })
-               ? ""
-               : fmt::format("maxLength: {}", size);
+  if (kind == Kind::text && has_size && (name.contains("char") || is_any(name, {"string", "text"})) &&
+      !has_test<SizeLimit>(field, [&](const SizeLimit& limit) { return limit.upper && limit.limit <= size; }))
+    draft.add_rule(context, setting, "physicalType", "is too long for " + printable(setting.text()),
+                   SizeLimit{size, true});
+  if (kind == Kind::text && has_size && is_any(name, {"varbinary", "binary"}))
+    return std::ranges::contains(field.rules, "maxLength", &Rule::name) ? "" : "maxLength";
   if (kind == Kind::text && is_any(name, {"uuid", "uniqueidentifier"}))
     return std::ranges::contains(field.rules, "format", &Rule::name) ? "" : "format: uuid";
   if (kind == Kind::real && is_any(name, {"float4", "float32"}))
     return std::ranges::contains(field.rules, "format", &Rule::name) ? "" : "format: f32";
   if (kind != Kind::integer) return "";
-  return missing_bounds(physical, name, has_size ? std::optional(size) : std::nullopt, field);
+  const Range range = range_of(physical, name, has_size ? std::optional(size) : std::nullopt);
+  if (upholds(field, range)) return "";
+  if (!range.is_certain) return fmt::format("minimum: {} and maximum: {}", range.least, range.most);
+  draft.add_rule(context, setting, "physicalType", "is out of range for " + printable(setting.text()),
+                 Bound{Value::exact(range.most), true});
+  draft.field.rules.back().tests.emplace_back(Bound{Value::exact(range.least), false});
+  return "";
 }
 
 }  // namespace
 
-void note_physical_limits(const Context& context, const Setting& property, const FieldDraft& draft) {
+void read_physical_limits(const Context& context, const Setting& property, const FieldDraft& draft) {
   const Setting* physical = property.find("physicalType");
   if (physical == nullptr) return;
   const std::string written = to_lower(physical->text());
@@ -146,7 +167,7 @@ void note_physical_limits(const Context& context, const Setting& property, const
   const auto note = [&](const std::string& why) {
     context.not_enforced(*physical, draft.path, "physicalType", why);
   };
-  if (const std::string rule = missing_rule(written, draft.field); !rule.empty())
+  if (const std::string rule = add_limit(context, *physical, draft); !rule.empty())
     return note(fmt::format("elek does not take limits from {}; add {} under logicalTypeOptions",
                             printable(physical->text()), rule));
   if (name == "enum" && std::ranges::none_of(draft.field.rules, [](const Rule& rule) {

@@ -13,23 +13,23 @@ namespace {
 
 namespace json = simdjson::ondemand;
 
-std::string spell(json::value value, std::size_t depth) {
+std::string spell(json::value value, NullMembers nulls, std::size_t depth) {
   if (depth > nesting_max) throw simdjson::simdjson_error(simdjson::DEPTH_ERROR);
   const json::json_type type = value.type();
   std::string out;
   if (type == json::json_type::array) {
     for (auto element : value.get_array())
-      out += (out.empty() ? "" : ",") + spell(element.value(), depth + 1);
+      out += (out.empty() ? "" : ",") + spell(element.value(), nulls, depth + 1);
     return '[' + out + ']';
   }
   if (type == json::json_type::object) {
     std::map<std::string, std::string> members;
     for (auto field : value.get_object()) {
       const std::string name(field.unescaped_key().value());
-      members[name] = spell(field.value().value(), depth + 1);
+      members[name] = spell(field.value().value(), nulls, depth + 1);
     }
     for (const auto& [name, text] : members) {
-      if (text == "null") continue;
+      if (nulls == NullMembers::left_out && text == "null") continue;
       append_json_string(out += out.empty() ? "" : ",", name);
       out += ':' + text;
     }
@@ -42,12 +42,12 @@ std::string spell(json::value value, std::size_t depth) {
 
 }  // namespace
 
-std::string canonical_json(std::string_view text) {
+std::string canonical_json(std::string_view text, NullMembers nulls) {
   thread_local json::parser parser;
   const simdjson::padded_string padded(text);
   try {
     json::document document = parser.iterate(padded);
-    return spell(document.get_value(), 1);
+    return spell(document.get_value(), nulls, 1);
   } catch (const simdjson::simdjson_error&) {
     return std::string(text);
   }

@@ -60,8 +60,32 @@ Scanned take_after_month_name(MomentScanner& text, WrittenMoment& moment) {
   return take_year(text, moment);
 }
 
+// What decides between day and month.
+struct Orders {
+  DateOrder of_slashes;
+  const MomentStyle& style;
+  MarksSeen& seen;
+};
+
+// Dots mean day first, unless the source says otherwise.
+Scanned order_dotted(const Orders& orders, WrittenMoment& moment) {
+  const bool is_month_first = orders.style.order == DateOrder::month_first;
+  const bool fits_day_first = moment.month <= 12;
+  const bool fits_month_first = moment.day <= 12 && moment.month <= 31;
+  if (orders.style.order == DateOrder::day_first || moment.day == moment.month) return {};
+  if (fits_day_first && fits_month_first) {
+    if (orders.style.doubts_dots) return std::unexpected(Misfit::two_date_orders);
+    orders.seen.unsure_dots = true;
+  } else if (fits_day_first || fits_month_first) {
+    ++(fits_month_first == is_month_first ? orders.seen.usual_dots : orders.seen.other_dots);
+    if (fits_month_first && !is_month_first) return std::unexpected(Misfit::month_before_dot);
+  }
+  if (is_month_first && fits_month_first) std::swap(moment.day, moment.month);
+  return {};
+}
+
 // 31.01.2024, 31/1/2024, 1/31/2024, 31 Jan 2024
-Scanned take_year_last(MomentScanner& text, DateOrder order, WrittenMoment& moment) {
+Scanned take_year_last(MomentScanner& text, const Orders& orders, WrittenMoment& moment) {
   if (!text.take_number(1, 2, moment.day)) return not_a_moment;
   take_ordinal_ending(text);
   const char separator = text.take_any("-/.");
@@ -73,7 +97,9 @@ Scanned take_year_last(MomentScanner& text, DateOrder order, WrittenMoment& mome
   if (separator == 0 || !text.take_number(1, 2, moment.month) || !text.take({&separator, 1}))
     return not_a_moment;
   text.take_spaces();
-  if (const Scanned year = take_year(text, moment); !year || separator == '.') return year;
+  if (const Scanned year = take_year(text, moment); !year) return year;
+  if (separator == '.') return order_dotted(orders, moment);
+  DateOrder order = orders.of_slashes;
 
   const bool may_be_day_first = moment.month <= 12;
   const bool may_be_month_first = moment.day <= 12;
@@ -87,7 +113,7 @@ Scanned take_year_last(MomentScanner& text, DateOrder order, WrittenMoment& mome
   return {};
 }
 
-Scanned take_date(MomentScanner& text, DateOrder order, WrittenMoment& moment) {
+Scanned take_date(MomentScanner& text, const Orders& orders, WrittenMoment& moment) {
   if (text.take_weekday_name()) {
     take_gap(text);
     moment.plain = false;
@@ -97,7 +123,7 @@ Scanned take_date(MomentScanner& text, DateOrder order, WrittenMoment& moment) {
   moment.plain = false;
   if (digits == 8 || digits == 14) return take_compact(text, moment);
   if (text.take_month_name(moment.month)) return take_after_month_name(text, moment);
-  return take_year_last(text, order, moment);
+  return take_year_last(text, orders, moment);
 }
 
 // 09:30, 9:30:15.25 PM, 09:30:15+03:00; after a date, also 093015.
@@ -120,10 +146,11 @@ Scanned take_time(MomentScanner& text, bool may_be_compact, WrittenMoment& momen
   return {};
 }
 
-std::expected<WrittenMoment, Misfit> scan_any_spelling(std::string_view written, Kind kind, DateOrder order) {
+std::expected<WrittenMoment, Misfit> scan_any_spelling(std::string_view written, Kind kind,
+                                                       const Orders& orders) {
   MomentScanner text(written);
   WrittenMoment moment;
-  Scanned scanned = kind == Kind::time ? take_time(text, false, moment) : take_date(text, order, moment);
+  Scanned scanned = kind == Kind::time ? take_time(text, false, moment) : take_date(text, orders, moment);
   if (scanned && kind != Kind::time && !text.done()) {
     if (text.take(",")) moment.plain = false;
     if (!text.take("T")) text.take_spaces();
@@ -173,12 +200,17 @@ std::expected<Micros, Misfit> to_instant(Micros wall, const MomentStyle& style) 
 }
 
 Parsed parse_moment(std::string_view text, Kind kind, const MomentStyle& style) {
+  MarksSeen unused;
+  return parse_moment(text, kind, style, unused);
+}
+
+Parsed parse_moment(std::string_view text, Kind kind, const MomentStyle& style, MarksSeen& seen) {
   DateOrder order = style.order;
   if (style.pattern) {
     if (const auto moment = style.pattern->match(text)) return to_value(*moment, kind, style);
     if (order == DateOrder::undeclared) order = style.pattern->order();
   }
-  auto moment = scan_any_spelling(text, kind, order);
+  auto moment = scan_any_spelling(text, kind, {order, style, seen});
   if (!moment) return std::unexpected(moment.error());
   if (moment->has_time == (kind == Kind::date) || (style.pattern && !style.pattern->is_iso()))
     moment->plain = false;

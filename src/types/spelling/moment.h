@@ -7,6 +7,7 @@
 
 #include "base/time/zone.h"
 #include "types/spelling/date_pattern.h"
+#include "types/spelling/habits.h"
 #include "types/spelling/reading.h"
 
 namespace elek {
@@ -19,10 +20,12 @@ struct MomentStyle {
   DateOrder order = DateOrder::undeclared;
   Zone zone;  // of timestamps without an offset
   RepeatedHour repeated_hour = RepeatedHour::reject;
+  bool doubts_dots = false;
 };
 
 // Reads trimmed text as a date, time or timestamp: by the pattern, else in any spelling with one reading.
 Parsed parse_moment(std::string_view text, Kind kind, const MomentStyle& style);
+Parsed parse_moment(std::string_view text, Kind kind, const MomentStyle& style, MarksSeen& seen);
 
 // The instant at which the style's zone shows `wall`.
 std::expected<Micros, Misfit> to_instant(Micros wall, const MomentStyle& style);

@@ -190,6 +190,18 @@ Parsed parse_number(std::string_view text, Type type, DecimalMark mark, MarksSee
   return parsed;
 }
 
+bool is_shortened(std::string_view text) {
+  const std::size_t letter = text.find_first_of("eE");
+  if (letter == std::string_view::npos) return false;
+  const std::size_t mark = text.find_first_of(".,");
+  const auto number = scan_plain(text, mark < letter ? text[mark] : '.');
+  if (!number) return false;
+  const std::int64_t digits = std::ssize(number->digits) + number->exponent;
+  // A spreadsheet does so from twelve digits on, or in a narrow column, and always as 1.23E+08.
+  return digits > std::ranges::count_if(text.substr(0, letter), is_digit) &&
+         (digits >= 12 || (mark < letter && digits >= 6 && text.substr(letter).starts_with("E+")));
+}
+
 std::optional<Scaled> scale_number(std::string_view text, int scale) {
   return scan_plain(text, '.').transform([&](const Number& number) { return scaled(number, scale); });
 }

@@ -5,6 +5,7 @@
 #include <string>
 #include <string_view>
 
+#include "types/spelling/habits.h"
 #include "types/spelling/reading.h"
 
 namespace elek {
@@ -16,22 +17,11 @@ enum class DecimalMark : std::uint8_t {
   comma,
 };
 
-// What the numbers of a file have shown of its decimal mark.
-struct MarksSeen {
-  bool comma = false;         // 7,25 or 1.234,50
-  bool point = false;         // 7.25 or 1,234.50
-  bool unsure_point = false;  // 1.234, taken as written
-
-  MarksSeen& operator|=(const MarksSeen& other) {
-    comma |= other.comma;
-    point |= other.point;
-    unsure_point |= other.unsure_point;
-    return *this;
-  }
-};
-
 // Reads trimmed text as an integer, decimal or real, exactly or not at all.
 Parsed parse_number(std::string_view text, Type type, DecimalMark mark, MarksSeen& seen);
+
+// Whether the text is a number such as 4.00638E+12, whose last digits before the point are not written.
+bool is_shortened(std::string_view text);
 
 // A plainly spelt number times ten to the `scale`, rounded down and kept within 10^38. For limits,
 // which may be finer or larger than their column.

@@ -46,6 +46,10 @@ std::string explain(Misfit misfit, Type type) {
     case Misfit::two_date_orders:
       return "has two readings, day first and month first; set date_order to dmy or mdy";
     case Misfit::other_date_order: return "does not fit the source's date_order or the contract's format";
+    case Misfit::month_before_dot:
+      return "is no date with its day first; if the month is first, set date_order to mdy";
+    case Misfit::shortened:
+      return "has lost digits, as a spreadsheet shortens a long number so; have the column saved as text";
     case Misfit::short_year:
       return "has a two-digit year; give the column a format in the contract, such as dd/MM/yy";
     case Misfit::serial_date:

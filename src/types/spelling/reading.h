@@ -25,6 +25,8 @@ enum class Misfit : std::uint8_t {
   no_such_date,
   two_date_orders,
   other_date_order,
+  month_before_dot,
+  shortened,
   short_year,
   serial_date,
   has_time,

@@ -126,6 +126,8 @@ class MysqlClient final : public Client {
 
   void end() override { execute("COMMIT"); }
 
+  [[nodiscard]] std::string quoted(const std::string& column) const override { return in_backticks(column); }
+
   // A zero date is no place in the order.
   [[nodiscard]] std::string at_or_past(const std::string& column, const std::string& value,
                                        bool is_moment) const override {

@@ -106,6 +106,11 @@ class ArchiveFolder final : public Folder {
            (!file.stamp.starts_with("zip:") && outer_->unchanged(file));
   }
 
+  [[nodiscard]] bool is_being_written(const std::string& name) const override {
+    const std::string archive = archive_of(name);
+    return outer_->is_being_written(archive.empty() ? name : archive);
+  }
+
   [[nodiscard]] bool matches(const std::string& name) const override { return outer_->matches(name); }
 
   [[nodiscard]] std::string archive_of(const std::string& name) const override {

@@ -58,6 +58,26 @@ std::shared_ptr<const RE2> compile_regex(const std::string& regex) {
   return std::make_shared<const RE2>(regex, options);
 }
 
+// It takes any letter case, separators and ending of a data file. `before` and `after` may stand around the
+// file's own name.
+std::string translate_loosely(std::string_view glob, std::string_view before, std::string_view after) {
+  static const RE2 ending(R"((?i)(\.[a-z]+)?(\.(gz|zst|bz2|xz))?$)", RE2::Latin1);
+  static const RE2 separator(R"(\\[-. ]|_)");
+  const std::size_t slash = glob.rfind('/') + 1;
+  std::string leaf(glob.substr(slash));
+  RE2::Replace(&leaf, ending, "");
+  const auto loosely = [](std::string_view text) {
+    std::string regex = translate(text, "\1");
+    if (!text.contains('[')) RE2::GlobalReplace(&regex, separator, "[-_. ]?");
+    return replace_all(regex, "\1", R"(\d[-_. T\d]{3,}\d)");
+  };
+  std::string regex = "(?i)";
+  for (const std::string_view folder : split(glob.substr(0, slash), '/'))
+    if (!folder.empty()) regex += folder == "**" ? "(?:[^/]+/)*" : loosely(folder) + '/';
+  return fmt::format(R"({}{}{}{}(\.(csv|tsv|txt|json|jsonl|ndjson|parquet|avro|xlsx))?(\.(gz|zst|bz2|xz))?)",
+                     regex, before, loosely(leaf), after);
+}
+
 bool has_wildcard(std::string_view segment) {
   return segment.find_first_of("*?[{") != std::string_view::npos;
 }
@@ -98,6 +118,7 @@ std::expected<FilePattern, std::string> FilePattern::compile(std::string_view gl
     return std::unexpected(
         "an address must start with s3:// and a bucket, or with sftp:// or https:// and a host");
   pattern.dated_ = glob.contains(date_placeholder);
+  pattern.glob_ = glob.substr(pattern.root_.size());
   pattern.whole_ = compile_regex(translate_path(segments, fmt::format("({})", date_regex)));
   pattern.lenient_ = compile_regex(translate_path(segments, "[^/]*"));
   if (!pattern.whole_->ok()) return std::unexpected("a [...] in it is not a valid set of characters");
@@ -110,7 +131,8 @@ std::expected<FilePattern, std::string> FilePattern::compile(std::string_view gl
 }
 
 std::optional<FilePattern::Match> FilePattern::match(std::string_view name) const {
-  if (!name.starts_with(root_) || is_hidden(name.substr(name.rfind('/') + 1))) return std::nullopt;
+  if (!name.starts_with(root_) || is_hidden(name.substr(name.rfind('/') + 1)) || is_unfinished(name))
+    return std::nullopt;
   name.remove_prefix(root_.size());
   if (!dated_) return RE2::FullMatch(name, *whole_) ? std::optional(Match{}) : std::nullopt;
   // With several, as in {date}/{date}.csv, the last is the finest.
@@ -121,12 +143,39 @@ std::optional<FilePattern::Match> FilePattern::match(std::string_view name) cons
 }
 
 bool FilePattern::resembles(std::string_view name) const {
-  return dated_ && !is_hidden(name.substr(name.rfind('/') + 1)) &&
+  return dated_ && !is_unfinished(name) && !is_hidden(name.substr(name.rfind('/') + 1)) &&
          RE2::FullMatch(name.substr(root_.size()), *lenient_);
 }
 
+FilePattern::Nearness FilePattern::nearness(std::string_view name) const {
+  if (!name.starts_with(root_) || is_hidden(name.substr(name.rfind('/') + 1)) || is_unfinished(name))
+    return Nearness::none;
+  name.remove_prefix(root_.size());
+  if (!loose_) {
+    const bool has_date_in_leaf = glob_.find(date_placeholder, glob_.rfind('/') + 1) != std::string::npos;
+    loose_ = compile_regex(translate_loosely(glob_, has_date_in_leaf ? "[^/]*" : "", "[^/.]*"));
+    close_ = compile_regex(translate_loosely(glob_, "", has_date_in_leaf ? "[^/.]*" : ""));
+  }
+  return !RE2::FullMatch(name, *loose_)            ? Nearness::none
+         : dated_ && RE2::FullMatch(name, *close_) ? Nearness::close
+                                                   : Nearness::loose;
+}
+
+bool FilePattern::is_unfinished(std::string_view name) const {
+  constexpr std::array<std::string_view, 11> endings{".part",       ".filepart",   ".partial",  ".tmp",
+                                                     ".temp",       ".crdownload", ".download", ".uploading",
+                                                     ".inprogress", ".incomplete", "._copying_"};
+  const auto ends_in = [](std::string_view text, std::string_view ending) {
+    return text.size() >= ending.size() &&
+           equal_ignoring_case(text.substr(text.size() - ending.size()), ending);
+  };
+  return std::ranges::any_of(
+      endings, [&](std::string_view ending) { return ends_in(name, ending) && !ends_in(glob_, ending); });
+}
+
 bool FilePattern::may_enter(std::string_view folder, std::size_t depth) const {
-  if (is_hidden(folder)) return false;
+  // Spark and Hadoop write there until a job is through.
+  if (is_hidden(folder) || (folder == "_temporary" && !glob_.contains(folder))) return false;
   return depth < folders_.size() ? RE2::FullMatch(folder, *folders_[depth]) : recursive_;
 }
 

@@ -24,8 +24,8 @@ struct FileDate {
 // 2026-07, 2026-07-01, 20260701 or 2026-07-01T09.
 std::optional<FileDate> parse_file_date(std::string_view text);
 
-// A glob with *, ?, [a-z], ** for any folders, and {date}. Wildcards skip hidden files and Excel's
-// lock files, and the ending matches in any letter case.
+// A glob with *, ?, [a-z], ** for any folders, and {date}. Wildcards skip hidden files, Excel's
+// lock files and unfinished uploads, and the ending matches in any letter case.
 class FilePattern {
  public:
   static std::expected<FilePattern, std::string> compile(std::string_view glob);
@@ -36,6 +36,16 @@ class FilePattern {
   [[nodiscard]] std::optional<Match> match(std::string_view name) const;
   // Whether the name would match if {date} were any text.
   [[nodiscard]] bool resembles(std::string_view name) const;
+
+  // How nearly a name that does not match would do so.
+  enum class Nearness : std::uint8_t {
+    none,
+    loose,  // but for more words in it, letter case, separators or its ending
+    close,  // and it has a date in its place, if in another spelling or with more after it
+  };
+  [[nodiscard]] Nearness nearness(std::string_view name) const;
+  // Whether it is named as clients name an upload until it is through, and the pattern does not ask for that.
+  [[nodiscard]] bool is_unfinished(std::string_view name) const;
 
   // The leading folders without a wildcard, with their last slash.
   [[nodiscard]] const std::string& root() const { return root_; }
@@ -50,6 +60,9 @@ class FilePattern {
   std::string root_;
   Regex whole_;
   Regex lenient_;
+  std::string glob_;     // below the root
+  mutable Regex loose_;  // these two are made once they are needed
+  mutable Regex close_;
   std::vector<Regex> folders_;  // up to the first **
   bool recursive_ = false;
   bool dated_ = false;

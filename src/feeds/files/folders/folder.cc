@@ -38,14 +38,22 @@ bool arrives_before(const SourceFile& a, const SourceFile& b) {
 
 Folder::Listing WalkedFolder::list(const KnownFiles& /*known*/) const {
   Listing listing;
-  for (SourceFile& file : walk()) {
+  std::vector<SourceFile> all = walk();
+  if (all.empty() && !has_root()) listing.missing_root = pattern_.root();
+  for (SourceFile& file : all) {
     if (file.is_broken_link) {
       if (pattern_.match(file.name)) listing.broken_links.push_back(std::move(file.name));
     } else if (const auto match = pattern_.match(file.name)) {
       file.date = match->date;
       listing.files.push_back(std::move(file));
-    } else if (pattern_.resembles(file.name)) {
-      listing.near_misses.push_back(std::move(file.name));
+    } else if (pattern_.is_unfinished(file.name)) {
+      if (file.modified != 0 && now() - file.modified > hour &&
+          pattern_.match(file.name.substr(0, file.name.rfind('.'))))
+        listing.unfinished.push_back(file.name);
+    } else {
+      if (const auto nearness = pattern_.nearness(file.name); nearness != FilePattern::Nearness::none)
+        listing.strays.emplace_back(file.name, nearness);
+      if (pattern_.resembles(file.name)) listing.near_misses.push_back(std::move(file.name));
     }
   }
   std::ranges::sort(listing.files, arrives_before);

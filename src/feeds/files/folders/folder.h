@@ -29,6 +29,7 @@ struct SourceFile {
   std::string stamp;
   bool is_broken_link = false;
   Writing writing = Writing::unknown;
+  Micros appeared = 0;  // at the latest, if that is known: a copy may keep its original's time
 };
 
 // By date, then name.
@@ -49,8 +50,11 @@ struct KnownFiles {
 class Folder {
  public:
   struct Listing {
-    std::vector<SourceFile> files;         // in arrival order
-    std::vector<std::string> near_misses;  // names that have no valid {date}
+    std::vector<SourceFile> files;                                      // in arrival order
+    std::vector<std::string> near_misses;                               // names that have no valid {date}
+    std::vector<std::pair<std::string, FilePattern::Nearness>> strays;  // names that nearly match
+    std::vector<std::string> unfinished;                                // uploads that seem to have stalled
+    std::optional<std::string> missing_root;                            // the folder, if it is not there
     std::vector<std::string> broken_links;
     std::vector<std::string> archives;  // whose members stand in their place
     std::vector<std::string> warnings;
@@ -63,6 +67,8 @@ class Folder {
   [[nodiscard]] virtual File open(const std::string& name) const = 0;
   // The file as it is now, without its date; nothing if it is gone.
   [[nodiscard]] virtual std::optional<SourceFile> examine(const std::string& name) const = 0;
+  // Whether some program is known to have it open for writing, and to have written to it lately.
+  [[nodiscard]] virtual bool is_being_written(const std::string& /*name*/) const { return false; }
   // Whether the file is still as it was listed.
   [[nodiscard]] virtual bool unchanged(const SourceFile& file) const;
   // Whether a file of this name would be listed.
@@ -83,6 +89,8 @@ class WalkedFolder : public Folder {
   [[nodiscard]] const FilePattern& pattern() const { return pattern_; }
   // Every file under the pattern's root that may match, without its date.
   [[nodiscard]] virtual std::vector<SourceFile> walk() const = 0;
+  // Asked only if that gives nothing.
+  [[nodiscard]] virtual bool has_root() const { return true; }
 
  private:
   FilePattern pattern_;

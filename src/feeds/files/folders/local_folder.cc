@@ -4,6 +4,12 @@
 #include <cerrno>
 #include <system_error>
 
+#include <fcntl.h>
+#include <sys/vfs.h>
+#include <unistd.h>
+#include <algorithm>
+#include <array>
+#include <csignal>
 #include "base/error.h"
 #include "base/unicode.h"
 #include "feeds/files/folders/folder.h"
@@ -17,6 +23,13 @@ Micros micros(const timespec& time) { return (time.tv_sec * second) + (time.tv_n
 
 bool is_absent(std::error_code code) {
   return code == std::errc::no_such_file_or_directory || code == std::errc::not_a_directory;
+}
+
+// NFS and SMB also refuse a lease that their server has not handed out.
+bool is_remote(int file) {
+  struct statfs system{};
+  return ::fstatfs(file, &system) != 0 ||
+         std::ranges::contains(std::array{0x6969L, 0xff53'4d42L, 0xfe53'4d42L}, system.f_type);
 }
 
 class LocalFolder final : public WalkedFolder {
@@ -40,13 +53,33 @@ class LocalFolder final : public WalkedFolder {
     // The change time, unlike the modification time, cannot be set back. It moves in ticks, though,
     // and a second write within the tick of the first would not show.
     const Micros changed = micros(status.st_ctim);
+    file.appeared = changed;
     const Micros tick = status.st_ctim.tv_nsec == 0 ? 2 * second : second / 100;
     if (std::abs(now() - changed) > tick)
       file.stamp = fmt::format("{}:{}:{}", status.st_size, file.modified, changed);
     return file;
   }
 
+  // The kernel grants a lease for reading only if nobody has the file open for writing. It does not say so to
+  // another user than the file's owner.
+  [[nodiscard]] bool is_being_written(const std::string& name) const override {
+    const int file = ::open(path_of(name).c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    if (file < 0) return false;
+    // Whoever opens it meanwhile would otherwise end this process with SIGIO.
+    const bool is_open = ::fcntl(file, F_SETSIG, SIGURG) == 0 && ::fcntl(file, F_SETLEASE, F_RDLCK) != 0 &&
+                         errno == EAGAIN && !is_remote(file);
+    struct stat status{};
+    const bool is_fresh = is_open && ::fstat(file, &status) == 0 && now() - micros(status.st_ctim) < hour;
+    ::close(file);
+    return is_fresh;
+  }
+
  protected:
+  [[nodiscard]] bool has_root() const override {
+    std::error_code ignored;
+    return fs::is_directory(path_of(pattern().root()) / ".", ignored);
+  }
+
   [[nodiscard]] std::vector<SourceFile> walk() const override {
     std::vector<SourceFile> files;
     walk_into(pattern().root(), 0, files);

@@ -58,6 +58,9 @@ class SftpFolder final : public WalkedFolder {
   }
 
  protected:
+  [[nodiscard]] bool has_root() const override {
+    return read_folder(pattern().root(), Wants::names).has_value();
+  }
   [[nodiscard]] std::vector<SourceFile> walk() const override {
     std::vector<SourceFile> files;
     walk_into(pattern().root(), 0, files);
@@ -127,13 +130,6 @@ class SftpFolder final : public WalkedFolder {
     return text;
   }
 
-  // Clients upload under such names, and rename the file at the end.
-  [[nodiscard]] bool is_unfinished(std::string_view leaf) const {
-    return std::ranges::any_of(std::array{".part", ".filepart", ".partial", ".tmp"}, [&](const char* ending) {
-      return to_lower(leaf).ends_with(ending) && !glob_.ends_with(ending);
-    });
-  }
-
   void walk_into(const std::string& folder, std::size_t depth, std::vector<SourceFile>& files) const {
     constexpr std::size_t depth_max = 32;  // links can form a loop
     // Only the long listing tells folders from files, and only the short one says where a name starts.
@@ -152,7 +148,7 @@ class SftpFolder final : public WalkedFolder {
     }
     const std::string names = details == "" ? "" : read_folder(folder, Wants::names).value_or("");
     for (const std::string_view leaf : split(names, '\n')) {
-      if (leaf.empty() || leaf == "." || leaf == ".." || is_unfinished(leaf)) continue;
+      if (leaf.empty() || leaf == "." || leaf == ".." || pattern().is_unfinished(leaf)) continue;
       const std::string name = folder + (is_utf8(leaf) ? std::string(leaf) : printable(leaf));
       if (!is_utf8(leaf) || escaped_.contains(folder)) escaped_.insert({name, name + '/'});
       const bool may_enter = depth < depth_max && pattern().may_enter(leaf, depth);

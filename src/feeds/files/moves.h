@@ -1,0 +1,45 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <set>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "batch/writing/source.h"
+#include "feeds/files/pending.h"
+
+namespace elek {
+
+// Known bytes under a new name, whose old name is gone, are a file that was moved. It keeps its batches, with
+// their place in the order, their state and all decisions.
+class Moves {
+ public:
+  // For one pass, which has so many files with new names.
+  Moves(Destination to, const FileSettings& files, std::ptrdiff_t new_names)
+      : to_(to), files_(files), new_names_(new_names) {}
+
+  // For a file with a new name. The move is then noted, for `record`.
+  bool is_a_move(const PendingFile& pending, const std::string& digest);
+  // Looks for each stopped file that is gone. Returns whether it has recorded any.
+  bool follow_stopped(std::span<const PendingFile> pending);
+  void record();
+
+ private:
+  struct Move {
+    ledger::Batch from;
+    SourceFile to;
+  };
+  std::vector<ledger::Batch> last_versions_with(const std::string& digest);
+  [[nodiscard]] bool is_gone(const std::string& name) const;
+  [[nodiscard]] bool is_the_same_delivery(const ledger::Batch& known, const SourceFile& file) const;
+
+  Destination to_;
+  const FileSettings& files_;
+  std::ptrdiff_t new_names_;
+  std::optional<std::set<std::string>> digests_;  // all, where asking for each would take longer
+  std::map<std::int64_t, Move> moves_;            // by file
+};
+
+}  // namespace elek

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "feeds/files/file_source.h"
+#include "results/signs.h"
+
+// Files with a table's columns whose names just miss its pattern. Left out, their rows would be lost unseen.
+namespace elek {
+
+// Takes them out of the listing's near misses. `tables` are the pipeline's, whose own files are no strays.
+std::vector<SourceFile> find_strays(LedgerPort& transaction, const TableSettings& table,
+                                    const FileSettings& files, std::int64_t table_id,
+                                    Folder::Listing& listing, std::span<const TableSettings> tables);
+
+Surprise surprise_at_stray(const SourceFile& file, const FileSettings& files);
+
+}  // namespace elek

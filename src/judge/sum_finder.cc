@@ -1,0 +1,187 @@
+#include "judge/sum_finder.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+#include <ranges>
+#include <set>
+
+#include "base/hash.h"
+#include "base/text.h"
+#include "judge/closing_rows.h"
+
+namespace elek {
+namespace {
+
+constexpr std::size_t head_rows = 17;
+
+SumFinder::Amount amount_of(Value value, Kind kind) {
+  if (value.is_null()) return {};
+  return kind == Kind::real ? SumFinder::Amount{.real = value.real()}
+                            : SumFinder::Amount{static_cast<std::uint64_t>(value.integer())};
+}
+
+// A floating-point number counts in millionths.
+std::int64_t units_of(SumFinder::Amount amount) {
+  constexpr double most = 4e18;
+  return static_cast<std::int64_t>(amount.exact + static_cast<std::uint64_t>(std::llround(
+                                                      std::clamp(amount.real * 1e6, -most, most)))) %
+         (std::int64_t{1} << 62);
+}
+
+}  // namespace
+
+SumFinder::SumFinder(const TableContract& table) : table_(table) {
+  constexpr std::size_t measures_max = 6;  // so that a wide table costs no more
+  for (std::size_t column = 0; column < table.fields.size(); ++column)
+    if (table.fields[column].column.type.is_numeric() && !std::ranges::contains(table.key, column))
+      measures_.push_back(column);
+  // Half from each end, as identifiers tend to stand first, and rates last.
+  if (measures_.size() > measures_max)
+    measures_.erase(measures_.begin() + (measures_max / 2), measures_.end() - (measures_max / 2));
+  all_.sums.resize(measures_.size());
+}
+
+SumFinder::Row SumFinder::row_at(const Chunk& chunk, std::size_t row, bool is_at_an_end) const {
+  Row made{chunk.origins[row].line};
+  for (const auto [field, cells] : std::views::zip(table_.fields, chunk.columns)) {
+    const Value value = cells.values[row];
+    if (value.is_null() || field.column.type.storage() != Storage::text) {
+      made.cells.push_back({value.is_null(), false, static_cast<std::uint64_t>(value.integer())});
+    } else {
+      made.cells.push_back(
+          {trim(value.text()).empty(), std::ranges::any_of(value.text(), is_digit), hash_of(value.text())});
+      made.hints_at_a_sum = made.hints_at_a_sum || (is_at_an_end && hints_at_a_sum(value.text()));
+    }
+  }
+  for (const std::size_t column : measures_)
+    made.amounts.push_back(
+        amount_of(chunk.columns[column].values[row], table_.fields[column].column.type.kind));
+  return made;
+}
+
+SumFinder::Part SumFinder::measure(const Chunk& chunk, const Verdict& verdict) const {
+  constexpr std::int64_t head_lines = 200;
+  if (!chunk.is_of_a_sheet || measures_.empty()) return {};
+  std::vector<std::uint32_t> left_out;  // malformed, or known to be no data
+  for (const Violation& violation : verdict.violations())
+    if (verdict.malformed(violation.row) && (left_out.empty() || left_out.back() != violation.row))
+      left_out.push_back(violation.row);
+  Part part{static_cast<std::int64_t>(chunk.rows() - left_out.size())};
+  for (const std::size_t column : measures_) {
+    const std::span<const Value> values = chunk.columns[column].values;
+    const Kind kind = table_.fields[column].column.type.kind;
+    Amount sum;
+    if (kind == Kind::real) {
+      for (const Value value : values) sum.real += value.is_null() ? 0 : value.real();
+    } else {
+      for (const Value value : values)
+        sum.exact += value.is_null() ? 0 : static_cast<std::uint64_t>(value.integer());
+    }
+    for (const std::uint32_t row : left_out)
+      sum = {sum.exact - amount_of(values[row], kind).exact, sum.real - amount_of(values[row], kind).real};
+    part.sums.push_back(sum);
+  }
+  for (std::size_t row = 0;
+       row < chunk.rows() && chunk.origins[row].line < head_lines && part.head.size() < head_rows; ++row)
+    if (!verdict.malformed(row)) part.head.push_back(row_at(chunk, row, part.head.empty()));
+  for (std::size_t row = chunk.may_end_in_totals ? chunk.rows() : 0; row-- > 0 && !part.last;)
+    if (!verdict.malformed(row)) part.last = row_at(chunk, row, true);
+  return part;
+}
+
+void SumFinder::add(const Part& part) {
+  all_.rows += part.rows;
+  for (const auto [sum, more] : std::views::zip(all_.sums, part.sums))
+    sum = {sum.exact + more.exact, sum.real + more.real};
+  std::ranges::copy(std::views::take(part.head, head_rows - all_.head.size()), std::back_inserter(all_.head));
+  if (part.last) all_.last = part.last;
+}
+
+std::optional<double> SumFinder::evidence_in(std::size_t measure, const Row& row,
+                                             const Others& others) const {
+  const Amount own = row.amounts[measure];
+  const std::int64_t size = std::abs(units_of(own));
+  std::int64_t grain = size;
+  int parts = 0;
+  bool has_one_sign = true;
+  for (const Row* other : others) {
+    const std::int64_t part = units_of(other->amounts[measure]);
+    if (part == 0) continue;
+    ++parts;
+    grain = std::gcd(grain, part);
+    has_one_sign = has_one_sign && (part < 0) == (units_of(own) < 0);
+  }
+  if (parts < 2) return std::nullopt;
+  const Amount sum = all_.sums[measure];
+  const double steps = static_cast<double>(size) / static_cast<double>(grain);
+  const double miss = std::round(
+      std::abs(static_cast<double>(units_of({sum.exact - (2 * own.exact), sum.real - (2 * own.real)})) /
+               static_cast<double>(grain)));
+  // The sum may be that of values with more places than are shown.
+  const bool may_be_rounded = table_.fields[measures_[measure]].column.type.kind != Kind::integer &&
+                              steps > 1000 * miss &&
+                              miss <= 1 + std::sqrt(static_cast<double>(all_.rows)) + (steps * 1e-12);
+  if (miss != 0 && !may_be_rounded) return std::nullopt;
+  const double by_count = parts == 2      ? -7
+                          : !has_one_sign ? -3
+                          : parts == 3    ? -1
+                                          : 2 * (std::min(parts, 12) - 2);
+  return std::log2(steps / ((4 * miss) + 1)) + by_count;
+}
+
+double SumFinder::evidence_needed(const Row& row, const Others& others, bool has_an_id) const {
+  bool is_a_record = has_an_id;
+  bool has_a_gap = false;
+  std::set<std::uint64_t> labels;
+  for (std::size_t column = 0; column < row.cells.size(); ++column) {
+    const Cell& cell = row.cells[column];
+    const auto count = [&](const auto& test) {
+      return std::ranges::count_if(others, [&](const Row* other) { return test(other->cells[column]); });
+    };
+    const Type type = table_.fields[column].column.type;
+    const auto equals = count([&](const Cell& other) { return !other.is_null && other.hash == cell.hash; });
+    has_a_gap = has_a_gap || (cell.is_null && count(std::mem_fn(&Cell::is_null)) == 0);
+    if (cell.is_null || equals == std::ssize(others) ||
+        (type.is_numeric() && !std::ranges::contains(table_.key, column)))
+      continue;
+    is_a_record = is_a_record || type.kind != Kind::text || equals != 0 ||
+                  enumerates(table_.fields[column]) ||
+                  (cell.has_digits && count(std::mem_fn(&Cell::has_digits)) == std::ssize(others));
+    labels.insert(cell.hash);
+  }
+  return (is_a_record || labels.size() > 1 ? 24 : 7) - (has_a_gap ? 7 : 0) - (row.hints_at_a_sum ? 14 : 0);
+}
+
+bool SumFinder::is_the_sum(const Row& row) const {
+  Others others;
+  for (const Row& other : all_.head)
+    if (other.line != row.line) others.push_back(&other);
+  std::vector<double> evidence;
+  bool has_an_id = false;
+  for (std::size_t measure = 0; measure < measures_.size(); ++measure) {
+    if (units_of(row.amounts[measure]) == 0) continue;
+    if (const auto bits = evidence_in(measure, row, others)) {
+      evidence.push_back(*bits);
+    } else if (table_.fields[measures_[measure]].column.type.kind == Kind::integer) {
+      const auto is_the_same = [&](const Row* other) {
+        return other->amounts[measure].exact == row.amounts[measure].exact;
+      };
+      has_an_id = has_an_id || !std::ranges::all_of(others, is_the_same);
+    }
+  }
+  if (evidence.empty()) return false;
+  // Further columns count for less, as one often follows from another.
+  std::ranges::sort(evidence, std::greater());
+  double bits = evidence[0];
+  for (const double more : std::views::drop(evidence, 1)) bits += std::max(more / 2, 2.0);
+  return bits >= evidence_needed(row, others, has_an_id);
+}
+
+std::optional<std::int64_t> SumFinder::line_of_sum() const {
+  if (all_.last && is_the_sum(*all_.last)) return all_.last->line;
+  if (!all_.head.empty() && is_the_sum(all_.head[0])) return all_.head[0].line;
+  return std::nullopt;
+}
+
+}  // namespace elek

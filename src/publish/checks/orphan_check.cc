@@ -1,0 +1,61 @@
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <ranges>
+
+#include "base/text.h"
+#include "publish/checks/check.h"
+#include "publish/checks/offenders.h"
+
+namespace elek {
+namespace {
+
+// A relationship is upheld as a child's rows come. This fails if the parent has since lost rows that they
+// refer to.
+class OrphanCheck final : public Check {
+ public:
+  OrphanCheck(Heading heading, const Parent& parent) : Check(std::move(heading)), parent_(parent) {}
+
+  [[nodiscard]] std::vector<CheckResult> evaluate(const CheckContext& context) const override {
+    std::vector<Column> columns;
+    std::vector<std::string> filled;
+    std::vector<std::string> equal;
+    for (const auto [from, to] : std::views::zip(parent_.from, parent_.to)) {
+      const std::string name = quote_name(columns.emplace_back(context.subject.columns[from]).name);
+      filled.push_back(fmt::format("c.{} IS NOT NULL", name));
+      equal.push_back(fmt::format("p.{} = c.{}", quote_name(to.name), name));
+    }
+    Offenders orphans;
+    std::int64_t rows = 0;
+    std::string example;
+    context.transaction.query(
+        fmt::format("SELECT {0}, count(*) FROM {1} AS c WHERE {2} AND NOT EXISTS (SELECT 1 FROM {3} AS p "
+                    "WHERE {4}) GROUP BY {0} ORDER BY {0}",
+                    quote_names(columns), context.table(), fmt::join(filled, " AND "),
+                    context.transaction.dialect().table(parent_.target), fmt::join(equal, " AND ")),
+        {}, [&](SqlRow row) {
+          rows += row.back().integer();
+          if (orphans.add(row.first(columns.size())))
+            example = columns[0].name + ' ' +
+                      shown(Value::text(row[0].text()), {.sensitive = columns[0].sensitive});
+        });
+    return {result(
+        context, rows == 0, static_cast<double>(rows),
+        fmt::format(
+            "{} to what {} no longer has, such as {}; if that is usual, add orphans to the breaker's allow",
+            counted(rows, "row refers", "rows refer"), parent_.name, example),
+        orphans.findings())};
+  }
+
+ private:
+  const Parent& parent_;
+};
+
+}  // namespace
+
+std::shared_ptr<const Check> make_orphan_check(const TableSettings& child, const Parent& parent) {
+  return std::make_shared<OrphanCheck>(
+      Check::Heading{fmt::format("{}.relationship", child.subject.columns[parent.from[0]].name)}, parent);
+}
+
+}  // namespace elek
