@@ -7,7 +7,6 @@ tables:
       files: incoming/{date}.csv
       manifest: "{file}.manifest.json"
     window: {column: created_at, every: day}
-    breaker: {scale: [amount_usd]}
 
 models:
   daily_revenue:

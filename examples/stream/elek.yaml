@@ -8,7 +8,6 @@ tables:
         topic: payments
     window: {column: paid_at, every: hour, grace: 1m}
     sequence: {column: receipt, by: [till], grace: 5s}
-    breaker: {scale: [amount]}
     checks:
       - {name: every_till_reports, complete: [till]}
 models:

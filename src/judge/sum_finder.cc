@@ -150,7 +150,7 @@ double SumFinder::evidence_needed(const Row& row, const Others& others, bool has
                   (cell.has_digits && count(std::mem_fn(&Cell::has_digits)) == std::ssize(others));
     labels.insert(cell.hash);
   }
-  return (is_a_record || labels.size() > 1 ? 24 : 7) - (has_a_gap ? 7 : 0) - (row.hints_at_a_sum ? 14 : 0);
+  return (is_a_record || labels.size() > 1 ? 24 : 7) - (has_a_gap ? 7 : 0) - (row.hints_at_a_sum ? 10 : 0);
 }
 
 bool SumFinder::is_the_sum(const Row& row) const {

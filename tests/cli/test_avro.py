@@ -189,9 +189,11 @@ def test_messages_of_every_version_are_read_by_the_latest(p, topic, registry):
     first, second = (register(registry, topic.name + "-value", schema) for schema in (old, new))
     good = framed(second, new, {"k": 2, "amount": Decimal("1.25"), "unit": "USD"})
     topic.send(framed(first, old, {"k": 1, "price": Decimal("1.5")}), good, good[:-1], good + b"x", b"\0\0")
-    topic.send(framed(99_999, old, {"k": 3, "price": Decimal("1.0")}), {"k": 4, "unit": "JSON"})
+    topic.send(framed(99_999, old, {"k": 3, "price": Decimal("1.0")}))
+    four = framed(register(registry, topic.name + "-key", {"type": "long"}), "long", 4)
+    topic.send({"k": 4, "unit": "JSON"}, key=four)
     topic.send(good[5:], headers={"__value_schema_id": good[:5]})
-    topic.send(None, key=framed(register(registry, topic.name + "-key", {"type": "long"}), "long", 4))
+    topic.send(None, key=four)
     assert p.run().counts == {"loaded": 3, "updated": 1, "duplicate": 1, "quarantined": 4, "deleted": 1}
     assert p.rows("k, amount, unit") == [(1, 1.5, "EUR"), (2, 1.25, "USD")]
     why = ["ends too soon", "1 byte is left over", "a schema's id", "the registry has no schema 99999"]

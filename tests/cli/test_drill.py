@@ -129,7 +129,7 @@ def test_each_proposal_holds_on_each_store(p, other):
     scratch = ["--scratch", other.store] if p.db.kind == "postgres" else []
     words = ["--batches", "5", "--fault", "renamed,at_least_once,numbers_as_text", *scratch]
     found = faults(drill(p, *words, exit=1))
-    assert "extra_columns: hold" in found["renamed"]["proposal"]
+    assert found["renamed"]["verdict"] == "caught"
     assert "window: {column: day, every: day}" in found["at_least_once"]["proposal"]
     assert not p.has_table("t") and not other.has_table("t")
     days(
@@ -182,3 +182,33 @@ def test_a_run_on_each_arrival_sees_it_sooner_and_reads_more(p):
 )
 def test_a_wrong_drill_is_refused(meters, words, message):
     assert message in meters.elek("drill", *words, exit=2).stderr
+
+
+@pytest.mark.parametrize(
+    ("files", "settings", "own_faults"),
+    [
+        ("in/{date}.csv", {}, []),
+        ("in/{date}.csv", {"replace": "table"}, ["cut_snapshot"]),
+        ("in/*.csv", {"key": []}, ["overwritten", "sent_again"]),
+    ],
+)
+def test_a_changed_source_is_caught_without_any_setting(p, files, settings, own_faults):
+    p.contract(key("name", "string"), col("amount", "decimal(12,2)"))
+    p.pipeline(files, on_error="breaker", **settings)
+    for number in range(1, 9):
+        day = 0 if "replace" in settings else number
+        rows = (f"n{day}-{k},{20 + k * 7 % 61}.{(k + number) % 90 + 10}\n" for k in range(60))
+        p.write(f"in/2026-07-0{number}.csv", "name,amount\n" + "".join(rows))
+    result = drill(p)
+    found = verdicts(result)
+    caught = [
+        "renamed",
+        "dropped_column",
+        "unit_x100",
+        "half_written",
+        "missing_folder",
+        "decimal_commas",
+        "totals_row",
+    ]
+    assert {name: found[name] for name in caught + own_faults} == dict.fromkeys(caught + own_faults, "caught")
+    assert (found["moved_folder"], result["false_alarms"]) == ("absorbed", [])

@@ -168,7 +168,7 @@ def test_nested_values_are_judged_and_compared_by_content(p):
     result = p.load(
         lines(
             '{"k":1,"o":{"n":1,"z":1.50},"a":["x"]}',
-            '{"a":["x"],"o":{"z":1.5,"y":null,"n":1},"k":1}',
+            '{"a":["x"],"o":{"z":1.5,"n":1},"k":1}',
             '{"k":2,"o":{"n":-1}}',
             '{"k":3,"o":{}}',
             '{"k":4,"a":["x","y","z"]}',

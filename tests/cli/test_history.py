@@ -52,7 +52,7 @@ def test_times_are_those_of_the_version_column(p):
 
 def test_a_deletion_ends_a_version_but_not_before_its_start(p, topic):
     p.pipeline(topic.create().settings(), on_change="update", version="at", history=True)
-    topic.send(
+    topic.send_keyed(
         {"k": 1, "v": "a", "at": "2026-07-01"}, {"k": 2, "v": "b", "at": "2026-07-09"}, at="2026-07-02T00:00"
     )
     for k in "12":

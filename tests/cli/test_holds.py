@@ -17,7 +17,16 @@ def breaker(p):
 
 
 @pytest.mark.parametrize(
-    ("good", "bad", "held"), [(90, 10, False), (89, 10, True), (1, 9, False), (0, 1, True), (0, 0, False)]
+    ("good", "bad", "held"),
+    [
+        (90, 10, False),
+        (89, 10, True),
+        (9, 9, False),
+        (1, 4, False),
+        (4, 5, True),
+        (0, 1, True),
+        (0, 0, False),
+    ],
 )
 def test_the_share_and_the_number_must_both_be_reached(p, good, bad, held):
     assert p.load(rows(good, bad), exit=int(held)).batches == {"held" if held else "committed": 1}
@@ -69,7 +78,7 @@ def test_a_held_file_that_vanishes_stays_held(p):
 
 
 def test_a_snapshot_that_deletes_too_much_is_held_under_any_policy(p):
-    p.pipeline(replace="table")
+    p.pipeline(replace="table", breaker={"allow": ["lost_end"]})
     p.load(rows(100))
     assert p.load(rows(90), "b.csv").counts == {"duplicate": 90, "deleted": 10}
     assert p.load(rows(80), "c.csv", exit=1).hold["cause"] == "deleted"

@@ -34,10 +34,7 @@ def test_dated_files(p):
     assert types(p, "orders") == ["integer", "text", "decimal(15,4)", "text", "timestamp", "text"]
     assert p.sql("SELECT zip, amount FROM orders WHERE order_id = 101") == [("0001", 1.5)]
     pipeline = (p.folder / "elek.yaml").read_text()
-    assert all(
-        text in pipeline
-        for text in ("data/orders_{date}.csv", "\n    window: {column: created_at", "scale: [amount]")
-    )
+    assert all(text in pipeline for text in ("data/orders_{date}.csv", "\n    window: {column: created_at"))
     p.write("data/orders_2026-07-03.csv", day(1).replace("paid", "lost", 1))
     assert p.run().counts == {"duplicate": 19, "quarantined": 1}
 

@@ -203,7 +203,7 @@ def test_a_tombstone_deletes_its_key_under_update(p, t):
     p.pipeline(t.settings(), on_change="update")
     t.send(*good(1, 2, 3), *bad(3))
     p.run()
-    t.send(*good(4))
+    t.send_keyed(*good(4))
     for message_key in "1", '{"k": 3}', "4", "9", "x", None:
         t.send(None, key=message_key)
     t.send({"k": 1, "n": 11})
@@ -217,15 +217,33 @@ def test_a_tombstone_deletes_its_key_under_update(p, t):
     assert p.rows("k, n") == [(1, 11), (2, 10)]
 
 
-@one_store
-def test_a_key_in_two_partitions_is_warned_of(p, t):
-    p.pipeline(t.settings(), on_change="update")
+@pytest.mark.parametrize("one_run", [True, False])
+def test_between_partitions_the_later_message_wins(p, t, one_run):
+    p.pipeline(t.settings(), on_change="update", history=True)
     t.grow(2)
-    t.send(*good(1), partition=1)
+    for minute, (k, n, partition) in enumerate(
+        [(1, 1, 1), (2, 1, 0), (3, 1, 1), (1, 2, 0), (2, 2, 1), (3, None, 0)]
+    ):
+        t.send(n and {"k": k, "n": n}, key=str(k), partition=partition, at=f"2026-07-01T09:0{minute}")
+        if not one_run:
+            p.run()
     p.run()
-    t.send(None, key="1")
-    done = p.run()
-    assert done.counts == {"stale": 1} and "keep each key in one partition" in done.stderr
+    assert p.rows("k, n") == [(1, 2), (2, 2)]
+    assert sorted(p.sql("SELECT k, n FROM t_history WHERE valid_to IS NOT NULL")) == [(1, 1), (2, 1), (3, 1)]
+
+
+@one_store
+@pytest.mark.parametrize("customers", [["3", "7"], [None, None], [b"\0\0\0\7", b"\0\0\0\10"]])
+def test_a_tombstone_needs_keys_that_are_the_tables(p, t, customers):
+    p.pipeline(t.settings(), on_change="update")
+    for row, customer in zip(good(7, 8), customers, strict=True):
+        t.send(row, key=customer)
+    p.run()
+    t.send(None, key="7")
+    assert p.run().reasons == {(None, "tombstone"): 1} and "have not been seen" in p.messages()[2]
+    if customers[0]:
+        p.elek("replay")
+    assert p.rows("k") == [(7,), (8,)]
 
 
 @one_store
@@ -258,7 +276,7 @@ def test_so_does_its_watch_on_the_scale(p, t, rows):
     )
     t.send(*[{"k": k, "n": (10 + k % 9) * (100 if k >= 200 else 1)} for k in range(300)])
     hold = p.run(exit=1).hold
-    assert hold["cause"] == "scale" and "cents?" in hold["message"] and "offset 239" in hold["message"]
+    assert hold["cause"] == "scale" and "cents?" in hold["message"] and "in offset 20" in hold["message"]
     p.elek("release", hold["batch"], "--why", "prices rose")
     p.run()
     assert p.status().counts == {"loaded": 300}
@@ -348,7 +366,7 @@ def test_files_have_sequences_too(p):
 def test_rows_wait_for_the_validator_and_tombstones_pass_it(p, t, validator):
     p.pipeline(t.settings(), on_change="update", validator={"url": validator.url})
     validator.status = 400
-    t.send(*good(1, 2))
+    t.send_keyed(*good(1, 2))
     t.send(None, key="1")
     assert p.run(exit=3).counts == {"unverified": 2, "duplicate": 1}
     validator.status = 200

@@ -211,6 +211,9 @@ def test_a_manifest(shop):
 
 def test_the_quarantine_in_sql(shop):
     shop.write("incoming/bad.csv", lines("order_id,amount", "S-0,1", "S-1,many"))
+    for other in shop.folder.glob("incoming/*"):
+        if other.name != "bad.csv":
+            other.unlink()
     shop.run("--store", shop.store)
     assert [(row[1], row[3]) for row in shop.sql(block("store", "-- In PostgreSQL"))] == [(3, "S-1,many")]
 

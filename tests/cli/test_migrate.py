@@ -40,7 +40,9 @@ def test_a_run_renames_by_id_and_may_swap(p):
 def test_a_rename_that_is_noticed_late(p):
     first(p, [key(), col("amt", "integer")], "k,amt", "1,5", "2,6", on_change="update")
     p.contract(key(), col("total", "decimal(9,2)"))
-    assert "--rename amt=total" in p.load(lines("k,total", "2,", "3,7"), "b.csv").stderr
+    assert "--rename amt=total" in p.load(lines("k,total", "2,", "3,7"), "b.csv", exit=2).stderr
+    assert "amt has left the contract" in p.elek("migrate", text=True).stdout
+    p.run()
     assert "no table stores" in p.elek("migrate", "--rename", "amount=total", exit=2).stderr
     p.elek("migrate", "--rename", "amt=total")
     assert p.rows("k, total") == [(1, 5), (2, None), (3, 7)]
@@ -50,12 +52,13 @@ def test_a_rename_that_is_noticed_late(p):
 def test_values_convert_as_incoming_ones_do(p):
     first(p, [key("k", "string"), col("day")], "k,day", "1,31.01.2024", "2,never", "01,2024-02-01")
     p.contract(key(), col("day", "date"))
+    assert "would lose its leading zero" in p.elek("migrate", exit=1).stdout
     for words in [], ["--dry-run"]:
-        listed = p.elek("migrate", *words, exit=1).json["unconverted"]
+        listed = p.elek("migrate", "--drop-zeros", *words, exit=1).json["unconverted"]
         assert [(row["line"], row["row"]["day"]) for row in listed] == [(3, "never"), (4, "2024-02-01")]
     assert p.elek("migrate", "--quarantine", "--dry-run").json["migrated"][0]["quarantined"] == 2
     assert len(p.rows("k")) == 3
-    p.elek("migrate", "--quarantine", "--why", "dates")
+    p.elek("migrate", "--quarantine", "--drop-zeros", "--why", "dates")
     assert p.rows("k, day") == [(1, "2024-01-31")] and p.status().counts == {"loaded": 1, "quarantined": 2}
     assert p.load(lines("k,day", "1,2024-01-31"), "b.csv").counts == {"duplicate": 1}
     assert p.elek("replay").counts == {"quarantined": 1, "conflict": 1}
@@ -131,7 +134,7 @@ def test_values_that_become_one_must_not_break_unique(p):
     p.contract(key(), col("a", unique=True))
     p.load(lines("k,a", "1,1", "2,01"))
     p.contract(key(), col("a", "integer", unique=True))
-    assert "must be unique" in p.elek("migrate", exit=1).stderr
+    assert "must be unique" in p.elek("migrate", "--drop-zeros", exit=1).stderr
     assert p.rows("a") == [("01",), ("1",)]
 
 

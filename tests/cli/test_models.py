@@ -112,7 +112,7 @@ def test_a_run_computes_only_what_its_rows_touch(p):
 
 def test_what_cannot_be_split_is_rebuilt_and_says_why(p):
     build(p, {"group": ["shop"]}, {"summarize": {"n": "count()"}})
-    model = p.load("k,day,shop\n9,2026-07-09,c\n", "b.csv").model()
+    model = p.load("k,day,shop,amount\n9,2026-07-09,c,\n", "b.csv").model()
     assert (model["computed"], model["scope"], model["trace"][0]["rows"]) == (
         "whole",
         "summarize spans windows",
@@ -208,7 +208,7 @@ def test_a_query_on_a_view_comes_after_what_the_view_hides(p):
         window={"column": "day"},
         models={"q": {"sql": "SELECT count(*) AS n FROM v"}, "m": {"from": "t", "steps": DAILY}},
     )
-    p.load("k,day\n9,2026-07-09\n", "b.csv")
+    p.load("k,day,shop,amount\n9,2026-07-09,,\n", "b.csv")
     assert p.column("SELECT n FROM q") == [4]
 
 

@@ -74,6 +74,7 @@ def test_a_file_waits_until_it_has_settled(p):
 
 
 def test_a_file_that_changes_while_it_is_read_is_rolled_back(p):
+    p.pipeline("in/{date}.csv", {"settle": 0})
     rows = lines("k,v", *(f"{k},1" for k in range(100, 100_000)))
     with open(p.write("in/2026-07-04.csv", rows), "a") as growing, p.start("run") as process:
         while process.poll() is None:

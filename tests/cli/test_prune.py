@@ -72,9 +72,9 @@ def test_what_is_within_undo_for_stays(p):
 def test_the_ranges_of_a_partition_become_one(p, topic):
     p.pipeline(topic.create(2).settings(), on_change="update", undo_for=0, top={"retention": "0s"})
     for n in range(5):
-        topic.send({"k": n, "v": n}, partition=1)
+        topic.send({"k": n, "v": n}, partition=1, at="2026-07-02T00:00")
         p.run()
-    topic.send({"k": 2, "v": 9})
+    topic.send({"k": 2, "v": 9}, at="2026-07-01T00:00")
     assert p.run().counts == {"stale": 1}
     assert len(p.sql("SELECT * FROM elek_batches")) == 2
     assert (p.status().counts, p.status().batches) == ({"loaded": 5, "stale": 1}, {"committed": 6})

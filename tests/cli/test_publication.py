@@ -67,7 +67,10 @@ def test_late_rows_mend_a_window(p):
     set_up(p, COMPLETE)
     send(p, 5, "aa")
     p.run(exit=1)
-    p.write("in/2026-07-06.csv", lines("k,day,shop", "x,2026-07-05,b", "y,2026-07-06,a", "z,2026-07-06,b"))
+    p.write(
+        "in/2026-07-06.csv",
+        lines("k,day,shop,amount", "x,2026-07-05,b,", "y,2026-07-06,a,", "z,2026-07-06,b,"),
+    )
     assert p.run().findings == [] and published_days(p) == 6
 
 

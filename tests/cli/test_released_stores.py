@@ -13,7 +13,7 @@ import subprocess
 import pytest
 import test_taps
 from lakes import Folder
-from project import ELEK, ROOT, col, key, tools
+from project import ELEK, ROOT, col, key, lines, tools
 from topics import Topic
 
 STORES = ROOT / "tests/stores"
@@ -191,6 +191,7 @@ def test_all_that_is_kept_beside_a_table_goes_on(p, other, frozen):
 def test_a_history_outlasts_a_change_by_hand_before_the_upgrade(p, change):
     set_up_past(p)
     restore(p, STORES / "past-3")
+    (p.folder / "in").mkdir()
     versions = "SELECT k, n, valid_from FROM t_history"
     before = set(p.sql(versions))
     p.sql(change)
@@ -199,7 +200,55 @@ def test_a_history_outlasts_a_change_by_hand_before_the_upgrade(p, change):
     assert before <= set(p.sql(versions))
 
 
+OBJECTS = lines(*(json.dumps({"k": k, "o": {"gift": None}, "amount": 20.5 + k}) for k in range(50)))
+
+
+def set_up_habits(p):
+    p.contract(key(), col("o", "object"), col("amount", "decimal(9,2)"))
+    kinds = {"t": {}, "keyless": {"key": [], "replace": "none"}, "snapshots": {"replace": "table"}}
+    tables = {
+        name: {"contract": "t.odcs.yaml", "source": {"files": name + "/*"}, **more}
+        for name, more in kinds.items()
+    }
+    p.write("elek.yaml", {"store": p.store, "tables": tables})
+    for name in kinds:
+        p.write(f"{name}/1.jsonl", OBJECTS)
+
+
+def test_objects_that_were_stored_without_their_null_members_are_no_conflict(p):
+    set_up_habits(p)
+    restore(p, STORES / "habits-3")
+    for name in "t", "keyless", "snapshots":
+        p.write(f"{name}/1.jsonl", OBJECTS + "\n")
+    done = p.run()
+    assert done.counts_of("t") == done.counts_of("keyless") == {"duplicate": 50}
+    assert done.counts_of("snapshots") == {"updated": 50}
+
+
+@pytest.mark.parametrize(
+    ("file", "text", "cause"),
+    [
+        ("t/2.csv", "k,amount\n70,25\n", "schema"),
+        ("t/2.csv", lines("k,o,amount", *(f"{k},{{}},{k * 50}" for k in range(60, 90))), "scale"),
+        ("snapshots/2.jsonl", lines(*OBJECTS.splitlines()[:45]), "deleted"),
+    ],
+    ids=["a column", "a scale", "an end"],
+)
+def test_a_profile_starts_with_what_the_table_shows(p, file, text, cause):
+    set_up_habits(p)
+    restore(p, STORES / "habits-3")
+    p.write(file, text)
+    assert [hold["cause"] for table in p.run(exit=1).json["tables"].values() for hold in table["holds"]] == [
+        cause
+    ]
+
+
 if os.environ.get("ELEK_FREEZE"):
+
+    def test_freeze_habits(p):
+        set_up_habits(p)
+        p.run()
+        freeze(p, "habits")
 
     def test_freeze_a_past(p):
         set_up_past(p)

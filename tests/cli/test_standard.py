@@ -132,11 +132,10 @@ def test_an_option_is_enforced_or_reported(p, kind, name):
 @pytest.mark.parametrize(
     ("column", "is_reported"),
     [
-        (col("v", "integer", physicalType="smallint"), True),
-        (col("v", "integer", physicalType="smallint", options={"minimum": 0, "maximum": 9}), False),
+        (col("v", "integer", physicalType="int"), True),
+        (col("v", "integer", physicalType="int", options={"minimum": 0, "maximum": 9}), False),
         (col("v", "integer", physicalType="bigint"), False),
-        (col("v", physicalType="varchar(3)"), True),
-        (col("v", physicalType="varchar(3)", options={"maxLength": 3}), False),
+        (col("v", physicalType="varchar(3)"), False),
         (col("v", "array", properties=[col("x")]), True),
     ],
 )

@@ -30,7 +30,7 @@ def test_a_changed_unit_is_held(usual, factor, share, said):
 
 
 @pytest.mark.parametrize(
-    "change", [{"factor": 4}, {"factor": 100, "share": 0.1}, {"factor": 100, "count": 19}]
+    "change", [{"factor": 4}, {"factor": 100, "share": 0.1}, {"factor": 20, "count": 19}]
 )
 def test_a_small_change_or_a_small_batch_is_no_alarm(usual, change):
     assert amounts(usual, 2, **change).batches == {"committed": 1}

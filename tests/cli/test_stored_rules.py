@@ -93,7 +93,7 @@ def test_a_catch_up_run_gives_the_children_of_daily_runs(p, family):
     for day, people, rows in (1, [7, 8], ["1,8", "2,9"]), (2, [7, 9], ["3,8", "4,9"]):
         p.write(f"people/2026-07-0{day}.csv", lines("id", *people))
         p.write(f"t/2026-07-0{day}.csv", lines("k,owner", *rows))
-    p.run()
+    assert p.run(exit=1).checks == [("owner.relationship", "fail", 1)]
     assert p.rows("k") == [(1,), (4,)]
 
 

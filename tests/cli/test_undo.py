@@ -126,7 +126,7 @@ def test_it_is_offered_when_a_check_fails(p):
 
 def test_a_range_of_a_topic(p, topic):
     p.pipeline(topic.create().settings(), on_change="update")
-    topic.send({"k": 1, "v": "a"}, {"k": 2, "v": "b"})
+    topic.send_keyed({"k": 1, "v": "a"}, {"k": 2, "v": "b"})
     p.run()
     topic.send({"k": 1, "v": "wrong"})
     topic.send(None, key="2")

@@ -1,5 +1,7 @@
 """`elek verify` finds what something else has changed, and `--repair` or `--accept` settles it."""
 
+import datetime
+
 import pyarrow.parquet
 import pytest
 from lakes import Folder
@@ -102,7 +104,7 @@ def test_a_table_that_was_emptied_is_not_up_to_date(p):
 @pytest.mark.any_store
 def test_totals_are_counted_anew(p):
     for number in range(1200):
-        p.write(f"in/{2030 + number}-01-01.csv", f"k,v,x\n1,a,{number}\n")
+        p.write(f"in/{datetime.date(2020, 1, 1) + datetime.timedelta(number)}.csv", f"k,v,x\n1,a,{number}\n")
     p.run()
     before = p.status().counts
     p.sql(f"UPDATE {ledger(p, '_elek_tables')} SET totals_through = totals_through - 1")

@@ -145,8 +145,8 @@ def test_none_of_them_can_fail_a_load(p, validator):
 
     unread, log = os.pipe()
     os.close(unread)
-    p.write("in/b.csv", "k\n4\n")
-    p.write("in/c.csv", "k\n5\n")
+    p.write("in/b.csv", "k,n\n4,1\n")
+    p.write("in/c.csv", "k,n\n5,1\n")
     with p.start("run", "--log-format", "json", stderr=log) as run:
         assert b"2 loaded" in run.communicate()[0] and run.returncode == 0
     os.close(log)

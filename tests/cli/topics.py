@@ -65,6 +65,10 @@ class Topic:
             )
         assert self.producer.flush(60) == 0 and not failures
 
+    def send_keyed(self, *rows, **options):
+        for row in rows:
+            self.send(row, key=str(row["k"]), **options)
+
     def transactions(self):
         producer = Producer(self.client | {"transactional.id": secrets.token_hex(4)})
         producer.init_transactions(60)

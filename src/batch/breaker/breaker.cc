@@ -32,7 +32,11 @@ std::optional<Hold> trip_breaker(const TableSettings& table, const std::string& 
     if (counts.rejected() == counts.received)
       return Hold{Cause::rejected, fmt::format("every row was rejected ({})", grouped(counts.received)),
                   batch, reasons};
-    if (has_too_many_rejects(counts.rejected(), counts.received, breaker))
+    // Totals and notes below a table are no sign of a bad batch.
+    std::int64_t closing = 0;
+    for (const ReasonCount& reason : reasons.sorted())
+      closing += reason.example.column.empty() && reason.example.rule == "totals" ? reason.rows : 0;
+    if (has_too_many_rejects(counts.rejected() - closing, counts.received - closing, breaker))
       return Hold{Cause::rejected,
                   fmt::format("it has {} rejected, and max_rejected is {:.6g}%",
                               share_of(counts.rejected(), counts.received), 100 * breaker.max_rejected),

@@ -193,6 +193,8 @@ std::optional<Hold> BatchJudge::judge_outline(const Outline& outline, const std:
 Judgement BatchJudge::judge_again(Reader& reader, const BatchFacts& batch, Doubts doubts,
                                   ChunkSink& sink) const {
   Pass pass{.batch = batch, .size = 0, .is_flat = true};
+  // The order may have been set since, to answer that very doubt.
+  doubts.dots = doubts.dots && input_.spelling.date_order == DateOrder::undeclared;
   if (doubts != doubts_) {
     read(reader, RowJudge(input_, doubts), sink, pass);
   } else {

@@ -92,6 +92,9 @@ void BlockMerger::note_contest(const Event& event) {
     return;
   }
   merged_.last_known_line = std::max(merged_.last_known_line, line);
+  if (event.outcome.fate == Fate::updated && event.is_row())
+    for (auto& [slot, wiped] : merged_.wiped)
+      wiped += table_.layout.value(state_.row->packed, slot).is_null() ? 0 : 1;
   if (event.outcome.is_by_arrival && batch_.entry.kind == BatchKind::file)
     (event.outcome.writes ? merged_.won_over : merged_.lost_to).insert(state_.row->batch);
 }

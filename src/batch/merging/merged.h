@@ -40,9 +40,10 @@ struct MergeScope {
   static constexpr std::int64_t no_end = std::numeric_limits<std::int64_t>::max();
 
   Rows rows = Rows::sent;
-  std::int64_t first_line = 0;           // those before it have their fates already
-  std::int64_t last_line = no_end;       // those after it are halted
-  std::set<std::string> record_columns;  // under `unnest`: those that are no element's, in lower case
+  std::int64_t first_line = 0;                // those before it have their fates already
+  std::int64_t last_line = no_end;            // those after it are halted
+  std::map<std::size_t, std::int64_t> wiped;  // what `Merged` starts with
+  std::set<std::string> record_columns;       // under `unnest`: those that are no element's, in lower case
 
   [[nodiscard]] bool is_retry() const { return rows == Rows::retried || rows == Rows::overwriting; }
   // Whether the batch is through with this merge, so that what it lacks is absent.
@@ -66,6 +67,7 @@ struct Merged {
   std::int64_t first_new_line = MergeScope::no_end;
   std::int64_t last_new_line = 0;
   std::int64_t last_known_line = 0;
+  std::map<std::size_t, std::int64_t> wiped;  // stored values that it has made null, in some slots
   LandmarkFindings landmarks;
   bool deletes_a_cut_row = false;
 };

@@ -306,7 +306,7 @@ class Merger {
   Replace replace_ = table_.settings.merge.replace;
   std::string target_ = transaction_.dialect().table(table_.settings.subject.target);
   const ledger::Batch replaced_ = replaced_batch();
-  Merged merged_{.newer_snapshot = newer_snapshot()};
+  Merged merged_{.newer_snapshot = newer_snapshot(), .wiped = scope_.wiped};
   ledger::QuarantineWriter quarantine_{transaction_, batch_.id,
                                        scope_.rows != MergeScope::Rows::sent || scope_.first_line != 0};
   StoredRules rules_{transaction_, table_, session_.resources};

@@ -8,8 +8,8 @@
 
 #include "base/hash.h"
 #include "base/text.h"
-#include "batch/profile/signs_of_change.h"
 #include "base/unicode.h"
+#include "batch/profile/signs_of_change.h"
 
 namespace elek {
 namespace {
@@ -45,27 +45,23 @@ struct Filling {
   bool has_a_new_name;
   bool has_a_lookalike;
 
+  [[nodiscard]] double rate() const { return usual.filled / (usual.rows + 1); }
+  // That so many rows in a row would lack it.
+  [[nodiscard]] double chance() const {
+    return std::pow(1 - rate(), static_cast<double>(seen.rows_since + usual.rows_since));
+  }
+
   // Where a record may leave out what is null, only the number of rows without the column tells.
   [[nodiscard]] bool is_gone() const {
-    const MergePolicy& policy = batch.table.settings.merge;
-    const bool is_snapshot = policy.replace == Replace::table;
     const bool is_a_file = batch.entry.kind == BatchKind::file;
     const bool has_header = batch.judgement.outline.has_header;
     if (seen.has_a_value) return !is_a_file && !has_header && has_stopped_midway();
     if (usual.filled == 0) return false;
-    const double rate = usual.filled / (usual.rows + 1);
-    const double chance =
-        std::pow(1 - rate, static_cast<double>(seen.rows_since + (is_snapshot ? 0 : usual.rows_since)));
-    if (is_named)
-      return (has_a_new_name && chance < 1e-3 && (has_a_lookalike || rate > 0.9)) ||
-             (is_snapshot && rate > 0.5 && chance < 1e-12);
+    if (is_named) return has_a_new_name && chance() < 1e-3 && (has_a_lookalike || rate() > 0.9);
     if (has_header || has_a_lookalike) return true;
-    if (has_a_new_name || usual.may_be_renamed) return chance < (has_a_new_name && rate > 0.9 ? 0.1 : 1e-4);
-    const double rate_min = is_snapshot                            ? 0
-                            : !is_a_file                           ? 0.98
-                            : policy.on_change == OnChange::update ? 0.25
-                                                                   : 0.9;
-    return rate >= rate_min && chance < 1e-9;
+    if (has_a_new_name || usual.may_be_renamed)
+      return chance() < (has_a_new_name && rate() > 0.9 ? 0.1 : 1e-4);
+    return rate() >= (is_a_file ? 0.9 : 0.98) && chance() < 1e-6;
   }
 
   [[nodiscard]] bool has_stopped_midway() const {
@@ -127,7 +123,8 @@ std::string describe_factor(double factor) {
 
 }  // namespace
 
-std::vector<Surprise> find_missing_columns(const Inspection::Batch& batch, Profile& profile) {
+std::vector<Surprise> find_missing_columns(const Inspection::Batch& batch, Profile& profile,
+                                           std::map<std::size_t, Surprise>& doubtful) {
   constexpr Micros steady_for_good = 35 * day;
   const Input& input = batch.table.input;
   const Outline& outline = batch.judgement.outline;
@@ -142,15 +139,23 @@ std::vector<Surprise> find_missing_columns(const Inspection::Batch& batch, Profi
     Profile::Column& usual = profile.columns[name];
     const Observations::Column& seen = batch.observations.columns[column];
     // A late file may be from before the column's time.
-    if (!seen.has_a_value && usual.filled != 0 && batch.entry.file_date.value_or(latest_moment) < usual.first_date) continue;
+    if (!seen.has_a_value && usual.filled != 0 &&
+        batch.entry.file_date.value_or(latest_moment) < usual.first_date)
+      continue;
     const Filling filling{batch,
                           usual,
                           seen,
                           sent >= outline.present.size() || outline.present[sent],
                           !new_names.empty(),
                           seen.rows_since != 0 && lookalike(name, new_names)};
-    if (filling.is_gone())
-      found.push_back({Sign::missing_column, describe_missing(field.column.name, filling, new_names), name});
+    const auto surprise = [&] {
+      return Surprise{Sign::missing_column, describe_missing(field.column.name, filling, new_names), name};
+    };
+    if (filling.is_gone()) {
+      found.push_back(surprise());
+    } else if (!seen.has_a_value && usual.filled != 0 && filling.chance() < 1e-6) {
+      doubtful.emplace(batch.table.layout.slot_of(column), surprise());
+    }
     usual.may_be_renamed = usual.may_be_renamed || (!filling.is_named && filling.has_a_new_name);
     learn_filling(batch, seen, usual);
     // A column that has been back for long is missed again.

@@ -55,6 +55,7 @@ void Inspection::look_at_scales(Profile& profile) {
 
 std::optional<Hold> Inspection::before_merging(LedgerPort& ledger, Profile& profile, bool has_new_digest) {
   warnings.clear();
+  emptied_.clear();
   // The first part of a halted batch has been through this.
   if (batch_.entry.halted_at) return std::nullopt;
   const std::vector<Column>& columns = batch_.table.settings.subject.columns;
@@ -66,12 +67,19 @@ std::optional<Hold> Inspection::before_merging(LedgerPort& ledger, Profile& prof
     profile.record_columns = std::move(record_columns);
 
   for (const Surprise& surprise : batch_.judgement.outline.surprises) weigh(profile, surprise);
-  for (Surprise& surprise : find_missing_columns(batch_, profile)) weigh(profile, std::move(surprise));
+  for (Surprise& surprise : find_missing_columns(batch_, profile, emptied_))
+    weigh(profile, std::move(surprise));
   if (auto surprise = find_new_spelling(batch_, profile.habits, ledger)) weigh(profile, std::move(*surprise));
   look_at_scales(profile);
   if (auto surprise = has_new_digest ? std::nullopt : find_exact_copy(batch_, ledger))
     weigh(profile, std::move(*surprise));
   return conclude(profile);
+}
+
+std::map<std::size_t, std::int64_t> Inspection::emptied_slots() const {
+  std::map<std::size_t, std::int64_t> slots;
+  for (const auto& [slot, surprise] : emptied_) slots[slot] = 0;
+  return slots;
 }
 
 void Inspection::look_at_order(Profile& profile, const Merged& merged, ledger::BatchCache& batches) {
@@ -95,10 +103,14 @@ std::optional<Hold> Inspection::after_merging(LedgerPort& ledger, Profile& profi
   has_moved_batch = false;
   look_at_order(profile, merged, batches);
   if (has_moved_batch) return std::nullopt;
+  constexpr std::int64_t wiped_min = 10;
+  for (const auto& [slot, wiped] : merged.wiped)
+    if (wiped >= wiped_min) weigh(profile, emptied_.at(slot));
   if (auto surprise = find_doubtful_deletion(batch_, merged)) weigh(profile, std::move(*surprise));
   if (auto surprise = find_near_copy(batch_, merged, profile, ledger)) weigh(profile, std::move(*surprise));
   if (merged.deletes_a_cut_row)
-    if (const ledger::Batch& cut = batches[batch_.entry.extras.mended_batch]; cut.counts[Fate::updated] != 0)
+    if (const ledger::Batch& cut = batches[batch_.entry.extras.mended_batch];
+        cut.counts[Fate::updated] > (cut.extras.mended_batch != 0 ? 1 : 0))
       weigh(profile,
             {Sign::cut_key, fmt::format("its earlier version was cut off in line {}, and that row may have "
                                         "overwritten another; run elek undo {}, and then elek run",

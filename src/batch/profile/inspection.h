@@ -30,6 +30,9 @@ class Inspection {
   std::optional<Hold> after_merging(LedgerPort& ledger, Profile& profile, const Merged& merged,
                                     ledger::BatchCache& batches);
 
+  // The slots of columns that the batch leaves empty, in which the merge should count what it wipes.
+  [[nodiscard]] std::map<std::size_t, std::int64_t> emptied_slots() const;
+
   bool has_moved_batch = false;  // to another place in the order of arrival, so that it must be merged again
   std::vector<std::string> warnings;
 
@@ -45,6 +48,7 @@ class Inspection {
   const Hold* released_;
   std::vector<Surprise> holding_;
   std::vector<Surprise> answered_;
+  std::map<std::size_t, Surprise> emptied_;  // by slot
   int moves_ = 0;
 };
 

@@ -52,7 +52,8 @@ std::int64_t learn_from_rows(Transaction& transaction, const LoadedTable& table,
       });
   for (std::size_t column = 0; column < columns.size(); ++column) {
     Profile::Column& usual = profile.columns[to_lower(columns[column].name)];
-    if (counts_filled) usual = {.rows = static_cast<double>(rows), .filled = filled[column], .first_date = earliest_moment};
+    if (counts_filled)
+      usual = {.rows = static_cast<double>(rows), .filled = filled[column], .first_date = earliest_moment};
     if (has_a_scale(table.settings, column) && !sizes[column].counts.empty())
       usual.scale.learn(sizes[column], 0);
   }

@@ -21,7 +21,7 @@ struct Profile {
     double rows = 0;
     double filled = 0;
     std::int64_t rows_since = 0;
-    bool may_be_renamed = false;         // an unknown name has turned up since
+    bool may_be_renamed = false;          // an unknown name has turned up since
     Micros first_date = latest_moment;    // of a file that filled it
     Micros steady_since = latest_moment;  // each batch from this arrival on has filled it
     Scale scale;

@@ -43,11 +43,15 @@ std::optional<Scale::Move> find_in(const Magnitudes& now, const Magnitudes& usua
   const double middle = usual.median();
   const auto times = [&](double value, double factor) { return is_up ? value * factor : value / factor; };
   const auto factor_of = [&](double value, double from) { return is_up ? value / from : from / value; };
+  const auto gap_before = [&](const Magnitudes& far) {
+    return factor_of(far.quantile(is_up ? 0 : 1), usual.quantile(is_up ? 1 : 0));
+  };
   const auto moved = [&](const Split& split) { return Scale::Move{middle, is_up, split.far, split.count}; };
   if (factor_of(now.quantile(is_up ? 1 : 0), middle) <= 10) return std::nullopt;
   if (const Split split(now, usual, times(middle, 10), is_up);
       looks_closely && std::min(split.count, split.usual_count) >= 20 &&
-      split.share() - split.usual_share() >= share_min && split.chance() < 1e-5)
+      split.share() - split.usual_share() >= share_min &&
+      (split.chance() < 1e-5 || gap_before(split.far) >= 5))
     return moved(split);
 
   // Far is halfway to a hundredfold, or further where one in a hundred usual values gets there.
@@ -56,8 +60,7 @@ std::optional<Scale::Move> find_in(const Magnitudes& now, const Magnitudes& usua
   const Split halfway(now, usual, times(middle, 31.6), is_up);
   const double whole = factor_of(now.median(), middle);
   // With a wide gap between all of them, few values are enough.
-  if (whole >= 60 && split.count >= 3 &&
-      factor_of(now.quantile(is_up ? 0 : 1), usual.quantile(is_up ? 1 : 0)) >= 10 && halfway.chance() < 1e-3)
+  if (whole >= 60 && split.count >= 3 && gap_before(now) >= 10 && halfway.chance() < 1e-3)
     return moved(halfway);
   if (whole >= 50 && halfway.usual_share() < 0.25 && halfway.count >= 10 && halfway.chance() < 1e-6 &&
       split.usual_share() < 0.02)
@@ -110,13 +113,13 @@ void Scale::learn(const Magnitudes& now, std::int64_t batch) {
       levels, {}, [&](const Level& level) { return std::pair(level.is_former, distance(now, level)); });
   if (nearest + 1 != levels.end()) {
     absorb(levels.back(), std::exchange(recent, {}));
+    streak = nearest == std::ranges::max_element(levels, {}, &Level::founder) ? 1 : 0;
     std::rotate(nearest, nearest + 1, levels.end());
-    streak = 0;
   }
   Level& level = levels.back();
   recent.add(now);
   if (recent.count() >= enough || level.sizes.count() < enough) absorb(level, std::exchange(recent, {}));
-  if (streak == 0 || ++streak < 6 || level.sizes.count() < enough) return;
+  if (streak == 0 || ++streak <= 6 || level.sizes.count() < enough) return;
   streak = 0;
   for (Level& other : levels) other.is_former = &other != &level && !alternates;
 }

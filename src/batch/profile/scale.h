@@ -33,7 +33,7 @@ struct Scale {
 
   std::vector<Level> levels;  // the one that was seen last is the last
   Magnitudes recent;          // of small batches, which are judged together before they count as usual
-  int streak = 0;             // batches at the newest level since its release, with no other between
+  int streak = 0;             // batches in a row at the newest level
   bool alternates = false;    // a former level has come back, so none is given up again
 };
 

@@ -9,7 +9,9 @@
 namespace elek {
 
 // columns.cc
-std::vector<Surprise> find_missing_columns(const Inspection::Batch& batch, Profile& profile);
+// Those that are `doubtful` are missing only if the batch turns out to wipe stored values.
+std::vector<Surprise> find_missing_columns(const Inspection::Batch& batch, Profile& profile,
+                                           std::map<std::size_t, Surprise>& doubtful);
 Surprise describe_move(const Inspection::Batch& batch, std::size_t column, const Scale::Move& move);
 
 // spellings.cc

@@ -45,8 +45,8 @@ void IntegrityCheck::note(std::string_view before, std::string_view after, bool 
   }
 }
 
-void IntegrityCheck::verify_values(Statements& transaction, const Rule& rule, const std::string& literals,
-                                   Report& report) const {
+void IntegrityCheck::verify_values(LedgerPort& transaction, const Rule& rule,
+                                   const std::string& literals) const {
   const Dialect& dialect = transaction.dialect();
   const Subject& subject = rule.of == Rule::Of::unique ? table_.settings.subject : rule.child->subject;
   const Column& column =
@@ -65,6 +65,7 @@ void IntegrityCheck::verify_values(Statements& transaction, const Rule& rule, co
     sql += fmt::format(" AND NOT EXISTS (SELECT 1 FROM {} AS p WHERE {})", dialect.table(rule.parent->target),
                        same);
   }
+  bool leaves_orphans = false;
   transaction.select(sql + " LIMIT 1", {&column.type, 1}, [&](std::span<const Value> row) {
     const std::string value = fmt::format("{} {}", column.name, shown(row[0], column));
     if (rule.of == Rule::Of::unique)
@@ -72,18 +73,21 @@ void IntegrityCheck::verify_values(Statements& transaction, const Rule& rule, co
           ErrorKind::input,
           fmt::format("two rows of {} would have the {}, which must be unique", subject.name, value), {},
           "first undo the batch of the row that has it now; its _elek_batch is an id in elek_batches");
-    if (rule.of == Rule::Of::former_child)
-      return report.warn(fmt::format("a row of {} with the {} is back, but {} no longer has its parent",
-                                     subject.name, value, rule.parent->name));
+    leaves_orphans = rule.of == Rule::Of::former_child;
+    if (leaves_orphans) return;
     throw Error(
         ErrorKind::input,
         fmt::format("a row of {} with the {} would have no parent in {}", subject.name, value,
                     rule.parent->name),
         {}, "undo the child's batch first (its _elek_batch is an id in elek_batches), or both with --run");
   });
+  // The next publication then fails a check.
+  if (leaves_orphans)
+    ledger::note_lost_rows(transaction, ledger::find_table(transaction, rule.parent->target).value_or(0),
+                           true);
 }
 
-void IntegrityCheck::verify(Statements& transaction, Report& report) {
+void IntegrityCheck::verify(LedgerPort& transaction) {
   values_.read(mebibyte, [&](auto groups) {
     std::map<std::size_t, std::string> literals;
     for (const auto& group : groups) {
@@ -96,7 +100,7 @@ void IntegrityCheck::verify(Statements& transaction, Report& report) {
       std::string& list = literals[static_cast<std::size_t>(index.integer())];
       list += (list.empty() ? "" : ", ") + transaction.dialect().literal(value, type);
     }
-    for (const auto& [index, list] : literals) verify_values(transaction, rules_[index], list, report);
+    for (const auto& [index, list] : literals) verify_values(transaction, rules_[index], list);
   });
 }
 

@@ -16,7 +16,7 @@ class IntegrityCheck {
   void note(std::string_view before, std::string_view after, bool is_new);
   // Throws an Error of kind `input`. A row that comes back after its parent has gone is only a warning, as a
   // snapshot may delete a parent at any time.
-  void verify(Statements& transaction, Report& report);
+  void verify(LedgerPort& transaction);
 
  private:
   struct Rule {
@@ -27,8 +27,7 @@ class IntegrityCheck {
     const Parent* parent;
   };
 
-  void verify_values(Statements& transaction, const Rule& rule, const std::string& literals,
-                     Report& report) const;
+  void verify_values(LedgerPort& transaction, const Rule& rule, const std::string& literals) const;
 
   const LoadedTable& table_;
   std::vector<Rule> rules_;

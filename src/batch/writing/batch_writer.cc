@@ -235,6 +235,7 @@ std::optional<Hold> BatchWriter::hold_after_merging(Gate& gate, Profile* profile
 
 Merged BatchWriter::merge(Gate& gate, MergeScope scope, const Profile* profile) {
   if (profile != nullptr) scope.record_columns = profile->record_columns;
+  scope.wiped = inspection_.emptied_slots();
   return merge_batch(gate, batch_, *staged_, judgement_, scope, to_.session);
 }
 

@@ -69,7 +69,7 @@ void reverse(Transaction& transaction, Run& run, std::span<const Chosen> all, co
     for (const auto& [before, after] : done.samples)
       samples.rows.push_back({name, row_cell(before), row_cell(after)});
   }
-  for (IntegrityCheck& check : checks) check.verify(transaction, run.session.report);
+  for (IntegrityCheck& check : checks) check.verify(transaction);
   transaction.commit();
   run.session.report.listings.insert(run.session.report.listings.end(), {batches, changes, samples});
 }

@@ -60,10 +60,9 @@ class ExcerptReader final : public Reader {
 
   [[nodiscard]] Outline outline() const override {
     Outline outline = parts_[0].reader->outline();
-    if (const Excerpt& first = parts_[0].excerpt; first.renamed) {
-      outline.present[*first.column] = false;
-      outline.unknown.push_back(columns_.name(*first.column) + "_v2");
-    }
+    const Excerpt& first = parts_[0].excerpt;
+    if (first.fate != Excerpt::Fate::stays) outline.present[*first.column] = false;
+    if (first.fate == Excerpt::Fate::renamed) outline.unknown.push_back(columns_.name(*first.column) + "_v2");
     return outline;
   }
 
@@ -74,10 +73,24 @@ class ExcerptReader final : public Reader {
     std::unique_ptr<Reader> reader;
   };
 
+  void close_with(const std::map<std::size_t, std::string>& row, Chunk& chunk) {
+    std::string raw;
+    for (std::size_t column = 0; column < chunk.columns.size(); ++column) {
+      Cells& cells = chunk.columns[column];
+      cells.values.push_back(row.contains(column) ? chunk.keep_text(row.at(column)) : Value{});
+      if (!cells.forms.empty()) cells.forms.push_back(CellForm::plain);
+      raw += (column != 0 ? "," : "") + (row.contains(column) ? row.at(column) : "");
+    }
+    chunk.render = [others = chunk.render, last = chunk.rows(), raw](std::size_t index, std::string& out) {
+      index == last ? void(out += raw) : others(index, out);
+    };
+    chunk.origins.push_back({++line_});
+  }
+
   // Returns whether any row is left.
   bool excerpt(const Excerpt& excerpt, const Chunk& original, Chunk& chunk) {
     const auto is_chosen = [&](std::size_t row) {
-      return std::ranges::binary_search(excerpt.chosen, original.origins[row].line);
+      return excerpt.chooses_all || std::ranges::binary_search(excerpt.chosen, original.origins[row].line);
     };
     std::vector<std::size_t> rows;
     for (std::size_t row = 0; row < original.rows(); ++row)
@@ -89,10 +102,11 @@ class ExcerptReader final : public Reader {
     copy_rows(original, rows, chunk);
     for (const std::size_t row : rows)
       chunk.origins.push_back({line_ = std::max(line_ + 1, original.origins[row].line)});
+    if (!excerpt.closing_row.empty() && chunk.may_end_in_totals) close_with(excerpt.closing_row, chunk);
     if (!excerpt.column) return true;
 
     Cells& cells = chunk.columns[*excerpt.column];
-    if (excerpt.renamed) {
+    if (excerpt.fate != Excerpt::Fate::stays) {
       std::ranges::fill(cells.values, Value{});
       return true;
     }

@@ -18,10 +18,17 @@ struct Excerpt {
   int copies_of_others = 1;
 
   std::optional<std::size_t> column;
-  bool renamed = false;  // the column, in the whole file
+  bool chooses_all = false;
+  enum class Fate : std::uint8_t {
+    stays,
+    renamed,
+    dropped
+  } fate = Fate::stays;  // of the column, in the whole file
   // What a chosen row has in the column, and in which form.
   std::function<std::string(std::int64_t line)> cell;
   CellForm form = CellForm::number;
+  // A last row that has only these cells, by their columns.
+  std::map<std::size_t, std::string> closing_row;
 };
 
 // How one table's deliveries differ from the real ones.
@@ -29,7 +36,16 @@ struct Damage {
   std::string table;
   std::string batch;
   std::map<std::string, std::vector<Excerpt>> files;  // each in place of the file of that name
-  bool delivered_twice = false;
+  // What befalls the delivery itself. Each of these has a second act, in the same turn.
+  enum class Mishap : std::uint8_t {
+    none,
+    offered_again,
+    half_written,  // and then whole
+    overwritten,   // with `files`, after it was loaded
+    sent_again,    // as `files` has it, under another name
+    folder_moved,
+    folder_missing,  // and then back
+  } mishap = Mishap::none;
 };
 
 // Reads the excerpts one after another, as one file. No damaged copy is ever written.

@@ -120,7 +120,7 @@ class Drill {
       session_.observer.progress("drilling", kind.name, result.faults.size(), kinds_.size());
       if (const auto fault = kind.make(target)) {
         result.faults.push_back(try_fault(kind, *fault, target));
-      } else {
+      } else if (kind.is_for_any_table || !options_.faults.empty()) {
         session_.report.warn(
             fmt::format("{}: {} is left out, as {}", result.table, kind.name, fault.error()));
       }

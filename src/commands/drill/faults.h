@@ -20,6 +20,7 @@ struct FaultKind {
   std::string_view name;
   // Or else why this target cannot have it.
   std::expected<Fault, std::string> (*make)(const Target&);
+  bool is_for_any_table = true;  // else nothing is said if it is left out unasked
 };
 
 std::span<const FaultKind> fault_kinds();

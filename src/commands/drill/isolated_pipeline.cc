@@ -2,6 +2,7 @@
 
 #include <ranges>
 
+#include "base/text.h"
 #include "commands/open_pipeline.h"
 
 namespace elek::drill {
@@ -13,48 +14,72 @@ File file_with(const std::string& text) {
   return file;
 }
 
+// The deliveries that have come so far, as a mishap leaves them in each act.
 class StagedFolder final : public Folder {
  public:
+  using Mishap = Damage::Mishap;
   struct Entry {
     Delivery delivery;
     std::function<File()> open;
-    const std::string* stamp = nullptr;
+    bool is_the_target = false;
+    int from_act = 1;
   };
 
-  explicit StagedFolder(const Micros& sees) : sees_(sees) {}
+  StagedFolder(const IsolatedPipeline& stage, Mishap mishap) : stage_(stage), mishap_(mishap) {}
 
   void add(Entry entry) {
     places_[entry.delivery.file.name] = entries_.size();
     entries_.push_back(std::move(entry));
   }
 
-  [[nodiscard]] Listing list(const KnownFiles& /*known*/) const override { return {walk()}; }
+  [[nodiscard]] Listing list(const KnownFiles& /*known*/) const override {
+    if (is_in(Mishap::folder_missing, 2)) return {.missing_root = ""};
+    Listing listing;
+    for (const Entry& entry : entries_)
+      if (entry.delivery.arrival <= stage_.sees && entry.from_act <= stage_.act)
+        listing.files.push_back(as_listed(entry));
+    return listing;
+  }
   [[nodiscard]] File open(const std::string& name) const override {
-    return entries_[places_.at(name)].open();
+    return entries_[places_.at(name.substr(folder().size()))].open();
   }
   [[nodiscard]] std::optional<SourceFile> examine(const std::string& name) const override {
-    const auto place = places_.find(name);
+    const auto place =
+        name.starts_with(folder()) ? places_.find(name.substr(folder().size())) : places_.end();
     return place != places_.end() ? std::optional(as_listed(entries_[place->second])) : std::nullopt;
+  }
+  [[nodiscard]] bool is_being_written(const std::string& name) const override {
+    return is_in(Mishap::half_written, 1) && places_.contains(name) &&
+           entries_[places_.at(name)].is_the_target;
   }
 
  private:
-  static SourceFile as_listed(const Entry& entry) {
+  [[nodiscard]] bool is_in(Mishap mishap, int act) const { return mishap_ == mishap && stage_.act == act; }
+  [[nodiscard]] std::string folder() const {
+    return mishap_ == Mishap::folder_moved && stage_.act > 1 ? "moved/" : "";
+  }
+
+  [[nodiscard]] SourceFile as_listed(const Entry& entry) const {
     SourceFile file = entry.delivery.file;
-    file.stamp = entry.stamp != nullptr ? *entry.stamp : "unchanged";
+    file.name = folder() + file.name;
+    file.stamp = entry.is_the_target && stage_.act > 1 ? "again" : "unchanged";
     return file;
   }
 
-  [[nodiscard]] std::vector<SourceFile> walk() const {
-    std::vector<SourceFile> files;
-    for (const Entry& entry : entries_)
-      if (entry.delivery.arrival <= sees_) files.push_back(as_listed(entry));
-    return files;
-  }
-
-  const Micros& sees_;
+  const IsolatedPipeline& stage_;
+  Mishap mishap_;
   std::vector<Entry> entries_;
   std::map<std::string, std::size_t> places_;
 };
+
+// It ends within a line, where the file is text.
+File first_half_of(const File& file) {
+  std::string bytes(file.size() / 2, '\0');
+  bytes.resize(file.read(0, bytes));
+  if (const std::size_t end = bytes.find_last_of("\r\n"); end != std::string::npos)
+    bytes.resize(bytes.find_last_not_of("\r\n", end));
+  return file_with(bytes);
+}
 
 // It asks the clock, by which all of a history is stale.
 void drop_freshness(TableSettings& table) {
@@ -82,33 +107,53 @@ IsolatedPipeline::IsolatedPipeline(const Setting& document, const History& histo
 void IsolatedPipeline::stand_in_for(TableSettings& table, const TableSettings& real, const History& history,
                                     const Damage* damage) {
   FileSettings staged = files_of(table) != nullptr ? *files_of(table) : FileSettings();
-  staged.settle = staged.lookback = 0;
-  const auto files = std::make_shared<StagedFolder>(sees);
-  const auto manifests = std::make_shared<StagedFolder>(sees);
-  for (Delivery delivery : history.of(table.subject.name)) {
-    const std::string name = delivery.file.name;
-    const bool damaged = damage != nullptr && damage->files.contains(name);
-    // A damaged file has other bytes, though nothing reads them.
-    files->add({delivery,
-                [&real, name, damaged] {
-                  return damaged ? file_with("damaged " + name) : files_of(real)->folder->open(name);
-                },
-                damage != nullptr && damage->batch == name ? &stamp : nullptr});
-    if (!staged.manifests) continue;
+  using Mishap = Damage::Mishap;
+  const Mishap mishap = damage != nullptr ? damage->mishap : Mishap::none;
+  if (staged.settle != 0) staged.settle.reset();
+  staged.lookback = 0;
+  const auto files = std::make_shared<StagedFolder>(*this, mishap);
+  const auto manifests =
+      std::make_shared<StagedFolder>(*this, mishap == Mishap::folder_moved ? mishap : Mishap::none);
+  const std::string copy = damage != nullptr ? replace_all(damage->batch, ".", "_again.") : "";
+  // What stands in for a file now, if anything does.
+  const auto excerpts_for = [this, damage, mishap,
+                             copy](const std::string& name) -> const std::vector<Excerpt>* {
+    if (damage == nullptr || (mishap == Mishap::overwritten && act == 1) ||
+        (mishap == Mishap::sent_again && name != copy))
+      return nullptr;
+    const auto found = damage->files.find(mishap == Mishap::sent_again ? damage->batch : name);
+    return found != damage->files.end() ? &found->second : nullptr;
+  };
+  const auto add = [&](Delivery delivery, const std::string& name, int from_act) {
+    const std::string original = std::exchange(delivery.file.name, name);
+    const bool is_the_target = damage != nullptr && damage->batch == name;
+    const auto open = [this, &real, excerpts_for, name,
+                       is_cut = is_the_target && mishap == Mishap::half_written] {
+      // A damaged file has other bytes, though nothing reads them.
+      if (excerpts_for(name) != nullptr) return file_with("damaged " + name);
+      File file = files_of(real)->folder->open(name);
+      return is_cut && act == 1 ? first_half_of(file) : std::move(file);
+    };
+    files->add({delivery, open, is_the_target, from_act});
+    if (!staged.manifests) return;
     delivery.file.name = staged.manifests->name_for(name);
-    manifests->add({delivery, [&real, &history, name] {
-                      const auto& own = files_of(real)->manifests;
-                      return own ? own->open(name) : file_with(history.manifest_of(real, name));
-                    }});
+    const auto open_manifest = [&real, &history, original] {
+      const auto& own = files_of(real)->manifests;
+      return own ? own->open(original) : file_with(history.manifest_of(real, original));
+    };
+    manifests->add({delivery, open_manifest, false, from_act});
+  };
+  for (const Delivery& delivery : history.of(table.subject.name)) {
+    add(delivery, delivery.file.name, 1);
+    if (mishap == Mishap::sent_again && delivery.file.name == damage->batch) add(delivery, copy, 2);
   }
   staged.folder = files;
   if (staged.manifests) staged.manifests->set_folder(manifests);
   table.source = std::make_shared<FileSource>(std::move(staged));
   if (damage == nullptr) return;
-  table.input.read.stand_in = [&real, damage](const ReadRequest& request) {
-    const auto excerpts = damage->files.find(std::string(request.name));
-    return excerpts != damage->files.end() ? open_excerpts(request, *files_of(real)->folder, excerpts->second)
-                                           : nullptr;
+  table.input.read.stand_in = [&real, excerpts_for](const ReadRequest& request) {
+    const std::vector<Excerpt>* excerpts = excerpts_for(std::string(request.name));
+    return excerpts != nullptr ? open_excerpts(request, *files_of(real)->folder, *excerpts) : nullptr;
   };
 }
 

@@ -17,7 +17,7 @@ class IsolatedPipeline {
 
   Pipeline pipeline;
   Micros sees = earliest_moment;
-  std::string stamp = "first";  // of the damaged batch, which is read again when this changes
+  int act = 1;  // of a mishap
 
  private:
   void stand_in_for(TableSettings& table, const TableSettings& real, const History& history,

@@ -70,12 +70,7 @@ std::vector<std::string> remedies_for(Symptom symptom, const Target& target, con
       remedies.add_check("steady_volume", fmt::format("volume: {}%", limit));
   if (symptom == Symptom::scale) {
     const std::string column = remedies.word(*target.number);
-    if (table.on_error != OnError::halt)
-      remedies.add(fmt::format("{}breaker:\n  scale: [{}]",
-                               table.on_error != OnError::breaker
-                                   ? "on_error: breaker  # which also holds a batch of many bad rows\n"
-                                   : "",
-                               column));
+    remedies.add(fmt::format("breaker:\n  scale: [{}]", column));
     for (const int limit : {50, 100, 300, 20})
       remedies.add_check("steady_" + table.subject.columns[*target.number].name,
                          fmt::format("drift: {}, within: {}%", column, limit));

@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "base/unicode.h"
 #include "batch/judging/batch_judge.h"
+#include "batch/profile/profile.h"
 #include "types/expr/evaluator.h"
 #include "types/expr/parser.h"
 #include "types/expr/tokens.h"
@@ -48,10 +49,10 @@ std::vector<std::size_t> by_interest(const TableSettings& table, const Pipeline&
     const std::string& name = table.subject.columns[column].name;
     const bool identifies = std::ranges::contains(table.input.contract.key, column) ||
                             to_lower(name).ends_with("id") || table.merge.version == column;
-    return std::tuple(!std::ranges::contains(table.breaker.scale, column), identifies,
-                      std::ranges::none_of(pipeline.models, [&](const ModelDefinition& model) {
-                        return mentions(model.setting, name);
-                      }));
+    return std::tuple(
+        !std::ranges::contains(table.breaker.scale, column), identifies, !has_a_scale(table, column),
+        std::ranges::none_of(pipeline.models,
+                             [&](const ModelDefinition& model) { return mentions(model.setting, name); }));
   });
   return columns;
 }
@@ -84,6 +85,7 @@ class Target::Survey final : public ChunkSink {
   void begin() override {
     target_.good = target_.some = {};
     target_.numbers_.clear();
+    target_.sum.reset();
     for (Groups& values : std::views::values(groups)) values.clear();
   }
 
@@ -91,6 +93,8 @@ class Target::Survey final : public ChunkSink {
             std::size_t /*worker*/) override {
     Evaluator evaluator(chunk.columns);
     for (std::size_t row = 0; row < chunk.rows(); ++row) {
+      if (target_.number && chunk.is_of_a_sheet && !verdict.malformed(row))
+        add_to_sum(chunk.columns[*target_.number].values[row]);
       if (verdict.rejected(row)) continue;
       const std::int64_t line = chunk.origins[row].line;
       target_.good.push_back(line);
@@ -113,6 +117,15 @@ class Target::Survey final : public ChunkSink {
   std::vector<std::pair<std::size_t, Groups>> groups;
 
  private:
+  void add_to_sum(Value value) const {
+    const Value sum = target_.sum.value_or(Value::exact(0));
+    if (value.is_null()) return;
+    target_.sum = target_.table.subject.columns[*target_.number].type.kind == Kind::real
+                      ? Value::real(sum.real() + value.real())
+                      : Value::exact(static_cast<Int128>(static_cast<UInt128>(sum.exact()) +
+                                                         static_cast<UInt128>(value.exact())));
+  }
+
   static constexpr std::size_t groups_max = 50;
 
   Target& target_;

@@ -23,6 +23,7 @@ struct Target {
   bool narrowed = false;           // the user has picked them, so every fault hits only those
 
   std::optional<std::size_t> number;  // the column that a fault of values hits
+  std::optional<Value> sum;           // of that column, if the file is a sheet
   std::size_t renamed = 0;
 
   struct Group {

@@ -40,13 +40,23 @@ class Trials::TrialRun {
   TrialRun(const Trials& trials, const Damage* damage)
       : isolated(trials.document_, trials.history_, trials.scratch_, damage),
         session_{trials.session_.resources, silent_, report},
-        run_(isolated.pipeline, "drill", true, session_) {}
+        run_(isolated.pipeline, "drill", true, session_),
+        is_half_written_(damage != nullptr && damage->mishap == Damage::Mishap::half_written) {}
 
   void load(Micros sees, const std::function<void(const Alarm&)>& hear) {
     isolated.sees = sees;
     for (bool is_held = true; std::exchange(is_held, false);) {
-      load_tables(loaders_);
+      try {
+        load_tables(loaders_);
+      } catch (const Error& error) {
+        if (error.kind() != ErrorKind::unavailable || isolated.act != 2) throw;
+        hear({"batch", "outage", "", "", error.what()});
+        ++isolated.act;
+        load_tables(loaders_);
+      }
       for (const auto [table, loader, result] : std::views::zip(run_.tables, loaders_, report.tables)) {
+        if (result.batches.waiting != 0 && result.holds.empty() && isolated.act == 1 && is_half_written_)
+          hear({"batch", "unfinished", result.name, "", "a file waits, as it is open for writing"});
         if (result.holds.empty()) continue;
         const Hold& hold = result.holds[0];
         hear({"batch", std::string(name_of(hold.cause)), result.name, hold.batch, hold.message});
@@ -89,7 +99,7 @@ class Trials::TrialRun {
         run_.tables, damage.table, [](const LoadedTable& each) { return each.settings.subject.name; });
     Counts counts;
     for (const ledger::Batch& batch : ledger::batches_of_table(*run_.store->read(), table.entry.id))
-      if (batch.name == damage.batch || damage.files.contains(batch.name)) counts += batch.counts;
+      if (batch.name.ends_with(damage.batch) || damage.files.contains(batch.name)) counts += batch.counts;
     return counts;
   }
 
@@ -114,6 +124,7 @@ class Trials::TrialRun {
   Observer silent_;
   Session session_;
   Run run_;
+  bool is_half_written_;
   std::vector<TableLoader*> loaders_ = run_.loaders();
 };
 
@@ -180,8 +191,16 @@ Trials::Outcome Trials::suffer(const Damage& damage) const {
   }
   for (; turn != turns_.end() && !outcome.detection.alarm; ++turn) {
     trial.load(turn->sees, hear);
-    if (turn->sees == whole) at_first = clean_then.compare(*trial.store().write(), trial.isolated.pipeline);
-    if (damage.delivered_twice) trial.isolated.stamp = "second";
+    const auto compare = [&] {
+      if (turn->sees == whole && !(at_first && at_first->any))
+        at_first = clean_then.compare(*trial.store().write(), trial.isolated.pipeline);
+    };
+    if (damage.mishap != Damage::Mishap::none && trial.isolated.act == 1) {
+      if (damage.mishap == Damage::Mishap::half_written && !outcome.detection.alarm) compare();
+      ++trial.isolated.act;
+      trial.load(turn->sees, hear);
+    }
+    compare();
     for (const auto [table, clean] :
          std::views::zip(trial.report.tables, after_turn_[static_cast<std::size_t>(turn - turns_.begin())]))
       if (const auto alarm = alarm_on_rows(table, clean)) hear(*alarm);

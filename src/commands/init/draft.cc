@@ -38,7 +38,8 @@ std::vector<bool> rows_that_are_no_data(Chunk& chunk, const TableContract& numer
   return skipped;
 }
 
-std::vector<ColumnProfile> profile_samples(Draft& draft, const SpellingOptions& given, const Resources& resources) {
+std::vector<ColumnProfile> profile_samples(Draft& draft, const SpellingOptions& given,
+                                           const Resources& resources) {
   const Samples& samples = draft.samples;
   TableContract numeric;  // by which a row of totals is known, before any type is
   for (const SampleColumn& column : samples.columns)
@@ -81,8 +82,9 @@ std::ptrdiff_t typed_columns(const std::vector<ColumnProfile>& profiles, const S
 
 // Takes the one of two readings that gives more columns a type. If they do equally well, neither is taken.
 template <typename T>
-void settle(const std::vector<ColumnProfile>& profiles, SpellingOptions& options, T SpellingOptions::* setting,
-            const std::string& key, std::array<std::pair<T, const char*>, 2> readings, Draft& draft) {
+void settle(const std::vector<ColumnProfile>& profiles, SpellingOptions& options,
+            T SpellingOptions::* setting, const std::string& key,
+            std::array<std::pair<T, const char*>, 2> readings, Draft& draft) {
   if (options.*setting != T::undeclared) return;
   std::array tried{options, options};
   for (std::size_t index = 0; index < 2; ++index) tried[index].*setting = readings[index].first;
@@ -112,7 +114,8 @@ void find_null_markers(const std::vector<ColumnProfile>& profiles, SpellingOptio
   lenient.null_values.insert(lenient.null_values.end(), ColumnProfile::null_markers.begin(),
                              ColumnProfile::null_markers.end());
   std::set<std::string> markers;
-  for (const ColumnProfile& profile : profiles) markers.insert(profile.markers().begin(), profile.markers().end());
+  for (const ColumnProfile& profile : profiles)
+    markers.insert(profile.markers().begin(), profile.markers().end());
   for (const ColumnProfile& profile : profiles)
     if (profile.type(lenient).kind == Kind::text)
       std::erase_if(markers, [&](const std::string& marker) { return profile.markers().contains(marker); });

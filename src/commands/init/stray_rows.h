@@ -25,7 +25,8 @@ class StrayRows {
     std::vector<CellForm> forms;
   };
 
-  [[nodiscard]] bool has_units(const std::vector<ColumnProfile>& profiles, const SpellingOptions& options) const;
+  [[nodiscard]] bool has_units(const std::vector<ColumnProfile>& profiles,
+                               const SpellingOptions& options) const;
   [[nodiscard]] bool has_sums() const;
 
   std::optional<Row> first_;

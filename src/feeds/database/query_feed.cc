@@ -24,6 +24,15 @@ void move_over_good_rows(Cursor& cursor, const Destination& to, const Extract& r
   if (!has_moved) judge_each(to, rows, {}, move);
 }
 
+std::shared_ptr<const Extract> read_new_rows(Client& client, std::span<const SourceColumn> columns,
+                                             Cursor& cursor) {
+  const auto rows = std::make_shared<Extract>(spellings_of(columns));
+  client.read(cursor.condition(), [&](std::string_view cells) {
+    if (cursor.is_new(cells)) rows->add(cells);
+  });
+  return rows;
+}
+
 }  // namespace
 
 QueryFeed::QueryFeed(Destination to, const DatabaseSettings& settings, const FeedOptions& options)
@@ -58,29 +67,25 @@ Extracted QueryFeed::read_all(Client& client, std::span<const SourceColumn> colu
           .digest = fmt::format("{:016x}{:016x}", rows->size().sum, hash_of(shape))};
 }
 
+std::string QueryFeed::basis() const {
+  return fmt::format("{} {}", settings_.identity(), to.table.entry.generation);
+}
+
 std::optional<Extracted> QueryFeed::read_behind_cursor(Client& client, std::span<const SourceColumn> columns,
                                                        nlohmann::json earlier) {
-  const std::string basis = fmt::format("{} {}", settings_.identity(), to.table.entry.generation);
-  if (!earlier.empty() && earlier.value("basis", "") != basis) {
+  if (!earlier.empty() && earlier.value("basis", "") != basis()) {
     to.session.report.warn(to.table.settings.subject.name +
                            " reads all rows again, as its source or its columns have changed");
     earlier.clear();
   }
   Cursor cursor(settings_, to.table.input, columns, client, earlier);
-  std::shared_ptr<Extract> rows;
   const Micros started = now();
-  const auto read = [&] {
-    rows = std::make_shared<Extract>(spellings_of(columns));
-    client.read(cursor.condition(), [&](std::string_view cells) {
-      if (cursor.is_new(cells)) rows->add(cells);
-    });
-  };
-  read();
+  auto rows = read_new_rows(client, columns, cursor);
   const bool is_past_the_end = cursor.is_past_the_end();
   for (const bool to_the_start : {false, true}) {
     if (!is_past_the_end || (to_the_start && cursor.has_seen_a_row())) break;
     cursor.step_back(to_the_start);
-    read();
+    rows = read_new_rows(client, columns, cursor);
   }
   if (const auto how = cursor.settle_at_the_end()) {
     std::optional<Extracted> all = read_behind_cursor(client, columns, nlohmann::json::object());
@@ -92,7 +97,7 @@ std::optional<Extracted> QueryFeed::read_behind_cursor(Client& client, std::span
   }
   move_over_good_rows(cursor, to, *rows);
   nlohmann::json next = cursor.state();
-  next["basis"] = basis;
+  next["basis"] = basis();
   next["sum"] = rows->size().sum;
   // Rows that are too many to be remembered come each time.
   if (!earlier.empty() && !is_past_the_end &&
@@ -103,6 +108,16 @@ std::optional<Extracted> QueryFeed::read_behind_cursor(Client& client, std::span
                    .times = {{0, started}},
                    .is_whole = earlier.empty(),
                    .rereads = true};
+}
+
+Extracted QueryFeed::read_pending(Client& client, std::span<const SourceColumn> columns,
+                                  bool looks_back) const {
+  DatabaseSettings settings = settings_;
+  if (!looks_back && !settings_.lookback) settings.lookback = {Setting::Shape::scalar, settings_.place, "0"};
+  const nlohmann::json earlier = state();
+  Cursor cursor(settings, to.table.input, columns, client,
+                earlier.value("basis", "") == basis() ? earlier : nlohmann::json::object());
+  return {.rows = read_new_rows(client, columns, cursor)};
 }
 
 void QueryFeed::read_source() {
@@ -167,7 +182,7 @@ std::optional<Difference> QueryFeed::compare(bool to_repair) {
   std::optional<Extracted> pending;
   with_client([&](Client& client, std::span<const SourceColumn> columns) {
     all = read_all(client, columns);
-    if (settings_.reads == Reads::cursor) pending = read_behind_cursor(client, columns, state());
+    if (settings_.reads == Reads::cursor) pending = read_pending(client, columns, !to_repair);
   });
   Extracted repair;
   Difference found = comparison.finish(*all.rows, *pending.value_or(Extracted{}).rows, repair);

@@ -28,6 +28,11 @@ class QueryFeed final : public ExtractFeed {
   std::optional<Extracted> read_behind_cursor(Client& client, std::span<const SourceColumn> columns,
                                               nlohmann::json earlier);
 
+  // What the next run will read, and so is no difference. A repair does not wait for that to look back.
+  Extracted read_pending(Client& client, std::span<const SourceColumn> columns, bool looks_back) const;
+  // A cursor holds only for as long as this stays the same.
+  [[nodiscard]] std::string basis() const;
+
   const DatabaseSettings& settings_;
   std::unique_ptr<Client> client_;
   bool is_due_ = false;

@@ -55,7 +55,10 @@ class OrphanCheck final : public Check {
 
 std::shared_ptr<const Check> make_orphan_check(const TableSettings& child, const Parent& parent) {
   return std::make_shared<OrphanCheck>(
-      Check::Heading{fmt::format("{}.relationship", child.subject.columns[parent.from[0]].name)}, parent);
+      Check::Heading{fmt::format("{}.relationship", child.subject.columns[parent.from[0]].name),
+                     // Such a table goes on however many of its rows are bad.
+                     child.on_error == OnError::quarantine ? Severity::warning : Severity::error},
+      parent);
 }
 
 }  // namespace elek
