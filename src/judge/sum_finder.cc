@@ -104,11 +104,13 @@ std::optional<double> SumFinder::evidence_in(std::size_t measure, const Row& row
   const std::int64_t size = std::abs(units_of(own));
   std::int64_t grain = size;
   int parts = 0;
+  std::set<std::int64_t> sizes;
   bool has_one_sign = true;
   for (const Row* other : others) {
     const std::int64_t part = units_of(other->amounts[measure]);
     if (part == 0) continue;
     ++parts;
+    sizes.insert(part);
     grain = std::gcd(grain, part);
     has_one_sign = has_one_sign && (part < 0) == (units_of(own) < 0);
   }
@@ -121,12 +123,14 @@ std::optional<double> SumFinder::evidence_in(std::size_t measure, const Row& row
   // The sum may be that of values with more places than are shown.
   const bool may_be_rounded = table_.fields[measures_[measure]].column.type.kind != Kind::integer &&
                               steps > 1000 * miss &&
-                              miss <= 1 + std::sqrt(static_cast<double>(all_.rows)) + (steps * 1e-12);
+                              miss <= std::sqrt(static_cast<double>(all_.rows - 2)) + (steps * 1e-12);
   if (miss != 0 && !may_be_rounded) return std::nullopt;
+  // Parts that repeat, such as quantities of 1, add up more easily.
+  const int unlike_parts = std::max(static_cast<int>(sizes.size()), parts / 2);
   const double by_count = parts == 2      ? -7
                           : !has_one_sign ? -3
                           : parts == 3    ? -1
-                                          : 2 * (std::min(parts, 12) - 2);
+                                          : 2 * (std::min(unlike_parts, 12) - 2);
   return std::log2(steps / ((4 * miss) + 1)) + by_count;
 }
 

@@ -24,6 +24,7 @@ bool History::come_last(std::optional<StoredRow> before, std::span<const Event> 
       return false;
     if (!event.outcome.fate || event.outcome.fate == Fate::conflict || is_in_order(event.write->batch_id))
       continue;
+    if (!before && event.is_row() && !event.outcome.writes) return false;
     if (before && (event.is_row() ? fold_.rank(event.row, *before, fold_.policy) < 0 : !event.outcome.writes))
       return false;
     if (event.outcome.writes) before = event.is_row() ? std::optional(event.row) : std::nullopt;

@@ -115,7 +115,7 @@ LINK = record(field("next", ["null", "Link"]), name="Link", namespace="deep")
         ),
         ({"type": "array", "items": "int"}, [1, 2], "array", "[1,2]"),
         ({"type": "map", "values": ["null", "double"]}, {"a": 1.5}, "object", '{"a":1.5}'),
-        (LINK, {"next": {"next": None}}, "object", '{"next":{}}'),
+        (LINK, {"next": {"next": None}}, "object", '{"next":{"next":null}}'),
     ],
 )
 def test_each_type_is_read_without_a_repair(p, kind, value, column, stored):

@@ -81,7 +81,7 @@ def test_with_all_checks_nothing_is_silent_and_all_is_seen_in_july(meters, valid
     before = {path: path.read_bytes() for path in meters.folder.rglob("*.*")}
     result = drill(meters, "--schedule", "both", "--sweep", exit=0)
     assert result["tables"]["readings"]["batch"] == "incoming/2026-07.csv"
-    assert (result["caught"], result["absorbed"], result["false_alarms"]) == (6, 4, [])
+    assert (result["caught"], result["absorbed"], result["false_alarms"]) == (10, 5, [])
     for found in faults(result).values():
         if found["verdict"] == "caught":
             seen = [(alarm["windows_later"], alarm["delay_seconds"]) for alarm in found["caught"].values()]

@@ -100,7 +100,7 @@ def test_from_empty_to_well_to_stopped(shop, browser):
         assert MARKUP[:30] in text(part)[0]
     assert "hunter2" not in browser.page_source
 
-    shop.load("k,day,n\n31,2026-07-03,\n", "2026-07-03.csv", exit=1)
+    shop.load("k,day,n,pin\n31,2026-07-03,,\n", "2026-07-03.csv", exit=1)
     shop.load("x\n1\n", "2026-07-04<b>\x1b.csv", exit=1)
     text = report(shop, browser)
     assert (

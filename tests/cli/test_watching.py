@@ -151,7 +151,7 @@ def test_none_of_them_can_fail_a_load(p, validator):
         assert b"2 loaded" in run.communicate()[0] and run.returncode == 0
     os.close(log)
 
-    p.write("in/d.csv", "k\n6\n")
+    p.write("in/d.csv", "k,n\n6,1\n")
     with (
         socket.create_server(("127.0.0.1", 0)) as taken,
         p.following("--metrics", f":{taken.getsockname()[1]}") as follower,

@@ -6,6 +6,7 @@
 #include "ledger/past/chunks.h"
 #include "ledger/past/echoes.h"
 #include "unit/chance.h"
+#include <ranges>
 
 namespace elek::ledger {
 namespace {

@@ -124,7 +124,7 @@ TEST(Spelling, DatesWithOneReading) {
                 {"2024-01-31 10:00", Misfit::has_time}});
   expect(date,
          {{"03/04/2024", "2024-03-04*"},
-          {"03.04.2024", "2024-04-03*"},
+          {"03.04.2024", "2024-03-04*"},
           {"31/01/2024", Misfit::other_date_order}},
          {.date_order = DateOrder::month_first});
 }

@@ -51,7 +51,7 @@ std::optional<Scale::Move> find_in(const Magnitudes& now, const Magnitudes& usua
   if (const Split split(now, usual, times(middle, 10), is_up);
       looks_closely && std::min(split.count, split.usual_count) >= 20 &&
       split.share() - split.usual_share() >= share_min &&
-      (split.chance() < 1e-5 || gap_before(split.far) >= 5))
+      (split.chance() < 1e-6 || gap_before(split.far) >= 5))
     return moved(split);
 
   // Far is halfway to a hundredfold, or further where one in a hundred usual values gets there.
@@ -59,8 +59,10 @@ std::optional<Scale::Move> find_in(const Magnitudes& now, const Magnitudes& usua
   const Split split(now, usual, times(middle, std::max(spread, 31.6)), is_up);
   const Split halfway(now, usual, times(middle, 31.6), is_up);
   const double whole = factor_of(now.median(), middle);
-  // With a wide gap between all of them, few values are enough.
+  // Where no usual value comes near them, few values are enough.
   if (whole >= 60 && split.count >= 3 && gap_before(now) >= 10 && halfway.chance() < 1e-3)
+    return moved(halfway);
+  if (whole >= 50 && split.count >= 8 && halfway.usual_far == 0 && halfway.chance() < 5e-4)
     return moved(halfway);
   if (whole >= 50 && halfway.usual_share() < 0.25 && halfway.count >= 10 && halfway.chance() < 1e-6 &&
       split.usual_share() < 0.02)

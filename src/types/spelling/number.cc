@@ -197,8 +197,9 @@ bool is_shortened(std::string_view text) {
   const auto number = scan_plain(text, mark < letter ? text[mark] : '.');
   if (!number) return false;
   const std::int64_t digits = std::ssize(number->digits) + number->exponent;
+  constexpr std::int64_t digits_max = 39;  // more are out of any column's range
   // A spreadsheet does so from twelve digits on, or in a narrow column, and always as 1.23E+08.
-  return digits > std::ranges::count_if(text.substr(0, letter), is_digit) &&
+  return digits <= digits_max && digits > std::ranges::count_if(text.substr(0, letter), is_digit) &&
          (digits >= 12 || (mark < letter && digits >= 6 && text.substr(letter).starts_with("E+")));
 }
 
