@@ -2,11 +2,11 @@
 
 #include <map>
 
+#include <ranges>
 #include "ledger/format.h"
 #include "ledger/past/chunks.h"
 #include "ledger/past/echoes.h"
 #include "unit/chance.h"
-#include <ranges>
 
 namespace elek::ledger {
 namespace {

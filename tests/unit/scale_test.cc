@@ -70,7 +70,7 @@ TEST(Scale, PassesFilesThatAreDrawnAlike) {
 
 TEST(Scale, HoldsCentsForDollarsAndTheReverse) {
   for (const double factor : {100.0, 0.01, 1000.0})
-        for (const auto& [spread, rows, held_min] :
+    for (const auto& [spread, rows, held_min] :
          {std::tuple(0.3, 10, 200), {1.0, 10, 140}, {1.0, 50, 195}, {2.0, 50, 165}, {2.0, 200, 195}})
       EXPECT_GE(held_pairs(200, log_normal(spread), rows, factor), held_min) << spread << ", " << rows;
 }
