@@ -21,6 +21,19 @@ SumFinder::Amount amount_of(Value value, Kind kind) {
                             : SumFinder::Amount{static_cast<std::uint64_t>(value.integer())};
 }
 
+SumFinder::Amount sum_of(std::span<const Value> values, Kind kind, std::span<const std::uint32_t> left_out) {
+  SumFinder::Amount sum;
+  if (kind == Kind::real) {
+    for (const Value value : values) sum.real += value.is_null() ? 0 : value.real();
+  } else {
+    for (const Value value : values)
+      sum.exact += value.is_null() ? 0 : static_cast<std::uint64_t>(value.integer());
+  }
+  for (const std::uint32_t row : left_out)
+    sum = {sum.exact - amount_of(values[row], kind).exact, sum.real - amount_of(values[row], kind).real};
+  return sum;
+}
+
 // A floating-point number counts in millionths.
 std::int64_t units_of(SumFinder::Amount amount) {
   constexpr double most = 4e18;
@@ -69,18 +82,8 @@ SumFinder::Part SumFinder::measure(const Chunk& chunk, const Verdict& verdict) c
       left_out.push_back(violation.row);
   Part part{static_cast<std::int64_t>(chunk.rows() - left_out.size())};
   for (const std::size_t column : measures_) {
-    const std::span<const Value> values = chunk.columns[column].values;
-    const Kind kind = table_.fields[column].column.type.kind;
-    Amount sum;
-    if (kind == Kind::real) {
-      for (const Value value : values) sum.real += value.is_null() ? 0 : value.real();
-    } else {
-      for (const Value value : values)
-        sum.exact += value.is_null() ? 0 : static_cast<std::uint64_t>(value.integer());
-    }
-    for (const std::uint32_t row : left_out)
-      sum = {sum.exact - amount_of(values[row], kind).exact, sum.real - amount_of(values[row], kind).real};
-    part.sums.push_back(sum);
+    part.sums.push_back(
+        sum_of(chunk.columns[column].values, table_.fields[column].column.type.kind, left_out));
   }
   for (std::size_t row = 0;
        row < chunk.rows() && chunk.origins[row].line < head_lines && part.head.size() < head_rows; ++row)
@@ -94,7 +97,8 @@ void SumFinder::add(const Part& part) {
   all_.rows += part.rows;
   for (const auto [sum, more] : std::views::zip(all_.sums, part.sums))
     sum = {sum.exact + more.exact, sum.real + more.real};
-  std::ranges::copy(std::views::take(part.head, head_rows - all_.head.size()), std::back_inserter(all_.head));
+  std::ranges::copy(std::views::take(part.head, static_cast<std::ptrdiff_t>(head_rows - all_.head.size())),
+                    std::back_inserter(all_.head));
   if (part.last) all_.last = part.last;
 }
 

@@ -6,6 +6,7 @@
 #include <functional>
 #include <random>
 #include <tuple>
+#include "unit/chance.h"
 
 namespace elek {
 namespace {
@@ -76,7 +77,7 @@ TEST(Scale, HoldsCentsForDollarsAndTheReverse) {
 }
 
 TEST(Scale, PassesGrowth) {
-  std::mt19937_64 engine(1);
+  std::mt19937_64 engine(Chance(1).bits());
   Scale scale;
   for (int day = 0; day < 1000; ++day) {
     const Magnitudes now = drawn(engine, log_normal(1), 40, std::pow(1.01, day));
@@ -86,7 +87,7 @@ TEST(Scale, PassesGrowth) {
 }
 
 TEST(Scale, AReleaseTeachesALevelAndAnUndoTakesItBack) {
-  std::mt19937_64 engine(1);
+  std::mt19937_64 engine(Chance(1).bits());
   const auto dollars = [&] { return drawn(engine, log_normal(1), 100); };
   const auto cents = [&] { return drawn(engine, log_normal(1), 100, 100); };
   Scale scale;

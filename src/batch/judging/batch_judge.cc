@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include <ranges>
 #include "base/parallel.h"
 #include "base/text.h"
 #include "base/unicode.h"
@@ -220,9 +221,10 @@ Judgement BatchJudge::judge_file(const File& file, const BatchFacts& batch, Chun
       pass->judgement.doubts = doubts;
       if (!doubting && marks.has_taken(doubts)) {
         doubting.emplace(input_, doubts);
-      } else if (!pass->sums || !(facts.line_of_sum = pass->sums->line_of_sum())) {
-        break;
+        continue;
       }
+      if (pass->sums) facts.line_of_sum = pass->sums->line_of_sum();
+      if (!pass->sums || !facts.line_of_sum) break;
     }
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::input) throw;

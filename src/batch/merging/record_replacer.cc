@@ -31,6 +31,7 @@ RecordReplacer::RecordReplacer(Gate& gate, const Write& write, std::vector<std::
                                std::size_t of_record, const StagedBatch& staged)
     : gate_(gate), write_(write), slots_(std::move(slots)), of_record_(of_record) {
   std::vector<Column> columns;
+  columns.reserve(slots_.size());
   for (const std::size_t slot : slots_) columns.push_back(layout_.slots()[slot].column);
   if (!std::ranges::is_sorted(slots_))
     gate.transaction.create_index(gate.table.settings.subject.target,

@@ -121,7 +121,8 @@ void Scale::learn(const Magnitudes& now, std::int64_t batch) {
   Level& level = levels.back();
   recent.add(now);
   if (recent.count() >= enough || level.sizes.count() < enough) absorb(level, std::exchange(recent, {}));
-  if (streak == 0 || ++streak <= 6 || level.sizes.count() < enough) return;
+  if (streak != 0) ++streak;
+  if (streak <= 6 || level.sizes.count() < enough) return;
   streak = 0;
   for (Level& other : levels) other.is_former = &other != &level && !alternates;
 }
@@ -129,8 +130,9 @@ void Scale::learn(const Magnitudes& now, std::int64_t batch) {
 void Scale::start_level(const Magnitudes& now, std::int64_t batch) {
   constexpr std::size_t levels_max = 8;
   recent = {};
-  if (std::ranges::any_of(
-          levels, [&](const Level& level) { return level.is_former && distance(now, level) < std::log(10); }))
+  if (std::ranges::any_of(levels, [&](const Level& level) {
+        return level.is_former && distance(now, level) < std::numbers::ln10;
+      }))
     alternates = true;
   if (levels.size() == levels_max) levels.erase(levels.begin());
   absorb(levels.emplace_back(batch), now);

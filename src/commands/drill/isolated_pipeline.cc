@@ -104,13 +104,22 @@ IsolatedPipeline::IsolatedPipeline(const Setting& document, const History& histo
   }
 }
 
+namespace {
+
+FileSettings without_delays(const FileSettings* files) {
+  FileSettings settings = files != nullptr ? *files : FileSettings();
+  if (settings.settle != 0) settings.settle.reset();
+  settings.lookback = 0;
+  return settings;
+}
+
+}  // namespace
+
 void IsolatedPipeline::stand_in_for(TableSettings& table, const TableSettings& real, const History& history,
                                     const Damage* damage) {
-  FileSettings staged = files_of(table) != nullptr ? *files_of(table) : FileSettings();
+  FileSettings staged = without_delays(files_of(table));
   using Mishap = Damage::Mishap;
   const Mishap mishap = damage != nullptr ? damage->mishap : Mishap::none;
-  if (staged.settle != 0) staged.settle.reset();
-  staged.lookback = 0;
   const auto files = std::make_shared<StagedFolder>(*this, mishap);
   const auto manifests =
       std::make_shared<StagedFolder>(*this, mishap == Mishap::folder_moved ? mishap : Mishap::none);

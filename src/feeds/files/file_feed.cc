@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <ranges>
 #include "base/hash.h"
 #include "batch/judging/sequence_numbers.h"
 #include "feeds/files/file_batch.h"

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <set>
 
+#include <ranges>
 #include "base/text.h"
 #include "ledger/positions/files.h"
 
