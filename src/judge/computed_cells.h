@@ -1,6 +1,7 @@
 // The cells that expressions give: `clean` and `derive`.
 #pragma once
 
+#include <vector>
 #include "judge/verdict.h"
 #include "spec/shaping.h"
 
@@ -10,7 +11,7 @@ namespace elek {
 struct BatchFacts {
   std::string_view name;
   std::optional<Micros> date;
-  std::optional<std::int64_t> line_of_sum;  // a row that an earlier reading has found to add up the others
+  std::vector<std::int64_t> sum_lines;  // rows that an earlier reading has found to add up the others
 };
 
 // For cells that are still text. Each expression sees them as they were sent.

@@ -114,12 +114,12 @@ void RowJudge::judge(Chunk& chunk, Verdict& verdict, const BatchFacts& batch) co
                                RecordKind::totals});
     if (is_note) chunk.cut_short.reset();
   }
-  if (batch.line_of_sum)
-    if (const auto sum = std::ranges::find(chunk.origins, *batch.line_of_sum, &Chunk::Origin::line);
+  for (const std::int64_t line : batch.sum_lines)
+    if (const auto sum = std::ranges::find(chunk.origins, line, &Chunk::Origin::line);
         sum != chunk.origins.end())
       verdict.reject_whole(
           static_cast<std::size_t>(sum - chunk.origins.begin()),
-          {"", "totals", "this row is the sum of the others; if it is data, set the source's totals to load",
+          {"", "totals", "this row sums up the others; if it is data, set the source's totals to load",
            RecordKind::totals});
   for (const Chunk::Malformed& record : chunk.malformed)
     verdict.reject_whole(record.row, {"", "record", record.message});

@@ -75,7 +75,7 @@ SumFinder::Row SumFinder::row_at(const Chunk& chunk, std::size_t row, bool is_at
 
 SumFinder::Part SumFinder::measure(const Chunk& chunk, const Verdict& verdict) const {
   constexpr std::int64_t head_lines = 200;
-  if (!chunk.is_of_a_sheet || measures_.empty()) return {};
+  if (measures_.empty() || chunk.rows() == 0) return {};
   std::vector<std::uint32_t> left_out;  // malformed, or known to be no data
   for (const Violation& violation : verdict.violations())
     if (verdict.malformed(violation.row) && (left_out.empty() || left_out.back() != violation.row))
@@ -88,8 +88,9 @@ SumFinder::Part SumFinder::measure(const Chunk& chunk, const Verdict& verdict) c
   for (std::size_t row = 0;
        row < chunk.rows() && chunk.origins[row].line < head_lines && part.head.size() < head_rows; ++row)
     if (!verdict.malformed(row)) part.head.push_back(row_at(chunk, row, part.head.empty()));
-  for (std::size_t row = chunk.may_end_in_totals ? chunk.rows() : 0; row-- > 0 && !part.last;)
-    if (!verdict.malformed(row)) part.last = row_at(chunk, row, true);
+  for (std::size_t row = chunk.rows(); row-- > 0 && part.tail.size() < 2;)
+    if (!verdict.malformed(row)) part.tail.insert(part.tail.begin(), row_at(chunk, row, true));
+  if (verdict.malformed(chunk.rows() - 1)) part.closing = row_at(chunk, chunk.rows() - 1, true);
   return part;
 }
 
@@ -99,12 +100,14 @@ void SumFinder::add(const Part& part) {
     sum = {sum.exact + more.exact, sum.real + more.real};
   std::ranges::copy(std::views::take(part.head, static_cast<std::ptrdiff_t>(head_rows - all_.head.size())),
                     std::back_inserter(all_.head));
-  if (part.last) all_.last = part.last;
+  all_.tail.insert(all_.tail.end(), part.tail.begin(), part.tail.end());
+  if (all_.tail.size() > 2) all_.tail.erase(all_.tail.begin(), all_.tail.end() - 2);
+  if (part.rows != 0 || part.closing) all_.closing = part.closing;
 }
 
-std::optional<double> SumFinder::evidence_in(std::size_t measure, const Row& row,
+std::optional<double> SumFinder::evidence_in(std::size_t measure, const Claim& claim,
                                              const Others& others) const {
-  const Amount own = row.amounts[measure];
+  const Amount own = claim.row.amounts[measure];
   const std::int64_t size = std::abs(units_of(own));
   std::int64_t grain = size;
   int parts = 0;
@@ -119,15 +122,18 @@ std::optional<double> SumFinder::evidence_in(std::size_t measure, const Row& row
     has_one_sign = has_one_sign && (part < 0) == (units_of(own) < 0);
   }
   if (parts < 2) return std::nullopt;
-  const Amount sum = all_.sums[measure];
+  // Among many steps, a common divisor other than a round one is chance.
+  if (size / grain > 64) grain = std::gcd(grain, std::int64_t{1'000'000'000'000});
+  Amount rest = all_.sums[measure];
+  const auto take = [&](Amount amount) { rest = {rest.exact - amount.exact, rest.real - amount.real}; };
+  for (const Row* row : claim.apart) take(row->amounts[measure]);
+  for (int time = 0; time < claim.times; ++time) take(own);
   const double steps = static_cast<double>(size) / static_cast<double>(grain);
-  const double miss = std::round(
-      std::abs(static_cast<double>(units_of({sum.exact - (2 * own.exact), sum.real - (2 * own.real)})) /
-               static_cast<double>(grain)));
+  const double miss = std::round(std::abs(static_cast<double>(units_of(rest)) / static_cast<double>(grain)));
   // The sum may be that of values with more places than are shown.
-  const bool may_be_rounded = table_.fields[measures_[measure]].column.type.kind != Kind::integer &&
-                              steps > 1000 * miss &&
-                              miss <= std::sqrt(static_cast<double>(all_.rows - 2)) + (steps * 1e-12);
+  const bool may_be_rounded =
+      table_.fields[measures_[measure]].column.type.kind != Kind::integer && steps > 1000 * miss &&
+      miss <= std::sqrt(std::max(static_cast<double>(all_.rows - 2), 1.0)) + (steps * 1e-12);
   if (miss != 0 && !may_be_rounded) return std::nullopt;
   // Parts that repeat, such as quantities of 1, add up more easily.
   const int unlike_parts = std::max(static_cast<int>(sizes.size()), parts / 2);
@@ -161,15 +167,17 @@ double SumFinder::evidence_needed(const Row& row, const Others& others, bool has
   return (is_a_record || labels.size() > 1 ? 24 : 7) - (has_a_gap ? 7 : 0) - (row.hints_at_a_sum ? 10 : 0);
 }
 
-bool SumFinder::is_the_sum(const Row& row) const {
+bool SumFinder::holds(const Claim& claim) const {
+  const Row& row = claim.row;
   Others others;
   for (const Row& other : all_.head)
-    if (other.line != row.line) others.push_back(&other);
+    if (!std::ranges::contains(claim.apart, other.line, &Row::line)) others.push_back(&other);
+  if (claim.times > 1 && others.size() < 6) return false;
   std::vector<double> evidence;
   bool has_an_id = false;
   for (std::size_t measure = 0; measure < measures_.size(); ++measure) {
     if (units_of(row.amounts[measure]) == 0) continue;
-    if (const auto bits = evidence_in(measure, row, others)) {
+    if (const auto bits = evidence_in(measure, claim, others)) {
       evidence.push_back(*bits);
     } else if (table_.fields[measures_[measure]].column.type.kind == Kind::integer) {
       const auto is_the_same = [&](const Row* other) {
@@ -183,13 +191,34 @@ bool SumFinder::is_the_sum(const Row& row) const {
   std::ranges::sort(evidence, std::greater());
   double bits = evidence[0];
   for (const double more : std::views::drop(evidence, 1)) bits += std::max(more / 2, 2.0);
-  return bits >= evidence_needed(row, others, has_an_id);
+  // Half of a sum is less out of the ordinary than the sum.
+  return bits >= evidence_needed(row, others, has_an_id) + (claim.times > 1 ? 8 : 0);
 }
 
-std::optional<std::int64_t> SumFinder::line_of_sum() const {
-  if (all_.last && is_the_sum(*all_.last)) return all_.last->line;
-  if (!all_.head.empty() && is_the_sum(all_.head[0])) return all_.head[0].line;
-  return std::nullopt;
+bool SumFinder::is_the_mean(const Row& row, const Row& sum) const {
+  return std::ranges::any_of(std::views::zip(row.amounts, sum.amounts), [&](const auto& pair) {
+    const double mean = static_cast<double>(units_of(std::get<1>(pair))) / static_cast<double>(all_.rows - 2);
+    return mean != 0 &&
+           std::abs(static_cast<double>(units_of(std::get<0>(pair))) - mean) <= 0.5 + std::abs(mean / 200);
+  });
+}
+
+SumFinder::Findings SumFinder::findings() const {
+  if (all_.tail.size() < 2) return {};
+  const Row& before_last = all_.tail[0];
+  const Row& last = all_.tail[1];
+  for (const auto& [sum, mean] : {std::pair(&before_last, &last), std::pair(&last, &before_last)})
+    if (all_.rows > 2 && is_the_mean(*mean, *sum) && holds({*sum, {sum, mean}}))
+      return {{before_last.line, last.line}};
+  if (holds({last})) return {{last.line}};
+  if (!all_.head.empty() && holds({all_.head[0]})) return {{all_.head[0].line}};
+  if (std::ranges::all_of(last.amounts, [](Amount amount) { return units_of(amount) == 0; }) &&
+      holds({before_last}))
+    return {{before_last.line}};
+  if (all_.closing && holds({*all_.closing, {}, 2})) return {.grand_total = all_.closing->line};
+  for (const Row* row : {&last, all_.head.empty() ? &last : all_.head.data()})
+    if (holds({.row = *row, .times = 2})) return {.grand_total = row->line};
+  return {};
 }
 
 }  // namespace elek

@@ -10,7 +10,7 @@
 
 namespace elek {
 
-// Finds a sheet's first or last row that is the sum of the others, whatever its label says. Few and small
+// Finds a file's first or last row that is the sum of the others, whatever its label says. Few and small
 // numbers may add up by chance, so it weighs how unlikely that is, and how much the row is like the others.
 class SumFinder {
  public:
@@ -34,8 +34,13 @@ class SumFinder {
   struct Part {
     std::int64_t rows = 0;
     std::vector<Amount> sums;
-    std::vector<Row> head;  // the sheet's first few
-    std::optional<Row> last;
+    std::vector<Row> head;       // the file's first few
+    std::vector<Row> tail;       // its last two
+    std::optional<Row> closing;  // a last one that is known to be no data
+  };
+  struct Findings {
+    std::vector<std::int64_t> lines;  // of the sum, and of a mean beside it
+    std::int64_t grand_total = 0;     // the line of one that the others give twice, as they include subtotals
   };
 
   explicit SumFinder(const TableContract& table);
@@ -44,15 +49,22 @@ class SumFinder {
   [[nodiscard]] Part measure(const Chunk& chunk, const Verdict& verdict) const;
   // In the order of the chunks.
   void add(const Part& part);
-  [[nodiscard]] std::optional<std::int64_t> line_of_sum() const;
+  [[nodiscard]] Findings findings() const;
 
  private:
   using Others = std::vector<const Row*>;
+  // That the rows which were added, but for those `apart`, give so many times a row.
+  struct Claim {
+    const Row& row;
+    std::vector<const Row*> apart{&row};
+    int times = 1;
+  };
   // Both are in bits: one more makes it half as likely to be chance.
-  [[nodiscard]] std::optional<double> evidence_in(std::size_t measure, const Row& row,
+  [[nodiscard]] std::optional<double> evidence_in(std::size_t measure, const Claim& claim,
                                                   const Others& others) const;
   [[nodiscard]] double evidence_needed(const Row& row, const Others& others, bool has_an_id) const;
-  [[nodiscard]] bool is_the_sum(const Row& row) const;
+  [[nodiscard]] bool holds(const Claim& claim) const;
+  [[nodiscard]] bool is_the_mean(const Row& row, const Row& sum) const;
   [[nodiscard]] Row row_at(const Chunk& chunk, std::size_t row, bool is_at_an_end) const;
 
   const TableContract& table_;

@@ -197,6 +197,16 @@ void look_above_header(std::span<const TopRow> above, const TopRow& header, std:
                    counted(std::ssize(lines), "row stands", "rows stand"), lines[0], header.line)});
 }
 
+bool continue_table(std::span<const TopRow> rows, std::span<const TopRow> table) {
+  if (rows.size() < 3 || table.empty()) return false;
+  const std::size_t width =
+      std::ranges::max(table, {}, [](const TopRow& row) { return row.cells.size(); }).cells.size();
+  const std::size_t usual = filled(std::ranges::min(table, {}, filled));
+  return std::ranges::all_of(std::views::take(rows, 20), [&](const TopRow& row) {
+    return row.cells.size() <= width && filled(row) >= usual && typed_cells(row, table) > 1;
+  });
+}
+
 bool is_placeholder(std::string_view name) {
   static const RE2 placeholder(R"((?i)(column|col|field|spalte|colonne|unnamed:|_c|[fvx])[ _.]?\d+)");
   return RE2::FullMatch(trim(name), placeholder);

@@ -24,6 +24,9 @@ std::size_t choose_header(std::span<const TopRow> rows, const ColumnNames& colum
 void look_above_header(std::span<const TopRow> above, const TopRow& header, std::span<const TopRow> below,
                        Outline& outline);
 
+// Whether a few rows, which have no header, all look like a table's.
+bool continue_table(std::span<const TopRow> rows, std::span<const TopRow> table);
+
 // The names for a table of this width that has no header: the contract's, or else made up.
 std::vector<std::string> names_without_header(const ColumnNames& columns, std::size_t width);
 

@@ -18,6 +18,7 @@ enum class Sign : std::uint8_t {
   new_spelling,
   rows_above,
   other_sheet,
+  subtotals,
   stray_name,
   future_date,
   order,
@@ -33,10 +34,11 @@ enum class Sign : std::uint8_t {
   orphans,
 };
 // As `breaker.allow` and the ledger have them.
-constexpr std::array<std::string_view, 18> sign_names{
-    "missing_column", "scale",      "new_spelling", "rows_above", "other_sheet", "stray_name",
-    "future_date",    "order",      "overlap",      "cut_key",    "no_rows",     "lost_end",
-    "unreadable_key", "other_rows", "lost_start",   "copy",       "rewind",      "orphans"};
+constexpr std::array<std::string_view, 19> sign_names{
+    "missing_column", "scale",      "new_spelling", "rows_above",     "other_sheet",
+    "subtotals",      "stray_name", "future_date",  "order",          "overlap",
+    "cut_key",        "no_rows",    "lost_end",     "unreadable_key", "other_rows",
+    "lost_start",     "copy",       "rewind",       "orphans"};
 constexpr std::string_view name_of(Sign sign) { return sign_names[std::to_underlying(sign)]; }
 
 constexpr Cause cause_of(Sign sign) {

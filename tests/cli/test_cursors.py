@@ -53,6 +53,16 @@ def test_a_counter_looks_into_its_gaps(p, app):
 
 
 @EVERY
+def test_a_unix_time_looks_back_an_hour(p, app):
+    app.items(*((k, 1_700_000_000 + k) for k in range(100)))
+    p.contract(key(), col("v", "integer"))
+    p.pipeline(app.settings(query="SELECT k, v FROM items", cursor="v"))
+    p.run()
+    app.add((200, 1_700_000_050))
+    assert p.run().counts == {"loaded": 1}
+
+
+@EVERY
 @pytest.mark.parametrize("keep", [10, 0])
 def test_a_source_that_has_gone_back_is_held(p, app, keep):
     by_number(p, app, range(1, 301))

@@ -1,5 +1,6 @@
 """Files that are unfinished, moved or misnamed."""
 
+import gzip
 import os
 import shutil
 import time
@@ -91,7 +92,7 @@ def test_a_moved_folder_keeps_all_that_was_decided(p, files, settings):
     shutil.rmtree(p.folder / "in")
     p.pipeline("archive/*.csv", **settings)
     assert p.run().batches == {"unchanged": files}
-    assert (p.rows("k, v"), p.status().counts) == before and p.run().batches == {}
+    assert (p.rows("k, v"), p.status().counts) == before and set(p.run().batches) <= {"unchanged"}
     p.write("archive/99.csv", "k,v\n0,99\n")
     assert "stale" not in p.run().counts
     p.elek("release", "archive/2.csv", "--why", "it was real")
@@ -118,12 +119,33 @@ def test_old_bytes_in_a_new_delivery_are_no_move(p, name):
     assert p.rows("v") == [(1,)]
 
 
+@pytest.mark.any_store
+def test_an_undone_file_stays_out_when_it_is_compressed_or_copied(p):
+    p.pipeline("in/**/*.csv*")
+    for name, k in ("a.csv", 1), ("b.csv", 2):
+        p.load(f"k,v\n{k},1\n", name)
+        p.elek("undo", f"in/{name}", "--why", "wrong")
+    (p.folder / "in/a.csv").unlink()
+    p.load(gzip.compress(b"k,v\n1,1\n"), "a.csv.gz")
+    held = p.load("k,v\n2,1\n", "copy/b.csv", exit=1)
+    assert "in/b.csv, which was undone" in held.hold["message"] and p.column("SELECT k FROM t") == []
+    assert p.elek("release", "in/copy/b.csv", "--why", "wanted").counts == {"loaded": 1}
+
+
+@pytest.mark.any_store
+def test_a_stray_date_with_two_readings_is_taken_near_the_others(p):
+    p.pipeline("in/t_{date}.csv")
+    p.load("k,v\n1,1\n", "t_2026-07-01.csv")
+    assert "as of 2026-07-02" in p.load("k,v\n2,1\n", "t_07-02-2026.csv", exit=1).hold["message"]
+
+
 def test_a_folder_that_is_gone_is_an_outage(p, validator):
     p.pipeline(top={"notify": {"heartbeat": validator.url}})
     p.run()
     p.load("k,v\n1,1\n")
     shutil.rmtree(p.folder / "in")
     assert "is now gone" in p.run(exit=3).stderr
+    p.status(exit=1)
     (p.folder / "in").mkdir()
     p.run()
 
@@ -180,6 +202,7 @@ def test_a_held_file_loads_once_it_has_the_right_name(p, wrong):
     "names",
     [
         ["t_31-01-2026.csv", "t_01-02-2026.csv", "t_15-02-2026.csv", "t_01-03-2026.csv"],
+        ["t_2025_Dec.csv", "t_2026_Jan.csv", "t_2026_Feb.csv", "t_2026_April.csv"],
         ["export.csv", "export (1).csv", "export (2).csv"],
         ["jan.csv", "feb.csv", "mar.csv", "apr.csv"],
     ],

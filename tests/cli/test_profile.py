@@ -154,6 +154,10 @@ def test_commas_that_come_later_call_earlier_numbers_into_question(p):
     p.contract(key(), col("amount", "decimal(12,3)"))
     p.load(lines("k,amount", "1,2.500"))
     assert "in/a.csv" in p.load(lines("k,amount", '2,"12,50"'), "b.csv", exit=1).hold["message"]
+    p.pipeline(source={"decimal_mark": ","})
+    p.elek("undo", "in/a.csv", "--why", "thousands", exit=(0, 1))
+    p.load(lines("k,amount", "1,2.500", ""))
+    assert p.column("SELECT count(*) FROM t WHERE amount IN (2500, 12.5)") == [2]
 
 
 @pytest.mark.any_store
@@ -199,10 +203,80 @@ def test_a_snapshot_without_its_end_is_held_though_it_has_changes(p, snapshot):
 @pytest.mark.any_store
 @pytest.mark.parametrize(
     "change",
-    [lambda rows: rows[:-1], lambda rows: [*rows[:-20], "5000,new"], lambda rows: ["5000,new", *rows[:-20]]],
+    [
+        lambda rows: rows[:-1],
+        lambda rows: [*rows[:-20], "5000,new"],
+        lambda rows: [*(f"{k},new" for k in range(5000, 5010)), *rows[:-20]],
+    ],
 )
 def test_deletes_at_the_end_of_a_whole_snapshot_pass(p, snapshot, change):
     assert p.day(2, "k,name", *change(snapshot)).counts["deleted"] > 0
+
+
+@pytest.mark.any_store
+def test_an_export_with_the_newest_first_is_no_rolling_window(p, snapshot):
+    new = [f"{k},new" for k in range(5000, 5100)]
+    p.day(2, "k,name", *new[50:], *snapshot)
+    assert "[lost_end]" in p.day(3, "k,name", *new, *snapshot[:-40], exit=1).hold["message"]
+
+
+@pytest.mark.parametrize("bad", [0, 100])
+def test_a_hold_tells_all_that_a_release_would_let_through(p, snapshot, bad):
+    keys = [row.split(",")[0] for row in snapshot[:200]]
+    p.pipeline("in/{date}.csv", replace="table", on_error="breaker")
+    message = p.day(2, "k", *keys, *["x"] * bad, exit=1).hold["message"]
+    assert "lacks the column name" in message and "would delete 800 of 1,000 rows" in message
+    assert p.column("SELECT count(name) FROM t") == [1000]
+
+
+@pytest.mark.any_store
+def test_a_trailer_with_another_count_is_no_new_bad_row(p, snapshot):
+    for number in 2, 3, 4:
+        rows = snapshot[:500] + snapshot[498 + number :]
+        p.day(number, "k,name", *rows, f"TRL,{len(rows)}")
+    assert p.column("SELECT count(*) FROM t") == [998]
+
+
+@pytest.mark.parametrize("settings", [{"replace": "table"}, {"on_change": "update"}])
+def test_new_rows_in_cents_among_many_that_are_stored(p, settings):
+    p.contract(key(), col("amount", "decimal(12,2)"))
+    p.pipeline("in/{date}.csv", **settings)
+    rows = [f"{k},{(10 + k % 50) * (100 if k >= 1050 else 1)}" for k in range(1150)]
+    p.day(1, "k,amount", *rows[:1000])
+    p.day(2, "k,amount", *rows[:1050])
+    held = p.day(3, "k,amount", *rows[:1100], exit=1)
+    assert "about 100x" in held.hold["message"] and "of 50 new values" in held.hold["message"]
+    release(p, held)
+    p.day(4, "k,amount", *rows)
+
+
+@pytest.mark.any_store
+def test_a_column_that_may_be_left_out_may_not_be_renamed(p):
+    p.contract(key(), col("status"), col("email"))
+    p.pipeline(on_change="update")
+    p.load(written(people(range(50)), "csv"), "1.csv")
+    release(p, p.load(written(people([99], None), "csv"), "2.csv", exit=1))
+    p.load(written(people(range(50)), "csv"), "3.csv")
+    p.load(written(people(range(50), "address"), "csv"), "4.csv", exit=1)
+
+
+@pytest.mark.any_store
+def test_small_batches_that_wipe_a_column_count_together(p):
+    p.contract(key(), col("name"))
+    p.pipeline("in/{date}.csv", on_change="update")
+    p.day(1, "k,name", *(f"{k},a" for k in range(200)))
+    p.day(2, "k,name", *(f"{k}," for k in range(6)))
+    assert "name is empty" in p.day(3, "k,name", *(f"{k}," for k in range(6, 12)), exit=1).hold["message"]
+
+
+@pytest.mark.any_store
+@pytest.mark.parametrize("kept", [{}, {"email": ""}])
+def test_a_few_records_show_a_new_name(p, kept):
+    p.contract(key(), col("status"), col("email"))
+    p.pipeline(on_change="update")
+    rows = 50 if kept else 5
+    p.load(written(people(range(rows)), "jsonl"), "1.jsonl")
+    p.load(written([row | kept for row in people(range(rows), "address")], "jsonl"), "2.jsonl", exit=1)
 
 
 def test_a_new_row_without_a_readable_key_deletes_nothing(p, snapshot):
@@ -260,7 +334,13 @@ def test_rows_above_the_header(p, above, below):
 
 @pytest.mark.any_store
 @pytest.mark.parametrize(
-    ("second", "is_held"), [([["k", "v"], [2, "b"]], True), ([["k", "v"]], False), ([["note"], ["x"]], False)]
+    ("second", "is_held"),
+    [
+        ([["k", "v"], [2, "b"]], True),
+        ([[2, "b"], [3, "c"], [4, "d"]], True),
+        ([["k", "v"]], False),
+        ([["note"], ["x"]], False),
+    ],
 )
 def test_another_sheet(p, second, is_held):
     p.contract(key(), col("v"))
@@ -289,6 +369,32 @@ def test_a_row_that_is_the_sum_of_the_others(p, total, is_first, chunk):
     assert p.column("SELECT sum(visits) FROM t") == [18]
     p.pipeline(source={"totals": "load"})
     assert p.elek("replay").counts == {"loaded": 1}
+
+
+@pytest.mark.any_store
+@pytest.mark.parametrize("step", [1, -1])
+def test_a_mean_beside_the_sum(p, step):
+    p.contract(col("region"), col("visits", "integer"), col("amount", "decimal(9,2)"))
+    text = lines("region,visits,amount", *REGIONS, *["Yhteensä,18,83.75", "Keskiarvo,,20.94"][::step])
+    assert p.check(text).reasons == {(None, "totals"): 2}
+
+
+@pytest.mark.any_store
+@pytest.mark.parametrize("label", ["Yhteensä", "Grand Total"])
+def test_subtotals_without_a_telling_label_hold_the_file(p, label):
+    p.contract(col("region"), col("visits", "integer"), col("amount", "decimal(9,2)"))
+    rows = ["A,7,27.75", *REGIONS[:2], "B,11,56.00", *REGIONS[2:], f"{label},18,83.75"]
+    assert "[subtotals]" in p.load(lines("region,visits,amount", *rows), exit=1).hold["message"]
+
+
+@pytest.mark.any_store
+def test_a_sum_in_json(p):
+    p.contract(col("region"), col("visits", "integer"), col("amount", "decimal(9,2)"))
+    rows = [
+        dict(zip(["region", "visits", "amount"], row.split(","), strict=True))
+        for row in [*REGIONS, "All,18,83.75"]
+    ]
+    assert p.load(written(rows, "jsonl"), "a.jsonl").reasons == {(None, "totals"): 1}
 
 
 @pytest.mark.any_store

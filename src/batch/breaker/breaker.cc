@@ -25,8 +25,10 @@ bool has_too_many_rejects(std::int64_t rejected, std::int64_t rows, const Breake
          exceeds(rejected, rows, std::max(breaker.max_rejected, 0.5), mostly_rejected_min);
 }
 
-std::optional<Hold> trip_breaker(const TableSettings& table, const std::string& batch, const Counts& counts,
-                                 const ReasonTally& reasons, std::int64_t replaceable) {
+namespace {
+
+std::optional<Hold> hold_for_rejects(const TableSettings& table, const std::string& batch,
+                                     const Counts& counts, const ReasonTally& reasons) {
   const BreakerSettings& breaker = table.breaker;
   if (table.on_error == OnError::breaker && counts.received > 0) {
     if (counts.rejected() == counts.received)
@@ -42,12 +44,29 @@ std::optional<Hold> trip_breaker(const TableSettings& table, const std::string& 
                               share_of(counts.rejected(), counts.received), 100 * breaker.max_rejected),
                   batch, reasons};
   }
-  if (replaceable != 0 && exceeds(counts.deleted, replaceable, breaker.max_deleted, breaker.min_rows))
-    return Hold{Cause::deleted,
-                fmt::format("it would delete {}, and max_deleted is {:.6g}%",
-                            share_of(counts.deleted, replaceable), 100 * breaker.max_deleted),
-                batch, reasons};
   return std::nullopt;
+}
+
+}  // namespace
+
+void add_reason(std::optional<Hold>& hold, std::optional<Hold> more) {
+  if (!hold) {
+    hold = std::move(more);
+  } else if (more) {
+    hold->message += ". Also, " + more->message;
+  }
+}
+
+std::optional<Hold> trip_breaker(const TableSettings& table, const std::string& batch, const Counts& counts,
+                                 const ReasonTally& reasons, std::int64_t replaceable) {
+  const BreakerSettings& breaker = table.breaker;
+  std::optional<Hold> hold = hold_for_rejects(table, batch, counts, reasons);
+  if (replaceable != 0 && exceeds(counts.deleted, replaceable, breaker.max_deleted, breaker.min_rows))
+    add_reason(hold, Hold{Cause::deleted,
+                          fmt::format("it would delete {}, and max_deleted is {:.6g}%",
+                                      share_of(counts.deleted, replaceable), 100 * breaker.max_deleted),
+                          batch, reasons});
+  return hold;
 }
 
 }  // namespace elek

@@ -30,6 +30,9 @@ bool exceeds(std::int64_t part, std::int64_t whole, double limit, std::int64_t m
 constexpr std::int64_t mostly_rejected_min = 5;
 bool has_too_many_rejects(std::int64_t rejected, std::int64_t rows, const BreakerSettings& breaker);
 
+// A release answers all that a hold has told, so that must be all there is to tell.
+void add_reason(std::optional<Hold>& hold, std::optional<Hold> more);
+
 // The hold that a batch with these counts has earned, if any. `replaceable` is the number of stored
 // rows that it could have deleted.
 std::optional<Hold> trip_breaker(const TableSettings& table, const std::string& batch, const Counts& counts,

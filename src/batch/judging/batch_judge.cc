@@ -23,6 +23,14 @@ std::string list_of(std::span<const std::string> names) {
   return names.size() > 10 ? fmt::format("{} and {} more", list, names.size() - 10) : list;
 }
 
+Surprise surprise_at_subtotals(std::int64_t line) {
+  return {
+      Sign::subtotals,
+      fmt::format("its other rows add up to twice the one in line {}, so they seem to include subtotals, "
+                  "which would count twice; have it sent without them or, if all are data, release the batch",
+                  line)};
+}
+
 // A key of JSON may be data, such as an address or a number.
 void mask_unknown(const Input& input, std::vector<std::string>& names) {
   for (std::string& name : names)
@@ -185,9 +193,12 @@ std::optional<Hold> BatchJudge::judge_outline(const Outline& outline, const std:
     warnings.push_back(fmt::format("{}: left out what a {} has under {}, which is derived", table_,
                                    outline.noun, list_of(derived)));
   if (outline.note)
-    warnings.push_back(fmt::format(
-        "{}: {}", table_,
-        outline.note->substr(0, input_.protection ? outline.note->find(", from \"") : std::string::npos)));
+    warnings.push_back(
+        fmt::format("{}: {}", table_,
+                    outline.note->substr(
+                        0, input_.protection || std::ranges::any_of(input_.sent.columns(), &Column::sensitive)
+                               ? outline.note->find(", from \"")
+                               : std::string::npos)));
   return std::nullopt;
 }
 
@@ -214,7 +225,8 @@ Judgement BatchJudge::judge_file(const File& file, const BatchFacts& batch, Chun
     std::optional<RowJudge> doubting;
     Doubts doubts = doubts_;
     for (BatchFacts facts = batch;; pass.emplace(facts, file.size())) {
-      if (!facts.line_of_sum && !input_.spelling.load_totals) pass->sums.emplace(input_.sent);
+      if (facts.sum_lines.empty() && !input_.spelling.load_totals && input_.flattener->unnest().empty())
+        pass->sums.emplace(input_.sent);
       read(*open_reader(request), doubting ? *doubting : row_judge_, sink, *pass);
       const MarksSeen& marks = pass->judgement.marks;
       doubts = doubts | marks.doubts() | Doubts{.points = pass->outline.semicolons && !marks.point};
@@ -223,8 +235,10 @@ Judgement BatchJudge::judge_file(const File& file, const BatchFacts& batch, Chun
         doubting.emplace(input_, doubts);
         continue;
       }
-      if (pass->sums) facts.line_of_sum = pass->sums->line_of_sum();
-      if (!pass->sums || !facts.line_of_sum) break;
+      SumFinder::Findings sums = pass->sums ? pass->sums->findings() : SumFinder::Findings();
+      if (sums.grand_total != 0) pass->outline.surprises.push_back(surprise_at_subtotals(sums.grand_total));
+      if (sums.lines.empty()) break;
+      facts.sum_lines = std::move(sums.lines);
     }
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::input) throw;
@@ -290,7 +304,10 @@ std::optional<Hold> hold_for_checks(std::span<const CheckResult> checks, const s
 std::optional<Hold> hold_for(std::span<const Surprise> surprises, const std::string& name) {
   constexpr std::size_t told_max = 5;
   if (surprises.empty()) return std::nullopt;
-  const auto told = surprises | std::views::take(told_max) | std::views::transform(&Surprise::message);
+  const auto told =
+      surprises | std::views::take(told_max) | std::views::transform([](const Surprise& surprise) {
+        return fmt::format("{} [{}]", surprise.message, name_of(surprise.sign));
+      });
   return Hold{
       cause_of(surprises[0].sign),
       fmt::format(

@@ -94,9 +94,27 @@ void BlockMerger::note_contest(const Event& event) {
   merged_.last_known_line = std::max(merged_.last_known_line, line);
   if (event.outcome.fate == Fate::updated && event.is_row())
     for (auto& [slot, wiped] : merged_.wiped)
-      wiped += table_.layout.value(state_.row->packed, slot).is_null() ? 0 : 1;
+      wiped +=
+          is_blank(table_.layout.value(state_.row->packed, slot), table_.layout.slots()[slot].column.type)
+              ? 0
+              : 1;
   if (event.outcome.is_by_arrival && batch_.entry.kind == BatchKind::file)
     (event.outcome.writes ? merged_.won_over : merged_.lost_to).insert(state_.row->batch);
+}
+
+void BlockMerger::measure_change(const Event& event) {
+  constexpr std::int64_t in_full = 4096;
+  constexpr std::int64_t step = 64;
+  ++written_;
+  if (written_ > in_full && written_ % step != 0) return;
+  for (auto& [slot, sizes] : merged_.changes) {
+    const Value value = table_.layout.value(event.row.packed, slot);
+    if (value.is_null() || (state_.row && table_.layout.part(state_.row->packed, slot) ==
+                                              table_.layout.part(event.row.packed, slot)))
+      continue;
+    if (const double number = to_double(value, table_.layout.slots()[slot].column.type); number != 0)
+      sizes.add(Magnitudes::bin_of(number), written_ > in_full ? step : 1);
+  }
 }
 
 void BlockMerger::step(const Record& record, std::size_t index) {
@@ -118,6 +136,7 @@ void BlockMerger::step(const Record& record, std::size_t index) {
   counts.repaired += record.header.repaired ? 1 : 0;
   counts.deleted += event.outcome.deletes ? 1 : 0;
   note_contest(event);
+  if (event.outcome.writes && event.is_row() && event.outcome.fate != Fate::duplicate) measure_change(event);
   if (event.outcome.fate == Fate::conflict) reject_(record, Fate::conflict, fold_.differences(state_, event));
   fold_.apply(state_, event);
 }

@@ -37,6 +37,7 @@ class BlockMerger {
   std::vector<Reason> objections(const Record& record, std::size_t index, const Event& event);
   std::optional<Reason> judge_lateness(const Event& event);
   void note_contest(const Event& event);
+  void measure_change(const Event& event);
   void step(const Record& record, std::size_t index);
   void pass(const std::optional<StoredRow>& before, bool is_alone);
 
@@ -54,6 +55,7 @@ class BlockMerger {
   std::optional<std::pair<Micros, Micros>> closed_before_;  // by the last arrival
   std::optional<ledger::PastReader> deletions_;
   std::optional<ledger::WantedKeys> given_up_;
+  std::int64_t written_ = 0;  // rows
 
   // Of the block and the key at hand, and kept only for their memory.
   std::vector<std::string_view> keys_;

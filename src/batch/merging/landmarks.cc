@@ -7,6 +7,7 @@
 #include <ranges>
 
 #include "base/hash.h"
+#include "base/text.h"
 #include "store/table_sql.h"
 #include "types/line.h"
 
@@ -22,6 +23,18 @@ constexpr std::size_t unkeyed_rows_max = 200;
 
 std::uint32_t short_hash(std::string_view bytes) { return static_cast<std::uint32_t>(hash_of(bytes)); }
 
+// It keeps their order.
+std::uint32_t high_half(std::int64_t hash) {
+  return static_cast<std::uint32_t>((static_cast<std::uint64_t>(hash) >> 32U) ^ 0x8000'0000U);
+}
+
+// A file's trailer has another count or date each time.
+std::uint32_t hash_of_reject(std::string_view raw, bool is_at_the_end) {
+  std::string text(raw);
+  if (is_at_the_end && std::ranges::any_of(text, is_letter)) std::erase_if(text, is_digit);
+  return short_hash(text);
+}
+
 // For a batch that was loaded without any, the table tells.
 Landmarks landmarks_of(Transaction& transaction, const LoadedTable& table, const ledger::Batch& batch) {
   if (!batch.extras.landmarks.empty()) return nlohmann::json::parse(batch.extras.landmarks);
@@ -36,6 +49,18 @@ Landmarks landmarks_of(Transaction& transaction, const LoadedTable& table, const
 }
 
 }  // namespace
+
+std::vector<std::uint32_t> sample_of_file(Transaction& transaction, const LoadedTable& table,
+                                          std::int64_t file_id) {
+  std::vector<std::uint32_t> sample;
+  transaction.select(
+      fmt::format("SELECT _elek_hash FROM {} WHERE _elek_file = {} AND _elek_rank = 0 ORDER BY 1 LIMIT {}",
+                  transaction.dialect().table(table.settings.subject.target), file_id,
+                  LandmarkFinder::sample_size),
+      std::array{Type{Kind::integer}},
+      [&](std::span<const Value> row) { sample.push_back(high_half(row[0].integer())); });
+  return sample;
+}
 
 LandmarkFinder::LandmarkFinder(Transaction& transaction, const LoadedTable& table,
                                const ledger::Batch& replaced, const Judgement& judgement)
@@ -56,8 +81,7 @@ void LandmarkFinder::sample(const Record& record) {
   std::array<Value, 3> key;
   for (Value& part : key) next = unpack(next, Storage::exact, part);
   if (key[2].integer() == 0 && std::cmp_less(found_.distinct_rows++, sample_size))
-    found_.sample.push_back(
-        static_cast<std::uint32_t>((static_cast<std::uint64_t>(key[1].integer()) >> 32U) ^ 0x8000'0000U));
+    found_.sample.push_back(high_half(key[1].integer()));
 }
 
 void LandmarkFinder::note_deleted(std::string_view key) {
@@ -80,7 +104,7 @@ LandmarkFindings LandmarkFinder::finish(const StagedBatch& staged) {
   const bool knows_all = std::cmp_equal(before_.unkeyed_rows.size(), before_.unkeyed);
   staged.for_each_rejected([&](const StagedBatch::Rejected& row) {
     if (!row.lacks_key) return;
-    const std::uint32_t hash = short_hash(row.raw);
+    const std::uint32_t hash = hash_of_reject(row.raw, row.line + 3 > last_lines_ + lines_at_an_end);
     if (own.unkeyed_rows.size() < unkeyed_rows_max) own.unkeyed_rows.push_back(hash);
     ++own.unkeyed;
     if (found_.new_unkeyed_line == 0 &&

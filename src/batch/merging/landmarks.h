@@ -35,6 +35,10 @@ struct LandmarkFindings {
   std::int64_t distinct_rows = 0;
 };
 
+// As `LandmarkFindings::sample`, for a file that is loaded.
+std::vector<std::uint32_t> sample_of_file(Transaction& transaction, const LoadedTable& table,
+                                          std::int64_t file_id);
+
 class LandmarkFinder {
  public:
   static constexpr std::size_t sample_size = 16;

@@ -4,6 +4,7 @@
 #include <set>
 #include "batch/merging/landmarks.h"
 #include "ledger/batches.h"
+#include "types/magnitudes.h"
 
 namespace elek {
 
@@ -29,6 +30,11 @@ class IncomingBatch {
   ledger::Batch entry;  // its name, kind and arrival from the start; its digest once it is read
 };
 
+// An empty text fills a column no more than a null does.
+inline bool is_blank(Value value, Type type) {
+  return value.is_null() || (type.kind == Kind::text && value.text().empty());
+}
+
 // Which of a batch's rows are merged.
 struct MergeScope {
   enum class Rows : std::uint8_t {
@@ -43,6 +49,7 @@ struct MergeScope {
   std::int64_t first_line = 0;                // those before it have their fates already
   std::int64_t last_line = no_end;            // those after it are halted
   std::map<std::size_t, std::int64_t> wiped;  // what `Merged` starts with
+  std::vector<std::size_t> measured;          // slots whose changes are of interest
   std::set<std::string> record_columns;       // under `unnest`: those that are no element's, in lower case
 
   [[nodiscard]] bool is_retry() const { return rows == Rows::retried || rows == Rows::overwriting; }
@@ -68,6 +75,7 @@ struct Merged {
   std::int64_t last_new_line = 0;
   std::int64_t last_known_line = 0;
   std::map<std::size_t, std::int64_t> wiped;  // stored values that it has made null, in some slots
+  std::map<std::size_t, Magnitudes> changes;  // a sample of the values that it has written anew, by slot
   LandmarkFindings landmarks;
   bool deletes_a_cut_row = false;
 };

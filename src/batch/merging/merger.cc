@@ -42,6 +42,8 @@ class Merger {
         session_(session) {}
 
   Merged run() {
+    if (!write_.into_empty_table)
+      for (const std::size_t slot : scope_.measured) merged_.changes[slot];
     if (rules_.needs_survey()) survey_unique_values();
     if (table_.settings.replaces_records()) replace_records();
     if (write_.coverage != Write::Coverage::part || (table_.layout.keyless() && scope_.is_complete()))

@@ -60,7 +60,7 @@ struct Filling {
     if (is_named) return has_a_new_name && chance() < 1e-3 && (has_a_lookalike || rate() > 0.9);
     if (has_header || has_a_lookalike) return true;
     if (has_a_new_name || usual.may_be_renamed)
-      return chance() < (has_a_new_name && rate() > 0.9 ? 0.1 : 1e-4);
+      return chance() < (has_a_new_name && usual.filled > 0.9 * usual.rows ? 0.1 : 1e-4);
     return rate() >= (is_a_file ? 0.9 : 0.98) && chance() < 1e-6;
   }
 
@@ -90,6 +90,7 @@ void learn_filling(const Inspection::Batch& batch, const Observations::Column& s
   usual.filled += filled;
   if (usual.rows > rows_kept) usual.filled *= rows_kept / std::exchange(usual.rows, rows_kept);
   usual.may_be_renamed = false;
+  usual.wiped = 0;
   usual.steady_since = std::min(usual.steady_since, entry.arrival);
   usual.first_date = std::min(usual.first_date, entry.file_date.value_or(earliest_moment));
 }
@@ -151,6 +152,12 @@ std::vector<Surprise> find_missing_columns(const Inspection::Batch& batch, Profi
     const auto surprise = [&] {
       return Surprise{Sign::missing_column, describe_missing(field.column.name, filling, new_names), name};
     };
+    // A column that has been back for long is missed again, and so is one that gives way to a new name.
+    if (usual.steady_since != latest_moment && (batch.entry.arrival - usual.steady_since > steady_for_good ||
+                                                (!seen.has_a_value && filling.has_a_new_name)))
+      std::erase_if(profile.answers, [&](const Profile::Answer& answer) {
+        return answer.sign == name_of(Sign::missing_column) && answer.subject == name;
+      });
     if (filling.is_gone()) {
       found.push_back(surprise());
     } else if (!seen.has_a_value && usual.filled != 0 && filling.chance() < 1e-6) {
@@ -158,16 +165,12 @@ std::vector<Surprise> find_missing_columns(const Inspection::Batch& batch, Profi
     }
     usual.may_be_renamed = usual.may_be_renamed || (!filling.is_named && filling.has_a_new_name);
     learn_filling(batch, seen, usual);
-    // A column that has been back for long is missed again.
-    if (batch.entry.arrival - usual.steady_since > steady_for_good)
-      std::erase_if(profile.answers, [&](const Profile::Answer& answer) {
-        return answer.sign == name_of(Sign::missing_column) && answer.subject == name;
-      });
   }
   return found;
 }
 
-Surprise describe_move(const Inspection::Batch& batch, std::size_t column, const Scale::Move& move) {
+Surprise describe_move(const Inspection::Batch& batch, std::size_t column, const Scale::Move& move,
+                       std::string_view noun) {
   const Column& moved = batch.table.settings.subject.columns[column];
   std::map<std::int64_t, Value> by_line;
   for (const auto& [bin, example] : batch.observations.columns[column].examples)
@@ -176,15 +179,17 @@ Surprise describe_move(const Inspection::Batch& batch, std::size_t column, const
   for (const auto& [line, value] : std::views::take(by_line, 3))
     examples.push_back(
         fmt::format("{} in {} {}", shown(value, moved), traits_of(batch.entry.kind).row_place, line));
-  return {Sign::scale,
-          fmt::format(
-              "{} has changed its scale ({}): {} of {} lie over tenfold {} the usual {}{}{}; if they are "
-              "right, release the batch",
-              moved.name, describe_factor(move.far.median() / move.usual),
-              grouped(std::llround(move.far.count())), counted(std::llround(move.of), "value"),
-              move.is_up ? "above" : "below",
-              moved.sensitive ? "level" : fmt::format("{:g}", std::stod(fmt::format("{:.2g}", move.usual))),
-              examples.empty() ? "" : ", such as ", fmt::join(examples, ", "))};
+  return {
+      Sign::scale,
+      fmt::format(
+          "{} has changed its scale ({}): {} of {} lie over tenfold {} the usual {}{}{}{}; if they are "
+          "right, release the batch",
+          moved.name, describe_factor(move.factor), grouped(std::llround(move.far.count())),
+          counted(std::llround(move.of), noun), move.is_up ? "above" : "below",
+          moved.sensitive ? "level" : fmt::format("{:g}", std::stod(fmt::format("{:.2g}", move.usual))),
+          examples.empty() ? "" : ", such as ", fmt::join(examples, ", "),
+          move.has_earlier_batches ? ", counting the last few batches, which are loaded and may need an undo"
+                                   : "")};
 }
 
 }  // namespace elek

@@ -35,7 +35,7 @@ std::optional<Surprise> find_exact_copy(const Inspection::Batch& batch, LedgerPo
   if (!twin) return std::nullopt;
   return Surprise{Sign::copy,
                   fmt::format("it has the same bytes as {}, and without a key its rows would count twice; if "
-                              "it is a copy, discard it",
+                              "it is a copy, discard it, and if its rows are new, release it",
                               printable(*twin)),
                   batch.entry.digest};
 }
@@ -68,7 +68,8 @@ std::optional<Surprise> find_near_copy(const Inspection::Batch& batch, const Mer
       found = {
           Sign::copy,
           fmt::format("it nearly repeats {0}, and without a key those rows would count twice; if it takes "
-                      "that file's place, undo {0}, and if each file is the whole table, set replace: table",
+                      "that file's place, undo {0}, and if each file is the whole table, set replace: table "
+                      "and release it",
                       printable(other.name))};
   }
   if (profile.samples.size() == samples_max) profile.samples.erase(profile.samples.begin());

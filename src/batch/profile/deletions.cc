@@ -19,12 +19,19 @@ double chance_of_run(std::int64_t run, const Merged& merged) {
 bool lacks_its_end(const Judgement& judgement, const Merged& merged) {
   const Counts& counts = merged.counts;
   const std::int64_t run = merged.landmarks.lost_from_end;
-  // New rows at its end show that it has one. New ones at its top, while old ones leave at the end, are a
-  // rolling window.
-  if (run < 2 || merged.last_new_line == judgement.last_line || merged.first_new_line == judgement.first_line)
-    return false;
+  // New rows at its end show that it has one.
+  if (run < 2 || merged.last_new_line == judgement.last_line) return false;
   const bool is_all = counts[Fate::loaded] + counts[Fate::updated] == 0 && counts.deleted == run && run > 2;
   return chance_of_run(run, merged) < (is_all ? 3e-3 : 1e-5);
+}
+
+// Whether old rows leave at its end while new ones come at its top, as they may in this source.
+bool rolls_on(const Judgement& judgement, const Merged& merged, Profile::Rolling& rolling) {
+  using enum Profile::Rolling;
+  if (merged.first_new_line != judgement.first_line) return false;
+  if (rolling == unknown && merged.landmarks.lost_from_end == 0) rolling = no;
+  if (rolling == unknown && merged.counts.deleted <= 3 * merged.counts[Fate::loaded]) rolling = yes;
+  return rolling == yes;
 }
 
 // A name such as latest.csv may stand for other rows each time.
@@ -35,7 +42,8 @@ std::optional<Surprise> find_other_rows(const Inspection::Batch& batch, const Me
     return std::nullopt;
   const Counts& counts = merged.counts;
   const std::string answer =
-      "; if each version adds rows, set replace: none, and if it is the whole truth, set replace: file";
+      "; if each version adds rows, set replace: none, and if it is the whole truth, set replace: file and "
+      "breaker: {max_deleted: 100%}";
   if (counts[Fate::duplicate] + counts[Fate::updated] == 0 && counts[Fate::loaded] != 0)
     return Surprise{Sign::other_rows,
                     fmt::format("it shares no row with its last version, whose {} it would delete{}",
@@ -54,9 +62,12 @@ std::optional<Surprise> find_other_rows(const Inspection::Batch& batch, const Me
 
 }  // namespace
 
-std::optional<Surprise> find_doubtful_deletion(const Inspection::Batch& batch, const Merged& merged) {
+std::optional<Surprise> find_doubtful_deletion(const Inspection::Batch& batch, const Merged& merged,
+                                               Profile& profile) {
   const std::int64_t deleted = merged.counts.deleted;
-  if (deleted == 0 || merged.replaceable == 0) return std::nullopt;
+  if (merged.replaceable == 0) return std::nullopt;
+  const bool rolls = rolls_on(batch.judgement, merged, profile.rolling);
+  if (deleted == 0) return std::nullopt;
   if (auto other = find_other_rows(batch, merged)) return other;
   if (batch.table.settings.breaker.max_deleted >= 1) return std::nullopt;
   const std::string rows = counted(deleted, "row");
@@ -70,7 +81,7 @@ std::optional<Surprise> find_doubtful_deletion(const Inspection::Batch& batch, c
     return Surprise{Sign::no_rows, fmt::format("it has no rows, and would delete all {} that the last one "
                                                "had; if there are none now, release the batch",
                                                rows)};
-  if (!batch.table.reads_a_database && lacks_its_end(batch.judgement, merged))
+  if (!batch.table.reads_a_database && !rolls && lacks_its_end(batch.judgement, merged))
     return Surprise{
         Sign::lost_end,
         fmt::format("it lacks the end of {}, as if it were cut short, and would delete {} of {}; have it "

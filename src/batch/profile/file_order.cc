@@ -19,13 +19,24 @@ struct Evidence {
 
 std::string_view leaf_of(std::string_view name) { return name.substr(name.rfind('/') + 1); }
 
-// 31-01-2026, 1.2.26, 31012026 or 01-2026, as a year and two numbers in either order.
+// 31-01-2026, 1.2.26, 31012026, 01-2026 or Jan 2026, as a year and two numbers in either order.
 std::optional<std::array<int, 3>> date_with_year_last(std::string_view name) {
   static const RE2 year_first(R"((?:^|\D)(?:19|20)\d\d[-._/]?(?:0[1-9]|1[0-2]))");
   static const RE2 apart(R"((?:^|\D)(\d\d?)[-._ ](\d\d?)[-._ ](?:20)?(\d\d)(?:\D|$))");
   static const RE2 joined(R"((?:^|\D)([0-3]\d)([0-3]\d)20(\d\d)(?:\D|$))");
   static const RE2 month(R"((?:^|\D)((\d\d?))[-._ ]20(\d\d)(?:\D|$))");
+  static const RE2 named_month(
+      R"((?i)^\D*?(?:20(\d\d)\D*?)?(?:^|[^a-z])(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)(?:uary|ruary|ch|il|e|y|ust|t|tember|ober|ember)?(?:[-._ ]?20(\d\d))?(?:[-._ ]\D*)?$)");
   std::array<int, 3> date{};
+  if (std::array<std::string, 3> parts;
+      RE2::FullMatch(leaf_of(name), named_month, parts.data(), &parts[1], &parts[2]) &&
+      parts[0].size() + parts[2].size() == 2) {
+    const auto number =
+        static_cast<int>(std::string_view("janfebmaraprmayjunjulaugsepoctnovdec").find(to_lower(parts[1])) /
+                         3) +
+        1;
+    return std::array{std::stoi(parts[0] + parts[2]), number, number};
+  }
   for (const RE2* form : {&joined, &apart, &month})
     if (RE2::PartialMatch(name, *form, &date[1], &date[2], date.data()) && std::min(date[1], date[2]) <= 12 &&
         (form == &joined || !RE2::PartialMatch(name, year_first)))
@@ -82,7 +93,7 @@ std::optional<Evidence> weigh_order(const ledger::Batch& file, const ledger::Bat
   const auto own_date = date_with_year_last(file.name);
   const auto rival_date = date_with_year_last(rival.name);
   if (const auto is_later = own_date && rival_date ? has_later_date(*own_date, *rival_date) : std::nullopt)
-    return Evidence{*is_later, "the dates in their names, which have the year last, say otherwise"};
+    return Evidence{*is_later, "the dates in their names say otherwise"};
   // A file that was moved keeps its place, and a new one in that folder follows it.
   if (own_date == rival_date && are_of_one_series(file.name, rival.name))
     return file.extras.place_name.empty() ? std::optional(Evidence{compare_names(file.name, rival.name) > 0})

@@ -36,26 +36,54 @@ std::optional<Hold> Inspection::conclude(Profile& profile) {
   return hold;
 }
 
+bool Inspection::look_at_sizes(Profile& profile, Scale& scale, std::size_t column, const Magnitudes& sizes,
+                               std::string_view noun) {
+  const auto move =
+      scale.find_move(sizes, std::ranges::contains(batch_.table.settings.breaker.scale, column));
+  if (!move) {
+    scale.learn(sizes, batch_.entry.id);
+    return true;
+  }
+  if (weigh(profile, describe_move(batch_, column, *move, noun)) == Verdict::is_accepted)
+    scale.start_level(sizes, batch_.entry.id);
+  return false;
+}
+
 void Inspection::look_at_scales(Profile& profile) {
   const TableSettings& table = batch_.table.settings;
   for (std::size_t column = 0; column < table.subject.columns.size(); ++column) {
-    for (const Magnitudes& stretch : batch_.observations.columns[column].stretches) {
-      Scale& scale = profile.columns[to_lower(table.subject.columns[column].name)].scale;
-      const auto move = scale.find_move(stretch, std::ranges::contains(table.breaker.scale, column));
-      if (!move) {
-        scale.learn(stretch, batch_.entry.id);
-      } else if (weigh(profile, describe_move(batch_, column, *move)) == Verdict::is_accepted) {
-        scale.start_level(stretch, batch_.entry.id);
-      } else {
-        break;
-      }
+    const std::vector<Magnitudes>& stretches = batch_.observations.columns[column].stretches;
+    if (stretches.empty()) continue;
+    Profile::Column& usual = profile.columns[to_lower(table.subject.columns[column].name)];
+    if (stretches.size() == 1 && !usual.scale.levels.empty()) unmoved_[column].levels = usual.scale.levels;
+    for (const Magnitudes& stretch : stretches) {
+      if (look_at_sizes(profile, usual.scale, column, stretch, "value")) continue;
+      unmoved_.erase(column);
+      usual.scale_of_changes = {};
+      if (released_ == nullptr) break;
     }
+  }
+}
+
+// In a snapshot, or a file that grows, the rows that are stored already would hide the new ones.
+void Inspection::look_at_changes(Profile& profile, const Merged& merged) {
+  if (merged.counts[Fate::duplicate] + merged.counts[Fate::updated] == 0) return;
+  for (auto& [column, before] : unmoved_) {
+    const auto changes = merged.changes.find(batch_.table.layout.slot_of(column));
+    if (changes == merged.changes.end() || changes->second.counts.empty() ||
+        changes->second.count() > 0.8 * batch_.observations.columns[column].stretches[0].count())
+      continue;
+    Scale& scale =
+        profile.columns[to_lower(batch_.table.settings.subject.columns[column].name)].scale_of_changes;
+    if (scale.levels.empty()) scale = std::move(before);
+    look_at_sizes(profile, scale, column, changes->second, "new value");
   }
 }
 
 std::optional<Hold> Inspection::before_merging(LedgerPort& ledger, Profile& profile, bool has_new_digest) {
   warnings.clear();
   emptied_.clear();
+  unmoved_.clear();
   // The first part of a halted batch has been through this.
   if (batch_.entry.halted_at) return std::nullopt;
   const std::vector<Column>& columns = batch_.table.settings.subject.columns;
@@ -76,10 +104,9 @@ std::optional<Hold> Inspection::before_merging(LedgerPort& ledger, Profile& prof
   return conclude(profile);
 }
 
-std::map<std::size_t, std::int64_t> Inspection::emptied_slots() const {
-  std::map<std::size_t, std::int64_t> slots;
-  for (const auto& [slot, surprise] : emptied_) slots[slot] = 0;
-  return slots;
+void Inspection::direct(MergeScope& scope) const {
+  for (const auto& [slot, surprise] : emptied_) scope.wiped[slot] = 0;
+  for (const auto& [column, scale] : unmoved_) scope.measured.push_back(batch_.table.layout.slot_of(column));
 }
 
 void Inspection::look_at_order(Profile& profile, const Merged& merged, ledger::BatchCache& batches) {
@@ -104,9 +131,14 @@ std::optional<Hold> Inspection::after_merging(LedgerPort& ledger, Profile& profi
   look_at_order(profile, merged, batches);
   if (has_moved_batch) return std::nullopt;
   constexpr std::int64_t wiped_min = 10;
-  for (const auto& [slot, wiped] : merged.wiped)
-    if (wiped >= wiped_min) weigh(profile, emptied_.at(slot));
-  if (auto surprise = find_doubtful_deletion(batch_, merged)) weigh(profile, std::move(*surprise));
+  for (const auto& [slot, wiped] : merged.wiped) {
+    const Surprise& surprise = emptied_.at(slot);
+    std::int64_t& so_far = profile.columns[surprise.subject].wiped;
+    so_far += wiped;
+    if (wiped != 0 && so_far >= wiped_min) weigh(profile, surprise);
+  }
+  look_at_changes(profile, merged);
+  if (auto surprise = find_doubtful_deletion(batch_, merged, profile)) weigh(profile, std::move(*surprise));
   if (auto surprise = find_near_copy(batch_, merged, profile, ledger)) weigh(profile, std::move(*surprise));
   if (merged.deletes_a_cut_row)
     if (const ledger::Batch& cut = batches[batch_.entry.extras.mended_batch];

@@ -30,8 +30,8 @@ class Inspection {
   std::optional<Hold> after_merging(LedgerPort& ledger, Profile& profile, const Merged& merged,
                                     ledger::BatchCache& batches);
 
-  // The slots of columns that the batch leaves empty, in which the merge should count what it wipes.
-  [[nodiscard]] std::map<std::size_t, std::int64_t> emptied_slots() const;
+  // Has the merge count what it wipes in columns that the batch leaves empty, and measure what it changes.
+  void direct(MergeScope& scope) const;
 
   bool has_moved_batch = false;  // to another place in the order of arrival, so that it must be merged again
   std::vector<std::string> warnings;
@@ -41,7 +41,11 @@ class Inspection {
   Verdict weigh(Profile& profile, Surprise surprise);
   std::optional<Hold> conclude(Profile& profile);
 
+  // False if they have moved.
+  bool look_at_sizes(Profile& profile, Scale& scale, std::size_t column, const Magnitudes& sizes,
+                     std::string_view noun);
   void look_at_scales(Profile& profile);
+  void look_at_changes(Profile& profile, const Merged& merged);
   void look_at_order(Profile& profile, const Merged& merged, ledger::BatchCache& batches);
 
   Batch batch_;
@@ -49,6 +53,7 @@ class Inspection {
   std::vector<Surprise> holding_;
   std::vector<Surprise> answered_;
   std::map<std::size_t, Surprise> emptied_;  // by slot
+  std::map<std::size_t, Scale> unmoved_;     // by column, as they were before this batch
   int moves_ = 0;
 };
 

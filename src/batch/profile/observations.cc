@@ -3,6 +3,7 @@
 #include <ranges>
 
 #include "base/parallel.h"
+#include "batch/merging/merged.h"
 #include "batch/profile/profile.h"
 #include "types/line.h"
 
@@ -31,7 +32,9 @@ double Observations::weight_of(std::int64_t line) const {
 
 void Observations::look_at(std::size_t column, std::span<const Value> values, const Verdict& verdict,
                            Slot& slot) const {
-  const auto is_filled = [&](std::size_t row) { return !values[row].is_null() || values[row].is_spoilt(); };
+  const auto is_filled = [&](std::size_t row) {
+    return !is_blank(values[row], table_.subject.columns[column].type) || values[row].is_spoilt();
+  };
   Seen& seen = slot.columns[column];
   seen.sizes.clear();
   seen.has_a_value = false;

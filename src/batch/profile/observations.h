@@ -5,8 +5,8 @@
 #include <vector>
 
 #include "batch/judging/batch_judge.h"
-#include "batch/profile/magnitudes.h"
 #include "spec/pipeline.h"
+#include "types/magnitudes.h"
 
 namespace elek {
 

@@ -6,6 +6,8 @@
 #include <nlohmann/json.hpp>
 
 #include "base/text.h"
+#include "batch/merging/landmarks.h"
+#include "batch/merging/merged.h"
 #include "ledger/batches.h"
 #include "ledger/json.h"
 #include "ledger/positions/extracts.h"
@@ -18,14 +20,14 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Magnitudes, first, counts)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Scale::Level, founder, sizes, is_former)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Scale, levels, recent, streak, alternates)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Profile::Column, rows, filled, rows_since, may_be_renamed, first_date,
-                                   steady_since, scale)
+                                   steady_since, wiped, scale, scale_of_changes)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Profile::Answer, sign, subject, batch)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Profile::Habits, commas, has_points, day_first, month_first, unsure_points,
                                    unsure_dots)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Profile::Sample, file, batch, hashes)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Profile::Topic, keys_alike, keys_unlike, last_tombstones)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Profile, columns, unknown_names, record_columns, answers,
-                                                habits, samples, topic)
+                                                habits, rolling, samples, topic)
 
 namespace {
 
@@ -44,7 +46,7 @@ std::int64_t learn_from_rows(Transaction& transaction, const LoadedTable& table,
       types_of(columns), [&](std::span<const Value> row) {
         ++rows;
         for (std::size_t column = 0; column < row.size(); ++column) {
-          if (row[column].is_null()) continue;
+          if (is_blank(row[column], columns[column].type)) continue;
           ++filled[column];
           if (const Type type = columns[column].type; type.is_numeric() && to_double(row[column], type) != 0)
             sizes[column].add(Magnitudes::bin_of(to_double(row[column], type)), 1);
@@ -75,6 +77,8 @@ Profile shown_by_table(Transaction& transaction, const LoadedTable& table) {
     learn_from_rows(transaction, table,
                     fmt::format("_elek_batch BETWEEN {} AND {}", newest - 1000, newest - 1), false, profile);
   if (last.doubts.points && last.counts.repaired != 0) profile.habits.commas = {last.id};
+  if (table.layout.keyless() && last.file_id != 0)
+    profile.samples.push_back({last.file_id, last.id, sample_of_file(transaction, table, last.file_id)});
   // Tombstones have been deleting its rows.
   if (last.kind == BatchKind::range && ledger::has_deleted_rows(transaction, table.entry.id))
     profile.topic.keys_alike = 1;
@@ -117,7 +121,8 @@ void Profile::forget(std::int64_t batch) {
   std::erase_if(samples, [&](const Sample& sample) { return sample.batch == batch; });
   for (auto* batches : {&habits.commas, &habits.unsure_points, &habits.unsure_dots})
     std::erase(*batches, batch);
-  for (auto& [name, column] : columns) column.scale.forget(batch);
+  for (auto& [name, column] : columns)
+    for (Scale* scale : {&column.scale, &column.scale_of_changes}) scale->forget(batch);
 }
 
 void rename_in_profile(LedgerPort& transaction, std::int64_t table_id, const std::string& from,

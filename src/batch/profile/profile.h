@@ -24,7 +24,9 @@ struct Profile {
     bool may_be_renamed = false;          // an unknown name has turned up since
     Micros first_date = latest_moment;    // of a file that filled it
     Micros steady_since = latest_moment;  // each batch from this arrival on has filled it
+    std::int64_t wiped = 0;               // stored values, since the last batch that filled it
     Scale scale;
+    Scale scale_of_changes;  // for batches in which most values are stored already
   };
   // A person's release.
   struct Answer {
@@ -47,6 +49,7 @@ struct Profile {
     std::int64_t batch = 0;
     std::vector<std::uint32_t> hashes;  // the lowest of its rows'
   };
+  enum class Rolling : std::uint8_t { unknown, no, yes };
   struct Topic {
     // Messages whose key was their row's, or was not.
     std::int64_t keys_alike = 0;
@@ -68,6 +71,7 @@ struct Profile {
   std::set<std::string> record_columns;   // under `unnest`, those that are no element's
   std::vector<Answer> answers;
   Habits habits;
+  Rolling rolling = Rolling::unknown;  // whether old rows leave at its end as new ones come at its top
   std::vector<Sample> samples;
   Topic topic;
 };

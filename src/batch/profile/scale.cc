@@ -46,7 +46,11 @@ std::optional<Scale::Move> find_in(const Magnitudes& now, const Magnitudes& usua
   const auto gap_before = [&](const Magnitudes& far) {
     return factor_of(far.quantile(is_up ? 0 : 1), usual.quantile(is_up ? 1 : 0));
   };
-  const auto moved = [&](const Split& split) { return Scale::Move{middle, is_up, split.far, split.count}; };
+  const auto moved = [&](const Split& split) {
+    const bool has_all_moved = factor_of(now.median(), middle) > 31.6;
+    return Scale::Move{middle, is_up, split.far, split.count,
+                       (has_all_moved ? now : split.far).median() / middle};
+  };
   if (factor_of(now.quantile(is_up ? 1 : 0), middle) <= 10) return std::nullopt;
   if (const Split split(now, usual, times(middle, 10), is_up);
       looks_closely && std::min(split.count, split.usual_count) >= 20 &&
@@ -102,6 +106,7 @@ std::optional<Scale::Move> Scale::find_move(const Magnitudes& now, bool looks_cl
       Magnitudes together = recent;
       together.add(now);
       move = find_in(together, level.sizes, looks_closely);
+      if (move) move->has_earlier_batches = true;
     }
     if (!move) break;
   }

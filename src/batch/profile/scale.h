@@ -4,7 +4,7 @@
 #include <optional>
 #include <vector>
 
-#include "batch/profile/magnitudes.h"
+#include "types/magnitudes.h"
 
 namespace elek {
 
@@ -21,6 +21,8 @@ struct Scale {
     bool is_up;
     Magnitudes far;  // the values that have moved
     double of;       // so many
+    double factor;
+    bool has_earlier_batches = false;
   };
 
   // The closer test holds values that are ten times off, and the other only those that are about a hundred

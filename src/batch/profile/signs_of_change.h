@@ -12,7 +12,8 @@ namespace elek {
 // Those that are `doubtful` are missing only if the batch turns out to wipe stored values.
 std::vector<Surprise> find_missing_columns(const Inspection::Batch& batch, Profile& profile,
                                            std::map<std::size_t, Surprise>& doubtful);
-Surprise describe_move(const Inspection::Batch& batch, std::size_t column, const Scale::Move& move);
+Surprise describe_move(const Inspection::Batch& batch, std::size_t column, const Scale::Move& move,
+                       std::string_view noun);
 
 // spellings.cc
 Doubts doubts_of(const Inspection::Batch& batch, const Profile::Habits& habits);
@@ -20,7 +21,8 @@ std::optional<Surprise> find_new_spelling(const Inspection::Batch& batch, Profil
                                           LedgerPort& ledger);
 
 // deletions.cc
-std::optional<Surprise> find_doubtful_deletion(const Inspection::Batch& batch, const Merged& merged);
+std::optional<Surprise> find_doubtful_deletion(const Inspection::Batch& batch, const Merged& merged,
+                                               Profile& profile);
 
 // copies.cc
 std::optional<Surprise> find_exact_copy(const Inspection::Batch& batch, LedgerPort& ledger);

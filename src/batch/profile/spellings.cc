@@ -45,14 +45,16 @@ std::optional<Surprise> find_new_spelling(const Inspection::Batch& batch, Profil
     found = {
         Sign::new_spelling,
         fmt::format("it has decimal commas, so numbers such as 2.500 in {} may be thousands, and were read "
-                    "as fractions; if so, set decimal_mark to \",\", undo that batch and send it again",
+                    "as fractions; if so, set decimal_mark to \",\", undo that batch, and add an empty line "
+                    "to its file to have it read again",
                     ledger::read_batch(ledger, habits.unsure_points.back()).name),
         "numbers"};
-  if (own.other_dots > 1 && own.usual_dots + before.usual_dots + before.other_dots == 0 &&
+  if (own.other_dots != 0 && own.usual_dots + before.usual_dots + before.other_dots == 0 &&
       !habits.unsure_dots.empty())
     found = {Sign::new_spelling,
              fmt::format("its dates with dots have day and month in another order than was taken for those "
-                         "in {}; if that was wrong, set date_order, undo that batch and send it again",
+                         "in {}; if that was wrong, set date_order, undo that batch, and add an empty line "
+                         "to its file to have it read again",
                          ledger::read_batch(ledger, habits.unsure_dots.back()).name),
              "dates"};
   if (own.comma) note_batch(habits.commas, batch.entry.id);

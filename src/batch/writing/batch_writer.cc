@@ -67,6 +67,12 @@ bool BatchWriter::halts() const {
   return settings_.on_error == OnError::halt && release_ == nullptr && !is_retry();
 }
 
+bool BatchWriter::may_have_more_to_tell() const {
+  const std::array causes{Cause::rejected, Cause::check, Cause::manifest};
+  return judgement_.readable && !is_retry() && entry_.kind != BatchKind::range &&
+         judgement_.unverified == 0 && std::ranges::contains(causes, judgement_.hold->cause);
+}
+
 bool BatchWriter::read(const BatchJudge& judge) {
   judge_ = &judge;
   return read_with(judge);
@@ -104,7 +110,7 @@ std::optional<BatchOutcome> BatchWriter::write() {
 }
 
 std::optional<BatchOutcome> BatchWriter::write_once() {
-  if (judgement_.hold && release_ == nullptr) return hold(*judgement_.hold);
+  if (judgement_.hold && release_ == nullptr && !may_have_more_to_tell()) return hold(*judgement_.hold);
   if (!is_retry()) return write_up_to(MergeScope::no_end);
   const auto transaction = to_.write_current();
   if (!claim(*transaction)) return std::nullopt;
@@ -132,32 +138,43 @@ std::optional<BatchOutcome> BatchWriter::write_up_to(std::int64_t last_line) {
     gate.reset();
     transaction.reset();
   };
-  const auto hold_instead = [&](Hold reason) {
+  const auto hold_instead = [&](Hold found) {
     roll_back();
-    if (release_ != nullptr) throw Error(ErrorKind::usage, reason.message, {entry_.name});
-    return hold(std::move(reason));
+    if (release_ != nullptr) throw Error(ErrorKind::usage, found.message, {entry_.name});
+    return hold(std::move(found));
   };
   if (entry_.halted_at && entry_.counts.received != judgement_.received)
     return hold_instead(
         {Cause::halt,
          "it now reads as other rows than when it was halted; restore the source's settings, or discard it",
          entry_.name});
-  if (auto reason = hold_before_merging(*transaction, &profile)) return hold_instead(std::move(*reason));
+  std::optional<Hold> reason = release_ == nullptr ? judgement_.hold : std::nullopt;
+  const std::optional<Hold> signs = hold_before_merging(*transaction, &profile);
+  add_reason(reason, signs);
+  // Only a merge shows what it would delete.
+  if (reason && (settings_.merge.replace == Replace::none ||
+                 (settings_.merge.replace == Replace::file && entry_.version <= 1) || entry_.halted_at))
+    return hold_instead(std::move(*reason));
 
   MergeScope scope{.rows = batch_.rows, .last_line = last_line};
   const Counts before = resume(*transaction, entry_, scope);
-  if (halts())
+  if (halts() && !reason)
     staged_->for_each_rejected([&](const StagedBatch::Rejected& row) {
       if (row.fate == Fate::quarantined && row.line >= scope.first_line)
         scope.last_line = std::min(scope.last_line, row.line);
     });
   Merged merged = merge(gate.emplace(*transaction, to_.table, to_.session.resources), scope, &profile);
   // Rows meet the store in the order of their keys, so only now is it known which line is the first bad one.
-  if (halts() && merged.first_rejected.value_or(scope.last_line) < scope.last_line) {
+  if (halts() && !reason && merged.first_rejected.value_or(scope.last_line) < scope.last_line) {
     roll_back();
     return write_up_to(*merged.first_rejected);
   }
-  if (auto reason = hold_after_merging(*gate, &profile, merged)) return hold_instead(std::move(*reason));
+  std::optional<Hold> later = hold_after_merging(*gate, &profile, merged);
+  // The breaker has counted the rejects again.
+  if (reason && later && reason->cause == Cause::rejected && later->cause == Cause::rejected)
+    reason = std::exchange(later, signs);
+  add_reason(reason, std::move(later));
+  if (reason) return hold_instead(std::move(*reason));
   if (inspection_.has_moved_batch) {
     roll_back();
     return write_up_to(last_line);
@@ -221,7 +238,6 @@ std::optional<Hold> BatchWriter::hold_before_merging(LedgerPort& ledger, Profile
              : std::nullopt;
 }
 
-// Both have their say, so that a release answers all that was told.
 std::optional<Hold> BatchWriter::hold_after_merging(Gate& gate, Profile* profile, const Merged& merged) {
   std::optional<Hold> hold;
   if (profile != nullptr && batch_.rows == MergeScope::Rows::sent)
@@ -229,13 +245,13 @@ std::optional<Hold> BatchWriter::hold_after_merging(Gate& gate, Profile* profile
   if (inspection_.has_moved_batch) return std::nullopt;
   std::optional<Hold> tripped = batch_.breaker->after_merging(entry_.name, merged);
   if (!tripped || release_ != nullptr) return hold;
-  if (hold) tripped->message += ". Also, " + hold->message;
+  add_reason(tripped, std::move(hold));
   return tripped;
 }
 
 Merged BatchWriter::merge(Gate& gate, MergeScope scope, const Profile* profile) {
   if (profile != nullptr) scope.record_columns = profile->record_columns;
-  scope.wiped = inspection_.emptied_slots();
+  inspection_.direct(scope);
   return merge_batch(gate, batch_, *staged_, judgement_, scope, to_.session);
 }
 

@@ -64,6 +64,8 @@ class BatchWriter {
   bool seal(LedgerPort& ledger, BatchOutcome& outcome);
   std::optional<BatchOutcome> commit(Transaction& transaction, BatchOutcome outcome);
   [[nodiscard]] bool halts() const;
+  // Of a batch that its judge holds.
+  [[nodiscard]] bool may_have_more_to_tell() const;
   [[nodiscard]] bool is_retry() const { return MergeScope{batch_.rows}.is_retry(); }
 
   Destination to_;

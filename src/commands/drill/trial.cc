@@ -50,7 +50,7 @@ class Trials::TrialRun {
         load_tables(loaders_);
       } catch (const Error& error) {
         if (error.kind() != ErrorKind::unavailable || isolated.act != 2) throw;
-        hear({"batch", "outage", "", "", error.what()});
+        hear({"batch", "outage", "its folder", "", error.what()});
         ++isolated.act;
         load_tables(loaders_);
       }

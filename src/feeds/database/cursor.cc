@@ -18,6 +18,15 @@ constexpr std::size_t remembered_max = 200'000;
 constexpr std::size_t tail_size = 200;
 constexpr long double unranked = std::numeric_limits<long double>::max();
 
+// An hour, if the number may be a Unix time in seconds or in a fraction of them, and else 0.
+std::int64_t hour_in_unix_time(long double number) {
+  for (std::int64_t unit = 1; unit <= 1'000'000'000; unit *= 1000)
+    if (const long double seconds = number / static_cast<long double>(unit);
+        seconds > 1.4e9L && seconds * second < static_cast<long double>(now() + day))
+      return 3600 * unit;
+  return 0;
+}
+
 std::size_t find_cursor(const DatabaseSettings& settings, const Input& input,
                         std::span<const SourceColumn> columns) {
   std::vector<std::string_view> names;
@@ -67,7 +76,7 @@ Cursor::Cursor(const DatabaseSettings& settings, const Input& input, std::span<c
   const bool looks_back = horizon.number == 0 && !settings.lookback;
   if (looks_back && !is_moment_) gaps_.emplace(earlier.value("gaps", nlohmann::json::array()));
   if (!highest_) return;
-  Micros usual = 0;
+  std::int64_t usual = looks_back && !is_moment_ ? hour_in_unix_time(*highest_) : 0;
   if (looks_back && is_moment_) {
     // Where the clocks go back, a later row has an earlier time.
     const auto stand = static_cast<Micros>(*highest_);
@@ -90,8 +99,10 @@ std::string Cursor::text_of(long double rank) const {
                     : number_text(rank);
 }
 
-std::string Cursor::lower_bound(const std::optional<Setting>& lookback, Micros usual) const {
-  if (!is_moment_) return lookback ? fmt::format("{} - {}", last_, lookback->count()) : last_;
+std::string Cursor::lower_bound(const std::optional<Setting>& lookback, std::int64_t usual) const {
+  if (!is_moment_)
+    return lookback || usual != 0 ? fmt::format("{} - {}", last_, lookback ? lookback->count() : usual)
+                                  : last_;
   return text_of(*highest_ - static_cast<long double>(lookback ? lookback->duration() : usual));
 }
 

@@ -37,7 +37,7 @@ class Cursor {
  private:
   // Nothing for a value that must not move the cursor.
   std::optional<long double> rank_of(std::string_view cell);
-  [[nodiscard]] std::string lower_bound(const std::optional<Setting>& lookback, Micros usual) const;
+  [[nodiscard]] std::string lower_bound(const std::optional<Setting>& lookback, std::int64_t usual) const;
   [[nodiscard]] std::string text_of(long double rank) const;
   void keep_the_latest();
 

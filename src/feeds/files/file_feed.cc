@@ -102,6 +102,10 @@ std::int64_t FileFeed::finish() {
   waiting_ = std::ranges::count_if(pending_, [&](const PendingFile& pending) {
     return !pending.is_done && has_new_bytes(pending, table, files_);
   });
+  for (const PendingFile& pending : pending_)
+    if (waiting_ != 0 && settle_ == 0 && !pending.is_done && files_.settle != 0 &&
+        files_.folder->is_being_written(pending.file.name))
+      to_.session.report.warn(pending.file.name + " waits, as a program has it open for writing");
   if (without_manifest_ != nullptr)
     to_.session.report.warn(fmt::format("{} waits for {}, and later files wait for it",
                                         without_manifest_->file.name,

@@ -54,6 +54,8 @@ void FileSource::describe(LedgerPort& ledger, const TableSettings& table, std::i
     if (error.kind() != ErrorKind::unavailable && (error.kind() != ErrorKind::usage || files.space == "file"))
       throw;
     report.warn("waiting files were not counted: " + error.describe());
+    // A server may only be out of reach from here.
+    report.objects = report.objects || files.space == "file";
   }
 }
 

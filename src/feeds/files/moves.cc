@@ -4,10 +4,13 @@
 
 #include <algorithm>
 
-#include "base/text.h"
+#include "base/unicode.h"
+#include "read/bytes/byte_stream.h"
 
 namespace elek {
 namespace {
+
+std::string_view leaf_of(std::string_view name) { return name.substr(name.rfind('/') + 1); }
 
 bool has_another_date(const ledger::Batch& known, const SourceFile& file) {
   return known.file_date && file.date && *known.file_date != file.date->start;
@@ -37,9 +40,8 @@ bool Moves::is_the_same_delivery(const ledger::Batch& known, const SourceFile& f
   // Its rows are other rows under another name.
   if (table.input.shaping.reads_file) return false;
   // Where the later file wins, a sender may say again what it has said before: open, paid, and open again.
-  const auto leaf = [](std::string_view name) { return name.substr(name.rfind('/') + 1); };
   return (table.merge.on_change != OnChange::update && table.merge.replace != Replace::table) ||
-         leaf(known.name) == leaf(file.name) || (known.file_date && file.date) ||
+         leaf_of(known.name) == leaf_of(file.name) || (known.file_date && file.date) ||
          known.arrival == to_.table.wall(file.modified) ||
          ledger::last_arrived(*to_.store.read(), to_.table.entry).id == known.id;
 }
@@ -47,16 +49,34 @@ bool Moves::is_the_same_delivery(const ledger::Batch& known, const SourceFile& f
 bool Moves::is_a_move(const PendingFile& pending, const std::string& digest) {
   std::vector<ledger::Batch> known = last_versions_with(digest);
   // Of several with these bytes, the one with this name comes first.
-  std::ranges::stable_partition(known, [&](const ledger::Batch& batch) {
-    return batch.name.ends_with(pending.file.name.substr(pending.file.name.rfind('/') + 1));
-  });
+  std::ranges::stable_partition(
+      known, [&](const ledger::Batch& batch) { return leaf_of(batch.name) == leaf_of(pending.file.name); });
   const auto found = std::ranges::find_if(known, [&](const ledger::Batch& batch) {
-    return !moves_.contains(batch.file_id) && !has_another_date(batch, pending.file) && is_gone(batch.name) &&
+    return pending.position.id == 0 && !moves_.contains(batch.file_id) &&
+           !has_another_date(batch, pending.file) && is_gone(batch.name) &&
            is_the_same_delivery(batch, pending.file);
   });
-  if (found == known.end()) return false;
+  surprise_.reset();
+  if (found == known.end()) {
+    if (!known.empty() && !known[0].is_committed() && leaf_of(known[0].name) == leaf_of(pending.file.name) &&
+        !has_another_date(known[0], pending.file))
+      surprise_ = {Sign::copy,
+                   fmt::format("it has the name and bytes of {}, which was undone or discarded; if it is a "
+                               "copy, discard it, and if it is wanted after all, release it",
+                               printable(known[0].name)),
+                   digest};
+    return false;
+  }
   moves_[found->file_id] = {*found, pending.file};
   return true;
+}
+
+bool Moves::is_a_compressed_move(const PendingFile& pending, const File& file) {
+  const std::string plain = pending.file.name.substr(0, pending.file.name.rfind('.'));
+  if (!files_.folder->matches(plain) || !is_compressed(file) ||
+      ledger::file_position(*to_.store.read(), to_.table.entry.source_id, plain).settled_id == 0)
+    return false;
+  return is_a_move(pending, digest_of_content(file));
 }
 
 bool Moves::follow_stopped(std::span<const PendingFile> pending) {

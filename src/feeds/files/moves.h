@@ -7,8 +7,10 @@
 #include <string>
 #include <vector>
 
+#include <utility>
 #include "batch/writing/source.h"
 #include "feeds/files/pending.h"
+#include "results/signs.h"
 
 namespace elek {
 
@@ -22,6 +24,10 @@ class Moves {
 
   // For a file with a new name. The move is then noted, for `record`.
   bool is_a_move(const PendingFile& pending, const std::string& digest);
+  // The same for a file that has the name of another, but for the ending of its compression.
+  bool is_a_compressed_move(const PendingFile& pending, const File& file);
+  // After a file has turned out to be no move: its objection, if it is the twin of one that was withdrawn.
+  std::optional<Surprise> take_surprise() { return std::exchange(surprise_, std::nullopt); }
   // Looks for each stopped file that is gone. Returns whether it has recorded any.
   bool follow_stopped(std::span<const PendingFile> pending);
   void record();
@@ -38,6 +44,7 @@ class Moves {
   Destination to_;
   const FileSettings& files_;
   std::ptrdiff_t new_names_;
+  std::optional<Surprise> surprise_;
   std::optional<std::set<std::string>> digests_;  // all, where asking for each would take longer
   std::map<std::int64_t, Move> moves_;            // by file
 };

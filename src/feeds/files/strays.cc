@@ -26,16 +26,25 @@ std::string stem_of(const std::string& name) {
   return stem;
 }
 
-// That of its name if it has one reading, and else the day on which it was written.
-FileDate likely_date(const SourceFile& file) {
+// That of its name, or else the day on which it was written. Of two readings, the one nearer to other files.
+FileDate likely_date(const SourceFile& file, std::span<const SourceFile> others) {
   static const RE2 year_first(R"(((?:19|20)\d\d)[-_. ]?(\d\d?)[-_. ]?(\d\d?))", RE2::Latin1);
   static const RE2 year_last(R"((\d\d?)[-_. ](\d\d?)[-_. ]((?:19|20)\d\d))", RE2::Latin1);
   int year = 0;
   int month = 0;
   int of_month = 0;
   if (RE2::PartialMatch(file.name, year_last, &of_month, &month, &year)) {
-    if (month > 12) std::swap(month, of_month);
-    if (of_month <= 12 && of_month != month) month = 0;
+    const auto distance = [&](std::optional<std::int64_t> days) {
+      if (!days) return latest_moment;
+      Micros least = others.empty() ? std::abs((*days * day) - file.modified) : latest_moment;
+      for (const SourceFile& other : others)
+        if (other.date) least = std::min(least, std::abs((*days * day) - other.date->start));
+      return least;
+    };
+    const std::array swapped{of_month, month};
+    if (distance(days_from_civil(year, swapped[0], swapped[1])) <
+        distance(days_from_civil(year, month, of_month)))
+      std::swap(month, of_month);
   } else {
     RE2::PartialMatch(file.name, year_first, &year, &month, &of_month);
   }
@@ -104,7 +113,7 @@ std::vector<SourceFile> find_strays(LedgerPort& transaction, const TableSettings
     if (!is_known && nearness == FilePattern::Nearness::loose &&
         (began.empty() || timestamp_text(std::max(file->modified, file->appeared)) < began))
       left_out.insert(shape_of_name(name));
-    if (files.dated) file->date = likely_date(*file);
+    if (files.dated) file->date = likely_date(*file, listing.files);
     strays.push_back(std::move(*file));
   }
   std::erase_if(strays, [&](const SourceFile& file) {

@@ -44,7 +44,7 @@ class XlsxReader final : public Reader {
     const std::size_t index = has_header ? choose_header(top, request.columns, request.options.header) : 0;
     if (index != 0 && !request.options.header)
       look_above_header(std::span(top).first(index), top[index], std::span(top).subspan(index + 1), outline_);
-    look_at_other_sheets(top[index]);
+    look_at_other_sheets(top[index], std::span(top).subspan(index + 1));
     if (index != 0)
       add_note("skipped what stands above the header, from " +
                in_quotes(*std::ranges::find_if_not(top[0].cells, &std::string::empty)));
@@ -121,8 +121,9 @@ class XlsxReader final : public Reader {
     return top;
   }
 
-  // One with rows under all the columns that this sheet's header finds is more of the table.
-  void look_at_other_sheets(const TopRow& header) {
+  // One with rows under all the columns that this sheet's header finds, or with only rows like this one's, is
+  // more of the table.
+  void look_at_other_sheets(const TopRow& header, std::span<const TopRow> rows) {
     const std::size_t found = columns_.score(header.cells);
 
     std::vector<std::string> names;
@@ -132,7 +133,7 @@ class XlsxReader final : public Reader {
       const std::vector<TopRow> top = read_top(other.path, {});
       const auto alike =
           std::ranges::find_if(top, [&](const TopRow& row) { return columns_.score(row.cells) >= found; });
-      if (top.end() - alike > 1)
+      if (top.end() - alike > 1 || continue_table(top, rows))
         outline_.surprises.push_back(
             {Sign::other_sheet,
              fmt::format("its sheet {} has rows with the table's columns too, and only the first is read; "

@@ -74,7 +74,7 @@ std::string translate_loosely(std::string_view glob, std::string_view before, st
   std::string regex = "(?i)";
   for (const std::string_view folder : split(glob.substr(0, slash), '/'))
     if (!folder.empty()) regex += folder == "**" ? "(?:[^/]+/)*" : loosely(folder) + '/';
-  return fmt::format(R"({}{}{}{}(\.(csv|tsv|txt|json|jsonl|ndjson|parquet|avro|xlsx))?(\.(gz|zst|bz2|xz))?)",
+  return fmt::format(R"({}{}{}{}(\.(csv|tsv|txt|json|jsonl|ndjson|parquet|avro|xlsx))*(\.(gz|zst|bz2|xz))?)",
                      regex, before, loosely(leaf), after);
 }
 

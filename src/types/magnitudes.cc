@@ -1,4 +1,4 @@
-#include "batch/profile/magnitudes.h"
+#include "types/magnitudes.h"
 
 #include <numeric>
 #include <ranges>
