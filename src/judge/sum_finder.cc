@@ -109,6 +109,11 @@ std::optional<double> SumFinder::evidence_in(std::size_t measure, const Claim& c
                                              const Others& others) const {
   const Amount own = claim.row.amounts[measure];
   const std::int64_t size = std::abs(units_of(own));
+  Amount rest = all_.sums[measure];
+  const auto take = [&](Amount amount) { rest = {rest.exact - amount.exact, rest.real - amount.real}; };
+  for (const Row* row : claim.apart) take(row->amounts[measure]);
+  for (int time = 0; time < claim.times; ++time) take(own);
+  if (std::abs(units_of(rest)) > size / 100) return std::nullopt;
   std::int64_t grain = size;
   int parts = 0;
   std::set<std::int64_t> sizes;
@@ -124,10 +129,6 @@ std::optional<double> SumFinder::evidence_in(std::size_t measure, const Claim& c
   if (parts < 2) return std::nullopt;
   // Among many steps, a common divisor other than a round one is chance.
   if (size / grain > 64) grain = std::gcd(grain, std::int64_t{1'000'000'000'000});
-  Amount rest = all_.sums[measure];
-  const auto take = [&](Amount amount) { rest = {rest.exact - amount.exact, rest.real - amount.real}; };
-  for (const Row* row : claim.apart) take(row->amounts[measure]);
-  for (int time = 0; time < claim.times; ++time) take(own);
   const double steps = static_cast<double>(size) / static_cast<double>(grain);
   const double miss = std::round(std::abs(static_cast<double>(units_of(rest)) / static_cast<double>(grain)));
   // The sum may be that of values with more places than are shown.

@@ -12,7 +12,11 @@
 
 namespace elek {
 
-SpillBuffer::SpillBuffer(std::size_t memory_max) : memory_max_(std::max<std::size_t>(memory_max, 1)) {
+SpillBuffer::SpillBuffer(std::size_t memory_max) : memory_max_(std::max<std::size_t>(memory_max, 1)) {}
+
+void SpillBuffer::map_memory() {
+  const std::scoped_lock lock(opening_);
+  if (is_mapped_) return;
   const auto map = [&] {
     return ::mmap(nullptr, memory_max_, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE,
                   -1, 0);
@@ -25,13 +29,15 @@ SpillBuffer::SpillBuffer(std::size_t memory_max) : memory_max_(std::max<std::siz
   // A fault for each small page costs more than filling it. Short buffers keep to small ones.
   constexpr std::size_t small = 2 * mebibyte;
   if (memory_max_ > 4 * small) ::madvise(memory_ + small, memory_max_ - small, MADV_HUGEPAGE);
+  is_mapped_ = true;
 }
 
 SpillBuffer::~SpillBuffer() {
-  if (memory_max_ != 0) ::munmap(memory_, memory_max_);
+  if (is_mapped_ && memory_max_ != 0) ::munmap(memory_, memory_max_);
 }
 
 void SpillBuffer::shrink() {
+  if (!is_mapped_) return;
   // A small part of the whole saves little time by being in memory.
   if (overflow_ && memory_max_ != 0 && size_ > 8 * memory_max_) {
     overflow_->write(0, {memory_, memory_max_});
@@ -43,6 +49,8 @@ void SpillBuffer::shrink() {
 }
 
 void SpillBuffer::write(std::uint64_t offset, std::string_view bytes) {
+  if (bytes.empty()) return;
+  if (!is_mapped_) map_memory();
   const std::string_view head = bytes.substr(0, offset < memory_max_ ? memory_max_ - offset : 0);
   if (!head.empty()) std::ranges::copy(head, memory_ + offset);
   if (head.size() == bytes.size()) return;

@@ -39,8 +39,12 @@ class SpillBuffer {
   [[nodiscard]] std::string_view view(Extent extent, std::string& spare) const;
 
  private:
+  // At the first write, as many buffers of a small batch stay empty.
+  void map_memory();
+
   std::size_t memory_max_;
-  char* memory_;
+  char* memory_ = nullptr;
+  std::atomic<bool> is_mapped_{false};
   std::atomic<std::uint64_t> size_{0};
   std::mutex opening_;
   std::optional<File> overflow_;

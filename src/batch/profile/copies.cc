@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <map>
 
+#include <bitset>
 #include "base/unicode.h"
 #include "batch/profile/signs_of_change.h"
 
@@ -52,11 +53,13 @@ std::optional<Surprise> find_near_copy(const Inspection::Batch& batch, const Mer
                 [&](const Profile::Sample& sample) { return sample.file == batch.entry.file_id; });
   // Likewise a row that several files have.
   std::vector<std::vector<const Profile::Sample*>> holders(own.size());
+  std::bitset<1024> may_be_own;
+  for (const std::uint32_t hash : own) may_be_own[hash % may_be_own.size()] = true;
   for (const Profile::Sample& sample : profile.samples)
-    for (auto [ours, theirs] = std::pair(0UZ, 0UZ); ours < own.size() && theirs < sample.hashes.size();) {
-      if (own[ours] == sample.hashes[theirs]) holders[ours].push_back(&sample);
-      ++(own[ours] <= sample.hashes[theirs] ? ours : theirs);
-    }
+    for (const std::uint32_t hash : sample.hashes)
+      if (may_be_own[hash % may_be_own.size()])
+        if (const auto ours = std::ranges::find(own, hash); ours != own.end())
+          holders[static_cast<std::size_t>(ours - own.begin())].push_back(&sample);
   std::map<const Profile::Sample*, std::ptrdiff_t> shared;
   for (const auto& samples : holders)
     if (samples.size() == 1) ++shared[samples[0]];
