@@ -127,6 +127,7 @@ def test_an_undone_file_stays_out_when_it_is_compressed_or_copied(p):
         p.elek("undo", f"in/{name}", "--why", "wrong")
     (p.folder / "in/a.csv").unlink()
     p.load(gzip.compress(b"k,v\n1,1\n"), "a.csv.gz")
+    os.utime(p.folder / "in/a.csv.gz", (1e9, 1e9))
     held = p.load("k,v\n2,1\n", "copy/b.csv", exit=1)
     assert "in/b.csv, which was undone" in held.hold["message"] and p.column("SELECT k FROM t") == []
     assert p.elek("release", "in/copy/b.csv", "--why", "wanted").counts == {"loaded": 1}

@@ -217,8 +217,13 @@ std::vector<PendingFile> find_pending(LedgerPort& transaction, const TableSettin
   return pending;
 }
 
-std::string digest_for(const TableSettings& table, const File& file) {
-  return table.input.contract.key.empty() ? digest_of_content(file) : digest(file);
+std::string digest_for(const TableSettings& table, const File& file, const ledger::FilePosition& position) {
+  const bool by_content = table.input.contract.key.empty();
+  std::string found = by_content ? digest_of_content(file) : digest(file);
+  if (position.settled_id == 0 || found == position.settled_digest || !is_compressed(file)) return found;
+  // The ledger may have the other digest, as of a file that was compressed after it was loaded.
+  const std::string other = by_content ? digest(file) : digest_of_content(file);
+  return other == position.settled_digest ? other : found;
 }
 
 bool has_new_bytes(const PendingFile& pending, const TableSettings& table, const FileSettings& files) {
@@ -230,7 +235,7 @@ bool has_new_bytes(const PendingFile& pending, const TableSettings& table, const
 std::optional<std::string> digest_of(const PendingFile& pending, const TableSettings& table,
                                      const FileSettings& files) {
   try {
-    return digest_for(table, files.folder->open(pending.file.name));
+    return digest_for(table, files.folder->open(pending.file.name), pending.position);
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::input) throw;
     return std::nullopt;

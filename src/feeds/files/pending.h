@@ -49,6 +49,6 @@ bool has_new_bytes(const PendingFile& pending, const TableSettings& table, const
 std::optional<std::string> digest_of(const PendingFile& pending, const TableSettings& table,
                                      const FileSettings& files);
 // Without a key, a compressed copy of a file has to be known as a copy.
-std::string digest_for(const TableSettings& table, const File& file);
+std::string digest_for(const TableSettings& table, const File& file, const ledger::FilePosition& position);
 
 }  // namespace elek
