@@ -1,6 +1,7 @@
 """Files that are unfinished, moved or misnamed."""
 
 import gzip
+import io
 import os
 import shutil
 import time
@@ -117,6 +118,45 @@ def test_old_bytes_in_a_new_delivery_are_no_move(p, name):
         p.load(f"k,v\n1,{v}\n", name.format(number))
         (p.folder / "in" / name.format(number)).unlink()
     assert p.rows("v") == [(1,)]
+
+
+def gzipped(text, name, second):
+    packed = io.BytesIO()
+    with gzip.GzipFile(name, "wb", fileobj=packed, mtime=second) as file:
+        file.write(text.encode())
+    return packed.getvalue()
+
+
+@pytest.mark.any_store
+def test_an_undone_file_stays_out_when_it_is_compressed_anew(p):
+    p.pipeline("in/*.csv.gz")
+    p.load(gzipped("k,v\n1,1\n", "a.csv", 1), "a.csv.gz")
+    p.elek("undo", "in/a.csv.gz", "--why", "wrong")
+    for second, name in enumerate(["a.csv", "export-17.tmp", ""], 2):
+        p.load(gzipped("k,v\n1,1\n", name, second), "a.csv.gz")
+        assert p.column("SELECT k FROM t") == []
+    p.elek("release", "in/a.csv.gz", "--why", "wanted")
+    assert p.column("SELECT k FROM t") == [1]
+    p.load(gzipped("k,v\n1,1\n2,1\n", "a.csv", 1), "a.csv.gz")
+    assert p.column("SELECT k FROM t ORDER BY k") == [1, 2]
+
+
+@pytest.mark.parametrize("has_key", [True, False])
+def test_a_compressed_file_is_still_known_by_its_digest_of_format_3(p, has_key):
+    packed = bytes.fromhex("1f8b08000100000000ff010800f7ff6b2c760a312c310afd083d2808000000")
+    p.contract(key() if has_key else col("k", "integer"), col("v", "integer"))
+    p.pipeline("in/**/*.csv.gz")
+    p.load(packed, "old/a.csv.gz")
+    p.elek("undo", "in/old/a.csv.gz", "--why", "wrong")
+    schema = "_elek." * (p.db.kind == "postgres")
+    p.sql(f"UPDATE {schema}_elek_batches SET digest = 'a063c234868a226aa6ae2078caceba86'")
+    assert p.load(packed, "old/a.csv.gz").batches == {"unchanged": 1}
+    (p.folder / "in/old").rename(p.folder / "in/new")
+    assert p.run().batches == {"unchanged": 1}
+    p.write("in/copy/a.csv.gz", packed)
+    for _ in range(2):
+        assert "which was undone" in p.run(exit=1).hold["message"]
+    assert p.column("SELECT k FROM t") == []
 
 
 @pytest.mark.any_store

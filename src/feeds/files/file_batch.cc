@@ -125,15 +125,15 @@ std::optional<Judgement> FileBatch::read(const BatchJudge& judge, ChunkSink& sin
   }
   if (fault) return Judgement{.hold = file_hold(*fault, entry.name), .readable = false};
   const bool has_a_new_name = position.settled_id == 0 && moves_ != nullptr;
-  if (has_a_new_name && ((position.id == 0 && moves_->is_a_compressed_move(pending_, *file)) ||
-                         moves_->is_a_move(pending_, entry.digest)))
-    return std::nullopt;
+  const bool was_moved = has_a_new_name && (moves_->is_a_compressed_move(pending_, *file) ||
+                                            moves_->is_a_move(pending_, entry.digest));
+  std::optional<Surprise> twin = has_a_new_name ? moves_->take_surprise() : std::nullopt;
+  if (was_moved) return std::nullopt;
   entry.extras.byte_count = static_cast<std::int64_t>(file->size());
   if (position.settled_id != 0) follow_last_version(*file);
   Judgement judgement = judge_with_manifest(judge, &*file, sink);
   look_at_name(judgement);
-  if (auto twin = has_a_new_name ? moves_->take_surprise() : std::nullopt)
-    judgement.outline.surprises.push_back(std::move(*twin));
+  if (twin) judgement.outline.surprises.push_back(std::move(*twin));
   return judgement;
 }
 

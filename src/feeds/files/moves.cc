@@ -56,7 +56,6 @@ bool Moves::is_a_move(const PendingFile& pending, const std::string& digest) {
            !has_another_date(batch, pending.file) && is_gone(batch.name) &&
            is_the_same_delivery(batch, pending.file);
   });
-  surprise_.reset();
   if (found == known.end()) {
     if (!known.empty() && !known[0].is_committed() && leaf_of(known[0].name) == leaf_of(pending.file.name) &&
         !has_another_date(known[0], pending.file))
@@ -72,8 +71,10 @@ bool Moves::is_a_move(const PendingFile& pending, const std::string& digest) {
 }
 
 bool Moves::is_a_compressed_move(const PendingFile& pending, const File& file) {
+  if (!is_compressed(file)) return false;
+  if (is_a_move(pending, digest(file))) return true;
   const std::string plain = pending.file.name.substr(0, pending.file.name.rfind('.'));
-  if (!files_.folder->matches(plain) || !is_compressed(file) ||
+  if (!files_.folder->matches(plain) ||
       ledger::file_position(*to_.store.read(), to_.table.entry.source_id, plain).settled_id == 0)
     return false;
   return is_a_move(pending, digest_of_content(file));
@@ -86,7 +87,8 @@ bool Moves::follow_stopped(std::span<const PendingFile> pending) {
       continue;
     const auto heir = std::ranges::find_if(pending, [&](const PendingFile& other) {
       return other.why == PendingFile::Why::may_be_new && other.position.id == 0 &&
-             digest_of(other, to_.table.settings, files_) == blocked.position.stopped_digest;
+             digest_of({other.file, blocked.position, other.why}, to_.table.settings, files_) ==
+                 blocked.position.stopped_digest;
     });
     if (heir == pending.end()) continue;
     const auto transaction = to_.write();

@@ -24,7 +24,8 @@ class Moves {
 
   // For a file with a new name. The move is then noted, for `record`.
   bool is_a_move(const PendingFile& pending, const std::string& digest);
-  // The same for a file that has the name of another, but for the ending of its compression.
+  // The same for a compressed file that the ledger knows by all its bytes, as format 3 did, or that has the
+  // name of another but for the ending of its compression.
   bool is_a_compressed_move(const PendingFile& pending, const File& file);
   // After a file has turned out to be no move: its objection, if it is the twin of one that was withdrawn.
   std::optional<Surprise> take_surprise() { return std::exchange(surprise_, std::nullopt); }

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 
 #include "base/text.h"
 #include "base/unicode.h"
@@ -218,12 +219,20 @@ std::vector<PendingFile> find_pending(LedgerPort& transaction, const TableSettin
 }
 
 std::string digest_for(const TableSettings& table, const File& file, const ledger::FilePosition& position) {
-  const bool by_content = table.input.contract.key.empty();
-  std::string found = by_content ? digest_of_content(file) : digest(file);
-  if (position.settled_id == 0 || found == position.settled_digest || !is_compressed(file)) return found;
-  // The ledger may have the other digest, as of a file that was compressed after it was loaded.
-  const std::string other = by_content ? digest(file) : digest_of_content(file);
-  return other == position.settled_digest ? other : found;
+  using Way = std::string (*)(const File&);
+  const Way usual = table.input.contract.key.empty() ? digest_of_content : digest_past_header;
+  const auto is_known = [&](const std::string& each) {
+    return each == position.settled_digest || each == position.stopped_digest;
+  };
+  std::string found = usual(file);
+  if ((position.settled_digest.empty() && position.stopped_digest.empty()) || is_known(found) ||
+      !is_compressed(file))
+    return found;
+  // The ledger may have a digest of another kind: of all bytes from format 3, or of the content from before
+  // the file was compressed.
+  for (const Way way : std::array<Way, 3>{digest, digest_past_header, digest_of_content})
+    if (std::string other = way == usual ? found : way(file); is_known(other)) return other;
+  return found;
 }
 
 bool has_new_bytes(const PendingFile& pending, const TableSettings& table, const FileSettings& files) {

@@ -197,6 +197,23 @@ std::string digest_of_content(const File& file) {
   }
 }
 
+std::string digest_past_header(const File& file) {
+  constexpr std::size_t flags_at = 3;
+  constexpr std::size_t name_at = 10;
+  constexpr char has_only_a_name = 8;
+  if (compression_of(file) != Codec::gzip || file.size() <= name_at) return digest(file);
+  std::array<char, 4096> bytes{};
+  const std::string_view start(bytes.data(), file.read(0, bytes));
+  const std::size_t name_end = start.find('\0', name_at);
+  const bool has_name = bytes[flags_at] == has_only_a_name && name_end != std::string_view::npos;
+  std::uint64_t offset = has_name ? name_end + 1 : name_at;
+  return digest([&](std::span<char> out) {
+    const std::size_t count = file.read(offset, out);
+    offset += count;
+    return count;
+  });
+}
+
 std::string to_utf8(std::string bytes, const std::string& encoding) {
   const Conversion converter = open_conversion(encoding);
   if (means_utf8(encoding) || !converter) return bytes;

@@ -26,6 +26,8 @@ std::unique_ptr<ByteStream> open_stream(const File& file, const std::string& enc
 bool is_compressed(const File& file);
 // The digest that the file would have if it were not compressed.
 std::string digest_of_content(const File& file);
+// Leaves out a gzip header's time and name, which differ each time that the same content is compressed.
+std::string digest_past_header(const File& file);
 // A whole short text in UTF-8, or as it is if it is not in this encoding.
 std::string to_utf8(std::string bytes, const std::string& encoding);
 bool means_utf8(const std::string& encoding);
