@@ -64,6 +64,12 @@ struct InitRequest {
   std::vector<std::string> tables;  // of that database, or streams of the tap; all if it is empty
   std::string tap;                  // a command, in place of the files
   std::string config;               // its JSON file
+  std::string key;  // columns with commas between them, or none; like the next two, in place of a guess
+  std::string on_change;
+  std::string replace;
+  bool add = false;    // to the pipeline that exists
+  bool tight = false;  // what the samples merely showed is a rule too
+  bool dry_run = false;
 };
 
 struct TraceRequest {

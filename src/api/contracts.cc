@@ -34,8 +34,17 @@ Report lint_contract(const std::string& contract, const Environment& environment
 
 Report init(const InitRequest& request, const Environment& environment) {
   return perform(environment, [&](Session& session) {
-    draft_project({request.pipeline, request.store, request.files, settings_from_flags(request.settings),
-                   request.tables, request.tap, request.config},
+    draft_project({request.pipeline,
+                   request.store,
+                   request.files,
+                   settings_from_flags(request.settings),
+                   request.tables,
+                   request.tap,
+                   request.config,
+                   {request.key, request.on_change, request.replace},
+                   request.add,
+                   request.tight,
+                   request.dry_run},
                   session);
   });
 }

@@ -22,6 +22,9 @@ Setting to_value(const std::vector<std::string>& values, const Place& place) {
   return values.size() == 1 ? Setting(Setting::Shape::scalar, place, values[0]) : to_list(values, place);
 }
 
+// As in kg=NA, but not =NA().
+bool names_a_column(const std::string& text) { return text.contains('=') && !text.starts_with('='); }
+
 Setting to_map(const std::vector<std::string>& pairs, const Place& place) {
   Values aliases;
   for (const std::string& pair : pairs) {
@@ -44,8 +47,9 @@ Setting settings_from_flags(std::span<const std::pair<std::string, std::string>>
   Setting map(Setting::Shape::map, {});
   for (const auto& [key, given] : values) {
     const Place flag{"--" + replace_all(key, "_", "-")};
-    const bool is_map =
-        key == "columns" || key == "clean" || key == "derive" || key == "protect" || key == "headers";
+    const bool is_map = key == "columns" || key == "clean" || key == "derive" || key == "protect" ||
+                        key == "headers" ||
+                        (key == "null_values" && std::ranges::any_of(given, names_a_column));
     Setting value = is_map ? to_map(given, flag) : to_value(given, flag);
     // So that a secret need not stand in the command.
     if (key == "protect" || key == "headers" || names_a_secret(key)) value.expand_variables();

@@ -10,7 +10,8 @@ namespace {
 Command init_command() {
   const auto request = std::make_shared<api::InitRequest>();
   return {"init", "Draft a contract and a pipeline from sample files, a database or a Singer tap",
-          "It never overwrites a file.\n\nExamples:\n  elek init data/*.csv && elek run\n  elek init "
+          "It never overwrites a file, and changes a pipeline only with --add.\n\nExamples:\n  elek init "
+          "data/*.csv && elek run\n  elek init "
           "postgresql://reader@app/shop --table orders\n  elek init --tap tap-github --config github.json",
           with_source_options(
               {{"FILE", "",
@@ -21,7 +22,16 @@ Command init_command() {
                {"--table", "NAME,...", "Only these tables of the database, or streams of the tap",
                 Option::Each([request = request.get()](const std::string& names) {
                   request->tables.push_back(names);
-                })}},
+                })},
+               {"--add", "", "Add tables to the pipeline that exists", &request->add},
+               {"--tight", "", "Make errors of the rules that would only warn", &request->tight},
+               {"--key", "COLUMN,...|none", "The columns that identify a row, in place of a guess",
+                &request->key},
+               {"--on-change", "conflict|update", "What a known key with other values means",
+                &request->on_change},
+               {"--replace", "none|file|table", "What a file replaces; table takes each for a snapshot",
+                &request->replace},
+               {"--dry-run", "", "Say what would be drafted, and write nothing", &request->dry_run}},
               request->settings),
           [request](const Invocation& invocation) {
             request->pipeline = invocation.pipeline.file;

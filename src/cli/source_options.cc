@@ -19,6 +19,7 @@ std::vector<Option> with_source_options(std::vector<Option> options, api::Settin
   add("format", "FORMAT", "The files' format, if their ending does not say");
   add("encoding", "NAME", "Their encoding, if not UTF-8");
   add("delimiter", "CHARACTER", "The separator of CSV fields, if not , ; | or tab");
+  add("quote", "double|none", "none if no field is in quotes, so that a quote is always text");
   add("header", "LINE|none", "The line of the header, if it is not found; none if there is none");
   add("root", "PATH", "Where the rows sit in a JSON document, such as data.items");
   add("sheet", "NAME", "The sheet of a workbook, if not the first");
@@ -27,7 +28,8 @@ std::vector<Option> with_source_options(std::vector<Option> options, api::Settin
   add("date_order", "dmy|mdy", "How to read 03/04/2024");
   add("timezone", "ZONE", "The zone of times without an offset");
   add("repeated_hour", "reject|earlier|later", "How to read a time that the zone's clocks show twice");
-  add("null_values", "TEXT,...", "Texts that mean null");
+  add("null_values", "TEXT,...", "Texts that mean null; as COLUMN=TEXT, in one column");
+  add("leading_zeros", "drop|quarantine", "What becomes of 007 in a column of numbers");
   add("currency", "SIGN,...", "Signs or codes that may stand beside a number");
   add("unnest", "PATH", "A list in each record, whose elements are the rows");
   add("totals", "quarantine|load", "What becomes of totals and notes below a table");

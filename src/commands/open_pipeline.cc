@@ -24,9 +24,10 @@ void refuse_loops(const Pipeline& pipeline, const ExportSettings& settings) {
 
 }  // namespace
 
-Pipeline open_pipeline(Setting document, const std::filesystem::path& folder, const std::string& store) {
+Pipeline open_pipeline(Setting document, const std::filesystem::path& folder, const std::string& store,
+                       const ContractReader& contract_at) {
   document.expand_variables();
-  Pipeline pipeline = read_pipeline(document, folder, store, usual_policy);
+  Pipeline pipeline = read_pipeline(document, folder, store, usual_policy, contract_at);
   for (TableSettings& table : pipeline.tables) {
     read_source(document.at("tables").at(table.subject.name), folder, table, pipeline.warnings);
     checks_of(table);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/json.h"
 #include "base/text.h"
 #include "base/unicode.h"
 #include "types/spelling/conversion.h"
@@ -15,12 +16,13 @@ CellParser::CellParser(const Field& field, const SpellingOptions& options, bool 
     : field_(field),
       type_(field.column.type),
       strict_(options.strict),
+      refuses_leading_zeros_(options.refuses_leading_zeros),
       composes_(composes),
       is_uuid_(is_uuid),
       decimal_mark_(options.decimal_mark),
       style_{field.pattern, options.date_order, options.zone.value_or(field.zone.value_or(Zone{})),
              options.repeated_hour, options.doubts_dots},
-      null_values_(options.null_values),
+      null_values_(options.null_values.in(field.column)),
       currency_(options.currency) {
   if (type_.storage() == Storage::text) return;
   // A marker such as "n/a" that the contract lists as missing has no other value in a typed column.
@@ -64,6 +66,8 @@ Parsed CellParser::read_typed(std::string_view text, CellForm form, MarksSeen& m
   if (type_.is_temporal()) return parse_moment(text, type_.kind, style_, marks);
   if (type_.is_numeric() && type_.kind != Kind::real && form != CellForm::number && is_shortened(text))
     return std::unexpected(Misfit::shortened);
+  if (type_.is_numeric() && refuses_leading_zeros_ && is_padded_code(text))
+    return std::unexpected(Misfit::leading_zero);
   // JSON's own numbers have a point, whatever its strings have.
   Parsed parsed =
       type_.kind == Kind::boolean
@@ -82,10 +86,17 @@ Parsed CellParser::read(std::string_view text, CellForm form, MarksSeen& marks, 
                            : text.starts_with('=') ? Misfit::formula_without_result
                                                    : Misfit::no_value);
   if (type_.kind == Kind::text) return read_text(text, form, arena);
+  const bool takes_any_json = field_.takes_any_json();
+  if (takes_any_json && form == CellForm::string) {
+    std::string quoted;
+    append_json_string(quoted, text);
+    return Reading{Value::text(arena.keep(quoted))};
+  }
   const std::string_view trimmed = trim(text);
   if (trimmed.empty()) return Reading{{}, true};
   if (type_.kind == Kind::json) {  // which is read by a NestedJudge
-    if (form != CellForm::plain && form != CellForm::nested) return std::unexpected(Misfit::wrong_json_kind);
+    if (!takes_any_json && form != CellForm::plain && form != CellForm::nested)
+      return std::unexpected(Misfit::wrong_json_kind);
     return Reading{Value::text(trimmed)};
   }
   Parsed parsed = read_typed(trimmed, form, marks);
@@ -132,10 +143,13 @@ void CellParser::parse_all(Cells& cells, CellForm quick_form, Chunk& chunk, Verd
 }
 
 void CellParser::parse_numbers(Cells& cells, Chunk& chunk, Verdict& verdict) const {
+  const auto is_refused = [refuses = refuses_leading_zeros_](std::string_view text) {
+    return refuses && is_padded_code(text);
+  };
   if (type_.kind == Kind::integer)
-    return parse_all(cells, CellForm::number, chunk, verdict, [](std::string_view text, Value& value) {
+    return parse_all(cells, CellForm::number, chunk, verdict, [&](std::string_view text, Value& value) {
       std::int64_t number = 0;
-      if (!quick::read_integer(text, number)) return false;
+      if (!quick::read_integer(text, number) || is_refused(text)) return false;
       value = Value::exact(number);
       return true;
     });
@@ -143,7 +157,9 @@ void CellParser::parse_numbers(Cells& cells, Chunk& chunk, Verdict& verdict) con
   const DecimalMark mark = cells.forms.empty() ? decimal_mark_ : DecimalMark::point;
   parse_all(cells, CellForm::number, chunk, verdict, [&](std::string_view text, Value& value) {
     quick::Fixed fixed{};
-    if (!quick::read_fixed(text, fixed) || (fixed.decimals != 0 && mark == DecimalMark::comma)) return false;
+    if (!quick::read_fixed(text, fixed) || (fixed.decimals != 0 && mark == DecimalMark::comma) ||
+        is_refused(text))
+      return false;
     if (fixed.decimals != 0 && mark != DecimalMark::point) {
       const std::size_t sign = text[0] == '-' ? 1 : 0;
       const bool may_be_thousands = fixed.decimals == 3 && text.size() - sign <= 7 && text[sign] != '0';

@@ -41,6 +41,7 @@ class CellParser {
   const Field& field_;
   Type type_;
   bool strict_;
+  bool refuses_leading_zeros_;
   bool composes_;
   bool is_uuid_;
   DecimalMark decimal_mark_;

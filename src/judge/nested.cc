@@ -59,6 +59,15 @@ class Walk {
     return visit_scalar(token, type == json::json_type::boolean ? CellForm::boolean : CellForm::number, node);
   }
 
+  std::string visit_only_item(json::array array) {
+    std::string text;
+    for (auto item : array) {
+      if (!text.empty()) throw simdjson::simdjson_error(simdjson::TRAILING_CONTENT);
+      text = visit(item.value(), nullptr, 1);
+    }
+    return text;
+  }
+
   void complain(std::string_view rule, const std::string& message) {
     constexpr std::size_t reasons_max = 10;
     if (reasons.size() < reasons_max)
@@ -80,10 +89,11 @@ class Walk {
 
   void wrong_kind(const Node* node, std::string_view found) {
     const Nesting wanted = node->field.nesting;
-    complain("type", fmt::format("is {}, not {}", found,
+    complain("type", fmt::format("is {}, not {}; {}", found,
                                  wanted == Nesting::array  ? "an array"
                                  : wanted != Nesting::none ? "an object"
-                                                           : "of type " + node->field.column.type.name()));
+                                                           : "of type " + node->field.column.type.name(),
+                                 any_json_remedy));
   }
 
   // Applies the rules about size if `value` is a size, and else the others.
@@ -127,7 +137,7 @@ class Walk {
     if (!parsed) {
       complain("type",
                fmt::format("is {}, which {}", shown(Value::text(text), {.sensitive = column.sensitive}),
-                           explain(parsed.error(), column.type)));
+                           explain(parsed.error(), column.type, text)));
       return "null";
     }
     repaired |= parsed->repaired;
@@ -216,11 +226,15 @@ bool is_about_size(const Field& field, const Rule& rule) {
   return field.nesting != Nesting::none && std::holds_alternative<SizeLimit>(rule.tests.front());
 }
 
-NestedJudge::NestedJudge(const Field& field, const SpellingOptions& options)
-    : root_(std::make_shared<const Node>(field, options)) {}
+NestedJudge::NestedJudge(const Field& field, SpellingOptions options) {
+  // A member may be named like a column.
+  options.null_values.by_column.clear();
+  root_ = std::make_shared<const Node>(field, options);
+}
 
 void NestedJudge::judge(Cells& cells, Chunk& chunk, Verdict& verdict) const {
   const Column& column = root_->field.column;
+  const bool takes_any = root_->field.takes_any_json();
   json::parser parser;
   Buffer padded;
   static_assert(Buffer::padding >= simdjson::SIMDJSON_PADDING);
@@ -228,18 +242,23 @@ void NestedJudge::judge(Cells& cells, Chunk& chunk, Verdict& verdict) const {
     Value& value = cells.values[row];
     if (value.is_null()) continue;
     padded.clear();
+    // simdjson has a single value only as an item.
+    if (takes_any) padded.append("[");
     padded.append(value.text());
+    if (takes_any) padded.append("]");
     Walk walk(column, chunk, verdict.marks);
     try {
       json::document document = parser.iterate(padded.data(), padded.size(), padded.size() + Buffer::padding);
-      const std::string text = walk.visit(document.get_value(), root_.get(), 1);
+      const std::string text = takes_any ? walk.visit_only_item(document.get_array())
+                                         : walk.visit(document.get_value(), root_.get(), 1);
       if (!document.at_end()) throw simdjson::simdjson_error(simdjson::TRAILING_CONTENT);
       value = Value::text(chunk.arena.keep(text));
     } catch (const simdjson::simdjson_error& fault) {
-      walk.reasons = {{column.name, "type",
-                       fault.error() == simdjson::DEPTH_ERROR
-                           ? fmt::format("is nested more than {} deep", nesting_max)
-                           : shown(value, column) + " is not a JSON object or array"}};
+      walk.reasons = {
+          {column.name, "type",
+           fault.error() == simdjson::DEPTH_ERROR
+               ? fmt::format("is nested more than {} deep", nesting_max)
+               : shown(value, column) + (takes_any ? " is not JSON" : " is not a JSON object or array")}};
     }
     if (walk.repaired) verdict.mark_repaired(row, column);
     if (!walk.reasons.empty()) value = Value::spoilt();

@@ -13,7 +13,7 @@ namespace elek {
 // equal text: members sorted, null members left out, and one spelling for each value.
 class NestedJudge {
  public:
-  NestedJudge(const Field& field, const SpellingOptions& options);
+  NestedJudge(const Field& field, SpellingOptions options);
 
   // The cells hold JSON text.
   void judge(Cells& cells, Chunk& chunk, Verdict& verdict) const;

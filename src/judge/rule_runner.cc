@@ -15,6 +15,10 @@ const ValueList& list_of(const Rule& rule) {
   return none;
 }
 
+bool only_reports(const Rule& rule) {
+  return rule.tolerance && rule.tolerance->severity == Severity::warning;
+}
+
 void find_failures(std::span<Value> values, RuleRunner::Rows& rows, const auto& passes) {
   for (std::uint32_t row = 0; row < values.size(); ++row)
     if (!values[row].is_null() && !passes(values[row], row)) [[unlikely]]
@@ -24,7 +28,10 @@ void find_failures(std::span<Value> values, RuleRunner::Rows& rows, const auto& 
 }  // namespace
 
 RuleRunner::RuleRunner(const Rule& rule, Type type, bool repairs)
-    : rule_(&rule), type_(type), repairs_(repairs), members_(list_of(rule), type.storage()) {}
+    : rule_(&rule),
+      type_(type),
+      repairs_(repairs && !only_reports(rule)),
+      members_(list_of(rule), type.storage()) {}
 
 void RuleRunner::run(std::span<Value> values, Rows& rows) const {
   rows.failed.clear();

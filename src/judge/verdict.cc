@@ -27,7 +27,8 @@ Reason Violation::reason() const {
   if (const auto* const* rule = std::get_if<const Rule*>(&cause))
     reason.message = shown(value, *column) + ' ' + (*rule)->complaint;
   if (const auto* misfit = std::get_if<Misfit>(&cause))
-    reason.message = shown(value, {.sensitive = column->sensitive}) + ' ' + explain(*misfit, column->type);
+    reason.message = shown(value, {.sensitive = column->sensitive}) + ' ' +
+                     explain(*misfit, column->type, value.is_null() ? "" : value.text());
   return reason;
 }
 

@@ -61,6 +61,15 @@ bool counts_up(const TopRow& row) {
          });
 }
 
+// The row may start with a byte-order mark, where files were joined.
+bool repeats(const TopRow& row, const TopRow& header) {
+  return std::ranges::all_of(std::views::iota(0UZ, header.cells.size()), [&](std::size_t column) {
+    return cell_at(row, column).ends_with(cell_at(header, column));
+  });
+}
+
+bool is_a_sentence(std::string_view cell) { return std::ranges::count(cell, ' ') > 4; }
+
 // In how many columns the first row stands out from the rows below it, and in how many it is just like them.
 struct Evidence {
   int of_header = 0;
@@ -89,10 +98,12 @@ Evidence weigh(std::span<const TopRow> rows) {
       const bool is_a_code =
           shape_of(top).contains('9') && !is_placeholder(top) && std::ranges::all_of(below, is_like);
       // A header that comes again is no sign of data.
-      const bool recurs = std::ranges::any_of(below, [&](const TopRow& row) {
-        return cell_at(row, column) == top && !cell_at(row, 0).ends_with(cell_at(rows[0], 0));
-      });
-      evidence.of_data += is_a_code || recurs ? 1 : 0;
+      const bool recurs = std::ranges::any_of(
+          below, [&](const TopRow& row) { return cell_at(row, column) == top && !repeats(row, rows[0]); });
+      const auto sentences = std::ranges::count_if(
+          below, [&](const TopRow& row) { return is_a_sentence(cell_at(row, column)); });
+      const bool is_prose = is_a_sentence(top) && !top.ends_with('?') && 2 * sentences > std::ssize(below);
+      evidence.of_data += is_a_code || recurs || is_prose ? 1 : 0;
     } else if (!is_a_scale && (looks.contains(own) || (own == Look::number && usual == Look::year)) &&
                own != Look::words) {
       ++evidence.of_data;

@@ -22,6 +22,7 @@ struct ReadOptions {
   std::string format;  // if empty, the file's ending or first bytes decide
   std::string encoding;
   std::optional<char> delimiter;
+  bool has_quotes = true;
   std::optional<std::int64_t> header;               // its line, or 0 if there is none; else it is looked for
   std::string root;                                 // where rows sit in a JSON document
   std::string sheet;                                // of a workbook

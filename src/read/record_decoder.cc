@@ -9,13 +9,11 @@
 
 namespace elek {
 
-RecordDecoder::RecordDecoder(const Flattener& columns, std::string header, std::string encoding)
-    : columns_(columns),
-      header_(std::move(header)),
-      encoding_(std::move(encoding)),
-      json_(columns.names(), 1) {
+RecordDecoder::RecordDecoder(const Flattener& columns, std::string header, const ReadOptions& options)
+    : columns_(columns), header_(std::move(header)), encoding_(options.encoding), json_(columns.names(), 1) {
   if (!encoding_.empty() && !is_utf8(header_)) header_ = to_utf8(header_, encoding_);
-  if (header_.starts_with("sep=")) csv_ = layout_of_header(header_, columns.names(), outline_);
+  if (header_.starts_with("sep="))
+    csv_ = layout_of_header(header_, options.has_quotes, columns.names(), outline_);
 }
 
 std::optional<RecordCells> RecordDecoder::cells() {

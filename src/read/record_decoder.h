@@ -3,6 +3,7 @@
 #include "read/csv/csv_scanner.h"
 #include "read/json/flattener.h"
 #include "read/json/json_rows.h"
+#include "read/reader.h"
 
 namespace elek {
 
@@ -20,7 +21,7 @@ using RecordCells = std::vector<RecordCell>;
 class RecordDecoder {
  public:
   // `header` is the file's Outline::header.
-  RecordDecoder(const Flattener& columns, std::string header, std::string encoding);
+  RecordDecoder(const Flattener& columns, std::string header, const ReadOptions& options);
 
   // Nothing if the record is malformed.
   std::optional<RecordCells> decode(std::string_view raw);

@@ -6,6 +6,7 @@
 #include <array>
 #include <utility>
 
+#include "base/append.h"
 #include "base/text.h"
 #include "base/unicode.h"
 #include "read/bytes/byte_stream.h"
@@ -31,6 +32,8 @@ ReadOptions read_format_options(const Setting& source) {
       encoding->expected("an encoding such as utf-8, windows-1252, latin1 or utf-16");
   }
   if (const Setting* delimiter = source.find("delimiter")) options.delimiter = read_delimiter(*delimiter);
+  if (const Setting* quote = source.find("quote"))
+    options.has_quotes = quote->choice<bool>({{"double", true}, {"none", false}});
   if (const Setting* header = source.find("header")) {
     if (header->text() != "none" && (!std::ranges::all_of(header->text(), is_digit) || header->count() < 1))
       header->expected("the number of a line, or none");
@@ -44,7 +47,20 @@ ReadOptions read_format_options(const Setting& source) {
   return options;
 }
 
-SpellingOptions read_spelling(const Setting& source) {
+std::vector<std::string> read_null_texts(const Setting& list) {
+  std::vector<std::string> texts;
+  for (const Setting& item : list.items()) {
+    // YAML reads each of these, unquoted, as no value.
+    if (item.shape() == Setting::Shape::null) {
+      texts.insert(texts.end(), {"null", "Null", "NULL"});
+    } else {
+      texts.push_back(item.text());
+    }
+  }
+  return texts;
+}
+
+SpellingOptions read_spelling(const Setting& source, const TableContract& contract) {
   SpellingOptions options;
   if (const Setting* strict = source.find("strict")) options.strict = strict->flag();
   if (const Setting* mark = source.find("decimal_mark"))
@@ -69,16 +85,10 @@ SpellingOptions read_spelling(const Setting& source) {
         sign.expected("a sign or code such as $ or USD");
     }
   }
-  if (const Setting* nulls = source.find("null_values")) {
-    for (const Setting& item : nulls->items()) {
-      // YAML reads each of these, unquoted, as no value.
-      if (item.shape() == Setting::Shape::null) {
-        options.null_values.insert(options.null_values.end(), {"null", "Null", "NULL"});
-      } else {
-        options.null_values.push_back(item.text());
-      }
-    }
-  }
+  if (const Setting* nulls = source.find("null_values"))
+    options.null_values = read_null_values(*nulls, &contract);
+  if (const Setting* zeros = source.find("leading_zeros"))
+    options.refuses_leading_zeros = zeros->choice<bool>({{"drop", false}, {"quarantine", true}});
   return options;
 }
 
@@ -127,17 +137,33 @@ std::vector<RuleNote> Input::not_enforced() const {
 }
 
 std::span<const std::string_view> input_keys() {
-  static constexpr std::array<std::string_view, 19> keys{
+  static constexpr std::array<std::string_view, 21> keys{
       "format",      "encoding",      "delimiter",   "root",   "sheet",  "columns",      "extra_columns",
       "timezone",    "repeated_hour", "null_values", "strict", "totals", "decimal_mark", "date_order",
-      "avro_schema", "header",        "currency",    "clean",  "unnest"};
+      "avro_schema", "header",        "currency",    "clean",  "unnest", "quote",        "leading_zeros"};
   return keys;
+}
+
+NullValues read_null_values(const Setting& setting, const TableContract* contract) {
+  if (setting.shape() != Setting::Shape::map) return {read_null_texts(setting)};
+  NullValues nulls;
+  for (const Setting& entry : setting.entries()) {
+    std::string key = entry.name();
+    const bool is_a_column = key != NullValues::all_columns && key != NullValues::typed_columns;
+    if (is_a_column && contract != nullptr)
+      key = contract->fields[contract->column_named(key, entry.place())].column.name;
+    append_all(is_a_column                      ? nulls.by_column[key]
+               : key == NullValues::all_columns ? nulls.everywhere
+                                                : nulls.if_typed,
+               read_null_texts(entry));
+  }
+  return nulls;
 }
 
 Input read_input(TableContract contract, const Setting& source, const Setting& table) {
   if (const Setting* key = table.find("key")) replace_key(contract, *key);
   Input input{.read = read_format_options(source),
-              .spelling = read_spelling(source),
+              .spelling = read_spelling(source, contract),
               .shaping = read_shaping(contract, source.find("clean"), table.find("derive"))};
   const Flattener::Plan plan = read_labels(contract, source, input.shaping);
   input.labels = plan.labels;

@@ -37,6 +37,9 @@ struct Input {
 // The keys of `source` that say how to read a file. `check` takes each as a flag.
 std::span<const std::string_view> input_keys();
 
+// With a contract, the columns must be its own.
+NullValues read_null_values(const Setting& setting, const TableContract* contract);
+
 // `source` has those keys, and `table` has `key`, `ignore`, `derive` and `protect`. Other keys are left to
 // the caller.
 Input read_input(TableContract contract, const Setting& source, const Setting& table);

@@ -309,7 +309,7 @@ StoreSettings read_store(const Setting& document, const fs::path& folder, const 
 }
 
 Pipeline read_pipeline(const Setting& document, const fs::path& folder, const std::string& store,
-                       UsualPolicy usual) {
+                       UsualPolicy usual, const ContractReader& contract_at) {
   document.allow_only({"store", "lock_timeout", "tables", "models", "consumers", "roles", "notify", "follow",
                        "lineage", "retention", "exports"});
   Pipeline pipeline{
@@ -319,7 +319,7 @@ Pipeline read_pipeline(const Setting& document, const fs::path& folder, const st
   for (const Setting& table : document.at("tables").entries()) {
     allow_table_keys(table);  // before a misspelt "contract" is taken for a missing one
     TableSettings settings =
-        read_table(table, read_contract(folder / table.at("contract").text()), pipeline.warnings, usual);
+        read_table(table, contract_at(folder / table.at("contract").text()), pipeline.warnings, usual);
     for (const TableSettings& other : pipeline.tables)
       if (equal_ignoring_case(other.subject.target, settings.subject.target))
         table.fail_at_name(fmt::format("{} is loaded into the same table", other.subject.name),

@@ -141,8 +141,9 @@ Setting read_pipeline_document(const std::filesystem::path& path);
 NotifySettings read_notify(const Setting& document, bool only_alerts = false);
 StoreSettings read_store(const Setting& document, const std::filesystem::path& folder,
                          const std::string& store);
+using ContractReader = std::function<Contract(const std::filesystem::path&)>;
 // Paths in the document are relative to `folder`. `store`, unless empty, takes the place of its own.
 Pipeline read_pipeline(const Setting& document, const std::filesystem::path& folder, const std::string& store,
-                       UsualPolicy usual);
+                       UsualPolicy usual, const ContractReader& contract_at);
 
 }  // namespace elek

@@ -41,6 +41,9 @@ void OutputFile::flush() {
 
 void OutputFile::finish() {
   flush();
+  // A file that was made private stays so.
+  if (std::error_code code; fs::exists(path_, code))
+    fs::permissions(draft_, fs::status(path_).permissions(), code);
   fs::rename(draft_, path_);
 }
 

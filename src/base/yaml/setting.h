@@ -44,6 +44,7 @@ class Setting {
   void set_unquoted() { is_unquoted_ = true; }
   // The key under which a map holds this.
   [[nodiscard]] const std::string& name() const { return name_; }
+  [[nodiscard]] const Place& name_place() const { return name_place_; }
   // The text as written. Messages use it, since a variable may hold a secret.
   [[nodiscard]] const std::string& spelling() const { return written_ ? *written_ : text_; }
 

@@ -1,10 +1,12 @@
 // YAML text to Settings.
 #include <fmt/format.h>
+#include <re2/re2.h>
 #include <yaml-cpp/yaml.h>
 
+#include <algorithm>
+#include <ranges>
 #include <set>
 
-#include <algorithm>
 #include "base/io/file.h"
 #include "base/resources.h"
 #include "base/text.h"
@@ -42,7 +44,51 @@ class Converter {
     return {file_, mark.line + 1, mark.column + 1};
   }
 
+  // Says what cannot be seen in the lines up to a fault, if anything.
+  void refuse_unseen_before(const YAML::Mark& fault) const {
+    static const RE2 odd(fmt::format(R"(^ *(?:- +)*(?:-|[\w."']+:)? *({}))", odd_spaces));
+    const bool is_json = trim(source_).starts_with('{');
+    for (const auto [index, line] : std::views::enumerate(split(source_, '\n'))) {
+      if (index > fault.line + 1) break;
+      if (!is_json) refuse_tab(line, index + 1);
+      if (absl::string_view space; RE2::PartialMatch(line, odd, &space))
+        refuse_space(space, {file_, index + 1, space.begin() - line.begin() + 1});
+    }
+  }
+
  private:
+  // Web pages and word processors put these where a space seems to be.
+  static constexpr std::string_view odd_spaces = R"([\x{a0}\x{2000}-\x{200b}\x{202f}\x{3000}])";
+
+  [[noreturn]] static void refuse_space(std::string_view space, const Place& place) {
+    refuse(fmt::format("this line has {}, which YAML takes for text",
+                       space == "\u00a0" ? "a no-break space" : "a no-break or other special space"),
+           place, "type a plain space in its place");
+  }
+
+  void refuse_tab(std::string_view line, std::int64_t number) const {
+    const std::size_t text = line.find_first_not_of(" \t\r");
+    if (const std::size_t tab = line.find('\t');
+        text != std::string_view::npos && tab < text && line[text] != '#')
+      refuse("this line is indented with a tab, which YAML does not allow",
+             {file_, number, static_cast<std::int64_t>(tab) + 1}, "indent with spaces");
+  }
+
+  void refuse_odd_indentation(const YAML::Mark& key) const {
+    if (key.pos >= key.column && std::cmp_less(key.pos, source_.size()))
+      refuse_tab(source_.substr(static_cast<std::size_t>(key.pos - key.column),
+                                static_cast<std::size_t>(key.column) + 1),
+                 key.line + 1);
+  }
+
+  // With such a space, `key: value` and `- item` are one text.
+  void refuse_odd_space(const YAML::Node& scalar) const {
+    static const RE2 odd(fmt::format(R"(^(?:-|[a-z]\w*:)?({}))", odd_spaces));
+    if (absl::string_view space;
+        scalar.Tag() == "?" && !is_ascii(scalar.Scalar()) && RE2::PartialMatch(scalar.Scalar(), odd, &space))
+      refuse_space(space, place_of(scalar.Mark()));
+  }
+
   [[noreturn]] static void refuse(const std::string& message, const Place& place, std::string hint = {}) {
     throw Error(ErrorKind::usage, message, place, std::move(hint));
   }
@@ -57,6 +103,7 @@ class Converter {
     Place place = place_of(node.Mark());
     Setting scalar(Setting::Shape::scalar, place, text_of(node));
     if (node.Tag() == "?") scalar.set_unquoted();
+    refuse_odd_space(node);
     std::string_view rest =
         source_.substr(std::min(static_cast<std::size_t>(node.Mark().pos), source_.size()));
     if (rest.starts_with('"') || rest.starts_with('\'')) {
@@ -80,6 +127,8 @@ class Converter {
       const Place place = place_of(entry.first.Mark());
       if (!entry.first.IsScalar()) refuse("a key must be plain text", place, "put it in quotes");
       std::string key = text_of(entry.first);
+      refuse_odd_space(entry.first);
+      if (node.Style() != YAML::EmitterStyle::Flow) refuse_odd_indentation(entry.first.Mark());
       text_bytes_ += key.size();
       Setting value = convert(entry.second, depth + 1);
       if (key == "<<") {
@@ -115,6 +164,7 @@ Setting parse_yaml(const std::string& text, const std::string& name) {
                   "elek init drafts a pipeline and its contracts");
     return converter.convert(document, 0);
   } catch (const YAML::Exception& fault) {
+    converter.refuse_unseen_before(fault.mark);
     throw Error(ErrorKind::usage, "this is not valid YAML: " + printable(fault.msg),
                 converter.place_of(fault.mark),
                 "check the indentation, and put values with {, [, : or # in quotes");

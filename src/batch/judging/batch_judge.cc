@@ -229,7 +229,8 @@ Judgement BatchJudge::judge_file(const File& file, const BatchFacts& batch, Chun
         pass->sums.emplace(input_.sent);
       read(*open_reader(request), doubting ? *doubting : row_judge_, sink, *pass);
       const MarksSeen& marks = pass->judgement.marks;
-      doubts = doubts | marks.doubts() | Doubts{.points = pass->outline.semicolons && !marks.point};
+      // Spreadsheets write semicolons where the comma marks decimals.
+      doubts = doubts | marks.doubts() | Doubts{.points = pass->outline.delimiter == ';' && !marks.point};
       pass->judgement.doubts = doubts;
       if (!doubting && marks.has_taken(doubts)) {
         doubting.emplace(input_, doubts);

@@ -40,7 +40,8 @@ RowMigrator::RowMigrator(const TableSettings& table, const MigrationPlan& plan, 
     add_source(table, plan, slot);
   SpellingOptions options = table.input.spelling;
   options.strict = false;
-  if (plan.obstacles.empty()) options.null_values.clear();
+  options.refuses_leading_zeros = false;  // the plan decides that
+  if (plan.obstacles.empty()) options.null_values = {};
   judge_.emplace(converting_, options);
 }
 

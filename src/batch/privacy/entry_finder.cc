@@ -20,7 +20,7 @@ std::string EntryFinder::opened(std::string_view bytes) const {
 
 bool EntryFinder::has_it(const std::string& text, bool is_edited, bool is_stored, Found& found) {
   const Input& input = table_.input;
-  if (!decoder_) decoder_.emplace(*input.flattener, opened(batch_.header), input.read.encoding);
+  if (!decoder_) decoder_.emplace(*input.flattener, opened(batch_.header), input.read);
   if (!judge_) judge_.emplace(input, batch_.doubts);
   const auto cells = is_edited ? decoder_->decode_edited(text) : decoder_->decode(text);
   if (!cells) return tester_.has_record(text, true);

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <ranges>
+
 #include "ledger/quarantine/quarantine.h"
 #include "read/record_decoder.h"
 #include "spec/input.h"
@@ -10,19 +12,30 @@ namespace elek {
 class KeptRecords {
  public:
   KeptRecords(const Input& input, const ledger::Batch& batch)
-      : protection_(input.protection),
-        decoder_(*input.flattener, protection_.open(batch.header), input.read.encoding) {}
+      : fields_(input.sent.fields),
+        protection_(input.protection),
+        decoder_(*input.flattener, protection_.open(batch.header), input.read) {}
 
   [[nodiscard]] std::string raw_of(const ledger::Entry& entry) const { return protection_.open(entry.raw); }
   // As they now stand: edited if they have been, and else as they came. Nothing if the record cannot be
   // split.
   std::optional<RecordCells> cells_of(const ledger::Entry& entry) {
-    return entry.fixed.empty() ? decoder_.decode(raw_of(entry))
-                               : decoder_.decode_edited(protection_.open(entry.fixed));
+    auto cells = entry.fixed.empty() ? decoder_.decode(raw_of(entry))
+                                     : decoder_.decode_edited(protection_.open(entry.fixed));
+    if (!cells) return cells;
+    // An edit keeps no kinds of value, so "7" would pass for 7 where both are allowed.
+    for (const auto [cell, field] : std::views::zip(*cells, fields_)) {
+      if (!cell.text || cell.form != CellForm::string || !field.takes_any_json()) continue;
+      std::string json;
+      append_json(json, cell);
+      cell = {json};
+    }
+    return cells;
   }
   RecordDecoder& decoder() { return decoder_; }
 
  private:
+  const std::vector<Field>& fields_;
   const Protection& protection_;
   RecordDecoder decoder_;
 };

@@ -1,11 +1,17 @@
 #include "commands/init/catalogue.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <re2/re2.h>
 
 #include <ranges>
 
 #include "base/text.h"
+#include "base/unicode.h"
+#include "commands/init/draft_yaml.h"
+#include "commands/init/foreign_keys.h"
+#include "commands/init/merging.h"
+#include "commands/init/source_rows.h"
 #include "feeds/database/client.h"
 
 namespace elek {
@@ -34,23 +40,22 @@ std::vector<CatalogueEntry> pick_tables(std::vector<CatalogueEntry> all,
 
 void draft_columns(Draft& draft, const CatalogueEntry& table,
                    std::span<const database::SourceColumn> columns) {
-  for (const database::SourceColumn& column : columns)
-    draft.samples.columns.push_back({.originals = {column.spelt.name}});
-  name_columns(draft.samples.columns);
-  for (const auto [column, named] : std::views::zip(columns, draft.samples.columns)) {
-    Draft::Property& property =
-        draft.properties.emplace_back(Column{named.name, column.type}, named.originals,
-                                      std::ranges::contains(table.required, column.spelt.name));
-    property.is_array = column.spelt.is_array;
+  const auto names = std::ranges::to<std::vector>(
+      std::views::transform(columns, [](const auto& column) { return column.spelt.name; }));
+  draft.name_properties(names);
+  for (const auto [column, property] : std::views::zip(columns, draft.properties)) {
+    property.column.type = column.type;
+    property.required = std::ranges::contains(table.required, column.spelt.name);
+    if (column.spelt.is_array) property.nesting = Nesting::array;
     if (column.type == database::decimal_type(0, 0))
       property.remark = "the source sets no digits, so these are a guess";
-    if (column.type.kind == Kind::json && !property.is_array)
-      property.remark = "or array, or string for JSON of any kind";
   }
   for (const std::string& name : table.key)
-    draft.key.push_back(static_cast<std::size_t>(
-        std::ranges::find(columns, name, [](const auto& column) { return column.spelt.name; }) -
-        columns.begin()));
+    draft.key.push_back(static_cast<std::size_t>(std::ranges::find(names, name) - names.begin()));
+  if (!std::ranges::contains(draft.key, names.size())) return;
+  draft.key.clear();
+  draft.doubts.emplace_back(
+      "its key has a column that the source does not send, so it is drafted without one");
 }
 
 std::string quicker_ways(const Draft& draft, const Address& address) {
@@ -70,19 +75,22 @@ std::string quicker_ways(const Draft& draft, const Address& address) {
 
 }  // namespace
 
-std::string free_table_name(const std::string& source, const std::vector<Draft>& drafts) {
+std::string free_table_name(const std::string& source, const std::vector<Draft>& drafts,
+                            const KnownPipeline& known) {
   const auto is_free = [&](const std::string& name) {
-    return !name.empty() && !name.starts_with("elek_") &&
+    return !name.empty() && !name.starts_with("elek_") && !known.has_name(name) &&
            !std::ranges::contains(drafts, name, [](const Draft& draft) { return draft.samples.table; });
   };
   std::string name = plain_name(database::name_parts(source).back());
   if (!is_free(name)) name = plain_name(source);
-  for (int number = 2; !is_free(name); ++number) name = fmt::format("table_{}", number);
+  const std::string stem = name.empty() || name.starts_with("elek_") ? "table" : name;
+  for (int number = 2; !is_free(name); ++number) name = fmt::format("{}_{}", stem, number);
   return name;
 }
 
-std::vector<Draft> draft_from_catalogue(const std::string& url, const std::vector<std::string>& tables,
-                                        const std::filesystem::path& folder, Session& session) {
+std::vector<Draft> draft_from_catalogue(const InitJob& job, const KnownPipeline& known, Session& session) {
+  const std::string& url = job.files[0];
+  const std::filesystem::path folder = job.pipeline.parent_path();
   const Address address = Address::parse(url, "", {});
   const auto client = database::connect(address, session.resources);
   const std::string written =
@@ -90,9 +98,22 @@ std::vector<Draft> draft_from_catalogue(const std::string& url, const std::vecto
           ? std::filesystem::relative(url, std::filesystem::absolute(folder / ".")).string()
           : address.without_password;
   std::vector<Draft> drafts;
-  for (const CatalogueEntry& table : pick_tables(client->catalogue(), tables)) {
-    Draft draft{.samples = {.table = free_table_name(table.name, drafts), .pattern = table.name}};
-    draft_columns(draft, table, client->begin({.table = table.name}));
+  const std::vector<CatalogueEntry> tables = pick_tables(client->catalogue(), job.tables);
+  if (tables.empty())
+    throw Error(ErrorKind::usage, "the database has no table that this user may read", {address.name},
+                "check the URL, or GRANT SELECT; name a view with --table");
+  for (const CatalogueEntry& table : tables) {
+    if (const auto reader = known.table_of_relation(written, table.name)) {
+      if (!job.tables.empty())
+        session.report.warn(fmt::format("left out {}, which {} reads already", table.name, *reader));
+      continue;
+    }
+    Draft draft{.samples = {.table = free_table_name(table.name, drafts, known), .pattern = table.name},
+                .is_tight = job.is_tight};
+    const std::vector<database::SourceColumn> columns = client->begin({.table = table.name});
+    draft_columns(draft, table, columns);
+    take_given_merging(draft, job.merging);
+    try_source_rows(draft, *client, columns, session);
     client->end();
     draft.origin = "the database's catalogue";
     draft.other_source = fmt::format(
@@ -100,9 +121,16 @@ std::vector<Draft> draft_from_catalogue(const std::string& url, const std::vecto
         yaml_setting(written), yaml_setting(table.name), quicker_ways(draft, address));
     drafts.push_back(std::move(draft));
   }
-  if (drafts.empty())
-    throw Error(ErrorKind::usage, "the database has no table that this user may read", {address.name},
-                "check the URL, or GRANT SELECT");
+  draft_foreign_keys(drafts, client->foreign_keys(), known, written);
+  if (job.tables.empty()) {
+    std::vector<std::string> views = client->views();
+    std::erase_if(views, [&](const std::string& view) {
+      return database::name_parts(view).back().starts_with("elek_") || known.table_of_relation(written, view);
+    });
+    if (!views.empty())
+      session.report.warn(fmt::format("left out {}, as init drafts a view only if --table names it",
+                                      printable(fmt::to_string(fmt::join(views, ", ")))));
+  }
   if (!address.password.empty())
     session.report.warn(fmt::format("the password is not written to any file; give it to elek run in {}",
                                     address.system == Address::System::mysql ? "MYSQL_PWD" : "PGPASSWORD"));

@@ -2,25 +2,33 @@
 
 #include <map>
 
-#include "base/yaml/setting.h"
 #include "commands/init/samples.h"
+#include "spec/contract/contract.h"
 #include "spec/settings.h"
+#include "spec/spelling_options.h"
 
 namespace elek {
 
-// A table as its samples suggest it.
+// A table as its samples, or its source's own description, suggest it.
 struct Draft {
   struct Property {
-    Column column;
+    Column column;                       // `sensitive` if it looks personal
     std::vector<std::string> originals;  // that its name would not find
-    bool required = false;
-    std::vector<std::string> words;
-    bool is_array = false;
-    bool moves_on = false;  // its earliest day is later in each file
+    bool required = false;               // by the source's promise
+    Nesting nesting = Nesting::none;
     std::string remark;
     std::string derived;      // the expression, if the files do not have it
     std::int64_t strays = 0;  // cells that its type was not chosen to hold
-    bool seems_personal = false;
+
+    // These were merely seen, so they only warn unless the draft is tight.
+    bool is_always_filled = false;
+    std::vector<std::string> words;
+  };
+  // A foreign key.
+  struct Link {
+    std::vector<std::size_t> from;
+    std::string parent;
+    std::vector<std::string> to;
   };
   struct Decision {
     std::string setting;
@@ -30,8 +38,14 @@ struct Draft {
   Samples samples;
   std::vector<Property> properties;
   std::vector<std::size_t> key;
+  std::vector<Link> links;
   MergePolicy merge;
+  bool states_on_change = false;  // even if it is the default
+  bool states_replace = false;
+  bool is_tight = false;
   std::map<std::string, std::vector<std::string>> source;  // settings that reading them takes
+  NullValues null_values;
+  int rejected_percent_max = 0;  // if the breaker's own limit would hold a sample
   std::vector<Decision> decisions;
   std::vector<std::string> doubts;
   std::string origin;        // what it is drafted from, if not from files
@@ -39,23 +53,14 @@ struct Draft {
 
   [[nodiscard]] std::string contract_file() const { return samples.table + ".odcs.yaml"; }
   [[nodiscard]] std::string names_of(const std::vector<std::size_t>& columns) const;
+  // By its name, or by what the sender calls it.
+  [[nodiscard]] std::optional<std::size_t> find(std::string_view name) const;
+  // Adds a property for each of the source's columns.
+  void name_properties(const std::vector<std::string>& originals);
+  // Keeps the column as text, and says why.
+  void keep_as_text(Property& property, const std::string& why);
+  // Classifies what is named like personal data, and forgets the values of all that may be.
+  void classify();
 };
-
-// Its columns and how to read them. `given` has the keys of `source` that the user set.
-Draft draft_table(Samples samples, const Setting& given, Session& session);
-
-// Chooses the key, and what a later file means for the rows of earlier ones.
-void draft_merging(Draft& draft, Session& session);
-
-// What `elek check` says of these files, by the very contract and pipeline that would be written.
-TableReport try_draft(const Draft& draft, std::span<const std::string> files, Session& session,
-                      const std::vector<std::size_t>& ignored = {});
-
-// A text as a pipeline has to spell it.
-std::string yaml_setting(const std::string& text);
-// The same, but its ${...} are variables.
-std::string yaml_text(const std::string& text);
-std::string contract_yaml(const Draft& draft);
-std::string pipeline_yaml(const std::vector<Draft>& drafts, const std::string& store);
 
 }  // namespace elek

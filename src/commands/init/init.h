@@ -5,6 +5,13 @@
 
 namespace elek {
 
+// What the user said in place of a guess, as the flags have it; empty if nothing.
+struct GivenMerging {
+  std::string key;
+  std::string on_change;
+  std::string replace;
+};
+
 struct InitJob {
   std::filesystem::path pipeline;
   std::string store;
@@ -13,6 +20,10 @@ struct InitJob {
   std::vector<std::string> tables;  // of a database or tap
   std::string tap;                  // its command
   std::string config;
+  GivenMerging merging;
+  bool adds = false;
+  bool is_tight = false;
+  bool is_dry_run = false;
 };
 
 // `elek init`: writes a contract for each kind of sample, and a pipeline that loads them.

@@ -1,180 +1,328 @@
-// Tells from the samples whether files add rows, change them, or each have the whole table.
+// A key overwrites or drops rows, so it takes more than a column that happens to be distinct: a name that
+// makes it the table's own id, or files that show what it stands for. Of two readings, the one that keeps all
+// rows wins.
+#include "commands/init/merging.h"
+
 #include <fmt/format.h>
-#include <re2/re2.h>
 
 #include <ranges>
 
+#include "base/append.h"
 #include "base/text.h"
-#include "commands/init/draft.h"
+#include "base/unicode.h"
+#include "commands/init/meanings.h"
+#include "commands/init/overlap.h"
+#include "commands/init/trial.h"
 
 namespace elek {
 namespace {
 
 using Key = std::vector<std::size_t>;
+using meaning::Id;
 
-// Likely keys, the likeliest first. That a column happens to be unique in a sample is not enough.
-std::vector<Key> key_candidates(const Draft& draft) {
-  static const RE2 identifier("(.*_)?(id|key|uuid|guid|code|sku|no|nr|number)");
-  Key names;
-  Key moments;
-  Key words;
-  for (std::size_t index = 0; index < draft.properties.size(); ++index) {
-    const Draft::Property& property = draft.properties[index];
+Key joined(Key key, const Key& more) {
+  append_all(key, more);
+  return key;
+}
+
+class KeyFinder {
+ public:
+  KeyFinder(Draft& draft, const GivenMerging& given, Session& session)
+      : draft_(draft), given_(given), session_(session) {
+    for (std::size_t index = 0; index < draft.properties.size(); ++index) sort_column(index);
+  }
+
+  // For a key that the user has named.
+  void choose_policy_for_given() {
+    const Key key = draft_.key;
+    if (const auto overlap = measure(key, true)) take_own_id(key, *overlap);
+    draft_.key = key;
+  }
+
+  void find() {
+    if (given_.on_change == "update" || given_.replace == "table") return find_for_overwriting();
+    if (!find_own_id() && !find_by_subject() && !find_by_moment()) go_without();
+  }
+
+ private:
+  [[nodiscard]] const Column& column(std::size_t index) const { return draft_.properties[index].column; }
+  [[nodiscard]] Id id_kind(std::size_t index) const {
+    return meaning::id_kind(column(index).name, draft_.samples.table);
+  }
+
+  void sort_column(std::size_t index) {
+    const Draft::Property& property = draft_.properties[index];
+    const std::string& name = property.column.name;
     const Kind kind = property.column.type.kind;
-    const bool may_count_rows = kind == Kind::integer && property.column.name.starts_with("column_");
-    if (!property.required || may_count_rows || !property.derived.empty()) continue;
-    if (kind == Kind::date || kind == Kind::timestamp || property.column.name == "period") {
-      moments.push_back(index);
-    } else if ((kind == Kind::integer || kind == Kind::text) &&
-               (RE2::FullMatch(property.column.name, identifier) || index == 0)) {
-      names.push_back(index);
-    } else if (!property.words.empty()) {
-      words.push_back(index);
+    has_events_ = has_events_ || (property.column.type.is_numeric() && meaning::is_of_an_event(name));
+    has_money_ = has_money_ || (kind == Kind::decimal && meaning::is_of_an_event(name));
+    describes_things_ = describes_things_ || meaning::describes_a_thing(name);
+    if (!property.is_always_filled) return;
+    if (!property.derived.empty()) {
+      partitions_.push_back(index);
+    } else if (kind == Kind::date || kind == Kind::timestamp || meaning::is_a_period(name)) {
+      if (!moment_ && !meaning::is_a_stamp(name)) moment_ = index;
+    } else if (kind != Kind::integer && kind != Kind::text) {
+      return;
+    } else if (!ids_.empty() && meaning::is_a_line_number(name) && id_kind(index) != Id::of_the_table) {
+      line_ = line_.value_or(index);
+    } else if (id_kind(index) != Id::none ||
+               (index == 0 && kind == Kind::text && !name.starts_with("column_"))) {
+      ids_.push_back(index);
     }
   }
-  std::vector<Key> keys;
-  if (names.empty()) return keys;
-  keys.push_back({names[0]});
-  if (names.size() > 1) keys.insert(keys.end(), {{names[1]}, {names[0], names[1]}});
-  if (!moments.empty()) keys.push_back({names[0], moments[0]});
-  if (!moments.empty() && !words.empty()) keys.push_back({names[0], words[0], moments[0]});
-  return keys;
-}
 
-// Each folder such as region=north may use the same ids.
-std::vector<Key> with_partitions(const Draft& draft, std::vector<Key> keys) {
-  for (std::size_t index = 0; index < draft.properties.size(); ++index)
-    for (Key& key : keys)
-      if (!draft.properties[index].derived.empty()) key.push_back(index);
-  return keys;
-}
-
-// How the files meet under one key. Each is compared with the one before it.
-struct Overlap {
-  std::int64_t keys = 0;       // of each file, added up
-  std::int64_t shared = 0;     // of those
-  std::int64_t changed = 0;    // of those
-  std::int64_t gone = 0;       // keys that the next file lacks
-  bool keeps_most = true;      // each file has nearly all keys of the one before
-  std::int64_t conflicts = 0;  // among all files
-};
-
-// Nothing unless it is a key within each file. A few rows sent twice are what a key is for; many mean it is
-// none.
-std::optional<Overlap> measure(const Draft& draft, Session& session, const Key& ignored = {}) {
-  const std::span files = draft.samples.files;
-  const auto counts_of = [&](std::span<const std::string> some) {
-    return try_draft(draft, some, session, ignored).counts;
-  };
-  Overlap overlap;
-  Counts before;
-  for (std::size_t index = 0; index < files.size(); ++index) {
-    const Counts own = counts_of(files.subspan(index, 1));
-    if (own[Fate::conflict] != 0 || 4 * own[Fate::duplicate] > own.received) return std::nullopt;
-    overlap.keys += own[Fate::loaded];
-    if (index != 0) {
-      const Counts both = counts_of(files.subspan(index - 1, 2));
-      const std::int64_t shared = before[Fate::loaded] + own[Fate::loaded] - both[Fate::loaded];
-      const std::int64_t gone = before[Fate::loaded] - shared;
-      overlap.shared += shared;
-      overlap.changed += both[Fate::conflict];
-      overlap.gone += gone;
-      overlap.keeps_most &= shared > gone && (gone <= 2 || 10 * gone <= before[Fate::loaded]);
+  // Nothing unless it is a key within each file. With `may_repeat`, a few rows may have been sent twice.
+  std::optional<Overlap> measure(const Key& key, bool may_repeat) {
+    draft_.key = key;
+    const std::span files = draft_.samples.files;
+    std::int64_t rows = 0;
+    for (std::size_t index = 0; index < files.size(); ++index) {
+      const Counts counts = check_samples(draft_, files.subspan(index, 1), session_);
+      if (counts[Fate::conflict] != 0 || counts[Fate::duplicate] > (may_repeat ? counts.received / 4 : 0))
+        return std::nullopt;
+      rows += counts[Fate::loaded];
     }
-    before = own;
+    return rows != 0 ? std::optional(measure_overlap(draft_, rows, session_)) : std::nullopt;
   }
-  overlap.conflicts = files.size() > 2 ? counts_of(files)[Fate::conflict] : overlap.changed;
-  return overlap.keys != 0 ? std::optional(overlap) : std::nullopt;
-}
 
-// Whether a key stands for the same thing in each file, as far as its texts tell. Row numbers do not.
-bool keeps_its_meaning(const Draft& draft, Session& session) {
-  Key others;
-  bool has_texts = false;
-  for (std::size_t index = 0; index < draft.properties.size(); ++index) {
-    if (std::ranges::contains(draft.key, index)) continue;
-    if (draft.properties[index].column.type.kind == Kind::text && !std::exchange(has_texts, true)) continue;
-    others.push_back(index);
+  std::int64_t count_distinct(const Key& key) {
+    draft_.key = key;
+    return check_samples(draft_, draft_.samples.files, session_)[Fate::loaded];
   }
-  if (!has_texts) return draft.samples.has_one_file_a_date;
-  const auto overlap = measure(draft, session, others);
-  return overlap && 2 * overlap->changed <= overlap->shared;
-}
 
-// Such as a sensor and a day: every row of a key is then a new fact, and no correction.
-bool is_of_readings(const Draft& draft, const Key& key) {
-  static const RE2 of_a_change(".*(updated|modified|changed|last|export|extract|load).*");
-  const Column& last = draft.properties[key.back()].column;
-  return key.size() > 1 && !RE2::FullMatch(last.name, of_a_change);
-}
+  bool take(const Key& key, const std::string& why) {
+    draft_.key = key;
+    draft_.decisions.emplace_back("key: " + draft_.names_of(key), why);
+    return true;
+  }
 
-// Such as order_id in orders, of which few come again: those are corrections, whatever else has changed.
-bool is_own_id(const Draft& draft, const Overlap& overlap) {
-  const std::string& name = draft.properties[draft.key[0]].column.name;
-  const bool is_named_so = name == "id" || (name.ends_with("_id") &&
-                                            draft.samples.table.contains(name.substr(0, name.size() - 3)));
-  return is_named_so && 10 * overlap.shared <= overlap.keys;
-}
+  [[nodiscard]] std::string flags_for(const Key& key, const char* policy) const {
+    return fmt::format("--key {} {}", replace_all(draft_.names_of(key), " ", ""), policy);
+  }
 
-void choose_policy(Draft& draft, const Overlap& overlap) {
-  // Old rows fall out of "the last 30 days", and must not be deleted.
-  const bool is_a_window = overlap.gone != 0 &&
-                           std::ranges::any_of(draft.properties, &Draft::Property::moves_on) &&
-                           overlap.changed < overlap.shared;
-  if (overlap.shared != 0 && overlap.keeps_most && draft.samples.has_one_file_a_date && !is_a_window) {
-    draft.merge = {OnChange::update, Replace::table};
-    draft.decisions.emplace_back(
-        "replace: table", fmt::format("each file has nearly all keys of the one before, and {} changed",
-                                      counted(overlap.changed, "row")));
-    draft.doubts.emplace_back(
-        "the files are taken for snapshots, so a row that the next one lacks is deleted; if they are not, "
-        "remove replace, or derive a column from _date and add it to the key");
-  } else if (overlap.conflicts != 0) {
-    draft.merge = {OnChange::update};
-    draft.decisions.emplace_back("on_change: update", fmt::format("later files have other values for {}",
-                                                                  counted(overlap.conflicts, "row")));
-    if (!draft.samples.dated())
-      draft.doubts.emplace_back(
+  [[nodiscard]] std::vector<Key> own_ids() const {
+    std::vector<Key> keys;
+    for (const Id kind : {Id::of_the_table, Id::plain})
+      for (const std::size_t id : ids_)
+        if (id_kind(id) == kind) keys.push_back({id});
+    if (ids_.empty()) return keys;
+    const Id first = id_kind(ids_[0]);
+    // Beside a line's number, the id is that of several rows.
+    if (line_ && first != Id::none && (first != Id::of_a_subject || keys.empty())) {
+      if (!draft_.samples.unnest.empty() || first != Id::plain) std::erase(keys, Key{ids_[0]});
+      keys.push_back({ids_[0], *line_});
+      return keys;
+    }
+    if (!draft_.samples.unnest.empty()) return {};
+    const auto record = std::ranges::find(ids_, Id::of_a_record, [&](std::size_t id) { return id_kind(id); });
+    if (record != ids_.end()) keys.push_back({*record});
+    if (first == Id::of_a_subject && ids_[0] == 0 && describes_things_ && !has_events_ &&
+        meaning::may_list_things(draft_.samples.table))
+      keys.push_back({ids_[0]});
+    return keys;
+  }
+
+  // The user has said that rows come again, so the likeliest id will do.
+  void find_for_overwriting() {
+    std::vector<Key> keys = own_ids();
+    if (!ids_.empty()) keys.push_back({ids_[0]});
+    const auto key =
+        std::ranges::find_if(keys, [&](const Key& each) { return measure(each, true).has_value(); });
+    key != keys.end() ? take(*key, "no file has it for two different rows") : go_without();
+  }
+
+  bool find_own_id() {
+    for (Key key : own_ids()) {
+      auto overlap = measure(key, true);
+      if (!overlap) continue;
+      // Each folder such as region=north may use the same ids, unless several show that they do not.
+      if (!partitions_.empty() && (overlap->shared != 0 || draft_.samples.files.size() == 1))
+        overlap = measure(key = joined(key, partitions_), true);
+      if (!overlap) continue;
+      if (!are_corrections(key, *overlap)) return keep_each_day(key, *overlap) || go_without();
+      take(key, "it is the table's own id, and no file has it for two different rows");
+      take_own_id(key, *overlap);
+      return true;
+    }
+    return false;
+  }
+
+  // Whether rows that come again with other values can only be the same things, and no new facts.
+  [[nodiscard]] bool are_corrections(const Key& key, const Overlap& overlap) const {
+    if (overlap.changed == 0) return true;
+    const bool is_named_so = id_kind(key[0]) == Id::of_the_table;
+    if (2 * overlap.changed <= overlap.shared)
+      return !overlap.keeps_most || !overlap.has_changed_events || overlap.keeps_its_meaning || is_named_so ||
+             10 * overlap.changed <= overlap.shared;
+    if (overlap.keeps_most) return false;
+    return overlap.keeps_its_meaning ||
+           (!overlap.starts_anew &&
+            (is_named_so || (draft_.samples.has_one_file_a_date && 10 * overlap.shared <= overlap.keys)));
+  }
+
+  void take_own_id(const Key& key, const Overlap& overlap) {
+    const bool may_be_snapshots = overlap.keeps_most && given_.replace.empty();
+    if (given_.replace == "table" || !given_.on_change.empty()) return;
+    if (may_be_snapshots && overlap.has_gaps && draft_.samples.has_one_file_a_date) {
+      draft_.merge = {OnChange::update, Replace::table};
+      draft_.decisions.emplace_back("replace: table",
+                                    "each file has all keys of the one before, but for a few from its midst");
+      draft_.doubts.emplace_back(
+          "the files are taken for snapshots, so a row that the next one lacks is deleted; if it is to stay, "
+          "give --replace none");
+      return;
+    }
+    if (may_be_snapshots)
+      draft_.doubts.push_back(
+          fmt::format("the files may be snapshots, but a row that the next one lacks stays; if it is to be "
+                      "deleted, give {}",
+                      flags_for(key, "--replace table")));
+    if (overlap.shared == 0) return;
+    const std::int64_t changed = check_samples(draft_, draft_.samples.files, session_)[Fate::conflict];
+    if (changed == 0 && !overlap.keeps_most) return;
+    draft_.merge = {OnChange::update};
+    draft_.decisions.emplace_back(
+        "on_change: update", changed == 0 ? "each file has the rows of the one before"
+                                          : "later files have other values for " + counted(changed, "row"));
+    if (!draft_.samples.dated())
+      draft_.doubts.emplace_back(
           "no {date} orders the files, so of two rows with one key, that in the file with the later name "
           "wins");
+  }
+
+  // For ids that come again with other values, as a meter's do: their row of each day is kept.
+  bool keep_each_day(const Key& id, const Overlap& overlap) {
+    draft_.doubts.push_back(fmt::format(
+        "{} comes again in later files, and each row is kept; if {}, give {}", draft_.names_of(id),
+        overlap.keeps_most ? "each file is the whole table" : "the later row is to win",
+        flags_for(id, overlap.keeps_most ? "--replace table" : "--on-change update")));
+    has_named_the_flags_ = true;
+    if (!overlap.keeps_most) return false;
+    const char* why = "each file has one row for each ";
+    for (const Key& more : {moment_ ? Key{*moment_} : Key{}, partitions_}) {
+      if (more.empty() || std::ranges::contains(id, more[0])) continue;
+      if (const auto apart = measure(joined(id, more), true); apart && apart->shared == 0)
+        return take(joined(id, more), why + draft_.names_of(id));
+    }
+    if (!draft_.samples.has_one_file_a_date || draft_.find("file_date") || draft_.samples.are_hourly)
+      return false;
+    draft_.properties.push_back(
+        {.column = {"file_date", {Kind::date}}, .derived = "_date", .is_always_filled = true});
+    draft_.decisions.emplace_back("derive: file_date", "only the files' names tell their rows apart");
+    return take(joined(id, {draft_.properties.size() - 1}), why + draft_.names_of(id));
+  }
+
+  static bool are_sent_again(const Overlap& overlap) {
+    return overlap.shared >= 5 && 5 * overlap.changed <= overlap.shared;
+  }
+
+  // For an id such as customer_id or sensor_id, which many rows may have.
+  bool find_by_subject() {
+    if (ids_.empty()) return false;
+    const Key id{ids_[0]};
+    const auto alone = draft_.samples.files.size() > 1 ? measure(id, false) : std::nullopt;
+    if (alone && alone->keeps_most && are_sent_again(*alone) && !has_events_ && partitions_.empty()) {
+      take(id, "each file has it once, for much the same row");
+      take_own_id(id, *alone);
+      return true;
+    }
+    if (const Key key = joined(id, moment_ ? Key{*moment_} : Key{}); moment_ && partitions_.empty()) {
+      const auto overlap = measure(key, false);
+      if (overlap && are_sent_again(*overlap)) {
+        take(key, "later files repeat rows under it");
+        take_own_id(key, *overlap);
+        return true;
+      }
+      if (overlap && overlap->shared == 0 && !has_money_ && id_kind(id[0]) != Id::none && is_a_grid(key))
+        return take(
+            key, fmt::format("each {} has one row for each {}", column(id[0]).name, column(*moment_).name));
+    }
+    return alone && alone->shared != 0 && keep_each_day(id, *alone);
+  }
+
+  bool is_a_grid(const Key& key) {
+    const std::int64_t moments = count_distinct({key[1]});
+    return moments > 1 && 10 * count_distinct(key) >= 9 * moments * count_distinct({key[0]});
+  }
+
+  // For a series, of which each file has the last few weeks.
+  bool find_by_moment() {
+    if (!moment_ || !partitions_.empty() || draft_.samples.files.size() < 2) return false;
+    const auto overlap = measure({*moment_}, false);
+    if (!overlap || !are_sent_again(*overlap)) return false;
+    take({*moment_}, "later files repeat rows under it");
+    take_own_id({*moment_}, *overlap);
+    return true;
+  }
+
+  bool go_without() {
+    draft_.key.clear();
+    if (!has_named_the_flags_)
+      draft_.doubts.emplace_back(
+          "no column identifies a row beyond doubt, so there is no key, and a row that another file sends "
+          "again is stored again; "
+          "if you know a key, give --key");
+    return true;
+  }
+
+  Draft& draft_;
+  const GivenMerging& given_;
+  Session& session_;
+  Key ids_;
+  Key partitions_;
+  std::optional<std::size_t> moment_;
+  std::optional<std::size_t> line_;
+  bool has_events_ = false;
+  bool has_money_ = false;
+  bool describes_things_ = false;
+  bool has_named_the_flags_ = false;
+};
+
+void take_given_key(Draft& draft, const std::string& names) {
+  draft.key.clear();
+  if (names == "none" && !draft.find(names)) return;
+  for (const std::string_view name : split(names, ',')) {
+    const auto column = draft.find(trim(name));
+    if (!column || std::ranges::contains(draft.key, *column))
+      throw Error(
+          ErrorKind::usage,
+          fmt::format("{} has no {}column {}", draft.samples.table, column ? "second " : "", in_quotes(name)),
+          {"--key"}, "name its columns with commas between them, and draft other tables with init --add");
+    draft.key.push_back(*column);
   }
 }
 
 }  // namespace
 
-void draft_merging(Draft& draft, Session& session) {
-  // A key under which nearly every row changes is taken only if none is found that keeps them all.
-  std::optional<std::pair<Key, Overlap>> chosen;
-  bool restarts = false;
-  for (const Key& key : with_partitions(draft, key_candidates(draft))) {
-    if (chosen && (key[0] != chosen->first[0] || !is_of_readings(draft, key))) continue;
-    draft.key = key;
-    const auto overlap = measure(draft, session);
-    if (!overlap) continue;
-    if (overlap->conflicts == 0 || 10 * overlap->changed < 9 * overlap->shared ||
-        is_own_id(draft, *overlap)) {
-      chosen = {key, *overlap};
-      break;
-    }
-    if (!chosen && keeps_its_meaning(draft, session)) chosen = {key, *overlap};
-    restarts = true;
+void take_given_merging(Draft& draft, const GivenMerging& given) {
+  if (!given.key.empty()) take_given_key(draft, given.key);
+  const auto flag = [](const char* name, const std::string& text) {
+    return Setting(Setting::Shape::scalar, {name}, text);
+  };
+  if (!given.replace.empty()) {
+    draft.merge.replace =
+        flag("--replace", given.replace)
+            .choice<Replace>({{"none", Replace::none}, {"file", Replace::file}, {"table", Replace::table}});
+    draft.states_replace = true;
+    if (draft.merge.replace == Replace::table && !draft.key.empty()) draft.merge.on_change = OnChange::update;
   }
-  draft.key = chosen ? chosen->first : Key();
-  if (!chosen) {
-    draft.doubts.push_back(
-        fmt::format("{}, so there is no key, and a row that another file sends again is stored again; if you "
-                    "know a key, set it",
-                    restarts ? "the same id has other values in each file" : "no column identifies a row"));
-    return;
-  }
-  draft.decisions.emplace_back("key: " + draft.names_of(draft.key),
-                               "no file has two different rows with one key");
-  if (restarts && draft.key.size() > 1)
-    draft.doubts.push_back(
-        fmt::format("{0} comes again in later files with other values, and is stored again; if those are "
-                    "corrections, make {0} alone the key, and set on_change: update",
-                    draft.names_of({draft.key[0]})));
-  choose_policy(draft, chosen->second);
+  draft.states_on_change = !given.on_change.empty();
+  if (draft.states_on_change)
+    draft.merge.on_change =
+        flag("--on-change", given.on_change)
+            .choice<OnChange>({{"conflict", OnChange::conflict}, {"update", OnChange::update}});
+  if (draft.merge.on_change == OnChange::update && draft.key.empty())
+    throw Error(ErrorKind::usage, draft.samples.table + " has no key by which to update a row",
+                {"--on-change"}, "give --key too");
+}
+
+void draft_merging(Draft& draft, const GivenMerging& given, Session& session) {
+  if (!given.key.empty()) take_given_key(draft, given.key);
+  KeyFinder finder(draft, given, session);
+  if (!draft.key.empty()) finder.choose_policy_for_given();
+  if (given.key.empty()) finder.find();
+  take_given_merging(draft, given);
 }
 
 }  // namespace elek

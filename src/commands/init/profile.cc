@@ -12,8 +12,6 @@ namespace elek {
 
 namespace {
 
-constexpr std::size_t words_max = 10;
-
 // 0042 and +4917... are codes, which a number would spoil. So is 1E5, where a program writes 1E+5 or 1.0E5.
 bool is_code(std::string_view text) {
   if (text.find_first_of("eE") != std::string_view::npos &&
@@ -56,6 +54,8 @@ void ColumnProfile::add_number(std::string_view text, CellForm form) {
       exact = parse_number(text, wide = {Kind::decimal, decimal_digits_max, 30}, mark, numbers.marks);
     numbers.decimals = numbers.decimals && exact && text.find_first_of("eE") == std::string_view::npos;
     numbers.fit = numbers.decimals || numbers.doubles;
+    numbers.zeros = numbers.zeros && real && real->value.real() == 0;
+    numbers.integers = numbers.integers && numbers.decimals;
     if (!numbers.decimals) continue;
     const std::string digits = to_text(exact->value, wide);
     const std::size_t point = digits.find('.');
@@ -78,9 +78,6 @@ void ColumnProfile::add_moment(std::string_view text) {
         moments.dates && !plain_number && !text.contains(':') && parse_moment(text, Kind::date, style);
     moments.timestamps = moments.timestamps && !plain_number && parse_moment(text, Kind::timestamp, style);
   }
-  if (const Parsed moment =
-          moments_[0].timestamps ? parse_moment(text, Kind::timestamp, {}) : Parsed(std::unexpect))
-    note_moment(moment->value.integer());
   times_ = times_ && text.contains(':') && parse_moment(text, Kind::time, {});
 }
 
@@ -102,34 +99,47 @@ void ColumnProfile::note_misfits(std::string_view text) {
   });
 }
 
-std::string ColumnProfile::exceptions() const {
+std::string ColumnProfile::exceptions(const Column& column) const {
   for (const auto& [misfits, kind] : {std::pair(&not_numbers_, "number"), std::pair(&not_dates_, "date")})
     if (misfits->count != 0 && !misfits->are_many && misfits->count * 10 <= values_)
       return fmt::format("{} of its {} values {} no {}, such as {}", grouped(misfits->count),
                          grouped(values_), misfits->count == 1 ? "is" : "are", kind,
-                         in_quotes(misfits->first));
+                         shown(Value::text(misfits->first), {.sensitive = column.sensitive}));
   return {};
 }
 
+void ColumnProfile::note_dots(std::string_view text) {
+  constexpr std::size_t dotted_max = 2000;
+  if (text.starts_with('-')) text.remove_prefix(1);
+  const std::size_t mark = text.find_last_of(".,");
+  if (mark != std::string_view::npos && std::ranges::count_if(text.substr(mark), is_digit) != 2)
+    dots_.have_two_places = false;
+  dots_.has_commas = dots_.has_commas || text.contains(',');
+  if (text.contains('.')) {
+    ++dots_.count;
+    dots_.end_in_zero = dots_.end_in_zero || text.ends_with('0');
+    if (dotted_.size() < dotted_max) dotted_.emplace(text);
+  } else if (text != "0" && std::ranges::all_of(text, is_digit)) {
+    (text.size() > 3 ? dots_.has_large_wholes : dots_.has_small_wholes) = true;
+  }
+}
+
 void ColumnProfile::add(const Cells& cells, std::size_t row) {
-  const Value value = cells.values[row];
-  if (cells.typed) typed_ = cells.typed->type;
-  if (cells.typed && typed_->is_temporal() && !value.is_null()) note_moment(value.integer());
-  const std::string_view text = value.is_null() || cells.typed ? "" : trim(value.text());
-  if (cells.typed ? value.is_null() : text.empty() || std::ranges::contains(given_->null_values, text))
-    nulls_ = true;
-  if (text.empty() || std::ranges::contains(given_->null_values, text)) return;
+  if (cells.typed) return void(typed_ = cells.typed->type);
+  const std::string_view text = cells.values[row].is_null() ? "" : trim(cells.values[row].text());
+  if (text.empty() || std::ranges::contains(nulls_, text)) return;
   if (std::ranges::contains(null_markers, text)) return void(markers_.emplace(text));
 
   const CellForm form = cells.forms.empty() ? CellForm::plain : cells.forms[row];
-  if (form == CellForm::unreadable) return void(unreadable_ = text);
-  static const RE2 error(R"(#(DIV/0!|N/A|NAME\?|NULL!|NUM!|REF!|VALUE!))");
+  static const RE2 error(R"(#(DIV/0!|NAME\?|NULL!|NUM!|REF!|VALUE!))");
   static const RE2 address(R"([^@\s]+@[^@\s]+\.\w+)");
+  if (form == CellForm::unreadable) unreadable_ = text;
   garbled_ = garbled_ || !is_utf8(text);
-  if (text.contains('\0') || (text[0] == '#' && RE2::FullMatch(text, error))) return void(++faulty_);
+  if (form == CellForm::unreadable || text.contains('\0') || (text[0] == '#' && RE2::FullMatch(text, error)))
+    return void(++faulty_);
   ++values_;
-  has_addresses_ = has_addresses_ || (text.contains('@') && RE2::FullMatch(text, address));
-  nested_ = nested_ && form == CellForm::nested;
+  has_addresses_ = has_addresses_ || (text.contains('@') && RE2::PartialMatch(text, address));
+  if (form == CellForm::nested) ++(text[0] == '[' ? arrays_ : objects_);
   booleans_ = booleans_ && (equal_ignoring_case(text, "true") || equal_ignoring_case(text, "false"));
   const bool may_be_numbers = std::ranges::any_of(numbers_, &Numbers::fit);
   if (const std::string_view sign = may_be_numbers ? currency_beside(text) : ""; !sign.empty())
@@ -138,56 +148,42 @@ void ColumnProfile::add(const Cells& cells, std::size_t row) {
       given_->currency.empty() ? std::vector(currencies_.begin(), currencies_.end()) : given_->currency;
   const auto bare = signs.empty() ? std::nullopt : without_currency(text, signs);
   add_number(bare ? *bare : text, bare ? CellForm::plain : form);
+  if (may_be_numbers) note_dots(bare ? *bare : text);
   add_moment(text);
   note_misfits(bare ? *bare : text);
-  if (words_.size() <= words_max) words_.emplace(text.substr(0, 100));
 }
 
-std::optional<Type> ColumnProfile::number_type(DecimalMark mark) const {
-  const Numbers& numbers = numbers_[std::to_underlying(mark)];
-  if (currencies_.size() > 1 && given_->currency.empty()) return std::nullopt;
-  if (!numbers.fit || (mark == DecimalMark::undeclared && numbers.marks.unsure_point && numbers.marks.comma))
-    return std::nullopt;
-  if (!numbers.decimals || (numbers.scale > 6 && numbers.doubles)) return Type{Kind::real};
-  if (numbers.integers && currencies_.empty())
-    return numbers.digits <= 18 ? std::optional(Type{Kind::integer}) : std::nullopt;
-  if (numbers.digits + numbers.scale > decimal_digits_max) return std::nullopt;
-  // With room for larger and finer values than the samples have.
-  const int scale = std::min(std::max(numbers.scale + 2, 4), decimal_digits_max - numbers.digits);
-  return Type{Kind::decimal, numbers.digits + scale + 3 <= 15 ? 15 : decimal_digits_max, scale};
+bool ColumnProfile::has_numbers(DecimalMark mark) const {
+  return values_ != 0 && numbers(mark).fit && (currencies_.size() < 2 || !given_->currency.empty());
 }
 
-Type ColumnProfile::type(const SpellingOptions& options) const {
-  if (typed_) return *typed_;
-  const auto is_null = [&](const std::string& marker) {
-    return std::ranges::contains(options.null_values, marker);
-  };
-  if (values_ == 0 || !std::ranges::all_of(markers_, is_null)) return {Kind::text};
-  if (nested_) return {Kind::json};
-  if (booleans_) return {Kind::boolean};
-  if (const auto number = number_type(options.decimal_mark)) return *number;
-  const Moments& moments = moments_[std::to_underlying(options.date_order)];
-  return {moments.dates        ? Kind::date
-          : moments.timestamps ? Kind::timestamp
-          : times_             ? Kind::time
-                               : Kind::text};
+bool ColumnProfile::has_moments(DateOrder order) const {
+  return values_ != 0 && moments_[std::to_underlying(order)].timestamps;
 }
 
-bool ColumnProfile::has_nulls(const SpellingOptions& options) const {
-  return nulls_ || std::ranges::any_of(markers_, [&](const std::string& marker) {
-           return std::ranges::contains(options.null_values, marker);
-         });
+Kind ColumnProfile::kind(DecimalMark mark, DateOrder order) const {
+  if (typed_) return typed_->kind;
+  if (values_ == 0) return Kind::text;
+  if (arrays_ + objects_ != 0) return Kind::json;
+  if (booleans_) return Kind::boolean;
+  if (has_numbers(mark)) return Kind::real;
+  return moments_[std::to_underlying(order)].dates ? Kind::date
+         : has_moments(order)                      ? Kind::timestamp
+         : times_                                  ? Kind::time
+                                                   : Kind::text;
 }
 
-std::vector<std::string> ColumnProfile::words() const {
-  // A list of values would change the letter case of those that differ only in it.
-  const auto folded = std::views::transform(words_, fold);
-  const bool few = words_.size() > 1 && words_.size() <= words_max && values_ >= 10 * std::ssize(words_) &&
-                   std::set<std::string>(folded.begin(), folded.end()).size() == words_.size();
-  if (!few || !markers_.empty() ||
-      std::ranges::any_of(words_, [](const std::string& word) { return word.size() > 40; }))
-    return {};
-  return {words_.begin(), words_.end()};
+Nesting ColumnProfile::nesting() const {
+  if (!markers_.empty() || values_ == 0) return Nesting::none;
+  return arrays_ == values_ ? Nesting::array : objects_ == values_ ? Nesting::object : Nesting::none;
+}
+
+bool ColumnProfile::counts_sections() const {
+  const bool are_distinct = std::ranges::adjacent_find(dotted_) == dotted_.end();
+  return std::ranges::any_of(dotted_, [&](const std::string& first) {
+    if (!first.ends_with(".1") || !dotted_.contains(first + '0')) return false;
+    return are_distinct || dotted_.contains(first.substr(0, first.size() - 1) + '9');
+  });
 }
 
 }  // namespace elek

@@ -8,12 +8,11 @@
 #include "base/security/secrets.h"
 #include "base/text.h"
 #include "base/unicode.h"
-#include "commands/init/draft.h"
+#include "commands/init/draft_yaml.h"
 #include "commands/init/pattern.h"
 #include "feeds/files/folders/remote/web_address.h"
 
 namespace elek {
-namespace {
 
 namespace fs = std::filesystem;
 
@@ -23,10 +22,12 @@ std::string as_seen_from(const fs::path& folder, const std::string& file) {
       fs::absolute(folder / ".").lexically_normal());
 }
 
+namespace {
+
 // Patterns for the files of one table, and for the members of those that are archives.
 class SamplePatterns {
  public:
-  SamplePatterns(const Samples& group, fs::path folder)
+  SamplePatterns(const Samples& group, fs::path folder, Numbering numbering)
       : argument(group.named->argument_of(group.files[0])),
         url(Url::parse(argument).value_or(Url{})),
         all_(*group.named),
@@ -43,8 +44,8 @@ class SamplePatterns {
                     {file},
                     is_web() ? "name one address, or one with {date} and --since" : "unpack the archive");
     }
-    files = is_web() ? public_web_address(url, "") : pattern_for(outer_names);
-    if (!member_names.empty()) members = pattern_for(member_names);
+    files = is_web() ? public_web_address(url, "") : pattern_for(outer_names, numbering);
+    if (!member_names.empty()) members = pattern_for(member_names, numbering);
     files_ = FilePattern::compile(files);
     members_ = FilePattern::compile(members.contains('/') ? members : "**/" + members);
   }
@@ -112,7 +113,12 @@ std::string location_yaml(const SamplePatterns& patterns, const Setting& given, 
 }  // namespace
 
 void locate_samples(Samples& group, const Setting& given, const fs::path& folder) {
-  const SamplePatterns patterns(group, folder);
+  // table_1.csv and table_2.csv may be two tables.
+  const SamplePatterns wide(group, folder, Numbering::varies);
+  const bool is_too_wide = std::ranges::any_of(group.named->names(), [&](const std::string& file) {
+    return wide.match(file).has_value() != std::ranges::contains(group.files, file);
+  });
+  const SamplePatterns patterns(group, folder, is_too_wide ? Numbering::stays : Numbering::varies);
   group.pattern = patterns.files + (patterns.members.empty() ? "" : '/' + patterns.members);
   std::set<std::tuple<Micros, std::string, std::string>> arrivals;
   std::set<Micros> dates;
@@ -126,6 +132,7 @@ void locate_samples(Samples& group, const Setting& given, const fs::path& folder
           ErrorKind::usage,
           fmt::format("no pattern of names tells {} from the samples with other columns", printable(file)),
           {}, "give each table's files a folder or a prefix of their own");
+    if (match && match->date && match->date->end - match->date->start < day) group.are_hourly = true;
     if (match)
       arrivals.emplace(*dates.insert(match->date ? match->date->start : 0).first, as_seen_from(folder, file),
                        file);

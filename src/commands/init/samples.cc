@@ -7,10 +7,12 @@
 #include <ranges>
 #include <set>
 
+#include "base/append.h"
 #include "base/interrupt.h"
 #include "base/text.h"
 #include "base/unicode.h"
 #include "commands/init/objects.h"
+#include "commands/init/pattern.h"
 #include "commands/init/root.h"
 #include "commands/init/sample_location.h"
 #include "read/text_cutter.h"
@@ -25,6 +27,7 @@ std::string stem_of(const fs::path& file) {
   static const RE2 no_letters(R"([^\pL\pM]+|\dT\d)");
   std::string leaf = printable(file.filename().string());
   leaf.resize(std::min(leaf.size(), leaf.find_first_of(".?")));
+  leaf = without_numbering(leaf);
   RE2::GlobalReplace(&leaf, no_letters, " ");
   return plain_name(leaf);
 }
@@ -47,7 +50,9 @@ ReadOptions with_root(const NamedFiles& files, const std::string& file, ReadOpti
     TextCutter text(open_stream(opened, options.encoding), resources.chunk_bytes, 0);
     options.root = find_root(text.peek(4 * mebibyte).substr(0, 4 * mebibyte));
   } catch (const Error& error) {
-    if (error.kind() != ErrorKind::input) throw;  // reading it will say what is wrong
+    // Reading it will say what is wrong with its bytes.
+    if (error.kind() == ErrorKind::usage) throw Error(error.kind(), error.what(), {file}, error.hint());
+    if (error.kind() != ErrorKind::input) throw;
   }
   return options;
 }
@@ -63,8 +68,52 @@ bool meet_in_a_row(const NamedFiles& files, const std::string& file, const std::
   return meet;
 }
 
-std::vector<SampleColumn> columns_of(const NamedFiles& files, const std::string& file,
-                                     const ReadOptions& options, const Resources& resources) {
+std::vector<std::vector<std::string>> originals_of(const Samples& group) {
+  return std::ranges::to<std::vector>(std::views::transform(group.columns, &SampleColumn::originals));
+}
+
+// Text between tabs or bars is often written with no quoting. A field that starts with a quote then breaks
+// its row, or swallows the next ones.
+bool has_stray_quotes(const Samples& group, const Resources& resources) {
+  if (group.delimiter != '\t' && group.delimiter != '|') return false;
+  struct Reading {
+    std::int64_t whole_rows = 0;
+    std::int64_t broken_rows = 0;
+    bool has_quotes = false;
+    bool is_quoted = false;  // as only a sender that quotes would write
+  };
+  const auto read = [&](bool has_quotes) {
+    Reading reading;
+    ReadOptions options = group.options;
+    options.has_quotes = has_quotes;
+    for (const std::string& file : group.files) {
+      const auto count = [&](const Chunk& chunk) {
+        reading.broken_rows += std::ssize(chunk.malformed);
+        reading.whole_rows += static_cast<std::int64_t>(chunk.rows() - chunk.malformed.size());
+        reading.has_quotes = reading.has_quotes || chunk.bytes.view().contains('"');
+        reading.is_quoted = reading.is_quoted || chunk.bytes.view().contains(R"(""")");
+      };
+      const Outline outline =
+          scan_sample(*group.named, file, ColumnNames(originals_of(group)), options, resources, count);
+      reading.is_quoted =
+          reading.is_quoted || (has_quotes && group.options.header != 0 && outline.header.contains('"'));
+    }
+    return reading;
+  };
+  const Reading quoted = read(true);
+  if (!quoted.has_quotes || quoted.is_quoted) return false;
+  const Reading plain = read(false);
+  return plain.whole_rows > quoted.whole_rows && plain.broken_rows <= quoted.broken_rows;
+}
+
+struct Top {
+  std::vector<SampleColumn> columns;
+  bool has_header;
+  char delimiter;
+};
+
+Top top_of(const NamedFiles& files, const std::string& file, const ReadOptions& options,
+           const Resources& resources) {
   const auto refuse = [&](const std::string& message, const char* hint) {
     return Error(ErrorKind::usage, message, {file}, hint);
   };
@@ -98,15 +147,12 @@ std::vector<SampleColumn> columns_of(const NamedFiles& files, const std::string&
       columns[place->second].originals.push_back(name);
     }
   }
-  return columns;
+  return {columns, outline.has_header, outline.delimiter};
 }
 
 // The group's column of each of a file's, or `none`.
 std::vector<std::size_t> places_in(const Samples& group, const std::vector<SampleColumn>& columns) {
-  std::vector<std::vector<std::string>> labels;
-  labels.reserve(group.columns.size());
-  for (const SampleColumn& column : group.columns) labels.push_back(column.originals);
-  const ColumnNames known(labels);
+  const ColumnNames known(originals_of(group));
   std::vector<std::size_t> places;
   for (const SampleColumn& column : columns) {
     const std::size_t place = known.find(column.originals[0]);
@@ -132,6 +178,22 @@ void add_sample(Samples& group, const std::string& file, const std::vector<Sampl
     for (const std::string& original : column.originals)
       if (!std::ranges::contains(originals, original)) originals.push_back(original);
   }
+}
+
+// `tops` has each file's.
+bool lose_columns(const Samples& group, const std::map<std::string, Top>& tops) {
+  std::set<std::size_t> known;
+  bool lose = false;
+  for (const std::string& file : group.files) {
+    if (!tops.at(file).has_header) continue;
+    const auto own = std::ranges::to<std::set>(places_in(group, tops.at(file).columns));
+    const bool lacks_one = !std::ranges::includes(own, known);
+    // That may be one column under two names, which a person has to say.
+    if (lacks_one && !std::ranges::includes(known, own)) return false;
+    lose = lose || lacks_one;
+    append_all(known, own);
+  }
+  return lose;
 }
 
 std::string name_for(const Samples& group) {
@@ -167,31 +229,36 @@ Outline scan_sample(const NamedFiles& files, const std::string& name, const Colu
   }
 }
 
-std::vector<Samples> sort_samples(const NamedFiles& files, const Setting& given, const fs::path& folder,
-                                  const ReadOptions& options, const std::string& unnest,
-                                  const Resources& resources) {
+std::vector<Samples> sort_samples(const NamedFiles& files, const Setting& given, const Input& input,
+                                  const fs::path& folder, const Resources& resources) {
   std::vector<Samples> groups;
+  std::map<std::string, Top> tops;
   for (const std::string& file : files.names()) {
     if (file == "-")
       throw Error(ErrorKind::usage, "a pipeline needs files, not standard input", {},
                   "save the input to a file, and name that");
-    ReadOptions own = with_root(files, file, options, resources);
-    const std::vector<SampleColumn> columns = columns_of(files, file, own, resources);
+    ReadOptions own = with_root(files, file, input.read, resources);
+    const Top& top = tops[file] = top_of(files, file, own, resources);
+    const std::vector<SampleColumn>& columns = top.columns;
     auto group = std::ranges::find_if(groups, [&](const Samples& known) {
       return known.options.root == own.root && belongs(known, file, columns);
     });
     if (group == groups.end()) group = groups.insert(group, {.options = std::move(own), .named = &files});
     add_sample(*group, file, columns);
+    if (group->delimiter != ';') group->delimiter = top.delimiter;
   }
   for (Samples& group : groups) {
     std::string name = name_for(group);
     for (int number = 2; std::ranges::contains(groups, name, &Samples::table); ++number)
       name = fmt::format("{}_{}", name_for(group), number);
     group.table = name;
-    group.unnest = unnest;
+    group.unnest = input.flattener->unnest();
+    locate_samples(group, given, folder);
+    group.lose_columns = lose_columns(group, tops);
+    if (given.find("quote") == nullptr && has_stray_quotes(group, resources))
+      group.options.has_quotes = false;
     open_objects(group, resources);
     name_columns(group.columns);
-    locate_samples(group, given, folder);
   }
   return groups;
 }

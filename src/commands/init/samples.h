@@ -4,6 +4,7 @@
 #include "feeds/files/folders/named_files.h"
 #include "read/reader.h"
 #include "results/session.h"
+#include "spec/input.h"
 
 namespace elek {
 
@@ -16,7 +17,10 @@ struct Samples {
   std::vector<SampleColumn> columns;
   ReadOptions options;  // with the root that was found
   std::string unnest;
+  char delimiter = 0;  // of CSV; a semicolon if any has that
   bool has_one_file_a_date = false;
+  bool are_hourly = false;
+  bool lose_columns = false;  // a file lacks one that an earlier file has, and has no new one in its place
   const NamedFiles* named = nullptr;
   std::string location;                // the keys of `source` that find the files, as YAML
   std::vector<std::string> variables;  // that those need, and that are not set
@@ -25,9 +29,9 @@ struct Samples {
 };
 
 // Files with the same columns, or names that differ only in their digits, are one table.
-std::vector<Samples> sort_samples(const NamedFiles& files, const Setting& given,
-                                  const std::filesystem::path& folder, const ReadOptions& options,
-                                  const std::string& unnest, const Resources& resources);
+// `given` has the keys of `source` that the user set, and `input` is what they say.
+std::vector<Samples> sort_samples(const NamedFiles& files, const Setting& given, const Input& input,
+                                  const std::filesystem::path& folder, const Resources& resources);
 
 // Scans a whole sample, a chunk at a time. A fault of the file is a usage Error.
 Outline scan_sample(const NamedFiles& files, const std::string& name, const ColumnNames& columns,

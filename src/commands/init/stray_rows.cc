@@ -1,5 +1,7 @@
 #include "commands/init/stray_rows.h"
 
+#include <re2/re2.h>
+
 #include <cmath>
 #include <ranges>
 
@@ -37,17 +39,28 @@ bool StrayRows::sets_aside(const Chunk& chunk, std::size_t row, bool is_last) {
   return true;
 }
 
-bool StrayRows::has_units(const std::vector<ColumnProfile>& profiles, const SpellingOptions& options) const {
-  std::int64_t units = 0;
-  for (const auto [profile, text] : std::views::zip(profiles, first_->texts)) {
-    if (!text || profile.type(options).kind == Kind::text) continue;
-    if (text->empty() || is_digit(text->front()) || !std::isnan(number_in(*text)) ||
-        !currency_beside(*text).empty() || !profile.type(options).is_numeric() ||
-        std::ranges::contains(ColumnProfile::null_markers, *text))
-      return false;
-    ++units;
+bool StrayRows::has_units(const std::vector<ColumnProfile>& profiles) const {
+  static const RE2 unit(R"([(\[].*[)\]]|\p{Sc}|%|°.?)");
+  std::int64_t words = 0;
+  std::int64_t hints = 0;
+  for (const auto [profile, text, filled] : std::views::zip(profiles, first_->texts, filled_)) {
+    const std::string_view cell = text ? trim(*text) : "";
+    const bool has_numbers =
+        profile.has_numbers(DecimalMark::point) || profile.has_numbers(DecimalMark::comma);
+    if (cell.empty() || cell == "-") {
+      // Below it, the column has no gap.
+      hints += profile.markers().empty() && filled >= rows_ - 2 ? 1 : 0;
+    } else if (has_numbers || profile.has_moments(DateOrder::day_first) ||
+               profile.has_moments(DateOrder::month_first)) {
+      if ((std::ranges::any_of(cell, is_digit) && !is_letter(cell[0]) && !cell.starts_with('[')) ||
+          !currency_beside(cell).empty() || (!has_numbers && std::ranges::any_of(cell, is_digit)) ||
+          std::ranges::contains(ColumnProfile::null_markers, cell))
+        return false;
+      words += has_numbers ? 1 : 0;
+      hints += !has_numbers || RE2::FullMatch(cell, unit) ? 1 : 0;
+    }
   }
-  return rows_ > 3 && units > 1;
+  return rows_ > 3 && words > 0 && words + hints > 1;
 }
 
 // 1, 2, 3 ends in its sum too, so the row must also lack something that all others have.
@@ -62,16 +75,15 @@ bool StrayRows::has_sums() const {
   return has_a_sum && (is_unlike || rows_ > 6);
 }
 
-std::vector<StrayRows::Found> StrayRows::settle(std::vector<ColumnProfile>& profiles,
-                                                const SpellingOptions& options) {
-  std::vector<Found> found;
-  const auto settle_row = [&](const Row& row, bool is_stray, const char* what) {
-    if (is_stray) return found.push_back({row.line, what});
+StrayRows::Found StrayRows::settle(std::vector<ColumnProfile>& profiles) {
+  const auto add = [&](const Row& row) {
     for (const auto [profile, text, form] : std::views::zip(profiles, row.texts, row.forms))
       profile.add({{text ? Value::text(*text) : Value{}}, {form}}, 0);
   };
-  if (last_) settle_row(*last_, has_sums(), "the sum of the rows above it");
-  if (first_) settle_row(*first_, has_units(profiles, options), "units, or a second header");
+  Found found{last_ && has_sums()};
+  if (last_ && !found.has_a_sum) add(*last_);
+  if (first_ && has_units(profiles)) found.line_of_units = first_->line;
+  if (first_ && found.line_of_units == 0) add(*first_);
   return found;
 }
 

@@ -5,18 +5,18 @@
 namespace elek {
 
 // Finds the rows of one sample that no label gives away as no data: units below the header, and a last row
-// that is the sum of the others.
+// that may be the sum of the others. Their words must not make text of a column.
 class StrayRows {
  public:
   // For each row in turn. Returns whether it is set aside, as the first and the last are.
   bool sets_aside(const Chunk& chunk, std::size_t row, bool is_last);
 
   struct Found {
-    std::int64_t line;
-    const char* what;
+    bool has_a_sum = false;
+    std::int64_t line_of_units = 0;
   };
   // Adds those that are data after all to the profiles, which have the other rows.
-  std::vector<Found> settle(std::vector<ColumnProfile>& profiles, const SpellingOptions& options);
+  Found settle(std::vector<ColumnProfile>& profiles);
 
  private:
   struct Row {
@@ -25,8 +25,7 @@ class StrayRows {
     std::vector<CellForm> forms;
   };
 
-  [[nodiscard]] bool has_units(const std::vector<ColumnProfile>& profiles,
-                               const SpellingOptions& options) const;
+  [[nodiscard]] bool has_units(const std::vector<ColumnProfile>& profiles) const;
   [[nodiscard]] bool has_sums() const;
 
   std::optional<Row> first_;

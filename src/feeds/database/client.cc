@@ -4,6 +4,7 @@
 
 #include <fstream>
 
+#include "base/append.h"
 #include "base/hash.h"
 #include "base/io/module.h"
 #include "feeds/database/duckdb_client.h"
@@ -14,6 +15,11 @@ namespace elek::database {
 std::string Client::at_or_past(const std::string& column, const std::string& value, bool is_moment) const {
   return fmt::format("{0} >= {1} OR {0} IS NULL", quote_name(column),
                      is_moment ? "TIMESTAMP " + quote_text(value) : value);
+}
+
+// Each client ends its statement with the condition.
+void Client::read_first(std::int64_t rows, const OnRow& on_row) {
+  read(fmt::format("1 = 1 LIMIT {}", rows), on_row);
 }
 
 std::string Client::quoted(const std::string& column) const { return quote_name(column); }
@@ -41,6 +47,13 @@ void add_to_catalogue(std::vector<CatalogueEntry>& tables, const std::string& ta
   if (tables.empty() || tables.back().name != table) tables.push_back({table});
   if (is_key) tables.back().key.push_back(column);
   if (is_key || is_required) tables.back().required.push_back(column);
+}
+
+void add_to_foreign_keys(std::vector<ForeignKey>& keys, ForeignKey column) {
+  if (keys.empty() || keys.back().table != column.table || keys.back().name != column.name)
+    return keys.push_back(std::move(column));
+  append_all(keys.back().from, column.from);
+  append_all(keys.back().to, column.to);
 }
 
 Type decimal_type(int precision, int scale) {

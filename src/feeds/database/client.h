@@ -22,6 +22,15 @@ struct SourceColumn {
   Type type;  // the nearest of elek's
 };
 
+struct ForeignKey {
+  std::string table;  // both as a CatalogueEntry names them
+  std::string parent;
+  std::string name;  // unlike that of the table's others
+  std::vector<std::string> from;
+  std::vector<std::string> to;
+  bool is_upheld = true;  // as far as the source knows, no row breaks it
+};
+
 struct CatalogueEntry {
   std::string name;  // as a pipeline would have it
   std::vector<std::string> key;
@@ -47,6 +56,7 @@ class Client {
   // One consistent snapshot of the rows that meet the condition, or of all.
   virtual void read(const std::string& condition, const OnRow& on_row) = 0;
   virtual void end() = 0;
+  void read_first(std::int64_t rows, const OnRow& on_row);
 
   // A condition that no row at or past the value fails, nor one without a usable cursor.
   [[nodiscard]] virtual std::string at_or_past(const std::string& column, const std::string& value,
@@ -58,6 +68,8 @@ class Client {
 
   // Its ordinary tables.
   virtual std::vector<CatalogueEntry> catalogue() = 0;
+  virtual std::vector<std::string> views() = 0;
+  virtual std::vector<ForeignKey> foreign_keys() = 0;
 };
 
 std::unique_ptr<Client> connect(const Address& address, const Resources& resources);
@@ -66,6 +78,8 @@ std::vector<Extract::Column> spellings_of(std::span<const SourceColumn> columns)
 // Adds one row of a catalogue's list of columns, which comes by table, and in the key's order.
 void add_to_catalogue(std::vector<CatalogueEntry>& tables, const std::string& table,
                       const std::string& column, bool is_key, bool is_required);
+// The same for one column of a foreign key.
+void add_to_foreign_keys(std::vector<ForeignKey>& keys, ForeignKey column);
 // The decimal that holds a column of these digits. Without any, or with too many, it is a guess.
 Type decimal_type(int precision, int scale);
 

@@ -72,6 +72,32 @@ class DuckdbClient final : public Client {
     return tables;
   }
 
+  std::vector<std::string> views() override {
+    std::vector<std::string> names;
+    query(
+        R"(SELECT CASE WHEN schema_name = 'main' THEN '' ELSE schema_name || '.' END || view_name
+           FROM duckdb_views() WHERE database_name = current_database() AND NOT internal ORDER BY 1)",
+        [&](SqlRow row) { names.push_back(row[0].text()); });
+    return names;
+  }
+
+  // DuckDB has none from one schema to another.
+  std::vector<ForeignKey> foreign_keys() override {
+    std::vector<ForeignKey> keys;
+    query(
+        R"(SELECT CASE WHEN schema_name = 'main' THEN '' ELSE schema_name || '.' END, table_name, referenced_table,
+                  constraint_name, unnest(constraint_column_names), unnest(referenced_column_names)
+           FROM duckdb_constraints() WHERE database_name = current_database() AND constraint_type = 'FOREIGN KEY')",
+        [&](SqlRow row) {
+          add_to_foreign_keys(keys, {row[0].text() + row[1].text(),
+                                     row[0].text() + row[2].text(),
+                                     row[3].text(),
+                                     {row[4].text()},
+                                     {row[5].text()}});
+        });
+    return keys;
+  }
+
  private:
   void query(const std::string& sql, const Transaction::OnRow& on_row) {
     try {

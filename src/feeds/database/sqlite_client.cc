@@ -1,8 +1,11 @@
 #include "feeds/database/sqlite_client.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <re2/re2.h>
 #include <sqlite3.h>
+
+#include <ranges>
 
 #include "base/interrupt.h"
 #include "base/text.h"
@@ -81,13 +84,39 @@ class SqliteClient final : public Client {
   std::vector<CatalogueEntry> catalogue() override {
     std::vector<CatalogueEntry> tables;
     for_each_row(
-        "SELECT t.name, c.name, c.pk, c.\"notnull\" FROM pragma_table_list t, pragma_table_info(t.name) c "
+        "SELECT t.name, c.name, c.pk, c.\"notnull\" FROM pragma_table_list t, pragma_table_xinfo(t.name) c "
         "WHERE t.schema = 'main' AND t.type = 'table' AND t.name NOT GLOB 'sqlite_*' ORDER BY t.name, c.pk",
         [&](sqlite3_stmt* row) {
           add_to_catalogue(tables, std::string(text_at(row, 0)), std::string(text_at(row, 1)),
                            sqlite3_column_int(row, 2) != 0, sqlite3_column_int(row, 3) != 0);
         });
     return tables;
+  }
+
+  std::vector<std::string> views() override {
+    std::vector<std::string> names;
+    for_each_row(
+        "SELECT name FROM pragma_table_list WHERE schema = 'main' AND type IN ('view', 'virtual') ORDER BY 1",
+        [&](sqlite3_stmt* row) { names.emplace_back(text_at(row, 0)); });
+    return names;
+  }
+
+  std::vector<ForeignKey> foreign_keys() override {
+    std::vector<ForeignKey> keys;
+    // A foreign key has the parent's names as they were typed, and none for the parent's own key.
+    for_each_row(
+        R"(SELECT t.name, p.name, f.id, f."from", c.name
+           FROM pragma_table_list t, pragma_foreign_key_list(t.name) f, pragma_table_list p, pragma_table_xinfo(p.name) c
+           WHERE t.schema = 'main' AND t.type = 'table' AND p.schema = 'main' AND p.type = 'table'
+             AND p.name = f."table" COLLATE NOCASE AND coalesce(c.name = f."to" COLLATE NOCASE, c.pk = f.seq + 1)
+           ORDER BY 1, 3, f.seq)",
+        [&](sqlite3_stmt* row) {
+          const auto text = [&](int index) { return std::string(text_at(row, index)); };
+          add_to_foreign_keys(keys, {text(0), text(1), text(2), {text(3)}, {text(4)}});
+        });
+    // SQLite upholds them only for a program that asks it to.
+    for (ForeignKey& key : keys) key.is_upheld = !has_orphans(key);
+    return keys;
   }
 
  private:
@@ -100,6 +129,19 @@ class SqliteClient final : public Client {
   static std::string_view bytes_at(sqlite3_stmt* row, int index) {
     const auto* bytes = static_cast<const char*>(sqlite3_column_blob(row, index));
     return {bytes, static_cast<std::size_t>(sqlite3_column_bytes(row, index))};
+  }
+
+  [[nodiscard]] bool has_orphans(const ForeignKey& key) const {
+    const auto names = [](const std::vector<std::string>& columns) {
+      return std::views::transform(columns, quote_name);
+    };
+    bool found = false;
+    for_each_row(fmt::format("SELECT {0} FROM {1} WHERE {2} IS NOT NULL EXCEPT SELECT {3} FROM {4} LIMIT 1",
+                             fmt::join(names(key.from), ", "), quote_name(key.table),
+                             fmt::join(names(key.from), " IS NOT NULL AND "), fmt::join(names(key.to), ", "),
+                             quote_name(key.parent)),
+                 [&](sqlite3_stmt*) { found = true; });
+    return found;
   }
 
   void require(int code) const {

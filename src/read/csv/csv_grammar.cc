@@ -54,7 +54,7 @@ void read_csv_record(std::string_view text, CsvDialect dialect, CsvRecord& recor
     if (dialect.padded && at > 0 && text.substr(at).starts_with(' ')) ++at;
     const std::size_t start = at;
     CsvField field;
-    if (!text.substr(at).starts_with('"')) {
+    if (!dialect.has_quotes || !text.substr(at).starts_with('"')) {
       while (at < text.size() && !ends_field(text[at], dialect)) ++at;
       field.text = text.substr(start, at - start);
     } else if (const QuotedField quoted = read_quoted(text, at, dialect); quoted.proper) {
@@ -77,7 +77,7 @@ void read_csv_record(std::string_view text, CsvDialect dialect, CsvRecord& recor
 
 Cut cut_after_csv_record(std::string_view text, std::size_t from, bool at_end, CsvDialect dialect) {
   Cut line = cut_after_line(text, from, at_end);
-  for (std::size_t at = 0; line.found;) {
+  for (std::size_t at = 0; line.found && dialect.has_quotes;) {
     const std::size_t open = text.substr(0, line.at).find('"', at);
     if (open == std::string_view::npos) break;
     at = open + 1;

@@ -17,7 +17,8 @@ namespace elek {
 
 struct CsvDialect {
   char delimiter = ',';
-  bool padded = false;  // one space follows each delimiter
+  bool padded = false;     // one space follows each delimiter
+  bool has_quotes = true;  // else a quote is text wherever it stands
 
   // What a blank line may hold.
   [[nodiscard]] std::string blanks() const { return std::string(" \t\r\n") + delimiter; }

@@ -23,13 +23,12 @@ namespace {
 constexpr std::size_t header_bytes_max = mebibyte;
 
 // Whether one space follows each delimiter, as in "a, b, c".
-CsvDialect dialect_of_header(std::string_view text, char delimiter, CsvRecord& record) {
-  CsvDialect dialect{delimiter};
+CsvDialect dialect_of_header(std::string_view text, CsvDialect dialect, CsvRecord& record) {
   read_csv_record(text, dialect, record);
   const auto is_padded = [](const CsvField& field) { return field.text.starts_with(' '); };
   dialect.padded = record.fields.size() > 1 &&
                    std::all_of(record.fields.begin() + 1, record.fields.end(), is_padded) &&
-                   !record.raw.contains(std::string{delimiter, '"'});
+                   !record.raw.contains(std::string{dialect.delimiter, '"'});
   if (dialect.padded) read_csv_record(text, dialect, record);
   return dialect;
 }
@@ -42,12 +41,12 @@ std::vector<std::string> cells_in(const CsvRecord& record) {
 
 // The first rows of a text, as one delimiter splits them.
 struct Top {
-  Top(std::string_view text, std::int64_t line, char delimiter, const ColumnNames& columns)
-      : delimiter(delimiter) {
+  Top(std::string_view text, std::int64_t line, CsvDialect dialect, const ColumnNames& columns)
+      : dialect(dialect) {
     CsvRecord record;
     for (std::size_t start = 0; rows.size() < header_candidates_max && start < text.size() && !has_all;
          start += record.size) {
-      dialect_of_header(text.substr(start), delimiter, record);
+      dialect_of_header(text.substr(start), dialect, record);
       if (!record.blank) {
         rows.push_back({line, cells_in(record)});
         starts.push_back(start);
@@ -67,7 +66,7 @@ struct Top {
     return best;
   }
 
-  char delimiter;
+  CsvDialect dialect;
   std::vector<TopRow> rows;
   std::vector<std::size_t> starts;
   std::size_t found = 0;  // columns of the contract, in the best row
@@ -75,11 +74,11 @@ struct Top {
 };
 
 // Only where no name finds a column does the data have a say.
-Top split_top(std::string_view text, std::int64_t line, std::string_view delimiters,
+Top split_top(std::string_view text, std::int64_t line, std::string_view delimiters, bool has_quotes,
               const ColumnNames& columns) {
   std::optional<Top> best;
   for (const char delimiter : delimiters) {
-    Top top(text, line, delimiter, columns);
+    Top top(text, line, {.delimiter = delimiter, .has_quotes = has_quotes}, columns);
     if (top.has_all) return top;
     if (!best || std::pair(top.found, top.regularity()) > std::pair(best->found, best->regularity()))
       best = std::move(top);
@@ -124,7 +123,7 @@ class CsvReader final : public Reader {
     const std::string delimiters = possible_delimiters(request.options);
     const std::string_view text = cutter_.peek(header_bytes_max).substr(0, header_bytes_max);
     const bool has_header = request.options.header != 0;
-    const Top top = split_top(text, cutter_.line(), delimiters,
+    const Top top = split_top(text, cutter_.line(), delimiters, request.options.has_quotes,
                               request.options.header ? ColumnNames({}) : request.columns);
     if (top.rows.empty()) throw empty_file();
     if (top.found == 0) refuse_other_content(text, "csv", request);
@@ -138,7 +137,7 @@ class CsvReader final : public Reader {
                                   : choose_header(top.rows, request.columns, request.options.header);
     const std::size_t start = top.starts[index];
     CsvRecord record;
-    const CsvDialect dialect = dialect_of_header(text.substr(start), top.delimiter, record);
+    const CsvDialect dialect = dialect_of_header(text.substr(start), top.dialect, record);
     if (has_header && start + record.size == header_bytes_max && record.size == record.raw.size())
       throw Error(ErrorKind::input, "the header does not end within the file's first 1 MB", {},
                   "check the source's format, and that each quote in the header is closed");
@@ -147,14 +146,15 @@ class CsvReader final : public Reader {
     const std::size_t rows_start = has_header ? start + record.size : start;
     const std::size_t width = width_of_rows(text.substr(rows_start), dialect, names);
     layout_ = layout_for(dialect, names, width, request.columns, outline_);
-    outline_.semicolons = dialect.delimiter == ';';
-    outline_.header = fmt::format("sep={}\n{}\n{}", dialect.delimiter,
-                                  has_header ? std::string(record.raw) : header_for(names, dialect),
-                                  width != names.size() ? std::to_string(width) : "");
+    outline_.delimiter = dialect.delimiter;
+    outline_.header =
+        fmt::format("sep={}\n{}\n{}", dialect.delimiter,
+                    has_header && dialect.has_quotes ? std::string(record.raw) : header_for(names, dialect),
+                    width != names.size() ? std::to_string(width) : "");
     describe(text.substr(0, start), text.substr(rows_start));
     if (index != 0 && !request.options.header)
       look_above_header(std::span(top.rows).first(index), top.rows[index],
-                        Top(text.substr(rows_start), 0, top.delimiter, ColumnNames({})).rows, outline_);
+                        Top(text.substr(rows_start), 0, top.dialect, ColumnNames({})).rows, outline_);
     cutter_.skip(rows_start);
     blanks_ = dialect.blanks();
   }
@@ -222,10 +222,12 @@ class CsvReader final : public Reader {
 
 std::unique_ptr<Reader> open_csv(const ReadRequest& request) { return std::make_unique<CsvReader>(request); }
 
-CsvLayout layout_of_header(std::string_view header, const ColumnNames& columns, Outline& outline) {
+CsvLayout layout_of_header(std::string_view header, bool has_quotes, const ColumnNames& columns,
+                           Outline& outline) {
   constexpr std::size_t hint_size = std::string_view("sep=,\n").size();
   CsvRecord record;
-  const CsvDialect dialect = dialect_of_header(header.substr(hint_size), header[hint_size - 2], record);
+  CsvDialect dialect = dialect_of_header(header.substr(hint_size), {header[hint_size - 2]}, record);
+  dialect.has_quotes = has_quotes;
   const std::string width(header.substr(hint_size + record.size));
   return layout_for(dialect, cells_in(record), width.empty() ? record.fields.size() : std::stoul(width),
                     columns, outline);

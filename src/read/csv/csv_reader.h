@@ -6,6 +6,7 @@
 namespace elek {
 
 // From what Outline::header kept of a file.
-CsvLayout layout_of_header(std::string_view header, const ColumnNames& columns, Outline& outline);
+CsvLayout layout_of_header(std::string_view header, bool has_quotes, const ColumnNames& columns,
+                           Outline& outline);
 
 }  // namespace elek

@@ -127,7 +127,7 @@ class Scanner {
   bool take_quotes(Marks& marks, std::size_t start, std::size_t& end, std::string_view& field,
                    bool& broke_lines) {
     const char* const text = text_.begin();
-    if (end != start) {
+    if (end != start || !layout_.dialect.has_quotes) {
       while (text[end] == '"') end = marks.next();
       field = {text + start, end - start};
       return true;
@@ -208,7 +208,8 @@ class Scanner {
   }
 
   [[nodiscard]] std::optional<std::string> record_fault() const {
-    if (record_.bad_quote) return R"(a quoted field is not closed properly; a quote inside it is written "")";
+    if (record_.bad_quote)
+      return R"(a quoted field is not closed properly; a quote inside it is written "", or if the sender quotes no field, set the source's quote to none)";
     if (record_.field_count != targets_.size())
       return fmt::format(
           "the row has {}, but the header has {}{}",

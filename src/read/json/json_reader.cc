@@ -49,6 +49,7 @@ class JsonReader final : public Reader {
   [[nodiscard]] Outline outline() const override {
     Outline outline = rows_.outline();
     outline.may_need_root = true;
+    if (splitter_) outline.beside_root = splitter_->passed_over();
     return outline;
   }
 

@@ -40,6 +40,7 @@ JsonSplitter::JsonSplitter(TextCutter& text, std::string_view root) : text_(text
   if (root.ends_with("[*]")) root.remove_suffix(3);
   for (const std::string_view step : split(root, root.starts_with('/') ? '/' : '.'))
     if (!step.empty()) path_.emplace_back(step);
+  is_keyed_ = !path_.empty() && path_.back() == "*";
 }
 
 char JsonSplitter::look() {
@@ -99,6 +100,7 @@ bool JsonSplitter::enter(std::size_t depth) {
                   {.line = text_.line()}, "check the source's root");
     text_.skip(1);
     open_objects_ = depth + 1;
+    found_root_ = found_root_ || (is_keyed_ && open_objects_ == path_.size());
     return false;
   }
   found_root_ = true;
@@ -119,12 +121,27 @@ bool JsonSplitter::next_member() {
   }
   if (!first_) expect(',');
   if (look() != '"') fail("a key in quotes");
-  const std::string_view key = pass_value(true);
-  const bool on_path = key.substr(1, key.size() - 2) == path_[open_objects_ - 1];
+  key_ = pass_value(true);
+  const std::string_view name = std::string_view(key_).substr(1, key_.size() - 2);
   expect(':');
-  if (on_path) return enter(open_objects_);
+  if (is_keyed_ && open_objects_ == path_.size()) return true;
+  if (name == path_[open_objects_ - 1]) return enter(open_objects_);
+  constexpr std::size_t names_max = 10;
+  if ((look() == '[' || look() == '{') && passed_over_.size() < names_max) {
+    std::string path;
+    for (const std::string& step : std::span(path_).first(open_objects_ - 1)) path += step + '.';
+    if (!std::ranges::contains(passed_over_, path += name)) passed_over_.push_back(std::move(path));
+  }
   pass_value(false);
   return false;
+}
+
+std::string_view JsonSplitter::with_key(std::string_view value) {
+  const std::string_view members = trim(value.substr(1));
+  keyed_row_ = !value.starts_with('{')
+                   ? fmt::format(R"({{"_key":{},"_value":{}}})", key_, value)
+                   : fmt::format(R"({{"_key":{}{}{})", key_, members == "}" ? "" : ",", members);
+  return keyed_row_;
 }
 
 std::optional<Chunk::Origin> JsonSplitter::next() {
@@ -149,7 +166,8 @@ std::optional<Chunk::Origin> JsonSplitter::next() {
   }
   look();
   last_line_ = std::max(text_.line(), last_line_ + 1);
-  return Chunk::Origin{last_line_, pass_value(true)};
+  const std::string_view value = pass_value(true);
+  return Chunk::Origin{last_line_, is_keyed_ ? with_key(value) : value};
 }
 
 }  // namespace elek

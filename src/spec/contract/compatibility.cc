@@ -205,7 +205,8 @@ class Comparer {
     const Type old_type = before.column.type;
     const Type new_type = after.column.type;
     if (before.nesting != after.nesting)
-      return changes.push_back({path, "changes its shape", true, true, replacing});
+      return changes.push_back(
+          {path, "changes its shape", !after.takes_any_json(), !before.takes_any_json(), replacing});
     if (old_type != new_type)
       changes.push_back({path,
                          fmt::format("the type changes from {} to {}, so a stored table must be migrated",

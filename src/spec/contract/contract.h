@@ -72,6 +72,10 @@ struct Field {
   Nesting nesting = Nesting::none;
   std::vector<Field> children;  // an object's members, an array's item, or a map's key and value
   bool unique_items = false;
+
+  [[nodiscard]] bool takes_any_json() const {
+    return column.type.kind == Kind::json && nesting == Nesting::none;
+  }
 };
 
 // duplicateValues: how many values, or combinations, a batch has more than once.

@@ -197,7 +197,12 @@ void read_type(const Setting& property, Field& field) {
   const Setting* format = options != nullptr ? options->find("format") : nullptr;
 
   Type& type = field.column.type;
-  if (logical == "string") {
+  if (physical == "any_json") {
+    if (logical_type != nullptr)
+      logical_type->fail("any_json takes every kind of value, so it has no logicalType",
+                         "remove one of the two");
+    type = {Kind::json};
+  } else if (logical == "string") {
     type = {Kind::text};
   } else if (logical == "boolean") {
     type = {Kind::boolean};

@@ -46,6 +46,7 @@ enum class Op : std::uint8_t {
   split_part,      // text, 'delimiter', place
   regexp_extract,  // text, 'pattern', group
   regexp_replace,  // text, 'pattern', 'replacement'
+  partition,       // a file's name, 'column'
   ends_with,
   part,      // 'year', moment
   truncate,  // 'month', moment
@@ -58,14 +59,14 @@ enum class Op : std::uint8_t {
   min,
   max,
 };
-constexpr std::array<std::string_view, 47> op_names{
-    "column",         "literal",        "all_of",   "any_of",   "negation", "is_null",    "choose",
-    "coalesce",       "equal",          "unequal",  "less",     "at_most",  "among",      "add",
-    "subtract",       "modulo",         "multiply", "divide",   "round",    "floor",      "ceil",
-    "least",          "greatest",       "cast",     "concat",   "like",     "lower",      "upper",
-    "trim",           "length",         "substr",   "replace",  "position", "split_part", "regexp_extract",
-    "regexp_replace", "ends_with",      "part",     "truncate", "shift",    "elapsed",    "wall",
-    "count",          "count_distinct", "sum",      "min",      "max"};
+constexpr std::array<std::string_view, 48> op_names{
+    "column",         "literal",   "all_of",         "any_of",  "negation", "is_null",    "choose",
+    "coalesce",       "equal",     "unequal",        "less",    "at_most",  "among",      "add",
+    "subtract",       "modulo",    "multiply",       "divide",  "round",    "floor",      "ceil",
+    "least",          "greatest",  "cast",           "concat",  "like",     "lower",      "upper",
+    "trim",           "length",    "substr",         "replace", "position", "split_part", "regexp_extract",
+    "regexp_replace", "partition", "ends_with",      "part",    "truncate", "shift",      "elapsed",
+    "wall",           "count",     "count_distinct", "sum",     "min",      "max"};
 static_assert(op_names[std::to_underlying(Op::max)] == "max");
 constexpr std::string_view name_of(Op op) { return op_names[std::to_underlying(op)]; }
 

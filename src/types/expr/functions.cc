@@ -140,6 +140,13 @@ Expr replacement(std::string_view name, Args& args) {
   return node(Op::regexp_replace, {}, {require(args[0], Kind::text, name), pattern, rewrite});
 }
 
+// No store computes it, as only a derived column has `_file`.
+Expr partition(std::string_view name, Args& args) {
+  if (args[0].op != Op::column || args[0].text != "_file")
+    refuse("partition reads a file's name, so its first argument is _file");
+  return node(Op::partition, {}, {args[0], written_out(args[1], Kind::text, name, "column")});
+}
+
 Expr truncated(std::string_view name, Args& args) {
   constexpr std::array<std::string_view, 5> units{"hour", "day", "week", "month", "year"};
   const std::string unit = unit_of(args[0]);
@@ -188,6 +195,7 @@ constexpr auto functions = std::to_array<Function>({
     {"split_part", 3, 3, split_part},
     {"regexp_extract", 2, 3, extraction},
     {"regexp_replace", 3, 4, replacement},
+    {"partition", 2, 2, partition},
     {"strpos", 2, 2, on_texts<Op::position, Kind::integer>},
     {"ends_with", 2, 2, on_texts<Op::ends_with, Kind::boolean>},
     {"starts_with", 2, 2, finds},

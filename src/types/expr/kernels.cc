@@ -8,6 +8,7 @@
 #include "types/expr/regexp.h"
 #include "types/spelling/moment.h"
 #include "types/spelling/number.h"
+#include "types/spelling/partitions.h"
 
 namespace elek {
 
@@ -159,6 +160,10 @@ Value text_operation(Op op, std::span<const Value> operands, Arena& arena) {
       return found ? Value::text(*found) : Value{};
     }
     case Op::regexp_replace: return kept(regexp::replace(text, operands[1].text(), operands[2].text()));
+    case Op::partition: {
+      const auto value = partition_value(text, operands[1].text());
+      return value ? kept(*value) : Value{};
+    }
     case Op::position: {
       const std::size_t found = text.find(operands[1].text());
       return Value::exact(found == std::string_view::npos ? 0 : 1 + characters(text.substr(0, found)));

@@ -44,10 +44,14 @@ std::string spell(json::value value, NullMembers nulls, std::size_t depth) {
 
 std::string canonical_json(std::string_view text, NullMembers nulls) {
   thread_local json::parser parser;
-  const simdjson::padded_string padded(text);
+  // simdjson has a single value only as an item.
+  const bool is_single = !text.starts_with('{') && !text.starts_with('[');
+  const simdjson::padded_string padded =
+      is_single ? simdjson::padded_string('[' + std::string(text) + ']') : simdjson::padded_string(text);
   try {
     json::document document = parser.iterate(padded);
-    return spell(document.get_value(), nulls, 1);
+    const std::string spelt = spell(document.get_value(), nulls, 1);
+    return is_single ? spelt.substr(1, spelt.size() - 2) : spelt;
   } catch (const simdjson::simdjson_error&) {
     return std::string(text);
   }

@@ -2,7 +2,10 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <utility>
+
+#include "base/text.h"
 
 namespace elek {
 namespace {
@@ -22,9 +25,18 @@ std::string described(Type type) {
   std::unreachable();
 }
 
+// Such as NA, k.A. or "not known".
+bool may_mean_null(std::string_view text) {
+  constexpr std::size_t size_max = 20;
+  return !text.empty() && text.size() <= size_max && std::ranges::none_of(text, is_digit);
+}
+
 std::string too_many_digits(Type type) {
   if (type.kind == Kind::decimal)
-    return fmt::format("has more decimal places than {} holds, and elek never rounds", type.name());
+    return fmt::format(
+        "has more decimal places than {} holds, and elek never rounds; to keep it, give the physicalType "
+        "more places",
+        type.name());
   if (type.kind == Kind::real)
     return "has more digits than a floating-point number holds; give the column a physicalType such as "
            "decimal(38,9)";
@@ -33,10 +45,14 @@ std::string too_many_digits(Type type) {
 
 }  // namespace
 
-std::string explain(Misfit misfit, Type type) {
+std::string explain(Misfit misfit, Type type, std::string_view text) {
   switch (misfit) {
-    case Misfit::not_of_type: return "is not " + described(type);
-    case Misfit::fraction: return "has a fraction, but the column is an integer";
+    case Misfit::not_of_type:
+      return fmt::format(
+          "is not {}{}", described(type),
+          may_mean_null(text) ? "; if it means no value, list it under the source's null_values" : "");
+    case Misfit::fraction:
+      return "has a fraction, but the column is an integer; to keep it, set the logicalType to number";
     case Misfit::too_large: return fmt::format("is out of range for {}", type.name());
     case Misfit::too_many_digits: return too_many_digits(type);
     case Misfit::two_decimal_marks:
@@ -50,6 +66,9 @@ std::string explain(Misfit misfit, Type type) {
       return "is no date with its day first; if the month is first, set date_order to mdy";
     case Misfit::shortened:
       return "has lost digits, as a spreadsheet shortens a long number so; have the column saved as text";
+    case Misfit::leading_zero:
+      return "would lose its leading zero; if it is a code, set the logicalType to string, and else the "
+             "source's leading_zeros to drop";
     case Misfit::short_year:
       return "has a two-digit year; give the column a format in the contract, such as dd/MM/yy";
     case Misfit::serial_date:
@@ -74,7 +93,8 @@ std::string explain(Misfit misfit, Type type) {
       return "has a currency; if that is the column's own, list it under the source's currency, or "
              "--currency";
     case Misfit::no_value: return "is no value that elek can keep";
-    case Misfit::wrong_json_kind: return "is the wrong kind of value for " + type.name();
+    case Misfit::wrong_json_kind:
+      return fmt::format("is the wrong kind of value for {}; {}", type.name(), any_json_remedy);
   }
   std::unreachable();
 }

@@ -27,6 +27,7 @@ enum class Misfit : std::uint8_t {
   other_date_order,
   month_before_dot,
   shortened,
+  leading_zero,
   short_year,
   serial_date,
   has_time,
@@ -45,7 +46,10 @@ enum class Misfit : std::uint8_t {
 
 using Parsed = std::expected<Reading, Misfit>;
 
+constexpr std::string_view any_json_remedy =
+    "with physicalType any_json and no logicalType, a column takes any kind";
+
 // What is wrong and how to mend it, worded to follow the value: `"4.6" has a fraction ...`.
-std::string explain(Misfit misfit, Type type);
+std::string explain(Misfit misfit, Type type, std::string_view text = {});
 
 }  // namespace elek

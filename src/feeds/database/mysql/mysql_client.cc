@@ -154,6 +154,27 @@ class MysqlClient final : public Client {
     return tables;
   }
 
+  std::vector<std::string> views() override {
+    std::vector<std::string> names;
+    for_each_row(
+        "SELECT table_name FROM information_schema.tables WHERE table_schema = database() AND table_type = "
+        "'VIEW' ORDER BY 1",
+        [&](MYSQL_ROW row, const unsigned long*) { names.emplace_back(row[0]); });
+    return names;
+  }
+
+  std::vector<ForeignKey> foreign_keys() override {
+    std::vector<ForeignKey> keys;
+    for_each_row(
+        R"(SELECT table_name, referenced_table_name, constraint_name, column_name, referenced_column_name
+           FROM information_schema.key_column_usage
+           WHERE table_schema = database() AND referenced_table_schema = database() ORDER BY 1, 3, ordinal_position)",
+        [&](MYSQL_ROW row, const unsigned long*) {
+          add_to_foreign_keys(keys, {row[0], row[1], row[2], {row[3]}, {row[4]}});
+        });
+    return keys;
+  }
+
  private:
   using Result = std::unique_ptr<MYSQL_RES, void (*)(MYSQL_RES*)>;
 

@@ -60,6 +60,32 @@ class PostgresClient final : public Client {
     return tables;
   }
 
+  std::vector<std::string> views() override {
+    std::vector<std::string> names;
+    for (
+        const PostgresSession::Row& row : session_.query(
+            R"(SELECT format('%I.%I', n.nspname, c.relname) FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
+                WHERE c.relkind IN ('v', 'm', 'f') AND n.nspname !~ '^(pg_|_elek|information_schema$)' ORDER BY 1)"))
+      names.push_back(row[0]);
+    return names;
+  }
+
+  std::vector<ForeignKey> foreign_keys() override {
+    std::vector<ForeignKey> keys;
+    for (
+        const PostgresSession::Row& row : session_.query(
+            R"(SELECT format('%I.%I', cn.nspname, c.relname), format('%I.%I', pn.nspname, p.relname), k.conname,
+                       ca.attname, pa.attname, k.convalidated
+                FROM pg_constraint k CROSS JOIN unnest(k.conkey, k.confkey) WITH ORDINALITY u(own, theirs, place)
+                JOIN pg_class c ON c.oid = k.conrelid JOIN pg_namespace cn ON cn.oid = c.relnamespace
+                JOIN pg_class p ON p.oid = k.confrelid JOIN pg_namespace pn ON pn.oid = p.relnamespace
+                JOIN pg_attribute ca ON ca.attrelid = c.oid AND ca.attnum = u.own
+                JOIN pg_attribute pa ON pa.attrelid = p.oid AND pa.attnum = u.theirs
+                WHERE k.contype = 'f' AND k.conparentid = 0 ORDER BY 1, 3, u.place)"))
+      add_to_foreign_keys(keys, {row[0], row[1], row[2], {row[3]}, {row[4]}, row[5] == "t"});
+    return keys;
+  }
+
  private:
   PostgresSession session_;
   std::string select_;
