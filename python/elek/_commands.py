@@ -98,6 +98,33 @@ def command(name: str, *more: str, **flags: Path | bool) -> Result:
     return result_of(child.returncode, report)
 
 
+def init(
+    *samples: Path,
+    pipeline: Path = "elek.yaml",
+    add: bool = False,
+    tight: bool = False,
+    dry_run: bool = False,
+    key: Sequence[str] = (),
+    **flags: object,
+) -> Result:
+    """Drafts contracts and a pipeline from files, a database or a `tap`, as `elek init` does.
+
+    `flags` are its others, such as `table`, `replace` or `date_order`. `json` has the decisions.
+    """
+    words = [f"--{name.replace('_', '-')}={value}" for name, value in as_flags(flags)]
+    return command(
+        "init",
+        *words,
+        "--",
+        *map(os.fspath, samples),
+        file=pipeline,
+        add=add,
+        tight=tight,
+        dry_run=dry_run,
+        key=key if isinstance(key, str) else ",".join(key),
+    )
+
+
 def run(
     pipeline: Path = "elek.yaml",
     *,

@@ -119,7 +119,7 @@ def test_verify_detach_and_forget(tmp_path, monkeypatch, site):
     monkeypatch.chdir(tmp_path)
     with closing(sqlite3.connect("app.db", isolation_level=None)) as app:
         app.executescript("CREATE TABLE people (id integer PRIMARY KEY); INSERT INTO people VALUES (1)")
-        subprocess.run([site / "elek/bin/elek", "init", "app.db"], check=True)
+        assert elek.init("app.db", table=["people"], tight=True).json["drafts"][0]["key"] == "id"
         elek.run()
         app.execute("INSERT INTO people VALUES (2)")
     assert not elek.verify().ok

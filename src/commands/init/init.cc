@@ -10,12 +10,13 @@
 #include "base/io/output_file.h"
 #include "base/text.h"
 #include "base/unicode.h"
-#include "commands/init/catalogue.h"
-#include "commands/init/draft_yaml.h"
-#include "commands/init/file_draft.h"
-#include "commands/init/merging.h"
-#include "commands/init/tap_streams.h"
-#include "commands/init/trial.h"
+#include "commands/init/sources/catalogue.h"
+#include "commands/init/draft/draft_yaml.h"
+#include "commands/init/files/file_draft.h"
+#include "commands/init/files/merging.h"
+#include "commands/init/files/sorting.h"
+#include "commands/init/sources/tap_streams.h"
+#include "commands/init/draft/trial.h"
 #include "feeds/database/address.h"
 
 namespace elek {
@@ -121,10 +122,28 @@ void list_drafts(const std::vector<Draft>& drafts, const fs::path& folder, Repor
   report.listings = {std::move(tables), std::move(decisions)};
 }
 
+// The pipeline's folder, without which its relative paths lead nowhere. What is left empty of it goes again.
+class NewFolders {
+ public:
+  explicit NewFolders(const fs::path& folder) {
+    std::error_code ignored;
+    for (fs::path each = folder; each.has_filename() && !fs::exists(each, ignored); each = each.parent_path()) made_.push_back(each);
+    if (!made_.empty()) fs::create_directories(folder, ignored);
+  }
+  NewFolders(const NewFolders&) = delete;
+  NewFolders& operator=(const NewFolders&) = delete;
+  ~NewFolders() {
+    std::error_code ignored;
+    for (const fs::path& each : made_) fs::remove(each, ignored);
+  }
+
+ private:
+  std::vector<fs::path> made_;
+};
+
 // The pipeline comes last, so that it never names a contract that is not there.
 void write_project(const InitJob& job, const std::vector<Draft>& drafts, const std::string& pipeline) {
   const fs::path folder = job.pipeline.parent_path();
-  if (std::error_code ignored; !folder.empty()) create_directories(folder, ignored);
   for (const Draft& draft : drafts) write_file(folder / draft.contract_file(), contract_yaml(draft));
   write_file(job.adds ? fs::canonical(job.pipeline) : job.pipeline, pipeline);
 }
@@ -159,6 +178,7 @@ void draft_project(const InitJob& job, Session& session) {
   if (!variables.empty())
     report.warn(
         fmt::format("no secret is written to a file, so set {} for elek run", fmt::join(variables, ", ")));
+  const NewFolders made(folder);
   if (files && variables.empty()) report_trial(drafts, folder, session);
   if (job.is_dry_run)
     return void(report.messages.emplace_back("This was a dry run, so no file was written."));

@@ -1,16 +1,10 @@
 #pragma once
 
 #include "base/yaml/setting.h"
+#include "commands/init/draft/given_merging.h"
 #include "results/session.h"
 
 namespace elek {
-
-// What the user said in place of a guess, as the flags have it; empty if nothing.
-struct GivenMerging {
-  std::string key;
-  std::string on_change;
-  std::string replace;
-};
 
 struct InitJob {
   std::filesystem::path pipeline;

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "base/yaml/setting.h"
-#include "commands/init/draft.h"
+#include "commands/init/draft/draft.h"
 
 namespace elek {
 

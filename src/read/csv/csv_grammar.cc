@@ -27,6 +27,7 @@ QuotedField read_quoted(std::string_view text, std::size_t open, CsvDialect dial
 }
 
 bool starts_field(std::string_view text, std::size_t at, CsvDialect dialect) {
+  while (dialect.aligned && at > 1 && text[at - 1] == ' ' && text[at - 2] == ' ') --at;
   return at == 0 || ends_field(text[at - 1], dialect) ||
          (dialect.padded && at > 1 && text[at - 1] == ' ' && text[at - 2] == dialect.delimiter);
 }
@@ -52,6 +53,7 @@ void read_csv_record(std::string_view text, CsvDialect dialect, CsvRecord& recor
   std::size_t at = 0;
   for (;; ++at) {
     if (dialect.padded && at > 0 && text.substr(at).starts_with(' ')) ++at;
+    while (dialect.aligned && at > 0 && text.substr(at).starts_with(' ')) ++at;
     const std::size_t start = at;
     CsvField field;
     if (!dialect.has_quotes || !text.substr(at).starts_with('"')) {

@@ -29,6 +29,7 @@ CsvDialect dialect_of_header(std::string_view text, CsvDialect dialect, CsvRecor
   dialect.padded = record.fields.size() > 1 &&
                    std::all_of(record.fields.begin() + 1, record.fields.end(), is_padded) &&
                    !record.raw.contains(std::string{dialect.delimiter, '"'});
+  dialect.aligned = dialect.padded && record.raw.contains(std::string{dialect.delimiter, ' ', ' '});
   if (dialect.padded) read_csv_record(text, dialect, record);
   return dialect;
 }
