@@ -35,15 +35,36 @@ def test_dated_files(p):
     assert p.sql("SELECT zip, amount FROM orders WHERE order_id = 101") == [("0001", 1.5)]
     pipeline = (p.folder / "elek.yaml").read_text()
     assert all(text in pipeline for text in ("data/orders_{date}.csv", "\n    window: {column: created_at"))
-    p.write("data/orders_2026-07-03.csv", day(1).replace("paid", "lost", 1))
-    assert p.run().counts == {"duplicate": 19, "quarantined": 1}
+    p.write("data/orders_2026-07-03.csv", day(1))
+    assert p.run().counts == {"duplicate": 20}
+
+
+@pytest.mark.parametrize("tight", [False, True])
+def test_what_was_merely_seen_warns_unless_the_draft_is_tight(p, tight):
+    rows = (f"{n},{['new', 'paid'][n % 2]},{n}" for n in range(30))
+    start(p, {"t_2026-07-01.csv": lines("id,status,n", *rows)}, *["--tight"] * tight)
+    p.write("t_2026-07-02.csv", lines("id,status,n", "40,lost,1", "41,new,", "42,new,NA", "43,NEW,1"))
+    result = p.run()
+    if tight:
+        assert result.counts == {"loaded": 1, "quarantined": 3, "repaired": 1}
+    else:
+        assert p.sql("SELECT status, n FROM t WHERE id >= 40 ORDER BY id") == [
+            ("lost", 1),
+            ("new", None),
+            ("new", None),
+            ("NEW", 1),
+        ]
+        assert {check["name"] for check in result.json["checks"] if check["outcome"] == "warn"} == {
+            "status.invalidValues",
+            "n.nullValues",
+        }
 
 
 @pytest.mark.parametrize(
     ("values", "kind", "first"),
     [
         (["1.234,50", "7,25"], "decimal(15,4)", 1234.5),
-        (["1.234", "7,25"], "decimal(15,4)", 1234),
+        (["1.234", "7,25"], "number", 1234),
         (["03/04/2024", "21/04/2024"], "date", "2024-04-03"),
         (["03/04/2024", "05/04/2024"], "text", "03/04/2024"),
         (["1,234", "2,500"], "text", "1,234"),
@@ -53,7 +74,13 @@ def test_dated_files(p):
         (["1e-20", "2"], "number", 1e-20),
         (["-007", "1"], "text", "-007"),
         (["1e5", "2"], "text", "1e5"),
-        (["5.0", "6.0"], "decimal(15,4)", 5),
+        (["5.0", "6.0"], "number", 5),
+        (["5.25", "6.50"], "decimal(15,4)", 5.25),
+        (["0", "0"], "number", 0),
+        (["14.793", "785"], "text", "14.793"),
+        (["1.250", "0.750"], "number", 1.25),
+        (["4.10", "4.1"], "text", "4.10"),
+        (["-", "5"], "integer", None),
         (["9007199254740993", "1.0e3"], "text", "9007199254740993"),
         (["0.30000000000000004", "2"], "number", 0.1 + 0.2),
         (["0.12345678901234567891", "2"], "decimal(38,22)", "0.1234567890123456789100"),
@@ -126,15 +153,46 @@ def people(keys, town="Rize"):
 @pytest.mark.parametrize(
     ("files", "key", "policy", "rows"),
     [
-        (days("id,name,town", people(range(30)), people(range(1, 32), "Van")), "id", ("update", "table"), 31),
+        (
+            days("id,name,town", people(range(30)), people({*range(32)} - {9}, "Van")),
+            "id",
+            ("update", "table"),
+            31,
+        ),
+        (days("id,name,town", people(range(30)), people(range(1, 32), "Van")), "id", ("update", None), 32),
         (days("id,name,town", people(range(9)), people(range(9, 20))), "id", (None, None), 20),
         (days("id,name,town", people(range(9)), people([5, 20], "Van")), "id", ("update", None), 10),
-        (days("id,name", ["1,a", "2,b"], ["1,c", "2,d"]), None, (None, None), 4),
+        (days("id,name", ["1,a", "2,b"], ["1,c", "2,d"]), "id, file_date", (None, None), 4),
+        (days("id,name", *([f"{k},{n}{k}" for k in range(n)] for n in (20, 9))), None, (None, None), 29),
+        (
+            days("customer_id,amount", *([f"{k},{n + 30}.{k}" for k in range(n, n + 30)] for n in (0, 20))),
+            None,
+            (None, None),
+            60,
+        ),
+        (
+            days("meter_id,kwh", *([f"{k},{n * k + n}" for k in range(20)] for n in (1, 2, 3))),
+            "meter_id, file_date",
+            (None, None),
+            60,
+        ),
+        (
+            days("customer_id,amount", *[[f"{k},9.99" for k in range(n)] for n in (20, 21)]),
+            "customer_id, file_date",
+            (None, None),
+            41,
+        ),
+        (
+            days("day,close", *([f"2026-02-{k:02},{k}" for k in range(n, n + 9)] for n in (1, 3))),
+            "day",
+            ("update", None),
+            11,
+        ),
         (days("sensor_id,day,n", ["1,2026-03-01,5"], ["1,2026-03-02,6"]), "sensor_id, day", (None, None), 2),
         (
             days("id,day", *([f"{k},2026-02-{k:02}" for k in range(n, n + 20)] for n in (1, 2))),
             "id",
-            (None, None),
+            ("update", None),
             21,
         ),
         (
@@ -144,7 +202,21 @@ def people(keys, town="Rize"):
             20,
         ),
     ],
-    ids=["snapshots", "new rows", "changes", "row numbers", "readings", "the last 20 days", "a new date"],
+    ids=[
+        "snapshots",
+        "the last 30 rows",
+        "new rows",
+        "changes",
+        "row numbers",
+        "row numbers of longer files",
+        "payments",
+        "meters",
+        "subscriptions",
+        "a series",
+        "readings",
+        "the last 20 days",
+        "a new date",
+    ],
 )
 def test_what_later_files_mean(p, files, key, policy, rows):
     said, table = drafted(p, files)
@@ -159,17 +231,30 @@ def test_what_later_files_mean(p, files, key, policy, rows):
         (["a{0}.csv"], "a[{]0}.csv"),
         (["${x} [1]*.csv"], "$[{]x} [[]1][*].csv"),
         (["t_20260301_120000.csv"], "t_{date}*.csv"),
-        (["t_1.csv", "t_2.csv"], "t_*.csv"),
+        (["t_1.csv", "t_2.csv"], "t_[0-9]*.csv"),
+        (["t_30.01.2026.csv", "t_31.01.2026.csv"], "t_[0-9]*.csv"),
+        (["t_01-30-26.csv"], "t_[0-9]*.csv"),
+        (["t_30Jan2026.csv"], "t_[0-9]*.csv"),
+        (["t January 2026.csv"], "t *.csv"),
+        (["t2026Q1.csv"], "t[0-9]*.csv"),
+        (["t_2026-W27_v2.csv"], "t_[0-9]*_v2.csv"),
+        (["t_2026-03-01_2026-03-07.csv"], "t_[0-9]*_{date}.csv"),
+        (["shop-7/2026/07/t.csv"], "shop-7/[0-9]*/[0-9]*/t.csv"),
+        (["part-0-3f2a9c1e-0b7d-4c55-9e21-5a6b7c8d9e0f.csv"], "part-[0-9]*.csv"),
         (["north_2026-03.csv", "south_2026-04.csv"], "*_{date}.csv"),
-        (["dt=2026-03-01/part-0.csv", "dt=2026-03-02/part-1.csv"], "dt={date}/part-*.csv"),
+        (["dt=2026-03-01/part-0.csv", "dt=2026-03-02/part-1.csv"], "dt={date}/part-[0-9]*.csv"),
         (["region=north/t.csv"], "region=*/t.csv"),
         (["in/t.csv", "in/old/t.csv"], "in/**/t.csv"),
     ],
 )
 def test_the_pattern(p, names, pattern):
-    said, table = drafted(p, {name: lines("id", n) for n, name in enumerate(names)})
+    _, table = drafted(p, {name: lines("id", n) for n, name in enumerate(names)})
     assert table["source"]["files"] == pattern
-    assert ("only the folders' names give" in said.stderr) == ("={date}" in pattern)
+
+
+def test_numbers_that_tell_two_tables_apart_stay_in_their_patterns(p):
+    result = start(p, {"table_1.csv": "id,a\n1,x\n", "table_2.csv": "n,m,o\n1,2,3\n"})
+    assert (result.counts_of("table"), result.counts_of("table_2")) == ({"loaded": 1}, {"loaded": 1})
 
 
 def test_awkward_headers_get_plain_names(p):
@@ -185,13 +270,14 @@ def test_awkward_headers_get_plain_names(p):
     [
         ({"meta": {"links": [{"a": 1}]}, "page": {"rows": [{"id": 1}, {"id": 2}]}}, "page.rows"),
         ({"id": 7, "data": [{"id": 1}, {"id": 2}]}, "data"),
+        ({"by_name": {name: {"n": 1} for name in "abc"}}, "by_name.*"),
         ({"id": 7, "items": [{"id": 1}, {"id": 2}]}, None),
     ],
 )
 def test_the_root(p, document, root):
     said, table = drafted(p, {"t.json": document})
     assert table["source"].get("root") == root
-    assert ("--root" in said.stderr) == (root is None)
+    assert ("name that with --root" in said.stderr) == (root is None)
 
 
 def test_keys_that_differ_in_case_are_one_column_unless_a_row_has_both(p):
@@ -229,6 +315,7 @@ SALES = ["name,city,amount", "Ann,Rome,10", "Bob,Oslo,20", "Cem,Izmir,30"]
         [*SALES, "Generated by SAP,2024-01-05,"],
         [SALES[0], "----,----,------", *SALES[1:]],
         [*SALES, "Dan,Bern,#DIV/0!"],
+        ["id,quantity,amount", ",-,$", "1,7,10", "2,7,20", "4,7,30"],
         ["time,amount", "s,degC", "1,10", "2,20", "4,30"],
         [
             "Account,12345",
@@ -267,4 +354,159 @@ def test_a_word_among_typed_values_is_pointed_out(p, usual, kind):
 
 def test_an_id_that_is_stored_again_is_pointed_out(p):
     said, _ = drafted(p, days("sensor_id,day,n", ["1,2026-03-01,5"], ["1,2026-03-02,6"]))
-    assert "make sensor_id alone the key" in said.stderr
+    assert "give --key sensor_id --replace table" in said.stderr
+
+
+@pytest.mark.parametrize(
+    ("flags", "rows"),
+    [
+        (["--key", "meter_id", "--replace", "table"], 2),
+        (["--on-change", "update"], 3),
+        (["--key", "none"], 5),
+    ],
+)
+def test_flags_take_the_other_reading(p, flags, rows):
+    start(p, days("meter_id,kwh", ["1,5", "2,6", "3,7"], ["1,8", "2,9"]), *flags)
+    assert p.column("SELECT count(*) FROM t") == [rows]
+
+
+@pytest.mark.parametrize(
+    ("flags", "words"),
+    [
+        (["--key", "nope"], 'no column "nope"'),
+        (["--key", "none", "--on-change", "update"], "no key by which"),
+        (["--replace", "all"], "--replace"),
+        (["--null-values", "nope=NA"], 'no column "nope"'),
+    ],
+)
+def test_a_wrong_flag_leaves_no_file(p, flags, words):
+    p.write("t.csv", "id\n1\n")
+    assert words in p.elek("init", "t.csv", "-f", "new/elek.yaml", *flags, exit=2).stderr
+    assert [path.name for path in p.folder.iterdir()] == ["t.csv"]
+
+
+def test_a_dry_run_writes_nothing(p):
+    p.write("t.csv", "id\n1\n")
+    assert p.elek("init", "t.csv", "-f", "new/elek.yaml", "--dry-run").json["trial"][0]["loaded"] == 1
+    assert [path.name for path in p.folder.iterdir()] == ["t.csv"]
+
+
+@pytest.mark.parametrize(
+    ("name", "header", "key"),
+    [
+        ("orders", "customer_id,order_id,n", "order_id"),
+        ("export", "invoice_no,customer_id,n", "invoice_no"),
+        ("companies", "CompanyID,x,n", "company_id"),
+        ("export", "order_id,line_no,n", "order_id, line_no"),
+        ("export", "sku,title,price", "sku"),
+        ("payments", "order_id,x,n", None),
+        ("export", "customer_id,name,amount", None),
+        ("export", "town,x,n", None),
+        ("export", "row_number,x,n", None),
+    ],
+)
+def test_a_key_is_the_tables_own_id(p, name, header, key):
+    said, _ = drafted(p, {f"{name}.csv": lines(header, *(f"{n},{n},{n}" for n in (1, 5, 9)))})
+    assert said.json["drafts"][0]["key"] == key
+
+
+def test_codes_keep_their_zeros_or_wait(p):
+    start(p, {"t_2026-07-01.csv": lines("id,PLZ,branch,month", "1,80331,1200,11", "2,50667,3400,12")})
+    p.write("t_2026-07-02.csv", lines("id,PLZ,branch,month", "3,01067,1200,01", "4,20095,0450,01"))
+    assert p.run().counts == {"loaded": 1, "quarantined": 1}
+    assert p.sql("SELECT plz, month FROM t WHERE id = 3") == [("01067", 1)]
+    assert "set the logicalType to string" in p.messages()[3]
+
+
+def test_a_marker_of_null_belongs_to_its_column(p):
+    said, _ = drafted(p, {"t.csv": lines("id,country,kg,n", "1,NA,NA,3", "2,DE,-,4", "3,FR,5,5")})
+    assert "NA stays text in country" in said.stderr
+    p.write("t.csv", lines("id,country,kg,n", "4,NA,-,N/A", "5,DE,1,-"))
+    assert p.run().counts == {"loaded": 1, "quarantined": 1}
+    assert p.sql("SELECT country, kg, n FROM t WHERE id = 4") == [("NA", None, None)]
+
+
+def test_a_date_order_that_the_sample_proves_reads_tomorrows_dates(p):
+    start(p, {"t_1.csv": lines("id,day", "1,01/30/2026", "2,01/31/2026")})
+    p.write("t_2.csv", lines("id,day", "3,02/01/2026"))
+    p.run()
+    assert p.sql("SELECT day FROM t WHERE id = 3") == [("2026-02-01",)]
+
+
+def test_folders_are_decoded(p):
+    towns = {
+        "New%20Town": "New Town",
+        "K%C3%B6ln": "Köln",
+        "__HIVE_DEFAULT_PARTITION__": None,
+        "50%de": "50%de",
+    }
+    start(p, {f"t/dt=2026-07-01/Town={town}/part.csv": lines("id", n) for n, town in enumerate(towns)})
+    assert p.sql("SELECT town, dt FROM t ORDER BY id") == [(town, "2026-07-01") for town in towns.values()]
+
+
+def test_nothing_personal_is_written_or_said(p):
+    rows = (
+        f"{n},{['Quillon', 'Varrick'][n % 2]},{['Osk', 'Ulm'][n % 2]},u{n % 2}@example.org,{'ask Osk' if n == 9 else 5550100 + n}"
+        for n in range(40)
+    )
+    said, _ = drafted(p, {"t.csv": lines("id,surname,approved_by,contact,phone", *rows)})
+    contract = (p.folder / "t.odcs.yaml").read_text()
+    assert not any(word in contract + said.stdout + said.stderr for word in ("Quillon", "Osk", "example.org"))
+    properties = yaml.safe_load(contract)["schema"][0]["properties"]
+    assert [each["name"] for each in properties if "classification" in each] == [
+        "surname",
+        "contact",
+        "phone",
+    ]
+
+
+def test_a_second_list_is_named_however_far_down_and_can_be_added(p):
+    p.write("t.json", {"legs": [{"n": n, "pad": "x" * 999} for n in range(5000)], "stops": [{"id": 1}]})
+    assert "and not stops" in p.elek("init", "t.json").stderr
+    p.elek("init", "--add", "t.json", "--root", "stops")
+    result = p.run()
+    assert (result.counts_of("t"), result.counts_of("t_stops")) == ({"loaded": 5000}, {"loaded": 1})
+
+
+def test_columns_that_pandas_wrote_are_not_taken_for_rows(p):
+    p.write("t.json", {name: {"0": 1, "1": 2} for name in "abc"})
+    assert "seem to be columns" in p.elek("init", "t.json", exit=2).stderr
+
+
+@pytest.mark.parametrize(
+    ("records", "texts"),
+    [
+        (['1\t"Soon" it said', '2\t"so"'], ['"Soon" it said', '"so"']),
+        (['1\t"Soon', '2\tit said"'], ['"Soon', 'it said"']),
+        (['1\t"two\nlines"', '2\t"so"'], ["two\nlines", "so"]),
+    ],
+)
+def test_quotes_between_tabs(p, records, texts):
+    start(p, {"t.tsv": lines("id\ttext", *records)})
+    assert p.column("SELECT text FROM t ORDER BY id") == texts
+
+
+def test_texts_without_a_header_are_refused(p):
+    p.write("t.tsv", lines("keep\tMend the gate", "drop\tPaint it", "keep\tWeigh the rug"))
+    assert "--header none" in p.elek("init", "t.tsv", exit=2).stderr
+
+
+def test_the_last_of_a_few_flags_is_data(p):
+    rows = (f"{n},{'' if n == 12 else 'x'},{int(n in (4, 7))}" if n < 12 else "12,,2" for n in range(1, 13))
+    said, _ = drafted(p, {"t.csv": lines("id,note,urgent", *rows)})
+    assert (said.json["trial"][0]["loaded"], said.json["warnings"]) == (12, [])
+
+
+def test_bad_rows_do_not_hold_their_sample(p):
+    rows = (f"{n},{'#DIV/0!' if n % 4 == 0 else n}" for n in range(20))
+    assert start(p, {"t.csv": lines("id,v", *rows)}).counts == {"loaded": 15, "quarantined": 5}
+
+
+def test_a_sample_of_mostly_bad_rows_is_refused(p):
+    p.write("t.csv", lines("a,b,c", "x,1,2", *["x,1"] * 9))
+    assert "9 of its 10 rows cannot be read" in p.elek("init", "t.csv", exit=2).stderr
+
+
+def test_a_sample_may_lack_a_column(p):
+    files = {"t_1.csv": lines("id,a,b", "1,x,y"), "t_2.csv": lines("id,a", "2,x")}
+    assert start(p, files).counts == {"loaded": 2}

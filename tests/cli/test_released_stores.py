@@ -53,6 +53,8 @@ def picture(p):
     status = p.status(exit=(0, 1)).json
     del status["incidents"]  # named by their day
     del status["tables"]["t"]["repairs"]  # older formats did not count them
+    for reason in status["tables"]["t"]["reasons"]:
+        reason["example"]["message"] = reason["example"]["message"].split("; ")[0]  # remedies are reworded
     queries = ["k, day, n FROM t", "* FROM m", "batch, line, state, raw FROM elek_quarantine"]
     return status, [sorted(p.sql("SELECT " + query)) for query in queries]
 

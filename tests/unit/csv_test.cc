@@ -125,6 +125,8 @@ TEST(Csv, EveryInstructionSetAndChunkSizeAgreesWithThePlainTwin) {
     for (std::uint64_t seed = 0; seed < 1500; ++seed) {
       Chance chance(seed);
       CsvLayout layout{{',', chance.one_in(3)}, {2, ColumnNames::none, 0}, 3};
+      layout.dialect.aligned = layout.dialect.padded && seed % 3 == 0;
+      layout.dialect.has_quotes = seed % 5 != 0;
       layout.columns.resize(1 + chance.below(3));
       std::vector<std::string> names{"a", "a", "a"};  // in another order, they would refuse the file
       names.resize(1 + chance.below(layout.columns.size()));

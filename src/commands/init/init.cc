@@ -10,13 +10,13 @@
 #include "base/io/output_file.h"
 #include "base/text.h"
 #include "base/unicode.h"
-#include "commands/init/sources/catalogue.h"
 #include "commands/init/draft/draft_yaml.h"
+#include "commands/init/draft/trial.h"
 #include "commands/init/files/file_draft.h"
 #include "commands/init/files/merging.h"
 #include "commands/init/files/sorting.h"
+#include "commands/init/sources/catalogue.h"
 #include "commands/init/sources/tap_streams.h"
-#include "commands/init/draft/trial.h"
 #include "feeds/database/address.h"
 
 namespace elek {
@@ -127,7 +127,8 @@ class NewFolders {
  public:
   explicit NewFolders(const fs::path& folder) {
     std::error_code ignored;
-    for (fs::path each = folder; each.has_filename() && !fs::exists(each, ignored); each = each.parent_path()) made_.push_back(each);
+    for (fs::path each = folder; each.has_filename() && !fs::exists(each, ignored); each = each.parent_path())
+      made_.push_back(each);
     if (!made_.empty()) fs::create_directories(folder, ignored);
   }
   NewFolders(const NewFolders&) = delete;

@@ -18,7 +18,7 @@ namespace elek {
 struct CsvDialect {
   char delimiter = ',';
   bool padded = false;     // one space follows each delimiter
-  bool aligned = false;  // or more than one, so that the columns line up
+  bool aligned = false;    // or more than one, so that the columns line up
   bool has_quotes = true;  // else a quote is text wherever it stands
 
   // What a blank line may hold.

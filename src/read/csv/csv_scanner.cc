@@ -57,7 +57,8 @@ class Scanner {
     const simd::Oddities oddities = simd::mark_csv(text_, layout_.dialect.delimiter, words.data());
     if (!oddities.nul && (!oddities.non_ascii || is_utf8(text_)))
       chunk_.text = oddities.non_ascii ? TextQuality::utf8 : TextQuality::ascii;
-    if (layout_.dialect.aligned || (oddities.non_ascii && text_.contains(byte_order_mark))) return scan_by_grammar();
+    if (layout_.dialect.aligned || (oddities.non_ascii && text_.contains(byte_order_mark)))
+      return scan_by_grammar();
     // A NUL past the end, marked, stops every walk without a test of its own.
     chunk_.bytes.data()[text_.size()] = '\0';
     words.back() |= 1ULL << (text_.size() % 64);

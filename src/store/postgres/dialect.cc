@@ -57,7 +57,7 @@ class PostgresDialect final : public TypedDialect {
       if (json.substr(at).starts_with("\\u0000")) return "the store's JSON cannot hold a NUL character";
       if (json[at] == '\\') ++at;
       if (!in_string && json[at] == 'e' && is_digit(json[at - 1]) &&
-          json.find_first_not_of("-0123456789", at + 1) > at + 5)
+          std::min(json.find_first_not_of("-0123456789", at + 1), json.size()) > at + 5)
         return "the store's JSON cannot hold a number with such an exponent";
     }
     return {};

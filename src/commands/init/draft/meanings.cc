@@ -44,7 +44,8 @@ std::string noun_of(std::string table) {
 
 bool is_a_code(std::string_view column) {
   static const RE2 anywhere = any_word(
-      "zip|zip_?code|zcta|post_?code|postal|postal_?code|plz|postleitzahl|cep|pin_?code|\\w*fips|geoid|tract|insee|"
+      "zip|zip_?code|zcta|post_?code|postal|postal_?code|plz|postleitzahl|cep|pin_?code|\\w*fips|geoid|tract|"
+      "insee|"
       "sku|ean|upc|gtin|isbn|issn|barcode|imei|ssn|iban|blz|cusip|naics");
   static const RE2 last = last_word(
       "code|cd|kod|kodu|codigo|código|codice|(account|card|routing|serial|tracking|passport|house)_?(no|nr|"

@@ -7,10 +7,13 @@
 #include "base/text.h"
 #include "base/unicode.h"
 #include "types/spelling/currency.h"
+#include "types/spelling/quick.h"
 
 namespace elek {
 
 namespace {
+
+constexpr std::array decimal_marks{DecimalMark::undeclared, DecimalMark::point, DecimalMark::comma};
 
 // 0042 and +4917... are codes, which a number would spoil. So is 1E5, where a program writes 1E+5 or 1.0E5.
 bool is_code(std::string_view text) {
@@ -40,7 +43,7 @@ bool is_kept_by(double number, std::string_view text) {
 }  // namespace
 
 void ColumnProfile::add_number(std::string_view text, CellForm form) {
-  for (const DecimalMark declared : {DecimalMark::undeclared, DecimalMark::point, DecimalMark::comma}) {
+  for (const DecimalMark declared : decimal_marks) {
     Numbers& numbers = numbers_[std::to_underlying(declared)];
     const DecimalMark mark = form == CellForm::number ? DecimalMark::point : declared;
     // A JSON string is text by its sender's choice.
@@ -68,7 +71,29 @@ void ColumnProfile::add_number(std::string_view text, CellForm form) {
   }
 }
 
+bool ColumnProfile::is_of_a_new_shape(std::string_view text, CellForm form) {
+  if (quick::Fixed unused{}; !quick::read_fixed(text, unused)) return true;
+  // Zeros matter only at its two ends.
+  std::string shape(text);
+  const std::size_t last = shape.find_last_not_of("0.-");
+  for (std::size_t at = shape.find_first_not_of("0.-"); last != std::string::npos && at <= last; ++at)
+    if (shape[at] != '.') shape[at] = '1';
+  shape += static_cast<char>(form);
+  return shapes_.insert(std::move(shape)).second;
+}
+
 void ColumnProfile::add_moment(std::string_view text) {
+  if (!times_ && std::ranges::none_of(moments_, &Moments::timestamps)) return;
+  quick::DateReader dates;
+  Micros moment = 0;
+  bool in_utc = false;
+  const bool is_iso = text.size() == 10 ? dates.read(text.begin(), moment)
+                                        : quick::read_timestamp(text, dates, moment, in_utc);
+  if (is_iso && !given_->zone) {
+    for (Moments& moments : moments_) moments.dates = moments.dates && text.size() == 10;
+    times_ = false;
+    return;
+  }
   const bool plain_number = std::ranges::all_of(text, is_digit);
   for (const DateOrder order : {DateOrder::undeclared, DateOrder::day_first, DateOrder::month_first}) {
     Moments& moments = moments_[std::to_underlying(order)];
@@ -141,7 +166,9 @@ void ColumnProfile::add(const Cells& cells, std::size_t row) {
   has_addresses_ = has_addresses_ || (text.contains('@') && RE2::PartialMatch(text, address));
   if (form == CellForm::nested) ++(text[0] == '[' ? arrays_ : objects_);
   booleans_ = booleans_ && (equal_ignoring_case(text, "true") || equal_ignoring_case(text, "false"));
-  const bool may_be_numbers = std::ranges::any_of(numbers_, &Numbers::fit);
+  const bool may_be_numbers =
+      std::ranges::any_of(decimal_marks, [&](DecimalMark mark) { return numbers(mark).fit; });
+  if (may_be_numbers && !is_of_a_new_shape(text, form)) return note_dots(text);
   if (const std::string_view sign = may_be_numbers ? currency_beside(text) : ""; !sign.empty())
     currencies_.emplace(sign);
   const std::vector<std::string> signs =

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <set>
+#include <unordered_set>
 #include <utility>
 
 #include "spec/contract/contract.h"
@@ -15,8 +16,8 @@ class ColumnProfile {
   // Among numbers or dates, the first `sure_markers` of these can only mean null. The others may be a zero
   // too.
   static constexpr auto null_markers = std::to_array<std::string_view>(
-      {"NA",   "N/A", "n/a",  "NULL", "null", "NaN", "?", "nan", "NaT", "<NA>", "#N/A", "\\N",
-       "Null", "na",  "n.a.", "N.A.", "None",    ".",   "..",  "-",    "--"});
+      {"NA",  "N/A",  "n/a", "NULL", "null", "NaN",  "?", "nan", "NaT", "<NA>", "#N/A",
+       "\\N", "Null", "na",  "n.a.", "N.A.", "None", ".", "..",  "-",   "--"});
   static constexpr std::size_t sure_markers = 7;
 
   // The values as numbers with one decimal mark.
@@ -82,6 +83,8 @@ class ColumnProfile {
   void note_misfits(std::string_view text);
   void note_dots(std::string_view text);
   void add_number(std::string_view text, CellForm form);
+  // False for a plain number that is written like an earlier one, and so tells no more.
+  bool is_of_a_new_shape(std::string_view text, CellForm form);
   void add_moment(std::string_view text);
 
   const SpellingOptions* given_;
@@ -99,6 +102,7 @@ class ColumnProfile {
   bool times_ = true;
   std::array<Numbers, 4> numbers_;  // by DecimalMark
   std::array<Moments, 3> moments_;  // by DateOrder
+  std::unordered_set<std::string> shapes_;
   Dots dots_;
   std::multiset<std::string> dotted_;  // the first of its numbers with a dot
   Misfits not_numbers_;

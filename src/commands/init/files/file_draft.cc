@@ -8,12 +8,12 @@
 #include "base/text.h"
 #include "base/unicode.h"
 #include "commands/init/draft/column_types.h"
+#include "commands/init/draft/seen_values.h"
+#include "commands/init/draft/trial.h"
 #include "commands/init/files/partition_columns.h"
 #include "commands/init/files/pattern.h"
-#include "commands/init/draft/seen_values.h"
 #include "commands/init/files/sorting.h"
 #include "commands/init/files/stray_rows.h"
-#include "commands/init/draft/trial.h"
 #include "judge/closing_rows.h"
 
 namespace elek {

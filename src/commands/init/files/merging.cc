@@ -10,8 +10,8 @@
 #include "base/append.h"
 #include "base/text.h"
 #include "commands/init/draft/meanings.h"
-#include "commands/init/files/overlap.h"
 #include "commands/init/draft/trial.h"
+#include "commands/init/files/overlap.h"
 
 namespace elek {
 namespace {
@@ -234,7 +234,8 @@ class KeyFinder {
       return true;
     }
     if (alone && alone->shared != 0 && keep_each_day(id, *alone)) return true;
-    if (!overlap || overlap->shared != 0 || has_money_ || id_kind(id[0]) == Id::none || !is_a_grid(key)) return false;
+    if (!overlap || overlap->shared != 0 || has_money_ || id_kind(id[0]) == Id::none || !is_a_grid(key))
+      return false;
     return take(key, fmt::format("each {} has one row for each {}", column(id[0]).name, column(key[1]).name));
   }
 

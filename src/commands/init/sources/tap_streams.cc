@@ -9,8 +9,8 @@
 
 #include <set>
 #include "base/text.h"
-#include "commands/init/sources/catalogue.h"
 #include "commands/init/draft/draft_yaml.h"
+#include "commands/init/sources/catalogue.h"
 #include "feeds/database/client.h"
 #include "feeds/tap/catalog.h"
 
