@@ -24,6 +24,9 @@ CellParser::CellParser(const Field& field, const SpellingOptions& options, bool 
              options.repeated_hour, options.doubts_dots},
       null_values_(options.null_values.in(field.column)),
       currency_(options.currency) {
+  may_null_a_value_ = std::ranges::any_of(null_values_, [&](const std::string& marker) {
+    return type_.storage() == Storage::text || std::ranges::any_of(marker, is_digit) || parse_boolean(marker);
+  });
   if (type_.storage() == Storage::text) return;
   // A marker such as "n/a" that the contract lists as missing has no other value in a typed column.
   MarksSeen unused;
@@ -131,7 +134,7 @@ void CellParser::parse_all(Cells& cells, CellForm quick_form, Chunk& chunk, Verd
                            Quick quick) const {
   const std::span<Value> values = cells.values;
   const std::span<const CellForm> forms = cells.forms;
-  const bool has_null_values = !null_values_.empty();
+  const bool has_null_values = may_null_a_value_;
   for (std::size_t row = 0; row < values.size(); ++row) {
     Value& value = values[row];
     if (value.is_null() && !field_.required) continue;
@@ -219,11 +222,11 @@ void CellParser::convert_all(Cells& cells, const Typed& from, Chunk& chunk, Verd
   const auto [least, greatest] = unchanged_range(from, type_, style_);
   for (std::uint32_t row = 0; row < cells.values.size(); ++row) {
     Value& value = cells.values[row];
-    if (value.exact() >= least && value.exact() <= greatest && null_values_.empty()) continue;
+    if (value.exact() >= least && value.exact() <= greatest && !may_null_a_value_) continue;
     if (!value.is_null()) {
       auto converted = convert(value, from, type_, style_);
       // Only a value that does not simply fit is spelt out: to be read another way, or to be shown.
-      if (!converted || !null_values_.empty()) {
+      if (!converted || may_null_a_value_) {
         converted = convert_by_text(value, converted, from, row, chunk, verdict);
       }
       value = *converted;

@@ -47,6 +47,8 @@ class CellParser {
   DecimalMark decimal_mark_;
   MomentStyle style_;
   std::vector<std::string> null_values_;
+  // Else a value that has been read as its type is none of them.
+  bool may_null_a_value_ = false;
   std::vector<std::string> currency_;
 };
 

@@ -63,11 +63,14 @@ std::vector<std::string> read_null_texts(const Setting& list) {
 SpellingOptions read_spelling(const Setting& source, const TableContract& contract) {
   SpellingOptions options;
   if (const Setting* strict = source.find("strict")) options.strict = strict->flag();
-  if (const Setting* mark = source.find("decimal_mark"))
+  if (const Setting* mark = source.find("decimal_mark")) {
     options.decimal_mark = mark->choice<DecimalMark>({{".", DecimalMark::point},
                                                       {",", DecimalMark::comma},
                                                       {"point", DecimalMark::point},
-                                                      {"comma", DecimalMark::comma}});
+                                                      {"comma", DecimalMark::comma},
+                                                      {"unknown", DecimalMark::undeclared}});
+    options.is_mark_unknown = options.decimal_mark == DecimalMark::undeclared;
+  }
   if (const Setting* order = source.find("date_order"))
     options.date_order =
         order->choice<DateOrder>({{"dmy", DateOrder::day_first}, {"mdy", DateOrder::month_first}});

@@ -35,6 +35,7 @@ struct SpellingOptions {
   bool strict = false;
   DecimalMark decimal_mark = DecimalMark::undeclared;
   DateOrder date_order = DateOrder::undeclared;
+  bool is_mark_unknown = false;  // 1.234 has two readings, unless its file shows a decimal point
   bool doubts_dots = false;
   std::optional<Zone> zone;
   RepeatedHour repeated_hour = RepeatedHour::reject;

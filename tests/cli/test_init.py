@@ -81,7 +81,7 @@ def test_what_was_merely_seen_warns_unless_the_draft_is_tight(p, tight):
         (["1.250", "0.750"], "number", 1.25),
         (["4.10", "4.1"], "text", "4.10"),
         (["-", "5"], "integer", None),
-        (["9007199254740993", "1.0e3"], "text", "9007199254740993"),
+        (["9007199254740993", "1.0e3"], "decimal(38,4)", "9007199254740993.0000"),
         (["0.30000000000000004", "2"], "number", 0.1 + 0.2),
         (["0.12345678901234567891", "2"], "decimal(38,22)", "0.1234567890123456789100"),
         (["TRUE", "false"], "boolean", 1),
@@ -232,12 +232,15 @@ def test_what_later_files_mean(p, files, key, policy, rows):
         (["${x} [1]*.csv"], "$[{]x} [[]1][*].csv"),
         (["t_20260301_120000.csv"], "t_{date}*.csv"),
         (["t_1.csv", "t_2.csv"], "t_[0-9]*.csv"),
-        (["t_30.01.2026.csv", "t_31.01.2026.csv"], "t_[0-9]*.csv"),
+        (["t_30.01.2026.csv", "t_31.01.2026.csv"], "t_{date:dd.MM.yyyy}.csv"),
+        (["t_01-30-2026.csv"], "t_{date:MM-dd-yyyy}.csv"),
+        (["t_03-04-2026.csv"], "t_[0-9]*.csv"),
+        (["t.csv", "t (1).csv"], "t*.csv"),
         (["t_01-30-26.csv"], "t_[0-9]*.csv"),
-        (["t_30Jan2026.csv"], "t_[0-9]*.csv"),
-        (["t January 2026.csv"], "t *.csv"),
+        (["t_30Jan2026.csv"], "t_{date:dMMMyyyy}.csv"),
+        (["t January 2026.csv"], "t {date:MMM yyyy}.csv"),
         (["t2026Q1.csv"], "t[0-9]*.csv"),
-        (["t_2026-W27_v2.csv"], "t_[0-9]*_v2.csv"),
+        (["t_2026-W27_v2.csv"], "t_[0-9]*-W[0-9]*_v2.csv"),
         (["t_2026-03-01_2026-03-07.csv"], "t_[0-9]*_{date}.csv"),
         (["shop-7/2026/07/t.csv"], "shop-7/[0-9]*/[0-9]*/t.csv"),
         (["part-0-3f2a9c1e-0b7d-4c55-9e21-5a6b7c8d9e0f.csv"], "part-[0-9]*.csv"),
@@ -250,6 +253,134 @@ def test_what_later_files_mean(p, files, key, policy, rows):
 def test_the_pattern(p, names, pattern):
     _, table = drafted(p, {name: lines("id", n) for n, name in enumerate(names)})
     assert table["source"]["files"] == pattern
+
+
+@pytest.mark.parametrize(
+    ("today", "tomorrow"),
+    [
+        ("SalesJan2026", "SalesFeb2026"),
+        ("salesjan26", "salesfeb26"),
+        ("o_2026-07-01_Wed", "o_2026-07-02_Thu"),
+        ("o_2026-07-01 at 9.30 AM", "o_2026-07-02 at 1.30 PM"),
+        ("o_2026-07-01_a3f9c2", "o_2026-07-02_ffe01b"),
+        ("売上_2026年7月", "売上_2026年8月"),
+        ("o_FY26", "o_FY27"),
+        ("o_enero_2026", "o_febrero_2026"),
+        ("o1", "o2"),
+        ("31.12.2025/o", "01.01.2026/o"),
+        ("2025_12_31_o", "2026_01_01_o"),
+    ],
+)
+def test_tomorrows_name(p, today, tomorrow):
+    start(p, {f"{today}.csv": "id\n1\n"})
+    p.write(f"{tomorrow}.csv", "id\n2\n")
+    assert next(iter(p.run().json["tables"].values()))["loaded"] == 1
+
+
+def test_a_month_in_another_language_is_not_passed_over(p):
+    start(p, {"t_Sep_2025.csv": "id\n1\n"})
+    p.write("t_Okt_2025.csv", "id\n2\n")
+    assert "stray_name" in p.run(exit=1).hold["message"]
+
+
+def test_dates_with_the_day_first_give_the_order(p):
+    def rows(state):
+        return lines("order_id,state", f"1,{state}", "2,new", "3,new")
+
+    start(p, {"orders_31.01.2026.csv": rows("new"), "orders_01.02.2026.csv": rows("paid")})
+    assert p.column("SELECT state FROM orders WHERE order_id = 1") == ["paid"]
+
+
+def test_files_beside_the_samples(p):
+    p.write("t_2.csv", "id\n2\n")
+    p.write("u_2.csv", "a,b\nx,2\n")
+    said = drafted(p, {"u_1.csv": "id\n1\n"})[0]
+    assert said.json["drafts"][0]["files"] == "u_1.csv"
+    p.write("t_1.csv", "id\n1\n")
+    assert "such as t_2.csv" in p.elek("init", "--add", "t_1.csv").stderr
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {
+            f"{sender}/orders_2026-07-01.csv": lines("order_id,n", *(f"{k},{k + n}" for k in range(n, n + 9)))
+            for sender, n in (("north", 1), ("south", 9))
+        },
+        {
+            f"bank_2026-07-0{n}.csv": lines(
+                "invoice_no,paid_on,amount", *(f"{k},2026-07-0{n},{n + k}" for k in range(9 * n, 9 * n + 10))
+            )
+            for n in (1, 2)
+        },
+        {
+            "orders_2026-07-01.csv": "order_id,sku,qty\n1,A,1\n3,C,2\n",
+            "orders_2026-07-02.csv": "order_id,sku,qty\n3,D,5\n4,A,1\n",
+        },
+        {
+            f"here_2026-07-0{n}.csv": lines(
+                "student_id,name", *(f"{k},n{k}" for k in range(30) if k != 5 * n)
+            )
+            for n in (1, 2)
+        },
+    ],
+    ids=["two senders", "part payments", "order lines", "attendance"],
+)
+def test_an_id_that_comes_again_as_a_new_fact(p, files):
+    assert start(p, files).json["tables"].popitem()[1]["loaded"] == sum(
+        text.count("\n") - 1 for text in files.values()
+    )
+
+
+def test_a_window_in_another_order_deletes_nothing(p):
+    files = days(
+        "id,n",
+        *(sorted((f"{k},{k * 7 % 11}" for k in range(n, n + 30)), key=lambda row: row[::-1]) for n in (1, 3)),
+    )
+    assert start(p, files).counts == {"loaded": 32, "duplicate": 28}
+
+
+@pytest.mark.parametrize(
+    ("name", "values", "kind"),
+    [
+        ("python", ["3.9", "3.10", "3.11"], "text"),
+        ("product_ids", ['"12,15"', "5"], "text"),
+        ("host", ["192.168.100.200", "10.100.200.100"], "text"),
+        ("order_date", ["20260701", "20260702"], "date"),
+        ("user_id", ["7.0", "9.0"], "integer"),
+        ("amount", ["+12.50", "1.5e1"], "decimal(15,4)"),
+        ("duration", ["3:45", "4:10"], "text"),
+    ],
+)
+def test_a_column_and_its_name(p, name, values, kind):
+    start(p, {"t.csv": lines(f"id,{name}", *(f"{k},{v}" for k, v in enumerate(values)))})
+    assert types(p, "t")[1] == kind
+
+
+def test_a_first_dot_after_whole_amounts(p):
+    start(p, {"t_1.csv": lines("id,price", "1,785", "2,950")})
+    p.write("t_2.csv", lines("id,price", "3,14.793", "4,785"))
+    p.write("t_3.csv", lines("id,price", "5,640.793", "6,785.5"))
+    assert p.run().counts == {"loaded": 3, "quarantined": 1}
+    assert "decimal_mark" in p.messages()[2]
+
+
+@pytest.mark.parametrize("flags", [[], ["--tight"]])
+def test_nan_in_parquet_is_null(p, flags):
+    pq.write_table(pa.table({"id": [1, 2], "x": [float("nan"), 1.5]}), p.folder / "t.parquet")
+    p.elek("init", "t.parquet", "--store", "store.db", *flags)
+    p.run()
+    assert p.rows("id, x") == [(1, None), (2, 1.5)]
+
+
+def test_lists_under_addresses_are_one_table(p):
+    said, table = drafted(p, {"t.json": {f"{name}@example.org": [{"a": 1}] for name in "xyz"}})
+    assert table["source"]["root"] == "*" and "example.org" not in said.stdout + said.stderr
+
+
+def test_a_key_with_a_dot_beside_an_object(p):
+    assert start(p, {"t.jsonl": '{"id":1,"a":{"b":1},"a.b":2}\n'}).counts == {"loaded": 1}
+    assert p.rows("a, a_b") == [('{"b":1}', 2)]
 
 
 def test_numbers_that_tell_two_tables_apart_stay_in_their_patterns(p):
@@ -477,6 +608,7 @@ def test_columns_that_pandas_wrote_are_not_taken_for_rows(p):
     ("records", "texts"),
     [
         (['1\t"Soon" it said', '2\t"so"'], ['"Soon" it said', '"so"']),
+        (['1\tsay "hi"', '2\t"so"'], ['say "hi"', '"so"']),
         (['1\t"Soon', '2\tit said"'], ['"Soon', 'it said"']),
         (['1\t"two\nlines"', '2\t"so"'], ["two\nlines", "so"]),
     ],

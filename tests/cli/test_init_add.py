@@ -62,6 +62,11 @@ def test_files_that_are_read_already_are_left_out(p):
     assert "nothing to add" in p.elek("init", "--add", "returns.csv", exit=2).stderr
 
 
+def test_a_pattern_with_a_variable(p):
+    p.write("elek.yaml", LAYOUTS["comments"].replace("in/*.csv", '"${FOLDER:-./in}/*.csv"'))
+    assert "nothing to add" in p.elek("init", "--add", "in/a.csv", exit=2).stderr
+
+
 def test_a_pattern_that_would_take_another_tables_files(p):
     p.elek("init", "--add", "returns.csv")
     before = (p.folder / "elek.yaml").read_text()

@@ -93,10 +93,12 @@ def test_what_the_rows_merely_have(p, app, tight):
         ("sqlite", "DATE", ["'2026-07-01 09:00'", "'2026-07-02'"], "timestamp"),
         ("sqlite", "INTEGER NOT NULL", ["1", "'N/A'", "''"], "integer"),
         ("sqlite", "INTEGER", ["1", "1.5"], "number"),
+        ("sqlite", "", ["1", "2"], "integer"),
+        ("sqlite", "", ["1", "'02'"], "text"),
         ("sqlite", "BOOLEAN", ["1", "2"], "text"),
         ("sqlite", "JSON", ["'[1]'", "'no json'"], "text"),
         ("sqlite", "DECIMAL(9,2) GENERATED ALWAYS AS (id / 3.0)", [], "number"),
-        ("postgres", "numeric GENERATED ALWAYS AS (id / 3.0) STORED", [], "decimal(38,22)"),
+        ("postgres", "numeric GENERATED ALWAYS AS (id / 3.0) STORED", [], "decimal(38,20)"),
         ("postgres", "jsonb NOT NULL", ["'[1]'", "'{}'", "'\"x\"'", "'1.50'", "'null'"], "json"),
         ("postgres", "timestamp", ["'infinity'", "'2026-07-01'"], "text"),
         ("mysql", "TIME", ["'838:59:59'", "'01:00'"], "text"),
@@ -116,6 +118,16 @@ def test_a_draft_takes_the_sources_own_rows(p, app, column, values, kind):
     assert rules(p, "t", "type")["v"] == f"each row: {kind}"
     assert p.run().table["loaded"] == (len(values) or 2)
     p.elek("verify")
+
+
+def test_a_key_that_elek_would_read_twice_is_left_out(p, app):
+    make(
+        app,
+        "CREATE TABLE t (k datetime PRIMARY KEY)",
+        "INSERT INTO t VALUES ('2026-01-01 10:00:00'), ('2026-01-01T10:00:00')",
+    )
+    assert "drafted without a key" in init(p, app).stderr
+    assert p.run().counts == {"loaded": 2}
 
 
 def tap(p, properties, *records, required=()):

@@ -59,6 +59,25 @@ def test_the_members_of_an_object_as_rows(p):
     assert p.load({"lands": {}}, "b.json").counts == {}
 
 
+@pytest.mark.any_store
+def test_a_format_for_the_date_in_names(p):
+    p.contract(key(), col("day", "date"))
+    p.pipeline("in/{date:d MMM yyyy}.csv", derive={"day": "_date"})
+    p.load("k\n1\n", "1 february 2026.csv")
+    assert p.rows("k, day") == [(1, "2026-02-01")]
+    for wrong in "{date:dd.MM}", "{date:yyyy'(a'}", "{date}/{date:yyyy_MM}":
+        p.pipeline(f"in/{wrong}.csv")
+        assert "format" in p.run(exit=2).stderr
+
+
+def test_text_is_migrated_to_json_of_any_kind(p):
+    p.contract(key(), col("v"))
+    p.load(lines("k,v", "1,x", "2,[1]", "3,"))
+    p.contract(key(), {"name": "v", "physicalType": "any_json"})
+    p.elek("migrate", "--why", "lists come too")
+    assert p.column("SELECT CAST(v AS text) FROM t ORDER BY k") == ['"x"', "[1]", None]
+
+
 def test_json_of_any_kind(p):
     values = [{"a": [1.5]}, [], "7", 7, 1e30, True, "", 'é"\x1f']
     p.contract(key(), {"name": "v", "physicalType": "any_json"}, col("n", "integer"))
@@ -85,6 +104,8 @@ def test_json_of_any_kind(p):
         ("store: ", "store:\u00a0", "no-break space"),
         ("store: ", "store: \u00a0", "no-break space"),
         ("files: ", "files:\u00a0", "no-break space"),
+        ("s.db # a", "s.db\u00a0# a", "no-break space"),
+        ("b.csv", "b.csv\u00a0", "no-break space"),
         ("  t:", "\u00a0\u00a0t:", "no-break space"),
         ("contract: ", "contract:\u202f", "special space"),
     ],

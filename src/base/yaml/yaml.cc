@@ -81,12 +81,14 @@ class Converter {
                  key.line + 1);
   }
 
-  // With such a space, `key: value` and `- item` are one text.
+  // With such a space, `key: value` and `- item` are one text, and a word is another word. Prose may have
+  // them.
   void refuse_odd_space(const YAML::Node& scalar) const {
-    static const RE2 odd(fmt::format(R"(^(?:-|[a-z]\w*:)?({}))", odd_spaces));
-    if (absl::string_view space;
-        scalar.Tag() == "?" && !is_ascii(scalar.Scalar()) && RE2::PartialMatch(scalar.Scalar(), odd, &space))
-      refuse_space(space, place_of(scalar.Mark()));
+    static const RE2 odd(fmt::format(R"(^(?:-|[a-z]\w*:)({0})|^({0})[^ ]*$|^[^ ]*({0})(?:#|$))", odd_spaces));
+    if (std::array<std::string, 3> spaces;
+        scalar.Tag() == "?" && !is_ascii(scalar.Scalar()) &&
+        RE2::PartialMatch(scalar.Scalar(), odd, spaces.data(), &spaces[1], &spaces[2]))
+      refuse_space(spaces[0] + spaces[1] + spaces[2], place_of(scalar.Mark()));
   }
 
   [[noreturn]] static void refuse(const std::string& message, const Place& place, std::string hint = {}) {

@@ -230,7 +230,9 @@ Judgement BatchJudge::judge_file(const File& file, const BatchFacts& batch, Chun
       read(*open_reader(request), doubting ? *doubting : row_judge_, sink, *pass);
       const MarksSeen& marks = pass->judgement.marks;
       // Spreadsheets write semicolons where the comma marks decimals.
-      doubts = doubts | marks.doubts() | Doubts{.points = pass->outline.delimiter == ';' && !marks.point};
+      doubts = doubts | marks.doubts() |
+               Doubts{.points = (pass->outline.delimiter == ';' || input_.spelling.is_mark_unknown) &&
+                                !marks.point};
       pass->judgement.doubts = doubts;
       if (!doubting && marks.has_taken(doubts)) {
         doubting.emplace(input_, doubts);

@@ -104,6 +104,13 @@ void RowMigrator::judge(std::span<const StoredRow> rows) {
       cells.typed = {type};
     for (const StoredRow& row : rows)
       cells.values.push_back(speaks_for(source, row) ? from.value(row.packed, source.from_slot) : Value{});
+    if (converting_.fields[*source.field].takes_any_json() &&
+        from.slots()[source.from_slot].column.type.kind == Kind::text)
+      for (const Value value : cells.values)
+        cells.forms.push_back(value.is_null() || value.text().starts_with('{') ||
+                                      value.text().starts_with('[')
+                                  ? CellForm::plain
+                                  : CellForm::string);
   }
   judge_->judge(chunk_, verdict_);
   for (const Source& source : sources_)

@@ -28,6 +28,17 @@ std::string plain_path(const std::string& path) {
   return path.contains("://") ? path : fs::path(path).lexically_normal().string();
 }
 
+// With its variables filled in, if they are set.
+std::string files_of(const Setting& source) {
+  Setting expanded = source;
+  expanded.expand_variables();
+  try {
+    return plain_path(text_at(expanded, "files"));
+  } catch (const Error&) {
+    return text_at(source, "files");
+  }
+}
+
 // "orders" may be public.orders.
 bool name_one_relation(const std::string& written, const std::string& relation) {
   const std::vector<std::string> own = database::name_parts(written);
@@ -109,11 +120,12 @@ std::optional<std::string> KnownPipeline::table_of_files(const Samples& samples)
         text_at(source, "sheet") != samples.options.sheet || text_at(source, "unnest") != samples.unnest)
       return false;
     const std::string members = text_at(source, "members");
-    const std::string files = plain_path(text_at(source, "files"));
+    const std::string files = files_of(source);
     const auto pattern = FilePattern::compile(members.empty() ? files : files + "/**/" + members);
     return files == samples.pattern ||
            (pattern && std::ranges::any_of(samples.names, [&](const std::string& name) {
-              return pattern->match(name).has_value();
+              return pattern->match(name) ||
+                     pattern->match(fs::absolute(file_.parent_path() / name).lexically_normal().string());
             }));
   });
 }
@@ -162,7 +174,7 @@ void KnownPipeline::refuse_overlap(const Samples& samples) const {
   if (!pattern) return;
   const fs::path folder = file_.parent_path();
   const auto other = table_where([&](const Setting& source) {
-    const std::string files = plain_path(text_at(source, "files"));
+    const std::string files = files_of(source);
     if (files.empty() || files == samples.pattern || files.contains("://") || files.contains("${"))
       return false;
     const auto own = FilePattern::compile(files);
@@ -203,7 +215,11 @@ std::string KnownPipeline::text_with(const std::vector<Draft>& drafts) const {
     text.insert(at, indented(yaml, 2, line_end));
   } else if (const std::size_t start = offset_of(text, map->place()); text.substr(start).starts_with('{')) {
     const std::string json = added.json();
-    text.insert(start + 1, json.substr(1, json.size() - 2) + (tables().empty() ? "" : ", "));
+    const std::string gap = text.substr(start + 1, text.find_first_not_of(" \t\r\n", start + 1) - start - 1);
+    text.insert(start + 1, fmt::format("{}{}{}", gap, json.substr(1, json.size() - 2),
+                                       tables().empty() ? ""
+                                       : gap.empty()    ? ", "
+                                                        : ","));
   } else {
     const auto indent = static_cast<std::size_t>(tables().front().name_place().column) - 1;
     text.insert(end_of_block(text, offset_of(text, tables().back().name_place()), indent),

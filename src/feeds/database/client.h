@@ -19,7 +19,8 @@ struct Relation {
 
 struct SourceColumn {
   Extract::Column spelt;
-  Type type;  // the nearest of elek's
+  Type type;                // the nearest of elek's
+  bool is_untyped = false;  // as SQLite allows
 };
 
 struct ForeignKey {

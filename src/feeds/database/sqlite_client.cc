@@ -189,7 +189,7 @@ SourceColumn column_of_declared_type(std::string name, std::string_view declared
     return std::ranges::any_of(words, [&](const char* word) { return type.contains(word); });
   };
   const auto column = [&](Extract::Spelling spelling, Type nearest) {
-    return SourceColumn{{std::move(name), spelling}, nearest};
+    return SourceColumn{{std::move(name), spelling}, nearest, type.empty()};
   };
   if (type.starts_with("enum") || type.starts_with("interval") || has({"char", "text", "clob", "point"}))
     return column(text, {});

@@ -5,6 +5,7 @@
 #include <string>
 #include <string_view>
 
+#include "base/text.h"
 #include "types/spelling/habits.h"
 #include "types/spelling/reading.h"
 
@@ -23,9 +24,9 @@ Parsed parse_number(std::string_view text, Type type, DecimalMark mark, MarksSee
 // Whether the text is a number such as 4.00638E+12, whose last digits before the point are not written.
 bool is_shortened(std::string_view text);
 
-// Whether the text is like 007 or 01067. A month or an hour may have a zero before it, and be a number.
+// Whether the text is like 007 or 038.9. A month or an hour may have a zero before it, and be a number.
 inline bool is_padded_code(std::string_view text) {
-  return text.size() > 2 && text[0] == '0' && text.find_first_not_of("0123456789") == std::string_view::npos;
+  return text.size() > 2 && text[0] == '0' && is_digit(text[1]) && is_digit(text[2]);
 }
 
 // A plainly spelt number times ten to the `scale`, rounded down and kept within 10^38. For limits,

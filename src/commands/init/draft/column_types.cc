@@ -36,7 +36,12 @@ class TypeDrafter {
  public:
   TypeDrafter(Draft& draft, Profiles profiles, const SpellingOptions& given)
       : draft_(draft), given_(given), mark_(given.decimal_mark), order_(given.date_order) {
-    if (mark_ == DecimalMark::undeclared) settle_mark(profiles);
+    // Codes and lists such as 12,15 say nothing of how numbers are written.
+    std::vector<const ColumnProfile*> of_numbers;
+    for (const auto [property, profile] : std::views::zip(draft.properties, profiles))
+      if (!meaning::is_a_code(property.column.name) && !meaning::is_a_numbering(property.column.name))
+        of_numbers.push_back(profile);
+    if (mark_ == DecimalMark::undeclared) settle_mark(of_numbers);
     if (order_ != DateOrder::undeclared) return;
     order_ =
         proven_reading(profiles, DateOrder::day_first, DateOrder::month_first, &ColumnProfile::has_moments);
@@ -47,28 +52,36 @@ class TypeDrafter {
   void draft_type(Draft::Property& property, const ColumnProfile& profile) {
     Column& column = property.column;
     property.strays += profile.faulty();
-    column.sensitive |= profile.has_addresses();
+    column.sensitive |= profile.has_addresses() || profile.has_phone_numbers() ||
+                        (profile.has_full_names() && meaning::is_a_role(column.name));
     column.type = profile.own_type().value_or(Type{profile.kind(mark_, order_)});
     if (profile.own_type()) {
-      // NaN is no reason to store numbers as text.
+      // Infinity is no reason to store numbers as text.
       if (column.type.kind == Kind::real) property.strays = std::numeric_limits<std::int32_t>::max();
-      return;
+      return take_markers(column, profile);
     }
     property.nesting = profile.nesting();
+    // Many APIs put money in quotes, so that no client rounds it.
+    if (column.type.kind == Kind::text && profile.has_quoted_numbers() && meaning::is_money(column.name) &&
+        profile.currencies().size() < 2)
+      column.type = {Kind::real};
     if (column.type.kind == Kind::text) return explain_text(property, profile);
     if (column.type.kind == Kind::real) draft_number(property, profile);
     // 3:45 may be minutes and seconds, and tomorrow's 25:10.
     if (column.type.kind == Kind::time && meaning::is_a_duration(column.name)) column.type = {Kind::text};
     if (column.type.storage() == Storage::text) return;
     if (column.type.is_numeric()) signs_.insert(profile.currencies().begin(), profile.currencies().end());
-    for (const std::string& marker : profile.markers()) {
-      markers_.insert(marker);
-      if (!std::ranges::contains(draft_.null_values.in(column), marker))
-        draft_.null_values.by_column[column.name].push_back(marker);
-    }
+    take_markers(column, profile);
+    if (!column.type.is_numeric()) return;
+    shows_a_mark_ = shows_a_mark_ || profile.dots().count != 0 || profile.dots().has_commas;
+    takes_fractions_ = takes_fractions_ || column.type.kind != Kind::integer;
   }
 
   void conclude(Profiles profiles) {
+    // After 785 and 950, tomorrow's 14.793 may be either.
+    if (takes_fractions_ && !shows_a_mark_ && given_.decimal_mark == DecimalMark::undeclared &&
+        draft_.samples.delimiter != 0)
+      draft_.source.try_emplace("decimal_mark", 1, "unknown");
     if (!signs_.empty() && given_.currency.empty()) {
       draft_.source["currency"].assign(signs_.begin(), signs_.end());
       draft_.decisions.emplace_back(fmt::format("currency: {}", fmt::join(signs_, ", ")),
@@ -91,6 +104,14 @@ class TypeDrafter {
   }
 
  private:
+  void take_markers(const Column& column, const ColumnProfile& profile) {
+    for (const std::string& marker : profile.markers()) {
+      markers_.insert(marker);
+      if (!std::ranges::contains(draft_.null_values.in(column), marker))
+        draft_.null_values.by_column[column.name].push_back(marker);
+    }
+  }
+
   void declare(const std::string& key, const std::string& value) {
     draft_.source[key] = {value};
     draft_.decisions.emplace_back(fmt::format("{}: {}", key, value),
@@ -137,15 +158,22 @@ class TypeDrafter {
       draft_.keep_as_text(property, "its dots may start decimals or thousands; --decimal-mark would decide");
     } else if (!is_money && !meaning::is_a_measure(name) && profile.counts_sections()) {
       draft_.keep_as_text(property, "numbers such as 4.1 and 4.10 would become one");
-    } else if (numbers.integers && !is_money) {
+    } else if (meaning::is_a_date(name) && profile.has_compact_dates()) {
+      type = {Kind::date};
+    } else if (!is_money && (numbers.integers || (numbers.decimals && numbers.scale == 0 &&
+                                                  !numbers.have_exponents && meaning::is_a_count(name)))) {
+      if (meaning::is_a_date(name) && numbers.digits == 5)
+        property.remark =
+            "kept as numbers, which may be a spreadsheet's serial dates; have them saved as dates";
       // Nothing but zeros shows no more than a column of nulls does.
       const bool may_get_fractions =
-          meaning::is_a_measure(name) || (numbers.zeros && !meaning::is_a_numbering(name));
+          meaning::is_a_measure(name) || (numbers.zeros && !meaning::is_a_count(name));
       type = {numbers.digits > 18                        ? Kind::text
               : may_get_fractions && numbers.digits < 13 ? Kind::real
                                                          : Kind::integer};
     } else if (numbers.decimals && (!numbers.doubles || (is_money && numbers.scale <= 4) ||
-                                    (profile.dots().have_two_places && !meaning::is_a_measure(name)))) {
+                                    (profile.dots().have_two_places && !numbers.have_exponents &&
+                                     !meaning::is_a_measure(name)))) {
       type = numbers.digits + numbers.scale <= decimal_digits_max ? decimal_with_room(numbers)
                                                                   : Type{Kind::text};
     }
@@ -176,6 +204,8 @@ class TypeDrafter {
   const SpellingOptions& given_;
   DecimalMark mark_;
   DateOrder order_;
+  bool shows_a_mark_ = false;
+  bool takes_fractions_ = false;
   std::set<std::string> signs_;
   std::set<std::string> markers_;
 };

@@ -48,7 +48,8 @@ bool is_a_code(std::string_view column) {
       "insee|"
       "sku|ean|upc|gtin|isbn|issn|barcode|imei|ssn|iban|blz|cusip|naics");
   static const RE2 last = last_word(
-      "code|cd|kod|kodu|codigo|código|codice|(account|card|routing|serial|tracking|passport|house)_?(no|nr|"
+      "code|cd|ids|icd|diag|ip|kod|kodu|codigo|código|codice|(account|card|routing|serial|tracking|passport|"
+      "house)_?(no|nr|"
       "num|number)");
   static const RE2 first("(code|cod|codigo|código|codice)_.*");
   return !is_money(column) && !is_of_an_event(column) &&
@@ -117,6 +118,21 @@ bool describes_a_thing(std::string_view column) {
   return RE2::FullMatch(column, names);
 }
 
+bool names_goods(std::string_view column) {
+  static const RE2 names("(sku|ean|upc|gtin|isbn|product|item|article|artikel)(_?(id|code|no|nr|name))?");
+  return RE2::FullMatch(column, names);
+}
+
+bool is_a_date(std::string_view column) {
+  static const RE2 names = last_word("date|day|dt|datum|fecha|tarih|on");
+  return RE2::FullMatch(column, names);
+}
+
+bool is_a_count(std::string_view column) {
+  static const RE2 names = last_word("count|year|id|key|no|nr");
+  return RE2::FullMatch(column, names);
+}
+
 bool is_a_line_number(std::string_view column) {
   static const RE2 names(
       "(.*_)?((line|item|position|pos|seq)s?_?(id|no|nr|num|number)|line|position|pos|seq)");
@@ -155,7 +171,8 @@ bool is_personal(const Column& column) {
   static const RE2 texts =
       last_word(std::string("e_?mail(_?address)?|(first|last|full|given|family|middle|maiden|sur|fore|user)_?"
                             "name|vorname|nachname|"
-                            "ip(_?addr(ess)?)?|street(_?address)?|address(_?line)?|strasse|straße|(") +
+                            "diagnosis|religion|ethnicity|sexual_orientation|nick(name)?|ip(_?addr(ess)?)?|"
+                            "street(_?address)?|address(_?line)?|strasse|straße|(") +
                 people + ")s?_?name");
   static const RE2 any_type = last_word(
       "ssn|social_security(_number)?|passport(_?(no|number))?|iban|(credit_?)?card_?(no|number)|national_id|"
@@ -166,15 +183,20 @@ bool is_personal(const Column& column) {
          (kind != Kind::boolean && RE2::FullMatch(column.name, any_type));
 }
 
+bool is_a_role(std::string_view column) {
+  static const RE2 names =
+      last_word(std::string(people) + "|by|who|assignee|agent|rep|player|doctor|teacher");
+  return RE2::FullMatch(column, names);
+}
+
 bool lists_people(std::string_view table) {
   static const RE2 names(people);
   return RE2::FullMatch(noun_of(std::string(table)), names);
 }
 
 bool may_name_people(std::string_view column) {
-  static const RE2 names =
-      last_word(std::string(people) + "|\\w*name|by|assignee|agent|rep|player|doctor|teacher|login");
-  return RE2::FullMatch(column, names);
+  static const RE2 names = last_word("\\w*name|login");
+  return is_a_role(column) || RE2::FullMatch(column, names);
 }
 
 }  // namespace elek::meaning

@@ -26,6 +26,11 @@ bool is_a_period(std::string_view column);
 bool is_a_stamp(std::string_view column);
 // Such as a name or title, which a list of things has for each of them.
 bool describes_a_thing(std::string_view column);
+// Such as sku, by which the lines of one order differ.
+bool names_goods(std::string_view column);
+// A day, by its name.
+bool is_a_date(std::string_view column);
+bool is_a_count(std::string_view column);
 // Counts the lines of one order or the like.
 bool is_a_line_number(std::string_view column);
 
@@ -41,6 +46,8 @@ Id id_kind(std::string_view column, std::string_view table);
 bool may_list_things(std::string_view table);
 
 bool is_personal(const Column& column);
+// Such as customer or approved_by, which may have a person's name or anything else.
+bool is_a_role(std::string_view column);
 bool lists_people(std::string_view table);
 bool may_name_people(std::string_view column);
 

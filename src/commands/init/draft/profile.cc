@@ -2,10 +2,12 @@
 
 #include <fmt/format.h>
 #include <re2/re2.h>
+#include <cmath>
 #include <ranges>
 #include <utility>
 #include "base/text.h"
 #include "base/unicode.h"
+#include "types/spelling/conversion.h"
 #include "types/spelling/currency.h"
 #include "types/spelling/quick.h"
 
@@ -15,13 +17,17 @@ namespace {
 
 constexpr std::array decimal_marks{DecimalMark::undeclared, DecimalMark::point, DecimalMark::comma};
 
-// 0042 and +4917... are codes, which a number would spoil. So is 1E5, where a program writes 1E+5 or 1.0E5.
+// 0042, +4917... and 192.168.100.200 are codes, which a number would spoil. So is 1E5, where a program writes
+// 1E+5 or 1.0E5.
 bool is_code(std::string_view text) {
   if (text.find_first_of("eE") != std::string_view::npos &&
       text.find_first_of(".,+-") == std::string_view::npos)
     return true;
   const std::string_view digits = text.substr(text.starts_with('-') ? 1 : 0);
-  return text.starts_with('+') || (digits.size() > 1 && digits[0] == '0' && is_digit(digits[1]));
+  static const RE2 host(R"((?:(?:1?\d?\d|2[0-4]\d|25[0-5])\.){3}(?:1\d\d|2[0-4]\d|25[0-5]))");
+  if (std::ranges::count(text, '.') == 3 && RE2::FullMatch(text, host)) return true;
+  return (text.starts_with('+') && text.size() > 6 && text.find_first_of(".,") == std::string_view::npos) ||
+         (digits.size() > 1 && digits[0] == '0' && is_digit(digits[1]));
 }
 
 std::string significant_digits(std::string_view text) {
@@ -46,8 +52,7 @@ void ColumnProfile::add_number(std::string_view text, CellForm form) {
   for (const DecimalMark declared : decimal_marks) {
     Numbers& numbers = numbers_[std::to_underlying(declared)];
     const DecimalMark mark = form == CellForm::number ? DecimalMark::point : declared;
-    // A JSON string is text by its sender's choice.
-    numbers.fit = numbers.fit && form != CellForm::string && (form == CellForm::number || !is_code(text));
+    numbers.fit = numbers.fit && (form == CellForm::number || !is_code(text));
     if (!numbers.fit) continue;
     const Parsed real = parse_number(text, {Kind::real}, mark, numbers.marks);
     numbers.doubles = numbers.doubles && real && is_kept_by(real->value.real(), text);
@@ -55,10 +60,11 @@ void ColumnProfile::add_number(std::string_view text, CellForm form) {
     Parsed exact = parse_number(text, wide, mark, numbers.marks);
     if (!exact)
       exact = parse_number(text, wide = {Kind::decimal, decimal_digits_max, 30}, mark, numbers.marks);
-    numbers.decimals = numbers.decimals && exact && text.find_first_of("eE") == std::string_view::npos;
+    numbers.decimals = numbers.decimals && exact && !is_shortened(text);
+    numbers.have_exponents = numbers.have_exponents || text.find_first_of("eE") != std::string_view::npos;
     numbers.fit = numbers.decimals || numbers.doubles;
     numbers.zeros = numbers.zeros && real && real->value.real() == 0;
-    numbers.integers = numbers.integers && numbers.decimals;
+    numbers.integers = numbers.integers && numbers.decimals && !numbers.have_exponents;
     if (!numbers.decimals) continue;
     const std::string digits = to_text(exact->value, wide);
     const std::size_t point = digits.find('.');
@@ -133,6 +139,17 @@ std::string ColumnProfile::exceptions(const Column& column) const {
   return {};
 }
 
+void ColumnProfile::note_looks(std::string_view text) {
+  static const RE2 full_name(R"(\p{Lu}[\pL'.-]*(,?[ _]\pL[\pL'.-]*){1,3})");
+  static const RE2 phone_number(R"(\+\d[\d ()/-]{7,}\d)");
+  compact_dates_ = compact_dates_ && text.size() == 8 && std::ranges::all_of(text, is_digit) &&
+                   parse_moment(text, Kind::date, {});
+  if (looks_.values == 100) return;
+  ++looks_.values;
+  looks_.full_names += RE2::FullMatch(text, full_name) ? 1 : 0;
+  looks_.phone_numbers += RE2::FullMatch(text, phone_number) ? 1 : 0;
+}
+
 void ColumnProfile::note_dots(std::string_view text) {
   constexpr std::size_t dotted_max = 2000;
   if (text.starts_with('-')) text.remove_prefix(1);
@@ -150,7 +167,13 @@ void ColumnProfile::note_dots(std::string_view text) {
 }
 
 void ColumnProfile::add(const Cells& cells, std::size_t row) {
-  if (cells.typed) return void(typed_ = cells.typed->type);
+  if (cells.typed) {
+    typed_ = cells.typed->type;
+    if (const Value value = cells.values[row];
+        typed_->kind == Kind::real && !value.is_null() && std::isnan(value.real()))
+      markers_.emplace(spell(value, *cells.typed));
+    return;
+  }
   const std::string_view text = cells.values[row].is_null() ? "" : trim(cells.values[row].text());
   if (text.empty() || std::ranges::contains(nulls_, text)) return;
   if (std::ranges::contains(null_markers, text)) return void(markers_.emplace(text));
@@ -164,6 +187,8 @@ void ColumnProfile::add(const Cells& cells, std::size_t row) {
     return void(++faulty_);
   ++values_;
   has_addresses_ = has_addresses_ || (text.contains('@') && RE2::PartialMatch(text, address));
+  has_strings_ = has_strings_ || form == CellForm::string;
+  note_looks(text);
   if (form == CellForm::nested) ++(text[0] == '[' ? arrays_ : objects_);
   booleans_ = booleans_ && (equal_ignoring_case(text, "true") || equal_ignoring_case(text, "false"));
   const bool may_be_numbers =
@@ -181,7 +206,9 @@ void ColumnProfile::add(const Cells& cells, std::size_t row) {
 }
 
 bool ColumnProfile::has_numbers(DecimalMark mark) const {
-  return values_ != 0 && numbers(mark).fit && (currencies_.size() < 2 || !given_->currency.empty());
+  // A JSON string is text by its sender's choice.
+  return values_ != 0 && !has_strings_ && numbers(mark).fit &&
+         (currencies_.size() < 2 || !given_->currency.empty());
 }
 
 bool ColumnProfile::has_moments(DateOrder order) const {
@@ -208,8 +235,8 @@ Nesting ColumnProfile::nesting() const {
 bool ColumnProfile::counts_sections() const {
   const bool are_distinct = std::ranges::adjacent_find(dotted_) == dotted_.end();
   return std::ranges::any_of(dotted_, [&](const std::string& first) {
-    if (!first.ends_with(".1") || !dotted_.contains(first + '0')) return false;
-    return are_distinct || dotted_.contains(first.substr(0, first.size() - 1) + '9');
+    if (first.ends_with(".9") && dotted_.contains(first.substr(0, first.size() - 1) + "10")) return true;
+    return are_distinct && dotted_.contains(first + '0');
   });
 }
 

@@ -15,10 +15,30 @@ class ColumnProfile {
  public:
   // Among numbers or dates, the first `sure_markers` of these can only mean null. The others may be a zero
   // too.
-  static constexpr auto null_markers = std::to_array<std::string_view>(
-      {"NA",  "N/A",  "n/a", "NULL", "null", "NaN",  "?", "nan", "NaT", "<NA>", "#N/A",
-       "\\N", "Null", "na",  "n.a.", "N.A.", "None", ".", "..",  "-",   "--"});
-  static constexpr std::size_t sure_markers = 7;
+  static constexpr auto null_markers = std::to_array<std::string_view>({"NA",
+                                                                        "N/A",
+                                                                        "n/a",
+                                                                        "NULL",
+                                                                        "null",
+                                                                        "NaN",
+                                                                        "nan",
+                                                                        "?",
+                                                                        "NaT",
+                                                                        "<NA>",
+                                                                        "#N/A",
+                                                                        "\\N",
+                                                                        "Null",
+                                                                        "na",
+                                                                        "n.a.",
+                                                                        "N.A.",
+                                                                        "None",
+                                                                        ".",
+                                                                        "..",
+                                                                        "-",
+                                                                        "--",
+                                                                        "0000-00-00",
+                                                                        "0000-00-00 00:00:00"});
+  static constexpr std::size_t sure_markers = 8;
 
   // The values as numbers with one decimal mark.
   struct Numbers {
@@ -27,6 +47,7 @@ class ColumnProfile {
     bool decimals = true;
     bool doubles = true;
     bool zeros = true;
+    bool have_exponents = false;
     int digits = 1;  // before the point
     int scale = 0;
     MarksSeen marks;
@@ -39,6 +60,12 @@ class ColumnProfile {
     bool has_large_wholes = false;
     bool has_commas = false;
     bool have_two_places = true;  // all, after a dot or a comma
+  };
+  // What most of its first values look like.
+  struct Looks {
+    std::int64_t values = 0;
+    std::int64_t full_names = 0;
+    std::int64_t phone_numbers = 0;
   };
   // Values that keep the rest from being numbers, or dates.
   struct Misfits {
@@ -68,6 +95,14 @@ class ColumnProfile {
   // Cells that are a spreadsheet's errors, or have a NUL, and say nothing of the type.
   [[nodiscard]] std::int64_t faulty() const { return faulty_; }
   [[nodiscard]] const std::set<std::string>& currencies() const { return currencies_; }
+  [[nodiscard]] bool has_full_names() const { return 2 * looks_.full_names > looks_.values; }
+  [[nodiscard]] bool has_phone_numbers() const { return 2 * looks_.phone_numbers > looks_.values; }
+  // Such as 20260701.
+  [[nodiscard]] bool has_compact_dates() const { return values_ != 0 && compact_dates_; }
+  // Whether they would be numbers, were they not JSON's strings.
+  [[nodiscard]] bool has_quoted_numbers() const {
+    return has_strings_ && values_ != 0 && numbers(DecimalMark::undeclared).fit;
+  }
   [[nodiscard]] bool has_addresses() const { return has_addresses_; }
   // What its cells have in place of values, if none has a value; else empty.
   [[nodiscard]] std::string only_unreadable() const { return values_ == 0 && !typed_ ? unreadable_ : ""; }
@@ -81,6 +116,7 @@ class ColumnProfile {
   };
 
   void note_misfits(std::string_view text);
+  void note_looks(std::string_view text);
   void note_dots(std::string_view text);
   void add_number(std::string_view text, CellForm form);
   // False for a plain number that is written like an earlier one, and so tells no more.
@@ -98,6 +134,9 @@ class ColumnProfile {
   std::optional<Type> typed_;
   std::int64_t arrays_ = 0;
   std::int64_t objects_ = 0;
+  bool has_strings_ = false;
+  bool compact_dates_ = true;
+  Looks looks_;
   bool booleans_ = true;
   bool times_ = true;
   std::array<Numbers, 4> numbers_;  // by DecimalMark

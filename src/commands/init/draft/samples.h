@@ -17,13 +17,16 @@ struct Samples {
   std::string unnest;
   char delimiter = 0;  // of CSV; a semicolon if any has that
   bool has_one_file_a_date = false;
+  bool are_a_series =
+      false;  // their names differ only in dates and counters, so one sender has sent them in turn
   bool are_hourly = false;
   bool lose_columns = false;  // a file lacks one that an earlier file has, and has no new one in its place
   const NamedFiles* named = nullptr;
+  std::vector<std::string> others;     // files that the pattern takes too
   std::string location;                // the keys of `source` that find the files, as YAML
   std::vector<std::string> variables;  // that those need, and that are not set
 
-  [[nodiscard]] bool dated() const { return pattern.contains("{date}"); }
+  [[nodiscard]] bool dated() const { return pattern.contains("{date"); }
 };
 
 }  // namespace elek

@@ -77,9 +77,11 @@ void report_trial(const std::vector<Draft>& drafts, const fs::path& folder, Sess
                                           counted(counts[Fate::loaded] - counts.deleted, "row"), table));
     for (const Hold& hold : result.holds)
       report.warn(fmt::format("{} will be held: {}", hold.batch, hold.message));
+    std::set<std::tuple<std::string, std::int64_t, std::int64_t>> told;
     for (const ReasonCount& reason : result.reasons.sorted())
-      report.warn(fmt::format("{} will go to quarantine, such as {}", counted(reason.rows, "row"),
-                              Place{reason.batch, reason.line}.prefix(reason.example.message)));
+      if (told.emplace(reason.batch, reason.line, reason.rows).second)
+        report.warn(fmt::format("{} will go to quarantine, such as {}", counted(reason.rows, "row"),
+                                Place{reason.batch, reason.line}.prefix(reason.example.message)));
     const bool has_lists = std::ranges::any_of(draft.properties, [](const Draft::Property& property) {
       return property.column.type.kind == Kind::json;
     });

@@ -186,6 +186,10 @@ class FileDrafter {
 
   // The breaker must not hold a sample for rows that are known to be bad.
   void make_room_for_rejects(const std::string& file, const Judgement& judgement) {
+    for (const Surprise& surprise : judgement.outline.surprises)
+      if (surprise.sign == Sign::other_sheet)
+        throw Error(ErrorKind::usage, "more than one of its sheets has the table's columns", {file},
+                    "name one with --sheet, and give each other one a table with --add --sheet");
     const std::vector<ReasonCount> reasons = judgement.reasons.sorted();
     std::int64_t bad = judgement.quarantined;
     for (const ReasonCount& reason : reasons) {
@@ -194,6 +198,7 @@ class FileDrafter {
       bad -= reason.rows;
     }
     const std::int64_t rows = judgement.received;
+    rows_ += rows;
     if (2 * bad > rows && (bad >= 5 || bad == rows))
       throw Error(ErrorKind::usage,
                   fmt::format("{} of its {} cannot be read", grouped(bad), counted(rows, "row")),
@@ -210,9 +215,9 @@ class FileDrafter {
       return !profile.own_type() &&
              profile.kind(DecimalMark::undeclared, DateOrder::undeclared) != Kind::text;
     });
-    if (!is_all_typed &&
-        has([](const Draft::Property& each) { return each.column.type.kind == Kind::integer; }))
+    if (!is_all_typed && has([](const Draft::Property& each) { return each.column.type.is_numeric(); }))
       draft.source.try_emplace("leading_zeros", 1, "quarantine");
+    if (rows_ == 0) draft.doubts.emplace_back("the samples have no rows, so its types are a guess");
     if (has([](const Draft::Property& each) { return each.column.type.storage() != Storage::text; })) return;
     draft.null_values.if_typed.clear();
   }
@@ -224,9 +229,19 @@ class FileDrafter {
                                    "the names have dates, so files load in that order");
     if (!samples.dated() && samples.files.size() > 1 && std::ranges::all_of(samples.names, seems_dated))
       draft.doubts.emplace_back(
-          "the files' names seem to have dates, but {date} reads only 2026-07-01, 20260701 or 2026-07, so "
-          "they "
-          "load in the order of their names");
+          "the files' names seem to have dates, but do not prove their format, so they load in the order of "
+          "their names; "
+          "if that is wrong, put a format such as {date:MM-dd-yyyy} into the pattern");
+    if (!samples.others.empty())
+      draft.doubts.push_back(fmt::format(
+          "{} also takes {}, such as {}", printable(samples.pattern),
+          counted(std::ssize(samples.others), "file that is no sample", "files that are no samples"),
+          printable(samples.others[0])));
+    if (!samples.are_a_series && samples.pattern.substr(samples.pattern.rfind('/') + 1).starts_with('*'))
+      draft.doubts.push_back(
+          fmt::format("{} and the other samples are one table, as they have the same columns; if they are "
+                      "not, draft one, and the others with --add",
+                      printable(samples.files[0])));
     if (given.find("root") == nullptr && !samples.options.root.empty())
       draft.decisions.emplace_back(
           "root: " + samples.options.root,
@@ -235,7 +250,7 @@ class FileDrafter {
               : "it is the document's likeliest list of rows; nothing around it is loaded");
     if (!beside_root_.empty())
       draft.doubts.push_back(
-          fmt::format("only {} is loaded, and not {}; init --add --root PATH makes a table of another list",
+          fmt::format("only {} is loaded, and not {}; init --add --root PATH makes a table of a list there",
                       printable(samples.options.root), fmt::join(beside_root_, ", ")));
     if (given.find("quote") == nullptr && !samples.options.has_quotes)
       draft.decisions.emplace_back("quote: none", "the rows can be told apart only if quotes are text");
@@ -275,6 +290,7 @@ class FileDrafter {
   const SpellingOptions& spelling_;
   bool suspects_sums_;
   Session& session_;
+  std::int64_t rows_ = 0;
   std::int64_t suspected_sums_ = 0;
   std::int64_t found_sums_ = 0;
   std::vector<std::string> beside_root_;

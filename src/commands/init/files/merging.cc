@@ -149,21 +149,26 @@ class KeyFinder {
 
   // Whether rows that come again with other values can only be the same things, and no new facts.
   [[nodiscard]] bool are_corrections(const Key& key, const Overlap& overlap) const {
+    if (overlap.keeps_most && overlap.has_gaps && overlap.has_returns && id_kind(key[0]) == Id::of_a_subject)
+      return false;
     if (overlap.changed == 0) return true;
+    if (!draft_.samples.are_a_series || (overlap.has_other_facts && 2 * overlap.changed > overlap.shared))
+      return false;
     const bool is_named_so = id_kind(key[0]) == Id::of_the_table;
     if (2 * overlap.changed <= overlap.shared)
       return !overlap.keeps_most || !overlap.has_changed_events || overlap.keeps_its_meaning || is_named_so ||
              10 * overlap.changed <= overlap.shared;
     if (overlap.keeps_most) return false;
     return overlap.keeps_its_meaning ||
-           (!overlap.starts_anew &&
-            (is_named_so || (draft_.samples.has_one_file_a_date && 10 * overlap.shared <= overlap.keys)));
+           (!overlap.starts_anew && (is_named_so || (id_kind(key[0]) == Id::plain && draft_.samples.dated() &&
+                                                     10 * overlap.shared <= overlap.keys)));
   }
 
   void take_own_id(const Key& key, const Overlap& overlap) {
     const bool may_be_snapshots = overlap.keeps_most && given_.replace.empty();
     if (given_.replace == "table" || !given_.on_change.empty()) return;
-    if (may_be_snapshots && overlap.has_gaps && draft_.samples.has_one_file_a_date) {
+    if (may_be_snapshots && overlap.has_gaps && !overlap.has_returns && draft_.samples.dated() &&
+        draft_.samples.are_a_series) {
       draft_.merge = {OnChange::update, Replace::table};
       draft_.decisions.emplace_back("replace: table",
                                     "each file has all keys of the one before, but for a few from its midst");
@@ -184,6 +189,10 @@ class KeyFinder {
     draft_.decisions.emplace_back(
         "on_change: update", changed == 0 ? "each file has the rows of the one before"
                                           : "later files have other values for " + counted(changed, "row"));
+    if (!overlap.keeps_most && given_.key.empty())
+      draft_.doubts.push_back(fmt::format(
+          "a later row with the same {} replaces the earlier one; if both are to stay, give --key none",
+          draft_.names_of(key)));
     if (!draft_.samples.dated())
       draft_.doubts.emplace_back(
           "no {date} orders the files, so of two rows with one key, that in the file with the later name "
@@ -212,8 +221,9 @@ class KeyFinder {
     return take(joined(id, {draft_.properties.size() - 1}), why + draft_.names_of(id));
   }
 
-  static bool are_sent_again(const Overlap& overlap) {
-    return overlap.shared >= 5 && 5 * overlap.changed <= overlap.shared;
+  [[nodiscard]] bool are_sent_again(const Overlap& overlap) const {
+    return (overlap.changed == 0 || draft_.samples.are_a_series) && overlap.shared >= 5 &&
+           5 * overlap.changed <= overlap.shared;
   }
 
   // For an id such as customer_id or sensor_id, which many rows may have.
@@ -221,7 +231,8 @@ class KeyFinder {
     if (ids_.empty()) return false;
     const Key id{ids_[0]};
     const auto alone = draft_.samples.files.size() > 1 ? measure(id, false) : std::nullopt;
-    if (alone && alone->keeps_most && are_sent_again(*alone) && !has_events_ && partitions_.empty()) {
+    if (alone && alone->keeps_most && are_sent_again(*alone) && !has_events_ && partitions_.empty() &&
+        are_corrections(id, *alone)) {
       take(id, "each file has it once, for much the same row");
       take_own_id(id, *alone);
       return true;

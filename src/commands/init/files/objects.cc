@@ -62,7 +62,12 @@ void open_objects(Samples& samples, const Resources& resources) {
   std::vector<NestedShape> roots;
   for (const SampleColumn& column : samples.columns) {
     labels.push_back(column.originals);
-    roots.push_back({column.originals[0], column.originals[0].find_first_of(".[") != std::string::npos});
+    const std::string& name = column.originals[0];
+    // Beside a key "a.b", no path leads into "a".
+    const bool is_shadowed = std::ranges::any_of(samples.columns, [&](const SampleColumn& other) {
+      return other.originals[0].starts_with(name + '.');
+    });
+    roots.push_back({name, is_shadowed || name.find_first_of(".[") != std::string::npos});
   }
   const ColumnNames names(labels);
   for (const std::string& file : samples.files)

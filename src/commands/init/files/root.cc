@@ -26,11 +26,13 @@ using Path = std::vector<std::string>;
 struct ObjectShape {
   std::size_t count = 0;
   std::size_t objects = 0;
-  std::size_t inner = 0;  // members of those
+  std::size_t named_lists = 0;  // under a name that is data, such as an address or a date
+  std::size_t inner = 0;        // members of those
   std::set<std::string> inner_names;
 
   // As in {"DE": {"name": ...}, "FR": {"name": ...}}.
   [[nodiscard]] bool are_records() const {
+    if (count >= 3 && named_lists == count) return true;
     return objects >= 3 && 10 * objects >= 9 * count && inner != 0 &&
            2 * inner >= objects * inner_names.size();
   }
@@ -61,6 +63,11 @@ Lists find_lists(std::string_view text) {
     }
     if (list_depth < 0 && event == Json::parse_event_t::object_start && depth > 0)
       ++found.members[{keys.begin(), keys.begin() + depth - 1}].objects;
+    if (list_depth < 0 && event == Json::parse_event_t::array_start && depth > 0) {
+      const std::string& name = keys[static_cast<std::size_t>(depth) - 1];
+      if (name.contains('@') || std::ranges::count_if(name, is_digit) > 1)
+        ++found.members[{keys.begin(), keys.begin() + depth - 1}].named_lists;
+    }
     if (list_depth < 0 && event == Json::parse_event_t::array_start)
       keys.resize(static_cast<std::size_t>(list_depth = depth));
     if (list_depth >= 0 && event == Json::parse_event_t::object_start && depth == list_depth + 1)
@@ -81,21 +88,20 @@ void add_keyed_records(Lists& lists) {
   const auto is_a_number = [](const std::string& name) { return std::ranges::all_of(name, is_digit); };
   for (const auto& [path, members] : lists.members) {
     if (!members.are_records()) continue;
-    if (path.empty() && std::ranges::all_of(members.inner_names, is_a_number))
+    if (path.empty() && members.inner != 0 && std::ranges::all_of(members.inner_names, is_a_number))
       throw Error(ErrorKind::usage, "its members seem to be columns, with their values by the row's number",
                   {},
                   "have it written as a list of rows, as by orient=\"records\" in pandas; or if each member "
                   "is a row, give --root '*'");
     Path all = path;
     all.emplace_back("*");
-    lists.objects[all] = members.objects;
+    lists.objects[all] = members.count;
   }
   // What lies within such a record is no table.
   std::erase_if(lists.objects, [&](const auto& list) {
-    for (Path outer = list.first; outer.size() > 1;) {
-      outer.pop_back();
+    for (Path outer = list.first; !outer.empty(); outer.pop_back()) {
       outer.back() = "*";
-      if (lists.objects.contains(outer)) return true;
+      if (outer != list.first && lists.objects.contains(outer)) return true;
     }
     return false;
   });

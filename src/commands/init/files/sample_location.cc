@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <re2/re2.h>
 
+#include <ranges>
 #include <set>
 
 #include "base/security/secrets.h"
@@ -62,6 +63,8 @@ class SamplePatterns {
     return inner && !inner->date ? outer : inner;
   }
 
+  [[nodiscard]] bool takes(const std::string& name) const { return files_ && files_->match(name); }
+
   const std::string argument;
   const Url url;
   std::string files;
@@ -79,6 +82,28 @@ class SamplePatterns {
   std::expected<FilePattern, std::string> files_;
   std::expected<FilePattern, std::string> members_;
 };
+
+struct OtherFiles {
+  std::optional<NamedFiles> files;
+  std::vector<std::string> names;
+};
+
+// Files on this machine that the pattern takes besides the samples.
+OtherFiles other_files(const Samples& group, const SamplePatterns& patterns, const fs::path& folder) {
+  OtherFiles others;
+  if (patterns.files.contains("://") || !patterns.members.empty()) return others;
+  try {
+    others.files.emplace(std::vector{(folder / patterns.files).lexically_normal().string()});
+  } catch (const Error& error) {
+    if (error.kind() == ErrorKind::interrupted) throw;
+    return others;  // the trial says what is wrong
+  }
+  std::set<fs::path> samples;
+  for (const std::string& file : group.named->names()) samples.insert(fs::absolute(file).lexically_normal());
+  for (const std::string& file : others.files->names())
+    if (!samples.contains(fs::absolute(file).lexically_normal())) others.names.push_back(file);
+  return others;
+}
 
 // A secret is never written: it becomes a variable, unless it was given as one.
 std::string without_secret(const Setting& given) {
@@ -112,13 +137,21 @@ std::string location_yaml(const SamplePatterns& patterns, const Setting& given, 
 
 }  // namespace
 
-void locate_samples(Samples& group, const Setting& given, const fs::path& folder) {
+void locate_samples(Samples& group, const Setting& given, const fs::path& folder,
+                    const std::function<bool(const NamedFiles&, const std::string&)>& is_alike) {
   // table_1.csv and table_2.csv may be two tables.
   const SamplePatterns wide(group, folder, Numbering::varies);
   const bool is_too_wide = std::ranges::any_of(group.named->names(), [&](const std::string& file) {
     return wide.match(file).has_value() != std::ranges::contains(group.files, file);
   });
-  const SamplePatterns patterns(group, folder, is_too_wide ? Numbering::stays : Numbering::varies);
+  const auto others = other_files(group, wide, folder);
+  const bool takes_another_table =
+      std::ranges::any_of(std::views::take(others.names, 20),
+                          [&](const std::string& file) { return !is_alike(*others.files, file); });
+  const SamplePatterns patterns(group, folder,
+                                is_too_wide || takes_another_table ? Numbering::stays : Numbering::varies);
+  std::ranges::copy_if(others.names, std::back_inserter(group.others),
+                       [&](const std::string& file) { return patterns.takes(as_seen_from(folder, file)); });
   group.pattern = patterns.files + (patterns.members.empty() ? "" : '/' + patterns.members);
   std::set<std::tuple<Micros, std::string, std::string>> arrivals;
   std::set<Micros> dates;
@@ -142,6 +175,16 @@ void locate_samples(Samples& group, const Setting& given, const fs::path& folder
     group.names.push_back(name);
     group.files.push_back(file);
   }
+  const auto form_of = [](const std::string& name) {
+    std::string form;
+    for (const std::string_view part : split(name, '/')) form += without_numbering(std::string(part));
+    std::erase_if(form, [](char c) { return std::string_view(" _-.").contains(c); });
+    return form;
+  };
+  group.are_a_series = (!group.dated() || dates.size() == arrivals.size()) &&
+                       std::ranges::all_of(group.names, [&](const std::string& name) {
+                         return form_of(name) == form_of(group.names[0]);
+                       });
   group.has_one_file_a_date =
       group.dated() && (dates.size() == arrivals.size() || (patterns.is_web() && patterns.members.empty()));
 

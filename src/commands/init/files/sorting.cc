@@ -26,7 +26,8 @@ namespace fs = std::filesystem;
 std::string stem_of(const fs::path& file) {
   static const RE2 no_letters(R"([^\pL\pM]+|\dT\d)");
   std::string leaf = printable(file.filename().string());
-  leaf.resize(std::min(leaf.size(), leaf.find_first_of(".?")));
+  static const RE2 endings(R"((\.\pL[\pL\d]*)*(\?.*)?$)");
+  RE2::Replace(&leaf, endings, "");
   leaf = without_numbering(leaf);
   RE2::GlobalReplace(&leaf, no_letters, " ");
   return plain_name(leaf);
@@ -80,7 +81,8 @@ bool has_stray_quotes(const Samples& group, const Resources& resources) {
     std::int64_t whole_rows = 0;
     std::int64_t broken_rows = 0;
     bool has_quotes = false;
-    bool is_quoted = false;  // as only a sender that quotes would write
+    bool has_bare_quotes = false;  // as in 5" pipe
+    bool is_quoted = false;        // as only a sender that quotes would write
   };
   const auto read = [&](bool has_quotes) {
     Reading reading;
@@ -88,6 +90,11 @@ bool has_stray_quotes(const Samples& group, const Resources& resources) {
     options.has_quotes = has_quotes;
     for (const std::string& file : group.files) {
       const auto count = [&](const Chunk& chunk) {
+        for (const Cells& cells : chunk.columns)
+          reading.has_bare_quotes =
+              reading.has_bare_quotes || std::ranges::any_of(cells.values, [](Value value) {
+                return !value.is_null() && value.text().contains('"') && !trim(value.text()).starts_with('"');
+              });
         reading.broken_rows += std::ssize(chunk.malformed);
         reading.whole_rows += static_cast<std::int64_t>(chunk.rows() - chunk.malformed.size());
         reading.has_quotes = reading.has_quotes || chunk.bytes.view().contains('"');
@@ -103,7 +110,8 @@ bool has_stray_quotes(const Samples& group, const Resources& resources) {
   const Reading quoted = read(true);
   if (!quoted.has_quotes || quoted.is_quoted) return false;
   const Reading plain = read(false);
-  return plain.whole_rows > quoted.whole_rows && plain.broken_rows <= quoted.broken_rows;
+  return plain.broken_rows <= quoted.broken_rows &&
+         (plain.whole_rows > quoted.whole_rows || plain.has_bare_quotes);
 }
 
 struct Top {
@@ -198,9 +206,11 @@ bool lose_columns(const Samples& group, const std::map<std::string, Top>& tops) 
 
 std::string name_for(const Samples& group) {
   std::string stem = stem_of(group.files.front());
-  const bool is_shared =
-      std::ranges::all_of(group.files, [&](const std::string& file) { return stem_of(file) == stem; });
-  if (!is_shared || stem == "part" || stem.starts_with("part_")) stem.clear();
+  // The words with which all names start.
+  for (const std::string& file : group.files)
+    while (!stem.empty() && !(stem_of(file) + '_').starts_with(stem + '_'))
+      stem.resize(stem.contains('_') ? stem.rfind('_') : 0);
+  if (stem == "part" || stem.starts_with("part_")) stem.clear();
   for (fs::path folder = fs::absolute(group.files.front()).lexically_normal().parent_path();
        stem.empty() && folder.has_filename(); folder = folder.parent_path())
     if (!folder.filename().string().contains('=')) stem = stem_of(folder);
@@ -253,7 +263,15 @@ std::vector<Samples> sort_samples(const NamedFiles& files, const Setting& given,
       name = fmt::format("{}_{}", name_for(group), number);
     group.table = name;
     group.unnest = input.flattener->unnest();
-    locate_samples(group, given, folder);
+    locate_samples(group, given, folder, [&](const NamedFiles& others, const std::string& file) {
+      try {
+        const std::vector<SampleColumn> columns = top_of(others, file, group.options, resources).columns;
+        return 2 * std::ranges::count(places_in(group, columns), ColumnNames::none) <= std::ssize(columns);
+      } catch (const Error& error) {
+        if (error.kind() != ErrorKind::usage) throw;
+        return true;  // a broken file is no other table
+      }
+    });
     group.lose_columns = lose_columns(group, tops);
     if (given.find("quote") == nullptr && has_stray_quotes(group, resources))
       group.options.has_quotes = false;

@@ -46,8 +46,10 @@ void draft_columns(Draft& draft, const CatalogueEntry& table,
     property.column.type = column.type;
     property.required = std::ranges::contains(table.required, column.spelt.name);
     if (column.spelt.is_array) property.nesting = Nesting::array;
-    if (column.type == database::decimal_type(0, 0))
-      property.remark = "the source sets no digits, so these are a guess";
+    if (column.type != database::decimal_type(0, 0)) continue;
+    // PostgreSQL gives a quotient up to 20 places.
+    property.column.type.scale = 20;
+    property.remark = "the source sets no digits, so these are a guess";
   }
   for (const std::string& name : table.key)
     draft.key.push_back(static_cast<std::size_t>(std::ranges::find(names, name) - names.begin()));
@@ -112,7 +114,7 @@ std::vector<Draft> draft_from_catalogue(const InitJob& job, const KnownPipeline&
     const std::vector<database::SourceColumn> columns = client->begin({.table = table.name});
     draft_columns(draft, table, columns);
     take_given_merging(draft, job.merging);
-    try_source_rows(draft, *client, columns, session);
+    try_source_rows(draft, *client, columns, !job.merging.key.empty(), session);
     client->end();
     draft.origin = "the database's catalogue";
     draft.other_source = fmt::format(

@@ -4,6 +4,7 @@
 
 #include <ranges>
 
+#include "base/hash.h"
 #include "base/interrupt.h"
 #include "base/text.h"
 #include "commands/init/draft/column_types.h"
@@ -16,21 +17,37 @@ namespace {
 
 // Of a source whose catalogue says what its values are.
 constexpr std::int64_t rows_tried = 100'000;
+constexpr std::size_t keys_tried = 1'000'000;
 
 class RowTrial {
  public:
   RowTrial(Draft& draft, database::Client& client, std::span<const database::SourceColumn> columns,
-           Session& session)
+           bool is_key_given, Session& session)
       : draft_(draft),
         client_(client),
         spellings_(database::spellings_of(columns)),
         reads_all_(client.is_loosely_typed() || draft.is_tight),
-        session_(session) {}
+        is_key_given_(is_key_given),
+        session_(session) {
+    for (std::size_t index = 0; index < columns.size(); ++index)
+      if (columns[index].is_untyped) untyped_.push_back(index);
+  }
 
   void run() {
     draft_.classify();
     judge();
     if (loosen()) judge();
+    if (repeats_a_key_ && !is_key_given_) {
+      draft_.doubts.push_back(
+          fmt::format("two of its rows have one {} as elek reads it, so it is drafted without a key",
+                      draft_.names_of(draft_.key)));
+      draft_.key.clear();
+    }
+    if (repeats_a_key_ && is_key_given_)
+      throw Error(
+          ErrorKind::usage,
+          fmt::format("two rows of {} have one {}", draft_.samples.table, draft_.names_of(draft_.key)),
+          {"--key"}, "name columns that tell all rows apart, or none");
     for (const ReasonCount& reason : reasons_.sorted())
       draft_.doubts.push_back(fmt::format("{} will go to quarantine, as {}: {}", counted(reason.rows, "row"),
                                           reason.example.column, reason.example.message));
@@ -41,7 +58,7 @@ class RowTrial {
 
  private:
   [[nodiscard]] TableContract contract() const {
-    TableContract table;
+    TableContract table{.key = draft_.key};
     for (const auto [index, property] : std::views::enumerate(draft_.properties))
       table.fields.push_back({.column = property.column,
                               .required = property.required || std::ranges::contains(draft_.key, index),
@@ -87,18 +104,30 @@ class RowTrial {
     seen_.emplace(draft_, session_.resources);
     reasons_ = {};
     Verdict verdict;
+    std::vector<std::uint64_t> keys;
     read(table, [&](Chunk& chunk) {
       judge.judge(chunk, verdict);
       reasons_.add(tally(verdict, chunk, draft_.samples.pattern));
       seen_->work(chunk, verdict, 0, 0);
       seen_->consume(0);
+      for (std::size_t row = 0; row < chunk.rows() && keys.size() < keys_tried && !draft_.key.empty();
+           ++row) {
+        if (verdict.rejected(row)) continue;
+        std::uint64_t& hash = keys.emplace_back();
+        for (const std::size_t column : draft_.key)
+          hash = (31 * hash) +
+                 hash_of(to_text(chunk.columns[column].values[row], table.fields[column].column.type));
+      }
     });
+    std::ranges::sort(keys);
+    repeats_a_key_ = std::ranges::adjacent_find(keys) != keys.end();
   }
 
   // Returns whether the draft has changed.
   bool loosen() {
-    const SpellingOptions none;
+    const SpellingOptions plain{.decimal_mark = DecimalMark::point};
     std::map<std::size_t, ColumnProfile> profiles;
+    for (const std::size_t index : untyped_) profiles.try_emplace(index, plain, std::vector<std::string>());
     bool has_changed = false;
     for (const ReasonCount& reason : reasons_.sorted()) {
       const std::size_t index = draft_.find(reason.example.column).value_or(0);
@@ -115,10 +144,10 @@ class RowTrial {
       draft_.doubts.push_back(
           fmt::format("{} is not drafted as {}, since {}", property.column.name, property.column.type.name(),
                       reason.example.message.substr(0, reason.example.message.find("; "))));
-      profiles.try_emplace(index, none, std::vector<std::string>());
+      profiles.try_emplace(index, plain, std::vector<std::string>());
     }
-    if (!profiles.empty()) retype(profiles, none);
-    return has_changed;
+    if (!profiles.empty()) retype(profiles, plain);
+    return has_changed || !profiles.empty();
   }
 
   void retype(std::map<std::size_t, ColumnProfile>& profiles, const SpellingOptions& options) {
@@ -151,8 +180,11 @@ class RowTrial {
   database::Client& client_;
   std::vector<Extract::Column> spellings_;
   bool reads_all_;
+  bool is_key_given_;
+  std::vector<std::size_t> untyped_;
   Session& session_;
   std::int64_t rows_ = 0;
+  bool repeats_a_key_ = false;
   ReasonTally reasons_;
   std::optional<SeenValues> seen_;
 };
@@ -160,8 +192,8 @@ class RowTrial {
 }  // namespace
 
 void try_source_rows(Draft& draft, database::Client& client, std::span<const database::SourceColumn> columns,
-                     Session& session) {
-  RowTrial(draft, client, columns, session).run();
+                     bool is_key_given, Session& session) {
+  RowTrial(draft, client, columns, is_key_given, session).run();
 }
 
 }  // namespace elek

@@ -4,14 +4,12 @@
 #include <re2/re2.h>
 
 #include <algorithm>
-#include <charconv>
 
 #include "base/text.h"
 
 namespace elek {
 namespace {
 
-constexpr std::string_view date_regex = R"(\d{4}-\d\d-\d\dT\d\d|\d{4}-\d\d-\d\d|\d{8}|\d{4}-\d\d)";
 constexpr std::string_view date_placeholder = "{date}";
 
 // `date` is what stands for {date}.
@@ -60,16 +58,17 @@ std::shared_ptr<const RE2> compile_regex(const std::string& regex) {
 
 // It takes any letter case, separators and ending of a data file. `before` and `after` may stand around the
 // file's own name.
-std::string translate_loosely(std::string_view glob, std::string_view before, std::string_view after) {
+std::string translate_loosely(std::string_view glob, std::string_view before, std::string_view after,
+                              const NameDate& date) {
   static const RE2 ending(R"((?i)(\.[a-z]+)?(\.(gz|zst|bz2|xz))?$)", RE2::Latin1);
   static const RE2 separator(R"(\\[-. ]|_)");
   const std::size_t slash = glob.rfind('/') + 1;
   std::string leaf(glob.substr(slash));
   RE2::Replace(&leaf, ending, "");
-  const auto loosely = [](std::string_view text) {
+  const auto loosely = [&](std::string_view text) {
     std::string regex = translate(text, "\1");
     if (!text.contains('[')) RE2::GlobalReplace(&regex, separator, "[-_. ]?");
-    return replace_all(regex, "\1", R"(\d[-_. T\d]{3,}\d)");
+    return replace_all(regex, "\1", date.has_month_names() ? R"([^/]*\d{4}[^/]*?)" : R"(\d[-_. T\d]{3,}\d)");
   };
   std::string regex = "(?i)";
   for (const std::string_view folder : split(glob.substr(0, slash), '/'))
@@ -86,27 +85,20 @@ bool is_hidden(std::string_view name) { return name.starts_with('.') || name.sta
 
 }  // namespace
 
-std::optional<FileDate> parse_file_date(std::string_view text) {
-  static const RE2 shape(date_regex);
-  if (!RE2::FullMatch(text, shape)) return std::nullopt;
-  std::string digits;
-  std::ranges::copy_if(text, std::back_inserter(digits), is_digit);
-  const auto part = [&](std::size_t at, std::size_t size, int number) {
-    if (at < digits.size()) std::from_chars(digits.data() + at, digits.data() + at + size, number);
-    return number;
-  };
-  const auto days = days_from_civil(part(0, 4, 0), part(4, 2, 1), part(6, 2, 1));
-  if (!days || part(8, 2, 0) > 23) return std::nullopt;
-  const Micros start = (*days * day) + (part(8, 2, 0) * hour);
-  const Period period = digits.size() == 6 ? Period::month : digits.size() == 8 ? Period::day : Period::hour;
-  return FileDate{start, period_end(start, period)};
-}
-
-std::expected<FilePattern, std::string> FilePattern::compile(std::string_view glob) {
-  if (replace_all(replace_all(std::string(glob), "[{]", ""), date_placeholder, "").contains('{'))
+std::expected<FilePattern, std::string> FilePattern::compile(std::string_view written) {
+  static const RE2 with_format(R"(\{date:([^}]*)\})", RE2::Latin1);
+  FilePattern pattern;
+  std::string glob(written);
+  if (std::string format; RE2::PartialMatch(glob, with_format, &format)) {
+    const auto date = NameDate::of_format(format);
+    if (!date) return std::unexpected(date.error());
+    if (glob.contains(date_placeholder)) return std::unexpected("give each {date} in it the same format");
+    pattern.date_ = *date;
+    glob = replace_all(glob, "{date:" + format + '}', date_placeholder);
+  }
+  if (replace_all(replace_all(glob, "[{]", ""), date_placeholder, "").contains('{'))
     return std::unexpected("the only placeholder is {date}; write a plain { as [{]");
   if (glob.empty() || glob.ends_with('/')) return std::unexpected("name files, as in incoming/*.csv");
-  FilePattern pattern;
   const auto all = split(glob, '/');
   std::span<const std::string_view> segments = all;
   for (; segments.size() > 1 && !has_wildcard(segments[0]); segments = segments.subspan(1))
@@ -119,7 +111,7 @@ std::expected<FilePattern, std::string> FilePattern::compile(std::string_view gl
         "an address must start with s3:// and a bucket, or with sftp:// or https:// and a host");
   pattern.dated_ = glob.contains(date_placeholder);
   pattern.glob_ = glob.substr(pattern.root_.size());
-  pattern.whole_ = compile_regex(translate_path(segments, fmt::format("({})", date_regex)));
+  pattern.whole_ = compile_regex(translate_path(segments, fmt::format("({})", pattern.date_.regex())));
   pattern.lenient_ = compile_regex(translate_path(segments, "[^/]*"));
   if (!pattern.whole_->ok()) return std::unexpected("a [...] in it is not a valid set of characters");
   for (std::size_t index = 0; index < segments.size() && !pattern.recursive_; ++index) {
@@ -139,7 +131,7 @@ std::optional<FilePattern::Match> FilePattern::match(std::string_view name) cons
   std::vector<std::string_view> groups(static_cast<std::size_t>(whole_->NumberOfCapturingGroups()) + 1);
   if (!whole_->Match(name, 0, name.size(), RE2::ANCHOR_BOTH, groups.data(), static_cast<int>(groups.size())))
     return std::nullopt;
-  return parse_file_date(groups.back()).transform([](FileDate date) { return Match{date}; });
+  return date_.parse(groups.back()).transform([](FileDate date) { return Match{date}; });
 }
 
 bool FilePattern::resembles(std::string_view name) const {
@@ -153,8 +145,8 @@ FilePattern::Nearness FilePattern::nearness(std::string_view name) const {
   name.remove_prefix(root_.size());
   if (!loose_) {
     const bool has_date_in_leaf = glob_.find(date_placeholder, glob_.rfind('/') + 1) != std::string::npos;
-    loose_ = compile_regex(translate_loosely(glob_, has_date_in_leaf ? "[^/]*" : "", "[^/.]*"));
-    close_ = compile_regex(translate_loosely(glob_, "", has_date_in_leaf ? "[^/.]*" : ""));
+    loose_ = compile_regex(translate_loosely(glob_, has_date_in_leaf ? "[^/]*" : "", "[^/.]*", date_));
+    close_ = compile_regex(translate_loosely(glob_, "", has_date_in_leaf ? "[^/.]*" : "", date_));
   }
   return !RE2::FullMatch(name, *loose_)            ? Nearness::none
          : dated_ && RE2::FullMatch(name, *close_) ? Nearness::close

@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "base/time/calendar.h"
+#include "feeds/files/folders/name_date.h"
 
 namespace re2 {
 class RE2;
@@ -15,17 +15,8 @@ class RE2;
 
 namespace elek {
 
-// The period that a file's name gives, on the wall clock.
-struct FileDate {
-  Micros start;
-  Micros end;
-};
-
-// 2026-07, 2026-07-01, 20260701 or 2026-07-01T09.
-std::optional<FileDate> parse_file_date(std::string_view text);
-
-// A glob with *, ?, [a-z], ** for any folders, and {date}. Wildcards skip hidden files, Excel's
-// lock files and unfinished uploads, and the ending matches in any letter case.
+// A glob with *, ?, [a-z], ** for any folders, and {date} or {date:FORMAT}. Wildcards skip hidden files,
+// Excel's lock files and unfinished uploads, and the ending matches in any letter case.
 class FilePattern {
  public:
   static std::expected<FilePattern, std::string> compile(std::string_view glob);
@@ -58,6 +49,7 @@ class FilePattern {
   using Regex = std::shared_ptr<const re2::RE2>;
 
   std::string root_;
+  NameDate date_;
   Regex whole_;
   Regex lenient_;
   std::string glob_;     // below the root

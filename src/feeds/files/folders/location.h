@@ -23,7 +23,7 @@ struct Location {
                                                     const std::string& after) const;
   // Its namespace and name, as OpenLineage spells them.
   [[nodiscard]] std::pair<std::string, std::string> public_name() const;
-  [[nodiscard]] bool dated() const { return pattern.contains("{date}") || members.contains("{date}"); }
+  [[nodiscard]] bool dated() const { return pattern.contains("{date") || members.contains("{date"); }
 
   Kind kind = Kind::disk;
   std::string pattern;  // as names have it, so with no secret
