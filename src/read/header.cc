@@ -74,6 +74,7 @@ bool is_a_sentence(std::string_view cell) { return std::ranges::count(cell, ' ')
 struct Evidence {
   int of_header = 0;
   int of_data = 0;
+  int by_words = 0;  // those of them in which a name is merely like the texts below it
 };
 
 Evidence weigh(std::span<const TopRow> rows) {
@@ -104,6 +105,7 @@ Evidence weigh(std::span<const TopRow> rows) {
           below, [&](const TopRow& row) { return is_a_sentence(cell_at(row, column)); });
       const bool is_prose = is_a_sentence(top) && !top.ends_with('?') && 2 * sentences > std::ssize(below);
       evidence.of_data += is_a_code || recurs || is_prose ? 1 : 0;
+      evidence.by_words += !is_a_code && (recurs || is_prose) ? 1 : 0;
     } else if (!is_a_scale && (looks.contains(own) || (own == Look::number && usual == Look::year)) &&
                own != Look::words) {
       ++evidence.of_data;
@@ -126,6 +128,10 @@ bool may_head(const TopRow& row, std::size_t widest) {
 
 std::size_t guess_header(std::span<const TopRow> rows) {
   const std::size_t widest = filled(std::ranges::max(rows, {}, filled));
+  if (widest == 0)
+    throw Error(
+        ErrorKind::input, "none of its rows can be split into fields", {},
+        "if spaces stand between them, give --delimiter ' '; if its quotes are text, give --quote none");
   auto best = static_cast<std::size_t>(
       std::ranges::find_if(rows, [&](const TopRow& row) { return may_head(row, widest); }) - rows.begin());
   const auto has_only_placeholders = [&](std::size_t index) {
@@ -156,7 +162,7 @@ std::size_t guess_header(std::span<const TopRow> rows) {
     }
   }
   const Evidence evidence = weigh(rows.subspan(best));
-  if (evidence.of_data > 0 && evidence.of_data >= evidence.of_header)
+  if (evidence.of_data > 0 && evidence.of_data - evidence.by_words >= evidence.of_header)
     throw Error(
         ErrorKind::input,
         fmt::format("no row of it looks like a header, as line {} is like those below it", rows[best].line),

@@ -32,13 +32,14 @@ enum class Sign : std::uint8_t {
   copy,
   rewind,
   orphans,
+  partial_scale,  // `scale` in only some values of a floating-point column
 };
 // As `breaker.allow` and the ledger have them.
-constexpr std::array<std::string_view, 19> sign_names{
+constexpr std::array<std::string_view, 20> sign_names{
     "missing_column", "scale",      "new_spelling", "rows_above",     "other_sheet",
     "subtotals",      "stray_name", "future_date",  "order",          "overlap",
     "cut_key",        "no_rows",    "lost_end",     "unreadable_key", "other_rows",
-    "lost_start",     "copy",       "rewind",       "orphans"};
+    "lost_start",     "copy",       "rewind",       "orphans",        "partial_scale"};
 constexpr std::string_view name_of(Sign sign) { return sign_names[std::to_underlying(sign)]; }
 
 constexpr Cause cause_of(Sign sign) {

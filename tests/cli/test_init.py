@@ -357,6 +357,40 @@ def test_a_column_and_its_name(p, name, values, kind):
     assert types(p, "t")[1] == kind
 
 
+@pytest.mark.parametrize(("name", "moved", "held"), [("depth", 30, 0), ("depth", 60, 1), ("amount", 30, 1)])
+def test_measurements_may_vary_widely_but_not_change_their_unit(p, name, moved, held):
+    def day(first, moved):
+        return lines(
+            f"id,{name}", *(f"{first + n},{(n + 40) / 7 * (1000 if n < moved else 1)}" for n in range(60))
+        )
+
+    start(p, {"t_1.csv": day(0, 0)})
+    p.write("t_2.csv", day(100, moved))
+    assert p.run(exit=held).table["batches"]["held"] == held
+
+
+def test_whole_numbers_beside_measurements(p):
+    start(
+        p,
+        {
+            "t.csv": lines(
+                "plot,ph,salt,rain,wet,n_trees,year", "1,6.5,0.2,12,0,3,2026", "2,7.1,0.4,30,1,9,2026"
+            )
+        },
+    )
+    assert types(p, "t") == ["integer", *["number"] * 3, *["integer"] * 3]
+
+
+def test_quoted_fields_between_spaces(p):
+    p.write("t.csv", lines('"a" "b"', '"x" 1'))
+    assert "--delimiter ' '" in p.elek("init", "t.csv", exit=2).stderr
+    assert p.elek("init", "t.csv", "--delimiter", " ").json["trial"][0]["loaded"] == 1
+
+
+def test_a_name_that_is_also_a_value(p):
+    assert start(p, {"t.csv": lines("y,week", "y,0", "n,2", "y,4")}).counts == {"loaded": 3}
+
+
 def test_a_first_dot_after_whole_amounts(p):
     start(p, {"t_1.csv": lines("id,price", "1,785", "2,950")})
     p.write("t_2.csv", lines("id,price", "3,14.793", "4,785"))

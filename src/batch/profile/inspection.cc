@@ -38,9 +38,12 @@ std::optional<Hold> Inspection::conclude(Profile& profile) {
 
 bool Inspection::look_at_sizes(Profile& profile, Scale& scale, std::size_t column, const Magnitudes& sizes,
                                std::string_view noun) {
-  const auto move =
-      scale.find_move(sizes, std::ranges::contains(batch_.table.settings.breaker.scale, column));
-  if (!move) {
+  const TableSettings& table = batch_.table.settings;
+  const bool is_named = std::ranges::contains(table.breaker.scale, column);
+  const bool may_move_in_part = !is_named && table.breaker.allowed.contains(Sign::partial_scale) &&
+                                table.subject.columns[column].type.kind == Kind::real;
+  const auto move = scale.find_move(sizes, is_named);
+  if (!move || (may_move_in_part && move->far.count() < 0.8 * move->of)) {
     scale.learn(sizes, batch_.entry.id);
     return true;
   }

@@ -77,6 +77,23 @@ class TypeDrafter {
     takes_fractions_ = takes_fractions_ || column.type.kind != Kind::integer;
   }
 
+  // Where several columns are measured, the others may only happen to be whole so far.
+  void widen_among_measurements(Profiles profiles) {
+    const auto columns = std::views::zip(draft_.properties, profiles);
+    const auto measured = std::ranges::count_if(columns, [&](const auto& pair) {
+      const auto& [property, profile] = pair;
+      return profile != nullptr && property.column.type.is_numeric() && profile->numbers(mark_).scale != 0 &&
+             !meaning::is_money(property.column.name) && !meaning::is_a_coordinate(property.column.name);
+    });
+    if (measured < 2) return;
+    // The first column tends to number the rows.
+    for (const auto [property, profile] : std::views::drop(columns, 1))
+      if (profile != nullptr && !profile->own_type() && property.column.type.kind == Kind::integer &&
+          property.remark.empty() && !profile->numbers(mark_).flags && profile->numbers(mark_).digits < 10 &&
+          !meaning::is_a_count(property.column.name))
+        property.column.type = {Kind::real};
+  }
+
   void conclude(Profiles profiles) {
     // After 785 and 950, tomorrow's 14.793 may be either.
     if (takes_fractions_ && !shows_a_mark_ && given_.decimal_mark == DecimalMark::undeclared &&
@@ -216,6 +233,7 @@ void draft_types(Draft& draft, Profiles profiles, const SpellingOptions& given) 
   TypeDrafter drafter(draft, profiles, given);
   for (const auto [property, profile] : std::views::zip(draft.properties, profiles))
     if (profile != nullptr) drafter.draft_type(property, *profile);
+  if (!draft.samples.files.empty()) drafter.widen_among_measurements(profiles);
   drafter.conclude(profiles);
 }
 

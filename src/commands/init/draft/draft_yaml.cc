@@ -9,6 +9,7 @@
 #include "base/json.h"
 #include "base/text.h"
 #include "base/unicode.h"
+#include "commands/init/draft/meanings.h"
 
 namespace elek {
 
@@ -137,12 +138,27 @@ std::string merging_yaml(const Draft& draft) {
   return yaml + fmt::format("    replace: {}\n", draft.merge.replace == Replace::file ? "file" : "none");
 }
 
+// Measurements may span many powers of ten, of which a sample shows few. Amounts of money seldom do.
+bool has_only_measurements(const Draft& draft) {
+  auto floats = std::views::transform(draft.properties, &Draft::Property::column) |
+                std::views::filter([](const Column& column) { return column.type.kind == Kind::real; });
+  return !draft.is_tight && !floats.empty() &&
+         std::ranges::none_of(floats, [](const Column& column) { return meaning::is_money(column.name); });
+}
+
 std::string breaker_yaml(const Draft& draft) {
   std::string yaml;
   if (draft.rejected_percent_max != 0)
     yaml += fmt::format("      max_rejected: {}%\n", draft.rejected_percent_max);
-  if (draft.samples.lose_columns) yaml += "      allow: [missing_column]\n";
-  return yaml.empty() ? yaml : "    breaker: # or else a sample would be held\n" + yaml;
+  std::vector<std::string> allowed;
+  if (draft.samples.lose_columns) allowed.emplace_back("missing_column");
+  if (has_only_measurements(draft)) allowed.emplace_back("partial_scale");
+  if (!allowed.empty())
+    yaml += fmt::format("      allow: {}{}\n", list(allowed),
+                        has_only_measurements(draft)
+                            ? " # some of its floating-point numbers may lie far from the rest"
+                            : "");
+  return yaml.empty() ? yaml : "    breaker:\n" + yaml;
 }
 
 std::string window_yaml(const Draft& draft) {

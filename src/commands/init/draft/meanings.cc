@@ -70,7 +70,8 @@ bool is_a_numbering(std::string_view column) {
 
 bool is_money(std::string_view column) {
   static const RE2 names = any_word(
-      "amount|amt|price|cost|revenue|balance|fee|fare|salary|tax|vat|discount|subtotal|paid|debit|credit|"
+      "amount|amt|price|cost|revenue|balance|fee|fare|salary|tax|vat|discount|subtotal|profit|income|wage|"
+      "rent|budget|spend|(contribution|donation|expense|charge|receipt)s?|paid|debit|credit|"
       "usd|eur|gbp|chf|betrag|preis|umsatz|saldo|montant|prix|importe|precio|importo|prezzo|tutar|fiyat|"
       "bedrag");
   static const RE2 others =
@@ -78,15 +79,20 @@ bool is_money(std::string_view column) {
   return RE2::FullMatch(column, names) && !RE2::FullMatch(column, others);
 }
 
+bool is_a_coordinate(std::string_view column) {
+  static const RE2 names = any_word("lat|latitude|lon|lng|long|longitude");
+  return RE2::FullMatch(column, names);
+}
+
 bool is_a_measure(std::string_view column) {
   static const RE2 names = any_word(
-      "lat|latitude|lon|lng|long|longitude|area|weight|mass|height|width|depth|distance|speed|temp|"
+      "area|weight|mass|height|width|depth|distance|speed|temp|"
       "temperature|"
       "pressure|humidity|density|rate|ratio|pct|percent|percentage|prob|probability|mean|avg|average|kwh|km|"
       "kg|"
       "hours|litres|liters");
   static const RE2 others = last_word("id|key|code|no|nr|number|count|year|type|class");
-  return RE2::FullMatch(column, names) && !RE2::FullMatch(column, others);
+  return (is_a_coordinate(column) || RE2::FullMatch(column, names)) && !RE2::FullMatch(column, others);
 }
 
 bool is_of_an_event(std::string_view column) {
@@ -129,8 +135,10 @@ bool is_a_date(std::string_view column) {
 }
 
 bool is_a_count(std::string_view column) {
-  static const RE2 names = last_word("count|year|id|key|no|nr");
-  return RE2::FullMatch(column, names);
+  static const RE2 names = any_word(
+      "n|num|number|count|qty|quantity|rank|index|year|yr|quarter|month|week|day|hour|minute|period|id|key|"
+      "no|nr|column");
+  return RE2::FullMatch(column, names) || column.ends_with("id");
 }
 
 bool is_a_line_number(std::string_view column) {

@@ -17,6 +17,7 @@ bool is_a_numbering(std::string_view column);
 bool is_money(std::string_view column);
 // Something that is measured rather than counted.
 bool is_a_measure(std::string_view column);
+bool is_a_coordinate(std::string_view column);
 // What one event paid or one reading showed, so that each row is a fact of its own.
 bool is_of_an_event(std::string_view column);
 bool is_a_duration(std::string_view column);

@@ -64,6 +64,7 @@ void ColumnProfile::add_number(std::string_view text, CellForm form) {
     numbers.have_exponents = numbers.have_exponents || text.find_first_of("eE") != std::string_view::npos;
     numbers.fit = numbers.decimals || numbers.doubles;
     numbers.zeros = numbers.zeros && real && real->value.real() == 0;
+    numbers.flags = numbers.flags && real && (real->value.real() == 0 || real->value.real() == 1);
     numbers.integers = numbers.integers && numbers.decimals && !numbers.have_exponents;
     if (!numbers.decimals) continue;
     const std::string digits = to_text(exact->value, wide);
@@ -79,11 +80,11 @@ void ColumnProfile::add_number(std::string_view text, CellForm form) {
 
 bool ColumnProfile::is_of_a_new_shape(std::string_view text, CellForm form) {
   if (quick::Fixed unused{}; !quick::read_fixed(text, unused)) return true;
-  // Zeros matter only at its two ends.
+  // Zeros matter only at its two ends, and other digits only in a flag.
   std::string shape(text);
   const std::size_t last = shape.find_last_not_of("0.-");
   for (std::size_t at = shape.find_first_not_of("0.-"); last != std::string::npos && at <= last; ++at)
-    if (shape[at] != '.') shape[at] = '1';
+    if (shape[at] != '.' && text != "1") shape[at] = '2';
   shape += static_cast<char>(form);
   return shapes_.insert(std::move(shape)).second;
 }

@@ -15,29 +15,10 @@ class ColumnProfile {
  public:
   // Among numbers or dates, the first `sure_markers` of these can only mean null. The others may be a zero
   // too.
-  static constexpr auto null_markers = std::to_array<std::string_view>({"NA",
-                                                                        "N/A",
-                                                                        "n/a",
-                                                                        "NULL",
-                                                                        "null",
-                                                                        "NaN",
-                                                                        "nan",
-                                                                        "?",
-                                                                        "NaT",
-                                                                        "<NA>",
-                                                                        "#N/A",
-                                                                        "\\N",
-                                                                        "Null",
-                                                                        "na",
-                                                                        "n.a.",
-                                                                        "N.A.",
-                                                                        "None",
-                                                                        ".",
-                                                                        "..",
-                                                                        "-",
-                                                                        "--",
-                                                                        "0000-00-00",
-                                                                        "0000-00-00 00:00:00"});
+  static constexpr auto null_markers = std::to_array<std::string_view>(
+      {"NA",   "N/A",  "n/a",  "NULL", "null", "NaN", "nan",        "?",
+       "NaT",  "<NA>", "#N/A", "\\N",  "Null", "na",  "n.a.",       "N.A.",
+       "None", "nil",  ".",    "..",   "-",    "--",  "0000-00-00", "0000-00-00 00:00:00"});
   static constexpr std::size_t sure_markers = 8;
 
   // The values as numbers with one decimal mark.
@@ -47,6 +28,7 @@ class ColumnProfile {
     bool decimals = true;
     bool doubles = true;
     bool zeros = true;
+    bool flags = true;  // 0 and 1
     bool have_exponents = false;
     int digits = 1;  // before the point
     int scale = 0;
