@@ -116,7 +116,7 @@ def init(
         "init",
         *words,
         "--",
-        *map(os.fspath, samples),
+        *(os.fspath(sample) for sample in samples),
         file=pipeline,
         add=add,
         tight=tight,

@@ -323,8 +323,9 @@ def test_files_beside_the_samples(p):
             )
             for n in (1, 2)
         },
+        days("customer_id,name,eur", *([f"{k},n{k},{k + n}" for k in range(n, n + 9)] for n in (1, 7))),
     ],
-    ids=["two senders", "part payments", "order lines", "attendance"],
+    ids=["two senders", "part payments", "order lines", "attendance", "payments with names"],
 )
 def test_an_id_that_comes_again_as_a_new_fact(p, files):
     assert start(p, files).json["tables"].popitem()[1]["loaded"] == sum(
@@ -611,7 +612,8 @@ def test_folders_are_decoded(p):
 
 def test_nothing_personal_is_written_or_said(p):
     rows = (
-        f"{n},{['Quillon', 'Varrick'][n % 2]},{['Osk', 'Ulm'][n % 2]},u{n % 2}@example.org,{'ask Osk' if n == 9 else 5550100 + n}"
+        f"{n},{['Quillon', 'Varrick'][n % 2]},{['Osk', 'Ulm'][n % 2]},u{n % 2}@example.org,"
+        f"{'ask Osk' if n == 9 else 5550100 + n}"
         for n in range(40)
     )
     said, _ = drafted(p, {"t.csv": lines("id,surname,approved_by,contact,phone", *rows)})

@@ -10,9 +10,10 @@ pytestmark = pytest.mark.stores("sqlite")
 
 TABLE = "{contract: t.odcs.yaml, source: {files: in/*.csv}}"
 LAYOUTS = {
-    "comments": f"# ours\nstore: store.db\ntables:\n  t: {TABLE} # the first\n  # u: later\n\n# then\nlock_timeout: 1s\n",
-    "four spaces": "tables:\n    t:\n        contract: t.odcs.yaml\n# why\n        source:\n            files: in/*.csv\n"
-    "store: ${UNSET:-store.db}",
+    "comments": f"# ours\nstore: store.db\ntables:\n  t: {TABLE} # the first\n  # u: later\n"
+    "\n# then\nlock_timeout: 1s\n",
+    "four spaces": "tables:\n    t:\n        contract: t.odcs.yaml\n# why\n"
+    "        source:\n            files: in/*.csv\nstore: ${UNSET:-store.db}",
     "windows": f"\ufeffstore: store.db\r\ntables:\r\n  t: {TABLE}\r\n",
     "one line": f"store: store.db\ntables: {{t: {TABLE}}}\n",
     "json": json.dumps({"store": "store.db", "tables": {"t": yaml.safe_load(TABLE)}}, indent="\t") + "\n",

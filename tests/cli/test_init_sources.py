@@ -32,7 +32,8 @@ def make_shop(app):
         "CREATE TABLE buyers (id integer PRIMARY KEY, email varchar(40))",
         "CREATE TABLE slots (aisle integer, shelf integer, PRIMARY KEY (aisle, shelf))",
         "CREATE TABLE acts (id integer PRIMARY KEY, buyer integer, aisle integer, shelf integer, "
-        "FOREIGN KEY (buyer) REFERENCES buyers (id), FOREIGN KEY (aisle, shelf) REFERENCES slots (aisle, shelf))",
+        "FOREIGN KEY (buyer) REFERENCES buyers (id), "
+        "FOREIGN KEY (aisle, shelf) REFERENCES slots (aisle, shelf))",
         "INSERT INTO buyers VALUES (1, 'one@example.org')",
         "INSERT INTO slots VALUES (3, 4)",
         "INSERT INTO acts VALUES (1, 1, 3, 4), (2, NULL, NULL, NULL)",

@@ -112,7 +112,8 @@ def test_json_of_any_kind(p):
 )
 def test_what_cannot_be_seen_in_yaml_is_named(p, old, new, words):
     p.contract(key())
-    text = "store: s.db # a\u00a0note\ntables:\n  t:\n    contract: t.odcs.yaml\n    source:\n      files: a\u00a0b.csv\n"
+    text = "store: s.db # a\u00a0note\ntables:\n  t:\n    contract: t.odcs.yaml\n"
+    text += "    source:\n      files: a\u00a0b.csv\n"
     p.write("elek.yaml", text)
     p.elek("status")
     p.write("elek.yaml", text.replace(old, new))

@@ -130,7 +130,8 @@ bool JsonSplitter::next_member() {
   if ((look() == '[' || look() == '{') && passed_over_.size() < names_max) {
     std::string path;
     for (const std::string& step : std::span(path_).first(open_objects_ - 1)) path += step + '.';
-    if (!std::ranges::contains(passed_over_, path += name)) passed_over_.push_back(std::move(path));
+    path += name;
+    if (!std::ranges::contains(passed_over_, path)) passed_over_.push_back(std::move(path));
   }
   pass_value(false);
   return false;

@@ -77,6 +77,7 @@ std::string composite_links_yaml(const Draft& draft) {
   for (const Draft::Link& link : draft.links) {
     if (link.from.size() == 1) continue;
     std::vector<std::string> from;
+    from.reserve(link.from.size());
     for (const std::size_t column : link.from) from.push_back(draft.names_of({column}));
     yaml += fmt::format("      - {{type: foreignKey, from: {}, to: {}}}\n",
                         references(draft.samples.table, from), references(link.parent, link.to));

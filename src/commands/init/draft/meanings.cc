@@ -48,7 +48,7 @@ bool is_a_code(std::string_view column) {
       "insee|"
       "sku|ean|upc|gtin|isbn|issn|barcode|imei|ssn|iban|blz|cusip|naics");
   static const RE2 last = last_word(
-      "code|cd|ids|icd|diag|ip|kod|kodu|codigo|código|codice|(account|card|routing|serial|tracking|passport|"
+      "code|cd|ids|icd|diag|kod|kodu|codigo|código|codice|(account|card|routing|serial|tracking|passport|"
       "house)_?(no|nr|"
       "num|number)");
   static const RE2 first("(code|cod|codigo|código|codice)_.*");
@@ -97,7 +97,8 @@ bool is_a_measure(std::string_view column) {
 
 bool is_of_an_event(std::string_view column) {
   static const RE2 names = any_word(
-      "amount|amt|paid|payment|total|revenue|sales|sold|qty|quantity|units|count|reading|value|usage|"
+      "amount|amt|paid|payment|fee|fare|charge|debit|donation|spend|total|revenue|sales|sold|qty|quantity|"
+      "units|count|reading|value|usage|"
       "consumption|"
       "kwh|temp|temperature|hours|clicks|views|betrag|umsatz|menge|montant|importe|tutar");
   return RE2::FullMatch(column, names);

@@ -181,7 +181,7 @@ void ColumnProfile::add(const Cells& cells, std::size_t row) {
 
   const CellForm form = cells.forms.empty() ? CellForm::plain : cells.forms[row];
   static const RE2 error(R"(#(DIV/0!|NAME\?|NULL!|NUM!|REF!|VALUE!))");
-  static const RE2 address(R"([^@\s]+@[^@\s]+\.\w+)");
+  static const RE2 address(R"([^@\s/]@\pL[^@\s/]*\.\pL{2})");
   if (form == CellForm::unreadable) unreadable_ = text;
   garbled_ = garbled_ || !is_utf8(text);
   if (form == CellForm::unreadable || text.contains('\0') || (text[0] == '#' && RE2::FullMatch(text, error)))

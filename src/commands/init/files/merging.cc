@@ -158,7 +158,8 @@ class KeyFinder {
     if (2 * overlap.changed <= overlap.shared)
       return !overlap.keeps_most || !overlap.has_changed_events || overlap.keeps_its_meaning || is_named_so ||
              10 * overlap.changed <= overlap.shared;
-    if (overlap.keeps_most) return false;
+    // A customer's name stays the same in each of their payments too.
+    if (overlap.keeps_most || id_kind(key[0]) == Id::of_a_subject) return false;
     return overlap.keeps_its_meaning ||
            (!overlap.starts_anew && (is_named_so || (id_kind(key[0]) == Id::plain && draft_.samples.dated() &&
                                                      10 * overlap.shared <= overlap.keys)));
@@ -208,7 +209,10 @@ class KeyFinder {
     has_named_the_flags_ = true;
     if (!overlap.keeps_most) return false;
     const char* why = "each file has one row for each ";
-    for (const Key& more : {moment_ ? Key{*moment_} : Key{}, partitions_}) {
+    // A date such as a due day differs only by chance.
+    const bool has_its_day =
+        moment_ && std::cmp_less_equal(count_distinct({*moment_}), draft_.samples.files.size());
+    for (const Key& more : {has_its_day ? Key{*moment_} : Key{}, partitions_}) {
       if (more.empty() || std::ranges::contains(id, more[0])) continue;
       if (const auto apart = measure(joined(id, more), true); apart && apart->shared == 0)
         return take(joined(id, more), why + draft_.names_of(id));
@@ -270,8 +274,7 @@ class KeyFinder {
     if (!has_named_the_flags_)
       draft_.doubts.emplace_back(
           "no column identifies a row beyond doubt, so there is no key, and a row that another file sends "
-          "again is stored again; "
-          "if you know a key, give --key");
+          "again is stored again; if you know a key, give --key");
     return true;
   }
 

@@ -53,7 +53,8 @@ std::string with_date_marked(const std::string& part, const std::string& format)
     if (!starts_a_word(part, at) || !RE2::Consume(&rest, spelling) || (!rest.empty() && is_digit(rest[0])))
       continue;
     const auto found = date.parse(std::string_view(part).substr(at, part.size() - at - rest.size()));
-    if (found && found->start > -70 * 366 * day && found->start < 130 * 365 * day)
+    // Digits that give a year outside about 1900 to 2100 are some other number.
+    if (found && found->start > day * 366 * -70 && found->start < day * 365 * 130)
       return part.substr(0, at) + date_mark + std::string(rest);
   }
   return part;

@@ -91,7 +91,8 @@ class RowTrial {
         chunk.columns[index].forms.push_back(form);
       }
       chunk.origins.push_back({++rows_, {}});
-      if ((bytes += line.size() + 1) > 64 * kibibyte) flush();
+      bytes += line.size() + 1;
+      if (bytes > 64 * kibibyte) flush();
     };
     reads_all_ ? client_.read("", on_row) : client_.read_first(rows_tried, on_row);
     flush();

@@ -19,7 +19,7 @@ namespace elek {
 // Excel's lock files and unfinished uploads, and the ending matches in any letter case.
 class FilePattern {
  public:
-  static std::expected<FilePattern, std::string> compile(std::string_view glob);
+  static std::expected<FilePattern, std::string> compile(std::string_view written);
 
   struct Match {
     std::optional<FileDate> date;
