@@ -17,15 +17,16 @@ constexpr std::string_view header_of_plain_strings = "sheet";
 struct Outline {
   std::vector<bool> present;
   std::vector<std::string> unknown;
-  std::optional<std::string> fault;      // why its names cannot be matched to columns
-  std::optional<std::string> note;       // what was skipped, or read in a way that the user should know
-  std::vector<Surprise> surprises;       // what was skipped, and looks like rows
-  char delimiter = 0;                    // of CSV
-  bool may_need_root = false;            // its rows may lie deeper than they were looked for
-  std::vector<std::string> beside_root;  // lists and objects of its document that were not read
-  std::vector<std::string> names;        // all that its header has
-  bool has_header = false;               // so a column that it lacks is absent, not merely null
-  std::string header;                    // what a RecordDecoder needs to read a raw record again
+  std::optional<std::string> fault;       // why its names cannot be matched to columns
+  std::optional<std::string> note;        // what was skipped, or read in a way that the user should know
+  std::vector<Surprise> surprises;        // what was skipped, and looks like rows
+  char delimiter = 0;                     // of CSV
+  bool may_need_root = false;             // its rows may lie deeper than they were looked for
+  std::vector<std::string> beside_root;   // lists and objects of its document that were not read
+  std::vector<std::string> other_sheets;  // of a workbook whose sheet was not named
+  std::vector<std::string> names;         // all that its header has
+  bool has_header = false;                // so a column that it lacks is absent, not merely null
+  std::string header;                     // what a RecordDecoder needs to read a raw record again
   std::string_view noun = "file";
 };
 

@@ -2,6 +2,7 @@
 
 import sqlite3
 
+import openpyxl
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
@@ -406,6 +407,19 @@ def test_nan_in_parquet_is_null(p, flags):
     p.elek("init", "t.parquet", "--store", "store.db", *flags)
     p.run()
     assert p.rows("id, x") == [(1, None), (2, 1.5)]
+
+
+def test_a_cover_sheet_is_passed_over(p):
+    book = openpyxl.Workbook()
+    book.active.append(["Exported on Monday"])
+    book.create_sheet("Empty")
+    table = book.create_sheet("Rows")
+    for row in ["id", "n"], [1, 2]:
+        table.append(row)
+    book.save(p.folder / "t.xlsx")
+    assert 'and not the first, "Empty"' in p.elek("init", "t.xlsx", "--store", "store.db").stderr
+    p.run()
+    assert p.rows("id, n") == [(1, 2)]
 
 
 def test_lists_under_addresses_are_one_table(p):

@@ -129,6 +129,7 @@ class XlsxReader final : public Reader {
     std::vector<std::string> names;
     for (const Workbook::Sheet& other : book_.other_sheets()) {
       names.push_back(in_quotes(other.name));
+      outline_.other_sheets.push_back(other.name);
       if (found == 0 || !book_.archive().has(other.path)) continue;
       const std::vector<TopRow> top = read_top(other.path, {});
       const auto alike =

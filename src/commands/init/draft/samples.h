@@ -13,7 +13,8 @@ struct Samples {
   std::vector<std::string> files;  // as they were given, in the order in which they would load
   std::vector<std::string> names;  // the same, from the pipeline's folder
   std::vector<SampleColumn> columns;
-  ReadOptions options;  // with the root that was found
+  ReadOptions options;                       // with the root that was found
+  std::vector<std::string> sheets_left_out;  // if the sheet was chosen for the user
   std::string unnest;
   char delimiter = 0;  // of CSV; a semicolon if any has that
   bool has_one_file_a_date = false;

@@ -84,6 +84,12 @@ class FileDrafter {
         draft.null_values.if_typed.emplace_back(marker);
     const ReadOptions& found = draft.samples.options;
     if (given.find("root") == nullptr && !found.root.empty()) draft.source["root"] = {found.root};
+    if (!draft.samples.sheets_left_out.empty()) {
+      draft.source["sheet"] = {found.sheet};
+      draft.doubts.push_back(fmt::format("only the sheet {} is loaded, and not {}; --sheet names another",
+                                         in_quotes(found.sheet),
+                                         fmt::join(draft.samples.sheets_left_out, ", ")));
+    }
     if (given.find("quote") == nullptr && !found.has_quotes) draft.source["quote"] = {"none"};
   }
 

@@ -118,6 +118,7 @@ struct Top {
   std::vector<SampleColumn> columns;
   bool has_header;
   char delimiter;
+  std::vector<std::string> other_sheets;
 };
 
 Top top_of(const NamedFiles& files, const std::string& file, const ReadOptions& options,
@@ -155,7 +156,32 @@ Top top_of(const NamedFiles& files, const std::string& file, const ReadOptions& 
       columns[place->second].originals.push_back(name);
     }
   }
-  return {columns, outline.has_header, outline.delimiter};
+  return {columns, outline.has_header, outline.delimiter, outline.other_sheets};
+}
+
+// A first sheet of one column is a cover, if another has a table. Returns the sheets that are then left out.
+std::vector<std::string> pass_cover_sheet(const NamedFiles& files, const std::string& file,
+                                          ReadOptions& options, Top& top, const Resources& resources) {
+  if (top.columns.size() > 1) return {};
+  std::vector<std::string> sheets = top.other_sheets;
+  for (auto sheet = sheets.begin(); sheet != sheets.end(); ++sheet) {
+    ReadOptions tried = options;
+    tried.sheet = *sheet;
+    try {
+      Top found = top_of(files, file, tried, resources);
+      if (found.columns.size() < 2) continue;
+      top = std::move(found);
+    } catch (const Error& error) {
+      if (error.kind() != ErrorKind::usage) throw;
+      continue;  // it is empty, or has no header
+    }
+    options = std::move(tried);
+    sheets.erase(sheet);
+    std::ranges::transform(sheets, sheets.begin(), in_quotes);
+    sheets.insert(sheets.begin(), "the first");
+    return sheets;
+  }
+  return {};
 }
 
 // The group's column of each of a file's, or `none`.
@@ -248,13 +274,16 @@ std::vector<Samples> sort_samples(const NamedFiles& files, const Setting& given,
       throw Error(ErrorKind::usage, "a pipeline needs files, not standard input", {},
                   "save the input to a file, and name that");
     ReadOptions own = with_root(files, file, input.read, resources);
-    const Top& top = tops[file] = top_of(files, file, own, resources);
+    Top& top = tops[file] = top_of(files, file, own, resources);
+    const std::vector<std::string> sheets = pass_cover_sheet(files, file, own, top, resources);
     const std::vector<SampleColumn>& columns = top.columns;
     auto group = std::ranges::find_if(groups, [&](const Samples& known) {
-      return known.options.root == own.root && belongs(known, file, columns);
+      return known.options.root == own.root && known.options.sheet == own.sheet &&
+             belongs(known, file, columns);
     });
     if (group == groups.end()) group = groups.insert(group, {.options = std::move(own), .named = &files});
     add_sample(*group, file, columns);
+    group->sheets_left_out = sheets;
     if (group->delimiter != ';') group->delimiter = top.delimiter;
   }
   for (Samples& group : groups) {
