@@ -136,6 +136,13 @@ def test_every_block_is_run():
     ] == []
 
 
+def test_drafting_and_adding(p):
+    p.write("data/orders.csv", "id,n\n1,2\n")
+    p.write("returns/2026-07-01.csv", "order_id,why\n1,late\n")
+    shell(p, block("init", "elek init"))
+    assert list(p.run().json["tables"]) == ["orders", "returns"]
+
+
 @cache
 def help_for(words):
     return subprocess.run([ELEK, *words, "--help"], capture_output=True, text=True, check=True).stdout
