@@ -18,6 +18,7 @@
 #include "feeds/files/folders/named_files.h"
 #include "feeds/files/write_manifest.h"
 #include "ledger/format.h"
+#include "spec/masked_report.h"
 
 namespace elek::api {
 
@@ -84,8 +85,10 @@ void require_a_run(const Pipeline& pipeline, const Session& session) {
 
 Report perform_on(const PipelineRequest& request, const Environment& environment,
                   const std::function<void(const Pipeline&, Session&)>& command) {
-  Report report =
-      perform(environment, [&](Session& session) { command(open_pipeline(request, session), session); });
+  std::optional<Pipeline> pipeline;
+  Report report = perform(
+      environment, [&](Session& session) { command(pipeline.emplace(open_pipeline(request, session)), session); });
+  if (pipeline) mask_report(*pipeline, report);
   if (report.error) report.advice.clear();
   if (!report.error) advise(report, request);
   return report;

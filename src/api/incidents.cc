@@ -38,15 +38,15 @@ Report change_incident(
     }
     transaction->commit();
     transaction.reset();
-    session.report.listings.push_back(incident_listing({&*incident, 1}));
+    session.report.listings.push_back(incident_listing(pipeline, {&*incident, 1}));
     if (is_news) AlertSender(pipeline, store.get(), session.report).flush();
   });
 }
 }  // namespace
 
 Report list_incidents(const IncidentRequest& request, const Environment& environment) {
-  return read_incidents(request, environment, [](Transaction& transaction, const Pipeline&, Report& report) {
-    elek::list_incidents(transaction, true, report);
+  return read_incidents(request, environment, [](Transaction& transaction, const Pipeline& pipeline, Report& report) {
+    elek::list_incidents(transaction, pipeline, true, report);
     if (report.listings.back().rows.empty()) report.messages.emplace_back("There has been no incident.");
   });
 }

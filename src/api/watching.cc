@@ -10,6 +10,7 @@
 #include "commands/report/morning.h"
 #include "feeds/files/pending.h"
 #include "ledger/format.h"
+#include "spec/masked_report.h"
 
 namespace elek::api {
 namespace {
@@ -117,6 +118,7 @@ Report write_page(const PageRequest& request, const Environment& environment) {
     const auto store = ledger::open_upgraded(pipeline.store, StoreAccess::read, session.resources);
     const auto transaction = store->read();
     read_status(*transaction, pipeline, status);
+    mask_report(pipeline, status);
     advise(status, request.pipeline);
     page.write(morning_page(*transaction, pipeline, status));
     page.finish();

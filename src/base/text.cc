@@ -79,6 +79,23 @@ std::string replace_all(std::string text, std::string_view from, std::string_vie
   return text;
 }
 
+bool stands_alone(std::string_view text, std::size_t start, std::size_t size) {
+  const auto at = [&](std::size_t index) { return index < text.size() ? text[index] : ' '; };
+  const auto is_of_a_word = [](char c) { return is_letter(c) || is_digit(c) || (c & 0x80) != 0; };
+  const auto is_joined = [&](char next, char beyond) {
+    return is_of_a_word(next) || (std::string_view("._-+@").contains(next) && is_of_a_word(beyond));
+  };
+  // An escape such as \n ends no word.
+  return (!is_joined(at(start - 1), at(start - 2)) || at(start - 2) == '\\') &&
+         !is_joined(at(start + size), at(start + size + 1));
+}
+
+bool has_word(std::string_view text, std::string_view word) {
+  for (std::size_t at = text.find(word); at != std::string_view::npos; at = text.find(word, at + 1))
+    if (stands_alone(text, at, word.size())) return true;
+  return false;
+}
+
 std::strong_ordering compare_names(std::string_view a, std::string_view b) {
   const std::strong_ordering plain = a <=> b;
   while (!a.empty() && !b.empty()) {

@@ -22,6 +22,11 @@ std::string_view trim(std::string_view text);
 std::vector<std::string_view> split(std::string_view text, char separator);
 std::string replace_all(std::string text, std::string_view from, std::string_view to);
 
+// Whether a part of a text has no letter or digit joined to it, as "ann@x.org" has in "jo.ann@x.org".
+bool stands_alone(std::string_view text, std::size_t start, std::size_t size);
+// Whether the word stands alone somewhere in the text.
+bool has_word(std::string_view text, std::string_view word);
+
 // Orders runs of digits by their value, so that part-9 comes before part-10.
 std::strong_ordering compare_names(std::string_view a, std::string_view b);
 

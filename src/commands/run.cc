@@ -12,6 +12,7 @@
 #include "ledger/runs.h"
 #include "ledger/totals.h"
 #include "publish/publish.h"
+#include "spec/masked_report.h"
 
 namespace elek {
 namespace {
@@ -122,6 +123,7 @@ void Run::finish(bool works) {
 
 void Run::conclude(bool ends, bool works) {
   const auto transaction = store->write();
+  mask_report(pipeline, session.report);
   if (!dry_run) update_incidents(*transaction, pipeline, session.report);
   if (works && pipeline.notify.alerts && !session.report.needs_another_try())
     ledger::clear_failures(*transaction);
@@ -134,7 +136,7 @@ void Run::conclude(bool ends, bool works) {
       ledger::extend_totals(*transaction, table.entry.id);
   if (ends) {
     offer_undo(*transaction, pipeline, session.report);
-    list_incidents(*transaction, false, session.report);
+    list_incidents(*transaction, pipeline, false, session.report);
     ledger::finish_run(*transaction, id, session.report);
   }
   transaction->commit();

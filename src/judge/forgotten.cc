@@ -12,17 +12,6 @@ bool is_distinctive(std::string_view text) {
   return text.size() >= (is_number ? 11 : 6);
 }
 
-bool stands_alone(std::string_view text, std::size_t start, std::size_t size) {
-  const auto at = [&](std::size_t index) { return index < text.size() ? text[index] : ' '; };
-  const auto is_of_a_word = [](char c) { return is_letter(c) || is_digit(c) || (c & 0x80) != 0; };
-  const auto is_joined = [&](char next, char beyond) {
-    return is_of_a_word(next) || (std::string_view("._-+@").contains(next) && is_of_a_word(beyond));
-  };
-  // An escape such as \n ends no word.
-  return (!is_joined(at(start - 1), at(start - 2)) || at(start - 2) == '\\') &&
-         !is_joined(at(start + size), at(start + size + 1));
-}
-
 std::optional<std::string> ForgottenValues::spell(std::span<const std::size_t> columns,
                                                   const std::function<Value(std::size_t)>& cell) const {
   std::string text;

@@ -12,8 +12,6 @@ namespace elek {
 
 // Whether a text is unlikely to stand anywhere by chance, as an address is and the number 7 is not.
 bool is_distinctive(std::string_view text);
-// Whether a part of a text has no letter or digit joined to it, as "ann@x.org" has in "jo.ann@x.org".
-bool stands_alone(std::string_view text, std::size_t start, std::size_t size);
 
 class ForgottenValues {
  public:

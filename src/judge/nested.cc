@@ -72,7 +72,7 @@ class Walk {
     constexpr std::size_t reasons_max = 10;
     if (reasons.size() < reasons_max)
       reasons.push_back({column_.name, std::string(rule),
-                         fmt::format("{} {}", column_.sensitive ? column_.name : printable(path_), message)});
+                         fmt::format("{} {}", column_.is_secret() ? column_.name : printable(path_), message)});
   }
 
   std::vector<Reason> reasons;
@@ -136,7 +136,7 @@ class Walk {
     Parsed parsed = node->parser.parse(text, form, marks_, chunk_.arena);
     if (!parsed) {
       complain("type",
-               fmt::format("is {}, which {}", shown(Value::text(text), {.sensitive = column.sensitive}),
+               fmt::format("is {}, which {}", shown(text, column.secrecy),
                            explain(parsed.error(), column.type, text)));
       return "null";
     }

@@ -27,7 +27,7 @@ Reason Violation::reason() const {
   if (const auto* const* rule = std::get_if<const Rule*>(&cause))
     reason.message = shown(value, *column) + ' ' + (*rule)->complaint;
   if (const auto* misfit = std::get_if<Misfit>(&cause))
-    reason.message = shown(value, {.sensitive = column->sensitive}) + ' ' +
+    reason.message = shown(value, {.secrecy = column->secrecy}) + ' ' +
                      explain(*misfit, column->type, value.is_null() ? "" : value.text());
   return reason;
 }
@@ -87,9 +87,13 @@ void Verdict::close() {
   std::ranges::stable_sort(violations_, {}, &Violation::row);
 }
 
+std::span<const Violation> Verdict::violations_of(std::size_t row) const {
+  return std::ranges::equal_range(violations_, row, {}, &Violation::row);
+}
+
 std::vector<Reason> Verdict::reasons(std::size_t row) const {
   std::vector<Reason> reasons;
-  for (const Violation& violation : std::ranges::equal_range(violations_, row, {}, &Violation::row))
+  for (const Violation& violation : violations_of(row))
     reasons.push_back(violation.reason());
   return reasons;
 }

@@ -66,6 +66,7 @@ class Verdict {
   [[nodiscard]] bool malformed(std::size_t row) const { return (flags_[row] & whole_flag) != 0; }
   [[nodiscard]] std::vector<Reason> reasons(std::size_t row) const;
   [[nodiscard]] std::span<const Violation> violations() const { return violations_; }
+  [[nodiscard]] std::span<const Violation> violations_of(std::size_t row) const;
   [[nodiscard]] Repairs repairs(const Chunk& chunk) const;
 
   // Whether rows have been forgotten by one of these columns of the table.

@@ -34,11 +34,11 @@ Subject materialize_query(Transaction& transaction, const ModelDefinition& model
       model.name, model.name,
       transaction.materialize(table, empty ? fmt::format("SELECT * FROM ({}\n) AS q LIMIT 0", sql) : sql)};
   // Nothing tells which column of an input a column of the query came from.
-  const bool sensitive = std::ranges::any_of(model.inputs, [&](const std::string& input) {
-    return std::ranges::any_of(catalog.at(to_lower(input)).columns, &Column::sensitive);
-  });
+  Secrecy secrecy = Secrecy::none;
+  for (const std::string& input : model.inputs)
+    for (const Column& column : catalog.at(to_lower(input)).columns) secrecy = std::max(secrecy, column.secrecy);
   for (Column& column : subject.columns) {
-    column.sensitive = sensitive;
+    column.secrecy = secrecy;
     // Values can mislead: a text may look like a date, and SQLite keeps a long decimal as text.
     for (const std::string& input : model.inputs)
       for (const Column& namesake : catalog.at(to_lower(input)).columns)

@@ -20,7 +20,7 @@ bool needs_guard(std::string_view text) {
 class TextWriter : public Writer {
  public:
   TextWriter(const std::filesystem::path& path, std::vector<Column> columns)
-      : file_(path), columns_(std::move(columns)) {}
+      : file_(path, has_secrets(columns)), columns_(std::move(columns)) {}
 
   void write(std::span<const Value> row) final {
     line_.clear();

@@ -17,7 +17,7 @@ class Writer {
 // Who opens a CSV file. For people, it starts with a byte-order mark, and text is guarded.
 enum class Audience : std::uint8_t { programs, people };
 
-// CSV, JSON Lines or Parquet, by the ending.
+// CSV, JSON Lines or Parquet, by the ending. With a secret column, the file is private.
 std::unique_ptr<Writer> open_writer(const std::filesystem::path& path, std::vector<Column> columns,
                                     Audience audience);
 

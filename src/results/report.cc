@@ -18,7 +18,7 @@ Listing::Cell::Cell(std::int64_t number) : text(grouped(number)), json(std::to_s
 
 Listing::Cell Listing::Cell::of(Value value, const Column& column) {
   if (value.is_null()) return {};
-  if (column.sensitive) return "(masked)";
+  if (column.is_secret()) return masked_text;
   Cell cell(
       column.type.kind == Kind::real ? fmt::format("{:.10g}", value.real()) : to_text(value, column.type),
       "");

@@ -55,7 +55,7 @@ struct Hold {
   struct Sample {
     std::int64_t line;
     std::string reasons;  // JSON
-    std::string raw;      // empty if the table has sensitive columns
+    std::string raw;      // empty if the table is private
   };
   std::vector<Sample> samples;
   bool has_rows = true;  // that could be released
@@ -187,7 +187,7 @@ struct Listing {
     Cell(const char* words) : Cell(std::string(words)) {}
     Cell(std::int64_t number);
     Cell(std::string text, std::string json) : text(std::move(text)), json(std::move(json)) {}
-    // Masked if the column is sensitive.
+    // Masked if the column is secret.
     static Cell of(Value value, const Column& column);
     static Cell flag(bool set) { return {set ? "yes" : "no", set ? "true" : "false"}; }
     static Cell unless_empty(const std::string& words) { return words.empty() ? Cell() : Cell(words); }

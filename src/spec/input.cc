@@ -133,6 +133,12 @@ void replace_key(TableContract& contract, const Setting& key) {
 
 }  // namespace
 
+void Input::make_private() {
+  masking.is_private = true;
+  keep_secret(sent, Secrecy::values);
+  keep_secret(contract, Secrecy::values);
+}
+
 std::vector<RuleNote> Input::not_enforced() const {
   std::vector<RuleNote> notes = contract.notes;
   std::erase_if(notes, [](const RuleNote& note) { return note.enforced; });
@@ -172,9 +178,11 @@ Input read_input(TableContract contract, const Setting& source, const Setting& t
   input.labels = plan.labels;
   input.flattener = std::make_shared<Flattener>(plan);
   input.sent = contract;
+  input.masking = {contract, {&source, &table}};
   if (const Setting* protect = table.find("protect")) {
     input.protection = {*protect, input.sent, input.shaping, input.labels};
     contract = input.protection.stored_contract(std::move(contract));
+    keep_secret(input.sent, Secrecy::sums);
   }
   if (const Setting* extra = source.find("extra_columns"))
     input.hold_extra_columns = extra->choice<bool>({{"warn", false}, {"hold", true}});
@@ -185,6 +193,7 @@ Input read_input(TableContract contract, const Setting& source, const Setting& t
         ignore->fail(contract.fields[column].column.name + " is part of the key, so it cannot be ignored");
   }
   input.contract = std::move(contract);
+  if (input.masking || input.protection) input.make_private();
   return input;
 }
 

@@ -13,6 +13,7 @@
 #include "spec/settings.h"
 #include "spec/spelling_options.h"
 #include "types/row_layout.h"
+#include "spec/masking.h"
 
 namespace elek {
 
@@ -26,10 +27,13 @@ struct Input {
   std::shared_ptr<const Flattener> flattener;
   Shaping shaping;
   Protection protection;
+  Masking masking;
   bool hold_extra_columns = false;
   std::vector<std::size_t> ignored;
   std::vector<RowRule> rules;
 
+  // For a table that has no classified column of its own.
+  void make_private();
   [[nodiscard]] RowLayout layout() const { return {contract.columns(), contract.key, ignored}; }
   [[nodiscard]] std::vector<RuleNote> not_enforced() const;
 };

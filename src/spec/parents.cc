@@ -52,6 +52,20 @@ std::expected<Parent, std::string> find_parent(std::vector<TableSettings>& table
   if (!is_key) found->referred_to.push_back(parent.to);
   return parent;
 }
+
+// An orphan's message would quote the parent's value.
+bool refers_to_classified(const TableSettings& table) {
+  return std::ranges::any_of(table.parents, [](const Parent& parent) {
+    return std::ranges::contains(parent.to, Secrecy::sums, &Column::secrecy);
+  });
+}
+
+void make_private(TableSettings& table) {
+  table.input.make_private();
+  table.subject.columns = table.input.contract.columns();
+  if (table.history) std::ranges::copy(table.subject.columns, table.history->columns.begin());
+}
+
 }  // namespace
 
 void give_up(TableContract& contract, const Relationship& relationship, const std::string& why) {
@@ -82,6 +96,7 @@ void link_parents(std::vector<TableSettings>& tables) {
     });
     std::rotate(next, ready, ready + 1);
     placed.insert(next->subject.name);
+    if (refers_to_classified(*next)) make_private(*next);
   }
 }
 

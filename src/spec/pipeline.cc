@@ -340,7 +340,10 @@ Pipeline read_pipeline(const Setting& document, const fs::path& folder, const st
       table.is_exported = table.is_exported || std::ranges::contains(each.subjects, table.subject.name);
   if (const Setting* lineage = document.find("lineage"))
     pipeline.lineage = read_lineage(*lineage, pipeline.name());
-  for (const TableSettings& table : pipeline.tables) pipeline.store.subjects.push_back(table.subject.target);
+  for (const TableSettings& table : pipeline.tables) {
+    pipeline.store.subjects.push_back(table.subject.target);
+    pipeline.store.is_private |= table.input.masking.is_private;
+  }
   for (const ModelDefinition& model : pipeline.models) pipeline.store.subjects.push_back(model.name);
   return pipeline;
 }

@@ -12,11 +12,6 @@
 namespace elek {
 namespace {
 
-void make_sensitive(Field& field) {
-  field.column.sensitive = true;
-  std::ranges::for_each(field.children, make_sensitive);
-}
-
 // Whether one column's value is part of the other's.
 bool share_a_path(std::span<const std::string> labels, std::span<const std::string> others) {
   return std::ranges::any_of(std::views::cartesian_product(labels, others), [](const auto& pair) {
@@ -28,7 +23,7 @@ bool share_a_path(std::span<const std::string> labels, std::span<const std::stri
 
 }  // namespace
 
-Protection::Protection(const Setting& setting, TableContract& contract, const Shaping& shaping,
+Protection::Protection(const Setting& setting, const TableContract& contract, const Shaping& shaping,
                        std::span<const std::vector<std::string>> labels) {
   constexpr std::size_t secret_bytes_min = 16;
   setting.allow_only({"secret", "hash", "drop", "reveal"});
@@ -64,7 +59,6 @@ Protection::Protection(const Setting& setting, TableContract& contract, const Sh
           setting.fail(fmt::format("{} lies on the same path as {}, which is protected", labels[open][0],
                                    labels[column][0]),
                        "list it under protect's hash or drop, or under reveal if it may be stored as it is");
-  std::ranges::for_each(contract.fields, make_sensitive);
 }
 
 void Protection::refuse_leaks(const TableContract& contract, const Shaping& shaping,
@@ -89,7 +83,7 @@ std::size_t Protection::in_contract(std::size_t stored) const {
 TableContract Protection::stored_contract(TableContract contract) const {
   for (const std::size_t column : hashed) {
     const Field& field = contract.fields[column];
-    contract.fields[column] = {{field.column.name, {Kind::text}, field.column.sensitive},
+    contract.fields[column] = {{field.column.name, {Kind::text}, field.column.secrecy},
                                field.labels,
                                field.id,
                                field.place,

@@ -9,8 +9,7 @@ namespace elek {
 class Protection {
  public:
   Protection() = default;
-  // Makes all of the contract's columns sensitive, since a bad row may have any value in any of them.
-  Protection(const Setting& setting, TableContract& contract, const Shaping& shaping,
+  Protection(const Setting& setting, const TableContract& contract, const Shaping& shaping,
              std::span<const std::vector<std::string>> labels);
 
   explicit operator bool() const { return sealer_.has_value(); }

@@ -44,6 +44,7 @@ struct StoreSettings {
   std::string location;  // empty for a nameless temporary store
   Micros lock_timeout = 30 * second;
   std::vector<std::string> subjects;  // the tables and models that will be written
+  bool is_private = false;            // a table has classified or protected columns
   bool follows = false;               // the process runs for long, and may be shut out if it hangs
 };
 

@@ -100,7 +100,8 @@ Shaping read_shaping(TableContract& contract, const Setting* clean, const Settin
   for (const auto* list : {&shaping.cleaned, &shaping.derived})
     for (const ComputedColumn& each : *list)
       for (const std::size_t read : each.value.columns())
-        contract.fields[each.column].column.sensitive |= read < own && contract.fields[read].column.sensitive;
+        if (read < own && contract.fields[read].column.is_secret())
+          contract.fields[each.column].column.secrecy = Secrecy::sums;
   return shaping;
 }
 

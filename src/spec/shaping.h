@@ -25,7 +25,7 @@ struct Shaping {
   void require_batches(bool have_dates, bool are_files) const;
 };
 
-// Either setting may be null. A column that is computed from a sensitive one becomes sensitive.
+// Either setting may be null. A column that is computed from a classified one is classified too.
 Shaping read_shaping(TableContract& contract, const Setting* clean, const Setting* derive);
 
 }  // namespace elek

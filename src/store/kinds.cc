@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "store/modules.h"
 #include "store/sqlite/sqlite_store.h"
+#include "base/io/file.h"
 
 namespace elek {
 namespace {
@@ -92,6 +93,15 @@ bool store_exists(const StoreSettings& settings) {
   return settings.location.contains("://") || std::filesystem::exists(settings.location, code) || code;
 }
 
+namespace {
+
+// SQLite gives the files that it makes later the mode of the database.
+void keep_files_from_others(const std::string& location) {
+  for (const char* ending : {"", "-wal", "-shm", "-journal", ".wal"}) keep_from_others(location + ending);
+}
+
+}  // namespace
+
 std::unique_ptr<Store> open_store(const StoreSettings& settings, StoreAccess access,
                                   const Resources& resources) {
   const StoreKind* kind = kind_at(settings.location);
@@ -104,7 +114,12 @@ std::unique_ptr<Store> open_store(const StoreSettings& settings, StoreAccess acc
                             !std::filesystem::exists(folder, code) && !code)
     throw Error(ErrorKind::unavailable, "the store cannot be opened", {settings.location},
                 "check that its folder exists");
-  if (kind != nullptr) return kind->open(settings, access, resources);
+  if (kind != nullptr) {
+    auto store = kind->open(settings, access, resources);
+    if (settings.is_private && access == StoreAccess::write && kind->scheme.empty())
+      keep_files_from_others(settings.location);
+    return store;
+  }
   // The location is not repeated, since it may hold a password.
   throw Error(ErrorKind::usage, "elek knows no store of this kind", {},
               "name a file such as shop.db or shop.duckdb, or postgresql://user@host/database");

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <memory>
 #include <optional>
 #include <span>
@@ -107,6 +108,7 @@ struct Chunk {
   std::optional<std::vector<std::uint64_t>>
       records;                           // under `unnest`, a hash of each that its rows came from
   std::shared_ptr<Chunk> empty_records;  // and those whose list is empty, if they replace earlier ones
+  std::map<std::size_t, std::string> blanked_records;  // by row, in place of those that have erased values
   Arena arena;
   // Spells a row as JSON, for a format that has no raw records.
   std::function<void(std::size_t row, std::string& out)> render;

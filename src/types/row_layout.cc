@@ -47,16 +47,16 @@ std::string_view RowLayout::prefix(std::string_view row, std::size_t slots) cons
   return {row.begin(), next};
 }
 
-std::string RowLayout::to_json(std::string_view row, bool masks_sensitive) const {
+std::string RowLayout::to_json(std::string_view row, bool masks_secrets) const {
   std::vector<Value> values;
   unpack_row(row, values);
   const std::size_t own = keyless() ? key_size_ : 0;
   std::vector<Column> columns;
   for (std::size_t slot = own; slot < slots_.size(); ++slot) {
     columns.push_back(slots_[slot].column);
-    if (!masks_sensitive || !columns.back().sensitive) continue;
+    if (!masks_secrets || !columns.back().is_secret()) continue;
     columns.back().type = {Kind::text};
-    values[slot] = Value::text("(masked)");
+    values[slot] = Value::text(masked_text);
   }
   std::string json;
   append_json(json, std::span(values).subspan(own), columns);

@@ -40,7 +40,7 @@ class RowLayout {
     return prefix(row, slot + 1).substr(prefix(row, slot).size());
   }
   // Those of the contract's columns, as a JSON object.
-  [[nodiscard]] std::string to_json(std::string_view row, bool masks_sensitive = false) const;
+  [[nodiscard]] std::string to_json(std::string_view row, bool masks_secrets = false) const;
 
  private:
   std::vector<Slot> slots_;

@@ -85,8 +85,10 @@ void append_json(std::string& out, std::span<const Value> row, std::span<const C
 
 std::string shown(Value value, const Column& column) {
   if (value.is_null()) return "null";
-  return column.sensitive ? "(masked)" : in_quotes(to_text(value, column.type));
+  return shown(to_text(value, column.type), column.secrecy);
 }
+
+bool has_secrets(std::span<const Column> columns) { return std::ranges::any_of(columns, &Column::is_secret); }
 
 double to_double(Value value, Type type) {
   if (type.kind == Kind::real) return value.real();

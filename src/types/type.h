@@ -8,6 +8,7 @@
 #include <span>
 #include <vector>
 #include "types/value.h"
+#include "types/secrecy.h"
 
 namespace elek {
 
@@ -40,9 +41,13 @@ struct Type {
 struct Column {
   std::string name;
   Type type;
-  bool sensitive = false;  // its values stay out of messages
-  bool untyped = false;    // from a query, which gave it nothing but nulls
+  Secrecy secrecy = Secrecy::none;
+  bool untyped = false;  // from a query, which gave it nothing but nulls
+
+  [[nodiscard]] bool is_secret() const { return secrecy != Secrecy::none; }
 };
+
+bool has_secrets(std::span<const Column> columns);
 
 std::vector<Type> types_of(std::span<const Column> columns);
 

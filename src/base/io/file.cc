@@ -67,8 +67,8 @@ File File::open_to_change(const std::filesystem::path& path) {
   return {descriptor, path.string()};
 }
 
-File File::create(const std::filesystem::path& path, std::string name) {
-  const int descriptor = ::open(path.c_str(), O_RDWR | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC, 0666);
+File File::create(const std::filesystem::path& path, std::string name, unsigned mode) {
+  const int descriptor = ::open(path.c_str(), O_RDWR | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC, mode);
   if (descriptor >= 0) return {descriptor, std::move(name)};
   const int code = errno;
   throw Error(code == ENOSPC || code == EIO ? ErrorKind::unavailable : ErrorKind::usage,
@@ -147,6 +147,12 @@ std::uint64_t File::size() const {
   struct stat status{};
   if (::fstat(descriptor_, &status) != 0) fail("examine", name_);
   return static_cast<std::uint64_t>(status.st_size);
+}
+
+void keep_from_others(const std::filesystem::path& path) {
+  std::error_code ignored;
+  std::filesystem::permissions(path, std::filesystem::perms::others_all, std::filesystem::perm_options::remove,
+                               ignored);
 }
 
 std::string digest(const File& file) {

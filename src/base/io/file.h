@@ -18,7 +18,7 @@ class File {
   // One that exists, to write to it too.
   static File open_to_change(const std::filesystem::path& path);
   // A new, empty file. `name` is what messages call it.
-  static File create(const std::filesystem::path& path, std::string name);
+  static File create(const std::filesystem::path& path, std::string name, unsigned mode = 0666);
   // Makes the file if need be, and holds its lock. Nothing if another has that.
   static std::optional<File> try_lock(const std::filesystem::path& path);
   // A nameless file in TMPDIR, which vanishes with the process however that ends.
@@ -43,6 +43,9 @@ class File {
   int descriptor_;
   std::string name_;
 };
+
+// Leaves a file or folder to its owner and group. Nothing happens if it is not there, or is someone else's.
+void keep_from_others(const std::filesystem::path& path);
 
 // A 128-bit hash of the file's bytes, in hex.
 std::string digest(const File& file);

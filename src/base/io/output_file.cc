@@ -11,17 +11,28 @@ namespace {
 
 namespace fs = std::filesystem;
 
+bool is_there(const fs::path& path) {
+  std::error_code ignored;
+  return fs::exists(path, ignored);
+}
+
 fs::path draft_for(const fs::path& path) {
   // A rename would replace a device or a pipe rather than write to it.
-  if (std::error_code code; fs::exists(path, code) && !fs::is_regular_file(path, code))
+  if (std::error_code code; is_there(path) && !fs::is_regular_file(path, code))
     throw Error(ErrorKind::usage, "this is no ordinary file, so elek cannot write it", {path.string()},
                 "give the name of a new file");
   return path.parent_path() / fmt::format(".{}.{}", path.filename().string(), ::getpid());
 }
 }  // namespace
 
-OutputFile::OutputFile(fs::path path)
-    : path_(std::move(path)), draft_(draft_for(path_)), file_(File::create(draft_, path_.string())) {}
+OutputFile::OutputFile(fs::path path, bool is_private)
+    : path_(std::move(path)),
+      draft_(draft_for(path_)),
+      file_(File::create(draft_, path_.string(), is_private || is_there(path_) ? 0600 : 0666)) {
+  if (std::error_code code; is_there(path_))
+    fs::permissions(
+        draft_, fs::status(path_, code).permissions() & ~(is_private ? fs::perms::others_all : fs::perms::none), code);
+}
 
 OutputFile::~OutputFile() {
   std::error_code ignored;
@@ -41,9 +52,6 @@ void OutputFile::flush() {
 
 void OutputFile::finish() {
   flush();
-  // A file that was made private stays so.
-  if (std::error_code code; fs::exists(path_, code))
-    fs::permissions(draft_, fs::status(path_).permissions(), code);
   fs::rename(draft_, path_);
 }
 

@@ -16,10 +16,10 @@
 namespace elek {
 namespace {
 
-std::string list_of(std::span<const std::string> names) {
+std::string list_of(std::span<const std::string> names, Secrecy secrecy = Secrecy::none) {
   std::string list;
   for (const std::string& name : names.first(std::min<std::size_t>(names.size(), 10)))
-    list += (list.empty() ? "" : ", ") + in_quotes(name);
+    list += (list.empty() ? "" : ", ") + shown_name(name, secrecy);
   return names.size() > 10 ? fmt::format("{} and {} more", list, names.size() - 10) : list;
 }
 
@@ -31,11 +31,13 @@ Surprise surprise_at_subtotals(std::int64_t line) {
                   line)};
 }
 
-// A key of JSON may be data, such as an address or a number.
-void mask_unknown(const Input& input, std::vector<std::string>& names) {
-  for (std::string& name : names)
-    if (input.protection && (name.contains('@') || std::ranges::count_if(name, is_digit) > 4))
-      name = "(masked)";
+// A key of JSON may be data, such as a person's name, and so may a first row that was taken for the header.
+void mask_unknown(const Input& input, Outline& outline) {
+  const bool knows_a_name = std::ranges::contains(outline.present, true);
+  for (std::string& name : outline.unknown)
+    if (input.masking && (!knows_a_name || (!outline.has_header && name.contains(' ')) ||
+                          shown_name(name, Secrecy::values) == masked_text))
+      name = masked_text;
 }
 
 std::string describe_absent_columns(const Input& input, const Outline& outline,
@@ -44,14 +46,11 @@ std::string describe_absent_columns(const Input& input, const Outline& outline,
       none_found
           ? "none of the contract's columns was found, such as " + in_quotes(input.flattener->names().name(0))
           : fmt::format("the required {} {} missing", list_of(required), required.size() == 1 ? "is" : "are");
-  std::vector<std::string> unknown = outline.unknown;
-  mask_unknown(input, unknown);
   const std::string example =
       required.empty() ? "" : fmt::format(", as in columns: {{{}: NAME}}", required[0]);
-  // What was taken for its header may be someone's row.
-  if (!outline.unknown.empty() && !(none_found && input.protection))
+  if (!outline.unknown.empty() && !(none_found && input.masking))
     message +=
-        fmt::format("; the {} has {}; {}", outline.noun, list_of(unknown),
+        fmt::format("; the {} has {}; {}", outline.noun, list_of(outline.unknown, input.masking.secrecy()),
                     std::ranges::all_of(outline.unknown, is_utf8)
                         ? "if a column goes by another name, list that under the source's columns" + example
                         : "set the source's encoding");
@@ -157,9 +156,10 @@ void BatchJudge::read(Reader& reader, const RowJudge& judge, ChunkSink& sink, Pa
       metrics.results(metrics.counts(), table_, pass.name, pass.judgement.received, pass.earlier);
 }
 
-std::optional<Hold> BatchJudge::judge_outline(const Outline& outline, const std::string& name,
+std::optional<Hold> BatchJudge::judge_outline(Outline outline, const std::string& name,
                                               std::vector<std::string>& warnings) const {
-  if (outline.fault) return Hold{Cause::schema, *outline.fault, name};
+  if (outline.fault) return Hold{Cause::schema, input_.masking(*outline.fault), name};
+  mask_unknown(input_, outline);
   std::vector<std::string> required;
   std::vector<std::string> optional;
   std::vector<std::string> derived;
@@ -176,9 +176,7 @@ std::optional<Hold> BatchJudge::judge_outline(const Outline& outline, const std:
   if (!required.empty() || none_found) {
     return Hold{Cause::schema, describe_absent_columns(input_, outline, required, none_found), name};
   }
-  std::vector<std::string> others = outline.unknown;
-  mask_unknown(input_, others);
-  const std::string unknown = "columns that the contract does not know: " + list_of(others);
+  const std::string unknown = "columns that the contract does not know: " + list_of(outline.unknown, input_.masking.secrecy());
   if (!outline.unknown.empty() && input_.hold_extra_columns)
     return Hold{
         Cause::schema,
@@ -192,13 +190,7 @@ std::optional<Hold> BatchJudge::judge_outline(const Outline& outline, const std:
   if (!derived.empty() && outline.has_header)
     warnings.push_back(fmt::format("{}: left out what a {} has under {}, which is derived", table_,
                                    outline.noun, list_of(derived)));
-  if (outline.note)
-    warnings.push_back(
-        fmt::format("{}: {}", table_,
-                    outline.note->substr(
-                        0, input_.protection || std::ranges::any_of(input_.sent.columns(), &Column::sensitive)
-                               ? outline.note->find(", from \"")
-                               : std::string::npos)));
+  if (outline.note) warnings.push_back(fmt::format("{}: {}", table_, input_.masking(*outline.note)));
   return std::nullopt;
 }
 
@@ -245,7 +237,9 @@ Judgement BatchJudge::judge_file(const File& file, const BatchFacts& batch, Chun
     }
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::input) throw;
-    return {.hold = file_hold(error, name), .readable = false};
+    Hold hold = file_hold(error, name);
+    input_.masking.apply(hold);
+    return {.hold = std::move(hold), .readable = false};
   }
   return conclude(*pass);
 }
@@ -286,7 +280,7 @@ Judgement BatchJudge::conclude(Pass& pass) const {
   if (!judgement.hold) judgement.hold = hold_for_checks(judgement.checks, name, judgement.reasons);
   judgement.doubts = judgement.doubts | doubts_;
   judgement.outline = std::move(pass.outline);
-  mask_unknown(input_, judgement.outline.unknown);
+  mask_unknown(input_, judgement.outline);
   judgement.of_records = std::move(pass.nested.of_records);
   return judgement;
 }

@@ -104,7 +104,7 @@ class BatchJudge {
   // What to open a reader with.
   [[nodiscard]] const ColumnNames& names() const { return input_.flattener->names(); }
   // Returns the hold that unknown or absent columns cause, or else adds warnings of them.
-  [[nodiscard]] std::optional<Hold> judge_outline(const Outline& outline, const std::string& name,
+  [[nodiscard]] std::optional<Hold> judge_outline(Outline outline, const std::string& name,
                                                   std::vector<std::string>& warnings) const;
 
  private:

@@ -36,19 +36,38 @@ std::expected<Answers, std::string> read_answers(const HttpClient::Response& res
   }
   return answers;
 }
+
+// A service may quote a part of a value, or spell it otherwise, so any word with a digit or an @ goes too.
+std::string without_words_of(const std::string& folded_values, std::string_view reason) {
+  constexpr std::string_view marks = "\"'()[]{},.:;!?";
+  std::string result;
+  for (const std::string_view part : split(reason, ' ')) {
+    const std::size_t start = std::min(part.find_first_not_of(marks), part.size());
+    const std::string_view word = part.substr(start, part.find_last_not_of(marks) + 1 - start);
+    std::string spaced(word);
+    std::ranges::replace_if(spaced, [&](char c) { return marks.contains(c) || c == '=' || c == '\n'; }, ' ');
+    const bool is_masked = word.contains('@') || std::ranges::any_of(word, is_digit) ||
+                           std::ranges::any_of(split(spaced, ' '), [&](std::string_view piece) {
+                             return !piece.empty() && folded_values.contains(fold(piece)) &&
+                                    (piece.size() > 3 || has_word(folded_values, fold(piece)));
+                           });
+    if (is_masked && result.ends_with(masked_text)) continue;
+    result += (result.empty() ? "" : " ") + std::string(is_masked ? masked_text : part);
+  }
+  return result;
+}
+
 }  // namespace
 
 std::string Validator::without_secrets(std::string reason, const Chunk& chunk, std::size_t row) const {
   constexpr std::size_t reason_bytes_max = 1000;
-  const auto mask = [&](const std::string& secret) {
-    if (secret.empty()) return;
-    for (const std::string& spelling : {secret, change_case(secret, true), change_case(secret, false)})
-      reason = replace_all(reason, spelling, "(masked)");
-  };
-  mask(settings_.endpoint.token);
-  for (std::size_t column = 0; column < columns_.size(); ++column)
-    if (const Value value = chunk.columns[column].values[row]; columns_[column].sensitive && !value.is_null())
-      mask(to_text(value, columns_[column].type));
+  if (!settings_.endpoint.token.empty()) reason = replace_all(reason, settings_.endpoint.token, masked_text);
+  if (has_secrets(columns_)) {
+    std::string values;
+    for (const auto [column, cells] : std::views::zip(columns_, chunk.columns))
+      if (!cells.values[row].is_null()) values += '\n' + fold(to_text(cells.values[row], column.type));
+    reason = without_words_of(values, reason);
+  }
   return printable(reason.substr(0, reason_bytes_max));
 }
 

@@ -41,7 +41,7 @@ void TableLoader::begin_pass() {
   feed->has_skipped = false;
   look_for_witnesses();
   is_stopped_ = to.result.lacks_rows;
-  queue.start(feed->survey());
+  queue.start(settings.input.masking.around([&] { return feed->survey(); }));
 }
 
 // A history can be made anew, but not from a table that lacks rows.

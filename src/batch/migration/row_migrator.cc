@@ -87,7 +87,7 @@ void RowMigrator::refuse_leading_zeros(const Source& source, std::span<const Sto
     if (const std::string_view text = trim(stored.text());
         text.size() > 1 && text[0] == '0' && is_digit(text[1]))
       verdict_.reject(row, {column.name, "type",
-                            shown(stored, {.sensitive = column.sensitive}) +
+                            shown(stored, {.secrecy = column.secrecy}) +
                                 " would lose its leading zero; keep the column text, or give --drop-zeros"});
   }
 }
@@ -146,15 +146,15 @@ std::span<const RowMigrator::Converted> RowMigrator::convert(std::span<const Sto
   return converted_;
 }
 
-std::string RowMigrator::to_json(const StoredRow& row, bool masks_sensitive) const {
+std::string RowMigrator::to_json(const StoredRow& row, bool masks_secrets) const {
   std::vector<Column> columns;
   std::vector<Value> values;
   for (const Source& source : sources_) {
     if (!speaks_for(source, row)) continue;
     const Column& column = to.slots()[source.to_slot].column;
-    const bool is_masked = masks_sensitive && column.sensitive;
+    const bool is_masked = masks_secrets && column.is_secret();
     columns.push_back({column.name, is_masked ? Type{} : from.slots()[source.from_slot].column.type});
-    values.push_back(is_masked ? Value::text("(masked)") : from.value(row.packed, source.from_slot));
+    values.push_back(is_masked ? Value::text(masked_text) : from.value(row.packed, source.from_slot));
   }
   std::string json;
   append_json(json, values, columns);

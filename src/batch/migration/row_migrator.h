@@ -23,7 +23,7 @@ class RowMigrator {
   // The result is valid until the next call.
   std::span<const Converted> convert(std::span<const StoredRow> rows);
   // A stored row under the new names of its columns.
-  [[nodiscard]] std::string to_json(const StoredRow& row, bool masks_sensitive) const;
+  [[nodiscard]] std::string to_json(const StoredRow& row, bool masks_secrets) const;
 
   const RowLayout from;
   const RowLayout to;

@@ -96,7 +96,7 @@ void learn_filling(const Inspection::Batch& batch, const Observations::Column& s
 }
 
 std::string describe_missing(const std::string& name, const Filling& filling,
-                             std::span<const std::string_view> new_names) {
+                             std::span<const std::string_view> new_names, Secrecy secrecy) {
   const std::vector<std::string>& unknown = filling.batch.judgement.outline.unknown;
   std::optional<std::string_view> heir = lookalike(name, new_names).or_else([&] {
     return lookalike(name, std::vector<std::string_view>(unknown.begin(), unknown.end()));
@@ -111,7 +111,7 @@ std::string describe_missing(const std::string& name, const Filling& filling,
   return fmt::format(
       "{}, which {:.3g}% of earlier rows filled; if that is now called {}, add columns: {{{}: {}}} to the "
       "source, and if it may be left out, release the batch",
-      seen, 100 * share, heir ? in_quotes(*heir) : "otherwise", name, heir ? in_quotes(*heir) : "NAME");
+      seen, 100 * share, heir ? shown_name(*heir, secrecy) : "otherwise", name, heir ? shown_name(*heir, secrecy) : "NAME");
 }
 
 std::string describe_factor(double factor) {
@@ -150,7 +150,7 @@ std::vector<Surprise> find_missing_columns(const Inspection::Batch& batch, Profi
                           !new_names.empty(),
                           seen.rows_since != 0 && lookalike(name, new_names)};
     const auto surprise = [&] {
-      return Surprise{Sign::missing_column, describe_missing(field.column.name, filling, new_names), name};
+      return Surprise{Sign::missing_column, describe_missing(field.column.name, filling, new_names, field.column.secrecy), name};
     };
     // A column that has been back for long is missed again, and so is one that gives way to a new name.
     if (usual.steady_since != latest_moment && (batch.entry.arrival - usual.steady_since > steady_for_good ||
@@ -186,7 +186,7 @@ Surprise describe_move(const Inspection::Batch& batch, std::size_t column, const
           "right, release the batch",
           moved.name, describe_factor(move.factor), grouped(std::llround(move.far.count())),
           counted(std::llround(move.of), noun), move.is_up ? "above" : "below",
-          moved.sensitive ? "level" : fmt::format("{:g}", std::stod(fmt::format("{:.2g}", move.usual))),
+          moved.secrecy == Secrecy::sums ? "level" : fmt::format("{:g}", std::stod(fmt::format("{:.2g}", move.usual))),
           examples.empty() ? "" : ", such as ", fmt::join(examples, ", "),
           move.has_earlier_batches ? ", counting the last few batches, which are loaded and may need an undo"
                                    : "")};

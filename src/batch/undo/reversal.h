@@ -10,7 +10,7 @@ namespace elek {
 
 struct Reversed {
   struct Sample {
-    std::string before;  // JSON, with sensitive values masked; empty if there is no row
+    std::string before;  // JSON, with secret values masked; empty if there is no row
     std::string after;
   };
 

@@ -39,7 +39,7 @@ Counts resume(LedgerPort& ledger, const ledger::Batch& batch, MergeScope& scope)
 std::vector<Hold::Sample> samples_of(const StagedBatch& staged, const TableSettings& table) {
   constexpr std::size_t samples_max = 5;
   constexpr std::size_t sample_bytes_max = 2000;
-  const bool may_show = std::ranges::none_of(table.input.sent.columns(), &Column::sensitive);
+  const bool may_show = !table.input.masking;
   std::vector<Hold::Sample> samples;
   staged.for_each_rejected([&](const StagedBatch::Rejected& row) {
     if (samples.size() < samples_max && row.fate == Fate::quarantined)

@@ -91,7 +91,7 @@ void check_in_store(const CheckJob& job, Session& session, TableReport& result) 
       open(job.accepted, &CheckedRows::accepted, settings.subject.columns, Audience::programs);
   const auto rejects = open(
       job.rejects, &CheckedRows::rejected,
-      {{"batch"}, {"line", {Kind::integer}}, {"fate"}, {"reasons", {Kind::json}}, {"raw"}}, Audience::people);
+      {{"batch"}, {"line", {Kind::integer}}, {"fate"}, {"reasons", {Kind::json}}, {"raw", {}, job.input.masking.secrecy()}}, Audience::people);
 
   const auto store = open_store({}, StoreAccess::write, session.resources);
   const auto transaction = store->write();

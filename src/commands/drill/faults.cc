@@ -70,7 +70,7 @@ Made missing_group(const Target& target) {
   Fault fault = loss_of(target, target.group->lines);
   const Column& column = target.table.subject.columns[target.group->column];
   fault.description = fmt::format("{} {} is missing", column.name,
-                                  column.sensitive ? "(masked)" : printable(target.group->value));
+                                  column.is_secret() ? std::string(masked_text) : printable(target.group->value));
   fault.symptom = Symptom::group;
   return fault;
 }

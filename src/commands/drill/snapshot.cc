@@ -135,7 +135,7 @@ void Snapshot::read_damaged(Transaction& transaction, Model clean, ModelDamage& 
                const double after = number_in(row[column], clean.columns[column]);
                if (same_number(before, after)) continue;
                ++damage.wrong;
-               if (std::isnan(before - after) || clean.columns[column].sensitive) continue;
+               if (std::isnan(before - after) || clean.columns[column].secrecy == Secrecy::sums) continue;
                std::string cell = clean.columns[column].name;
                for (std::size_t name = 0; name < clean.naming; ++name)
                  cell += (name == 0 ? " of " : ", ") + Listing::Cell::of(row[name], clean.columns[name]).text;

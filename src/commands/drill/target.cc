@@ -78,7 +78,7 @@ class Target::Survey final : public ChunkSink {
       return;
     }
     for (const std::size_t column : columns)
-      if (subject.columns[column].type.kind == Kind::text && !subject.columns[column].sensitive)
+      if (subject.columns[column].type.kind == Kind::text && subject.columns[column].secrecy != Secrecy::sums)
         groups.emplace_back(column, Groups());
   }
 

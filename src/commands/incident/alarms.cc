@@ -12,6 +12,7 @@
 #include "ledger/publishing/checks.h"
 #include "ledger/tables/tables.h"
 #include "publish/alerts/alert.h"
+#include "commands/incident/incidents.h"
 
 namespace elek {
 namespace {
@@ -81,14 +82,14 @@ void tell_changes(LedgerPort& transaction, const Pipeline& pipeline, const ledge
     if ((alerted && alerted->causes.empty()) || has_its_cause(transaction, pipeline, incident)) return;
     raise_alert(transaction, pipeline, IncidentEvent::recovered, incident,
                 alerted ? fmt::format("no longer in the way: {}", fmt::join(alerted->causes, ", "))
-                        : "no longer so: " + incident.title);
+                        : "no longer so: " + masked_title(pipeline, incident));
     return ledger::write_alerted(transaction, incident.id, {{}, alerted ? alerted->joined_at : 0});
   }
   if (alerted && alerted->joined_at == never_alerted) {
     is_new = true;
     alerted.reset();
   }
-  if (is_new) raise_alert(transaction, pipeline, IncidentEvent::opened, incident, incident.title);
+  if (is_new) raise_alert(transaction, pipeline, IncidentEvent::opened, incident, masked_title(pipeline, incident));
   if (!alerted) return ledger::write_alerted(transaction, incident.id, {causes});
   const auto news = std::ranges::find_if(
       troubles, [&](const Trouble& trouble) { return !alerted->causes.contains(trouble.name); });

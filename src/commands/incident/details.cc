@@ -9,6 +9,7 @@
 #include "ledger/publishing/checks.h"
 #include "ledger/quarantine/quarantine.h"
 #include "ledger/tables/tables.h"
+#include "spec/masked_report.h"
 
 namespace elek {
 
@@ -141,6 +142,10 @@ Answers roles(const IncidentDetails& details) {
 
 IncidentDetails::IncidentDetails(Transaction& transaction, const Pipeline& pipeline, ledger::Incident opened)
     : pipeline(pipeline), incident(std::move(opened)), timeline(ledger::timeline(transaction, incident)) {
+  const Masking& masking = masking_of(pipeline, incident.subject);
+  incident.title = masked_title(pipeline, incident);
+  for (ledger::IncidentEvent& event : timeline)
+    if (event.who == "elek") event.text = masking(event.text);
   for (const TableSettings& known : pipeline.tables)
     table = known.subject.name == incident.subject ? &known : table;
   const std::int64_t table_id =
@@ -148,7 +153,8 @@ IncidentDetails::IncidentDetails(Transaction& transaction, const Pipeline& pipel
   batches = ledger::batches_of_incident(transaction, table_id, incident.id);
   const std::vector<ledger::Batch> stopped = ledger::stopped_batches(transaction, table_id);
   for (const ledger::Batch& batch : batches) {
-    const Hold hold = ledger::read_hold(transaction, batch.id);
+    Hold hold = ledger::read_hold(transaction, batch.id);
+    masking.apply(hold);
     reasons.add(hold.evidence);
     open_rows += ledger::count_entries(transaction, batch.id, {});
     if (!std::ranges::contains(stopped, batch.id, &ledger::Batch::id)) continue;
@@ -157,6 +163,7 @@ IncidentDetails::IncidentDetails(Transaction& transaction, const Pipeline& pipel
   }
   if (incident.cause == "check") failures = ledger::standing_results(transaction, incident.subject);
   std::erase_if(failures, [](const CheckResult& check) { return check.outcome != Outcome::fail; });
+  for (CheckResult& check : failures) masking.apply(check);
   std::set<std::string> reached{incident.subject};
   for (const ModelDefinition& model : pipeline.models) {
     if (model.name != incident.subject &&
@@ -195,7 +202,7 @@ std::vector<std::pair<std::string, Answers>> IncidentDetails::briefing() const {
 }
 
 void show_incident(const IncidentDetails& details, Report& report) {
-  report.listings.push_back(incident_listing({&details.incident, 1}));
+  report.listings.push_back(incident_listing(details.pipeline, {&details.incident, 1}));
   auto briefing = details.briefing();
   if (const Answers faults = details.unsettled(); !faults.empty() && details.incident.closed_at.empty())
     briefing.emplace_back("What keeps it open?", faults);

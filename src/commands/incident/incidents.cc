@@ -7,6 +7,7 @@
 #include "ledger/format.h"
 #include "ledger/runs.h"
 #include "ledger/tables/tables.h"
+#include "spec/masked_report.h"
 
 namespace elek {
 
@@ -48,11 +49,15 @@ ledger::Incident find_incident(Transaction& transaction, const std::string& name
               {}, "see elek incident list");
 }
 
-Listing incident_listing(std::span<const ledger::Incident> incidents) {
+std::string masked_title(const Pipeline& pipeline, const ledger::Incident& incident) {
+  return incident.cause == "manual" ? incident.title : masking_of(pipeline, incident.subject)(incident.title);
+}
+
+Listing incident_listing(const Pipeline& pipeline, std::span<const ledger::Incident> incidents) {
   Listing listing{"incidents", {"id", "state", "table", "cause", "title", "opened_at"}};
   for (const ledger::Incident& incident : incidents) {
     constexpr std::size_t title_max = 60;
-    Listing::Cell title(incident.title);
+    Listing::Cell title(masked_title(pipeline, incident));
     if (title.text.size() > title_max && title.text.rfind(' ', title_max) != std::string::npos)
       title.text = title.text.substr(0, title.text.rfind(' ', title_max)) + " ...";
     listing.rows.push_back({incident.name, incident.closed_at.empty() ? "open" : "closed",
@@ -62,8 +67,8 @@ Listing incident_listing(std::span<const ledger::Incident> incidents) {
   return listing;
 }
 
-void list_incidents(Transaction& transaction, bool closed_too, Report& report) {
-  report.listings.push_back(incident_listing(ledger::exists(transaction)
+void list_incidents(Transaction& transaction, const Pipeline& pipeline, bool closed_too, Report& report) {
+  report.listings.push_back(incident_listing(pipeline, ledger::exists(transaction)
                                                  ? ledger::read_incidents(transaction, closed_too)
                                                  : std::vector<ledger::Incident>()));
 }

@@ -15,7 +15,9 @@ void link_batches(Transaction& transaction, const ledger::Incident& incident,
 
 // By its name or the end of it; if `name` is empty, the only open one.
 ledger::Incident find_incident(Transaction& transaction, const std::string& name);
-void list_incidents(Transaction& transaction, bool closed_too, Report& report);
-Listing incident_listing(std::span<const ledger::Incident> incidents);
+void list_incidents(Transaction& transaction, const Pipeline& pipeline, bool closed_too, Report& report);
+// A title may be older than a classification.
+std::string masked_title(const Pipeline& pipeline, const ledger::Incident& incident);
+Listing incident_listing(const Pipeline& pipeline, std::span<const ledger::Incident> incidents);
 
 }  // namespace elek

@@ -94,7 +94,7 @@ std::vector<Draft> draft_from_samples(const InitJob& job, const NamedFiles& file
 void explain_rules(Draft& draft) {
   std::vector<std::size_t> personal;
   for (const auto [index, property] : std::views::enumerate(draft.properties)) {
-    if (property.column.sensitive) personal.push_back(static_cast<std::size_t>(index));
+    if (property.column.is_secret()) personal.push_back(static_cast<std::size_t>(index));
     if (!property.words.empty() && !std::ranges::contains(draft.key, index))
       draft.decisions.emplace_back(
           fmt::format("{}: one of {}", property.column.name, counted(std::ssize(property.words), "value")),

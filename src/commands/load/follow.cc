@@ -6,6 +6,7 @@
 #include "commands/load/commands.h"
 #include "commands/load/follow_logger.h"
 #include "publish/publish.h"
+#include "spec/masked_report.h"
 
 namespace elek {
 namespace {
@@ -89,6 +90,7 @@ class Follower {
       if (publication_is_due()) publishing_.attempt([&] { publish_now(); });
       if (reports.take()) {
         notify();
+        mask_report(run_.pipeline, run_.session.report);
         logger_.update();
       }
       let_others_in();

@@ -50,7 +50,7 @@ void read_status(Transaction& transaction, const Pipeline& pipeline, Report& rep
       unsent != 0)
     report.warn(counted(unsent, "alert waits", "alerts wait") +
                 " for notify to take it; each run tries again");
-  list_incidents(transaction, false, report);
+  list_incidents(transaction, pipeline, false, report);
 }
 
 void verify_pipeline(Transaction& transaction, const Pipeline& pipeline) {

@@ -137,7 +137,7 @@ class Editor {
         if (restored++ == 0) first_restored = fmt::format("{} in line {}", names_.name(column), place.line);
         continue;
       }
-      const Column as_text{.sensitive = table_.input.sent.fields[column].column.sensitive};
+      const Column as_text{.secrecy = table_.input.masking.secrecy()};
       if (may_be_damage && !before.empty() && unasked++ == 0)
         first_unasked = fmt::format("{} in line {}, from {} to {}", names_.name(column), place.line,
                                     shown(Value::text(before), as_text), shown(Value::text(after), as_text));

@@ -26,40 +26,31 @@ std::string as_text(std::string_view bytes) {
   return is_utf8(bytes) && !bytes.contains('\0') ? std::string(bytes) : printable(bytes);
 }
 
-// A record that cannot be split cannot be masked either.
 Listing::Cell masked_row(const Selection::Batch& source, const ledger::Entry& entry) {
   const Input& input = source.table.input;
   auto cells = source.records.cells_of(entry);
   if (!cells)
-    return entry.raw.empty() || std::ranges::any_of(input.sent.columns(), &Column::sensitive)
-               ? Listing::Cell()
-               : Listing::Cell("", Listing::Cell(as_text(entry.raw)).json);
-  const std::vector<Reason> reasons = reasons_from_json(entry.reasons);
-  for (std::size_t column = 0; column < cells->size(); ++column) {
-    const std::string& name = input.sent.fields[column].column.name;
-    // A cell that is blamed may have slipped from a protected column.
-    const bool is_masked = input.protection.covers(column) ||
-                           input.contract.fields[*input.contract.find(name)].column.sensitive ||
-                           (input.protection && std::ranges::contains(reasons, name, &Reason::column));
-    if (is_masked && (*cells)[column].text) (*cells)[column] = {"(masked)"};
-  }
+    return entry.raw.empty() || input.masking ? Listing::Cell()
+                                              : Listing::Cell("", Listing::Cell(as_text(entry.raw)).json);
+  for (RecordCell& cell : *cells)
+    if (input.masking && cell.text) cell = {std::string(masked_text)};
   return {"", to_json(*cells, input.flattener->names())};
 }
 
-// A key or a header may hold what a sensitive column does.
+// A key or a header may hold what a classified column does.
 Listing::Cell describe_message(const Selection::Batch& source, const ledger::Entry& entry) {
   const auto found = source.envelopes.find(entry.line);
   // An extract's envelope has only the time of its row.
   if (found == source.envelopes.end() || source.batch.kind != BatchKind::range) return {};
   const ledger::Envelope& envelope = found->second;
-  const bool masked = std::ranges::any_of(source.table.input.sent.columns(), &Column::sensitive);
+  const bool masked = source.table.input.masking.is_private;
   using Json = nlohmann::ordered_json;
   const Json message{
       {"partition", SqlValue(split(source.batch.name, '/')[1]).integer()},
       {"offset", record_line(entry.line)},
       {"timestamp", utc_text(envelope.sent_at)},
       {"key", !envelope.key ? Json()
-              : masked      ? Json("(masked)")
+              : masked      ? Json(masked_text)
                             : Json(as_text(*envelope.key))},
       {"headers", masked || envelope.headers.empty() ? Json() : Json::parse(envelope.headers)}};
   return {"", message.dump()};
@@ -69,7 +60,7 @@ std::unique_ptr<Writer> open_export(const std::filesystem::path& path, const Tab
                                     bool as_json) {
   std::vector<Column> columns{{"_elek_id", {Kind::integer}}};
   for (const Column& column : table.columns())
-    columns.push_back({column.name, {as_json ? Kind::json : Kind::text}});
+    columns.push_back({column.name, {as_json ? Kind::json : Kind::text}, column.secrecy});
   columns.insert(columns.end(),
                  {{"_elek_reasons"}, {"_elek_batch"}, {"_elek_line", {Kind::integer}}, {"_elek_raw"}});
   return open_writer(path, std::move(columns), Audience::people);
@@ -82,10 +73,11 @@ void list_quarantine(const Selection& selection, std::int64_t limit, Report& rep
   std::int64_t count = 0;
   selection.for_each([&](const Selection::Batch& source, const ledger::Entry& entry) {
     if (++count > limit) return;
+    const std::string reasons = source.table.input.masking.of_reasons(entry.reasons);
     listing.rows.push_back({Listing::Cell(std::to_string(entry.id), std::to_string(entry.id)),
                             source.table.subject.name, source.batch.name, record_line(entry.line),
                             name_of(entry.fate), entry.state,
-                            Listing::Cell(in_words(entry.reasons), std::string(entry.reasons)),
+                            Listing::Cell(in_words(reasons), reasons),
                             masked_row(source, entry), describe_message(source, entry)});
   });
   report.listings.push_back(std::move(listing));

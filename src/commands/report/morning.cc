@@ -53,17 +53,6 @@ Json lag_of(const TableReport& table, bool has_no_files) {
   return table.knows_what_waits ? behind(waiting, counted(waiting, "file waits", "files wait")) : unknown;
 }
 
-// A message may be older than its column's classification, or be a validator's about any column.
-void mask_examples(Json& reasons, const Subject& table) {
-  for (Json& reason : reasons) {
-    const std::string column = reason["column"].is_null() ? "" : reason["column"].get<std::string>();
-    if (std::ranges::any_of(table.columns, [&](const Column& known) {
-          return known.sensitive && (column.empty() || column.contains(known.name));
-        }))
-      reason["example"]["message"] = "(masked)";
-  }
-}
-
 class MorningPage {
  public:
   MorningPage(Transaction& transaction, const Pipeline& pipeline, const Report& status)
@@ -100,7 +89,6 @@ class MorningPage {
     entry["chart"] = id != 0 ? batch_chart(transaction_, id) : Json();
     entry["reason_count"] = entry["reasons"].size();
     keep_first(entry["reasons"], reasons_shown);
-    mask_examples(entry["reasons"], table.subject);
     keep_first(entry["repairs"], repairs_shown);
     entry["source"] = source_of(table, result, id);
     add_undone(entry, id);

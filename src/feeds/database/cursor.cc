@@ -52,7 +52,7 @@ Cursor::Cursor(const DatabaseSettings& settings, const Input& input, std::span<c
   const SourceColumn& column = columns[index_];
   const std::size_t target = input.flattener->names().find(column.spelt.name);
   const Field* field = target < input.sent.fields.size() ? &input.sent.fields[target] : nullptr;
-  is_sensitive_ = input.protection || (field != nullptr && field->column.sensitive);
+  is_sensitive_ = input.masking.is_private;
   Type type = column.type;
   if (client.is_loosely_typed() && !type.is_numeric())
     type = field != nullptr && field->column.type.is_numeric() ? field->column.type : Type{Kind::timestamp};

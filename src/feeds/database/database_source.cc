@@ -124,9 +124,7 @@ class DatabaseSource final : public Source {
         names[std::to_underlying(settings_.reads)]);
     database.sees_deletes = settings_.reads == Reads::log || table.merge.replace == Replace::table;
     database.slot = position.slot;
-    const std::size_t column = table.input.flattener->names().find(settings_.cursor);
-    if (settings_.reads == Reads::cursor && !table.input.protection &&
-        (column >= table.input.sent.fields.size() || !table.input.sent.fields[column].column.sensitive))
+    if (settings_.reads == Reads::cursor && !table.input.masking)
       database.position = open_state(table.input.protection, position.place.state).value("last", "");
     if (position.place.lsn != 0) database.position = database::lsn_text(position.place.lsn);
     if (position.slot.empty() || settings_.address.system != database::Address::System::postgres) return;

@@ -20,7 +20,7 @@ std::string manifest_for(const Input& input, const File& opened, const std::stri
   }
   for (std::size_t index = 0; summed.empty() && index < contract.fields.size(); ++index) {
     const Column& column = contract.fields[index].column;
-    if (column.type.is_numeric() && column.type.kind != Kind::real && !column.sensitive &&
+    if (column.type.is_numeric() && column.type.kind != Kind::real && column.secrecy != Secrecy::sums &&
         !std::ranges::contains(contract.key, index))
       sums.push_back({index});
   }

@@ -4,17 +4,18 @@
 
 #include "base/text.h"
 #include "base/unicode.h"
+#include "types/secrecy.h"
 
 namespace elek::tap {
 
 static_assert(Process::padding >= simdjson::SIMDJSON_PADDING);
 
-Extraction::Extraction(const Program& program, std::vector<Listener> listeners, std::string state)
+Extraction::Extraction(Program program, std::vector<Listener> listeners, std::string state)
     : listeners(std::move(listeners)),
       state(std::move(state)),
-      program_(program),
+      program_(std::move(program)),
       first_state_(this->state),
-      catalog_(discover(program)) {
+      catalog_(discover(program_)) {
   for (Listener& listener : this->listeners) {
     std::set<std::string> names{listener.stream};
     if (catalog_) {
@@ -56,6 +57,7 @@ void Extraction::pump(Micros patience) {
 }
 
 std::string Extraction::excerpt(std::string_view line) const {
+  if (program_.is_private) return std::string(masked_text);
   return printable(program_.secrets.masked(std::string(line.substr(0, 4096))).substr(0, 120));
 }
 

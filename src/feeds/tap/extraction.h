@@ -29,7 +29,7 @@ class Extraction {
   };
 
   // `state` is JSON, or empty.
-  Extraction(const Program& program, std::vector<Listener> listeners, std::string state);
+  Extraction(Program program, std::vector<Listener> listeners, std::string state);
 
   // Reads what comes within a moment.
   void pump(Micros patience);
@@ -48,7 +48,7 @@ class Extraction {
   void end();
   [[nodiscard]] std::string excerpt(std::string_view line) const;
 
-  const Program& program_;
+  Program program_;
   const std::string first_state_;
   std::optional<Catalog> catalog_;
   std::optional<Process> process_;

@@ -114,7 +114,10 @@ std::optional<Error> Process::failure() const {
   std::vector<std::string> last;
   for (const std::string_view line : std::span(lines).last(std::min(lines.size(), lines_shown)))
     if (!trim(line).empty()) last.push_back(printable(trim(line).substr(0, line_size_max)));
-  if (!last.empty()) message += fmt::format("; its last words: {}", fmt::join(last, " | "));
+  if (!last.empty())
+    message += program_.is_private
+                   ? "; its last words may have personal data, so run the tap by hand to see them"
+                   : fmt::format("; its last words: {}", fmt::join(last, " | "));
   return Error(
       ErrorKind::unavailable, message, {program_.name()},
       is_silent_ ? "run again, or raise the tap's timeout" : "the next run goes on from its last state");

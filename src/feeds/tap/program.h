@@ -20,6 +20,7 @@ struct Program {
   std::string config;  // JSON; empty if it gets none
   Secrets secrets;
   Micros timeout = 15 * minute;  // of silence
+  bool is_private = false;       // a table that it fills is, so nothing that it writes may be quoted
 };
 
 // One start of a tap, whose output is read in lines.

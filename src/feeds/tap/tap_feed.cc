@@ -60,6 +60,7 @@ void TapFeed::start_tap() {
   std::vector<std::int64_t> tables;
   std::vector<Position> positions;
   bool has_a_new_basis = false;
+  Program program = settings_.program;
   for (TapFeed* feed : shared_->feeds) {
     feed->read_position();
     const std::string basis = fmt::format("{} {:x}", feed->settings_.stream, hash_of(settings_.first_state));
@@ -67,6 +68,7 @@ void TapFeed::start_tap() {
     feed->position_.basis = basis;
     feed->index_ = listeners.size();
     listeners.push_back(feed->listener());
+    program.is_private |= feed->to.table.input.masking.is_private;
     tables.push_back(feed->to.table.entry.id);
     positions.push_back(feed->position_);
   }
@@ -84,7 +86,7 @@ void TapFeed::start_tap() {
   shared_->next_start = steady_now() + options.pace.poll_every;
   for (TapFeed* feed : shared_->feeds) feed->through_ = shared_->starts;
   shared_->started_at = steady_now();
-  shared_->extraction.emplace(settings_.program, std::move(listeners), round.base);
+  shared_->extraction.emplace(std::move(program), std::move(listeners), round.base);
   ++shared_->starts;
   for (TapFeed* feed : shared_->feeds) {
     feed->position_.round = round;

@@ -52,7 +52,7 @@ class AssertCheck final : public Check {
       const Column& column = subject.columns[index];
       values += fmt::format("{} {} is {}", values.empty() ? ", such as where" : " and", column.name,
                             shown(row[index].is_null() ? Value{} : Value::text(row[index].text()),
-                                  {.sensitive = column.sensitive}));
+                                  {.secrecy = column.secrecy}));
     }
     return values;
   }

@@ -82,7 +82,7 @@ class DriftCheck final : public WindowCheck {
   [[nodiscard]] std::string describe(const CheckResult& worst) const {
     const std::int64_t others = std::ssize(worst.findings) - 1;
     // The sum of a group of one is its value.
-    const auto spelt = [&](double sum) { return sensitive_ ? "(masked)" : fmt::format("{:.12g}", sum); };
+    const auto spelt = [&](double sum) { return sensitive_ ? std::string(masked_text) : fmt::format("{:.12g}", sum); };
     return fmt::format(
         "{}{}{} is {}, {}{} the usual {}, and the limit is {:.6g}%{}", what_,
         worst.group.empty() ? "" : " for ", worst.group, spelt(*worst.measured),
@@ -111,7 +111,7 @@ std::shared_ptr<const Check> read_drift_check(Check::Heading heading, const Sett
   if (!column.untyped && !column.type.is_numeric()) name.expected("a column of numbers");
   return std::make_shared<DriftCheck>(std::move(heading), entry, subject, typing::sum_of(column, true),
                                       "the sum of " + column.text, entry.at("within").share(),
-                                      subject.columns[column.index].sensitive);
+                                      subject.columns[column.index].secrecy == Secrecy::sums);
 }
 
 }  // namespace elek

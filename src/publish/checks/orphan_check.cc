@@ -37,7 +37,7 @@ class OrphanCheck final : public Check {
           rows += row.back().integer();
           if (orphans.add(row.first(columns.size())))
             example = columns[0].name + ' ' +
-                      shown(Value::text(row[0].text()), {.sensitive = columns[0].sensitive});
+                      shown(row[0].text(), columns[0].secrecy);
         });
     return {result(
         context, rows == 0, static_cast<double>(rows),

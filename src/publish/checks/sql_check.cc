@@ -19,7 +19,7 @@ class SqlCheck final : public Check {
 
   [[nodiscard]] std::vector<CheckResult> evaluate(const CheckContext& context) const override {
     // Nothing tells which column a cell of the result came from.
-    const bool may_show = std::ranges::none_of(context.subject.columns, &Column::sensitive);
+    const bool may_show = !has_secrets(context.subject.columns);
     Offenders rows;
     std::string example;
     const auto ran =

@@ -77,6 +77,17 @@ std::string Chain::order_by() const {
   return fmt::format(" ORDER BY {}", fmt::join(terms, ", "));
 }
 
+namespace {
+
+Secrecy secrecy_of(const Expr& value, std::span<const Column> columns) {
+  Secrecy secrecy = Secrecy::none;
+  for (const std::size_t read : value.columns()) secrecy = std::max(secrecy, columns[read].secrecy);
+  const bool counts = value.op == Op::count || value.op == Op::count_distinct;
+  return counts || (value.op == Op::sum && secrecy == Secrecy::values) ? Secrecy::none : secrecy;
+}
+
+}  // namespace
+
 StagedQuery::Stage& Chain::emit(const std::vector<Output>& outputs) {
   StagedQuery::Stage stage{.counted = std::exchange(counts_next_, false)};
   std::vector<Column> columns;
@@ -85,10 +96,7 @@ StagedQuery::Stage& Chain::emit(const std::vector<Output>& outputs) {
     stage.outputs.push_back({name, dialect.sql(value)});
     windows.push_back(window_in(value));
     if (windows.back()) windows.back()->column = columns.size();
-    const bool sensitive =
-        std::ranges::any_of(value.columns(), [&](std::size_t read) { return columns_[read].sensitive; });
-    columns.push_back({name, value.type, sensitive && value.op != Op::count && value.op != Op::count_distinct,
-                       value.untyped});
+    columns.push_back({name, value.type, secrecy_of(value, columns_), value.untyped});
   }
   columns_ = std::move(columns);
   windows_ = std::move(windows);

@@ -54,7 +54,7 @@ class ArrowOutput final : public arrow::io::OutputStream {
 class ParquetWriter final : public Writer {
  public:
   ParquetWriter(const std::filesystem::path& path, std::vector<Column> columns)
-      : file_(path), rows_(std::move(columns)) {
+      : file_(path, has_secrets(columns)), rows_(std::move(columns)) {
     writer_ = take(parquet::arrow::FileWriter::Open(
         *rows_.schema(), arrow::system_memory_pool(), std::make_shared<ArrowOutput>(file_),
         parquet::WriterProperties::Builder().compression(arrow::Compression::ZSTD)->build()));

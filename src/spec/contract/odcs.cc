@@ -69,13 +69,14 @@ void read_field(const Context& context, const Setting& property, const FieldDraf
 
 void read_children(const Context& context, const Setting& property, const FieldDraft& draft) {
   Field& field = draft.field;
+  const Secrecy own = field.column.secrecy;
   const auto add = [&](const Setting& child, std::string_view suffix) {
     Field& added = field.children.emplace_back();
     if (suffix.empty()) read_names(child, added);
-    added.column.sensitive = field.column.sensitive;
+    added.column.secrecy = own;
     read_field(context, child,
                {added, draft.path + (suffix.empty() ? '.' + added.column.name : std::string(suffix)), true});
-    field.column.sensitive |= added.column.sensitive;
+    field.column.secrecy = std::max(field.column.secrecy, added.column.secrecy);
   };
   if (const Setting* members = property.find("properties");
       members != nullptr && field.nesting == Nesting::object)
@@ -141,10 +142,9 @@ void read_field(const Context& context, const Setting& property, const FieldDraf
   Field& field = draft.field;
   field.place = property.place();
   field.id = text_or(property, "id", "");
-  constexpr std::array<std::string_view, 7> sensitive{
-      "pii", "personal", "personal_data", "confidential", "restricted", "sensitive", "secret"};
-  field.column.sensitive |=
-      std::ranges::contains(sensitive, to_lower(text_or(property, "classification", "")));
+  if (const std::string level = to_lower(trim(text_or(property, "classification", "")));
+      !level.empty() && level != "public" && level != "internal")
+    field.column.secrecy = Secrecy::sums;
   read_type(property, field);
   context.enforced(property, draft.path, "type", "each row: " + field.column.type.name());
   field.required = is_set(property, "required");

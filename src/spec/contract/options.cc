@@ -91,7 +91,7 @@ class OptionReader {
       add(*pattern, "does not match " + printable(pattern->spelling()), read_pattern(*pattern, type_));
     const Setting* format = take("format");
     if (format == nullptr) return;
-    if (format->text() == "password") draft_.field.column.sensitive = true;
+    if (format->text() == "password") draft_.field.column.secrecy = Secrecy::sums;
     if (const auto test = string_format(format->text())) {
       add(*format, "is not a valid " + format->text(),
           Predicate{[test = *test](Value value) { return test(value.text()); }});

@@ -9,6 +9,7 @@
 #include <unistd.h>
 #include "base/interrupt.h"
 #include "base/unicode.h"
+#include "base/io/file.h"
 
 // No installed header of DuckDB's declares it.
 extern "C" AdbcStatusCode duckdb_adbc_init(int version, void* driver, AdbcError* error);
@@ -129,6 +130,7 @@ Database::Database(const StoreSettings& settings, StoreAccess access, const Reso
           [store = settings.location](const std::string& message) { return explain(message, store); }) {
   const std::string file = fs::absolute(settings.location);
   remove_abandoned_folders(file);
+  if (settings.is_private && access == StoreAccess::write) private_log_ = file + ".wal";
   if (access != StoreAccess::write && !store_exists(settings)) {
     attach(":memory:", false, 0);
   } else {
@@ -171,6 +173,7 @@ void Database::commit() {
   has_failed_commit_ = true;
   connection_.query("COMMIT");
   has_failed_commit_ = false;
+  if (!private_log_.empty()) keep_from_others(private_log_);
 }
 
 // DuckDB refuses for good a file whose making was cut short, so it gets its name only once it is whole.

@@ -40,6 +40,7 @@ class Database {
   std::optional<MetadataBackup> backup_;  // if the store itself is open for writing
   adbc::Connection connection_;
   bool has_failed_commit_ = false;
+  std::string private_log_;  // which DuckDB makes anew after each checkpoint, for all to read
 };
 
 }  // namespace elek::duckdb

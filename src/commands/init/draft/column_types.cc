@@ -52,8 +52,8 @@ class TypeDrafter {
   void draft_type(Draft::Property& property, const ColumnProfile& profile) {
     Column& column = property.column;
     property.strays += profile.faulty();
-    column.sensitive |= profile.has_addresses() || profile.has_phone_numbers() ||
-                        (profile.has_full_names() && meaning::is_a_role(column.name));
+    if (profile.has_addresses() || profile.has_phone_numbers() ||
+                        (profile.has_full_names() && meaning::is_a_role(column.name))) column.secrecy = Secrecy::sums;
     column.type = profile.own_type().value_or(Type{profile.kind(mark_, order_)});
     if (profile.own_type()) {
       // Infinity is no reason to store numbers as text.
@@ -201,7 +201,7 @@ class TypeDrafter {
       draft_.keep_as_text(property, fmt::format("its values have two readings; {} would decide", flag));
     };
     Column column = property.column;
-    column.sensitive |= meaning::is_personal(column) || meaning::may_name_people(column.name);
+    if (meaning::is_personal(column) || meaning::may_name_people(column.name)) column.secrecy = Secrecy::sums;
     if (profile.currencies().size() > 1) {
       draft_.keep_as_text(
           property, fmt::format("it has several currencies ({}); if they are one, list them with --currency",

@@ -37,14 +37,15 @@ void Draft::keep_as_text(Property& property, const std::string& why) {
 }
 
 void Draft::classify() {
-  for (Property& property : properties) property.column.sensitive |= meaning::is_personal(property.column);
+  for (Property& property : properties)
+    if (meaning::is_personal(property.column)) property.column.secrecy = Secrecy::sums;
   const bool is_of_people =
       meaning::lists_people(samples.table) ||
-      std::ranges::any_of(properties, [](const Property& property) { return property.column.sensitive; });
+      std::ranges::any_of(properties, [](const Property& property) { return property.column.is_secret(); });
   for (Property& property : properties) {
     Column& column = property.column;
-    column.sensitive |= is_of_people && column.name == "name" && column.type.kind == Kind::text;
-    if (column.sensitive || meaning::may_name_people(column.name)) property.words.clear();
+    if (is_of_people && column.name == "name" && column.type.kind == Kind::text) column.secrecy = Secrecy::sums;
+    if (column.is_secret() || meaning::may_name_people(column.name)) property.words.clear();
   }
 }
 

@@ -13,7 +13,7 @@ namespace elek {
 // A table as its samples, or its source's own description, suggest it.
 struct Draft {
   struct Property {
-    Column column;                       // `sensitive` if it looks personal
+    Column column;                       // secret if it looks personal
     std::vector<std::string> originals;  // that its name would not find
     bool required = false;               // by the source's promise
     Nesting nesting = Nesting::none;

@@ -56,7 +56,7 @@ std::string property_yaml(const Draft& draft, std::size_t index) {
   if (is_in_key)
     yaml += fmt::format("        primaryKey: true\n        primaryKeyPosition: {}\n",
                         part - draft.key.begin() + 1);
-  if (property.column.sensitive) yaml += "        classification: pii\n";
+  if (property.column.is_secret()) yaml += "        classification: pii\n";
   std::string links;
   for (const Draft::Link& link : draft.links)
     if (link.from == std::vector{index})
@@ -165,7 +165,7 @@ std::string breaker_yaml(const Draft& draft) {
 std::string window_yaml(const Draft& draft) {
   const auto event = std::ranges::find_if(draft.properties, [](const Draft::Property& property) {
     const Kind kind = property.column.type.kind;
-    return property.is_always_filled && !property.column.sensitive &&
+    return property.is_always_filled && !property.column.is_secret() &&
            (kind == Kind::date || kind == Kind::timestamp);
   });
   if (event == draft.properties.end() || !draft.other_source.empty()) return "";
@@ -213,7 +213,7 @@ std::string table_yaml(const Draft& draft) {
     if (!property.derived.empty())
       derived +=
           fmt::format("      {}: {}\n", scalar(property.column.name), setting(scalar(property.derived)));
-    if (property.column.sensitive) personal.push_back(property.column.name);
+    if (property.column.is_secret()) personal.push_back(property.column.name);
   }
   if (!derived.empty()) yaml += "    derive:\n" + derived;
   if (!personal.empty())

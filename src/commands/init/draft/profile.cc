@@ -136,7 +136,7 @@ std::string ColumnProfile::exceptions(const Column& column) const {
     if (misfits->count != 0 && !misfits->are_many && misfits->count * 10 <= values_)
       return fmt::format("{} of its {} values {} no {}, such as {}", grouped(misfits->count),
                          grouped(values_), misfits->count == 1 ? "is" : "are", kind,
-                         shown(Value::text(misfits->first), {.sensitive = column.sensitive}));
+                         shown(misfits->first, column.secrecy));
   return {};
 }
 

@@ -10,6 +10,7 @@
 
 #include "base/error.h"
 #include "base/unicode.h"
+#include "base/io/file.h"
 
 namespace elek::lake {
 namespace {
@@ -45,8 +46,8 @@ void require_ok(const arrow::Status& status) {
   throw Error(ErrorKind::unavailable, message, {}, "the next run catches up");
 }
 
-Files::Files(std::string_view location, const S3Login& login)
-    : is_local_(location.starts_with('/') || location.starts_with("file:")) {
+Files::Files(std::string_view location, bool is_private, const S3Login& login)
+    : is_local_(location.starts_with('/') || location.starts_with("file:")), is_private_(is_private) {
   if (!is_local_ && !location.starts_with("s3://") && !location.starts_with("s3a://"))
     throw Error(ErrorKind::usage,
                 fmt::format("elek writes to disks and to S3, but the table lies at {}", printable(location)),
@@ -73,7 +74,9 @@ void Files::make_folder_of(const std::string& path) const {
 
 std::shared_ptr<arrow::io::OutputStream> Files::create(const std::string& path) const {
   make_folder_of(path);
-  return value_of(system_->OpenOutputStream(bare(path)));
+  auto stream = value_of(system_->OpenOutputStream(bare(path)));
+  if (is_local_ && is_private_) keep_from_others(bare(path));
+  return stream;
 }
 
 void Files::finish(arrow::io::OutputStream& stream, const std::string& path) const {

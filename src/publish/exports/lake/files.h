@@ -20,7 +20,8 @@ T value_of(arrow::Result<T> result) {
 class Files {
  public:
   // Throws a usage Error if `location` is of another kind.
-  explicit Files(std::string_view location, const S3Login& login = {});
+  // On a disk, others cannot read private files.
+  Files(std::string_view location, bool is_private, const S3Login& login = {});
 
   [[nodiscard]] std::shared_ptr<arrow::io::OutputStream> create(const std::string& path) const;
   void finish(arrow::io::OutputStream& stream, const std::string& path) const;
@@ -38,6 +39,7 @@ class Files {
   void sync(const std::filesystem::path& path) const;
 
   bool is_local_;
+  bool is_private_;
   std::shared_ptr<arrow::fs::FileSystem> system_;
 };
 

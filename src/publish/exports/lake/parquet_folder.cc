@@ -13,6 +13,7 @@
 #include "publish/exports/lake/data_writer.h"
 #include "publish/exports/lake/digest.h"
 #include "publish/exports/lake/state.h"
+#include "base/io/file.h"
 
 namespace elek::lake {
 namespace {
@@ -35,17 +36,19 @@ std::string waiting_name(const std::string& path) {
 
 class FolderTable final : public Table, DataWriter::Owner {
  public:
-  FolderTable(const Files& files, const Subject& subject, const Request& request)
-      : files_(files),
+  FolderTable(const Subject& subject, const Request& request)
+      : files_(request.settings.folder, has_secrets(subject.columns)),
         subject_(subject),
         request_(request),
         root_(fmt::format("{}/{}/", request.settings.folder,
                           subject.name.starts_with('.') ? replace_all(url_escaped(subject.name), ".", "%2E")
                                                         : url_escaped(subject.name))) {
-    const auto sizes = files.list(root_.substr(0, root_.size() - 1));
+    const auto sizes = files_.list(root_.substr(0, root_.size() - 1));
     for (const std::string& name : std::views::keys(sizes)) present_.insert(name);
+    // Its files may be older than a classification.
+    if (has_secrets(subject.columns) && root_.starts_with('/')) keep_from_others(root_);
     if (present_.contains(listing_name)) {
-      const Json listing = Json::parse(files.read(root_ + listing_name));
+      const Json listing = Json::parse(files_.read(root_ + listing_name));
       contents_ = {listing.at("state"), listing.at("files")};
     }
     request.require_own(contents_.state.owner, subject);
@@ -135,7 +138,7 @@ class FolderTable final : public Table, DataWriter::Owner {
     }
   }
 
-  const Files& files_;
+  Files files_;
   const Subject& subject_;
   const Request& request_;
   std::string root_;
@@ -148,15 +151,14 @@ class FolderTable final : public Table, DataWriter::Owner {
 
 class ParquetFolder final : public Lake {
  public:
-  explicit ParquetFolder(const Request& request) : request_(request), files_(request.settings.folder) {}
+  explicit ParquetFolder(const Request& request) : request_(request) {}
 
   std::unique_ptr<Table> open(const Subject& subject) override {
-    return std::make_unique<FolderTable>(files_, subject, request_);
+    return std::make_unique<FolderTable>(subject, request_);
   }
 
  private:
   const Request& request_;
-  Files files_;
 };
 
 }  // namespace

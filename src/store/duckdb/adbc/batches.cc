@@ -62,7 +62,7 @@ void add_column(BatchMaker& batch, const RowLayout::Slot& slot, std::span<const 
     };
   };
   const auto integers = each([](Value value) { return value.integer(); });
-  const auto& [name, type, sensitive, untyped] = slot.column;
+  const auto& [name, type, secrecy, untyped] = slot.column;
   switch (type.kind) {
     case Kind::boolean:
       return batch.add<arrow::BooleanBuilder>(name, arrow::boolean(),

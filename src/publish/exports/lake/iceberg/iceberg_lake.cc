@@ -51,7 +51,7 @@ class IcebergTable final : public Table, DataWriter::Owner {
         subject_(subject),
         request_(request),
         metadata_(std::move(loaded.metadata)),
-        files_(location_of(metadata_), loaded.login) {
+        files_(location_of(metadata_), has_secrets(subject.columns), loaded.login) {
     if (const Json* current = current_snapshot(metadata_)) read_files(*current);
     if (FileTotals(contents_.files).rows != mark_.rows)
       refuse_foreign_rows(subject.name, fmt::format("it has {} rows, and elek left {}",
