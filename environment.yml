@@ -48,6 +48,7 @@ dependencies:
   - python=3.13
   - asyncssh
   - avro
+  - cryptography
   - jsonschema
   - openpyxl
   - prometheus_client

@@ -132,6 +132,7 @@ struct ForgetRequest {
   std::string why;
   bool cascade = false;
   bool dry_run = false;
+  std::vector<std::string> blank;  // lists of COLUMN or TABLE.COLUMN, between commas
 };
 
 struct VerifyRequest {

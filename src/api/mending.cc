@@ -1,7 +1,7 @@
 #include "api/api.h"
 #include "api/perform.h"
 #include "batch/gate/witness.h"
-#include "commands/change/forget.h"
+#include "commands/forget/forget.h"
 #include "commands/change/migrate.h"
 #include "commands/change/prune.h"
 #include "commands/change/undo.h"
@@ -88,7 +88,7 @@ Report forget(const ForgetRequest& request, const Environment& environment) {
   return perform_run(request.pipeline, "forget", request.dry_run, environment, [&](Run& run) {
     require_reason(request.why);
     if (request.where.empty()) throw Error(ErrorKind::usage, "say whose rows with --where COLUMN=VALUE");
-    elek::forget(run, {request.table, request.where, request.why, request.cascade});
+    elek::forget(run, {request.table, request.where, request.why, request.cascade, request.blank});
   });
 }
 

@@ -52,6 +52,14 @@ std::size_t character_count(std::string_view text) {
 
 std::string compose(std::string_view text) { return transform(text, UTF8PROC_STABLE | UTF8PROC_COMPOSE); }
 
+std::string decompose(std::string_view text) { return transform(text, UTF8PROC_STABLE | UTF8PROC_DECOMPOSE); }
+
+std::string utf8_of(char32_t point) {
+  std::array<utf8proc_uint8_t, 4> bytes{};
+  const auto code = static_cast<utf8proc_int32_t>(point);
+  return {bytes.begin(), bytes.begin() + (utf8proc_codepoint_valid(code) ? utf8proc_encode_char(code, bytes.data()) : 0)};
+}
+
 std::string fold(std::string_view text) {
   if (is_ascii(text)) return to_lower(text);
   std::string folded = transform(text, UTF8PROC_STABLE | UTF8PROC_COMPOSE | UTF8PROC_CASEFOLD);

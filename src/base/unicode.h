@@ -13,6 +13,10 @@ std::size_t character_count(std::string_view text);
 
 // Normal form C: "e" and a combining accent become "é". Invalid UTF-8 comes back unchanged.
 std::string compose(std::string_view text);
+// Normal form D, the other way.
+std::string decompose(std::string_view text);
+// Empty if it is no character.
+std::string utf8_of(char32_t point);
 // A form that is equal for texts that differ only in letter case or composition. The Turkish İ and
 // ı fold to i, since a file does not say which language changed its case.
 std::string fold(std::string_view text);

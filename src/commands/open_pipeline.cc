@@ -2,6 +2,9 @@
 
 #include "feeds/sources.h"
 #include "publish/models/definition.h"
+#include <fmt/format.h>
+#include "base/hash.h"
+#include "batch/writing/source.h"
 
 namespace elek {
 namespace {
@@ -22,6 +25,18 @@ void refuse_loops(const Pipeline& pipeline, const ExportSettings& settings) {
   }
 }
 
+// Two tables of one pipeline that load the same rows are no kin, as each is forgotten by itself.
+void set_origins(Pipeline& pipeline) {
+  std::map<std::string, int> counts;
+  for (TableSettings& table : pipeline.tables) {
+    const Source::About about = table.source->about();
+    table.origin = fmt::format("{}\n{}\n{}", about.space, about.name, table.input.contract.name);
+    ++counts[table.origin];
+  }
+  for (TableSettings& table : pipeline.tables)
+    table.origin = fmt::format("{:016x}", hash_of(table.origin + (counts[table.origin] > 1 ? table.subject.name : "")));
+}
+
 }  // namespace
 
 Pipeline open_pipeline(Setting document, const std::filesystem::path& folder, const std::string& store,
@@ -32,6 +47,7 @@ Pipeline open_pipeline(Setting document, const std::filesystem::path& folder, co
     read_source(document.at("tables").at(table.subject.name), folder, table, pipeline.warnings);
     checks_of(table);
   }
+  set_origins(pipeline);
   if (const Setting* models = document.find("models"))
     pipeline.models = read_models(*models, pipeline.subjects());
   for (const ExportSettings& settings : pipeline.exports)

@@ -2,7 +2,7 @@
 
 #include "batch/loading/preparation.h"
 #include "batch/upgrade/old_past.h"
-#include "commands/change/forget.h"
+#include "commands/forget/forget.h"
 #include "commands/change/prune.h"
 #include "commands/change/undo.h"
 #include "commands/incident/alarms.h"

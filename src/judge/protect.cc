@@ -3,15 +3,11 @@
 #include <ranges>
 
 namespace elek {
-namespace {
 
-// Someone may have typed a plain value over it in an export.
 bool is_a_hash(std::string_view text) {
   return text.size() == KeyedHash::Hex().size() &&
          text.find_first_not_of("0123456789abcdef") == std::string_view::npos;
 }
-
-}  // namespace
 
 void protect(const Input& input, Chunk& chunk) {
   for (const std::size_t column : input.protection.hashed) {

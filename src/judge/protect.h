@@ -5,6 +5,9 @@
 
 namespace elek {
 
+// In a row from the table, someone may have typed a plain value over a hash.
+bool is_a_hash(std::string_view text);
+
 // Hashes and drops the columns of a judged chunk, which then has those of the stored table.
 void protect(const Input& input, Chunk& chunk);
 

@@ -42,7 +42,7 @@ CREATE VIEW elek_incidents AS
 CREATE VIEW elek_waivers AS
   SELECT id, subject AS table_name, name, who, why, waived_at FROM _elek_waivers;
 CREATE VIEW elek_forgotten AS
-  SELECT id, target AS table_name, column_names, row_count, who, why, forgotten_at, finished_at
+  SELECT id, target AS table_name, column_names, row_count, who, why, forgotten_at, finished_at, blanked
   FROM _elek_forgotten;
 CREATE VIEW elek_alerts AS SELECT id, body, raised_at, sent_at FROM _elek_alerts;
 CREATE VIEW elek_runs AS SELECT id, command, started_at, finished_at, outcome, elek_version FROM _elek_runs;

@@ -20,7 +20,7 @@ std::span<const LedgerTable> declared_tables() {
                   "skipped_batch BIGINT, secret_fingerprint TEXT, hashed_columns TEXT, erasures BIGINT, "
                   "forgotten_rows BIGINT, history_from BIGINT, offers_from BIGINT, totals TEXT, "
                   "totals_through BIGINT, pruned_totals TEXT, pruned_reasons TEXT, pruned_at BIGINT, "
-                  "has_lost_rows BIGINT",
+                  "has_lost_rows BIGINT, origin TEXT",
        .json = {"pruned_reasons"}},
       {"_elek_columns", table,
        "table_id BIGINT NOT NULL, name TEXT NOT NULL, type TEXT NOT NULL, "
@@ -223,8 +223,9 @@ std::span<const LedgerTable> declared_tables() {
        .columns = "id {serial}, target TEXT NOT NULL, column_names TEXT NOT NULL, salt TEXT NOT NULL, "
                   "digest TEXT NOT NULL, plain_size BIGINT NOT NULL, is_distinctive BIGINT NOT NULL, "
                   "row_count BIGINT NOT NULL, who TEXT NOT NULL, why TEXT NOT NULL, "
-                  "forgotten_at TEXT NOT NULL, finished_at TEXT",
+                  "forgotten_at TEXT NOT NULL, finished_at TEXT, digests TEXT, blanked TEXT",
        .prose = {"why"}},
+      {"_elek_written", store, "kind BIGINT NOT NULL, place TEXT NOT NULL, target TEXT NOT NULL"},
   };
   return tables;
 }

@@ -6,6 +6,7 @@
 #include "ledger/publishing/changes.h"
 #include "publish/model_builder.h"
 #include "publish/temporary_models.h"
+#include "batch/gate/fingerprint.h"
 
 namespace elek {
 namespace {
@@ -45,6 +46,15 @@ std::int64_t rebuild(Transaction& transaction, const ModelDefinition& model, Cat
   return before - left;
 }
 
+// A model has no key, and a type may have no equality in the store, so its rows are compared by their hashes.
+std::vector<std::uint64_t> hashes_of_rows(Transaction& transaction, const std::string& model) {
+  std::vector<std::uint64_t> hashes;
+  if (!transaction.has_table(model)) return hashes;
+  for_each_row_hash(transaction, transaction.dialect().table(model), [&](std::uint64_t hash) { hashes.push_back(hash); });
+  std::ranges::sort(hashes);
+  return hashes;
+}
+
 void erase_from_model(Store& store, const ModelDefinition& model, Catalog& catalog, Report& report) {
   try {
     const auto transaction = store.write();
@@ -69,7 +79,7 @@ void erase_from_model(Store& store, const ModelDefinition& model, Catalog& catal
 }  // namespace
 
 Catalog erase_from_models(Store& store, const Pipeline& pipeline, const std::set<std::string>& targets,
-                          Report& report) {
+                          Report& report, std::map<std::string, std::int64_t>* changed_rows) {
   Catalog changed;
   for (const TableSettings& table : pipeline.tables) {
     if (!targets.contains(to_lower(table.subject.target))) continue;
@@ -84,7 +94,14 @@ Catalog erase_from_models(Store& store, const Pipeline& pipeline, const std::set
           return changed.contains(to_lower(input));
         }))
       continue;
+    std::vector<std::uint64_t> before;
+    if (changed_rows != nullptr) before = hashes_of_rows(*store.read(), model.name);
     erase_from_model(store, model, catalog, report);
+    if (changed_rows != nullptr) {
+      std::vector<std::uint64_t> gone;
+      std::ranges::set_difference(before, hashes_of_rows(*store.read(), model.name), std::back_inserter(gone));
+      (*changed_rows)[model.name] = std::ssize(gone);
+    }
     changed[to_lower(model.name)] = catalog.at(to_lower(model.name));
   }
   return changed;

@@ -8,6 +8,11 @@
 #include "types/spelling/conversion.h"
 
 namespace elek {
+namespace {
+
+constexpr std::string_view blanked_record_start = "_elek_blanked ";
+
+}  // namespace
 
 RecordDecoder::RecordDecoder(const Flattener& columns, std::string header, const ReadOptions& options)
     : columns_(columns), header_(std::move(header)), encoding_(options.encoding), json_(columns.names(), 1) {
@@ -21,10 +26,12 @@ std::optional<RecordCells> RecordDecoder::cells() {
   if (chunk_.rows() != 1 || !chunk_.malformed.empty()) return std::nullopt;
   RecordCells cells = cells_of(chunk_, 0);
   std::vector<JsonMember> members;
-  for (RecordCell& cell : cells)
+  for (RecordCell& cell : cells) {
+    if (cell.form == CellForm::nested && cell.text == blanked_cell) cell = {std::nullopt, CellForm::blanked};
     if (cell.text && cell.form == CellForm::nested && cell.text->starts_with(carried_start) &&
         split_json(*cell.text, chunk_, members) && members[0].form == CellForm::string)
       cell = {std::string(members[0].value.text()), CellForm::carried};
+  }
   return cells;
 }
 
@@ -44,6 +51,7 @@ bool RecordDecoder::scan_json(std::string_view json, bool typed_by_hand) {
 }
 
 std::optional<RecordCells> RecordDecoder::decode(std::string_view raw) {
+  if (raw.starts_with(blanked_record_start)) return decode_edited(raw.substr(blanked_record_start.size()));
   // The pipeline may have learnt the encoding since the record was kept.
   const std::string text =
       encoding_.empty() || is_utf8(raw) ? std::string(raw) : to_utf8(std::string(raw), encoding_);
@@ -68,6 +76,7 @@ RecordCells cells_of(const Chunk& chunk, std::size_t row) {
   for (const Cells& column : chunk.columns) {
     RecordCell& cell = cells.emplace_back();
     const Value value = column.values[row];
+    if (!column.forms.empty() && column.forms[row] == CellForm::blanked) cell.form = CellForm::blanked;
     if (value.is_null()) continue;
     cell.text = column.typed ? spell(value, *column.typed) : std::string(value.text());
     if (!column.forms.empty()) cell.form = column.forms[row];
@@ -79,7 +88,9 @@ RecordCells cells_of(const Chunk& chunk, std::size_t row) {
 void append_row(Chunk& chunk, std::int64_t line, const RecordCells& cells) {
   for (const auto [cell, column] : std::views::zip(cells, chunk.columns)) {
     column.values.resize(chunk.rows());
-    column.values.push_back(cell.text ? Value::text(chunk.arena.keep(*cell.text)) : Value{});
+    column.values.push_back(cell.text                        ? Value::text(chunk.arena.keep(*cell.text))
+                            : cell.form == CellForm::blanked ? Value::spoilt()
+                                                             : Value{});
     column.forms.push_back(cell.form);
     chunk.has_carried_cells |= cell.form == CellForm::carried;
   }
@@ -87,6 +98,7 @@ void append_row(Chunk& chunk, std::int64_t line, const RecordCells& cells) {
 }
 
 void append_json(std::string& out, const RecordCell& cell) {
+  if (cell.form == CellForm::blanked) return void(out += blanked_cell);
   if (cell.text && cell.form == CellForm::unreadable) return append_unreadable(out, *cell.text);
   if (cell.text && cell.form == CellForm::carried) {
     append_json_string(out += carried_start, *cell.text);
@@ -107,6 +119,17 @@ std::string to_json(const RecordCells& cells, const ColumnNames& columns) {
     append_json(json += ':', cells[column]);
   }
   return json + '}';
+}
+
+void spell_string_as_json(RecordCell& cell) {
+  if (!cell.text || cell.form != CellForm::string) return;
+  std::string json;
+  append_json(json, cell);
+  cell = {json};
+}
+
+std::string to_blanked_record(const RecordCells& cells, const ColumnNames& columns) {
+  return std::string(blanked_record_start) + to_json(cells, columns);
 }
 
 }  // namespace elek

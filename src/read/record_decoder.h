@@ -53,5 +53,9 @@ RecordCells cells_of(const Chunk& chunk, std::size_t row);
 void append_row(Chunk& chunk, std::int64_t line, const RecordCells& cells);
 void append_json(std::string& out, const RecordCell& cell);
 std::string to_json(const RecordCells& cells, const ColumnNames& columns);
+// That keeps no kinds of value, so "7" would pass for 7 in a column that takes any JSON.
+void spell_string_as_json(RecordCell& cell);
+// A record for `decode` that has only these cells, whatever its file's format.
+std::string to_blanked_record(const RecordCells& cells, const ColumnNames& columns);
 
 }  // namespace elek

@@ -59,6 +59,7 @@ struct TableSettings {
   Place place;
   Input input;
   std::shared_ptr<const Source> source;
+  std::string origin;  // a hash of its source and contract, by which it is known under another name
   std::optional<Sequence> sequence;
   MergePolicy merge;
   bool replace_is_given = false;  // so the user has said what a batch means for the rows that it lacks

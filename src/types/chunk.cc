@@ -39,7 +39,7 @@ void Chunk::reset(std::size_t column_count) {
   passed_before.clear();
   passed_over.clear();
   carried_hashes.clear();
-  blanked_records.clear();
+  blanked.clear();
   text = TextQuality::unchecked;
   is_of_a_sheet = may_end_in_totals = has_stored_rows = has_carried_cells = false;
   records.reset();
@@ -56,8 +56,7 @@ Value Chunk::keep_text(std::string_view made) {
 }
 
 std::string_view Chunk::raw(std::size_t row, std::string& spare) const {
-  if (!blanked_records.empty())
-    if (const auto found = blanked_records.find(row); found != blanked_records.end()) return found->second;
+  if (const auto found = blanked.find(row); found != blanked.end()) return found->second.record;
   if (!render) return origins[row].raw;
   spare.clear();
   render(row, spare);

@@ -26,11 +26,13 @@ enum class CellForm : std::uint8_t {
   nested,
   unreadable,  // the file has no value there, but something that its text describes, such as #N/A
   carried,     // a change has left it out, and this is the table's value, cleaned and hashed already
+  blanked,     // `forget` has taken the value, so no rule asks for one
 };
 
 // How such a cell stands in a record that is JSON.
 void append_unreadable(std::string& json, std::string_view text);
 constexpr std::string_view carried_start = R"({"_elek_carried":)";
+constexpr std::string_view blanked_cell = R"({"_elek_blanked":true})";
 constexpr std::string_view unreadable_start = R"({"_elek_unreadable":")";
 
 // What is known of all the text in a chunk. Checked text has no NUL.
@@ -81,6 +83,12 @@ struct Chunk {
     Value value;
   };
 
+  // A row from which `forget` has taken some values.
+  struct Blanked {
+    std::vector<std::size_t> columns;
+    std::string record;  // in place of the one that came
+  };
+
   // Set when the chunk is cut from its file.
   Buffer bytes;
   std::int64_t first_line = 1;
@@ -108,7 +116,7 @@ struct Chunk {
   std::optional<std::vector<std::uint64_t>>
       records;                           // under `unnest`, a hash of each that its rows came from
   std::shared_ptr<Chunk> empty_records;  // and those whose list is empty, if they replace earlier ones
-  std::map<std::size_t, std::string> blanked_records;  // by row, in place of those that have erased values
+  std::map<std::size_t, Blanked> blanked;  // by row
   Arena arena;
   // Spells a row as JSON, for a format that has no raw records.
   std::function<void(std::size_t row, std::string& out)> render;

@@ -8,6 +8,9 @@ namespace elek {
 // Whether every value keeps its meaning. An integer may yet have more digits than the decimal.
 bool widens(Type from, Type to);
 
+// Values that are packed in the order of the columns, with null for those of these names, in lower case.
+std::string with_nulls(std::string_view packed, std::span<const Column> columns, std::span<const std::string> names);
+
 // Brings rows that were packed under an earlier contract into today's layout. A column that they lack is
 // null.
 class RowConverter {

@@ -300,7 +300,7 @@ class Model:
                 self.overrule(line, fate)
 
     def forget(self, column, value):
-        """A key whose last row has the value goes with all its past. Any other loses only those rows."""
+        """A key whose last row has the value goes with all its past, and stays out. Any other loses only those rows."""
         self.forgotten.add((column, value))
         table = self.table()
         has_it = {line for line in table.fates.keys() | self.all_lines() if line.row[column] == value}
@@ -310,11 +310,13 @@ class Model:
             for line, fate in write.verdicts.items()
             if line in has_it and not fate
         }
+        merged |= {line.row[0] for line in has_it if line in self.quarantine()}
         keys = (
             merged - {key for key, line in table.rows.items() if line not in has_it}
             if self.policy.keyed
             else set()
         )
+        self.forgotten |= {(0, key) for key in keys}
         for line in self.all_lines():
             if line in has_it or line.row[0] in keys:
                 self.overrule(line, "stale")

@@ -315,7 +315,8 @@ def test_a_forget_meets_exports_that_the_pipeline_had_lost(p, lake):
     p.day(1, "k,v", "1,ann@example.org", "2,b")
     p.pipeline("in/{date}.csv", on_change="update")
     p.run()
-    assert "t_history was exported to" in p.elek("forget", "t", "--where", "k=1", "--why", "asked").stderr
+    told = p.elek("forget", "t", "--where", "k=1", "--why", "asked", exit=(0, 1))
+    assert "the export of t_history to" in told.stdout + told.stderr
     export(p, lake)
     p.run()
     assert [len(pq.read_table(file)) for file in lake.everything() if file.suffix == ".parquet"] == [1]

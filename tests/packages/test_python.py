@@ -124,6 +124,8 @@ def test_verify_detach_and_forget(tmp_path, monkeypatch, site):
         app.execute("INSERT INTO people VALUES (2)")
     assert not elek.verify().ok
     assert elek.verify("people", repair=True).tables["people"].fates.loaded == 1
+    with pytest.raises(elek.UsageError, match="part of the key"):
+        elek.forget("people", {"id": 1}, blank=["id"], why="asked")
     elek.forget("people", {"id": 1}, why="asked")
     assert elek.verify().ok
     with pytest.raises(elek.UsageError, match="slot"):

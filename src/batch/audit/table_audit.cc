@@ -39,12 +39,10 @@ std::string find_forgotten(ledger::KeyLog& log, const LoadedTable& table) {
   const std::string& target = table.settings.subject.target;
   if (ledger::pending_erasures(transaction).contains(to_lower(target))) return "a forget is pending";
   ForgottenValues::Tester tester(table.forgotten);
+  const StoredCells cells(table.input, table.layout);
   const char* where = nullptr;
   const auto look_at = [&](const char* place, std::string_view row) {
-    if (where == nullptr && tester.has_row([&](std::size_t column) {
-          return table.layout.value(row, table.layout.slot_of(column));
-        }))
-      where = place;
+    if (where == nullptr && tester.duty_for(cells.of(row)).is_open(cells.of(row))) where = place;
   };
   const auto look_in = [&](const char* place, const Subject& subject) {
     scan_rows(transaction, transaction.dialect().table(subject.target), table.layout,
@@ -53,10 +51,9 @@ std::string find_forgotten(ledger::KeyLog& log, const LoadedTable& table) {
   look_in("the table", table.settings.subject);
   if (table.settings.history) look_in("the history", *table.settings.history);
   log.scan_rows([&](std::string_view, std::string_view row) { look_at("the ledger", row); });
-  const std::set<std::string> no_keys;
   for (const ledger::Batch& batch : ledger::batches_of_table(transaction, table.entry.id)) {
     stop_if_interrupted();
-    if (where == nullptr && !EntryFinder(table, batch, table.forgotten, no_keys).find(transaction).empty())
+    if (where == nullptr && std::ranges::any_of(EntryFinder(table, batch, table.forgotten, Screening::Depth::load).find(transaction), &EntryFinder::Found::is_open))
       where = "the quarantine";
   }
   return where == nullptr ? "" : fmt::format("{} has a forgotten value; forget it again", where);

@@ -112,7 +112,7 @@ bool ExtractBatch::claim(LedgerPort& ledger) {
 bool ExtractBatch::stop(LedgerPort& ledger) {
   // It takes a stopped batch's place only by passing.
   is_given_up_ = start_.stopped && start_.stopped->id != entry.id;
-  if (!is_given_up_) keep_extract(ledger, to_.table.input.protection, entry.id, extracted_);
+  if (!is_given_up_) keep_extract(ledger, to_.table, entry.id, extracted_, to_.session);
   return !is_given_up_;
 }
 
@@ -123,7 +123,7 @@ void ExtractBatch::advance(LedgerPort& ledger, const Merged& /*merged*/) {
     for (const std::int64_t key : some) versions[key] = extracted_.version;
     ledger::write_key_positions(ledger, entry.source_id, versions);
   }
-  if (entry.halted_at) return keep_extract(ledger, to_.table.input.protection, entry.id, extracted_);
+  if (entry.halted_at) return keep_extract(ledger, to_.table, entry.id, extracted_, to_.session);
   ledger::move_position(ledger, entry.source_id, extracted_.next);
   if (entry.kind == BatchKind::file) ledger::settle_file(ledger, entry, "");
 }

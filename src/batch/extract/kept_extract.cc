@@ -3,7 +3,8 @@
 #include <nlohmann/json.hpp>
 
 #include "base/interrupt.h"
-#include "read/extract/cell_speller.h"
+#include "batch/extract/forgotten_rows.h"
+#include "ledger/privacy/protections.h"
 
 namespace elek {
 
@@ -25,9 +26,9 @@ nlohmann::json open_state(const Protection& protection, std::string_view sealed)
   return sealed.empty() ? nlohmann::json::object() : nlohmann::json::from_cbor(protection.open(sealed));
 }
 
-void keep_extract(LedgerPort& ledger, const Protection& protection, std::int64_t batch_id,
-                  const Extracted& extracted) {
+void keep_extract(LedgerPort& ledger, const LoadedTable& table, std::int64_t batch_id, const Extracted& extracted, Session& session) {
   if (ledger::read_held(ledger, batch_id)) return;
+  const Protection& protection = table.input.protection;
   const nlohmann::json description{{"columns", extracted.rows->columns},
                                    {"times", extracted.times},
                                    {"is_whole", extracted.is_whole},
@@ -38,11 +39,14 @@ void keep_extract(LedgerPort& ledger, const Protection& protection, std::int64_t
                                    {"version", extracted.version},
                                    {"rewind", extracted.rewind}};
   ledger::add_held(ledger, batch_id, {seal_state(protection, description), extracted.next});
+  const ForgottenRows forgotten(table, table.forgotten, *extracted.rows, session);
   Buffer block;
   std::int64_t part = 0;
   for (std::uint64_t offset = 0; extracted.rows->read(offset, block, mebibyte / 2, mebibyte);
-       stop_if_interrupted())
+       stop_if_interrupted()) {
+    forgotten.erase_from(block);
     ledger::write_held_part(ledger, batch_id, part++, protection.seal(block.view()));
+  }
 }
 
 std::optional<Extracted> read_kept_extract(LedgerPort& ledger, const Protection& protection,
@@ -68,28 +72,22 @@ std::optional<Extracted> read_kept_extract(LedgerPort& ledger, const Protection&
                    description.value("rewind", "")};
 }
 
-std::int64_t erase_kept_rows(LedgerPort& ledger, const Input& input, const ledger::Batch& batch,
-                             const std::function<bool(const std::string&)>& picks) {
-  const std::optional<ledger::HeldExtract> kept = ledger::read_held(ledger, batch.id);
+std::int64_t erase_kept_rows(LedgerPort& ledger, const LoadedTable& table, const ForgottenValues& values,
+                             const ledger::Batch& batch, Session& session) {
+  // A former table may have been loaded without `protect`. With another secret, nothing of it can be read.
+  const std::string fingerprint = ledger::read_protection(ledger, batch.table_id).fingerprint;
+  if (!fingerprint.empty() && fingerprint != table.input.protection.fingerprint()) return 0;
+  const Protection protection = fingerprint.empty() ? Protection() : table.input.protection;
+  const std::optional<Extracted> kept = read_kept_extract(ledger, protection, batch);
   if (!kept) return 0;
-  const std::vector<Extract::Column> columns = open_state(input.protection, kept->description)["columns"];
-  const CellSpeller speller(columns, *input.flattener, input.sent.columns());
+  const ForgottenRows forgotten(table, values, *kept->rows, session, ForgottenRows::SharedRecords::go);
   std::int64_t erased = 0;
   for (std::int64_t part = 0; const auto sealed = ledger::read_held_part(ledger, batch.id, part); ++part) {
-    const std::string block = input.protection.open(*sealed);
-    Buffer rest_of_it;
-    for (std::string_view rest = block; !rest.empty();) {
-      Extract::Row row = Extract::take(rest);
-      std::string json(columns.empty() ? row.cells : "");
-      if (!columns.empty()) speller.render(row, json);
-      if (row.op != Extract::Op::passed_over && picks(json)) {
-        row = {row.line, Extract::Op::passed_over};
-        ++erased;
-      }
-      Extract::append(rest_of_it, row);
-    }
-    if (rest_of_it.view() != block)
-      ledger::write_held_part(ledger, batch.id, part, input.protection.seal(rest_of_it.view()));
+    Buffer block;
+    block.append(protection.open(*sealed));
+    const std::int64_t count = forgotten.erase_from(block);
+    if (count != 0) ledger::write_held_part(ledger, batch.id, part, protection.seal(block.view()));
+    erased += count;
   }
   return erased;
 }

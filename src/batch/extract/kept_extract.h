@@ -6,6 +6,8 @@
 #include "ledger/positions/extracts.h"
 #include "read/extract/extract.h"
 #include "spec/input.h"
+#include "batch/table/loaded_table.h"
+#include "results/session.h"
 
 namespace elek {
 
@@ -25,14 +27,14 @@ struct Extracted {
   std::string rewind;  // how the source has gone back behind its cursor, if it has
 };
 
-void keep_extract(LedgerPort& ledger, const Protection& protection, std::int64_t batch_id,
-                  const Extracted& extracted);
+// Without the rows of those who are forgotten.
+void keep_extract(LedgerPort& ledger, const LoadedTable& table, std::int64_t batch_id, const Extracted& extracted, Session& session);
 // Nothing if the batch is no stopped extract.
 std::optional<Extracted> read_kept_extract(LedgerPort& ledger, const Protection& protection,
                                            const ledger::Batch& batch);
-// Takes the cells from each row that the function picks, by its JSON. Returns how many it has picked.
-std::int64_t erase_kept_rows(LedgerPort& ledger, const Input& input, const ledger::Batch& batch,
-                             const std::function<bool(const std::string&)>& picks);
+// Erases or blanks the rows that have the values, and returns how many there were.
+std::int64_t erase_kept_rows(LedgerPort& ledger, const LoadedTable& table, const ForgottenValues& values,
+                             const ledger::Batch& batch, Session& session);
 
 void to_json(nlohmann::json& json, const Extract::Column& column);
 void from_json(const nlohmann::json& json, Extract::Column& column);

@@ -94,6 +94,7 @@ class UnchangedValues {
                             : Value{};
     const bool has_changed = input_.protection.covers(column) ||
                              std::ranges::contains(input_.shaping.cleaned, column, &ComputedColumn::column);
+    if (value.is_null() && to_.table.forgotten.may_blank(column)) return line_.add_escaped(CellLine::null);
     if ((has_changed && is_needed_as_sent(column)) || (value.is_null() && !input_.protection.drops(column)))
       return line_.add_escaped(CellLine::unchanged);
     line_.add(value.is_null() ? "" : to_text(value, slot->column.type), has_changed ? CellLine::carried : "");

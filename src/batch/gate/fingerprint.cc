@@ -91,14 +91,19 @@ void recount_fingerprint(Transaction& transaction, const LoadedTable& table) {
   ledger::note_changes(transaction, target, WindowSet::everything());
 }
 
-ledger::Fingerprint digest_rows(Statements& transaction, const std::string& relation) {
-  ledger::Fingerprint digest{0, 1};
+void for_each_row_hash(Statements& transaction, const std::string& relation,
+                       const std::function<void(std::uint64_t)>& visit) {
   std::string text;
   transaction.query("SELECT * FROM " + relation, {}, [&](SqlRow row) {
     text.clear();
     for (const SqlValue& cell : row) (text += cell.is_null() ? "" : '=' + cell.text()) += '\0';
-    digest = {digest.rows + 1, digest.sum + XXH3_64bits(text.data(), text.size())};
+    visit(XXH3_64bits(text.data(), text.size()));
   });
+}
+
+ledger::Fingerprint digest_rows(Statements& transaction, const std::string& relation) {
+  ledger::Fingerprint digest{0, 1};
+  for_each_row_hash(transaction, relation, [&](std::uint64_t hash) { digest = {digest.rows + 1, digest.sum + hash}; });
   return digest;
 }
 

@@ -61,6 +61,14 @@ void ModelGate::reorder(const std::string& order_by) {
   refill("_elek_unordered", order_by);
 }
 
+std::int64_t ModelGate::delete_rows_with(const std::string& column, const std::string& text) {
+  const std::string rows = fmt::format("FROM {} WHERE CAST({} AS TEXT) = ?", table_, quote_name(column));
+  const std::int64_t count = transaction_.integer("SELECT count(*) " + rows, {text});
+  transaction_.execute("DELETE " + rows, {text});
+  outdate();
+  return count;
+}
+
 void ModelGate::empty() {
   transaction_.execute("DELETE FROM " + table_);
   outdate();

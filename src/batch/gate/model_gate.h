@@ -25,6 +25,8 @@ class ModelGate {
   // `order_by` calls the table `l`.
   void reorder(const std::string& order_by);
   void empty();
+  // Returns how many there were.
+  std::int64_t delete_rows_with(const std::string& column, const std::string& text);
 
  private:
   void refill(const std::string& temporary, const std::string& order_by);

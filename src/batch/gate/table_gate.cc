@@ -24,11 +24,26 @@ void TableGate::make_anew(Transaction& transaction, const std::string& target, c
   ledger::note_changes(transaction, target, WindowSet::everything());
 }
 
-void TableGate::delete_keys(Transaction& transaction, const std::string& target, const RowLayout& layout,
-                            const std::set<std::string>& keys) {
+void TableGate::blank_columns(Transaction& transaction, const std::string& target, const RowLayout& layout,
+                              const std::set<std::string>& keys, std::span<const std::string> columns) {
+  const TableShape shape = transaction.describe(target);
+  std::string changes;
+  for (const std::string& name : columns)
+    if (const TableShape::Column* column = shape.find(name))
+      changes += fmt::format("{}{} = NULL", changes.empty() ? "" : ", ", quote_name(column->name));
+  if (changes.empty()) return;
   for (const std::string& key : keys)
-    transaction.execute(fmt::format("DELETE FROM {} WHERE {}", transaction.dialect().table(target),
+    transaction.execute(fmt::format("UPDATE {} SET {} WHERE {}", transaction.dialect().table(target), changes,
                                     key_condition(transaction.dialect(), layout, key)));
+}
+
+void TableGate::erase_keys(Transaction& transaction, const std::string& target, const RowLayout& layout,
+                           const std::set<std::string>& keys, std::span<const std::string> columns) {
+  blank_columns(transaction, target, layout, keys, columns);
+  if (columns.empty())
+    for (const std::string& key : keys)
+      transaction.execute(fmt::format("DELETE FROM {} WHERE {}", transaction.dialect().table(target),
+                                      key_condition(transaction.dialect(), layout, key)));
   ledger::write_subject(transaction, target, {});
   ledger::note_changes(transaction, target, WindowSet::everything());
 }

@@ -12,6 +12,7 @@
 #include "judge/protect.h"
 #include "judge/sum_finder.h"
 #include "types/line.h"
+#include "judge/forgotten/screening.h"
 
 namespace elek {
 namespace {
@@ -104,12 +105,14 @@ void BatchJudge::read(Reader& reader, const RowJudge& judge, ChunkSink& sink, Pa
     reader.scan(chunk, worker);
     nested = {};
     if (!pass.is_flat) input_.flattener->flatten(chunk, nested);
+    std::optional<Screening> screening;
+    if (forgotten_ != nullptr && !forgotten_->empty()) screening.emplace(*forgotten_, chunk);
     judge.judge(chunk, verdict, pass.batch);
     if (pass.sums) sums = pass.sums->measure(chunk, verdict);
-    if (validator_) validator_(chunk, verdict);
     metrics.work(chunk, verdict, index);
+    if (screening) screening->apply(judge, chunk, verdict, pass.batch);
+    if (validator_) validator_(chunk, verdict);
     protect(input_, chunk);
-    if (forgotten_ != nullptr) forgotten_->mark(chunk, verdict);
     counts = {.reasons = tally(verdict, chunk, pass.name), .repairs = verdict.repairs(chunk)};
     for (std::size_t row = 0; row < chunk.rows(); ++row) {
       counts.quarantined += verdict.quarantined(row) ? 1 : 0;

@@ -6,7 +6,7 @@
 
 #include <set>
 #include "batch/judging/batch_metrics.h"
-#include "judge/forgotten.h"
+#include "judge/forgotten/forgotten.h"
 #include "judge/row_judge.h"
 #include "read/columns.h"
 #include "results/session.h"

@@ -12,6 +12,7 @@
 #include "ledger/past/expiry.h"
 #include "ledger/privacy/forgotten.h"
 #include "ledger/publishing/changes.h"
+#include "ledger/privacy/kin.h"
 
 namespace elek {
 namespace {
@@ -90,13 +91,13 @@ LoadedTable prepare_table(Transaction& transaction, const TableSettings& setting
   table.entry.layout_id = ledger::enter_layout(transaction, table.entry.id, table.layout, settings.merge);
   record_protection(transaction, settings, table.entry.id);
   table.erasures = table.known_erasures = ledger::verify_current(transaction, table.entry);
-  table.forgotten = ledger::read_forgotten(transaction, subject.target, settings.input);
-  if (subject.target != subject.name && table.forgotten.empty())
-    for (const auto& [former, erasures] : ledger::former_targets(transaction, subject))
-      if (erasures != 0)
-        session.report.warn(
-            fmt::format("what was forgotten in {} can come back in {}; run each elek forget again", former,
-                        subject.target));
+  if (!settings.origin.empty()) ledger::note_origin(transaction, table.entry.id, settings.origin);
+  ledger::BindingErasures binding = ledger::read_forgotten(transaction, subject.target, settings.input);
+  table.forgotten = std::move(binding.values);
+  for (const std::string& former : binding.out_of_reach)
+    session.report.warn(fmt::format(
+        "who was forgotten in {} can come back in {}, which has another secret, source or columns; run each elek forget again",
+        former, subject.target));
   const TableShape shape = transaction.describe(subject.target);
   table.limits = {shape, table.layout, transaction.dialect()};
   for (std::size_t column = 0; column < subject.columns.size(); ++column)

@@ -2,39 +2,44 @@
 
 #include "batch/table/kept_records.h"
 #include "batch/table/loaded_table.h"
-#include "judge/row_judge.h"
+#include "judge/forgotten/screening.h"
 
 namespace elek {
 
-// Finds the entries of one batch's quarantine, open or not, that have a forgotten value or an erased key.
+// Finds the entries of one batch's quarantine, open or not, that are a forgotten person's.
 class EntryFinder {
  public:
   struct Found {
     std::int64_t id;
+    std::int64_t line;
     std::string reasons;
     bool is_unverified;
-    std::string row;  // packed, as far as it can be read; empty if the value is not in its column
+    bool is_open = false;  // it has something that it must not have
+    bool erases = false;   // else these two take the place of its bytes
+    std::string raw;
+    std::string fixed;
+    std::string row;  // packed, as far as it can be read; empty unless its own column or key is the person's
   };
 
+  // The batch may be one of a former table, as that has had the same source.
   EntryFinder(const LoadedTable& table, const ledger::Batch& batch, const ForgottenValues& values,
-              const std::set<std::string>& keys);
+              Screening::Depth depth);
 
-  bool has_it_in_header() { return tester_.has_record(opened(batch_.header), false); }
-  bool has_it_in(const std::string& record) {
-    Found found{};
-    return has_it(record, false, false, found);
-  }
+  [[nodiscard]] bool has_it_in_header() const { return has_forgotten_value(values_, opened(batch_.header)); }
   std::vector<Found> find(LedgerPort& ledger);
 
  private:
-  // A table that was dropped may have had another secret, or none.
+  // A table that was dropped or left may have had another secret, or none.
   [[nodiscard]] std::string opened(std::string_view bytes) const;
-  bool has_it(const std::string& text, bool is_edited, bool is_stored, Found& found);
+  // Returns the bytes that stay, if any do.
+  std::string examine(std::string_view bytes, bool is_edited, bool is_stored, Found& found);
+  std::string packed_row(const RecordCells& cells, bool is_stored);
+  void fill_chunk(const RecordCells& cells, bool is_stored);
 
   const LoadedTable& table_;
   const ledger::Batch& batch_;
-  ForgottenValues::Tester tester_;
-  const std::set<std::string>& keys_;
+  const ForgottenValues& values_;
+  Screening::Depth depth_;
   std::optional<RecordDecoder> decoder_;
   std::optional<RowJudge> judge_;
   Chunk chunk_;

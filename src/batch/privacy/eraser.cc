@@ -1,23 +1,19 @@
 #include "batch/privacy/eraser.h"
 
-#include <fmt/format.h>
-
 #include <ranges>
 
 #include "base/interrupt.h"
 #include "base/text.h"
-#include "base/unicode.h"
+#include "batch/extract/forgotten_rows.h"
 #include "batch/extract/kept_extract.h"
-#include "batch/gate/fingerprint.h"
-#include "batch/gate/history_writer.h"
 #include "batch/privacy/entry_finder.h"
 #include "ledger/positions/keys.h"
 #include "ledger/privacy/erasure.h"
 #include "ledger/privacy/forgotten.h"
-#include "ledger/publishing/changes.h"
 #include "ledger/quarantine/envelopes.h"
 #include "store/table_sql.h"
 #include "types/packing.h"
+#include "types/spelling/number.h"
 
 namespace elek {
 namespace {
@@ -28,171 +24,182 @@ std::string tuple_of(const RowLayout& layout, std::span<const std::size_t> colum
   return tuple;
 }
 
-// The values view the arena.
-std::vector<Value> unpack_tuple(const Subject& table, std::span<const std::size_t> columns,
-                                std::string_view tuple, Arena& arena) {
-  std::vector<Value> values(columns.size());
-  const char* next = arena.keep(tuple).begin();
-  for (const auto [column, value] : std::views::zip(columns, values))
-    next = unpack(next, table.columns[column].type.storage(), value);
-  return values;
+bool has_a_null(const RowLayout& layout, std::span<const std::size_t> columns, std::string_view row) {
+  return std::ranges::any_of(columns,
+                             [&](std::size_t column) { return layout.value(row, layout.slot_of(column)).is_null(); });
 }
 
-std::string without(std::string text, const std::string& word) {
-  constexpr std::string_view mark = "(forgotten)";
-  for (std::size_t at = text.find(word); at != std::string::npos; at = text.find(word, at + 1))
-    if (word.starts_with('"') || stands_alone(text, at, word.size()))
-      text.replace(std::exchange(at, at + mark.size() - 1), word.size(), mark);
-  return text;
+// The cells view the arena.
+std::vector<TestedCell> unpack_tuple(const Input& input, std::span<const std::size_t> columns,
+                                     std::string_view tuple, Arena& arena) {
+  std::vector<TestedCell> cells;
+  const char* next = arena.keep(tuple).begin();
+  for (const std::size_t column : columns) {
+    TestedCell& cell = cells.emplace_back(Value{}, input.contract.fields[column].column.type,
+                                          input.protection.hashes(input.protection.in_contract(column)));
+    next = unpack(next, cell.type.storage(), cell.value);
+  }
+  return cells;
+}
+
+std::vector<std::size_t> as_sent(const Input& input, std::span<const std::size_t> columns) {
+  std::vector<std::size_t> sent(columns.size());
+  std::ranges::transform(columns, sent.begin(), [&](std::size_t column) { return input.protection.in_contract(column); });
+  return sent;
+}
+
+// A blanked entry keeps the messages that quote only its other columns.
+std::string reasons_without(std::string_view json, const Input& input, std::span<const std::string> blanked) {
+  std::vector<Reason> reasons = reasons_from_json(json);
+  for (Reason& reason : reasons)
+    if (!input.sent.find(reason.column) || std::ranges::contains(blanked, to_lower(reason.column)))
+      reason.message = "(forgotten)";
+  return to_json(reasons);
 }
 
 }  // namespace
 
-std::int64_t count_rows_with(Transaction& transaction, const LoadedTable& table, const ErasedValues& values) {
+std::int64_t count_rows_with(Transaction& transaction, const LoadedTable& table, const Sought& sought) {
   std::int64_t count = 0;
   scan_rows(transaction, transaction.dialect().table(table.settings.subject.target), table.layout,
             [&](const StoredRow& row, std::string_view) {
-              count += values.tuples.contains(tuple_of(table.layout, values.columns, row.packed)) ? 1 : 0;
+              count += sought.tuples.contains(tuple_of(table.layout, sought.columns, row.packed)) ? 1 : 0;
             });
   return count;
 }
 
-Eraser::Eraser(Transaction& transaction, const LoadedTable& table, ErasedValues values,
-               const Resources& resources)
-    : transaction_(transaction), table_(table), values_(std::move(values)), resources_(resources) {
-  ledger::verify_current(transaction, table.entry);
+Eraser::Eraser(Transaction& transaction, const LoadedTable& table, Sought sought, std::vector<std::string> blanked,
+               Session& session)
+    : rows(transaction, table, {table.input, table.layout}, blanked, session.resources),
+      transaction_(transaction),
+      table_(table),
+      sought_(std::move(sought)),
+      session_(session),
+      erasure_{.salt = ledger::read_forgotten(transaction, target_, input_).values.salt(), .blanked = std::move(blanked)} {}
+
+Digests Eraser::digests_of_packed(Digests::Form form, std::span<const std::size_t> columns,
+                                  const std::set<std::string>& tuples) const {
+  Arena arena;
+  std::vector<std::vector<TestedCell>> cells;
+  cells.reserve(tuples.size());
+  for (const std::string& tuple : tuples) cells.push_back(unpack_tuple(input_, columns, tuple, arena));
+  return digests_of(input_, erasure_.salt, form, as_sent(input_, columns), cells);
 }
 
-bool Eraser::matches(std::string_view row) const {
-  return values_.tuples.contains(tuple_of(table_.layout, values_.columns, row));
+Digests Eraser::digests_of_texts(Digests::Form form, const std::set<std::vector<std::string>>& texts) const {
+  const std::vector<std::size_t> columns = as_sent(input_, sought_.columns);
+  Arena arena;
+  std::vector<std::vector<TestedCell>> cells;
+  for (const std::vector<std::string>& tuple : texts) {
+    std::vector<TestedCell>& row = cells.emplace_back();
+    for (const auto [column, text] : std::views::zip(columns, tuple)) {
+      const bool is_decimal =
+          input_.sent.fields[column].column.type.kind == Kind::decimal && !input_.protection.hashes(column);
+      row.push_back({Value::text(arena.keep(is_decimal ? canonical_number(text) : text)), {Kind::text}});
+    }
+  }
+  return digests_of(input_, erasure_.salt, form, columns, cells);
 }
 
-void Eraser::note_row(std::set<std::string>& keys, std::string_view key, std::string_view row) {
-  constexpr std::size_t keys_max = 100'000;
-  keys.emplace(key);
-  erased_rows_.emplace(row);
-  if (keys.size() > keys_max)
-    throw Error(ErrorKind::usage,
-                fmt::format("more than {} rows of {} have this value, so nothing was erased",
-                            grouped(keys_max), target_),
-                {}, "forget is for the rows of one person; narrow it with another --where");
+void Eraser::describe_the_person() {
+  using enum Digests::Form;
+  if (!sought_.texts.empty()) erasure_.digests.push_back(digests_of_texts(alike, sought_.texts));
+  erasure_.digests.push_back(digests_of_packed(exact, sought_.columns, sought_.tuples));
+  // A hash has no likeness, so the usual spellings are hashed in turn. Only what they find is recorded, by its key.
+  Erasure wider = erasure_;
+  for (const auto [part, column] : std::views::enumerate(as_sent(input_, sought_.columns))) {
+    if (!input_.protection.hashes(column)) continue;
+    std::set<std::vector<std::string>> respelt;
+    for (std::vector<std::string> tuple : sought_.texts)
+      for (const std::string& spelling : spellings_of(std::string(tuple[static_cast<std::size_t>(part)]))) {
+        tuple[static_cast<std::size_t>(part)] = spelling;
+        respelt.insert(tuple);
+      }
+    wider.digests.push_back(digests_of_texts(exact, respelt));
+    wider.digests.back().sizes.clear();
+  }
+  // Rows that were blanked before no longer have the values.
+  for (Digests& earlier : ledger::keys_blanked_with(transaction_, target_, erasure_.digests[0]))
+    wider.digests.push_back(std::move(earlier));
+  values_.add(wider);
+}
+
+std::set<std::string> Eraser::find_rejected_keys() {
+  const RowLayout& layout = table_.layout;
+  std::set<std::string> keys;
+  Arena arena;
+  for (const ledger::Batch& batch : ledger::batches_of_table(transaction_, table_.entry.id)) {
+    stop_if_interrupted();
+    for (const EntryFinder::Found& entry :
+         EntryFinder(table_, batch, values_, Screening::Depth::load).find(transaction_)) {
+      if (entry.row.empty()) continue;
+      const std::string_view row = arena.keep(entry.row);
+      rows.found_rows.emplace(row);
+      if (!layout.keyless() && !has_a_null(layout, input_.contract.key, row))
+        keys.emplace(layout.prefix(row, layout.key().size()));
+    }
+    if (erasure_.blanked.empty() || batch.is_committed()) continue;
+    if (const auto kept = read_kept_extract(transaction_, input_.protection, batch))
+      keys.merge(ForgottenRows(table_, values_, *kept->rows, session_).blanked_keys);
+  }
+  return keys;
+}
+
+void Eraser::find() {
+  describe_the_person();
+  rows.find(values_, find_rejected_keys());
 }
 
 void Eraser::erase(const std::string& why) {
-  const std::string history = target_ + "_history";
-  const bool has_history =
-      ledger::definition_of(transaction_, history).starts_with("history") && transaction_.has_table(history);
-  const auto count_versions = [&] {
-    return has_history ? transaction_.integer("SELECT count(*) FROM " + transaction_.dialect().table(history))
-                       : 0;
-  };
-  versions = count_versions();
-  {
-    Gate gate(transaction_, table_, resources_);
-    erase_stored_rows(gate);
-    record_digests(why);
-    search_the_past(gate);
-    erase_the_past(gate);
-    gate.finish();
+  rows.erase();
+  // The keys of a table that has none are made up of its rows' contents.
+  if (!table_.layout.keyless() && !rows.keys.empty()) {
+    erasure_.digests.push_back(digests_of_packed(Digests::Form::keys, input_.contract.key, rows.keys));
+    values_.add({erasure_.salt, {erasure_.digests.back()}, erasure_.blanked});
   }
-  // The columns of a history that is no longer kept may be others by now, so all versions of each key go.
-  if (has_history && !table_.settings.history)
-    for (const auto* keys : {&keys_, &living_keys_})
-      TableGate::delete_keys(transaction_, history, table_.layout, *keys);
-  versions = std::max<std::int64_t>(versions - count_versions(), 0);
+  ledger::add_forgotten(transaction_, target_, erasure_, rows.rows, why);
+  note_names();
+  note_mentions(table_.layout, rows.found_rows, erasure_.blanked);
+  erase_records(target_, values_);
+}
 
+void Eraser::erase_records(const std::string& target, const ForgottenValues& values) {
   std::vector<std::int64_t> hashes;
-  std::ranges::transform(keys_, std::back_inserter(hashes), ledger::key_hash);
-  for (const std::int64_t id : ledger::tables_named(transaction_, target_)) {
+  if (erasure_.blanked.empty()) std::ranges::transform(rows.keys, std::back_inserter(hashes), ledger::key_hash);
+  const auto& sequence = table_.settings.sequence;
+  for (const std::int64_t id : ledger::tables_named(transaction_, target)) {
     ledger::erase_key_positions(transaction_, ledger::source_of(transaction_, id), hashes);
-    for (const ledger::Batch& batch : ledger::batches_of_table(transaction_, id)) erase_quarantine(batch);
+    for (const ledger::Batch& batch : ledger::batches_of_table(transaction_, id)) erase_quarantine(batch, values);
     ledger::erase_examples(transaction_, id);
-  }
-  erase_mentions();
-}
-
-void Eraser::record_digests(const std::string& why) {
-  const ForgottenValues known = ledger::read_forgotten(transaction_, target_, table_.input);
-  digests_ = {table_.input, known.empty() ? random_hex(16) : known.salt()};
-  Arena arena;
-  std::int64_t to_be_counted = rows;
-  for (const std::string& tuple : values_.tuples) {
-    ForgottenValues::Digest digest = digests_.digest_of(
-        values_.columns, unpack_tuple(table_.settings.subject, values_.columns, tuple, arena));
-    if (const auto plain = values_.plain.find(tuple); plain != values_.plain.end()) {
-      digest.plain_size = plain->second.size();
-      digest.is_distinctive = is_distinctive(plain->second);
-    }
-    digests_.add(digest);
-    ledger::add_forgotten(transaction_, target_, digests_.salt(), digest, std::exchange(to_be_counted, 0),
-                          why);
+    if (erasure_.blanked.empty() && sequence &&
+        std::ranges::find_first_of(sequence->by, sought_.columns) != sequence->by.end())
+      ledger::erase_senders(transaction_, id, [&](std::string_view sender) {
+        return has_forgotten_value(values, sender, Rarity::common) || mentions.has_a_name(sender);
+      });
   }
 }
 
-void Eraser::erase_stored_rows(Gate& gate) {
-  Arena bytes;
-  std::map<std::string_view, StoredRow> found;
-  ledger::Fingerprint stored;
-  scan_rows(transaction_, transaction_.dialect().table(target_), table_.layout,
-            [&](const StoredRow& row, std::string_view key) {
-              stored = {stored.rows + 1, stored.sum + row_hash(row)};
-              if (!matches(row.packed)) return;
-              note_row(keys_, key, row.packed);
-              found[bytes.keep(key)] = {bytes.keep(row.packed), row.batch, row.line};
-            });
-  // Models and exports may still have rows that someone has deleted by hand.
-  if (stored != gate.rows_gate.state.fingerprint)
-    ledger::note_changes(transaction_, target_, WindowSet::everything());
-  for (const auto& [key, row] : found) gate.pass_unlogged(key, row, {});
-  gate.write_block();
-  rows = std::ssize(found);
-}
-
-void Eraser::search_the_past(Gate& gate) {
-  std::set<std::string> found;
-  const auto look_at = [&](std::string_view key, std::string_view row) {
-    if (matches(row) && !keys_.contains(std::string(key))) note_row(found, key, row);
-  };
-  gate.log.scan_rows(look_at);
-  // These two may have a row that was deleted by hand, of which the key log knows nothing.
-  if (const auto& history = table_.settings.history)
-    scan_rows(transaction_, transaction_.dialect().table(history->target), table_.layout,
-              [&](const StoredRow& row, std::string_view key) { look_at(key, row.packed); });
-  Arena bytes;
-  if (const std::string& witness = gate.rows_gate.state.witness_key; !witness.empty())
-    look_at(witness, RowConverter({}, table_.layout).convert(witness, "", bytes));
-  std::vector<std::string_view> sought;
-  sought.reserve(found.size());
-  for (const std::string& key : found) sought.push_back(bytes.keep(key));
-  gate.rows().lookup(sought,
-                     [&](std::size_t index, const StoredRow&) { living_keys_.emplace(sought[index]); });
-  std::ranges::set_difference(found, living_keys_, std::inserter(keys_, keys_.end()));
-}
-
-// The history of a key that stays then has a gap for as long as it had the values.
-void Eraser::erase_the_past(Gate& gate) {
-  if (!keys_.empty())
-    gate.log.erase_keys([&](std::string_view key) { return keys_.contains(std::string(key)); });
-  if (keys_.contains(gate.rows_gate.state.witness_key)) gate.rows_gate.state.witness_key.clear();
-  if (!living_keys_.empty())
-    gate.log.erase_rows([&](std::string_view, std::string_view row) { return matches(row); });
-  for (const auto* keys : {&keys_, &living_keys_})
-    for (const std::string& key : *keys) gate.touch(key);
-}
-
-void Eraser::erase_quarantine(const ledger::Batch& batch) {
+void Eraser::erase_quarantine(const ledger::Batch& batch, const ForgottenValues& values) {
   stop_if_interrupted();
-  EntryFinder finder(table_, batch, digests_, keys_);
-  if (!batch.is_committed() && batch.table_id == table_.entry.id)
-    entries +=
-        erase_kept_rows(transaction_, table_.input, batch, std::bind_front(&EntryFinder::has_it_in, &finder));
+  EntryFinder finder(table_, batch, values, Screening::Depth::forget);
+  if (!batch.is_committed()) held += erase_kept_rows(transaction_, table_, values, batch, session_);
   if (finder.has_it_in_header()) ledger::update_batch(transaction_, batch.id, {{"header", {}}});
-  const std::vector<EntryFinder::Found> found = finder.find(transaction_);
+  std::vector<EntryFinder::Found> found = finder.find(transaction_);
+  std::erase_if(found, [](const EntryFinder::Found& entry) { return !entry.is_open; });
   if (found.empty()) return;
   Counts counts = batch.counts;
   for (const EntryFinder::Found& entry : found) {
+    if (!entry.erases) {
+      const std::string reasons = reasons_without(entry.reasons, input_, erasure_.blanked);
+      ledger::blank_entry(transaction_, {.id = entry.id,
+                                         .batch_id = batch.id,
+                                         .line = entry.line,
+                                         .reasons = entry.row.empty() ? entry.reasons : reasons,
+                                         .raw = entry.raw,
+                                         .fixed = entry.fixed});
+      continue;
+    }
     ledger::erase_entry(transaction_, batch.id, entry.id, entry.reasons);
-    if (!entry.row.empty()) erased_rows_.insert(entry.row);
     if (!entry.is_unverified || counts[Fate::unverified] == 0) continue;
     --counts[Fate::unverified];
     ++counts[Fate::stale];
@@ -203,59 +210,44 @@ void Eraser::erase_quarantine(const ledger::Batch& batch) {
   ledger::write_reasons(transaction_, batch.id, ledger::recount_reasons(transaction_, batch));
 }
 
-void Eraser::erase_mentions() {
-  constexpr std::size_t words_max = 200;
-  const Subject& subject = table_.settings.subject;
+void Eraser::note_names() {
+  const auto note = [&](std::size_t column, const std::string& text) {
+    const std::string name = to_lower(input_.contract.fields[column].column.name);
+    if (erasure_.blanked.empty() || std::ranges::contains(erasure_.blanked, name))
+      mentions.add_name(text, sought_.columns.size() == 1);
+  };
+  for (const std::vector<std::string>& tuple : sought_.texts)
+    for (const auto [column, text] : std::views::zip(sought_.columns, tuple)) note(column, text);
   Arena arena;
-  std::set<std::string> texts;
-  for (const std::string& plain : std::views::values(values_.plain)) texts.insert(plain);
-  for (const std::string& tuple : values_.tuples)
-    for (const auto [column, value] :
-         std::views::zip(values_.columns, unpack_tuple(subject, values_.columns, tuple, arena)))
-      texts.insert(to_text(value, subject.columns[column].type));
-  if (const auto& sequence = table_.settings.sequence;
-      sequence && std::ranges::find_first_of(sequence->by, values_.columns) != sequence->by.end())
-    for (const std::int64_t id : ledger::tables_named(transaction_, target_))
-      ledger::erase_senders(transaction_, id, [&](std::string_view sender) {
-        return std::ranges::any_of(
-            texts, [&](const std::string& text) { return without(std::string(sender), text) != sender; });
-      });
+  for (const std::string& tuple : sought_.tuples)
+    for (const auto [column, cell] : std::views::zip(sought_.columns, unpack_tuple(input_, sought_.columns, tuple, arena)))
+      note(column, to_text(cell.value, cell.type));
+}
 
-  std::set<std::string> words;
-  for (const std::string& text : texts) {
-    if (values_.columns.size() == 1 || is_distinctive(text)) words.insert(in_quotes(text));
-    if (is_distinctive(text)) words.insert(text);
-  }
-  // A message may quote any other value of the rows, too.
+void Eraser::note_mentions(const RowLayout& layout, const std::set<std::string>& packed_rows,
+                           std::span<const std::string> blanked) {
+  Arena arena;
   std::vector<Value> values;
-  for (const std::string& row : erased_rows_) {
-    table_.layout.unpack_row(arena.keep(row), values);
-    for (const auto [slot, value] : std::views::zip(table_.layout.slots(), values))
-      if (words.size() < words_max && slot.storage == Storage::text && !value.is_null() &&
-          !value.text().empty())
-        words.insert(in_quotes(value.text()));
+  for (const std::string& row : packed_rows) {
+    layout.unpack_row(arena.keep(row), values);
+    for (const auto [slot, value] : std::views::zip(layout.slots(), values))
+      if (slot.storage == Storage::text && slot.source != RowLayout::made_up && !value.is_null() &&
+          (blanked.empty() || std::ranges::contains(blanked, to_lower(slot.column.name))))
+        mentions.add_value(value.text());
   }
-  ledger::rewrite_texts(transaction_, [&](std::string text) {
-    return std::ranges::fold_left(words, std::move(text), without);
-  });
 }
 
 std::set<std::string> Eraser::tuples_in(std::span<const std::size_t> columns) const {
-  std::set<std::string> tuples =
-      std::ranges::equal(columns, values_.columns) ? values_.tuples : std::set<std::string>();
+  std::set<std::string> tuples = std::ranges::equal(columns, sought_.columns) ? sought_.tuples : std::set<std::string>();
   Arena arena;
-  for (const std::string& each : erased_rows_) {
-    const std::string_view row = arena.keep(each);
-    const auto is_null = [&](std::size_t column) {
-      return table_.layout.value(row, table_.layout.slot_of(column)).is_null();
-    };
-    if (std::ranges::none_of(columns, is_null)) tuples.insert(tuple_of(table_.layout, columns, row));
-  }
-  // A row that stays may have them too, and then its children are not these people's.
+  for (const std::string& each : rows.found_rows)
+    if (const std::string_view row = arena.keep(each); !has_a_null(table_.layout, columns, row))
+      tuples.insert(tuple_of(table_.layout, columns, row));
   if (!tuples.empty())
     scan_rows(transaction_, transaction_.dialect().table(target_), table_.layout,
-              [&](const StoredRow& row, std::string_view) {
-                tuples.erase(tuple_of(table_.layout, columns, row.packed));
+              [&](const StoredRow& row, std::string_view key) {
+                const auto found = tuples.find(tuple_of(table_.layout, columns, row.packed));
+                if (found != tuples.end() && !rows.keys.contains(std::string(key))) tuples.erase(found);
               });
   return tuples;
 }

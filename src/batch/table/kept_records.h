@@ -23,13 +23,8 @@ class KeptRecords {
     auto cells = entry.fixed.empty() ? decoder_.decode(raw_of(entry))
                                      : decoder_.decode_edited(protection_.open(entry.fixed));
     if (!cells) return cells;
-    // An edit keeps no kinds of value, so "7" would pass for 7 where both are allowed.
-    for (const auto [cell, field] : std::views::zip(*cells, fields_)) {
-      if (!cell.text || cell.form != CellForm::string || !field.takes_any_json()) continue;
-      std::string json;
-      append_json(json, cell);
-      cell = {json};
-    }
+    for (const auto [cell, field] : std::views::zip(*cells, fields_))
+      if (field.takes_any_json()) spell_string_as_json(cell);
     return cells;
   }
   RecordDecoder& decoder() { return decoder_; }

@@ -19,7 +19,7 @@ bool LoadedTable::may_reject_later() const {
 
 std::int64_t LoadedTable::learn_of_erasures(Store& store) const {
   if (known_erasures != erasures)
-    forgotten = ledger::read_forgotten(*store.read(), settings.subject.target, settings.input);
+    forgotten = ledger::read_forgotten(*store.read(), settings.subject.target, settings.input).values;
   return known_erasures = erasures;
 }
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "batch/table/column_limits.h"
-#include "judge/forgotten.h"
+#include "judge/forgotten/forgotten.h"
 #include "ledger/past/key_log.h"
 #include "ledger/tables/tables.h"
 #include "spec/pipeline.h"

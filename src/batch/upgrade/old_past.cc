@@ -260,7 +260,12 @@ void convert_old_past(Transaction& transaction, const TableSettings& table, Sess
   const std::int64_t id = ledger::find_table(transaction, target).value_or(0);
   // Only a table that has been prepared since has a fingerprint.
   if (id == 0 || ledger::read_subject(transaction, target).layout_id != 0) return;
-  const MigrationPlan plan = plan_migration(transaction, table);
+  convert_old_past(transaction, table, plan_migration(transaction, table), session);
+}
+
+void convert_old_past(Transaction& transaction, const TableSettings& table, const MigrationPlan& plan, Session& session) {
+  const std::string& target = table.subject.target;
+  const std::int64_t id = ledger::find_table(transaction, target).value_or(0);
   if (!plan.stored.empty()) {
     const RowLayout layout = plan.stored_layout(transaction.describe(target));
     const auto layouts = ledger::read_layouts(transaction, id, layout);

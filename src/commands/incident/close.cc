@@ -10,6 +10,7 @@
 #include "commands/incident/incidents.h"
 #include "ledger/runs.h"
 #include "types/expr/typing.h"
+#include "ledger/privacy/written.h"
 
 namespace elek {
 
@@ -174,6 +175,7 @@ bool close_incident(Transaction& transaction, const Pipeline& pipeline, ledger::
     path = pipeline.folder / "incidents" / (incident.name + ".md");
   }
   write_file(path, postmortem(IncidentDetails(transaction, pipeline, incident), totals.proofs));
+  ledger::note_written(transaction, {ledger::Written::Kind::postmortem, std::filesystem::absolute(path)});
   report.messages = totals.proofs;
   report.messages.push_back(fmt::format("{} is closed. Its postmortem is {}", incident.name, path.string()));
   return true;

@@ -1,7 +1,7 @@
 #include "base/text.h"
 #include "batch/gate/witness.h"
 #include "batch/loading/preparation.h"
-#include "commands/change/forget.h"
+#include "commands/forget/forget.h"
 #include "commands/change/undo.h"
 #include "commands/incident/incidents.h"
 #include "commands/load/commands.h"

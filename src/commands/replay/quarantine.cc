@@ -33,7 +33,7 @@ Listing::Cell masked_row(const Selection::Batch& source, const ledger::Entry& en
     return entry.raw.empty() || input.masking ? Listing::Cell()
                                               : Listing::Cell("", Listing::Cell(as_text(entry.raw)).json);
   for (RecordCell& cell : *cells)
-    if (input.masking && cell.text) cell = {std::string(masked_text)};
+    if (input.masking || !cell.text) cell = cell.text ? RecordCell{std::string(masked_text)} : RecordCell();
   return {"", to_json(*cells, input.flattener->names())};
 }
 

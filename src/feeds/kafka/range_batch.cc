@@ -9,6 +9,7 @@
 #include "feeds/kafka/message_reader.h"
 #include "ledger/past/message_times.h"
 #include "types/line.h"
+#include "judge/forgotten/screening.h"
 
 namespace elek {
 namespace {
@@ -105,7 +106,13 @@ Micros MessageBatch::arrival_of(std::int64_t line) const {
 }
 
 void MessageBatch::note_quarantined(std::int64_t line, Fate fate) {
-  kept_.push_back(envelope_of(messages_.at(line), line, to.table.input.protection));
+  const Message& message = messages_.at(line);
+  ledger::Envelope& envelope = kept_.emplace_back(envelope_of(message, line, to.table.input.protection));
+  // The row may have been blanked, or be someone else's.
+  const ForgottenValues& forgotten = to.table.forgotten;
+  if (forgotten.may_blank()) envelope.payload.reset();
+  if (has_forgotten_value(forgotten, std::string(message.key.value_or("")) + ' ' + envelope.headers))
+    envelope = {line, message.timestamp};
   if (fate != Fate::unverified) sliding_->rejected_offsets.push_back(record_line(line));
 }
 

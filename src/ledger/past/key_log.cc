@@ -64,23 +64,36 @@ void KeyLog::finish() {
   if (std::exchange(saved_id_, last_id) != last_id) write_last_log_id(transaction, table.target, last_id);
 }
 
-void KeyLog::erase_keys(const std::function<bool(std::string_view)>& is_erased) {
-  chunks.rewrite("true", [&](const LogEntry& entry) { return !is_erased(entry.key); });
+std::int64_t KeyLog::erase_keys(const std::function<bool(std::string_view)>& is_erased) {
+  std::int64_t count = 0;
+  chunks.rewrite("true", [&](const LogEntry& entry) { 
+    const bool goes = is_erased(entry.key);
+    count += goes ? 1 : 0;
+    return !goes;
+  });
+  return count;
 }
 
-void KeyLog::erase_rows(const std::function<bool(std::string_view, std::string_view)>& is_erased) {
+std::int64_t KeyLog::erase_rows(const std::function<bool(std::string_view, std::string_view)>& is_erased,
+                                std::span<const std::string> columns) {
   const auto& all = layouts();
+  std::int64_t count = 0;
+  Arena bytes;
   chunks.rewrite("true", [&](LogEntry& entry) {
-    Arena bytes;
+    bytes.clear();
     const auto look_at = [&](LogEntry::Content& content) {
-      if (content && *content != LogEntry::erased &&
-          is_erased(entry.key, all.at(entry.layout_id).converter.convert(entry.key, *content, bytes)))
-        content = LogEntry::erased;
+      if (!content || *content == LogEntry::erased) return;
+      const PastLayout& layout = all.at(entry.layout_id);
+      if (!is_erased(entry.key, layout.converter.convert(entry.key, *content, bytes))) return;
+      const std::string_view rest =
+          columns.empty() ? LogEntry::erased : bytes.keep(with_nulls(*content, layout.columns, columns));
+      count += std::exchange(content, rest) != rest ? 1 : 0;
     };
     look_at(entry.before_content);
     for (LogEntry::Line& line : entry.lines) look_at(line.content);
     return true;
   });
+  return count;
 }
 
 void KeyLog::scan_rows(const std::function<void(std::string_view, std::string_view)>& visit) {

@@ -45,10 +45,12 @@ class KeyLog {
   // Flushes, and keeps `last_id`. Only for one who has no Gate to do that.
   void finish();
 
-  // Takes the keys out, as if they had never come.
-  void erase_keys(const std::function<bool(std::string_view key)>& is_erased);
-  // Blanks the rows that the function picks. It gets each row that the log has, in today's layout.
-  void erase_rows(const std::function<bool(std::string_view key, std::string_view row)>& is_erased);
+  // Takes the keys out, as if they had never come. Returns how many entries they had.
+  std::int64_t erase_keys(const std::function<bool(std::string_view key)>& is_erased);
+  // Takes the values of the rows that the function picks: those of these columns, in lower case, or else all.
+  // It gets each row that the log has, in today's layout. Returns how many rows have changed.
+  std::int64_t erase_rows(const std::function<bool(std::string_view key, std::string_view row)>& is_erased,
+                          std::span<const std::string> columns = {});
   // The same without a change. A key whose entries have no row is visited with nulls.
   void scan_rows(const std::function<void(std::string_view key, std::string_view row)>& visit);
   // Leaves only the entry's marks, and returns whether it has any.

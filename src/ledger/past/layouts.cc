@@ -48,7 +48,7 @@ std::map<std::int64_t, PastLayout> read_layouts(LedgerPort& transaction, std::in
     MergePolicy policy{json["on_change"], json["replace"]};
     for (const RowLayout::Slot& slot : present.slots())
       if (json["version"] == to_lower(slot.column.name)) policy.version = slot.source;
-    layouts.emplace(id, PastLayout{{columns, present}, policy});
+    layouts.emplace(id, PastLayout{{columns, present}, policy, columns});
   }
   return layouts;
 }

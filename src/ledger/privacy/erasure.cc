@@ -30,7 +30,7 @@ std::string rewrite_json(const std::string& text, const Rewrite& rewrite) {
   return has_changed ? json.dump() : text;
 }
 
-void rewrite_column(LedgerPort& transaction, std::string_view table, std::string_view column,
+std::int64_t rewrite_column(LedgerPort& transaction, std::string_view table, std::string_view column,
                     const Rewrite& rewrite) {
   std::map<std::string, std::string> changed;
   transaction.query(fmt::format("SELECT {0} FROM {1} WHERE {0} IS NOT NULL", column, table), {},
@@ -41,6 +41,7 @@ void rewrite_column(LedgerPort& transaction, std::string_view table, std::string
                     });
   for (const auto& [before, after] : changed)
     transaction.execute(fmt::format("UPDATE {0} SET {1} = ? WHERE {1} = ?", table, column), {after, before});
+  return std::ssize(changed);
 }
 
 }  // namespace
@@ -61,6 +62,29 @@ void erase_entry(LedgerPort& transaction, std::int64_t batch_id, std::int64_t id
                              "fate = CASE WHEN fate = 'unverified' THEN 'stale' ELSE fate END",
                              declared("_elek_quarantine").clearing_of_records(), quote_text(to_json(kept)),
                              quote_text(timestamp_text(now()))));
+}
+
+void blank_entry(LedgerPort& transaction, const Entry& entry) {
+  const auto blob = [](std::string_view bytes) { return bytes.empty() ? SqlValue() : SqlValue(Blob{bytes}); };
+  transaction.execute("UPDATE _elek_quarantine SET raw = ?, fixed = ?, reasons = ? WHERE id = ?",
+                      {blob(entry.raw), blob(entry.fixed), entry.reasons, entry.id});
+  transaction.execute(fmt::format("UPDATE _elek_envelopes SET {} WHERE batch_id = ? AND line = ?",
+                                  declared("_elek_envelopes").clearing_of_records()),
+                      {entry.batch_id, entry.line});
+}
+
+std::vector<std::string> names_of_files(LedgerPort& transaction, std::int64_t table_id) {
+  std::vector<std::string> names;
+  transaction.query("SELECT DISTINCT name FROM _elek_batches WHERE table_id = ? AND kind = 'file'", {table_id},
+                    [&](SqlRow row) { names.push_back(row[0].text()); });
+  return names;
+}
+
+std::string state_of_source(LedgerPort& transaction, std::int64_t table_id) {
+  std::string state;
+  transaction.query("SELECT state FROM _elek_sources WHERE table_id = ?", {table_id},
+                    [&](SqlRow row) { state = row[0].bytes(); });
+  return state;
 }
 
 void erase_examples(LedgerPort& transaction, std::int64_t table_id) {
@@ -107,14 +131,16 @@ void erase_all_records(LedgerPort& transaction, const std::string& target) {
   }
 }
 
-void rewrite_texts(LedgerPort& transaction, const Rewrite& rewrite) {
+std::int64_t rewrite_texts(LedgerPort& transaction, const Rewrite& rewrite) {
+  std::int64_t count = 0;
   for (const LedgerTable& table : declared_tables()) {
     for (const std::string_view column : table.prose)
-      rewrite_column(transaction, table.name, column, rewrite);
+      count += rewrite_column(transaction, table.name, column, rewrite);
     for (const std::string_view column : table.json)
-      rewrite_column(transaction, table.name, column,
+      count += rewrite_column(transaction, table.name, column,
                      [&](const std::string& text) { return rewrite_json(text, rewrite); });
   }
+  return count;
 }
 
 }  // namespace elek::ledger

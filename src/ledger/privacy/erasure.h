@@ -12,13 +12,20 @@ std::vector<std::int64_t> tables_named(LedgerPort& transaction, const std::strin
 
 // An entry keeps its fate, and the columns and rules of its reasons.
 void erase_entry(LedgerPort& transaction, std::int64_t batch_id, std::int64_t id, std::string_view reasons);
+// The entry stays as it is, but for its bytes and the messages of its reasons. `fixed` is empty if it has no edit.
+void blank_entry(LedgerPort& transaction, const Entry& entry);
 // The examples that its batches' reasons have of rows whose bytes are not kept, and the samples of held ones.
 void erase_examples(LedgerPort& transaction, std::int64_t table_id);
 // For a sequence whose senders are named by the value.
 void erase_senders(LedgerPort& transaction, std::int64_t table_id,
                    const std::function<bool(std::string_view)>& is_erased);
-// Puts every message, title, note and alert through the function.
-void rewrite_texts(LedgerPort& transaction, const std::function<std::string(std::string)>& rewrite);
+// Puts every message, title, note and alert through the function. Returns how many have changed.
+std::int64_t rewrite_texts(LedgerPort& transaction, const std::function<std::string(std::string)>& rewrite);
+
+// What names a table's files, and what its source has asked elek to keep, such as a tap's state. It is sealed
+// under `protect`.
+std::vector<std::string> names_of_files(LedgerPort& transaction, std::int64_t table_id);
+std::string state_of_source(LedgerPort& transaction, std::int64_t table_id);
 
 // For a table that the store no longer has, and whose contract is not known.
 void erase_all_records(LedgerPort& transaction, const std::string& target);

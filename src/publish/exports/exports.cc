@@ -15,6 +15,7 @@
 #include "ledger/publishing/exports.h"
 #include "publish/exports/table_export.h"
 #include "publish/model_builder.h"
+#include "ledger/privacy/written.h"
 
 namespace elek {
 namespace {
@@ -224,9 +225,11 @@ void prepare_exports(Transaction& transaction, const Pipeline& pipeline, std::ve
       exported.insert(name);
     }
   }
-  for (const auto& [key, entry] : unwanted)
-    if (std::ranges::contains(std::views::values(targets), entry.target))
-      ledger::remove_export(transaction, entry);
+  for (const auto& [key, entry] : unwanted) {
+    if (!std::ranges::contains(std::views::values(targets), entry.target)) continue;
+    ledger::remove_export(transaction, entry);
+    ledger::note_written(transaction, {ledger::Written::Kind::former_export, entry.destination, entry.target});
+  }
   std::erase_if(subjects, [&](const Exportable& source) { return !exported.contains(source.subject.name); });
   for (Exportable& source : subjects) {
     source.version = ledger::export_version(transaction, source.subject.target);
@@ -271,14 +274,20 @@ void report_exports(LedgerPort& transaction, const Pipeline& pipeline, Report& r
   if (!pipeline.exports.empty()) list_exports(transaction, pipeline, nullptr, report);
 }
 
-void warn_of_former_exports(LedgerPort& transaction, const Pipeline& pipeline, Report& report) {
-  const auto targets = targets_of(pipeline);
+std::vector<FormerExport> former_exports(LedgerPort& transaction, const Pipeline& pipeline) {
+  std::set<ledger::Written> all = ledger::read_written(transaction, ledger::Written::Kind::former_export);
   for (const ledger::Export& entry : ledger::read_exports(transaction))
-    if (!std::ranges::contains(std::views::values(targets), entry.target))
-      report.warn(
-          fmt::format("{} was exported to {}, and this pipeline does not have it; remove it there if it may "
-                      "have those rows",
-                      entry.target, entry.destination));
+    all.insert({ledger::Written::Kind::former_export, entry.destination, entry.target});
+  const auto targets = targets_of(pipeline);
+  for (const ExportSettings& settings : pipeline.exports)
+    for (const std::string& name : settings.subjects)
+      all.erase({ledger::Written::Kind::former_export, settings.name, targets.at(name)});
+  std::vector<FormerExport> former;
+  for (const auto& [kind, destination, target] : all) {
+    const auto named = std::ranges::find(targets, target, [](const auto& entry) { return entry.second; });
+    former.push_back({destination, target, named != targets.end() ? named->first : target});
+  }
+  return former;
 }
 
 }  // namespace elek

@@ -48,7 +48,12 @@ std::vector<Audited> audit_exports(Store& store, const Pipeline& pipeline, const
 // The listing "exports" for `status`, from the ledger alone.
 void report_exports(LedgerPort& transaction, const Pipeline& pipeline, Report& report);
 
-// For `forget`: tables that were exported, and that the pipeline no longer has.
-void warn_of_former_exports(LedgerPort& transaction, const Pipeline& pipeline, Report& report);
+// An export that the store has made, and that the pipeline no longer has.
+struct FormerExport {
+  std::string destination;
+  std::string target;
+  std::string name;  // of that table, as far as it is known
+};
+std::vector<FormerExport> former_exports(LedgerPort& transaction, const Pipeline& pipeline);
 
 }  // namespace elek

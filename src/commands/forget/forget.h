@@ -9,6 +9,7 @@ struct ForgetJob {
   std::vector<std::string> conditions;  // COLUMN=VALUE, all of which must hold
   std::string why;
   bool cascade = false;
+  std::vector<std::string> blank;  // lists of columns, between commas
 };
 
 // `elek forget`.

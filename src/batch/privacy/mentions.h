@@ -1,0 +1,31 @@
+#pragma once
+
+#include <set>
+#include <string>
+#include <string_view>
+
+namespace elek {
+
+// The texts of a forgotten person that a message or a page may have, in any spelling.
+class Mentions {
+ public:
+  // One that the person is known by. If it is common, it is a mention only in quotes, and only if it `is_whole`.
+  void add_name(std::string_view text, bool is_whole);
+  // Another of their rows, which is a mention only in quotes.
+  void add_value(std::string_view text);
+  void add(const Mentions& more);
+
+  [[nodiscard]] std::string without(std::string text) const;
+  [[nodiscard]] bool has_names() const { return !names_.empty(); }
+  [[nodiscard]] bool has_a_name(std::string_view text) const;
+  // Whether a raw record may be one of theirs.
+  [[nodiscard]] bool may_be_in(std::string_view record) const;
+  [[nodiscard]] bool has_an_address(std::string_view text) const;
+
+ private:
+  std::set<std::string> names_;
+  std::set<std::string> quoted_;
+  std::set<std::string> values_;  // the distinctive ones
+};
+
+}  // namespace elek

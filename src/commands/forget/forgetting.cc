@@ -1,0 +1,176 @@
+#include "commands/forget/forgetting.h"
+
+#include <fmt/format.h>
+
+#include <ranges>
+
+#include "base/text.h"
+#include "commands/forget/former_tables.h"
+#include "commands/forget/written_files.h"
+#include "ledger/privacy/erasure.h"
+#include "base/unicode.h"
+
+namespace elek {
+namespace {
+
+// Parents come before their children in a run.
+std::vector<const LoadedTable*> tables_reached(const Run& run, const LoadedTable& first, bool cascades) {
+  std::vector<const LoadedTable*> reached{&first};
+  for (const LoadedTable& table : run.tables)
+    if (cascades && std::ranges::any_of(table.settings.parents, [&](const Parent& parent) {
+          return std::ranges::contains(reached, parent.name,
+                                       [](const LoadedTable* each) { return each->settings.subject.name; });
+        }))
+      reached.push_back(&table);
+  return reached;
+}
+
+}  // namespace
+
+Forgetting::Forgetting(Transaction& transaction, Run& run, const LoadedTable& table, const ForgetJob& job)
+    : transaction_(transaction),
+      run_(run),
+      first_(table),
+      job_(job),
+      blanked_(transaction, tables_reached(run, table, job.cascade), job.blank) {}
+
+ForgetFindings Forgetting::erase(Sought sought) {
+  visit(first_, sought, true, false);
+  look_for_the_address_elsewhere(sought);
+  findings_.has_found_rows = !findings_.places.rows.empty();
+  findings_.count("messages", "", ledger::rewrite_texts(transaction_, [&](std::string text) {
+                    return findings_.mentions.without(std::move(text));
+                  }));
+  erase_from_written_files(transaction_, run_, findings_);
+  return std::move(findings_);
+}
+
+void Forgetting::visit(const LoadedTable& table, Sought sought, bool parent_is_erased, bool link_is_gone) {
+  const bool is_erased = parent_is_erased && !blanked_.has_any_of(table);
+  const std::vector<std::string> blanked =
+      is_erased ? std::vector<std::string>()
+                : blanked_.of(table, link_is_gone ? sought.columns : std::vector<std::size_t>());
+  Eraser eraser(transaction_, table, std::move(sought), blanked, run_.session);
+  eraser.find();
+  if (is_erased || !blanked.empty()) erase_table(table, eraser, blanked);
+
+  for (const LoadedTable& child : run_.tables) {
+    for (const Parent& parent : child.settings.parents) {
+      if (parent.name != table.settings.subject.name) continue;
+      std::vector<std::size_t> columns;
+      bool is_gone = is_erased;
+      for (const Column& column : parent.to) {
+        columns.push_back(*table.input.contract.find(column.name));
+        is_gone |= std::ranges::contains(blanked, to_lower(column.name));
+      }
+      Sought children{parent.from, eraser.tuples_in(columns)};
+      if (columns == eraser.sought().columns) children.texts = eraser.sought().texts;
+      if (children.tuples.empty()) continue;
+      if (job_.cascade) {
+        visit(child, std::move(children), is_erased, is_gone);
+      } else if (is_gone) {
+        tell_of_referring_rows(child, children);
+      }
+    }
+  }
+}
+
+void Forgetting::erase_table(const LoadedTable& table, Eraser& eraser, std::span<const std::string> blanked) {
+  const Subject& subject = table.settings.subject;
+  eraser.erase(job_.why);
+  const RowEraser& rows = eraser.rows;
+  findings_.count("table", subject.name, rows.rows);
+  findings_.count("history", subject.name + "_history", rows.versions);
+  findings_.count("undo log", subject.name, rows.logged);
+  erase_from_former_tables(transaction_, run_, table, eraser, blanked, findings_);
+  findings_.count("quarantine", subject.name, eraser.entries);
+  findings_.count("stopped batch", subject.name, eraser.held);
+  findings_.erased.rows.push_back({Listing::Cell("", Listing::Cell(subject.name).json),
+                                   {"", std::to_string(rows.rows)},
+                                   {"", std::to_string(rows.versions)},
+                                   {"", std::to_string(eraser.entries + eraser.held)}});
+  findings_.rows_of[subject.name] += rows.rows;
+  findings_.rows_of[subject.name + "_history"] += rows.versions;
+  findings_.targets.insert({to_lower(subject.target), to_lower(subject.target) + "_history"});
+  if (&table == &first_) erase_from_former_models(transaction_, run_, table, eraser, findings_);
+  findings_.mentions.add(eraser.mentions);
+  tell_of_rows_that_stay(table, eraser);
+  look_into_source(table, eraser);
+
+  if (blanked.empty() || &table != &first_) return;
+  for (const std::size_t column : eraser.sought().columns)
+    if (const std::string& name = subject.columns[column].name;
+        !std::ranges::contains(blanked, to_lower(name)) && !std::ranges::contains(table.input.contract.key, column) &&
+        eraser.recorded().digests[0].are_addresses)
+      run_.session.report.warn(fmt::format("the rows keep their {}, as --blank does not name it", name));
+}
+
+void Forgetting::tell_of_referring_rows(const LoadedTable& child, const Sought& sought) {
+  const std::int64_t rows = count_rows_with(transaction_, child, sought);
+  if (rows == 0) return;
+  const std::string names = child.input.contract.names_of(sought.columns);
+  findings_.referring.rows.push_back({child.settings.subject.name, names, rows});
+  run_.session.report.warn(fmt::format(
+      "{} has {} whose {} refers to what is erased; {}", child.settings.subject.name, counted(rows, "row"), names,
+      run_.dry_run ? "--cascade would take those too" : "forget those by that column, as --cascade would have"));
+}
+
+// Nothing tells whether the person has a new address, or the row a new owner.
+void Forgetting::tell_of_rows_that_stay(const LoadedTable& table, const Eraser& eraser) {
+  const auto count = std::ssize(eraser.rows.living_keys);
+  if (count == 0) return;
+  std::string keys;
+  for (const std::string& key : eraser.rows.living_keys | std::views::take(table.input.masking ? 0 : 5)) {
+    Arena bytes;
+    const std::string_view packed = bytes.keep(key);
+    for (const auto [index, slot] : std::views::enumerate(table.layout.key()))
+      keys += fmt::format("{}{}={}", index != 0 ? " " : keys.empty() ? " (" : "; ", slot.column.name,
+                          printable(to_text(table.layout.value(packed, static_cast<std::size_t>(index)), slot.column.type)));
+  }
+  run_.session.report.warn(fmt::format(
+      "{} of {} had this value once, and now {} another{}; only the versions with it are erased, so forget by the "
+      "key too if it is the same person",
+      counted(count, "row"), table.settings.subject.name, count == 1 ? "has" : "have", keys.empty() ? "" : keys + ')'));
+}
+
+// Without these, elek would not know what it has loaded.
+void Forgetting::look_into_source(const LoadedTable& table, const Eraser& eraser) {
+  const std::string& name = table.settings.subject.name;
+  if (std::ranges::any_of(ledger::names_of_files(transaction_, table.entry.id),
+                          [&](const std::string& file) { return eraser.mentions.has_an_address(file); }))
+    findings_.leave(fmt::format("the name of a file of {}, as the view elek_batches has it", name),
+                    "load the table into a new store, from files with other names");
+  if (const std::string state = ledger::state_of_source(transaction_, table.entry.id);
+      !state.empty() && eraser.mentions.has_an_address(table.input.protection.open(state)))
+    findings_.leave(fmt::format("the place that the source of {} has reached", name),
+                    "forget again once the source has moved on");
+}
+
+// A row of someone else may name the person, and a table that refers to none may have them too.
+void Forgetting::look_for_the_address_elsewhere(const Sought& sought) {
+  if (sought.columns.size() != 1 || sought.texts.empty()) return;
+  const std::string address = to_lower(trim(sought.texts.begin()->front()));
+  if (rarity_of(address) != Rarity::address) return;
+  for (const LoadedTable& table : run_.tables) {
+    const Subject& subject = table.settings.subject;
+    const Protection& protection = table.input.protection;
+    for (const auto [column, described] : std::views::enumerate(subject.columns)) {
+      const auto index = static_cast<std::size_t>(column);
+      if (described.type.kind != Kind::text || (&table == &first_ && index == sought.columns[0]) ||
+          std::ranges::any_of(findings_.referring.rows, [&](const auto& row) {
+            return row[0].text == subject.name && row[1].text == described.name;
+          }))
+        continue;
+      const std::int64_t rows = transaction_.integer(
+          fmt::format("SELECT count(*) FROM {} WHERE lower(CAST({} AS TEXT)) = ?",
+                      transaction_.dialect().table(subject.target), quote_name(described.name)),
+          {protection.hashes(protection.in_contract(index)) ? std::string(protection.hasher().hex_of(address)) : address});
+      if (rows != 0)
+        run_.session.report.warn(fmt::format(
+            "{} has {} whose {} is this address; forget by that column too, with --blank to keep the rows",
+            subject.name, counted(rows, "row"), described.name));
+    }
+  }
+}
+
+}  // namespace elek
