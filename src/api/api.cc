@@ -86,8 +86,9 @@ void require_a_run(const Pipeline& pipeline, const Session& session) {
 Report perform_on(const PipelineRequest& request, const Environment& environment,
                   const std::function<void(const Pipeline&, Session&)>& command) {
   std::optional<Pipeline> pipeline;
-  Report report = perform(
-      environment, [&](Session& session) { command(pipeline.emplace(open_pipeline(request, session)), session); });
+  Report report = perform(environment, [&](Session& session) {
+    command(pipeline.emplace(open_pipeline(request, session)), session);
+  });
   if (pipeline) mask_report(*pipeline, report);
   if (report.error) report.advice.clear();
   if (!report.error) advise(report, request);

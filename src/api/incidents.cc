@@ -45,10 +45,12 @@ Report change_incident(
 }  // namespace
 
 Report list_incidents(const IncidentRequest& request, const Environment& environment) {
-  return read_incidents(request, environment, [](Transaction& transaction, const Pipeline& pipeline, Report& report) {
-    elek::list_incidents(transaction, pipeline, true, report);
-    if (report.listings.back().rows.empty()) report.messages.emplace_back("There has been no incident.");
-  });
+  return read_incidents(request, environment,
+                        [](Transaction& transaction, const Pipeline& pipeline, Report& report) {
+                          elek::list_incidents(transaction, pipeline, true, report);
+                          if (report.listings.back().rows.empty())
+                            report.messages.emplace_back("There has been no incident.");
+                        });
 }
 
 Report show_incident(const IncidentRequest& request, const Environment& environment) {

@@ -57,7 +57,8 @@ std::string decompose(std::string_view text) { return transform(text, UTF8PROC_S
 std::string utf8_of(char32_t point) {
   std::array<utf8proc_uint8_t, 4> bytes{};
   const auto code = static_cast<utf8proc_int32_t>(point);
-  return {bytes.begin(), bytes.begin() + (utf8proc_codepoint_valid(code) ? utf8proc_encode_char(code, bytes.data()) : 0)};
+  return {bytes.begin(),
+          bytes.begin() + (utf8proc_codepoint_valid(code) ? utf8proc_encode_char(code, bytes.data()) : 0)};
 }
 
 std::string fold(std::string_view text) {

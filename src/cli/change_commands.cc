@@ -42,23 +42,26 @@ Command migrate_command() {
 
 Command forget_command() {
   const auto request = std::make_shared<api::ForgetRequest>();
-  return {"forget",
-          "Erase a person's rows for good, and keep them out",
-          "It reaches the table, its history, the undo log, the quarantine, models, exports and postmortems, "
-          "and cannot be undone.\n\n"
-          "Examples:\n  elek forget customers --where email=ann@example.org --why \"request 4711\" --cascade "
-          "--dry-run\n  elek forget payments --where email=ann@example.org --blank email,name --why \"request 4711\"",
-          {{"TABLE", "", "A table of the pipeline", &request->table, true},
-           {"--where", "COLUMN=VALUE", "The plain value, in any spelling; with several, a row must have them all",
-            Option::Each([request = request.get()](const std::string& condition) {
-              request->where.push_back(condition);
-            })},
-           why(request->why),
-           {"--blank", "COLUMNS", "Keep the rows, and null these columns in them and in all later versions",
-            Option::Each([request = request.get()](const std::string& names) { request->blank.push_back(names); })},
-           {"--cascade", "", "Go on to the rows of other tables that refer to these", &request->cascade},
-           dry_run(request->dry_run)},
-          pipeline_command(request, api::forget)};
+  return {
+      "forget",
+      "Erase a person's rows for good, and keep them out",
+      "It reaches the table, its history, the undo log, the quarantine, models, exports and postmortems, "
+      "and cannot be undone.\n\n"
+      "Examples:\n  elek forget customers --where email=ann@example.org --why \"request 4711\" --cascade "
+      "--dry-run\n  elek forget payments --where email=ann@example.org --blank email,name --why \"request "
+      "4711\"",
+      {{"TABLE", "", "A table of the pipeline", &request->table, true},
+       {"--where", "COLUMN=VALUE", "The plain value, in any spelling; with several, a row must have them all",
+        Option::Each([request = request.get()](const std::string& condition) {
+          request->where.push_back(condition);
+        })},
+       why(request->why),
+       {"--blank", "COLUMNS", "Keep the rows, and null these columns in them and in all later versions",
+        Option::Each(
+            [request = request.get()](const std::string& names) { request->blank.push_back(names); })},
+       {"--cascade", "", "Go on to the rows of other tables that refer to these", &request->cascade},
+       dry_run(request->dry_run)},
+      pipeline_command(request, api::forget)};
 }
 
 Command prune_command() {

@@ -64,7 +64,8 @@ std::vector<Command> quarantine_commands() {
        with_filter({{"--limit", "N", "The most to show (default 100)", &request->limit}, state}, filter),
        pipeline_command(request, api::list_quarantine)},
       {"quarantine export", "Write rejected rows to a file, to edit or to return to the sender",
-       "Classified columns are not masked in it, and only you can then read it.\n\nExample:\n  elek quarantine export rows.csv --batch "
+       "Classified columns are not masked in it, and only you can then read it.\n\nExample:\n  elek "
+       "quarantine export rows.csv --batch "
        "incoming/2026-07-01.csv",
        with_filter({{"FILE", "", "A new file that ends in .csv or .jsonl", &request->file, true}, state},
                    filter),

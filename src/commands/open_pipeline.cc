@@ -1,10 +1,10 @@
 #include "commands/open_pipeline.h"
 
-#include "feeds/sources.h"
-#include "publish/models/definition.h"
 #include <fmt/format.h>
 #include "base/hash.h"
 #include "batch/writing/source.h"
+#include "feeds/sources.h"
+#include "publish/models/definition.h"
 
 namespace elek {
 namespace {
@@ -34,7 +34,8 @@ void set_origins(Pipeline& pipeline) {
     ++counts[table.origin];
   }
   for (TableSettings& table : pipeline.tables)
-    table.origin = fmt::format("{:016x}", hash_of(table.origin + (counts[table.origin] > 1 ? table.subject.name : "")));
+    table.origin =
+        fmt::format("{:016x}", hash_of(table.origin + (counts[table.origin] > 1 ? table.subject.name : "")));
 }
 
 }  // namespace

@@ -2,9 +2,9 @@
 
 #include "batch/loading/preparation.h"
 #include "batch/upgrade/old_past.h"
-#include "commands/forget/forget.h"
 #include "commands/change/prune.h"
 #include "commands/change/undo.h"
+#include "commands/forget/forget.h"
 #include "commands/incident/alarms.h"
 #include "commands/incident/incidents.h"
 #include "commands/load/detach.h"

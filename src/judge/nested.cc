@@ -71,8 +71,9 @@ class Walk {
   void complain(std::string_view rule, const std::string& message) {
     constexpr std::size_t reasons_max = 10;
     if (reasons.size() < reasons_max)
-      reasons.push_back({column_.name, std::string(rule),
-                         fmt::format("{} {}", column_.is_secret() ? column_.name : printable(path_), message)});
+      reasons.push_back(
+          {column_.name, std::string(rule),
+           fmt::format("{} {}", column_.is_secret() ? column_.name : printable(path_), message)});
   }
 
   std::vector<Reason> reasons;
@@ -135,9 +136,8 @@ class Walk {
     const Column& column = node->field.column;
     Parsed parsed = node->parser.parse(text, form, marks_, chunk_.arena);
     if (!parsed) {
-      complain("type",
-               fmt::format("is {}, which {}", shown(text, column.secrecy),
-                           explain(parsed.error(), column.type, text)));
+      complain("type", fmt::format("is {}, which {}", shown(text, column.secrecy),
+                                   explain(parsed.error(), column.type, text)));
       return "null";
     }
     repaired |= parsed->repaired;

@@ -93,8 +93,7 @@ std::span<const Violation> Verdict::violations_of(std::size_t row) const {
 
 std::vector<Reason> Verdict::reasons(std::size_t row) const {
   std::vector<Reason> reasons;
-  for (const Violation& violation : violations_of(row))
-    reasons.push_back(violation.reason());
+  for (const Violation& violation : violations_of(row)) reasons.push_back(violation.reason());
   return reasons;
 }
 

@@ -2,11 +2,11 @@
 
 #include <fmt/format.h>
 
+#include "batch/gate/fingerprint.h"
 #include "ledger/publishing/builds.h"
 #include "ledger/publishing/changes.h"
 #include "publish/model_builder.h"
 #include "publish/temporary_models.h"
-#include "batch/gate/fingerprint.h"
 
 namespace elek {
 namespace {
@@ -50,7 +50,8 @@ std::int64_t rebuild(Transaction& transaction, const ModelDefinition& model, Cat
 std::vector<std::uint64_t> hashes_of_rows(Transaction& transaction, const std::string& model) {
   std::vector<std::uint64_t> hashes;
   if (!transaction.has_table(model)) return hashes;
-  for_each_row_hash(transaction, transaction.dialect().table(model), [&](std::uint64_t hash) { hashes.push_back(hash); });
+  for_each_row_hash(transaction, transaction.dialect().table(model),
+                    [&](std::uint64_t hash) { hashes.push_back(hash); });
   std::ranges::sort(hashes);
   return hashes;
 }
@@ -99,7 +100,8 @@ Catalog erase_from_models(Store& store, const Pipeline& pipeline, const std::set
     erase_from_model(store, model, catalog, report);
     if (changed_rows != nullptr) {
       std::vector<std::uint64_t> gone;
-      std::ranges::set_difference(before, hashes_of_rows(*store.read(), model.name), std::back_inserter(gone));
+      std::ranges::set_difference(before, hashes_of_rows(*store.read(), model.name),
+                                  std::back_inserter(gone));
       (*changed_rows)[model.name] = std::ssize(gone);
     }
     changed[to_lower(model.name)] = catalog.at(to_lower(model.name));

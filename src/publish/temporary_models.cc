@@ -36,7 +36,8 @@ Subject materialize_query(Transaction& transaction, const ModelDefinition& model
   // Nothing tells which column of an input a column of the query came from.
   Secrecy secrecy = Secrecy::none;
   for (const std::string& input : model.inputs)
-    for (const Column& column : catalog.at(to_lower(input)).columns) secrecy = std::max(secrecy, column.secrecy);
+    for (const Column& column : catalog.at(to_lower(input)).columns)
+      secrecy = std::max(secrecy, column.secrecy);
   for (Column& column : subject.columns) {
     column.secrecy = secrecy;
     // Values can mislead: a text may look like a date, and SQLite keeps a long decimal as text.

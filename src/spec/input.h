@@ -9,11 +9,11 @@
 #include "read/json/flattener.h"
 #include "read/reader.h"
 #include "spec/contract/contract.h"
+#include "spec/masking.h"
 #include "spec/protection.h"
 #include "spec/settings.h"
 #include "spec/spelling_options.h"
 #include "types/row_layout.h"
-#include "spec/masking.h"
 
 namespace elek {
 

@@ -40,7 +40,10 @@ void Masking::note_words(const Setting& setting) {
 
 std::string Masking::operator()(std::string message) const {
   if (!is_private) return message;
-  return without_quoted(message, [&](std::string_view text) { return has_word(own_words_, text); });
+  return without_quoted(message, [&](std::string_view text) {
+    constexpr std::size_t by_chance_max = 4;
+    return text.size() > by_chance_max ? own_words_.contains(text) : has_word(own_words_, text);
+  });
 }
 
 std::string Masking::of_reasons(std::string_view json) const {

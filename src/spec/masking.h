@@ -1,5 +1,6 @@
 // The one decision on what a table's messages may quote. A table is private if it has `protect` or a
-// classified column. No value of any of its columns then leaves the store, as a row may have slipped by a cell.
+// classified column. No value of any of its columns then leaves the store, as a row may have slipped by a
+// cell.
 #pragma once
 
 #include "base/yaml/setting.h"
@@ -11,8 +12,8 @@ namespace elek {
 // Raises all columns to at least this.
 void keep_secret(TableContract& contract, Secrecy secrecy);
 
-// Messages are worded with `shown`. This catches those that were not: a library's or a server's, and those that
-// the ledger has kept from before a column was classified.
+// Messages are worded with `shown`. This catches those that were not: a library's or a server's, and those
+// that the ledger has kept from before a column was classified.
 class Masking {
  public:
   Masking() = default;

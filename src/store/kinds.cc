@@ -4,11 +4,11 @@
 #include <filesystem>
 
 #include "base/error.h"
+#include "base/io/file.h"
 #include "base/io/module.h"
 #include "base/text.h"
 #include "store/modules.h"
 #include "store/sqlite/sqlite_store.h"
-#include "base/io/file.h"
 
 namespace elek {
 namespace {

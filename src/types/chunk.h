@@ -114,8 +114,8 @@ struct Chunk {
   bool has_carried_cells = false;
   std::vector<Carried> carried_hashes;  // kept out of the judge's sight
   std::optional<std::vector<std::uint64_t>>
-      records;                           // under `unnest`, a hash of each that its rows came from
-  std::shared_ptr<Chunk> empty_records;  // and those whose list is empty, if they replace earlier ones
+      records;                             // under `unnest`, a hash of each that its rows came from
+  std::shared_ptr<Chunk> empty_records;    // and those whose list is empty, if they replace earlier ones
   std::map<std::size_t, Blanked> blanked;  // by row
   Arena arena;
   // Spells a row as JSON, for a format that has no raw records.

@@ -11,13 +11,15 @@ bool widens(Type from, Type to) {
                                          to.precision - to.scale >= from.precision - from.scale));
 }
 
-std::string with_nulls(std::string_view packed, std::span<const Column> columns, std::span<const std::string> names) {
+std::string with_nulls(std::string_view packed, std::span<const Column> columns,
+                       std::span<const std::string> names) {
   Buffer result;
   const char* next = packed.begin();
   for (const Column& column : columns) {
     Value value;
     next = unpack(next, column.type.storage(), value);
-    append_packed(result, std::ranges::contains(names, to_lower(column.name)) ? Value{} : value, column.type.storage());
+    append_packed(result, std::ranges::contains(names, to_lower(column.name)) ? Value{} : value,
+                  column.type.storage());
   }
   return std::string(result.view());
 }

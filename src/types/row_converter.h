@@ -9,7 +9,8 @@ namespace elek {
 bool widens(Type from, Type to);
 
 // Values that are packed in the order of the columns, with null for those of these names, in lower case.
-std::string with_nulls(std::string_view packed, std::span<const Column> columns, std::span<const std::string> names);
+std::string with_nulls(std::string_view packed, std::span<const Column> columns,
+                       std::span<const std::string> names);
 
 // Brings rows that were packed under an earlier contract into today's layout. A column that they lack is
 // null.

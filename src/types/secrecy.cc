@@ -9,7 +9,8 @@ namespace elek {
 namespace {
 
 bool opens_a_quote(std::string_view text, std::size_t at) {
-  return (text[at] == '"' || text[at] == '\'') && (at == 0 || std::string_view(" ([{=:,").contains(text[at - 1]));
+  return (text[at] == '"' || text[at] == '\'') &&
+         (at == 0 || std::string_view(" ([{=:,").contains(text[at - 1]));
 }
 
 // A value may have quotes of its own. The end of the text if nothing closes the quote.
@@ -37,12 +38,13 @@ std::string shown_name(std::string_view name, Secrecy secrecy) {
   constexpr std::ptrdiff_t digits_max = 4;
   constexpr std::size_t size_max = 64;
   if (secrecy == Secrecy::none) return in_quotes(name);
-  const bool may_be_a_value = name.find_first_of("@\"'") != std::string_view::npos || name.size() > size_max ||
-                              std::ranges::count_if(name, is_digit) > digits_max;
+  const bool may_be_a_value = name.find_first_of("@\"'") != std::string_view::npos ||
+                              name.size() > size_max || std::ranges::count_if(name, is_digit) > digits_max;
   return may_be_a_value ? std::string(masked_text) : printable(name);
 }
 
-std::string without_quoted(std::string_view message, const std::function<bool(std::string_view)>& is_harmless) {
+std::string without_quoted(std::string_view message,
+                           const std::function<bool(std::string_view)>& is_harmless) {
   std::string result;
   for (std::size_t at = 0; at < message.size(); ++at) {
     if (!opens_a_quote(message, at)) {
@@ -50,7 +52,8 @@ std::string without_quoted(std::string_view message, const std::function<bool(st
       continue;
     }
     const std::size_t end = end_of_quote(message, at);
-    result += is_harmless(message.substr(at + 1, end - at - 1)) ? message.substr(at, end + 1 - at) : masked_text;
+    result +=
+        is_harmless(message.substr(at + 1, end - at - 1)) ? message.substr(at, end + 1 - at) : masked_text;
     at = end;
   }
   return result;

@@ -23,6 +23,7 @@ std::string shown(std::string_view text, Secrecy secrecy);
 // no quotes, so that `without_quoted` leaves it.
 std::string shown_name(std::string_view name, Secrecy secrecy);
 // Masks all that stands in single or double quotes, except what `is_harmless`.
-std::string without_quoted(std::string_view message, const std::function<bool(std::string_view)>& is_harmless);
+std::string without_quoted(std::string_view message,
+                           const std::function<bool(std::string_view)>& is_harmless);
 
 }  // namespace elek

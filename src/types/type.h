@@ -7,8 +7,8 @@
 #include <optional>
 #include <span>
 #include <vector>
-#include "types/value.h"
 #include "types/secrecy.h"
+#include "types/value.h"
 
 namespace elek {
 

@@ -36,11 +36,13 @@ def test_the_columns_are_null_in_every_version(p, settings):
     assert b"marker" not in kept(p)
     later = "1,new@marker.org,Marker,3", "4,GONE@marker.org,Marker,4", "5,gone@marker.org,Marker,11"
     assert p.day(3, HEADER, *later).counts == {"updated": 1, "loaded": 1, "quarantined": 1}
-    assert p.sql("SELECT email, name, n FROM t_history WHERE k = 1 ORDER BY n") == [(None, None, n) for n in (1, 2, 3)]
+    assert p.sql("SELECT email, name, n FROM t_history WHERE k = 1 ORDER BY n") == [
+        (None, None, n) for n in (1, 2, 3)
+    ]
     payments(p, 99)
     assert p.elek("replay").counts == {"loaded": 2}
     expected = [(1, None, 3), (2, "A", 1), (3, None, 10), (4, None, 4), (5, None, 11)]
-    assert p.rows("k, name, n") == Folder(p).rows(["k", "name", "n"]) == expected
+    assert p.rows("k, name, n") == Folder(p).rows("k, name, n") == expected
     assert b"marker" not in kept(p) and p.column("SELECT blanked FROM elek_forgotten") == ['["email","name"]']
     for day in 3, 2:
         p.undo(day)
@@ -51,18 +53,34 @@ def test_the_columns_are_null_in_every_version(p, settings):
 @pytest.mark.parametrize("seed", [1, 2, 3, *thorough(*range(4, 40))])
 def test_it_equals_a_source_that_never_had_the_values(p, other, seed):
     chance = random.Random(seed)
-    settings = chance.choice([{"on_change": "update"}, {"replace": "table"}, {"on_change": "update", "replace": "file"}])
+    settings = chance.choice(
+        [{"on_change": "update"}, {"replace": "table"}, {"on_change": "update", "replace": "file"}]
+    )
     for project in p, other:
         project.contract(key(), col("owner", "integer"), col("name"), col("n", "integer"))
-        project.pipeline("in/{date}.csv", history=True, breaker={"max_deleted": "100%", "allow": ["copy"]}, **settings)
+        project.pipeline(
+            "in/{date}.csv", history=True, breaker={"max_deleted": "100%", "allow": ["copy"]}, **settings
+        )
     days = chance.sample(range(1, 7), 6)
     moment = chance.randrange(1, 6)
     for step, day in enumerate(days):
         if step == moment:
             forget(p, "0", "--blank", "name", column="owner")
-        rows = [(k, k % 2, chance.choice("ab"), chance.randrange(2)) for k in range(8) if chance.random() < 0.9]
-        p.day(day, "k,owner,name,n", *(f"{k},{o},{name if o else 'marker' + name},{n}" for k, o, name, n in rows), exit=(0, 1))
-        other.day(day, "k,owner,name,n", *(f"{k},{o},{name if o else ''},{n}" for k, o, name, n in rows), exit=(0, 1))
+        rows = [
+            (k, k % 2, chance.choice("ab"), chance.randrange(2)) for k in range(8) if chance.random() < 0.9
+        ]
+        p.day(
+            day,
+            "k,owner,name,n",
+            *(f"{k},{o},{name if o else 'marker' + name},{n}" for k, o, name, n in rows),
+            exit=(0, 1),
+        )
+        other.day(
+            day,
+            "k,owner,name,n",
+            *(f"{k},{o},{name if o else ''},{n}" for k, o, name, n in rows),
+            exit=(0, 1),
+        )
     undone = chance.choice(days)
     history = "SELECT k, name, n, valid_from, valid_to FROM t_history ORDER BY k, valid_from"
     for project in p, other:
@@ -106,7 +124,10 @@ def test_verify_finds_a_value_that_is_back(p):
 
 @pytest.mark.parametrize(
     ("blank", "customers", "orders"),
-    [("email,name", [(1, None), (2, "A")], [(1, 1, None), (2, 2, "A")]), ("c.name", [(2, "A")], [(1, None, None), (2, 2, "A")])],
+    [
+        ("email,name", [(1, None), (2, "A")], [(1, 1, None), (2, 2, "A")]),
+        ("c.name", [(2, "A")], [(1, None, None), (2, 2, "A")]),
+    ],
 )
 def test_a_cascade_keeps_the_tables_that_it_names(p, blank, customers, orders):
     payments(p)
@@ -126,7 +147,10 @@ def test_a_cascade_keeps_the_tables_that_it_names(p, blank, customers, orders):
 def test_the_log_of_a_database(p, app):
     app.sql("CREATE TABLE items (k integer PRIMARY KEY, email text, name text, n integer)")
     # PostgreSQL leaves so large a value out of a change that does not touch it.
-    app.sql("INSERT INTO items VALUES (1, 'gone@marker.org', ?, 1), (2, 'a@x.org', 'A', 1)", ["marker" + secrets.token_hex(4000)])
+    app.sql(
+        "INSERT INTO items VALUES (1, 'gone@marker.org', ?, 1), (2, 'a@x.org', 'A', 1)",
+        ["marker" + secrets.token_hex(4000)],
+    )
     payments(p)
     p.pipeline(app.settings(changes="log"), history=True)
     p.run()
@@ -146,7 +170,9 @@ def test_a_stopped_batch_of_a_tap(p, is_held_first):
         return test_taps.record(k, v, payer={"Email": "gone@marker.org", "name": "Marker"})
 
     p.contract(key(), col("v", "integer"), col("email", required=True), col("name"))
-    test_taps.use_tap(p, source={"columns": {"email": "payer.email", "name": "payer.name"}}, **test_taps.POSITIVE)
+    test_taps.use_tap(
+        p, source={"columns": {"email": "payer.email", "name": "payer.name"}}, **test_taps.POSITIVE
+    )
     test_taps.send(p, paid(1, 1))
     if not is_held_first:
         forget(p, *BLANK)
@@ -182,6 +208,7 @@ def test_a_message_in_quarantine_keeps_no_key_or_header_with_the_value(p, topic)
 )
 def test_what_cannot_be_blanked_is_refused(p, properties, blank, words):
     p.contract(*properties, col("email"))
+    p.pipeline(replace="none")
     p.load(lines("k,email", "1,gone@marker.org"))
     assert words in forget(p, "gone@marker.org", "--blank", blank, exit=2).stderr
     assert p.rows("email") == [("gone@marker.org",)]

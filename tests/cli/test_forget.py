@@ -198,7 +198,9 @@ def test_any_escape_or_encoding_goes_and_stays_out(p):
     def send(number):
         rows = [{"k": number, "name": "x", "n": NAME}, {"k": number + 1, "name": "Jo\u0308rn O\u0308rnek"}]
         p.write(f"in/{number}.jsonl", lines(*map(json.dumps, rows)))
-        text = lines("k,name,n", f"{number + 2},{NAME},1", f"{number + 3},{NAME.upper()}", f"{number + 4},b,1")
+        text = lines(
+            "k,name,n", f"{number + 2},{NAME},1", f"{number + 3},{NAME.upper()}", f"{number + 4},b,1"
+        )
         p.write(f"in/{number}a.csv", text.encode("cp1252"))
         p.write(f"in/{number}b.csv", lines("k,name,n", f"{number + 5},{NAME.encode().decode('cp1252')},1"))
         return p.run()
@@ -245,7 +247,9 @@ def test_the_address_in_another_column_is_named(p):
 
 
 @pytest.mark.any_store
-@pytest.mark.parametrize(("before", "after"), [({}, {"phone": "replace(phone, ' ', '')"}), ({"phone": "upper(phone)"}, {})])
+@pytest.mark.parametrize(
+    ("before", "after"), [({}, {"phone": "replace(phone, ' ', '')"}), ({"phone": "upper(phone)"}, {})]
+)
 def test_a_change_of_clean_lets_nobody_back(p, before, after):
     p.contract(key(), col("phone"))
     p.pipeline(source={"clean": before})
@@ -323,25 +327,38 @@ def test_what_cannot_be_erased_is_exit_1(p):
 def test_a_dry_run_lists_each_place(p):
     plant(p, top={"exports": [{"parquet": "lake", "tables": ["t"]}]})
     p.elek("incident", "open", "Gone@marker.org complains")
-    p.elek("incident", "close", "--fix", "x", "--cause", "y", "--postmortem", "why.md")
+    p.elek("incident", "close", "--fix", "x", "--cause", "y", "--out", "why.md")
     p.elek("report", "morning.html")
-    p.pipeline("in/{date}.csv", on_change="update", history=True, models={"n": {"from": "t"}}, top={"exports": [{"parquet": "lake", "tables": ["t"]}]})
+    p.pipeline(
+        "in/{date}.csv",
+        on_change="update",
+        history=True,
+        models={"n": {"from": "t"}},
+        top={"exports": [{"parquet": "lake", "tables": ["t"]}]},
+    )
     p.run()
     before = sorted(p.column("SELECT email FROM t_history"))
     found = places(forget(p, "gone@marker.org", "--dry-run"))
-    assert sorted(p.column("SELECT email FROM t_history")) == before and "marker" in (p.folder / "why.md").read_text()
+    assert (
+        sorted(p.column("SELECT email FROM t_history")) == before
+        and "marker" in (p.folder / "why.md").read_text()
+    )
     assert found == places(forget(p))
     expected = {
         ("table", "t"): 1,
         ("history", "t_history"): 2,
         ("quarantine", "t"): 4,
         ("former model", "m"): 1,
-        ("postmortem", "why.md"): 1,
+        ("postmortem", "why.md"): 3,
         ("model", "n"): 1,
         ("export", "t to lake/"): 1,
     }
     assert found.items() >= expected.items()
-    assert found.keys() - expected.keys() == {("undo log", "t"), ("messages", None), ("report", "morning.html")}
+    assert found.keys() - expected.keys() == {
+        ("undo log", "t"),
+        ("messages", None),
+        ("report", "morning.html"),
+    }
     assert b"marker" not in kept(p)
 
 

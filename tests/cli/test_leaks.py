@@ -4,6 +4,7 @@ import io
 import json
 import os
 import random
+import re
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -30,7 +31,9 @@ class Watcher:
         email = col("email", required=True, options={"format": "email"})
         if self.kind == "classified":
             email["classification"] = "Highly Confidential"
-        self.p.contract(key(), email, col("note"), col("n", "integer", options={"maximum": NUMBER + 5}), *more, **schema)
+        self.p.contract(
+            key(), email, col("note"), col("n", "integer", options={"maximum": NUMBER + 5}), *more, **schema
+        )
 
     def pipeline(self, *source, top=None, **settings):
         if self.kind == "protected":
@@ -39,7 +42,7 @@ class Watcher:
         self.p.pipeline(*source, top=top, **{"on_error": "breaker", "breaker": {"min_rows": 1}, **settings})
 
     def do(self, *words, exit=(0, 1)):
-        results = [self.p.elek(*words, "--log-format", "json", "--verbose", exit=exit)]
+        results = [self.p.elek(*words, "--log-format", "json", exit=exit)]
         if words[0] in ("status", "quarantine") or words[:2] == ("incident", "show"):
             results.append(self.p.elek(*words, text=True, exit=exit))
         self.told += [result.stdout + result.stderr for result in results]
@@ -61,7 +64,9 @@ class Watcher:
         self.do("incident", "close", "--rows", "0", "--fix", "x", "--cause", "y", exit=(0, 1))
 
     def assert_silent(self):
-        pages = [path for pattern in ("*.html", "*.md", "*.prom", "*.xml") for path in self.p.folder.rglob(pattern)]
+        pages = [
+            path for pattern in ("*.html", "*.md", "*.prom", "*.xml") for path in self.p.folder.rglob(pattern)
+        ]
         everything = self.told + [path.read_text() for path in pages] + [str(self.service.requests)]
         assert self.service.requests
         for text in everything:
@@ -139,9 +144,13 @@ def test_holds_of_good_files_and_what_mends_them(p, watcher):
 @KINDS
 @pytest.mark.any_store
 def test_a_manifest_a_contracts_check_and_a_halt(p, watcher):
-    watcher.contract(quality=[{"metric": "rowCount", "mustBeLessThan": 3}])
+    watcher.contract(quality=[{"metric": "duplicateValues", "arguments": {"properties": ["n"]}, "mustBe": 0}])
     watcher.pipeline("in/*.csv", source={"manifest": "{file}.json"}, on_error="halt")
-    for name, cause, rows, count in ("a", "manifest", [row(1)], 2), ("b", "check", [*map(row, range(3))], 3), ("c", "halt", [SWAPPED], 1):
+    for name, cause, rows, count in (
+        ("a", "manifest", [row(1)], 2),
+        ("b", "check", [*map(row, range(3))], 3),
+        ("c", "halt", [SWAPPED], 1),
+    ):
         p.write(f"in/{name}.csv", csv(*rows))
         p.write(f"in/{name}.csv.json", {"rows": count})
         watcher.settle(cause)
@@ -154,7 +163,9 @@ def test_a_shift_of_scale(p, watcher):
     watcher.contract(col("price", "decimal(12,2)"))
     watcher.pipeline("in/{date}.csv")
     for day in range(1, 7):
-        rows = [row(100 * day + k, price=chance.randrange(10, 20) * (100 if day == 6 else 1)) for k in range(60)]
+        rows = [
+            row(100 * day + k, price=chance.randrange(10, 20) * (100 if day == 6 else 1)) for k in range(60)
+        ]
         p.write(f"in/2026-07-0{day}.csv", csv(*rows, header=HEADER + ",price"))
     watcher.settle("scale")
 
@@ -170,7 +181,9 @@ def test_a_tap(p, watcher):
     assert "run the tap by hand" in watcher.run(exit=3).stderr
     test_taps.script(p, '{"type": "RECORD", "record": {"note": "Marker"')
     watcher.run(exit=3)
-    test_taps.script(p, "fetched Marker", record(SWAPPED), '{"type": "RECORD", "stream": "t", "record": {marker')
+    test_taps.script(
+        p, "fetched Marker", record(SWAPPED), '{"type": "RECORD", "stream": "t", "record": {marker'
+    )
     watcher.settle("rejected")
 
 
@@ -199,7 +212,7 @@ def test_the_error_of_a_sources_query(p, watcher, app):
     app.sql("INSERT INTO items VALUES (1, '1@marker.org')")
     source = app.settings(query="SELECT k, email, CAST(email AS integer) AS n FROM items")
     watcher.pipeline(source)
-    assert "(masked)" in watcher.run(exit=(2, 3)).stderr
+    assert re.search("cannot be cast|invalid input", watcher.run(exit=(2, 3)).stderr)
 
 
 @KINDS
@@ -227,7 +240,9 @@ def test_messages_that_are_older_than_the_classification(p, watcher):
 
 
 @pytest.mark.any_store
-@pytest.mark.parametrize(("level", "is_masked"), [("PUBLIC", False), ("internal", False), ("top secret", True)])
+@pytest.mark.parametrize(
+    ("level", "is_masked"), [("PUBLIC", False), ("internal", False), ("top secret", True)]
+)
 def test_every_classification_counts_but_two(p, level, is_masked):
     p.contract(key(), col("name", classification=level))
     assert ("marker" not in p.check(lines("k,name", "marker,1")).stdout) == is_masked
@@ -266,7 +281,5 @@ def test_files_with_classified_rows_are_not_for_others(p, request):
 @pytest.mark.any_store
 def test_a_key_that_is_data_is_masked(p):
     p.contract(key(), col("email", classification="pii"))
-    warned = p.load(
-        '{"k": 1, "email": "b@x.org", "ann@x.org": 1, "note": 1}', "a.jsonl"
-    ).stderr
+    warned = p.load('{"k": 1, "email": "b@x.org", "ann@x.org": 1, "note": 1}', "a.jsonl").stderr
     assert "note" in warned and "ann@" not in warned

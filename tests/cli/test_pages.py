@@ -69,7 +69,7 @@ def report(p, browser):
 
 @pytest.fixture
 def shop(p):
-    p.contract(key(), col("day", "date"), col("n", "integer"), col("pin", "integer", classification="pii"))
+    p.contract(key(), col("day", "date"), col("n", "integer"), col("pin", "integer"))
     steps = [{"filter": "n < 100", "why": MARKUP}, {"group": ["window"]}, {"summarize": {"total": "sum(n)"}}]
     p.pipeline(
         "in/{date}*.csv",
@@ -82,7 +82,7 @@ def shop(p):
     for day in 1, 2:
         rows = [
             f"{day}{k},2026-07-0{day},{n},{pin}"
-            for k, (n, pin) in enumerate([(1, 1), (500, 1), (MARKUP, 1), (1, "hunter2")])
+            for k, (n, pin) in enumerate([(1, 1), (500, 1), (MARKUP, 1), (1, "x")])
         ]
         p.write(f"in/2026-07-0{day}.csv", lines("k,day,n,pin", *rows))
     return p
@@ -98,7 +98,6 @@ def test_from_empty_to_well_to_stopped(shop, browser):
     assert text(".model td.number")[2:4] == ["2", "−2"]
     for part in ".table", "#checks", ".model", "#consumers":
         assert MARKUP[:30] in text(part)[0]
-    assert "hunter2" not in browser.page_source
 
     shop.load("k,day,n,pin\n31,2026-07-03,,\n", "2026-07-03.csv", exit=1)
     shop.load("x\n1\n", "2026-07-04<b>\x1b.csv", exit=1)

@@ -162,8 +162,6 @@ def test_a_protected_topic(p, topic):
     assert b"marker" not in written(p)
 
 
-
-
 @pytest.mark.any_store
 @pytest.mark.parametrize("dropped", ["ssn", "user"])
 def test_a_protected_value_is_not_stored_through_its_path(p, dropped):

@@ -53,8 +53,8 @@ std::string likeness_of(std::string_view text) {
 // Stores keep digests of these results.
 TEST(Likeness, IsOneForAllSpellings) {
   for (const char* text : {"Jörn Örnek", " JÖRN ÖRNEK\t", "Jo\u0308rn O\u0308rnek", R"(J\u00f6rn \u00D6rnek)",
-                           R"(J\\u00f6rn \\u00d6rnek)", "J\xf6rn \xd6rnek", R"(J\xf6rn \xd6rnek)", "JÃ¶rn Ã–rnek",
-                           "J%C3%B6rn%20%C3%96rnek", "J&ouml;rn &#214;rnek"})
+                           R"(J\\u00f6rn \\u00d6rnek)", "J\xf6rn \xd6rnek", R"(J\xf6rn \xd6rnek)",
+                           "JÃ¶rn Ã–rnek", "J%C3%B6rn%20%C3%96rnek", "J&ouml;rn &#214;rnek"})
     EXPECT_EQ(likeness_of(text), "jörn örnek") << text;
   EXPECT_EQ(likeness_of(R"(\ud83d\ude00 \"a\"\/)"), "😀 \"a\"/");
   EXPECT_EQ(likeness_of("JohnSmith84"), "johnsmith84");
@@ -64,20 +64,22 @@ TEST(Likeness, IsOneForAllSpellings) {
 TEST(Likeness, KeepsOthersApart) {
   EXPECT_NE(likeness_of(R"(corp\nina)"), likeness_of(R"(corp\tina)"));
   EXPECT_NE(likeness_of("Jörn"), likeness_of("Jorn"));
-  for (const char* text : {"cus_9aB3xKq2", "100%", "r&d", R"(\u12)", "&#;", "ñü"}) EXPECT_EQ(likeness_of(text), text);
+  for (const char* text : {"cus_9aB3xKq2", "100%", "r&d", R"(\u12)", "&#;", "ñü"})
+    EXPECT_EQ(likeness_of(text), text);
 }
 
 TEST(Likeness, OfAnyBytesIsUtf8AndStandsInARecordWithThem) {
   std::mt19937 chance(1);  // NOLINT(*-random-generator-seed, cert-*): so that a failure comes again
-  const std::vector<std::string> pieces{"a", "B", "ö", "Ö", "\xf6", "\\u00f6", "%41", "&amp;", "7", "-", "😀", "Ã"};
+  const std::vector<std::string> pieces{"a",   "B",     "ö", "Ö", "\xf6", "\\u00f6",
+                                        "%41", "&amp;", "7", "-", "😀",   "Ã"};
   for (int round = 0; round < 2000; ++round) {
     std::string value = "x";
     for (auto count = chance() % 8; count > 0; --count) value += pieces[chance() % pieces.size()];
     const std::string like = likeness_of(value += 'y');
     EXPECT_TRUE(is_utf8(like)) << printable(value);
-    EXPECT_TRUE(std::ranges::any_of(readings_of(fmt::format("1,{},2", value), ""), [&](const std::string& text) {
-      return has_word(text, like);
-    })) << printable(value);
+    EXPECT_TRUE(std::ranges::any_of(readings_of(fmt::format("1,{},2", value), ""),
+                                    [&](const std::string& text) { return has_word(text, like); }))
+        << printable(value);
   }
 }
 
@@ -92,8 +94,10 @@ TEST(Mentions, GoInAnySpellingAndNothingElseDoes) {
   mentions.add_name("jörn_o@x.org", true);
   mentions.add_name("7", true);
   mentions.add_value("Peru");
-  EXPECT_EQ(mentions.without(R"(ask JÖRN\_O@x.org, or j\u00f6rn_o@x.org.)"), "ask (forgotten), or (forgotten).");
-  EXPECT_EQ(mentions.without("&quot;peru&quot; in Peru, \"7\" in line 7"), "(forgotten) in Peru, (forgotten) in line 7");
+  EXPECT_EQ(mentions.without(R"(ask JÖRN\_O@x.org, or j\u00f6rn_o@x.org.)"),
+            "ask (forgotten), or (forgotten).");
+  EXPECT_EQ(mentions.without("&quot;peru&quot; in Peru, \"7\" in line 7"),
+            "(forgotten) in Peru, (forgotten) in line 7");
   EXPECT_EQ(mentions.without("björn_o@x.org"), "björn_o@x.org");
 }
 

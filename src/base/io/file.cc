@@ -151,8 +151,8 @@ std::uint64_t File::size() const {
 
 void keep_from_others(const std::filesystem::path& path) {
   std::error_code ignored;
-  std::filesystem::permissions(path, std::filesystem::perms::others_all, std::filesystem::perm_options::remove,
-                               ignored);
+  std::filesystem::permissions(path, std::filesystem::perms::others_all,
+                               std::filesystem::perm_options::remove, ignored);
 }
 
 std::string digest(const File& file) {

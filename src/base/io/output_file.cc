@@ -31,7 +31,9 @@ OutputFile::OutputFile(fs::path path, bool is_private)
       file_(File::create(draft_, path_.string(), is_private || is_there(path_) ? 0600 : 0666)) {
   if (std::error_code code; is_there(path_))
     fs::permissions(
-        draft_, fs::status(path_, code).permissions() & ~(is_private ? fs::perms::others_all : fs::perms::none), code);
+        draft_,
+        fs::status(path_, code).permissions() & ~(is_private ? fs::perms::others_all : fs::perms::none),
+        code);
 }
 
 OutputFile::~OutputFile() {

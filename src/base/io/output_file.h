@@ -11,8 +11,8 @@ namespace elek {
 // A file that appears whole or not at all: it is written under another name, and renamed at the end.
 class OutputFile {
  public:
-  // A private one is for its owner alone. One that is replaced keeps its mode, but for what others may do with a
-  // private one.
+  // A private one is for its owner alone. One that is replaced keeps its mode, but for what others may do
+  // with a private one.
   explicit OutputFile(std::filesystem::path path, bool is_private = false);
   OutputFile(const OutputFile&) = delete;
   OutputFile& operator=(const OutputFile&) = delete;

@@ -53,7 +53,10 @@ std::string find_forgotten(ledger::KeyLog& log, const LoadedTable& table) {
   log.scan_rows([&](std::string_view, std::string_view row) { look_at("the ledger", row); });
   for (const ledger::Batch& batch : ledger::batches_of_table(transaction, table.entry.id)) {
     stop_if_interrupted();
-    if (where == nullptr && std::ranges::any_of(EntryFinder(table, batch, table.forgotten, Screening::Depth::load).find(transaction), &EntryFinder::Found::is_open))
+    if (where == nullptr &&
+        std::ranges::any_of(
+            EntryFinder(table, batch, table.forgotten, Screening::Depth::load).find(transaction),
+            &EntryFinder::Found::is_open))
       where = "the quarantine";
   }
   return where == nullptr ? "" : fmt::format("{} has a forgotten value; forget it again", where);

@@ -18,13 +18,16 @@ struct ForgottenRows::Sink final : ChunkSink {
 
   void begin() override {}
   void consume(std::size_t /*slot*/) override {}
-  void work(const Chunk& chunk, const Verdict& verdict, std::size_t /*slot*/, std::size_t /*worker*/) override {
+  void work(const Chunk& chunk, const Verdict& verdict, std::size_t /*slot*/,
+            std::size_t /*worker*/) override {
     const std::scoped_lock lock(mutex);
     const auto is_forgotten = [&](std::size_t row) { return verdict.forgotten(row); };
     const auto line_of = [&](std::size_t row) { return record_line(chunk.origins[row].line); };
-    for (const auto rows : std::views::iota(0UZ, chunk.rows()) |
-                               std::views::chunk_by([&](std::size_t a, std::size_t b) { return line_of(a) == line_of(b); }))
-      if (found.shared_ == SharedRecords::go ? std::ranges::any_of(rows, is_forgotten) : std::ranges::all_of(rows, is_forgotten))
+    for (const auto rows :
+         std::views::iota(0UZ, chunk.rows()) |
+             std::views::chunk_by([&](std::size_t a, std::size_t b) { return line_of(a) == line_of(b); }))
+      if (found.shared_ == SharedRecords::go ? std::ranges::any_of(rows, is_forgotten)
+                                             : std::ranges::all_of(rows, is_forgotten))
         found.duties_[line_of(rows.front())].erases = true;
     for (const auto& [row, blanked] : chunk.blanked) {
       append_all(found.duties_[line_of(row)].blanked, blanked.columns);
@@ -64,12 +67,14 @@ std::string ForgottenRows::json_without(std::span<const std::size_t> columns, co
   Chunk texts;
   std::vector<JsonMember> members;
   const bool is_object = trim(json).starts_with('{');
-  if ((!is_object && !trim(json).starts_with('[')) || !split_json(json, texts, members)) return std::string(json);
+  if ((!is_object && !trim(json).starts_with('[')) || !split_json(json, texts, members))
+    return std::string(json);
   std::string result;
   for (const JsonMember& member : members) {
     result += result.empty() ? "" : ",";
     if (is_object) append_json_string(result, member.key);
-    result += is_object ? ':' + json_without(columns, path.empty() ? member.key : path + '.' + member.key, member.json)
+    result += is_object ? ':' + json_without(columns, path.empty() ? member.key : path + '.' + member.key,
+                                             member.json)
                         : json_without(columns, path, member.json);
   }
   return is_object ? '{' + result + '}' : '[' + result + ']';
@@ -83,7 +88,8 @@ std::string ForgottenRows::without(std::span<const std::size_t> columns, std::st
   Arena arena;
   for (const auto [column, cell] : std::views::zip(extract_.columns, escaped)) {
     const bool is_json = column.spelling == Extract::Spelling::json && !cell.starts_with('\\');
-    const std::string rest = json_without(columns, column.name, is_json ? CellLine::unescape(cell, arena) : "");
+    const std::string rest =
+        json_without(columns, column.name, is_json ? CellLine::unescape(cell, arena) : "");
     if (rest == "null") {
       line.add_escaped(CellLine::null);
     } else {

@@ -12,7 +12,8 @@ class ForgottenRows {
   // Under `unnest`, a record may have rows of the person beside those of others.
   enum class SharedRecords : std::uint8_t { stay, go };
 
-  ForgottenRows(const LoadedTable& table, const ForgottenValues& values, const Extract& extract, Session& session, SharedRecords shared = SharedRecords::stay);
+  ForgottenRows(const LoadedTable& table, const ForgottenValues& values, const Extract& extract,
+                Session& session, SharedRecords shared = SharedRecords::stay);
 
   // Replaces a block of the extract's rows. Returns how many have changed.
   std::int64_t erase_from(Buffer& block) const;

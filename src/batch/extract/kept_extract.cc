@@ -26,7 +26,8 @@ nlohmann::json open_state(const Protection& protection, std::string_view sealed)
   return sealed.empty() ? nlohmann::json::object() : nlohmann::json::from_cbor(protection.open(sealed));
 }
 
-void keep_extract(LedgerPort& ledger, const LoadedTable& table, std::int64_t batch_id, const Extracted& extracted, Session& session) {
+void keep_extract(LedgerPort& ledger, const LoadedTable& table, std::int64_t batch_id,
+                  const Extracted& extracted, Session& session) {
   if (ledger::read_held(ledger, batch_id)) return;
   const Protection& protection = table.input.protection;
   const nlohmann::json description{{"columns", extracted.rows->columns},

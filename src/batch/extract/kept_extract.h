@@ -3,11 +3,11 @@
 
 #include <nlohmann/json_fwd.hpp>
 
+#include "batch/table/loaded_table.h"
 #include "ledger/positions/extracts.h"
 #include "read/extract/extract.h"
-#include "spec/input.h"
-#include "batch/table/loaded_table.h"
 #include "results/session.h"
+#include "spec/input.h"
 
 namespace elek {
 
@@ -28,7 +28,8 @@ struct Extracted {
 };
 
 // Without the rows of those who are forgotten.
-void keep_extract(LedgerPort& ledger, const LoadedTable& table, std::int64_t batch_id, const Extracted& extracted, Session& session);
+void keep_extract(LedgerPort& ledger, const LoadedTable& table, std::int64_t batch_id,
+                  const Extracted& extracted, Session& session);
 // Nothing if the batch is no stopped extract.
 std::optional<Extracted> read_kept_extract(LedgerPort& ledger, const Protection& protection,
                                            const ledger::Batch& batch);

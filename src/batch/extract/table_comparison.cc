@@ -42,7 +42,7 @@ std::string TableComparison::key_as_json(std::string_view key) const {
     next = unpack(next, slot.storage, value);
     append_json_string(json += json.empty() ? '{' : ',', slot.column.name);
     slot.column.is_secret() ? append_json_string(json += ':', shown(value, slot.column))
-                          : append_json(json += ':', value, slot.column.type);
+                            : append_json(json += ':', value, slot.column.type);
   }
   return json + '}';
 }

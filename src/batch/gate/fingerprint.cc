@@ -103,7 +103,8 @@ void for_each_row_hash(Statements& transaction, const std::string& relation,
 
 ledger::Fingerprint digest_rows(Statements& transaction, const std::string& relation) {
   ledger::Fingerprint digest{0, 1};
-  for_each_row_hash(transaction, relation, [&](std::uint64_t hash) { digest = {digest.rows + 1, digest.sum + hash}; });
+  for_each_row_hash(transaction, relation,
+                    [&](std::uint64_t hash) { digest = {digest.rows + 1, digest.sum + hash}; });
   return digest;
 }
 

@@ -25,7 +25,7 @@ ledger::SubjectState compute_fingerprint(Statements& transaction, const std::str
 // The same for rows that have no layout, as a model's. Even that of no rows is not all zeros.
 ledger::Fingerprint digest_rows(Statements& transaction, const std::string& relation);
 void for_each_row_hash(Statements& transaction, const std::string& relation,
- const std::function<void(std::uint64_t)>& visit);
+                       const std::function<void(std::uint64_t)>& visit);
 
 // The layout in which the rows were hashed; nothing if they are yet to be counted.
 std::optional<RowLayout> counted_layout(Transaction& transaction, const std::string& target,

@@ -15,8 +15,8 @@ class TableGate {
   // Makes the table, or empties it and gives it the layout. 0 leaves its fingerprint suspended.
   static void make_anew(Transaction& transaction, const std::string& target, const RowLayout& layout,
                         std::int64_t layout_id);
-  // For a history whose columns may no longer be those of any layout. It deletes each row with a key, or nulls
-  // those of these columns that it has.
+  // For a history whose columns may no longer be those of any layout. It deletes each row with a key, or
+  // nulls those of these columns that it has.
   static void erase_keys(Transaction& transaction, const std::string& target, const RowLayout& layout,
                          const std::set<std::string>& keys, std::span<const std::string> columns);
   // For columns that have left the contract, and so are in no fingerprint, model or export.

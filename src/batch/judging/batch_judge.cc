@@ -9,10 +9,10 @@
 #include "base/parallel.h"
 #include "base/text.h"
 #include "base/unicode.h"
+#include "judge/forgotten/screening.h"
 #include "judge/protect.h"
 #include "judge/sum_finder.h"
 #include "types/line.h"
-#include "judge/forgotten/screening.h"
 
 namespace elek {
 namespace {
@@ -179,7 +179,8 @@ std::optional<Hold> BatchJudge::judge_outline(Outline outline, const std::string
   if (!required.empty() || none_found) {
     return Hold{Cause::schema, describe_absent_columns(input_, outline, required, none_found), name};
   }
-  const std::string unknown = "columns that the contract does not know: " + list_of(outline.unknown, input_.masking.secrecy());
+  const std::string unknown =
+      "columns that the contract does not know: " + list_of(outline.unknown, input_.masking.secrecy());
   if (!outline.unknown.empty() && input_.hold_extra_columns)
     return Hold{
         Cause::schema,

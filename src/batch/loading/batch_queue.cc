@@ -68,7 +68,8 @@ void BatchQueue::write_alone(ReadBatch read) {
   } catch (const Error& error) {
     if (error.fault() != Fault::constraint) throw;
     throw Error(error.kind(),
-                fmt::format("a row of {} is refused: {}", printable(read.batch->entry.name), to_.table.input.masking(error.what())),
+                fmt::format("a row of {} is refused: {}", printable(read.batch->entry.name),
+                            to_.table.input.masking(error.what())),
                 error.place(), error.hint());
   }
 }

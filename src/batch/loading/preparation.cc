@@ -11,8 +11,8 @@
 #include "batch/writing/source.h"
 #include "ledger/past/expiry.h"
 #include "ledger/privacy/forgotten.h"
-#include "ledger/publishing/changes.h"
 #include "ledger/privacy/kin.h"
+#include "ledger/publishing/changes.h"
 
 namespace elek {
 namespace {
@@ -95,9 +95,10 @@ LoadedTable prepare_table(Transaction& transaction, const TableSettings& setting
   ledger::BindingErasures binding = ledger::read_forgotten(transaction, subject.target, settings.input);
   table.forgotten = std::move(binding.values);
   for (const std::string& former : binding.out_of_reach)
-    session.report.warn(fmt::format(
-        "who was forgotten in {} can come back in {}, which has another secret, source or columns; run each elek forget again",
-        former, subject.target));
+    session.report.warn(
+        fmt::format("who was forgotten in {} can come back in {}, which has another secret, source or "
+                    "columns; run each elek forget again",
+                    former, subject.target));
   const TableShape shape = transaction.describe(subject.target);
   table.limits = {shape, table.layout, transaction.dialect()};
   for (std::size_t column = 0; column < subject.columns.size(); ++column)

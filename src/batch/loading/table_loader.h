@@ -16,7 +16,9 @@ class TableLoader {
   void begin_pass();
   void retry_unverified();
   // Null at the end of the pass, or once it is stopped.
-  PendingBatch* peek() { return is_stopped_ ? nullptr : settings.input.masking.around([&] { return queue.peek(); }); }
+  PendingBatch* peek() {
+    return is_stopped_ ? nullptr : settings.input.masking.around([&] { return queue.peek(); });
+  }
   void stop() { is_stopped_ = true; }
   void end_pass();
   [[nodiscard]] bool is_stopped() const { return is_stopped_; }

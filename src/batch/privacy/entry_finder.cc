@@ -43,8 +43,8 @@ std::string EntryFinder::examine(std::string_view bytes, bool is_edited, bool is
   const std::string text = opened(bytes);
   const auto cells = is_edited ? decoder_->decode_edited(text) : decoder_->decode(text);
   if (!cells) {
-    found.erases |= has_forgotten_value(values_, text,
-                                        depth_ == Screening::Depth::forget ? Rarity::common : Rarity::distinctive);
+    found.erases |= has_forgotten_value(
+        values_, text, depth_ == Screening::Depth::forget ? Rarity::common : Rarity::distinctive);
     return std::string(bytes);
   }
   fill_chunk(*cells, is_stored);
@@ -76,8 +76,8 @@ std::vector<EntryFinder::Found> EntryFinder::find(LedgerPort& ledger) {
     found.fixed = examine(entry.fixed, true, is_stored, found);
     // What only the envelope has goes without the row, which is someone else's.
     if (const auto envelope = envelopes.find(entry.line); envelope != envelopes.end())
-      found.is_open |=
-          has_forgotten_value(values_, opened(envelope->second.key.value_or("")) + ' ' + envelope->second.headers);
+      found.is_open |= has_forgotten_value(
+          values_, opened(envelope->second.key.value_or("")) + ' ' + envelope->second.headers);
     found.is_open |= found.erases;
     if (found.is_open || !found.row.empty()) all.push_back(std::move(found));
   });

@@ -25,8 +25,8 @@ std::string tuple_of(const RowLayout& layout, std::span<const std::size_t> colum
 }
 
 bool has_a_null(const RowLayout& layout, std::span<const std::size_t> columns, std::string_view row) {
-  return std::ranges::any_of(columns,
-                             [&](std::size_t column) { return layout.value(row, layout.slot_of(column)).is_null(); });
+  return std::ranges::any_of(
+      columns, [&](std::size_t column) { return layout.value(row, layout.slot_of(column)).is_null(); });
 }
 
 // The cells view the arena.
@@ -44,7 +44,8 @@ std::vector<TestedCell> unpack_tuple(const Input& input, std::span<const std::si
 
 std::vector<std::size_t> as_sent(const Input& input, std::span<const std::size_t> columns) {
   std::vector<std::size_t> sent(columns.size());
-  std::ranges::transform(columns, sent.begin(), [&](std::size_t column) { return input.protection.in_contract(column); });
+  std::ranges::transform(columns, sent.begin(),
+                         [&](std::size_t column) { return input.protection.in_contract(column); });
   return sent;
 }
 
@@ -68,14 +69,15 @@ std::int64_t count_rows_with(Transaction& transaction, const LoadedTable& table,
   return count;
 }
 
-Eraser::Eraser(Transaction& transaction, const LoadedTable& table, Sought sought, std::vector<std::string> blanked,
-               Session& session)
+Eraser::Eraser(Transaction& transaction, const LoadedTable& table, Sought sought,
+               std::vector<std::string> blanked, Session& session)
     : rows(transaction, table, {table.input, table.layout}, blanked, session.resources),
       transaction_(transaction),
       table_(table),
       sought_(std::move(sought)),
       session_(session),
-      erasure_{.salt = ledger::read_forgotten(transaction, target_, input_).values.salt(), .blanked = std::move(blanked)} {}
+      erasure_{.salt = ledger::read_forgotten(transaction, target_, input_).values.salt(),
+               .blanked = std::move(blanked)} {}
 
 Digests Eraser::digests_of_packed(Digests::Form form, std::span<const std::size_t> columns,
                                   const std::set<std::string>& tuples) const {
@@ -105,7 +107,8 @@ void Eraser::describe_the_person() {
   using enum Digests::Form;
   if (!sought_.texts.empty()) erasure_.digests.push_back(digests_of_texts(alike, sought_.texts));
   erasure_.digests.push_back(digests_of_packed(exact, sought_.columns, sought_.tuples));
-  // A hash has no likeness, so the usual spellings are hashed in turn. Only what they find is recorded, by its key.
+  // A hash has no likeness, so the usual spellings are hashed in turn. Only what they find is recorded, by
+  // its key.
   Erasure wider = erasure_;
   for (const auto [part, column] : std::views::enumerate(as_sent(input_, sought_.columns))) {
     if (!input_.protection.hashes(column)) continue;
@@ -165,11 +168,13 @@ void Eraser::erase(const std::string& why) {
 
 void Eraser::erase_records(const std::string& target, const ForgottenValues& values) {
   std::vector<std::int64_t> hashes;
-  if (erasure_.blanked.empty()) std::ranges::transform(rows.keys, std::back_inserter(hashes), ledger::key_hash);
+  if (erasure_.blanked.empty())
+    std::ranges::transform(rows.keys, std::back_inserter(hashes), ledger::key_hash);
   const auto& sequence = table_.settings.sequence;
   for (const std::int64_t id : ledger::tables_named(transaction_, target)) {
     ledger::erase_key_positions(transaction_, ledger::source_of(transaction_, id), hashes);
-    for (const ledger::Batch& batch : ledger::batches_of_table(transaction_, id)) erase_quarantine(batch, values);
+    for (const ledger::Batch& batch : ledger::batches_of_table(transaction_, id))
+      erase_quarantine(batch, values);
     ledger::erase_examples(transaction_, id);
     if (erasure_.blanked.empty() && sequence &&
         std::ranges::find_first_of(sequence->by, sought_.columns) != sequence->by.end())
@@ -220,7 +225,8 @@ void Eraser::note_names() {
     for (const auto [column, text] : std::views::zip(sought_.columns, tuple)) note(column, text);
   Arena arena;
   for (const std::string& tuple : sought_.tuples)
-    for (const auto [column, cell] : std::views::zip(sought_.columns, unpack_tuple(input_, sought_.columns, tuple, arena)))
+    for (const auto [column, cell] :
+         std::views::zip(sought_.columns, unpack_tuple(input_, sought_.columns, tuple, arena)))
       note(column, to_text(cell.value, cell.type));
 }
 
@@ -238,7 +244,8 @@ void Eraser::note_mentions(const RowLayout& layout, const std::set<std::string>&
 }
 
 std::set<std::string> Eraser::tuples_in(std::span<const std::size_t> columns) const {
-  std::set<std::string> tuples = std::ranges::equal(columns, sought_.columns) ? sought_.tuples : std::set<std::string>();
+  std::set<std::string> tuples =
+      std::ranges::equal(columns, sought_.columns) ? sought_.tuples : std::set<std::string>();
   Arena arena;
   for (const std::string& each : rows.found_rows)
     if (const std::string_view row = arena.keep(each); !has_a_null(table_.layout, columns, row))

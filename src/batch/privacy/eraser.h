@@ -44,7 +44,8 @@ class Eraser {
  private:
   [[nodiscard]] Digests digests_of_packed(Digests::Form form, std::span<const std::size_t> columns,
                                           const std::set<std::string>& tuples) const;
-  [[nodiscard]] Digests digests_of_texts(Digests::Form form, const std::set<std::vector<std::string>>& texts) const;
+  [[nodiscard]] Digests digests_of_texts(Digests::Form form,
+                                         const std::set<std::vector<std::string>>& texts) const;
   void describe_the_person();
   std::set<std::string> find_rejected_keys();
   void erase_quarantine(const ledger::Batch& batch, const ForgottenValues& values);

@@ -21,7 +21,8 @@ bool has_any(std::string_view text, const std::set<std::string>& words) {
   return std::ranges::any_of(words, [&](const std::string& word) { return is_mentioned(folded, word); });
 }
 
-// Escapes and case change a word's length, so its bytes are found as the shortest part of the line that has it.
+// Escapes and case change a word's length, so its bytes are found as the shortest part of the line that has
+// it.
 void erase_word(std::string& line, const std::string& word) {
   constexpr std::string_view mark = "(forgotten)";
   for (std::size_t from = 0;;) {
@@ -69,7 +70,9 @@ std::string Mentions::without(std::string text) const {
 
 bool Mentions::has_a_name(std::string_view text) const { return has_any(text, names_); }
 
-bool Mentions::may_be_in(std::string_view record) const { return has_any(record, names_) || has_any(record, values_); }
+bool Mentions::may_be_in(std::string_view record) const {
+  return has_any(record, names_) || has_any(record, values_);
+}
 
 bool Mentions::has_an_address(std::string_view text) const {
   const std::string folded = folded_plainly(text);

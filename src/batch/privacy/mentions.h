@@ -9,7 +9,8 @@ namespace elek {
 // The texts of a forgotten person that a message or a page may have, in any spelling.
 class Mentions {
  public:
-  // One that the person is known by. If it is common, it is a mention only in quotes, and only if it `is_whole`.
+  // One that the person is known by. If it is common, it is a mention only in quotes, and only if it
+  // `is_whole`.
   void add_name(std::string_view text, bool is_whole);
   // Another of their rows, which is a mention only in quotes.
   void add_value(std::string_view text);

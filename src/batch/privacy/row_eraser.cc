@@ -19,7 +19,8 @@ RowEraser::RowEraser(Transaction& transaction, const LoadedTable& table, StoredC
       blanked_(std::move(blanked)),
       resources_(resources) {
   ledger::verify_current(transaction, table.entry);
-  if (!ledger::definition_of(transaction, history_).starts_with("history") || !transaction.has_table(history_))
+  if (!ledger::definition_of(transaction, history_).starts_with("history") ||
+      !transaction.has_table(history_))
     history_.clear();
 }
 
@@ -31,8 +32,8 @@ void RowEraser::note_row(std::set<std::string>& noted, std::string_view key, std
   found_rows.emplace(row);
   if (noted.size() > keys_max)
     throw Error(ErrorKind::usage,
-                fmt::format("more than {} rows of {} have this value, so nothing was erased", grouped(keys_max),
-                            target_),
+                fmt::format("more than {} rows of {} have this value, so nothing was erased",
+                            grouped(keys_max), target_),
                 {}, "forget is for the rows of one person; narrow it with another --where");
 }
 
@@ -113,7 +114,8 @@ void RowEraser::erase() {
   std::vector<std::string> left = blanked_;
   for (const RowLayout::Slot& slot : table_.layout.slots()) std::erase(left, to_lower(slot.column.name));
   TableGate::blank_columns(transaction_, target_, table_.layout, keys, left);
-  // The columns of a history that is no longer kept may be others by now, so no version of a key can be told apart.
+  // The columns of a history that is no longer kept may be others by now, so no version of a key can be told
+  // apart.
   if (history_.empty() || table_.settings.history) return;
   for (const auto* each : {&keys, &living_keys})
     TableGate::erase_keys(transaction_, history_, table_.layout, *each, blanked_);
@@ -127,9 +129,10 @@ void RowEraser::erase_stored_rows(Gate& gate) {
   for (const auto& [key, place] : stored_) {
     const StoredRow before{bytes.keep(place.row), place.batch, place.line};
     gate.pass_unlogged(bytes.keep(key), before,
-                       blanked_.empty() ? std::nullopt
-                                        : std::optional(StoredRow{bytes.keep(with_nulls(before.packed, columns, blanked_)),
-                                                                  place.batch, place.line}));
+                       blanked_.empty()
+                           ? std::nullopt
+                           : std::optional(StoredRow{bytes.keep(with_nulls(before.packed, columns, blanked_)),
+                                                     place.batch, place.line}));
   }
   gate.write_block();
 }

@@ -10,10 +10,11 @@ namespace elek {
 class RowEraser {
  public:
   // `blanked` has names in lower case. Without any, the rows go.
-  RowEraser(Transaction& transaction, const LoadedTable& table, StoredCells cells, std::vector<std::string> blanked,
-            const Resources& resources);
+  RowEraser(Transaction& transaction, const LoadedTable& table, StoredCells cells,
+            std::vector<std::string> blanked, const Resources& resources);
 
-  // `rejected` are the keys of the person's rows that have not reached the table. `sought` must outlive `erase`.
+  // `rejected` are the keys of the person's rows that have not reached the table. `sought` must outlive
+  // `erase`.
   void find(const ForgottenValues& sought, const std::set<std::string>& rejected = {});
   void erase();
 

@@ -111,7 +111,8 @@ std::string describe_missing(const std::string& name, const Filling& filling,
   return fmt::format(
       "{}, which {:.3g}% of earlier rows filled; if that is now called {}, add columns: {{{}: {}}} to the "
       "source, and if it may be left out, release the batch",
-      seen, 100 * share, heir ? shown_name(*heir, secrecy) : "otherwise", name, heir ? shown_name(*heir, secrecy) : "NAME");
+      seen, 100 * share, heir ? shown_name(*heir, secrecy) : "otherwise", name,
+      heir ? shown_name(*heir, secrecy) : "NAME");
 }
 
 std::string describe_factor(double factor) {
@@ -150,7 +151,8 @@ std::vector<Surprise> find_missing_columns(const Inspection::Batch& batch, Profi
                           !new_names.empty(),
                           seen.rows_since != 0 && lookalike(name, new_names)};
     const auto surprise = [&] {
-      return Surprise{Sign::missing_column, describe_missing(field.column.name, filling, new_names, field.column.secrecy), name};
+      return Surprise{Sign::missing_column,
+                      describe_missing(field.column.name, filling, new_names, field.column.secrecy), name};
     };
     // A column that has been back for long is missed again, and so is one that gives way to a new name.
     if (usual.steady_since != latest_moment && (batch.entry.arrival - usual.steady_since > steady_for_good ||
@@ -186,7 +188,8 @@ Surprise describe_move(const Inspection::Batch& batch, std::size_t column, const
           "right, release the batch",
           moved.name, describe_factor(move.factor), grouped(std::llround(move.far.count())),
           counted(std::llround(move.of), noun), move.is_up ? "above" : "below",
-          moved.secrecy == Secrecy::sums ? "level" : fmt::format("{:g}", std::stod(fmt::format("{:.2g}", move.usual))),
+          moved.secrecy == Secrecy::sums ? "level"
+                                         : fmt::format("{:g}", std::stod(fmt::format("{:.2g}", move.usual))),
           examples.empty() ? "" : ", such as ", fmt::join(examples, ", "),
           move.has_earlier_batches ? ", counting the last few batches, which are loaded and may need an undo"
                                    : "")};

@@ -263,7 +263,8 @@ void convert_old_past(Transaction& transaction, const TableSettings& table, Sess
   convert_old_past(transaction, table, plan_migration(transaction, table), session);
 }
 
-void convert_old_past(Transaction& transaction, const TableSettings& table, const MigrationPlan& plan, Session& session) {
+void convert_old_past(Transaction& transaction, const TableSettings& table, const MigrationPlan& plan,
+                      Session& session) {
   const std::string& target = table.subject.target;
   const std::int64_t id = ledger::find_table(transaction, target).value_or(0);
   if (!plan.stored.empty()) {

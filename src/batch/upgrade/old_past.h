@@ -2,8 +2,8 @@
 // whose rows move to the key log when their table is first prepared. The four go once they are empty.
 #pragma once
 
-#include "batch/writing/source.h"
 #include "batch/migration/migration.h"
+#include "batch/writing/source.h"
 
 namespace elek {
 
@@ -11,7 +11,8 @@ bool has_old_past(LedgerPort& transaction);
 // Before the table is migrated or prepared.
 void convert_old_past(Transaction& transaction, const TableSettings& table, Session& session);
 // The same for a table that the pipeline has left, whose columns `plan` has.
-void convert_old_past(Transaction& transaction, const TableSettings& table, const MigrationPlan& plan, Session& session);
+void convert_old_past(Transaction& transaction, const TableSettings& table, const MigrationPlan& plan,
+                      Session& session);
 // After that. Deletions were kept by a hash of their key, and only the rows in quarantine can tell of which.
 void convert_old_deletions(Transaction& transaction, const Destination& to);
 void drop_old_past_if_empty(LedgerPort& transaction);

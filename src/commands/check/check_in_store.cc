@@ -89,9 +89,13 @@ void check_in_store(const CheckJob& job, Session& session, TableReport& result) 
   };
   const auto accepted =
       open(job.accepted, &CheckedRows::accepted, settings.subject.columns, Audience::programs);
-  const auto rejects = open(
-      job.rejects, &CheckedRows::rejected,
-      {{"batch"}, {"line", {Kind::integer}}, {"fate"}, {"reasons", {Kind::json}}, {"raw", {}, job.input.masking.secrecy()}}, Audience::people);
+  const auto rejects = open(job.rejects, &CheckedRows::rejected,
+                            {{"batch"},
+                             {"line", {Kind::integer}},
+                             {"fate"},
+                             {"reasons", {Kind::json}},
+                             {"raw", {}, job.input.masking.secrecy()}},
+                            Audience::people);
 
   const auto store = open_store({}, StoreAccess::write, session.resources);
   const auto transaction = store->write();

@@ -69,8 +69,9 @@ Made missing_group(const Target& target) {
   if (!target.group) return std::unexpected("no column has a few groups; name one with --group");
   Fault fault = loss_of(target, target.group->lines);
   const Column& column = target.table.subject.columns[target.group->column];
-  fault.description = fmt::format("{} {} is missing", column.name,
-                                  column.is_secret() ? std::string(masked_text) : printable(target.group->value));
+  fault.description =
+      fmt::format("{} {} is missing", column.name,
+                  column.is_secret() ? std::string(masked_text) : printable(target.group->value));
   fault.symptom = Symptom::group;
   return fault;
 }

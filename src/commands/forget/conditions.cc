@@ -40,8 +40,7 @@ std::map<std::size_t, std::string> read_conditions(const Input& input,
 
 // The values as a row that had them would be stored, or else why one is null. `texts` become their plain
 // spellings.
-std::expected<Sought, Error> as_stored(Input input, bool cleans,
-                                             std::map<std::size_t, std::string>& texts) {
+std::expected<Sought, Error> as_stored(Input input, bool cleans, std::map<std::size_t, std::string>& texts) {
   input.shaping.derived.clear();
   if (!cleans) input.shaping.cleaned.clear();
   input.rules.clear();
@@ -81,7 +80,8 @@ std::string why_it_is_needed(const LoadedTable& table, std::size_t column, const
   if (std::ranges::contains(settings.input.contract.key, column)) return "is part of the key";
   if (settings.merge.version == column) return "is the version";
   if (settings.subject.window && settings.subject.window->column == column) return "gives the window";
-  if (settings.sequence && (settings.sequence->column == column || std::ranges::contains(settings.sequence->by, column)))
+  if (settings.sequence &&
+      (settings.sequence->column == column || std::ranges::contains(settings.sequence->by, column)))
     return "is part of the sequence";
   return shape.find(settings.subject.columns[column].name)->required ? "is NOT NULL in the store" : "";
 }
@@ -91,7 +91,7 @@ std::string why_it_is_needed(const LoadedTable& table, std::size_t column, const
 // A value may be typed as it is sent, or copied from the table. Where `clean` changes even a clean value, the
 // two may be different people's.
 Sought read_where(Transaction& transaction, const LoadedTable& table,
-                             std::span<const std::string> conditions) {
+                  std::span<const std::string> conditions) {
   auto texts = read_conditions(table.input, conditions);
   auto cleaned_texts = texts;
   auto typed = as_stored(table.input, false, texts);
@@ -128,22 +128,26 @@ BlankedColumns::BlankedColumns(Transaction& transaction, std::span<const LoadedT
         names_[table].insert(name);
         is_known = true;
       }
-      if (!is_known && reached.size() == 1) std::ignore = reached[0]->input.sent.column_named(trim(word), {"--blank"});
+      if (!is_known && reached.size() == 1)
+        std::ignore = reached[0]->input.sent.column_named(trim(word), {"--blank"});
       if (!is_known)
-        throw Error(ErrorKind::usage, "no table that this forget reaches has a column " + in_quotes(trim(word)),
-                    {"--blank"}, "give COLUMN or TABLE.COLUMN, with commas between them");
+        throw Error(ErrorKind::usage,
+                    "no table that this forget reaches has a column " + in_quotes(trim(word)), {"--blank"},
+                    "give COLUMN or TABLE.COLUMN, with commas between them");
     }
   }
 }
 
-std::vector<std::string> BlankedColumns::of(const LoadedTable& table, std::span<const std::size_t> links) const {
+std::vector<std::string> BlankedColumns::of(const LoadedTable& table,
+                                            std::span<const std::size_t> links) const {
   if (!has_any_of(table) && links.empty()) return {};
   const Input& input = table.input;
   const std::string& table_name = table.settings.subject.name;
   std::set<std::string> names = has_any_of(table) ? names_.at(&table) : std::set<std::string>();
   for (const std::size_t column : links) names.insert(to_lower(input.contract.fields[column].column.name));
   const auto is_blanked = [&](std::size_t column) {
-    return column < input.sent.fields.size() && names.contains(to_lower(input.sent.fields[column].column.name));
+    return column < input.sent.fields.size() &&
+           names.contains(to_lower(input.sent.fields[column].column.name));
   };
   for (const auto* computed : {&input.shaping.cleaned, &input.shaping.derived})
     for (const ComputedColumn& each : *computed)
@@ -154,15 +158,17 @@ std::vector<std::string> BlankedColumns::of(const LoadedTable& table, std::span<
   for (const std::string& name : names)
     if (const auto column = input.contract.find(name))
       if (const std::string need = why_it_is_needed(table, *column, shape); !need.empty())
-        throw Error(ErrorKind::usage,
-                    fmt::format("{}.{} {}, so it cannot be blanked, and nothing was erased", table_name, name, need),
-                    {"--blank"}, "blank other columns, or erase the whole rows");
+        throw Error(
+            ErrorKind::usage,
+            fmt::format("{}.{} {}, so it cannot be blanked, and nothing was erased", table_name, name, need),
+            {"--blank"}, "blank other columns, or erase the whole rows");
   if (table.layout.keyless() && table.settings.merge.replace == Replace::none &&
       table.settings.source->about().kind == BatchKind::file)
-    throw Error(ErrorKind::usage,
-                fmt::format("{} knows a row only by its content, so a blanked one that came again would count twice",
-                            table_name),
-                {"--blank"}, "give the table a key or replace: file, or erase the whole rows");
+    throw Error(
+        ErrorKind::usage,
+        fmt::format("{} knows a row only by its content, so a blanked one that came again would count twice",
+                    table_name),
+        {"--blank"}, "give the table a key or replace: file, or erase the whole rows");
   return {names.begin(), names.end()};
 }
 

@@ -6,7 +6,8 @@
 namespace elek {
 
 // From COLUMN=VALUE, all of which must hold.
-Sought read_where(Transaction& transaction, const LoadedTable& table, std::span<const std::string> conditions);
+Sought read_where(Transaction& transaction, const LoadedTable& table,
+                  std::span<const std::string> conditions);
 
 // The columns of --blank. A bare name stands for that column in each table that the forget reaches.
 class BlankedColumns {
@@ -17,7 +18,8 @@ class BlankedColumns {
 
   // In lower case, with `links` and all that is computed from any of them. Throws a usage Error if the table
   // cannot do without one.
-  [[nodiscard]] std::vector<std::string> of(const LoadedTable& table, std::span<const std::size_t> links = {}) const;
+  [[nodiscard]] std::vector<std::string> of(const LoadedTable& table,
+                                            std::span<const std::size_t> links = {}) const;
   [[nodiscard]] bool has_any_of(const LoadedTable& table) const { return names_.contains(&table); }
 
  private:

@@ -1,9 +1,9 @@
 // What a forget has done, and what it has had to leave.
 #pragma once
 
+#include <map>
 #include "batch/privacy/mentions.h"
 #include "results/report.h"
-#include <map>
 
 namespace elek {
 
@@ -12,7 +12,9 @@ struct ForgetFindings {
   void count(std::string_view place, const std::string& name, std::int64_t found) {
     if (found != 0) places.rows.push_back({place, Listing::Cell::unless_empty(name), found});
   }
-  void leave(const std::string& place, const std::string& remedy) { remaining.rows.push_back({place, remedy}); }
+  void leave(const std::string& place, const std::string& remedy) {
+    remaining.rows.push_back({place, remedy});
+  }
 
   Listing places{"places", {"place", "name", "count"}};
   Listing remaining{"remaining", {"still_in", "remedy"}};

@@ -33,8 +33,8 @@ bool finish_erasures(Run& run, std::map<std::string, std::int64_t>* changed_rows
   const auto pending = ledger::pending_erasures(*run.store->read());
   if (pending.empty()) return true;
   const auto targets = std::views::keys(pending);
-  const Catalog changed =
-      erase_from_models(*run.store, run.pipeline, {targets.begin(), targets.end()}, run.session.report, changed_rows);
+  const Catalog changed = erase_from_models(*run.store, run.pipeline, {targets.begin(), targets.end()},
+                                            run.session.report, changed_rows);
   if (run.dry_run || !erase_from_exports(run, changed) || !run.store->release_deleted()) return false;
   const auto transaction = run.store->write();
   ledger::finish_erasures(*transaction, pending);
@@ -43,7 +43,8 @@ bool finish_erasures(Run& run, std::map<std::string, std::int64_t>* changed_rows
 }
 
 void count_models_and_exports(const Pipeline& pipeline, ForgetFindings& findings) {
-  for (const ModelDefinition& model : pipeline.models) findings.count("model", model.name, findings.rows_of[model.name]);
+  for (const ModelDefinition& model : pipeline.models)
+    findings.count("model", model.name, findings.rows_of[model.name]);
   for (const ExportSettings& settings : pipeline.exports)
     for (const std::string& name : settings.subjects)
       findings.count("export", fmt::format("{} to {}", name, settings.name), findings.rows_of[name]);
@@ -52,8 +53,9 @@ void count_models_and_exports(const Pipeline& pipeline, ForgetFindings& findings
 void say_what_is_done(Run& run, const ForgetJob& job) {
   Report& report = run.session.report;
   report.messages.emplace_back(
-      job.blank.empty() ? "Forgotten. Rows with this value or those keys that are sent again count as stale."
-                        : "Forgotten. Rows with this value or those keys that are sent again lose the same columns.");
+      job.blank.empty()
+          ? "Forgotten. Rows with this value or those keys that are sent again count as stale."
+          : "Forgotten. Rows with this value or those keys that are sent again lose the same columns.");
   report.messages.push_back(fmt::format(
       "elek cannot reach the source, backups, alerts that were sent, or copies that others have made{}.",
       run.store->read()->dialect().traits.overwrites_deleted

@@ -5,10 +5,10 @@
 #include <ranges>
 
 #include "base/text.h"
+#include "base/unicode.h"
 #include "commands/forget/former_tables.h"
 #include "commands/forget/written_files.h"
 #include "ledger/privacy/erasure.h"
-#include "base/unicode.h"
 
 namespace elek {
 namespace {
@@ -100,7 +100,8 @@ void Forgetting::erase_table(const LoadedTable& table, Eraser& eraser, std::span
   if (blanked.empty() || &table != &first_) return;
   for (const std::size_t column : eraser.sought().columns)
     if (const std::string& name = subject.columns[column].name;
-        !std::ranges::contains(blanked, to_lower(name)) && !std::ranges::contains(table.input.contract.key, column) &&
+        !std::ranges::contains(blanked, to_lower(name)) &&
+        !std::ranges::contains(table.input.contract.key, column) &&
         eraser.recorded().digests[0].are_addresses)
       run_.session.report.warn(fmt::format("the rows keep their {}, as --blank does not name it", name));
 }
@@ -110,9 +111,11 @@ void Forgetting::tell_of_referring_rows(const LoadedTable& child, const Sought& 
   if (rows == 0) return;
   const std::string names = child.input.contract.names_of(sought.columns);
   findings_.referring.rows.push_back({child.settings.subject.name, names, rows});
-  run_.session.report.warn(fmt::format(
-      "{} has {} whose {} refers to what is erased; {}", child.settings.subject.name, counted(rows, "row"), names,
-      run_.dry_run ? "--cascade would take those too" : "forget those by that column, as --cascade would have"));
+  run_.session.report.warn(fmt::format("{} has {} whose {} refers to what is erased; {}",
+                                       child.settings.subject.name, counted(rows, "row"), names,
+                                       run_.dry_run
+                                           ? "--cascade would take those too"
+                                           : "forget those by that column, as --cascade would have"));
 }
 
 // Nothing tells whether the person has a new address, or the row a new owner.
@@ -124,13 +127,20 @@ void Forgetting::tell_of_rows_that_stay(const LoadedTable& table, const Eraser& 
     Arena bytes;
     const std::string_view packed = bytes.keep(key);
     for (const auto [index, slot] : std::views::enumerate(table.layout.key()))
-      keys += fmt::format("{}{}={}", index != 0 ? " " : keys.empty() ? " (" : "; ", slot.column.name,
-                          printable(to_text(table.layout.value(packed, static_cast<std::size_t>(index)), slot.column.type)));
+      keys += fmt::format(
+          "{}{}={}",
+          index != 0     ? " "
+          : keys.empty() ? " ("
+                         : "; ",
+          slot.column.name,
+          printable(to_text(table.layout.value(packed, static_cast<std::size_t>(index)), slot.column.type)));
   }
-  run_.session.report.warn(fmt::format(
-      "{} of {} had this value once, and now {} another{}; only the versions with it are erased, so forget by the "
-      "key too if it is the same person",
-      counted(count, "row"), table.settings.subject.name, count == 1 ? "has" : "have", keys.empty() ? "" : keys + ')'));
+  run_.session.report.warn(
+      fmt::format("{} of {} had this value once, and now {} another{}; only the versions with it are erased, "
+                  "so forget by the "
+                  "key too if it is the same person",
+                  counted(count, "row"), table.settings.subject.name, count == 1 ? "has" : "have",
+                  keys.empty() ? "" : keys + ')'));
 }
 
 // Without these, elek would not know what it has loaded.
@@ -164,7 +174,8 @@ void Forgetting::look_for_the_address_elsewhere(const Sought& sought) {
       const std::int64_t rows = transaction_.integer(
           fmt::format("SELECT count(*) FROM {} WHERE lower(CAST({} AS TEXT)) = ?",
                       transaction_.dialect().table(subject.target), quote_name(described.name)),
-          {protection.hashes(protection.in_contract(index)) ? std::string(protection.hasher().hex_of(address)) : address});
+          {protection.hashes(protection.in_contract(index)) ? std::string(protection.hasher().hex_of(address))
+                                                            : address});
       if (rows != 0)
         run_.session.report.warn(fmt::format(
             "{} has {} whose {} is this address; forget by that column too, with --blank to keep the rows",

@@ -26,7 +26,8 @@ class FormerTable {
     plan.stored = ledger::read_columns(transaction, plan.table_id);
     const auto is_gone = [&](const auto& entry) { return shape.find(entry.first) == nullptr; };
     if (shape.find("_elek_batch") == nullptr || shape.find("_elek_line") == nullptr ||
-        std::ranges::any_of(plan.stored, [&](const auto& entry) { return is_gone(entry) && entry.second.key_position; }))
+        std::ranges::any_of(plan.stored,
+                            [&](const auto& entry) { return is_gone(entry) && entry.second.key_position; }))
       return;
     std::erase_if(plan.stored, is_gone);
     const RowLayout layout = plan.stored_layout(shape);
@@ -68,7 +69,8 @@ StoredCells cells_for(Transaction& transaction, const LoadedTable& former, const
 std::vector<std::string> blanked_in(Transaction& transaction, const LoadedTable& former, const Input& input,
                                     std::span<const std::string> blanked) {
   std::vector<std::string> names(blanked.begin(), blanked.end());
-  for (const auto& [name, heir] : ledger::heirs_of_columns(transaction, former.settings.subject.target, input))
+  for (const auto& [name, heir] :
+       ledger::heirs_of_columns(transaction, former.settings.subject.target, input))
     if (std::ranges::contains(blanked, to_lower(input.sent.fields[heir].column.name))) names.push_back(name);
   const bool is_of_the_key = std::ranges::any_of(former.layout.key(), [&](const RowLayout::Slot& slot) {
     return std::ranges::contains(names, to_lower(slot.column.name));
@@ -84,8 +86,9 @@ ForgottenValues addresses_of(const Eraser& eraser, const Input& input) {
   return addresses;
 }
 
-void erase_from_former_table(Transaction& transaction, Run& run, const LoadedTable& table, const ledger::Kin& kin,
-                             Eraser& eraser, std::span<const std::string> blanked, ForgetFindings& findings) {
+void erase_from_former_table(Transaction& transaction, Run& run, const LoadedTable& table,
+                             const ledger::Kin& kin, Eraser& eraser, std::span<const std::string> blanked,
+                             ForgetFindings& findings) {
   const std::string place = fmt::format("the table {}, which into no longer names", kin.target);
   const FormerTable former(transaction, kin.target, run.session);
   if (!former.table) return findings.leave(place, "it has been altered, so drop it and forget again");
@@ -95,7 +98,8 @@ void erase_from_former_table(Transaction& transaction, Run& run, const LoadedTab
     return cells.sources[input.protection.in_contract(column)].slot.has_value();
   });
   if (!can_be_searched && (kin.has_same_origin || eraser.recorded().digests[0].are_addresses))
-    findings.leave(place, "it lacks the column of --where, or hashes it otherwise, so drop it and forget again");
+    findings.leave(place,
+                   "it lacks the column of --where, or hashes it otherwise, so drop it and forget again");
 
   const std::vector<std::string> names = blanked_in(transaction, *former.table, input, blanked);
   RowEraser rows(transaction, *former.table, std::move(cells), names, run.session.resources);
@@ -103,7 +107,8 @@ void erase_from_former_table(Transaction& transaction, Run& run, const LoadedTab
   const bool is_ours = kin.has_same_origin || !addresses.empty();
   rows.find(kin.has_same_origin || addresses.empty() ? eraser.values() : addresses);
   if (!is_ours && !rows.keys.empty())
-    findings.leave(place, "it had another source, so its rows may be someone else's; if not, drop it and forget again");
+    findings.leave(
+        place, "it had another source, so its rows may be someone else's; if not, drop it and forget again");
   if (!is_ours) return;
   rows.erase();
   eraser.note_mentions(former.table->layout, rows.found_rows, names);
@@ -137,12 +142,12 @@ void erase_from_former_tables(Transaction& transaction, Run& run, const LoadedTa
 
 // Such a model cannot be computed again, so its rows are known by a text column that has the name of the one
 // that was asked for, and by any that has the person's address.
-void erase_from_former_models(Transaction& transaction, Run& run, const LoadedTable& table, const Eraser& eraser,
-                              ForgetFindings& findings) {
+void erase_from_former_models(Transaction& transaction, Run& run, const LoadedTable& table,
+                              const Eraser& eraser, ForgetFindings& findings) {
   const Dialect& dialect = transaction.dialect();
   for (const std::string& name : ledger::built_models(transaction)) {
-    if (std::ranges::contains(run.pipeline.models, name, &ModelDefinition::name) || !transaction.has_table(name) ||
-        !ledger::definition_of(transaction, name).starts_with("model"))
+    if (std::ranges::contains(run.pipeline.models, name, &ModelDefinition::name) ||
+        !transaction.has_table(name) || !ledger::definition_of(transaction, name).starts_with("model"))
       continue;
     bool has_a_namesake = false;
     std::int64_t count = 0;
@@ -152,14 +157,16 @@ void erase_from_former_models(Transaction& transaction, Run& run, const LoadedTa
           eraser.sought().columns.size() == 1 &&
           equal_ignoring_case(column.name, table.settings.subject.columns[eraser.sought().columns[0]].name);
       std::set<std::string> texts;
-      transaction.query(fmt::format("SELECT DISTINCT {} FROM {}", quote_name(column.name), dialect.table(name)), {},
-                        [&](SqlRow row) {
-                          if (eraser.mentions.has_an_address(row[0].bytes()) ||
-                              (is_namesake && eraser.mentions.has_a_name(row[0].bytes())))
-                            texts.insert(row[0].text());
-                        });
+      transaction.query(
+          fmt::format("SELECT DISTINCT {} FROM {}", quote_name(column.name), dialect.table(name)), {},
+          [&](SqlRow row) {
+            if (eraser.mentions.has_an_address(row[0].bytes()) ||
+                (is_namesake && eraser.mentions.has_a_name(row[0].bytes())))
+              texts.insert(row[0].text());
+          });
       has_a_namesake |= is_namesake && eraser.mentions.has_names();
-      for (const std::string& text : texts) count += ModelGate(transaction, name).delete_rows_with(column.name, text);
+      for (const std::string& text : texts)
+        count += ModelGate(transaction, name).delete_rows_with(column.name, text);
     }
     findings.count("former model", name, count);
     findings.targets.insert(to_lower(name));

@@ -10,7 +10,7 @@ namespace elek {
 // Each comes after the eraser has done its own table.
 void erase_from_former_tables(Transaction& transaction, Run& run, const LoadedTable& table, Eraser& eraser,
                               std::span<const std::string> blanked, ForgetFindings& findings);
-void erase_from_former_models(Transaction& transaction, Run& run, const LoadedTable& table, const Eraser& eraser,
-                              ForgetFindings& findings);
+void erase_from_former_models(Transaction& transaction, Run& run, const LoadedTable& table,
+                              const Eraser& eraser, ForgetFindings& findings);
 
 }  // namespace elek

@@ -17,7 +17,8 @@ void add_files_in(const fs::path& folder, std::set<fs::path>& paths) {
   std::error_code code;
   for (fs::directory_iterator entry(folder.empty() ? "." : folder, code), end; !code && entry != end;
        entry.increment(code))
-    if (std::error_code ignored; entry->is_regular_file(ignored)) paths.insert(fs::canonical(entry->path(), ignored));
+    if (std::error_code ignored; entry->is_regular_file(ignored))
+      paths.insert(fs::canonical(entry->path(), ignored));
 }
 
 std::string start_of(const fs::path& path, std::size_t size) {
@@ -36,7 +37,8 @@ std::string name_for_people(const fs::path& path) {
 void rewrite_page(const fs::path& path, std::string_view kind, const Run& run, ForgetFindings& findings) {
   std::ifstream file(path, std::ios::binary);
   if (std::error_code ignored; !file && fs::exists(path, ignored))
-    return findings.leave(name_for_people(path), "it cannot be read; make it readable or delete it, and forget again");
+    return findings.leave(name_for_people(path),
+                          "it cannot be read; make it readable or delete it, and forget again");
   std::string page;
   std::int64_t count = 0;
   for (std::string line; std::getline(file, line);) {
@@ -52,7 +54,8 @@ void rewrite_page(const fs::path& path, std::string_view kind, const Run& run, F
   try {
     write_file(path, page);
   } catch (const Error&) {
-    findings.leave(name_for_people(path), "it cannot be written; make it writable or delete it, and forget again");
+    findings.leave(name_for_people(path),
+                   "it cannot be written; make it writable or delete it, and forget again");
   }
 }
 
@@ -66,15 +69,19 @@ void look_into_quarantine_export(const fs::path& path, ForgetFindings& findings)
 void look_for_former_exports(LedgerPort& transaction, const Run& run, ForgetFindings& findings) {
   for (const auto& [destination, target, name] : former_exports(transaction, run.pipeline)) {
     if (!findings.targets.contains(target) &&
-        std::ranges::none_of(run.pipeline.models, [&](const ModelDefinition& model) { return equal_ignoring_case(model.name, target); }))
+        std::ranges::none_of(run.pipeline.models, [&](const ModelDefinition& model) {
+          return equal_ignoring_case(model.name, target);
+        }))
       continue;
-    const std::string place = fmt::format("the export of {} to {}, which the pipeline no longer has", name, destination);
+    const std::string place =
+        fmt::format("the export of {} to {}, which the pipeline no longer has", name, destination);
     if (!destination.ends_with('/') || destination.contains("://")) {
       run.session.report.warn(place + ", may have those rows; remove it there, unless that is done");
-    } else if (std::error_code ignored; fs::exists(run.pipeline.folder / destination / name, ignored) &&
-                                        std::ranges::none_of(run.pipeline.exports, [&](const ExportSettings& each) {
-                                          return each.name == destination && std::ranges::contains(each.subjects, name);
-                                        })) {
+    } else if (std::error_code ignored;
+               fs::exists(run.pipeline.folder / destination / name, ignored) &&
+               std::ranges::none_of(run.pipeline.exports, [&](const ExportSettings& each) {
+                 return each.name == destination && std::ranges::contains(each.subjects, name);
+               })) {
       findings.leave(place, "delete that folder");
     }
   }
@@ -87,7 +94,8 @@ void erase_from_written_files(LedgerPort& transaction, const Run& run, ForgetFin
   add_files_in(run.pipeline.folder / "incidents", postmortems);
   std::erase_if(postmortems, [](const fs::path& path) { return path.extension() != ".md"; });
   for (const ledger::Written& written : ledger::read_written(transaction, ledger::Written::Kind::postmortem))
-    if (std::error_code code; fs::is_regular_file(written.place, code)) postmortems.insert(fs::canonical(written.place, code));
+    if (std::error_code code; fs::is_regular_file(written.place, code))
+      postmortems.insert(fs::canonical(written.place, code));
   for (const fs::path& path : postmortems) rewrite_page(path, "postmortem", run, findings);
 
   // The commands that write these only read the store, so they are known by how they start.
@@ -98,7 +106,8 @@ void erase_from_written_files(LedgerPort& transaction, const Run& run, ForgetFin
     const std::string ending = to_lower(path.extension().string());
     if (ending.starts_with(".htm") && start_of(path, 64 * kibibyte).contains(": elek report</title>"))
       rewrite_page(path, "report", run, findings);
-    if ((ending == ".csv" || ending == ".jsonl" || ending == ".ndjson") && start_of(path, 16).contains("_elek_id"))
+    if ((ending == ".csv" || ending == ".jsonl" || ending == ".ndjson") &&
+        start_of(path, 16).contains("_elek_id"))
       look_into_quarantine_export(path, findings);
   }
   look_for_former_exports(transaction, run, findings);

@@ -7,12 +7,12 @@
 
 #include "base/text.h"
 #include "base/unicode.h"
+#include "commands/incident/incidents.h"
 #include "ledger/publishing/alerts.h"
 #include "ledger/publishing/builds.h"
 #include "ledger/publishing/checks.h"
 #include "ledger/tables/tables.h"
 #include "publish/alerts/alert.h"
-#include "commands/incident/incidents.h"
 
 namespace elek {
 namespace {
@@ -89,7 +89,8 @@ void tell_changes(LedgerPort& transaction, const Pipeline& pipeline, const ledge
     is_new = true;
     alerted.reset();
   }
-  if (is_new) raise_alert(transaction, pipeline, IncidentEvent::opened, incident, masked_title(pipeline, incident));
+  if (is_new)
+    raise_alert(transaction, pipeline, IncidentEvent::opened, incident, masked_title(pipeline, incident));
   if (!alerted) return ledger::write_alerted(transaction, incident.id, {causes});
   const auto news = std::ranges::find_if(
       troubles, [&](const Trouble& trouble) { return !alerted->causes.contains(trouble.name); });

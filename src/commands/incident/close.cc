@@ -8,9 +8,9 @@
 #include "base/unicode.h"
 #include "batch/writing/source.h"
 #include "commands/incident/incidents.h"
+#include "ledger/privacy/written.h"
 #include "ledger/runs.h"
 #include "types/expr/typing.h"
-#include "ledger/privacy/written.h"
 
 namespace elek {
 

@@ -69,8 +69,8 @@ Listing incident_listing(const Pipeline& pipeline, std::span<const ledger::Incid
 
 void list_incidents(Transaction& transaction, const Pipeline& pipeline, bool closed_too, Report& report) {
   report.listings.push_back(incident_listing(pipeline, ledger::exists(transaction)
-                                                 ? ledger::read_incidents(transaction, closed_too)
-                                                 : std::vector<ledger::Incident>()));
+                                                           ? ledger::read_incidents(transaction, closed_too)
+                                                           : std::vector<ledger::Incident>()));
 }
 
 }  // namespace elek

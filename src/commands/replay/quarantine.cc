@@ -76,8 +76,7 @@ void list_quarantine(const Selection& selection, std::int64_t limit, Report& rep
     const std::string reasons = source.table.input.masking.of_reasons(entry.reasons);
     listing.rows.push_back({Listing::Cell(std::to_string(entry.id), std::to_string(entry.id)),
                             source.table.subject.name, source.batch.name, record_line(entry.line),
-                            name_of(entry.fate), entry.state,
-                            Listing::Cell(in_words(reasons), reasons),
+                            name_of(entry.fate), entry.state, Listing::Cell(in_words(reasons), reasons),
                             masked_row(source, entry), describe_message(source, entry)});
   });
   report.listings.push_back(std::move(listing));

@@ -7,9 +7,9 @@
 #include "base/hash.h"
 #include "base/unicode.h"
 #include "feeds/kafka/message_reader.h"
+#include "judge/forgotten/screening.h"
 #include "ledger/past/message_times.h"
 #include "types/line.h"
-#include "judge/forgotten/screening.h"
 
 namespace elek {
 namespace {

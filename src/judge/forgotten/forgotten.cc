@@ -38,7 +38,8 @@ std::string cleaning_of(const Input& input, std::span<const std::size_t> columns
 
 // Adds a cell's part of what is digested, and returns the size of its plain text. `protecting` is null unless
 // the part is a hash. Nothing if the cell cannot have the value.
-std::optional<std::size_t> spell_part(std::string& out, const TestedCell& cell, bool alike, KeyedHash* protecting) {
+std::optional<std::size_t> spell_part(std::string& out, const TestedCell& cell, bool alike,
+                                      KeyedHash* protecting) {
   if (cell.value.is_null() || (cell.is_hash && protecting == nullptr)) return std::nullopt;
   std::string spelt;
   std::string spare;
@@ -60,8 +61,9 @@ std::vector<std::size_t> columns_named(const Input& input, std::span<const std::
 }
 
 // Visits each choice of one whole word for each of the sizes.
-void for_each_choice(std::string_view text, std::span<const std::size_t> sizes, std::vector<std::string_view>& words,
-                     std::size_t& patience, const std::function<void()>& visit) {
+void for_each_choice(std::string_view text, std::span<const std::size_t> sizes,
+                     std::vector<std::string_view>& words, std::size_t& patience,
+                     const std::function<void()>& visit) {
   if (sizes.empty()) return visit();
   for (std::size_t start = 0; start + sizes[0] <= text.size() && patience != 0; ++start) {
     if (!stands_alone(text, start, sizes[0])) continue;
@@ -98,9 +100,11 @@ Digests digests_of(const Input& input, const std::string& salt, Digests::Form fo
     }
     if (form != Digests::Form::keys && std::ranges::none_of(tuple, &TestedCell::is_hash))
       digests.sizes.insert(sizes);
-    digests.are_addresses &= form == Digests::Form::alike && std::ranges::any_of(tuple, [](const TestedCell& cell) {
-      return cell.type.kind == Kind::text && !cell.value.is_null() && rarity_of(cell.value.text()) == Rarity::address;
-    });
+    digests.are_addresses &=
+        form == Digests::Form::alike && std::ranges::any_of(tuple, [](const TestedCell& cell) {
+          return cell.type.kind == Kind::text && !cell.value.is_null() &&
+                 rarity_of(cell.value.text()) == Rarity::address;
+        });
     digests.hex.push_back(fmt::format("{}{:06x}", salted.hex_of(text).substr(0, digest_digits),
                                       tag_of(text, XXH3_64bits(salt.data(), salt.size()))));
   }
@@ -108,13 +112,15 @@ Digests digests_of(const Input& input, const std::string& salt, Digests::Form fo
 }
 
 bool Duty::is_open(const TestedRow& row) const {
-  return erases || std::ranges::any_of(blanked, [&](std::size_t column) { return !row(column).value.is_null(); });
+  return erases ||
+         std::ranges::any_of(blanked, [&](std::size_t column) { return !row(column).value.is_null(); });
 }
 
 void ForgottenValues::add(const Erasure& erasure) {
   for (const Digests& digests : erasure.digests) {
     if (!digests.hashed.empty() && digests.secret != input_->protection.fingerprint()) continue;
-    Group wanted{.columns = columns_named(*input_, digests.columns), .form = digests.form, .salt = erasure.salt};
+    Group wanted{
+        .columns = columns_named(*input_, digests.columns), .form = digests.form, .salt = erasure.salt};
     if (wanted.columns.size() != digests.columns.size()) wanted.columns.clear();
     for (const std::string& name : digests.columns)
       wanted.is_hashed.push_back(std::ranges::contains(digests.hashed, name));
@@ -138,8 +144,9 @@ void ForgottenValues::add(const Erasure& erasure) {
 }
 
 bool ForgottenValues::may_blank(std::optional<std::size_t> column) const {
-  return std::ranges::any_of(
-      groups_, [&](const Group& group) { return group.blanked && (!column || std::ranges::contains(*group.blanked, *column)); });
+  return std::ranges::any_of(groups_, [&](const Group& group) {
+    return group.blanked && (!column || std::ranges::contains(*group.blanked, *column));
+  });
 }
 
 std::vector<std::size_t> ForgottenValues::erasing_columns() const {
@@ -198,8 +205,8 @@ Duty ForgottenValues::Tester::duty_for(const TestedRow& row, const TestedRow& se
   return duty;
 }
 
-std::optional<Rarity> ForgottenValues::Tester::search(std::size_t group, const std::set<std::string>& readings,
-                                                      Rarity least) {
+std::optional<Rarity> ForgottenValues::Tester::search(std::size_t group,
+                                                      const std::set<std::string>& readings, Rarity least) {
   const Group& known = values_.groups_[group];
   std::optional<Rarity> found;
   std::vector<std::string_view> words;
@@ -235,7 +242,8 @@ StoredCells::StoredCells(const Input& input, const RowLayout& layout)
 
 TestedCell StoredCells::cell(std::string_view row, std::size_t column) const {
   const auto& [slot, is_hash] = sources[column];
-  return slot ? TestedCell{layout_.value(row, *slot), layout_.slots()[*slot].column.type, is_hash} : TestedCell{};
+  return slot ? TestedCell{layout_.value(row, *slot), layout_.slots()[*slot].column.type, is_hash}
+              : TestedCell{};
 }
 
 }  // namespace elek

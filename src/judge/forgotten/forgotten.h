@@ -23,17 +23,17 @@ using TestedRow = std::function<TestedCell(std::size_t)>;
 // The digests of some columns' values. Names are in lower case.
 struct Digests {
   enum class Form : std::uint8_t {
-    alike,   // of their likeness
-    exact,   // of the very values, as those of a parent are
-    keys,    // the same, for the keys of the rows that were found
-    typed,   // of the very values that a person has typed, as format 3 kept them
+    alike,  // of their likeness
+    exact,  // of the very values, as those of a parent are
+    keys,   // the same, for the keys of the rows that were found
+    typed,  // of the very values that a person has typed, as format 3 kept them
   };
 
   std::vector<std::string> columns;
   Form form = Form::alike;
-  std::vector<std::string> hashed;  // columns whose values were hashed first, as by `protect`
-  std::string secret;               // the fingerprint of that one's secret
-  std::string cleaning;             // of these columns, at that time
+  std::vector<std::string> hashed;           // columns whose values were hashed first, as by `protect`
+  std::string secret;                        // the fingerprint of that one's secret
+  std::string cleaning;                      // of these columns, at that time
   std::set<std::vector<std::size_t>> sizes;  // of the plain values, by which they are found in a record
   bool are_addresses = false;
   std::vector<std::string> hex;
@@ -132,7 +132,8 @@ class StoredCells {
   // For the table that `input` is loaded into.
   StoredCells(const Input& input, const RowLayout& layout);
   // For another, with a source for each column of `Input::sent`.
-  StoredCells(std::vector<Source> sources, const RowLayout& layout) : sources(std::move(sources)), layout_(layout) {}
+  StoredCells(std::vector<Source> sources, const RowLayout& layout)
+      : sources(std::move(sources)), layout_(layout) {}
 
   [[nodiscard]] TestedCell cell(std::string_view row, std::size_t column) const;
   // The result views the variable that it is given.

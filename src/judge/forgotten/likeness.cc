@@ -37,16 +37,31 @@ bool take_start(std::string_view& text, std::string_view start) {
 std::optional<std::string> take_json_escape(std::string_view& text) {
   auto point = take_number(text, 16, 4);
   if (point && *point >= 0xd800 && *point < 0xdc00 && take_start(text, "\\u"))
-    point = take_number(text, 16, 4).transform(
-        [&](char32_t low) -> char32_t { return 0x10000 + ((*point - 0xd800) << 10U) + (low - 0xdc00); });
+    point = take_number(text, 16, 4).transform([&](char32_t low) -> char32_t {
+      return 0x10000 + ((*point - 0xd800) << 10U) + (low - 0xdc00);
+    });
   return point.transform(utf8_of);
 }
 
 std::optional<std::string> take_entity(std::string_view& text) {
-  constexpr auto named = std::to_array<std::pair<std::string_view, const char*>>(
-      {{"amp;", "&"},   {"quot;", "\""}, {"apos;", "'"},   {"lt;", "<"},     {"gt;", ">"},    {"nbsp;", " "},
-       {"auml;", "ä"},  {"ouml;", "ö"},  {"uuml;", "ü"},   {"Auml;", "Ä"},   {"Ouml;", "Ö"},  {"Uuml;", "Ü"},
-       {"szlig;", "ß"}, {"eacute;", "é"}, {"egrave;", "è"}, {"ntilde;", "ñ"}, {"ccedil;", "ç"}, {"Eacute;", "É"}});
+  constexpr auto named = std::to_array<std::pair<std::string_view, const char*>>({{"amp;", "&"},
+                                                                                  {"quot;", "\""},
+                                                                                  {"apos;", "'"},
+                                                                                  {"lt;", "<"},
+                                                                                  {"gt;", ">"},
+                                                                                  {"nbsp;", " "},
+                                                                                  {"auml;", "ä"},
+                                                                                  {"ouml;", "ö"},
+                                                                                  {"uuml;", "ü"},
+                                                                                  {"Auml;", "Ä"},
+                                                                                  {"Ouml;", "Ö"},
+                                                                                  {"Uuml;", "Ü"},
+                                                                                  {"szlig;", "ß"},
+                                                                                  {"eacute;", "é"},
+                                                                                  {"egrave;", "è"},
+                                                                                  {"ntilde;", "ñ"},
+                                                                                  {"ccedil;", "ç"},
+                                                                                  {"Eacute;", "É"}});
   for (const auto& [name, character] : named)
     if (take_start(text, name)) return character;
   if (!take_start(text, "#")) return std::nullopt;
@@ -59,7 +74,9 @@ std::optional<std::string> take_entity(std::string_view& text) {
 std::optional<std::string> take_escape(std::string_view& text) {
   if (take_start(text, "\\u")) return take_json_escape(text);
   if (take_start(text, "\\x") || take_start(text, "%"))
-    return take_number(text, 16, 2).transform([](char32_t byte) { return std::string(1, static_cast<char>(byte)); });
+    return take_number(text, 16, 2).transform([](char32_t byte) {
+      return std::string(1, static_cast<char>(byte));
+    });
   if (take_start(text, "&")) return take_entity(text);
   if (take_start(text, "\"\"")) return "\"";
   if (text.size() < 2 || text[0] != '\\' || !std::string_view("\\/\"'`*_[]<>&|#!~").contains(text[1]))
@@ -75,7 +92,7 @@ std::string without_escapes(std::string_view text) {
   while (!text.empty()) {
     std::string_view rest = text;
     const auto meant = std::string_view("\\%&\"").contains(text[0]) ? take_escape(rest) : std::nullopt;
-    meant ? plain += *meant : plain += text[0];
+    meant ? plain += * meant : plain += text[0];
     text = meant ? rest : text.substr(1);
   }
   std::erase(plain, '\0');
@@ -106,7 +123,8 @@ std::string in_utf8(std::string_view text) {
   std::string converted;
   while (!text.empty()) {
     const std::size_t size = character_size(text);
-    converted += size != 0 ? text.substr(0, size) : windows_characters()[static_cast<unsigned char>(text[0]) - 128];
+    converted +=
+        size != 0 ? text.substr(0, size) : windows_characters()[static_cast<unsigned char>(text[0]) - 128];
     text.remove_prefix(std::max(size, 1UZ));
   }
   return converted;
@@ -123,8 +141,9 @@ std::string without_second_encoding(std::string_view text) {
     std::string bytes;
     for (std::string_view rest = run; run.size() >= 4 && !rest.empty();) {
       const auto* known = std::ranges::find(windows_characters(), rest.substr(0, character_size(rest)));
-      bytes += known != windows_characters().end() ? static_cast<char>(128 + (known - windows_characters().begin()))
-                                                   : '\xff';
+      bytes += known != windows_characters().end()
+                   ? static_cast<char>(128 + (known - windows_characters().begin()))
+                   : '\xff';
       rest.remove_prefix(character_size(rest));
     }
     mended += !bytes.empty() && is_utf8(bytes) ? bytes : run;
@@ -134,9 +153,8 @@ std::string without_second_encoding(std::string_view text) {
 
 bool is_a_code(std::string_view text) {
   constexpr std::size_t size_min = 8;
-  if (text.size() < size_min || !std::ranges::all_of(text, [](char c) {
-        return is_letter(c) || is_digit(c) || c == '_' || c == '-';
-      }))
+  if (text.size() < size_min ||
+      !std::ranges::all_of(text, [](char c) { return is_letter(c) || is_digit(c) || c == '_' || c == '-'; }))
     return false;
   // A name such as JohnSmith84 has its digits at its end, and a UUID or a hash only the letters up to f.
   const std::size_t digit = text.find_first_of("0123456789");
@@ -167,9 +185,9 @@ std::string_view likeness(std::string_view text, std::string& spare) {
 std::set<std::string> readings_of(std::string_view record, const std::string& encoding) {
   std::set<std::string> readings{std::string(record), plain_text(record)};
   if (const std::string bytes = without_escapes(record); !is_utf8(bytes))
-    for (const std::string& other : {encoding, std::string("windows-1250"), std::string("windows-1251"),
-                                     std::string("windows-1254"), std::string("macintosh"),
-                                     std::string("cp850"), std::string("cp932"), std::string("gb18030")})
+    for (const std::string& other :
+         {encoding, std::string("windows-1250"), std::string("windows-1251"), std::string("windows-1254"),
+          std::string("macintosh"), std::string("cp850"), std::string("cp932"), std::string("gb18030")})
       if (const std::string text = other.empty() ? bytes : to_utf8(bytes, other); is_utf8(text))
         readings.insert(plain_text(text));
   for (const std::string& reading : std::set(readings))
@@ -189,7 +207,8 @@ std::set<std::string> spellings_of(std::string_view text) {
     for (const std::string& start : std::exchange(cases, {})) {
       cases.insert(start + word);
       if (cases.size() < spellings_max)
-        cases.insert({start + change_case(word, true), start + change_case(word.substr(0, first), true) + word.substr(first)});
+        cases.insert({start + change_case(word, true),
+                      start + change_case(word.substr(0, first), true) + word.substr(first)});
     }
   }
   std::set<std::string> spellings{std::string(text)};

@@ -1,5 +1,5 @@
-// When two texts are one value in two spellings. The ledger keeps digests of what `likeness` gives, so a change
-// to it would let forgotten people back in.
+// When two texts are one value in two spellings. The ledger keeps digests of what `likeness` gives, so a
+// change to it would let forgotten people back in.
 #pragma once
 
 #include <cstdint>
@@ -14,8 +14,9 @@ namespace elek {
 // taken for windows-1252, and so is undone what a program made of UTF-8 that it took for that.
 std::string plain_text(std::string_view text);
 
-// Equal for texts that differ only in that, in the space around them, in composition or in letter case. A code
-// such as aB3xK9q2 keeps its case, as that tells it from someone else's. The result may view either argument.
+// Equal for texts that differ only in that, in the space around them, in composition or in letter case. A
+// code such as aB3xK9q2 keeps its case, as that tells it from someone else's. The result may view either
+// argument.
 std::string_view likeness(std::string_view text, std::string& spare);
 
 // The ways to read a raw record, in one of which a value's likeness stands if the record has the value.

@@ -2,10 +2,10 @@
 
 #include <ranges>
 
+#include "base/unicode.h"
 #include "judge/protect.h"
 #include "read/record_decoder.h"
 #include "types/spelling/conversion.h"
-#include "base/unicode.h"
 
 namespace elek {
 
@@ -43,7 +43,8 @@ Screening::Stray Screening::find_stray(const Chunk& chunk, const Verdict& verdic
     const auto search = [&](const std::set<std::string>& texts, Rarity least = Rarity::distinctive) {
       return tester_.search(static_cast<std::size_t>(index), texts, least);
     };
-    const auto found = search(record, is_malformed && depth_ == Depth::forget ? Rarity::common : Rarity::distinctive);
+    const auto found =
+        search(record, is_malformed && depth_ == Depth::forget ? Rarity::common : Rarity::distinctive);
     if (!found) continue;
     if (is_malformed) return Stray::slipped;
     const auto is_blamed = [&](std::size_t column, bool for_its_type) {
@@ -61,9 +62,8 @@ Screening::Stray Screening::find_stray(const Chunk& chunk, const Verdict& verdic
       return readings(text);
     };
     const bool is_address = found == Rarity::address;
-    const bool names_nobody = std::ranges::none_of(group.columns, [&](std::size_t column) {
-      return cells[column].text.value_or("").contains('@');
-    });
+    const bool names_nobody = std::ranges::none_of(
+        group.columns, [&](std::size_t column) { return cells[column].text.value_or("").contains('@'); });
     const bool is_own_blamed =
         std::ranges::any_of(group.columns, [&](std::size_t column) { return is_blamed(column, false); });
     const auto may_have_slipped = [&](std::size_t column) {
@@ -87,7 +87,8 @@ bool Screening::blank_record(Chunk& chunk, std::size_t row, std::span<const std:
     if (cell.text && !is_utf8(*cell.text)) cell = {printable(*cell.text), CellForm::unreadable};
     if (field.takes_any_json()) spell_string_as_json(cell);
   }
-  chunk.blanked[row] = {{columns.begin(), columns.end()}, to_blanked_record(cells, input_.flattener->names())};
+  chunk.blanked[row] = {{columns.begin(), columns.end()},
+                        to_blanked_record(cells, input_.flattener->names())};
   return had_a_value;
 }
 
@@ -127,7 +128,8 @@ bool Screening::apply(const RowJudge& judge, Chunk& chunk, Verdict& verdict, con
     chunk.columns = std::move(sent_.columns);
     chunk.carried_hashes.clear();
     for (const auto& [at, column] : blanked)
-      if (std::vector<CellForm>& forms = chunk.columns[column].forms; !forms.empty()) forms[at] = CellForm::plain;
+      if (std::vector<CellForm>& forms = chunk.columns[column].forms; !forms.empty())
+        forms[at] = CellForm::plain;
     spoil();
     judge.judge(chunk, verdict, batch);
     spoil();
@@ -143,8 +145,9 @@ bool has_forgotten_value(const ForgottenValues& values, std::string_view text, R
   if (values.empty() || text.empty()) return false;
   ForgottenValues::Tester tester(values);
   const std::set<std::string> readings = readings_of(text, values.input().read.encoding);
-  return std::ranges::any_of(std::views::iota(0UZ, tester.groups().size()),
-                             [&](std::size_t group) { return tester.search(group, readings, least).has_value(); });
+  return std::ranges::any_of(std::views::iota(0UZ, tester.groups().size()), [&](std::size_t group) {
+    return tester.search(group, readings, least).has_value();
+  });
 }
 
 }  // namespace elek

@@ -9,8 +9,8 @@ namespace elek {
 // It is made before the chunk is judged, and applied after that and before `protect`.
 class Screening {
  public:
-  // Loading searches only bad rows for a value that has slipped, and only for a distinctive one. `forget` also
-  // searches those that a table has refused, and a record that cannot be split for any value.
+  // Loading searches only bad rows for a value that has slipped, and only for a distinctive one. `forget`
+  // also searches those that a table has refused, and a record that cannot be split for any value.
   enum class Depth : std::uint8_t { load, forget };
 
   Screening(const ForgottenValues& values, const Chunk& chunk, Depth depth = Depth::load);
@@ -38,6 +38,7 @@ class Screening {
 };
 
 // Whether a text that is no row, such as a header, has a distinctive value that is forgotten.
-bool has_forgotten_value(const ForgottenValues& values, std::string_view text, Rarity least = Rarity::distinctive);
+bool has_forgotten_value(const ForgottenValues& values, std::string_view text,
+                         Rarity least = Rarity::distinctive);
 
 }  // namespace elek

@@ -66,7 +66,7 @@ void KeyLog::finish() {
 
 std::int64_t KeyLog::erase_keys(const std::function<bool(std::string_view)>& is_erased) {
   std::int64_t count = 0;
-  chunks.rewrite("true", [&](const LogEntry& entry) { 
+  chunks.rewrite("true", [&](const LogEntry& entry) {
     const bool goes = is_erased(entry.key);
     count += goes ? 1 : 0;
     return !goes;

@@ -14,7 +14,7 @@ std::int64_t enter_layout(LedgerPort& transaction, std::int64_t table_id, const 
 
 struct PastLayout {
   RowConverter converter;
-  MergePolicy policy;  // its version is a column of today's contract
+  MergePolicy policy;           // its version is a column of today's contract
   std::vector<Column> columns;  // that followed the key
 };
 // By id, each with the way to the present one.

@@ -31,7 +31,7 @@ std::string rewrite_json(const std::string& text, const Rewrite& rewrite) {
 }
 
 std::int64_t rewrite_column(LedgerPort& transaction, std::string_view table, std::string_view column,
-                    const Rewrite& rewrite) {
+                            const Rewrite& rewrite) {
   std::map<std::string, std::string> changed;
   transaction.query(fmt::format("SELECT {0} FROM {1} WHERE {0} IS NOT NULL", column, table), {},
                     [&](SqlRow row) {
@@ -75,8 +75,8 @@ void blank_entry(LedgerPort& transaction, const Entry& entry) {
 
 std::vector<std::string> names_of_files(LedgerPort& transaction, std::int64_t table_id) {
   std::vector<std::string> names;
-  transaction.query("SELECT DISTINCT name FROM _elek_batches WHERE table_id = ? AND kind = 'file'", {table_id},
-                    [&](SqlRow row) { names.push_back(row[0].text()); });
+  transaction.query("SELECT DISTINCT name FROM _elek_batches WHERE table_id = ? AND kind = 'file'",
+                    {table_id}, [&](SqlRow row) { names.push_back(row[0].text()); });
   return names;
 }
 
@@ -138,7 +138,7 @@ std::int64_t rewrite_texts(LedgerPort& transaction, const Rewrite& rewrite) {
       count += rewrite_column(transaction, table.name, column, rewrite);
     for (const std::string_view column : table.json)
       count += rewrite_column(transaction, table.name, column,
-                     [&](const std::string& text) { return rewrite_json(text, rewrite); });
+                              [&](const std::string& text) { return rewrite_json(text, rewrite); });
   }
   return count;
 }

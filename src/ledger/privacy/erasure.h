@@ -12,7 +12,8 @@ std::vector<std::int64_t> tables_named(LedgerPort& transaction, const std::strin
 
 // An entry keeps its fate, and the columns and rules of its reasons.
 void erase_entry(LedgerPort& transaction, std::int64_t batch_id, std::int64_t id, std::string_view reasons);
-// The entry stays as it is, but for its bytes and the messages of its reasons. `fixed` is empty if it has no edit.
+// The entry stays as it is, but for its bytes and the messages of its reasons. `fixed` is empty if it has no
+// edit.
 void blank_entry(LedgerPort& transaction, const Entry& entry);
 // The examples that its batches' reasons have of rows whose bytes are not kept, and the samples of held ones.
 void erase_examples(LedgerPort& transaction, std::int64_t table_id);

@@ -2,11 +2,11 @@
 
 #include <nlohmann/json.hpp>
 
-#include "base/text.h"
-#include "ledger/runs.h"
 #include <ranges>
+#include "base/text.h"
 #include "ledger/privacy/kin.h"
 #include "ledger/privacy/protections.h"
+#include "ledger/runs.h"
 #include "ledger/tables/tables.h"
 
 namespace elek {
@@ -15,7 +15,8 @@ NLOHMANN_JSON_SERIALIZE_ENUM(Digests::Form, {{Digests::Form::alike, "alike"},
                                              {Digests::Form::exact, "exact"},
                                              {Digests::Form::keys, "keys"},
                                              {Digests::Form::typed, "typed"}})
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Digests, columns, form, hashed, secret, cleaning, sizes, are_addresses, hex)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Digests, columns, form, hashed, secret, cleaning, sizes, are_addresses,
+                                   hex)
 
 }  // namespace elek
 
@@ -29,17 +30,21 @@ std::map<std::int64_t, Erasure> read_erasures(LedgerPort& transaction, const std
   std::map<std::int64_t, Erasure> erasures;
   std::vector<Digests*> typed;
   transaction.query(
-      "SELECT id, salt, digests, blanked, column_names, digest, plain_size FROM _elek_forgotten WHERE target = ?",
+      "SELECT id, salt, digests, blanked, column_names, digest, plain_size FROM _elek_forgotten WHERE target "
+      "= ?",
       {to_lower(target)}, [&](SqlRow row) {
         Erasure& erasure = erasures[row[0].integer()] = {row[1].text()};
         if (!row[3].is_null()) Json::parse(row[3].bytes()).get_to(erasure.blanked);
         if (!row[2].is_null()) return void(Json::parse(row[2].bytes()).get_to(erasure.digests));
-        erasure.digests = {{.columns = Json::parse(row[4].bytes()), .form = Digests::Form::typed, .hex = {row[5].text()}}};
-        if (row[6].integer() != 0) erasure.digests[0].sizes.emplace(1, static_cast<std::size_t>(row[6].integer()));
+        erasure.digests = {
+            {.columns = Json::parse(row[4].bytes()), .form = Digests::Form::typed, .hex = {row[5].text()}}};
+        if (row[6].integer() != 0)
+          erasure.digests[0].sizes.emplace(1, static_cast<std::size_t>(row[6].integer()));
         typed.push_back(erasure.digests.data());
       });
   if (typed.empty()) return erasures;
-  const StoredProtection protection = read_protection(transaction, find_table(transaction, target).value_or(0));
+  const StoredProtection protection =
+      read_protection(transaction, find_table(transaction, target).value_or(0));
   for (Digests* digests : typed) {
     std::ranges::copy_if(digests->columns, std::back_inserter(digests->hashed),
                          [&](const std::string& name) { return protection.hashed.contains(name); });
@@ -49,7 +54,9 @@ std::map<std::int64_t, Erasure> read_erasures(LedgerPort& transaction, const std
 }
 
 void rename_columns(Erasure& erasure, const std::function<std::string(const std::string&)>& new_name) {
-  const auto rename = [&](std::vector<std::string>& names) { std::ranges::transform(names, names.begin(), new_name); };
+  const auto rename = [&](std::vector<std::string>& names) {
+    std::ranges::transform(names, names.begin(), new_name);
+  };
   rename(erasure.blanked);
   for (Digests& digests : erasure.digests) {
     rename(digests.columns);
@@ -57,9 +64,12 @@ void rename_columns(Erasure& erasure, const std::function<std::string(const std:
   }
 }
 
-std::string json_unless_empty(const std::vector<std::string>& names) { return names.empty() ? "" : Json(names).dump(); }
+std::string json_unless_empty(const std::vector<std::string>& names) {
+  return names.empty() ? "" : Json(names).dump();
+}
 
-void add_erasures_of_kin(LedgerPort& transaction, const Kin& kin, const Input& input, BindingErasures& binding) {
+void add_erasures_of_kin(LedgerPort& transaction, const Kin& kin, const Input& input,
+                         BindingErasures& binding) {
   auto erasures = read_erasures(transaction, kin.target);
   if (erasures.empty()) return;
   const auto heirs = heirs_of_columns(transaction, kin.target, input);
@@ -70,7 +80,8 @@ void add_erasures_of_kin(LedgerPort& transaction, const Kin& kin, const Input& i
     std::erase_if(erasure.digests, [&](const Digests& digests) {
       return (!kin.has_same_origin && !digests.are_addresses) ||
              (!digests.hashed.empty() && digests.secret != input.protection.fingerprint()) ||
-             !std::ranges::all_of(digests.columns, [&](const std::string& name) { return input.sent.find(name).has_value(); });
+             !std::ranges::all_of(digests.columns,
+                                  [&](const std::string& name) { return input.sent.find(name).has_value(); });
     });
     const auto is_of_keys = [](const Digests& digests) { return digests.form == Digests::Form::keys; };
     if (std::ranges::all_of(erasure.digests, is_of_keys) && (kin.has_same_origin || kin.is_superseded))
@@ -89,7 +100,8 @@ void add_erasures_of_kin(LedgerPort& transaction, const Kin& kin, const Input& i
 BindingErasures read_forgotten(LedgerPort& transaction, const std::string& target, const Input& input) {
   BindingErasures binding{ForgottenValues(input)};
   if (!has_forgotten(transaction)) return binding;
-  for (const Erasure& erasure : std::views::values(read_erasures(transaction, target))) binding.values.add(erasure);
+  for (const Erasure& erasure : std::views::values(read_erasures(transaction, target)))
+    binding.values.add(erasure);
   const bool has_its_own = !binding.values.empty();
   for (const Kin& kin : kin_of(transaction, target)) add_erasures_of_kin(transaction, kin, input, binding);
   // Someone has begun to forget them again.
@@ -97,24 +109,27 @@ BindingErasures read_forgotten(LedgerPort& transaction, const std::string& targe
   return binding;
 }
 
-std::vector<Digests> keys_blanked_with(LedgerPort& transaction, const std::string& target, const Digests& values) {
+std::vector<Digests> keys_blanked_with(LedgerPort& transaction, const std::string& target,
+                                       const Digests& values) {
   std::vector<Digests> keys;
   for (const Erasure& erasure : std::views::values(read_erasures(transaction, target))) {
     const Digests& first = erasure.digests.front();
-    if (!erasure.blanked.empty() && erasure.digests.back().form == Digests::Form::keys && first.columns == values.columns &&
+    if (!erasure.blanked.empty() && erasure.digests.back().form == Digests::Form::keys &&
+        first.columns == values.columns &&
         std::ranges::find_first_of(first.hex, values.hex) != first.hex.end())
       keys.push_back(erasure.digests.back());
   }
   return keys;
 }
 
-void add_forgotten(LedgerPort& transaction, const std::string& target, const Erasure& erasure, std::int64_t rows,
-                   const std::string& why) {
+void add_forgotten(LedgerPort& transaction, const std::string& target, const Erasure& erasure,
+                   std::int64_t rows, const std::string& why) {
   transaction.execute(
       "INSERT INTO _elek_forgotten (target, column_names, salt, digests, blanked, digest, plain_size, "
       "is_distinctive, row_count, who, why, forgotten_at) VALUES (?, ?, ?, ?, ?, '', 0, 0, ?, ?, ?, ?)",
-      {to_lower(target), Json(erasure.digests.at(0).columns).dump(), erasure.salt, Json(erasure.digests).dump(),
-       SqlValue::unless_empty(json_unless_empty(erasure.blanked)), rows, current_user(), why, timestamp_text(now())});
+      {to_lower(target), Json(erasure.digests.at(0).columns).dump(), erasure.salt,
+       Json(erasure.digests).dump(), SqlValue::unless_empty(json_unless_empty(erasure.blanked)), rows,
+       current_user(), why, timestamp_text(now())});
   transaction.execute(
       "UPDATE _elek_tables SET erasures = coalesce(erasures, 0) + 1 WHERE target = ? AND retired = 0",
       {to_lower(target)});

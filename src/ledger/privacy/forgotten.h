@@ -15,10 +15,11 @@ struct BindingErasures {
 // Those of the table and of its kin. `input` must outlive the result.
 BindingErasures read_forgotten(LedgerPort& transaction, const std::string& target, const Input& input);
 // The keys of the rows that were blanked for one of these values.
-std::vector<Digests> keys_blanked_with(LedgerPort& transaction, const std::string& target, const Digests& values);
+std::vector<Digests> keys_blanked_with(LedgerPort& transaction, const std::string& target,
+                                       const Digests& values);
 // It is pending until `finish_erasures`.
-void add_forgotten(LedgerPort& transaction, const std::string& target, const Erasure& erasure, std::int64_t rows,
-                   const std::string& why);
+void add_forgotten(LedgerPort& transaction, const std::string& target, const Erasure& erasure,
+                   std::int64_t rows, const std::string& why);
 void count_forgotten_rows(LedgerPort& transaction, std::int64_t table_id, std::int64_t rows);
 // Both in lower case.
 void rename_forgotten(LedgerPort& transaction, const std::string& target,

@@ -1,8 +1,8 @@
 // What elek has written outside the store and no longer looks after, so that `forget` can find it.
 #pragma once
 
-#include "store/store.h"
 #include <set>
+#include "store/store.h"
 
 namespace elek::ledger {
 

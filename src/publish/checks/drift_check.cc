@@ -82,7 +82,9 @@ class DriftCheck final : public WindowCheck {
   [[nodiscard]] std::string describe(const CheckResult& worst) const {
     const std::int64_t others = std::ssize(worst.findings) - 1;
     // The sum of a group of one is its value.
-    const auto spelt = [&](double sum) { return sensitive_ ? std::string(masked_text) : fmt::format("{:.12g}", sum); };
+    const auto spelt = [&](double sum) {
+      return sensitive_ ? std::string(masked_text) : fmt::format("{:.12g}", sum);
+    };
     return fmt::format(
         "{}{}{} is {}, {}{} the usual {}, and the limit is {:.6g}%{}", what_,
         worst.group.empty() ? "" : " for ", worst.group, spelt(*worst.measured),

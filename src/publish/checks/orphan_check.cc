@@ -36,8 +36,7 @@ class OrphanCheck final : public Check {
         {}, [&](SqlRow row) {
           rows += row.back().integer();
           if (orphans.add(row.first(columns.size())))
-            example = columns[0].name + ' ' +
-                      shown(row[0].text(), columns[0].secrecy);
+            example = columns[0].name + ' ' + shown(row[0].text(), columns[0].secrecy);
         });
     return {result(
         context, rows == 0, static_cast<double>(rows),

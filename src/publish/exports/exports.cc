@@ -11,11 +11,11 @@
 #include "base/text.h"
 #include "ledger/format.h"
 #include "ledger/privacy/forgotten.h"
+#include "ledger/privacy/written.h"
 #include "ledger/publishing/changes.h"
 #include "ledger/publishing/exports.h"
 #include "publish/exports/table_export.h"
 #include "publish/model_builder.h"
-#include "ledger/privacy/written.h"
 
 namespace elek {
 namespace {
@@ -228,7 +228,8 @@ void prepare_exports(Transaction& transaction, const Pipeline& pipeline, std::ve
   for (const auto& [key, entry] : unwanted) {
     if (!std::ranges::contains(std::views::values(targets), entry.target)) continue;
     ledger::remove_export(transaction, entry);
-    ledger::note_written(transaction, {ledger::Written::Kind::former_export, entry.destination, entry.target});
+    ledger::note_written(transaction,
+                         {ledger::Written::Kind::former_export, entry.destination, entry.target});
   }
   std::erase_if(subjects, [&](const Exportable& source) { return !exported.contains(source.subject.name); });
   for (Exportable& source : subjects) {

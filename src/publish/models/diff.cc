@@ -35,7 +35,8 @@ void diff(Chain& chain, const Setting& step, const Setting& value) {
     return fmt::format("lag({}) OVER ({}{} ORDER BY {})", dialect.sql(lagged),
                        keys.empty() ? "" : "PARTITION BY ", fmt::join(keys, ", "), dialect.sql(start));
   };
-  const Expr earlier = chain.attach({"_elek_earlier", current.type, Secrecy::none, current.untyped}, lag(current));
+  const Expr earlier =
+      chain.attach({"_elek_earlier", current.type, Secrecy::none, current.untyped}, lag(current));
   const Expr earlier_start = chain.attach({"_elek_earlier_window", start.type}, lag(start));
   const Expr just_before = window.every == Period::hour
                                ? shifted(start, Expr::integer(-1), hour)

@@ -71,7 +71,8 @@ std::vector<std::string> disagreements(const Manifest& claimed, const Manifest& 
                              : 0;
     if (sum.digits >= wanted.digits - slack && sum.digits <= wanted.digits + slack) continue;
     const auto text = [&](Int128 digits) {
-      return column.secrecy == Secrecy::sums ? std::string(masked_text) : to_text(Value::exact(digits), sum_type(column.type));
+      return column.secrecy == Secrecy::sums ? std::string(masked_text)
+                                             : to_text(Value::exact(digits), sum_type(column.type));
     };
     faults.push_back(
         fmt::format("{} as the sum of {} and not {}", text(sum.digits), column.name, text(wanted.digits)));

@@ -8,8 +8,8 @@
 #include <sys/file.h>
 #include <unistd.h>
 #include "base/interrupt.h"
-#include "base/unicode.h"
 #include "base/io/file.h"
+#include "base/unicode.h"
 
 // No installed header of DuckDB's declares it.
 extern "C" AdbcStatusCode duckdb_adbc_init(int version, void* driver, AdbcError* error);

@@ -53,7 +53,8 @@ class TypeDrafter {
     Column& column = property.column;
     property.strays += profile.faulty();
     if (profile.has_addresses() || profile.has_phone_numbers() ||
-                        (profile.has_full_names() && meaning::is_a_role(column.name))) column.secrecy = Secrecy::sums;
+        (profile.has_full_names() && meaning::is_a_role(column.name)))
+      column.secrecy = Secrecy::sums;
     column.type = profile.own_type().value_or(Type{profile.kind(mark_, order_)});
     if (profile.own_type()) {
       // Infinity is no reason to store numbers as text.

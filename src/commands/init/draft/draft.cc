@@ -44,7 +44,8 @@ void Draft::classify() {
       std::ranges::any_of(properties, [](const Property& property) { return property.column.is_secret(); });
   for (Property& property : properties) {
     Column& column = property.column;
-    if (is_of_people && column.name == "name" && column.type.kind == Kind::text) column.secrecy = Secrecy::sums;
+    if (is_of_people && column.name == "name" && column.type.kind == Kind::text)
+      column.secrecy = Secrecy::sums;
     if (column.is_secret() || meaning::may_name_people(column.name)) property.words.clear();
   }
 }

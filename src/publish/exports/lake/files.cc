@@ -9,8 +9,8 @@
 #include <unistd.h>
 
 #include "base/error.h"
-#include "base/unicode.h"
 #include "base/io/file.h"
+#include "base/unicode.h"
 
 namespace elek::lake {
 namespace {

@@ -6,6 +6,7 @@
 
 #include <re2/re2.h>
 #include <ranges>
+#include "base/io/file.h"
 #include "base/net/url.h"
 #include "base/security/crypto.h"
 #include "base/text.h"
@@ -13,7 +14,6 @@
 #include "publish/exports/lake/data_writer.h"
 #include "publish/exports/lake/digest.h"
 #include "publish/exports/lake/state.h"
-#include "base/io/file.h"
 
 namespace elek::lake {
 namespace {
