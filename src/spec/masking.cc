@@ -68,6 +68,9 @@ void Masking::apply(Hold& hold) const {
   for (Hold::Sample& sample : hold.samples) sample = {sample.line, of_reasons(sample.reasons)};
 }
 
-void Masking::apply(CheckResult& check) const { check.message = (*this)(check.message); }
+void Masking::apply(CheckResult& check) const {
+  check.message = (*this)(check.message);
+  check.group = (*this)(check.group);
+}
 
 }  // namespace elek

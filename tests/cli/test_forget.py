@@ -214,6 +214,15 @@ def test_any_escape_or_encoding_goes_and_stays_out(p):
     assert p.rows("k") == [(14,), (24,)] and b"rnek" not in kept(p)
 
 
+def test_a_person_who_is_the_key(p):
+    p.contract(key("email", "string"), col("n", "integer"))
+    p.pipeline("in/{date}.csv", on_change="update", history=True)
+    p.day(1, "email,n", "a@x.org,1", "gone@marker.org,1")
+    p.day(2, "email,n", "gone@marker.org,2", "Gone@marker.org,bad")
+    forget(p)
+    assert b"marker" not in kept(p)
+
+
 @pytest.mark.any_store
 def test_a_code_in_another_letter_case_is_someone_else(p):
     p.contract(key("k", "string"))

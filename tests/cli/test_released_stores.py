@@ -189,6 +189,18 @@ def test_all_that_is_kept_beside_a_table_goes_on(p, other, frozen):
     assert p.rows("k, n") == [(1, 3), (3, 1), (4, 7), (5, 5)]
 
 
+def test_an_erasure_binds_a_new_table_and_the_old_one_is_still_reached(p):
+    set_up_past(p)
+    restore(p, STORES / "past-3")
+    p.pipeline("in/{date}.csv", into="t2", protect={"secret": "${SECRET}", "hash": ["email"]})
+    loaded = p.day(5, "k,email,n", "6,Gone@x.org,5", "7,a@x.org,5")
+    assert loaded.counts == {"loaded": 1, "stale": 1, "forgotten": 1}
+    assert (1,) in p.rows("k")
+    p.elek("forget", "t", "--where", "email=a@x.org", "--why", "asked")
+    assert p.sql("SELECT k FROM t2") == p.sql("SELECT k FROM t_history WHERE k = 1") == []
+    assert p.rows("k") == [(3,), (5,)]
+
+
 @pytest.mark.parametrize("change", ["DELETE FROM t", "UPDATE t SET n = 9 WHERE k = 3"])
 def test_a_history_outlasts_a_change_by_hand_before_the_upgrade(p, change):
     set_up_past(p)

@@ -18,7 +18,7 @@ struct ForgetFindings {
 
   Listing places{"places", {"place", "name", "count"}};
   Listing remaining{"remaining", {"still_in", "remedy"}};
-  Listing erased{"erased", {"table", "rows", "versions", "quarantine"}};
+  Listing erased{"erased", {"table", "rows", "versions", "quarantine"}};  // for programs only
   Listing referring{"referring", {"table", "columns", "rows"}};
   Mentions mentions;
   bool has_found_rows = false;

@@ -152,7 +152,7 @@ void erase_from_former_models(Transaction& transaction, Run& run, const LoadedTa
     bool has_a_namesake = false;
     std::int64_t count = 0;
     for (const TableShape::Column& column : transaction.describe(name).columns) {
-      if (column.type != Type{Kind::text}) continue;
+      if (column.type && column.type->kind != Kind::text) continue;
       const bool is_namesake =
           eraser.sought().columns.size() == 1 &&
           equal_ignoring_case(column.name, table.settings.subject.columns[eraser.sought().columns[0]].name);
