@@ -6,9 +6,9 @@
 #include <algorithm>
 #include <utility>
 
+#include <ranges>
 #include <set>
 #include "base/text.h"
-#include <ranges>
 
 namespace elek::cli {
 namespace {
@@ -230,7 +230,8 @@ void print_summary(const Report& report, Occasion occasion) {
   if (!report.models.empty()) paragraph();
   for (const ModelReport& model : report.models) print_model(out, model, occasion);
   for (const Listing& listing : report.listings) {
-    if (std::ranges::all_of(std::views::join(listing.rows), &std::string::empty, &Listing::Cell::text)) continue;
+    if (std::ranges::all_of(std::views::join(listing.rows), &std::string::empty, &Listing::Cell::text))
+      continue;
     paragraph();
     print_listing(out, listing);
     if (listing.name == "incidents" && !report.tables.empty() && !report.error && !report.needs_a_person())

@@ -51,7 +51,7 @@ bool RecordDecoder::scan_json(std::string_view json, bool typed_by_hand) {
 }
 
 std::optional<RecordCells> RecordDecoder::decode(std::string_view raw) {
-  if (raw.starts_with(blanked_record_start)) return decode_edited(raw.substr(blanked_record_start.size()));
+  if (is_blanked_record(raw)) return decode_edited(raw.substr(blanked_record_start.size()));
   // The pipeline may have learnt the encoding since the record was kept.
   const std::string text =
       encoding_.empty() || is_utf8(raw) ? std::string(raw) : to_utf8(std::string(raw), encoding_);
@@ -127,6 +127,8 @@ void spell_string_as_json(RecordCell& cell) {
   append_json(json, cell);
   cell = {json};
 }
+
+bool is_blanked_record(std::string_view raw) { return raw.starts_with(blanked_record_start); }
 
 std::string to_blanked_record(const RecordCells& cells, const ColumnNames& columns) {
   return std::string(blanked_record_start) + to_json(cells, columns);

@@ -57,5 +57,6 @@ std::string to_json(const RecordCells& cells, const ColumnNames& columns);
 void spell_string_as_json(RecordCell& cell);
 // A record for `decode` that has only these cells, whatever its file's format.
 std::string to_blanked_record(const RecordCells& cells, const ColumnNames& columns);
+bool is_blanked_record(std::string_view raw);
 
 }  // namespace elek

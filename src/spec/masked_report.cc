@@ -47,6 +47,14 @@ void mask_report(const Pipeline& pipeline, Report& report) {
     masking.apply(table.reasons);
     for (Hold& hold : table.holds) masking.apply(hold);
   }
+  // An error that points to a store or a data file as a whole may have been worded by that one's library.
+  if (report.error && report.error->place().line == 0 && !report.error->place().file.empty() &&
+      !report.error->place().file.starts_with("--")) {
+    const Error& error = *report.error;
+    const auto table = std::ranges::find_if(
+        pipeline.tables, [](const TableSettings& each) { return each.input.masking.is_private; });
+    report.error = Error(error.kind(), table->input.masking(error.what()), error.place(), error.hint());
+  }
   for (CheckResult& check : report.checks) masking_of_checks(pipeline, check.on).apply(check);
   for (ModelReport& model : report.models) model.obstacle = masking_of(pipeline, model.name)(model.obstacle);
 }

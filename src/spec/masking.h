@@ -30,7 +30,7 @@ class Masking {
   void apply(CheckResult& check) const;
 
   // Runs the step, and masks an Error that ends it.
-  decltype(auto) around(const auto& step) const {
+  [[nodiscard]] decltype(auto) around(const auto& step) const {
     try {
       return step();
     } catch (const Error& error) {

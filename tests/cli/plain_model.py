@@ -310,7 +310,13 @@ class Model:
             for line, fate in write.verdicts.items()
             if line in has_it and not fate
         }
-        merged |= {line.row[0] for line in has_it if line in self.quarantine()}
+        others = {
+            line.row[0]
+            for write in self.writes
+            for line, fate in write.verdicts.items()
+            if line not in has_it and line.row[1] is not GONE and fate != "stale"
+        }
+        merged |= {line.row[0] for line in has_it if line in self.quarantine()} - others
         keys = (
             merged - {key for key, line in table.rows.items() if line not in has_it}
             if self.policy.keyed

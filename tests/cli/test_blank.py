@@ -234,3 +234,35 @@ def test_a_blank_that_is_killed_anywhere_is_finished(p, stride):
         p.run() if is_pending else p.elek(*words)
         assert b"marker" not in kept(p) and p.rows("k, name, n") == [(1, None, 2), (2, "A", 1)], step
     assert was_pending
+
+
+def test_a_row_that_comes_later_is_known_by_its_key_from_then_on(p):
+    payments(p)
+    p.pipeline("in/{date}.csv", on_change="update")
+    p.day(1, HEADER, "1,gone@marker.org,Marker,1", "3,a@x.org,A,1")
+    forget(p, "gone@marker.org", "--blank", "email")
+    p.write("in/2026-07-02.csv", lines(HEADER, "2,gone@marker.org,Marker,1"))
+    p.day(3, HEADER, "2,new@marker.org,Marker,2")
+    assert p.rows("k, email, n") == [(1, None, 1), (2, None, 2), (3, "a@x.org", 1)]
+    forget(p)
+    assert p.rows("k") == [(3,)] and b"marker" not in kept(p)
+
+
+@pytest.mark.any_store
+def test_only_a_column_that_has_left_the_contract(p):
+    p.contract(key(), col("email"), col("n", "integer"))
+    p.load(lines("k,email,n", "1,gone@marker.org,1", "1,gone@marker.org,x"))
+    p.contract(key(), col("n", "integer"))
+    assert "has left the contract" in forget(p, exit=2).stderr
+    forget(p, "1", "--blank", "email", column="k")
+    assert p.rows("k, n") == [(1, 1)] and b"marker" not in kept(p)
+
+
+def test_a_blanked_column_that_becomes_part_of_the_key(p):
+    payments(p)
+    p.load(lines(HEADER, "1,gone@marker.org,Marker,1", "2,a@x.org,A,1"))
+    forget(p, *BLANK)
+    p.pipeline(key=["k", "email"])
+    p.elek("migrate", "--quarantine")
+    assert p.elek("replay", exit=(0, 1)).counts == {"quarantined": 1}
+    assert p.load(lines(HEADER, "4,gone@marker.org,Marker,1"), "b.csv").reasons == {("email", "required"): 1}

@@ -141,7 +141,7 @@ def test_a_run_that_is_under_way_is_bound(p):
 @pytest.mark.any_store
 @pytest.mark.parametrize(
     ("column", "value", "words"),
-    [("ssn", "1", "is dropped"), ("k", "marker", "of the type integer"), ("email", "", "needs a value")],
+    [("ssn", "1", "is dropped"), ("k", "marker", "of the type integer"), ("email", " ", "needs a value")],
 )
 def test_a_condition_that_finds_nobody_is_refused(p, column, value, words):
     plant(p, protect=PROTECT)
@@ -251,8 +251,15 @@ def test_an_address_outside_the_contract_goes_from_the_row_of_someone_else(p):
 @pytest.mark.any_store
 def test_the_address_in_another_column_is_named(p):
     p.contract(key(), col("email"), col("invited_by"))
-    p.load(lines("k,email,invited_by", "1,gone@marker.org,", "2,a@x.org,Gone@marker.org"))
-    assert "t has 1 row whose invited_by is this address" in forget(p).stderr
+    p.load(
+        lines(
+            "k,email,invited_by",
+            "1,gone@marker.org,",
+            "2,a@x.org,ask Gone@marker.org",
+            "3,b@x.org,not.gone@marker.org",
+        )
+    )
+    assert "t still has 1 row with this address in invited_by" in forget(p).stderr
 
 
 @pytest.mark.any_store
@@ -382,3 +389,67 @@ def test_a_batch_that_is_held_later_is_kept_without_the_person(p):
     assert b"marker" not in kept(p)
     p.elek("release", batch, "--why", "known")
     assert p.rows("k") == [(4,)]
+
+
+@pytest.mark.any_store
+def test_a_rejected_row_takes_no_key_that_someone_else_has_had(p):
+    people(p)
+    p.pipeline("in/{date}.csv", replace="table", history=True, breaker={"max_deleted": "100%"})
+    p.day(1, HEADER, "5,5,b@x.org,1", "6,6,c@x.org,1")
+    p.day(2, HEADER, "6,6,c@x.org,2")
+    rejected = "5,5,gone@marker.org,x", "7,7,gone@marker.org,x", "7,7,d@x.org,y", "8,8,gone@marker.org,x"
+    p.day(3, HEADER, "6,6,c@x.org,3", *rejected)
+    forget(p)
+    assert p.column("SELECT email FROM t_history WHERE k = 5") == ["b@x.org"]
+    p.day(4, HEADER, "5,5,b@x.org,1", "7,7,d@x.org,1", "8,8,new@marker.org,1")
+    assert p.rows("k") == [(5,), (7,)]
+
+
+@pytest.mark.any_store
+def test_records_that_are_left_with_the_address_of_an_erased_row_are_named(p):
+    people(p)
+    p.load(lines(HEADER, "7,1,gone@marker.org,1", "x7,1,gone@marker.org,1", "x8,1,a@x.org,1"))
+    assert "has 1 record with the email of a row that is erased" in forget(p, "7", column="k").stderr
+
+
+@pytest.mark.any_store
+def test_what_comes_later_does_not_bring_the_value_into_the_ledger(p):
+    people(p)
+    p.load(lines(HEADER, "1,1,gone@marker.org,1", "2,2,gone(at)marker.org,1"))
+    forget(p)
+    p.elek("quarantine", "export", "rows.csv")
+    p.write("rows.csv", (p.folder / "rows.csv").read_text().replace("(at)", "@"))
+    assert p.elek("replay", "--fixed", "rows.csv").counts == {"stale": 1, "forgotten": 1}
+    (p.folder / "rows.csv").unlink()
+    held = p.load(lines("3,3,gone@marker.org,1", "4,4,a@x.org,1"), "b.csv", exit=1)
+    assert "marker" not in held.stdout and b"marker" not in kept(p)
+
+
+@pytest.mark.any_store
+def test_a_key_that_has_got_another_type_stays_out(p):
+    p.contract(key("k", "string"), col("email"))
+    p.load(lines("k,email", "01.07.2026,gone@marker.org", "2026-07-02,a@x.org"))
+    forget(p)
+    p.contract(key("k", "date"), col("email"))
+    p.elek("migrate")
+    assert p.load(lines("k,email", "01.07.2026,new@marker.org"), "b.csv").counts["forgotten"] == 1
+
+
+def test_what_the_pipeline_has_left(p):
+    p.contract(key(), col("email"), col("name"))
+    p.pipeline(models={"m": {"from": "t", "steps": [{"select": ["k", "name"]}]}})
+    p.load(lines("k,email,name", "1,gone@marker.org,Ann Marker", "2,a@x.org,Ann Marker"))
+    table = {"contract": "t.odcs.yaml", "source": {"files": "in/a*"}, "into": "u"}
+    p.write("other.yaml", {"store": p.store, "tables": {"u": table}})
+    p.run("-f", "other.yaml")
+    p.pipeline()
+    (left,) = forget(p, exit=1).json["remaining"]
+    assert left["still_in"].startswith("the table u") and p.column("SELECT k FROM m") == [2]
+
+
+@pytest.mark.any_store
+def test_a_name_that_is_a_word_leaves_other_messages_alone(p):
+    p.contract(key(), col("name"), col("n", "integer"))
+    p.load(lines("k,name,n", "1,Integer,1", "2,b,x"))
+    forget(p, "Integer", column="name")
+    assert "is not an integer" in p.messages()[3]

@@ -99,6 +99,7 @@ def parquet(*rows):
 SWAPPED = row(1, email="Marker", n="1@marker.org")
 FILES = {
     "no header": ("schema", "a.csv", csv(row(1), row(2), header="")),
+    "no header, but a column's name": ("schema", "a.csv", csv(row(1, n="note"), row(2), header="")),
     "a value in the header": ("schema", "a.csv", csv(row(1), header="k,a@marker.org,note,n")),
     "one value twice for a header": ("schema", "a.csv", "k,K,Marker,marker\n1,2,3,4\n"),
     "keys that are data": ("schema", "a.jsonl", '{"Ann Marker": {"n": 1}, "marker": 2}\n'),
@@ -154,6 +155,17 @@ def test_a_manifest_a_contracts_check_and_a_halt(p, watcher):
         p.write(f"in/{name}.csv", csv(*rows))
         p.write(f"in/{name}.csv.json", {"rows": count})
         watcher.settle(cause)
+
+
+@KINDS
+@pytest.mark.stores("sqlite", "duckdb")
+def test_the_error_of_a_models_query(p, watcher):
+    call = {"sqlite": "json_extract('{}', note)", "duckdb": "strptime(note, '%Y')"}[p.db.kind]
+    watcher.pipeline(models={"m": {"sql": f"SELECT {call} AS x FROM t"}})
+    p.write("in/a.csv", csv(*map(row, range(9))))
+    watcher.run(exit=(1, 2))
+    assert "(masked)" in watcher.do("trace", "m", exit=(1, 2)).stdout
+    watcher.do("drill", exit=(0, 1, 2))
 
 
 @KINDS
@@ -271,8 +283,7 @@ def test_files_with_classified_rows_are_not_for_others(p, request):
     p.load(lines("k,email", "2,b@x.org", "x,c@x.org"), "b.csv")
     p.elek("quarantine", "export", "rows.csv")
     p.check(lines("k,email", "1,a@x.org"), "--accepted", "good.parquet", "--rejects", "bad.jsonl")
-    newest = max((p.folder / "lake/t").glob("*.parquet"), key=lambda path: path.stat().st_mtime_ns)
-    for path in p.folder / p.store, p.folder / "lake/t", newest:
+    for path in p.folder / p.store, p.folder / "lake/t", *(p.folder / "lake/t").iterdir():
         assert path.stat().st_mode & 0o047 == 0o040, path
     for name in "rows.csv", "good.parquet", "bad.jsonl":
         assert (p.folder / name).stat().st_mode & 0o777 == 0o600, name

@@ -155,6 +155,12 @@ void keep_from_others(const std::filesystem::path& path) {
                                std::filesystem::perm_options::remove, ignored);
 }
 
+bool is_open_to_others(const std::filesystem::path& path) {
+  std::error_code ignored;
+  return (std::filesystem::status(path, ignored).permissions() & std::filesystem::perms::others_all) !=
+         std::filesystem::perms::none;
+}
+
 std::string digest(const File& file) {
   std::uint64_t offset = 0;
   return digest([&](std::span<char> out) {

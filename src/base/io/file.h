@@ -46,6 +46,7 @@ class File {
 
 // Leaves a file or folder to its owner and group. Nothing happens if it is not there, or is someone else's.
 void keep_from_others(const std::filesystem::path& path);
+bool is_open_to_others(const std::filesystem::path& path);
 
 // A 128-bit hash of the file's bytes, in hex.
 std::string digest(const File& file);

@@ -38,7 +38,8 @@ std::string find_forgotten(ledger::KeyLog& log, const LoadedTable& table) {
   Transaction& transaction = log.transaction;
   const std::string& target = table.settings.subject.target;
   if (ledger::pending_erasures(transaction).contains(to_lower(target))) return "a forget is pending";
-  ForgottenValues::Tester tester(table.forgotten);
+  const ForgottenValues values = table.forgotten.without_learnt_keys();
+  ForgottenValues::Tester tester(values);
   const StoredCells cells(table.input, table.layout);
   const char* where = nullptr;
   const auto look_at = [&](const char* place, std::string_view row) {
@@ -54,9 +55,8 @@ std::string find_forgotten(ledger::KeyLog& log, const LoadedTable& table) {
   for (const ledger::Batch& batch : ledger::batches_of_table(transaction, table.entry.id)) {
     stop_if_interrupted();
     if (where == nullptr &&
-        std::ranges::any_of(
-            EntryFinder(table, batch, table.forgotten, Screening::Depth::load).find(transaction),
-            &EntryFinder::Found::is_open))
+        std::ranges::any_of(EntryFinder(table, batch, values, Screening::Depth::load).find(transaction),
+                            &EntryFinder::Found::is_open))
       where = "the quarantine";
   }
   return where == nullptr ? "" : fmt::format("{} has a forgotten value; forget it again", where);

@@ -34,9 +34,13 @@ Surprise surprise_at_subtotals(std::int64_t line) {
 
 // A key of JSON may be data, such as a person's name, and so may a first row that was taken for the header.
 void mask_unknown(const Input& input, Outline& outline) {
-  const bool knows_a_name = std::ranges::contains(outline.present, true);
+  const auto known = std::ranges::count(outline.present, true);
+  // One or two cells of a row may be the name of a column by chance, as "email" is in the column channel.
+  const bool is_a_header = outline.has_header ? known == std::ssize(outline.present) ||
+                                                    (known > 1 && 2 * known > std::ssize(outline.present))
+                                              : known != 0;
   for (std::string& name : outline.unknown)
-    if (input.masking && (!knows_a_name || (!outline.has_header && name.contains(' ')) ||
+    if (input.masking && (!is_a_header || (!outline.has_header && name.contains(' ')) ||
                           shown_name(name, Secrecy::values) == masked_text))
       name = masked_text;
 }
@@ -55,11 +59,39 @@ std::string describe_absent_columns(const Input& input, const Outline& outline,
                     std::ranges::all_of(outline.unknown, is_utf8)
                         ? "if a column goes by another name, list that under the source's columns" + example
                         : "set the source's encoding");
+  if (none_found && input.masking && !outline.unknown.empty())
+    message += "; if a column goes by another name, list that under the source's columns" + example;
   if (none_found && !outline.header.empty() && outline.header != header_of_plain_strings)
     message += "; if it has no header, set the source's header to none";
   if (none_found && outline.may_need_root)
     message += "; if the rows lie under one of these keys, set the source's root";
   return message;
+}
+
+Judgement counts_of(const Chunk& chunk, const Verdict& verdict, const std::string& batch) {
+  Judgement counts{.reasons = tally(verdict, chunk, batch), .repairs = verdict.repairs(chunk)};
+  for (std::size_t row = 0; row < chunk.rows(); ++row) {
+    counts.quarantined += verdict.quarantined(row) ? 1 : 0;
+    counts.forgotten += verdict.forgotten(row) ? 1 : 0;
+    counts.unverified += verdict.deferred(row) ? 1 : 0;
+    counts.repaired += verdict.repaired(row) && !verdict.rejected(row) ? 1 : 0;
+  }
+  return counts;
+}
+
+// What was taken for a header or a title may be the row of someone who is forgotten.
+void take_out_forgotten(const ForgottenValues& forgotten, Outline& outline) {
+  const auto without_it = [&](std::optional<std::string>& message) {
+    if (message && has_forgotten_value(forgotten, *message))
+      message = without_quoted(*message, [](std::string_view) { return false; });
+  };
+  without_it(outline.note);
+  without_it(outline.fault);
+  if (!has_forgotten_value(forgotten, fmt::format("{}", fmt::join(outline.unknown, ",")), Rarity::address) &&
+      (std::ranges::count(outline.present, true) > 1 || !has_forgotten_value(forgotten, outline.header)))
+    return;
+  outline.header = outline.has_header ? "" : outline.header;
+  std::ranges::fill(outline.unknown, masked_text);
 }
 
 }  // namespace
@@ -113,13 +145,8 @@ void BatchJudge::read(Reader& reader, const RowJudge& judge, ChunkSink& sink, Pa
     if (screening) screening->apply(judge, chunk, verdict, pass.batch);
     if (validator_) validator_(chunk, verdict);
     protect(input_, chunk);
-    counts = {.reasons = tally(verdict, chunk, pass.name), .repairs = verdict.repairs(chunk)};
-    for (std::size_t row = 0; row < chunk.rows(); ++row) {
-      counts.quarantined += verdict.quarantined(row) ? 1 : 0;
-      counts.forgotten += verdict.forgotten(row) ? 1 : 0;
-      counts.unverified += verdict.deferred(row) ? 1 : 0;
-      counts.repaired += verdict.repaired(row) && !verdict.rejected(row) ? 1 : 0;
-    }
+    counts = counts_of(chunk, verdict, pass.name);
+    if (screening) counts.learnt_keys = std::move(screening->learnt);
     sink.work(chunk, verdict, index, worker);
     if (const std::shared_ptr<Chunk> records = std::exchange(chunk.empty_records, nullptr)) {
       Verdict unheard;
@@ -142,6 +169,7 @@ void BatchJudge::read(Reader& reader, const RowJudge& judge, ChunkSink& sink, Pa
     pass.judgement.repairs += counts.repairs;
     pass.judgement.reasons.add(counts.reasons);
     pass.judgement.forgotten += counts.forgotten;
+    pass.judgement.learnt_keys.insert(counts.learnt_keys.begin(), counts.learnt_keys.end());
     pass.nested.add(nested);
     pass.judgement.marks |= verdict.marks;
     if (chunk.cut_short)
@@ -269,6 +297,7 @@ Judgement BatchJudge::judge_rows(Reader& reader, const std::string& name, std::u
 Judgement BatchJudge::conclude(Pass& pass) const {
   const std::string& name = pass.name;
   Judgement judgement = std::move(pass.judgement);
+  if (forgotten_ != nullptr) take_out_forgotten(*forgotten_, pass.outline);
   judgement.header = input_.protection.seal(pass.outline.header);
   if (pass.nested.empty_records != 0)
     judgement.warnings.push_back(

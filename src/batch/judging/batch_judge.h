@@ -65,6 +65,7 @@ struct Judgement {
   std::int64_t unverified = 0;
   std::int64_t repaired = 0;
   std::int64_t forgotten = 0;
+  std::multimap<std::int64_t, Digests> learnt_keys;  // see Screening
   ReasonTally reasons;
   Repairs repairs;
   std::vector<CheckResult> checks;  // the contract's batch checks

@@ -1,5 +1,6 @@
 #include "batch/loading/kept_batch.h"
 #include <ranges>
+#include "batch/privacy/quarantine_eraser.h"
 
 namespace elek {
 
@@ -80,6 +81,10 @@ void KeptBatch::advance(LedgerPort& ledger, const Merged& merged) {
   if (slice_.is_last && merged.counts[Fate::unverified] != 0) ++entry.failures;
   ledger::write_counts(ledger, entry, counts);
   if (slice_.is_last) ledger::write_reasons(ledger, entry.id, ledger::recount_reasons(ledger, entry));
+  // An edit may have shown a row to be a forgotten person's.
+  if (slice_.is_last && filter_.fixed_in != 0 && !to_.table.forgotten.empty())
+    erase_entries(ledger, to_.table, ledger::read_batch(ledger, entry.id), to_.table.forgotten,
+                  Screening::Depth::load);
 }
 
 void KeptBatch::done(const BatchOutcome* outcome) {

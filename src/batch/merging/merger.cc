@@ -290,6 +290,8 @@ class Merger {
       keep(row.line, row.fate, row.reasons, row.raw, row.kind);
     });
     if (counts.forgotten != 0) ledger::count_forgotten_rows(transaction_, table_.entry.id, counts.forgotten);
+    if (!judgement_.learnt_keys.empty())
+      table_.erasures = ledger::add_learnt_keys(transaction_, table_.entry.id, judgement_.learnt_keys);
     invariant(quarantine_.finish() == counts.rejected() + counts[Fate::unverified],
               "every rejected row is in quarantine");
     if (incoming_.repeats_rejects() && scope_.is_complete() && counts.rejected() != 0)

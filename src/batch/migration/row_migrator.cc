@@ -26,7 +26,8 @@ RowLayout wanted_layout(const TableSettings& table, const MigrationPlan& plan, c
   for (const auto& [name, column] : plan.stored) {
     if (find_column(columns, plan.name_for(name)) != nullptr) continue;
     ignored.push_back(columns.size());
-    columns.push_back({shape.find(name)->name, Type::named(column.type).value(), table.input.masking.secrecy()});
+    columns.push_back(
+        {shape.find(name)->name, Type::named(column.type).value(), table.input.masking.secrecy()});
   }
   return {columns, table.input.contract.key, ignored};
 }

@@ -6,11 +6,10 @@
 #include "base/text.h"
 #include "batch/extract/forgotten_rows.h"
 #include "batch/extract/kept_extract.h"
-#include "batch/privacy/entry_finder.h"
+#include "batch/privacy/quarantine_eraser.h"
 #include "ledger/positions/keys.h"
 #include "ledger/privacy/erasure.h"
 #include "ledger/privacy/forgotten.h"
-#include "ledger/quarantine/envelopes.h"
 #include "store/table_sql.h"
 #include "types/packing.h"
 #include "types/spelling/number.h"
@@ -47,15 +46,6 @@ std::vector<std::size_t> as_sent(const Input& input, std::span<const std::size_t
   std::ranges::transform(columns, sent.begin(),
                          [&](std::size_t column) { return input.protection.in_contract(column); });
   return sent;
-}
-
-// A blanked entry keeps the messages that quote only its other columns.
-std::string reasons_without(std::string_view json, const Input& input, std::span<const std::string> blanked) {
-  std::vector<Reason> reasons = reasons_from_json(json);
-  for (Reason& reason : reasons)
-    if (!input.sent.find(reason.column) || std::ranges::contains(blanked, to_lower(reason.column)))
-      reason.message = "(forgotten)";
-  return to_json(reasons);
 }
 
 }  // namespace
@@ -127,25 +117,65 @@ void Eraser::describe_the_person() {
   values_.add(wider);
 }
 
-std::set<std::string> Eraser::find_rejected_keys() {
-  const RowLayout& layout = table_.layout;
-  std::set<std::string> keys;
+void Eraser::for_each_entry(const ForgottenValues& values, const OnFound& visit) const {
   Arena arena;
   for (const ledger::Batch& batch : ledger::batches_of_table(transaction_, table_.entry.id)) {
     stop_if_interrupted();
     for (const EntryFinder::Found& entry :
-         EntryFinder(table_, batch, values_, Screening::Depth::load).find(transaction_)) {
-      if (entry.row.empty()) continue;
-      const std::string_view row = arena.keep(entry.row);
-      rows.found_rows.emplace(row);
-      if (!layout.keyless() && !has_a_null(layout, input_.contract.key, row))
-        keys.emplace(layout.prefix(row, layout.key().size()));
-    }
-    if (erasure_.blanked.empty() || batch.is_committed()) continue;
-    if (const auto kept = read_kept_extract(transaction_, input_.protection, batch))
-      keys.merge(ForgottenRows(table_, values_, *kept->rows, session_).blanked_keys);
+         EntryFinder(table_, batch, values, Screening::Depth::load).find(transaction_))
+      visit(entry.id, entry.row.empty() ? std::string_view() : arena.keep(entry.row));
   }
+}
+
+// A key under which a record of someone else was rejected too may be either's.
+std::set<std::string> Eraser::find_rejected_keys() {
+  const RowLayout& layout = table_.layout;
+  const auto key_of = [&](std::string_view row) {
+    return std::string(layout.prefix(row, layout.key().size()));
+  };
+  std::set<std::string> keys;
+  std::set<std::int64_t> theirs;
+  for_each_entry(values_, [&](std::int64_t id, std::string_view row) {
+    theirs.insert(id);
+    if (row.empty()) return;
+    rows.found_rows.emplace(row);
+    if (!layout.keyless() && !has_a_null(layout, input_.contract.key, row)) keys.insert(key_of(row));
+  });
+  if (!keys.empty()) {
+    ForgottenValues by_key(input_);
+    by_key.add({erasure_.salt, {digests_of_packed(Digests::Form::keys, input_.contract.key, keys)}});
+    for_each_entry(by_key, [&](std::int64_t id, std::string_view row) {
+      if (!theirs.contains(id) && !row.empty() && !has_a_null(layout, sought_.columns, row))
+        keys.erase(key_of(row));
+    });
+  }
+  for (const ledger::Batch& batch : ledger::stopped_batches(transaction_, table_.entry.id))
+    if (const auto kept = erasure_.blanked.empty()
+                              ? std::nullopt
+                              : read_kept_extract(transaction_, input_.protection, batch))
+      keys.merge(ForgottenRows(table_, values_, *kept->rows, session_).blanked_keys);
   return keys;
+}
+
+std::map<std::string, std::int64_t> Eraser::count_records_with_their_addresses() const {
+  std::map<std::string, std::int64_t> counts;
+  Arena arena;
+  for (std::size_t column = 0; column < input_.contract.fields.size(); ++column) {
+    const Column& described = input_.contract.fields[column].column;
+    const auto has_an_address = [&](const std::string& row) {
+      const Value value = table_.layout.value(arena.keep(row), table_.layout.slot_of(column));
+      return !value.is_null() && rarity_of(value.text()) == Rarity::address;
+    };
+    if (described.type.kind != Kind::text || std::ranges::none_of(rows.found_rows, has_an_address) ||
+        ledger::batches_with_entries(transaction_, table_.entry.id).empty() ||
+        (!erasure_.blanked.empty() && !std::ranges::contains(erasure_.blanked, to_lower(described.name))))
+      continue;
+    const std::array columns{column};
+    ForgottenValues addresses(input_);
+    addresses.add({erasure_.salt, {digests_of_packed(Digests::Form::alike, columns, tuples_in(columns))}});
+    for_each_entry(addresses, [&](std::int64_t, std::string_view) { ++counts[described.name]; });
+  }
+  return counts;
 }
 
 void Eraser::find() {
@@ -186,33 +216,10 @@ void Eraser::erase_records(const std::string& target, const ForgottenValues& val
 
 void Eraser::erase_quarantine(const ledger::Batch& batch, const ForgottenValues& values) {
   stop_if_interrupted();
-  EntryFinder finder(table_, batch, values, Screening::Depth::forget);
   if (!batch.is_committed()) held += erase_kept_rows(transaction_, table_, values, batch, session_);
-  if (finder.has_it_in_header()) ledger::update_batch(transaction_, batch.id, {{"header", {}}});
-  std::vector<EntryFinder::Found> found = finder.find(transaction_);
-  std::erase_if(found, [](const EntryFinder::Found& entry) { return !entry.is_open; });
-  if (found.empty()) return;
-  Counts counts = batch.counts;
-  for (const EntryFinder::Found& entry : found) {
-    if (!entry.erases) {
-      const std::string reasons = reasons_without(entry.reasons, input_, erasure_.blanked);
-      ledger::blank_entry(transaction_, {.id = entry.id,
-                                         .batch_id = batch.id,
-                                         .line = entry.line,
-                                         .reasons = entry.row.empty() ? entry.reasons : reasons,
-                                         .raw = entry.raw,
-                                         .fixed = entry.fixed});
-      continue;
-    }
-    ledger::erase_entry(transaction_, batch.id, entry.id, entry.reasons);
-    if (!entry.is_unverified || counts[Fate::unverified] == 0) continue;
-    --counts[Fate::unverified];
-    ++counts[Fate::stale];
-  }
-  entries += std::ssize(found);
-  ledger::purge_envelopes(transaction_, batch);
-  ledger::write_counts(transaction_, batch, counts);
-  ledger::write_reasons(transaction_, batch.id, ledger::recount_reasons(transaction_, batch));
+  entries += erase_entries(transaction_, table_, batch, values, Screening::Depth::forget);
+  if (EntryFinder(table_, batch, values, Screening::Depth::forget).has_it_in_header())
+    ledger::update_batch(transaction_, batch.id, {{"header", {}}});
 }
 
 void Eraser::note_names() {

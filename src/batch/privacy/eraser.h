@@ -28,6 +28,8 @@ class Eraser {
 
   // What the rows that were found had in some columns, unless someone else's row has it too.
   [[nodiscard]] std::set<std::string> tuples_in(std::span<const std::size_t> columns) const;
+  // After `erase`, by column: the records in quarantine that are left with an address of those rows.
+  [[nodiscard]] std::map<std::string, std::int64_t> count_records_with_their_addresses() const;
   // With their keys, once those are found.
   [[nodiscard]] const ForgottenValues& values() const { return values_; }
   [[nodiscard]] const Erasure& recorded() const { return erasure_; }
@@ -47,6 +49,9 @@ class Eraser {
   [[nodiscard]] Digests digests_of_texts(Digests::Form form,
                                          const std::set<std::vector<std::string>>& texts) const;
   void describe_the_person();
+  // With the id of an entry that has the values, and its row unless they have slipped.
+  using OnFound = std::function<void(std::int64_t, std::string_view)>;
+  void for_each_entry(const ForgottenValues& values, const OnFound& visit) const;
   std::set<std::string> find_rejected_keys();
   void erase_quarantine(const ledger::Batch& batch, const ForgottenValues& values);
   void note_names();

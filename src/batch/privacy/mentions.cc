@@ -23,7 +23,7 @@ bool has_any(std::string_view text, const std::set<std::string>& words) {
 
 // Escapes and case change a word's length, so its bytes are found as the shortest part of the line that has
 // it.
-void erase_word(std::string& line, const std::string& word) {
+void erase_word(std::string& line, const std::string& word, bool needs_a_capital) {
   constexpr std::string_view mark = "(forgotten)";
   for (std::size_t from = 0;;) {
     const auto has_it = [&](std::size_t start, std::size_t end) {
@@ -34,8 +34,9 @@ void erase_word(std::string& line, const std::string& word) {
                                                           [&](std::size_t at) { return !has_it(from, at); });
     std::size_t start = end;
     while (start > from && !has_it(start, end)) --start;
-    line.replace(start, end - start, mark);
-    from = start + mark.size();
+    const bool stays = needs_a_capital && line.substr(start, end - start) == word;
+    if (!stays) line.replace(start, end - start, mark);
+    from = stays ? end : start + mark.size();
   }
 }
 
@@ -45,6 +46,7 @@ void Mentions::add_name(std::string_view text, bool is_whole) {
   const bool is_common = rarity_of(text) == Rarity::common;
   if (is_whole || !is_common) quoted_.insert(folded_plainly(in_quotes(text)));
   if (!is_common) names_.insert(folded_plainly(trim(text)));
+  if (std::ranges::all_of(text, is_letter) && to_lower(text) != text) capitalized_.insert(to_lower(text));
 }
 
 void Mentions::add_value(std::string_view text) {
@@ -57,6 +59,7 @@ void Mentions::add_value(std::string_view text) {
 void Mentions::add(const Mentions& more) {
   names_.insert(more.names_.begin(), more.names_.end());
   quoted_.insert(more.quoted_.begin(), more.quoted_.end());
+  capitalized_.insert(more.capitalized_.begin(), more.capitalized_.end());
   values_.insert(more.values_.begin(), more.values_.end());
 }
 
@@ -64,7 +67,7 @@ std::string Mentions::without(std::string text) const {
   const std::string folded = folded_plainly(text);
   for (const auto* words : {&quoted_, &names_})
     for (const std::string& word : *words)
-      if (is_mentioned(folded, word)) erase_word(text, word);
+      if (is_mentioned(folded, word)) erase_word(text, word, capitalized_.contains(word));
   return text;
 }
 

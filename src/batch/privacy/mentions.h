@@ -25,6 +25,7 @@ class Mentions {
 
  private:
   std::set<std::string> names_;
+  std::set<std::string> capitalized_;  // names that in small letters may be ordinary words, as Border's is
   std::set<std::string> quoted_;
   std::set<std::string> values_;  // the distinctive ones
 };

@@ -51,13 +51,17 @@ void RowEraser::find(const ForgottenValues& sought, const std::set<std::string>&
   find_in_the_past(rejected);
 }
 
-void RowEraser::find_in_the_past(const std::set<std::string>& rejected) {
+void RowEraser::find_in_the_past(std::set<std::string> rejected) {
   std::set<std::string> once;
+  Arena bytes;
+  const RowConverter only_key({}, table_.layout);
   const auto look_at = [&](std::string_view key, std::string_view row) {
     if (keys.contains(std::string(key))) {
       found_rows.emplace(row);
     } else if (matches(row)) {
       note_row(once, key, row);
+    } else if (rejected.contains(std::string(key)) && row != only_key.convert(key, "", bytes)) {
+      rejected.erase(std::string(key));  // someone else has had the key
     }
   };
   ledger::KeyLog(transaction_, table_.logged(), resources_, 0).scan_rows(look_at);
@@ -65,9 +69,8 @@ void RowEraser::find_in_the_past(const std::set<std::string>& rejected) {
   if (table_.settings.history)
     scan_rows(transaction_, transaction_.dialect().table(history_), table_.layout,
               [&](const StoredRow& row, std::string_view key) { look_at(key, row.packed); });
-  Arena bytes;
   if (const std::string witness = ledger::read_subject(transaction_, target_).witness_key; !witness.empty())
-    look_at(witness, RowConverter({}, table_.layout).convert(witness, "", bytes));
+    look_at(witness, only_key.convert(witness, "", bytes));
 
   std::set<std::string> unsure = once;
   std::ranges::set_difference(rejected, keys, std::inserter(unsure, unsure.end()));

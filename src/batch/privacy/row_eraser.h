@@ -35,7 +35,7 @@ class RowEraser {
 
   bool matches(std::string_view row);
   void note_row(std::set<std::string>& noted, std::string_view key, std::string_view row);
-  void find_in_the_past(const std::set<std::string>& rejected);
+  void find_in_the_past(std::set<std::string> rejected);
   void erase_stored_rows(Gate& gate);
   void erase_the_past(Gate& gate);
   [[nodiscard]] std::int64_t count_versions();

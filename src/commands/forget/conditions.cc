@@ -22,7 +22,7 @@ Error wrong_condition(const std::string& message, std::string hint = {}) {
 }
 
 // By the stored column that each names.
-std::map<std::size_t, std::string> read_conditions(const Input& input,
+std::map<std::size_t, std::string> read_conditions(const Input& input, const ledger::StoredColumns& stored,
                                                    std::span<const std::string> conditions) {
   std::map<std::size_t, std::string> texts;
   for (const std::string& condition : conditions) {
@@ -32,6 +32,10 @@ std::map<std::size_t, std::string> read_conditions(const Input& input,
     if (const auto sent = input.sent.find(name); sent && input.protection.drops(*sent))
       throw wrong_condition(fmt::format("{} is dropped, so no stored row has it", name),
                             "name a column that is stored, such as the key");
+    if (!input.sent.find(name) && stored.contains(to_lower(name)))
+      throw wrong_condition(
+          fmt::format("{} has left the contract, so no later row could be known by it", name),
+          fmt::format("look up the key, and give that with --blank {} or without", name));
     if (!texts.emplace(input.contract.column_named(name, {"--where"}), condition.substr(sign + 1)).second)
       throw wrong_condition(fmt::format("{} is given twice", name), "forget each value by itself");
   }
@@ -47,7 +51,7 @@ std::expected<Sought, Error> as_stored(Input input, bool cleans, std::map<std::s
   input.spelling.strict = false;
   RecordCells cells(input.labels.size());
   for (const auto& [column, text] : texts)
-    if (!text.empty()) cells[input.protection.in_contract(column)].text = text;
+    if (!trim(text).empty()) cells[input.protection.in_contract(column)].text = text;
   Chunk chunk;
   Verdict verdict;
   chunk.reset(cells.size());
@@ -92,7 +96,7 @@ std::string why_it_is_needed(const LoadedTable& table, std::size_t column, const
 // two may be different people's.
 Sought read_where(Transaction& transaction, const LoadedTable& table,
                   std::span<const std::string> conditions) {
-  auto texts = read_conditions(table.input, conditions);
+  auto texts = read_conditions(table.input, ledger::read_columns(transaction, table.entry.id), conditions);
   auto cleaned_texts = texts;
   auto typed = as_stored(table.input, false, texts);
   auto cleaned = as_stored(table.input, true, cleaned_texts);

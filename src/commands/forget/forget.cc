@@ -53,9 +53,9 @@ void count_models_and_exports(const Pipeline& pipeline, ForgetFindings& findings
 void say_what_is_done(Run& run, const ForgetJob& job) {
   Report& report = run.session.report;
   report.messages.emplace_back(
-      job.blank.empty()
-          ? "Forgotten. Rows with this value or those keys that are sent again count as stale."
-          : "Forgotten. Rows with this value or those keys that are sent again lose the same columns.");
+      job.blank.empty() ? "Forgotten. Rows with this value or those keys that are sent again count as stale."
+                        : "Forgotten. Rows with this value or those keys that are sent again are blanked or "
+                          "left out, as these were.");
   report.messages.push_back(fmt::format(
       "elek cannot reach the source, backups, alerts that were sent, or copies that others have made{}.",
       run.store->read()->dialect().traits.overwrites_deleted
@@ -70,13 +70,13 @@ void forget(Run& run, const ForgetJob& job) {
   const TableSettings& settings = run.pipeline.table(job.table);
   const LoadedTable& table =
       *std::ranges::find(run.tables, &settings, [](const LoadedTable& each) { return &each.settings; });
-  Sought sought = read_where(*run.store->read(), table, job.conditions);
+  const Sought sought = read_where(*run.store->read(), table, job.conditions);
   // A model that is published then has all that it should, and can simply be built again.
   if (Report unread; !run.pipeline.models.empty()) publish(*run.store, run.pipeline, run.id, unread);
   ForgetFindings findings;
   {
     const auto transaction = run.store->write();
-    findings = Forgetting(*transaction, run, table, job).erase(std::move(sought));
+    findings = Forgetting(*transaction, run, table, job).erase(sought);
     transaction->commit();
   }
   const bool is_finished = finish_erasures(run, &findings.rows_of);
@@ -84,7 +84,8 @@ void forget(Run& run, const ForgetJob& job) {
   report.listings.insert(report.listings.end(),
                          {findings.places, findings.erased, findings.referring, findings.remaining});
   if (!findings.has_found_rows)
-    report.warn("no row has this value, in any letter case; rows that come with it later are still kept out");
+    report.warn(
+        "no stored row has this value, in any letter case; rows that come with it later are still kept out");
   report.objects = !findings.remaining.rows.empty();
   if (run.dry_run) return;
   if (run.export_failure) {

@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "base/unicode.h"
 #include "commands/forget/former_tables.h"
+#include "commands/forget/other_places.h"
 #include "commands/forget/written_files.h"
 #include "ledger/privacy/erasure.h"
 
@@ -34,9 +35,9 @@ Forgetting::Forgetting(Transaction& transaction, Run& run, const LoadedTable& ta
       job_(job),
       blanked_(transaction, tables_reached(run, table, job.cascade), job.blank) {}
 
-ForgetFindings Forgetting::erase(Sought sought) {
+ForgetFindings Forgetting::erase(const Sought& sought) {
   visit(first_, sought, true, false);
-  look_for_the_address_elsewhere(sought);
+  look_for_the_address(transaction_, run_, sought, findings_);
   findings_.has_found_rows = !findings_.places.rows.empty();
   findings_.count("messages", "", ledger::rewrite_texts(transaction_, [&](std::string text) {
                     return findings_.mentions.without(std::move(text));
@@ -79,7 +80,7 @@ void Forgetting::erase_table(const LoadedTable& table, Eraser& eraser, std::span
   const Subject& subject = table.settings.subject;
   eraser.erase(job_.why);
   const RowEraser& rows = eraser.rows;
-  findings_.count("table", subject.name, rows.rows);
+  findings_.count(blanked.empty() ? "table" : "table, blanked", subject.name, rows.rows);
   findings_.count("history", subject.name + "_history", rows.versions);
   findings_.count("undo log", subject.name, rows.logged);
   erase_from_former_tables(transaction_, run_, table, eraser, blanked, findings_);
@@ -94,16 +95,12 @@ void Forgetting::erase_table(const LoadedTable& table, Eraser& eraser, std::span
   findings_.targets.insert({to_lower(subject.target), to_lower(subject.target) + "_history"});
   if (&table == &first_) erase_from_former_models(transaction_, run_, table, eraser, findings_);
   findings_.mentions.add(eraser.mentions);
-  tell_of_rows_that_stay(table, eraser);
-  look_into_source(table, eraser);
-
-  if (blanked.empty() || &table != &first_) return;
-  for (const std::size_t column : eraser.sought().columns)
-    if (const std::string& name = subject.columns[column].name;
-        !std::ranges::contains(blanked, to_lower(name)) &&
-        !std::ranges::contains(table.input.contract.key, column) &&
-        eraser.recorded().digests[0].are_addresses)
-      run_.session.report.warn(fmt::format("the rows keep their {}, as --blank does not name it", name));
+  if (&table == &first_) tell_of_rows_that_stay(table, eraser);
+  for (const auto& [column, count] : eraser.count_records_with_their_addresses())
+    run_.session.report.warn(fmt::format(
+        "the quarantine of {} has {} with the {} of a row that is erased; forget by that column too",
+        subject.name, counted(count, "record"), column));
+  look_into_source(transaction_, table, eraser, findings_);
 }
 
 void Forgetting::tell_of_referring_rows(const LoadedTable& child, const Sought& sought) {
@@ -141,47 +138,6 @@ void Forgetting::tell_of_rows_that_stay(const LoadedTable& table, const Eraser& 
                   "key too if it is the same person",
                   counted(count, "row"), table.settings.subject.name, count == 1 ? "has" : "have",
                   keys.empty() ? "" : keys + ')'));
-}
-
-// Without these, elek would not know what it has loaded.
-void Forgetting::look_into_source(const LoadedTable& table, const Eraser& eraser) {
-  const std::string& name = table.settings.subject.name;
-  if (std::ranges::any_of(ledger::names_of_files(transaction_, table.entry.id),
-                          [&](const std::string& file) { return eraser.mentions.has_an_address(file); }))
-    findings_.leave(fmt::format("the name of a file of {}, as the view elek_batches has it", name),
-                    "load the table into a new store, from files with other names");
-  if (const std::string state = ledger::state_of_source(transaction_, table.entry.id);
-      !state.empty() && eraser.mentions.has_an_address(table.input.protection.open(state)))
-    findings_.leave(fmt::format("the place that the source of {} has reached", name),
-                    "forget again once the source has moved on");
-}
-
-// A row of someone else may name the person, and a table that refers to none may have them too.
-void Forgetting::look_for_the_address_elsewhere(const Sought& sought) {
-  if (sought.columns.size() != 1 || sought.texts.empty()) return;
-  const std::string address = to_lower(trim(sought.texts.begin()->front()));
-  if (rarity_of(address) != Rarity::address) return;
-  for (const LoadedTable& table : run_.tables) {
-    const Subject& subject = table.settings.subject;
-    const Protection& protection = table.input.protection;
-    for (const auto [column, described] : std::views::enumerate(subject.columns)) {
-      const auto index = static_cast<std::size_t>(column);
-      if (described.type.kind != Kind::text || (&table == &first_ && index == sought.columns[0]) ||
-          std::ranges::any_of(findings_.referring.rows, [&](const auto& row) {
-            return row[0].text == subject.name && row[1].text == described.name;
-          }))
-        continue;
-      const std::int64_t rows = transaction_.integer(
-          fmt::format("SELECT count(*) FROM {} WHERE lower(CAST({} AS TEXT)) = ?",
-                      transaction_.dialect().table(subject.target), quote_name(described.name)),
-          {protection.hashes(protection.in_contract(index)) ? std::string(protection.hasher().hex_of(address))
-                                                            : address});
-      if (rows != 0)
-        run_.session.report.warn(fmt::format(
-            "{} has {} whose {} is this address; forget by that column too, with --blank to keep the rows",
-            subject.name, counted(rows, "row"), described.name));
-    }
-  }
 }
 
 }  // namespace elek

@@ -11,7 +11,7 @@ class Forgetting {
  public:
   Forgetting(Transaction& transaction, Run& run, const LoadedTable& table, const ForgetJob& job);
 
-  ForgetFindings erase(Sought sought);
+  ForgetFindings erase(const Sought& sought);
 
  private:
   // A table is blanked if --blank names one of its columns, and else erased if its parent is.
@@ -19,8 +19,6 @@ class Forgetting {
   void erase_table(const LoadedTable& table, Eraser& eraser, std::span<const std::string> blanked);
   void tell_of_referring_rows(const LoadedTable& child, const Sought& sought);
   void tell_of_rows_that_stay(const LoadedTable& table, const Eraser& eraser);
-  void look_into_source(const LoadedTable& table, const Eraser& eraser);
-  void look_for_the_address_elsewhere(const Sought& sought);
 
   Transaction& transaction_;
   Run& run_;

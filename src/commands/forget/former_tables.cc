@@ -90,6 +90,7 @@ void erase_from_former_table(Transaction& transaction, Run& run, const LoadedTab
                              const ledger::Kin& kin, Eraser& eraser, std::span<const std::string> blanked,
                              ForgetFindings& findings) {
   const std::string place = fmt::format("the table {}, which into no longer names", kin.target);
+  findings.targets.insert({kin.target, kin.target + "_history"});
   const FormerTable former(transaction, kin.target, run.session);
   if (!former.table) return findings.leave(place, "it has been altered, so drop it and forget again");
   const Input& input = table.settings.input;
@@ -115,8 +116,33 @@ void erase_from_former_table(Transaction& transaction, Run& run, const LoadedTab
   findings.count("former table", kin.target, rows.rows);
   findings.count("history", kin.target + "_history", rows.versions);
   findings.count("undo log", kin.target, rows.logged);
-  findings.targets.insert({kin.target, kin.target + "_history"});
   eraser.erase_records(kin.target, kin.has_same_origin ? eraser.values() : addresses);
+}
+
+// The key alone may be that of another table.
+std::int64_t delete_rows_with_their_keys(Transaction& transaction, const std::string& model,
+                                         const LoadedTable& table, const Eraser& eraser) {
+  const Column& key = table.layout.key()[0].column;
+  const TableShape shape = transaction.describe(model);
+  if (table.layout.key().size() != 1 || shape.find(key.name) == nullptr || eraser.rows.keys.empty()) return 0;
+  const std::string name = shape.find(key.name)->name;
+  std::set<std::string> theirs;
+  Arena bytes;
+  for (const std::string& packed : eraser.rows.keys)
+    theirs.insert(to_text(table.layout.value(bytes.keep(packed), 0), key.type));
+  std::set<std::string> found;
+  transaction.query(
+      fmt::format("SELECT CAST({} AS TEXT), m.* FROM {} AS m", quote_name(name),
+                  transaction.dialect().table(model)),
+      {}, [&](SqlRow row) {
+        if (theirs.contains(row[0].text()) && std::ranges::any_of(row, [&](const SqlValue& cell) {
+              return eraser.mentions.may_be_in(cell.bytes());
+            }))
+          found.insert(row[0].text());
+      });
+  std::int64_t count = 0;
+  for (const std::string& text : found) count += ModelGate(transaction, model).delete_rows_with(name, text);
+  return count;
 }
 
 }  // namespace
@@ -140,8 +166,8 @@ void erase_from_former_tables(Transaction& transaction, Run& run, const LoadedTa
   }
 }
 
-// Such a model cannot be computed again, so its rows are known by a text column that has the name of the one
-// that was asked for, and by any that has the person's address.
+// Such a model cannot be computed again, so its rows are known by their keys, by a text column that has the
+// name of the one that was asked for, and by any that has the person's address.
 void erase_from_former_models(Transaction& transaction, Run& run, const LoadedTable& table,
                               const Eraser& eraser, ForgetFindings& findings) {
   const Dialect& dialect = transaction.dialect();
@@ -150,7 +176,7 @@ void erase_from_former_models(Transaction& transaction, Run& run, const LoadedTa
         !transaction.has_table(name) || !ledger::definition_of(transaction, name).starts_with("model"))
       continue;
     bool has_a_namesake = false;
-    std::int64_t count = 0;
+    std::int64_t count = delete_rows_with_their_keys(transaction, name, table, eraser);
     for (const TableShape::Column& column : transaction.describe(name).columns) {
       if (column.type && column.type->kind != Kind::text) continue;
       const bool is_namesake =

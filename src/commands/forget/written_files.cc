@@ -41,9 +41,12 @@ void rewrite_page(const fs::path& path, std::string_view kind, const Run& run, F
                           "it cannot be read; make it readable or delete it, and forget again");
   std::string page;
   std::int64_t count = 0;
+  bool is_style = false;
   for (std::string line; std::getline(file, line);) {
+    is_style = line == "<style>" || (is_style && line != "</style>");
     // A postmortem shows some rejected records whole.
-    const std::string rest = line.starts_with("- line ") && findings.mentions.may_be_in(line)
+    const std::string rest = is_style ? line
+                             : line.starts_with("- line ") && findings.mentions.may_be_in(line)
                                  ? "- (forgotten)"
                                  : findings.mentions.without(line);
     count += rest != line ? 1 : 0;

@@ -31,6 +31,9 @@ std::uint32_t tag_of(std::string_view text, std::uint64_t seed) {
 
 std::string cleaning_of(const Input& input, std::span<const std::size_t> columns) {
   std::string texts;
+  for (const std::size_t column : columns)
+    if (const Type type = input.sent.fields[column].column.type; type.kind != Kind::text)
+      texts += Type{type.kind}.name() + ';';
   for (const ComputedColumn& each : input.shaping.cleaned)
     if (std::ranges::contains(columns, each.column)) texts += each.text + ';';
   return texts;
@@ -98,7 +101,7 @@ Digests digests_of(const Input& input, const std::string& salt, Digests::Form fo
                                  input.protection.hashes(column) ? &*protecting : nullptr)
                           .value_or(0));
     }
-    if (form != Digests::Form::keys && std::ranges::none_of(tuple, &TestedCell::is_hash))
+    if (!Digests::is_of_keys(form) && std::ranges::none_of(tuple, &TestedCell::is_hash))
       digests.sizes.insert(sizes);
     digests.are_addresses &=
         form == Digests::Form::alike && std::ranges::any_of(tuple, [](const TestedCell& cell) {
@@ -136,11 +139,17 @@ void ForgottenValues::add(const Erasure& erasure) {
     if (group == groups_.end()) group = groups_.insert(group, std::move(wanted));
     group->sizes.insert(digests.sizes.begin(), digests.sizes.end());
     for (const std::string_view hex : digests.hex) {
-      group->digests.insert(from_hex(hex.substr(0, digest_digits)));
+      group->digests[from_hex(hex.substr(0, digest_digits))] = erasure.id;
       group->lacks_tags |= hex.size() != digest_digits + tag_digits;
       group->tags.insert(static_cast<std::uint32_t>(from_hex(hex.substr(digest_digits, tag_digits))));
     }
   }
+}
+
+ForgottenValues ForgottenValues::without_learnt_keys() const {
+  ForgottenValues rest = *this;
+  std::erase_if(rest.groups_, [](const Group& group) { return group.form == Digests::Form::learnt; });
+  return rest;
 }
 
 bool ForgottenValues::may_blank(std::optional<std::size_t> column) const {
@@ -169,8 +178,11 @@ ForgottenValues::Tester::Tester(const ForgottenValues& values) : values_(values)
 
 bool ForgottenValues::Tester::has_spelt(std::size_t group) {
   const Group& known = values_.groups_[group];
-  return (known.lacks_tags || known.tags.contains(tag_of(spelt_, hashes_[group].seed))) &&
-         known.digests.contains(from_hex(hashes_[group].salted.hex_of(spelt_).substr(0, digest_digits)));
+  if (!known.lacks_tags && !known.tags.contains(tag_of(spelt_, hashes_[group].seed))) return false;
+  const auto found =
+      known.digests.find(from_hex(hashes_[group].salted.hex_of(spelt_).substr(0, digest_digits)));
+  if (found != known.digests.end()) erasure_ = found->second;
+  return found != known.digests.end();
 }
 
 bool ForgottenValues::Tester::has_row(std::size_t group, const TestedRow& row, bool alike) {
@@ -186,6 +198,7 @@ bool ForgottenValues::Tester::has_row(std::size_t group, const TestedRow& row, b
 
 Duty ForgottenValues::Tester::duty_for(const TestedRow& row, const TestedRow& sent) {
   Duty duty;
+  std::set<std::int64_t> aware;
   for (std::size_t index = 0; index < values_.groups_.size(); ++index) {
     const Group& group = values_.groups_[index];
     // An address that was typed in small letters is its own likeness.
@@ -200,8 +213,13 @@ Duty ForgottenValues::Tester::duty_for(const TestedRow& row, const TestedRow& se
     };
     if (!has(row) && !(group.is_cleaned_otherwise && sent && has(sent))) continue;
     duty.erases |= !group.blanked;
-    if (group.blanked) append_all(duty.blanked, *group.blanked);
+    if (!group.blanked) continue;
+    duty.blanks = true;
+    append_all(duty.blanked, *group.blanked);
+    if (Digests::is_of_keys(group.form)) aware.insert(erasure_);
+    duty.unaware[erasure_] = group.salt;
   }
+  for (const std::int64_t id : aware) duty.unaware.erase(id);
   return duty;
 }
 

@@ -6,6 +6,8 @@
 #include <set>
 #include <unordered_set>
 
+#include <map>
+#include <unordered_map>
 #include "judge/forgotten/likeness.h"
 #include "spec/input.h"
 
@@ -23,20 +25,23 @@ using TestedRow = std::function<TestedCell(std::size_t)>;
 // The digests of some columns' values. Names are in lower case.
 struct Digests {
   enum class Form : std::uint8_t {
-    alike,  // of their likeness
-    exact,  // of the very values, as those of a parent are
-    keys,   // the same, for the keys of the rows that were found
-    typed,  // of the very values that a person has typed, as format 3 kept them
+    alike,   // of their likeness
+    exact,   // of the very values, as those of a parent are
+    keys,    // the same, for the keys of the rows that were found
+    learnt,  // the same, for those of rows that have come with the value since, and were blanked
+    typed,   // of the very values that a person has typed, as format 3 kept them
   };
 
   std::vector<std::string> columns;
   Form form = Form::alike;
   std::vector<std::string> hashed;           // columns whose values were hashed first, as by `protect`
   std::string secret;                        // the fingerprint of that one's secret
-  std::string cleaning;                      // of these columns, at that time
+  std::string cleaning;                      // of these columns at that time, with their types
   std::set<std::vector<std::size_t>> sizes;  // of the plain values, by which they are found in a record
   bool are_addresses = false;
   std::vector<std::string> hex;
+
+  static bool is_of_keys(Form form) { return form == Form::keys || form == Form::learnt; }
 };
 
 // What one forget has recorded of one table.
@@ -44,6 +49,7 @@ struct Erasure {
   std::string salt;
   std::vector<Digests> digests;
   std::vector<std::string> blanked;  // if the rows stay without these columns
+  std::int64_t id = 0;               // in the ledger
 };
 
 Digests digests_of(const Input& input, const std::string& salt, Digests::Form form,
@@ -52,9 +58,12 @@ Digests digests_of(const Input& input, const std::string& salt, Digests::Form fo
 // What must become of a row.
 struct Duty {
   bool erases = false;
+  bool blanks = false;  // if only columns that have left the contract
   std::vector<std::size_t> blanked;
+  std::map<std::int64_t, std::string>
+      unaware;  // the salts of the erasures that know the value, but not the key
 
-  explicit operator bool() const { return erases || !blanked.empty(); }
+  explicit operator bool() const { return erases || blanks; }
   // Whether the row has what it must not have.
   [[nodiscard]] bool is_open(const TestedRow& row) const;
 };
@@ -67,6 +76,8 @@ class ForgottenValues {
 
   void add(const Erasure& erasure);
   [[nodiscard]] bool empty() const { return groups_.empty(); }
+  // For an audit, as earlier rows with such a key were never blanked.
+  [[nodiscard]] ForgottenValues without_learnt_keys() const;
   [[nodiscard]] const Input& input() const { return *input_; }
   // That of the first erasure. Later ones take it too, so that a value is digested once for all of them.
   [[nodiscard]] std::string salt() const { return empty() ? random_hex(16) : groups_.front().salt; }
@@ -85,7 +96,7 @@ class ForgottenValues {
     bool is_cleaned_otherwise;
 
     std::set<std::vector<std::size_t>> sizes;
-    std::unordered_set<std::uint64_t> digests;
+    std::unordered_map<std::uint64_t, std::int64_t> digests;  // each with the id of its erasure
     std::unordered_set<std::uint32_t> tags;  // of a quick hash, which spares most values the slow one
     bool lacks_tags = false;
   };
@@ -114,6 +125,7 @@ class ForgottenValues {
     std::vector<Hashes> hashes_;  // by group
     std::optional<KeyedHash> protecting_;
     std::string spelt_;
+    std::int64_t erasure_ = 0;  // of the last that was found
   };
 
  private:

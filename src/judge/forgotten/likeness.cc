@@ -81,7 +81,7 @@ std::optional<std::string> take_escape(std::string_view& text) {
   if (take_start(text, "\"\"")) return "\"";
   if (text.size() < 2 || text[0] != '\\' || !std::string_view("\\/\"'`*_[]<>&|#!~").contains(text[1]))
     return std::nullopt;
-  const std::string character(1, text[1]);
+  std::string character(1, text[1]);
   text.remove_prefix(2);
   return character;
 }

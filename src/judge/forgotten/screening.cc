@@ -92,52 +92,81 @@ bool Screening::blank_record(Chunk& chunk, std::size_t row, std::span<const std:
   return had_a_value;
 }
 
+void Screening::learn_key(const Duty& duty, const TestedRow& row) {
+  const std::vector<std::size_t>& key = input_.sent.key;
+  std::vector<TestedCell> cells(key.size());
+  std::ranges::transform(key, cells.begin(), row);
+  if (key.empty() || std::ranges::any_of(cells, &Value::is_null, &TestedCell::value)) return;
+  for (const auto& [id, salt] : duty.unaware)
+    learnt.emplace(id, digests_of(input_, salt, Digests::Form::learnt, key, {&cells, 1}));
+}
+
+// Rules pass over a spoilt cell, and nothing is derived from one.
+void Screening::judge_again(const RowJudge& judge, Chunk& chunk, Verdict& verdict, const BatchFacts& batch) {
+  const auto spoil = [&] {
+    for (const auto& [row, blanked] : chunk.blanked) {
+      for (const std::size_t column : blanked.columns) {
+        Cells& cells = chunk.columns[column];
+        cells.values[row] = Value::spoilt();
+        if (!cells.forms.empty()) cells.forms[row] = CellForm::plain;
+      }
+    }
+  };
+  const std::vector<std::int64_t> tolerated = verdict.tolerated;
+  chunk.columns = std::move(sent_.columns);
+  chunk.carried_hashes.clear();
+  spoil();
+  judge.judge(chunk, verdict, batch);
+  spoil();
+  verdict.tolerated = tolerated;
+}
+
+// A migration may have made a blanked column part of the key.
+void Screening::reject_rows_without_a_key(const Chunk& chunk, Verdict& verdict) const {
+  for (const std::size_t column : input_.sent.key) {
+    if (!values_.may_blank(column)) continue;
+    for (std::size_t row = 0; row < chunk.rows(); ++row)
+      if (!verdict.rejected(row) && judged_cell(chunk, verdict, row, column).value.is_null())
+        verdict.reject(row,
+                       {input_.sent.fields[column].column.name, "required",
+                        "forget has blanked it, and the key needs it; discard the row, or forget it whole"});
+  }
+}
+
 bool Screening::apply(const RowJudge& judge, Chunk& chunk, Verdict& verdict, const BatchFacts& batch) {
   std::size_t row = 0;
   const TestedRow judged = [&](std::size_t column) { return judged_cell(chunk, verdict, row, column); };
   const TestedRow sent = [&](std::size_t column) {
     const Cells& cells = sent_.columns[column];
+    // A file's own moments may have another unit than elek's.
+    if (cells.typed && cells.typed->type.is_temporal()) return TestedCell();
     return TestedCell{cells.values[row], cells.typed ? cells.typed->type : Type{Kind::text}};
   };
   std::vector<std::size_t> erased;
-  std::vector<std::pair<std::size_t, std::size_t>> blanked;  // rows and columns
   bool has_found = false;
   for (; row < chunk.rows(); ++row) {
     Duty duty = tester_.duty_for(judged, sent);
     has_found_its_own |= static_cast<bool>(duty);
-    if (verdict.removal(row) || verdict.passed_over(row)) duty.blanked.clear();
+    duty.blanks = duty.blanks && !verdict.removal(row) && !verdict.passed_over(row);
     // No cell of such a record can be told, so none can be blanked.
-    duty.erases |= duty && verdict.malformed(row);
+    duty.erases |= duty.blanks && verdict.malformed(row);
     const Stray stray = !duty.erases && (verdict.quarantined(row) || depth_ == Depth::forget)
                             ? find_stray(chunk, verdict, row, duty)
                             : Stray::nowhere;
     if (duty.erases || stray == Stray::slipped) {
       erased.push_back(row);
-    } else if (duty || stray == Stray::outside_the_contract) {
-      has_found |= blank_record(chunk, row, duty.blanked) || (!duty && stray == Stray::outside_the_contract);
-      for (const std::size_t column : duty.blanked) blanked.emplace_back(row, column);
+    } else if (duty.blanks || stray == Stray::outside_the_contract) {
+      // A record may have columns that have left the contract.
+      const bool is_as_sent = depth_ == Depth::forget && !is_blanked_record(chunk.origins[row].raw);
+      has_found |= blank_record(chunk, row, duty.blanked) || !duty || is_as_sent;
+      learn_key(duty, judged);
     }
   }
-
-  // Rules pass over a spoilt cell, and nothing is derived from one. So the rows are judged again with those.
-  const auto spoil = [&] {
-    for (const auto& [at, column] : blanked) chunk.columns[column].values[at] = Value::spoilt();
-  };
-  if (!blanked.empty()) {
-    const std::vector<std::int64_t> tolerated = verdict.tolerated;
-    chunk.columns = std::move(sent_.columns);
-    chunk.carried_hashes.clear();
-    for (const auto& [at, column] : blanked)
-      if (std::vector<CellForm>& forms = chunk.columns[column].forms; !forms.empty())
-        forms[at] = CellForm::plain;
-    spoil();
-    judge.judge(chunk, verdict, batch);
-    spoil();
-    verdict.tolerated = tolerated;
-  }
+  if (!chunk.blanked.empty()) judge_again(judge, chunk, verdict, batch);
+  reject_rows_without_a_key(chunk, verdict);
   verdict.forgotten_columns = values_.erasing_columns();
   for (const std::size_t at : erased) verdict.forget(at);
-  if (!erased.empty()) verdict.close();
+  verdict.close();
   return has_found || !erased.empty();
 }
 

@@ -19,6 +19,8 @@ class Screening {
   bool apply(const RowJudge& judge, Chunk& chunk, Verdict& verdict, const BatchFacts& batch);
 
   bool has_found_its_own = false;  // a row by its key or its own column, and not by a value that has slipped
+  // By the id of an erasure that blanks: the keys of its rows that it did not know.
+  std::multimap<std::int64_t, Digests> learnt;
 
  private:
   // Where a value stands that is not in its own column.
@@ -26,6 +28,9 @@ class Screening {
 
   [[nodiscard]] TestedCell judged_cell(const Chunk& chunk, const Verdict& verdict, std::size_t row,
                                        std::size_t column) const;
+  void learn_key(const Duty& duty, const TestedRow& row);
+  void judge_again(const RowJudge& judge, Chunk& chunk, Verdict& verdict, const BatchFacts& batch);
+  void reject_rows_without_a_key(const Chunk& chunk, Verdict& verdict) const;
   Stray find_stray(const Chunk& chunk, const Verdict& verdict, std::size_t row, const Duty& duty);
   // Returns whether one of those cells had a value.
   bool blank_record(Chunk& chunk, std::size_t row, std::span<const std::size_t> columns) const;

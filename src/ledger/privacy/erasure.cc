@@ -46,6 +46,13 @@ std::int64_t rewrite_column(LedgerPort& transaction, std::string_view table, std
 
 }  // namespace
 
+std::vector<std::string> loaded_targets(LedgerPort& transaction) {
+  std::vector<std::string> targets;
+  transaction.query("SELECT target FROM _elek_tables WHERE retired = 0 ORDER BY id", {},
+                    [&](SqlRow row) { targets.push_back(row[0].text()); });
+  return targets;
+}
+
 std::vector<std::int64_t> tables_named(LedgerPort& transaction, const std::string& target) {
   std::vector<std::int64_t> ids;
   transaction.query("SELECT id FROM _elek_tables WHERE target = ?", {to_lower(target)},

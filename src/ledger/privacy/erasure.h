@@ -7,6 +7,8 @@
 
 namespace elek::ledger {
 
+// All tables that any pipeline loads into the store, or has loaded.
+std::vector<std::string> loaded_targets(LedgerPort& transaction);
 // Those that were dropped and made anew too, as their quarantine is still there.
 std::vector<std::int64_t> tables_named(LedgerPort& transaction, const std::string& target);
 

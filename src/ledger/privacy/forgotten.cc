@@ -14,6 +14,7 @@ namespace elek {
 NLOHMANN_JSON_SERIALIZE_ENUM(Digests::Form, {{Digests::Form::alike, "alike"},
                                              {Digests::Form::exact, "exact"},
                                              {Digests::Form::keys, "keys"},
+                                             {Digests::Form::learnt, "learnt"},
                                              {Digests::Form::typed, "typed"}})
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Digests, columns, form, hashed, secret, cleaning, sizes, are_addresses,
                                    hex)
@@ -33,7 +34,7 @@ std::map<std::int64_t, Erasure> read_erasures(LedgerPort& transaction, const std
       "SELECT id, salt, digests, blanked, column_names, digest, plain_size FROM _elek_forgotten WHERE target "
       "= ?",
       {to_lower(target)}, [&](SqlRow row) {
-        Erasure& erasure = erasures[row[0].integer()] = {row[1].text()};
+        Erasure& erasure = erasures[row[0].integer()] = {.salt = row[1].text(), .id = row[0].integer()};
         if (!row[3].is_null()) Json::parse(row[3].bytes()).get_to(erasure.blanked);
         if (!row[2].is_null()) return void(Json::parse(row[2].bytes()).get_to(erasure.digests));
         erasure.digests = {
@@ -83,7 +84,7 @@ void add_erasures_of_kin(LedgerPort& transaction, const Kin& kin, const Input& i
              !std::ranges::all_of(digests.columns,
                                   [&](const std::string& name) { return input.sent.find(name).has_value(); });
     });
-    const auto is_of_keys = [](const Digests& digests) { return digests.form == Digests::Form::keys; };
+    const auto is_of_keys = [](const Digests& digests) { return Digests::is_of_keys(digests.form); };
     if (std::ranges::all_of(erasure.digests, is_of_keys) && (kin.has_same_origin || kin.is_superseded))
       binding.out_of_reach.insert(kin.target);
     // No row can be kept without its key.
@@ -114,10 +115,9 @@ std::vector<Digests> keys_blanked_with(LedgerPort& transaction, const std::strin
   std::vector<Digests> keys;
   for (const Erasure& erasure : std::views::values(read_erasures(transaction, target))) {
     const Digests& first = erasure.digests.front();
-    if (!erasure.blanked.empty() && erasure.digests.back().form == Digests::Form::keys &&
-        first.columns == values.columns &&
+    if (!erasure.blanked.empty() && first.columns == values.columns &&
         std::ranges::find_first_of(first.hex, values.hex) != first.hex.end())
-      keys.push_back(erasure.digests.back());
+      std::ranges::copy_if(erasure.digests, std::back_inserter(keys), Digests::is_of_keys, &Digests::form);
   }
   return keys;
 }
@@ -133,6 +133,26 @@ void add_forgotten(LedgerPort& transaction, const std::string& target, const Era
   transaction.execute(
       "UPDATE _elek_tables SET erasures = coalesce(erasures, 0) + 1 WHERE target = ? AND retired = 0",
       {to_lower(target)});
+}
+
+std::int64_t add_learnt_keys(LedgerPort& transaction, std::int64_t table_id,
+                             const std::multimap<std::int64_t, Digests>& keys) {
+  for (const auto of_one :
+       std::views::chunk_by(keys, [](const auto& a, const auto& b) { return a.first == b.first; })) {
+    const auto& [id, first] = of_one.front();
+    std::vector<Digests> all =
+        Json::parse(transaction.text("SELECT digests FROM _elek_forgotten WHERE id = ?", {id}));
+    if (all.back().form != first.form || all.back().columns != first.columns ||
+        all.back().cleaning != first.cleaning)
+      all.push_back(first);
+    std::set<std::string> hex(all.back().hex.begin(), all.back().hex.end());
+    for (const Digests& key : std::views::values(of_one)) hex.insert(key.hex.front());
+    all.back().hex.assign(hex.begin(), hex.end());
+    transaction.execute("UPDATE _elek_forgotten SET digests = ? WHERE id = ?", {Json(all).dump(), id});
+  }
+  transaction.execute("UPDATE _elek_tables SET erasures = coalesce(erasures, 0) + 1 WHERE id = ?",
+                      {table_id});
+  return transaction.integer("SELECT erasures FROM _elek_tables WHERE id = ?", {table_id});
 }
 
 void count_forgotten_rows(LedgerPort& transaction, std::int64_t table_id, std::int64_t rows) {

@@ -20,6 +20,9 @@ std::vector<Digests> keys_blanked_with(LedgerPort& transaction, const std::strin
 // It is pending until `finish_erasures`.
 void add_forgotten(LedgerPort& transaction, const std::string& target, const Erasure& erasure,
                    std::int64_t rows, const std::string& why);
+// By the ids of their erasures. Returns the table's new number of erasures.
+std::int64_t add_learnt_keys(LedgerPort& transaction, std::int64_t table_id,
+                             const std::multimap<std::int64_t, Digests>& keys);
 void count_forgotten_rows(LedgerPort& transaction, std::int64_t table_id, std::int64_t rows);
 // Both in lower case.
 void rename_forgotten(LedgerPort& transaction, const std::string& target,

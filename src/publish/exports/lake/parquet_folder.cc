@@ -46,7 +46,10 @@ class FolderTable final : public Table, DataWriter::Owner {
     const auto sizes = files_.list(root_.substr(0, root_.size() - 1));
     for (const std::string& name : std::views::keys(sizes)) present_.insert(name);
     // Its files may be older than a classification.
-    if (has_secrets(subject.columns) && root_.starts_with('/')) keep_from_others(root_);
+    if (has_secrets(subject.columns) && root_.starts_with('/') && is_open_to_others(root_)) {
+      for (const std::string& name : present_) keep_from_others(root_ + name);
+      keep_from_others(root_);
+    }
     if (present_.contains(listing_name)) {
       const Json listing = Json::parse(files_.read(root_ + listing_name));
       contents_ = {listing.at("state"), listing.at("files")};
