@@ -39,15 +39,6 @@ Report perform(const Environment& environment, const std::function<void(Session&
   return report;
 }
 
-Pipeline open_pipeline(const PipelineRequest& request, Session& session) {
-  Pipeline pipeline =
-      elek::open_pipeline(read_pipeline_document(request.file), request.file.parent_path(), request.store);
-  if (request.no_notify) pipeline.notify = {.is_muted = pipeline.notify.alerts.has_value()};
-  pipeline.notify.flags = flags_for(request);
-  for (const std::string& warning : pipeline.warnings) session.report.warn(warning);
-  return pipeline;
-}
-
 Input input_for(const CheckRequest& request, Session& session) {
   const Contract contract = read_contract(std::filesystem::path(request.contract));
   for (const Error& fault : contract.faults) session.report.warn(fault.describe());
@@ -60,6 +51,15 @@ namespace {
 void require_ledger(Store* store) {
   if (store == nullptr || !ledger::exists(*store->read()))
     throw Error(ErrorKind::usage, "nothing has been loaded yet", {}, "start with elek run");
+}
+
+Pipeline open_pipeline(const PipelineRequest& request, Session& session) {
+  Pipeline pipeline =
+      elek::open_pipeline(read_pipeline_document(request.file), request.file.parent_path(), request.store);
+  if (request.no_notify) pipeline.notify = {.is_muted = pipeline.notify.alerts.has_value()};
+  pipeline.notify.flags = flags_for(request);
+  for (const std::string& warning : pipeline.warnings) session.report.warn(warning);
+  return pipeline;
 }
 
 }  // namespace
@@ -83,13 +83,19 @@ void require_a_run(const Pipeline& pipeline, const Session& session) {
                      : nullptr);
 }
 
-Report perform_on(const PipelineRequest& request, const Environment& environment,
-                  const std::function<void(const Pipeline&, Session&)>& command) {
+Report perform_masked(const PipelineRequest& request, const Environment& environment,
+                      const std::function<void(const Pipeline&, Session&)>& command) {
   std::optional<Pipeline> pipeline;
   Report report = perform(environment, [&](Session& session) {
     command(pipeline.emplace(open_pipeline(request, session)), session);
   });
   if (pipeline) mask_report(*pipeline, report);
+  return report;
+}
+
+Report perform_on(const PipelineRequest& request, const Environment& environment,
+                  const std::function<void(const Pipeline&, Session&)>& command) {
+  Report report = perform_masked(request, environment, command);
   if (report.error) report.advice.clear();
   if (!report.error) advise(report, request);
   return report;

@@ -5,8 +5,7 @@
 namespace elek::api {
 
 Report trace(const TraceRequest& request, const Environment& environment) {
-  return perform(environment, [&](Session& session) {
-    const Pipeline pipeline = open_pipeline(request.pipeline, session);
+  return perform_masked(request.pipeline, environment, [&](const Pipeline& pipeline, Session& session) {
     trace_model(*open_existing_store(pipeline, StoreAccess::read, session)->read(), pipeline, request.model,
                 request.rows, session.report);
   });

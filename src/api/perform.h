@@ -10,7 +10,9 @@ namespace elek::api {
 // Runs a command, and puts any Error that ends it into the report.
 Report perform(const Environment& environment, const std::function<void(Session&)>& command);
 
-Pipeline open_pipeline(const PipelineRequest& request, Session& session);
+// The only way to a pipeline, so that each report on one is masked.
+Report perform_masked(const PipelineRequest& request, const Environment& environment,
+                      const std::function<void(const Pipeline&, Session&)>& command);
 
 // What makes a command find this pipeline and store.
 std::string flags_for(const PipelineRequest& request);
@@ -25,7 +27,7 @@ void require_a_run(const Pipeline& pipeline, const Session& session);
 std::unique_ptr<Store> open_existing_store(const Pipeline& pipeline, StoreAccess access,
                                            const Session& session);
 
-// Performs a command on a pipeline. The report's advice becomes whole commands for that pipeline.
+// As `perform_masked`, and the report's advice becomes whole commands for that pipeline.
 Report perform_on(const PipelineRequest& request, const Environment& environment,
                   const std::function<void(const Pipeline&, Session&)>& command);
 // Adds the commands that would move on what the report finds stopped, and makes all advice whole commands.

@@ -99,23 +99,18 @@ Report run(const RunRequest& request, const Environment& environment) {
 }
 
 Report drill(const DrillRequest& request, const Environment& environment) {
-  std::optional<Pipeline> pipeline;
-  Report report = perform(environment, [&](Session& session) {
-    pipeline = open_pipeline(request.pipeline, session);
+  return perform_masked(request.pipeline, environment, [&](const Pipeline& pipeline, Session& session) {
     std::optional<OutputFile> page;
     if (!request.page.empty()) page.emplace(page_path(request.page));
-    elek::drill::run(*pipeline, read_pipeline_document(request.pipeline.file), request.options, session);
+    elek::drill::run(pipeline, read_pipeline_document(request.pipeline.file), request.options, session);
     if (!page) return;
-    page->write(drill_page(*pipeline, session.report));
+    page->write(drill_page(pipeline, session.report));
     page->finish();
   });
-  if (pipeline) mask_report(*pipeline, report);
-  return report;
 }
 
 Report write_page(const PageRequest& request, const Environment& environment) {
-  return perform(environment, [&](Session& session) {
-    const Pipeline pipeline = open_pipeline(request.pipeline, session);
+  return perform_masked(request.pipeline, environment, [&](const Pipeline& pipeline, Session& session) {
     OutputFile page(page_path(request.page));
     Report status{.warnings = session.report.warnings};
     const auto store = ledger::open_upgraded(pipeline.store, StoreAccess::read, session.resources);
