@@ -37,6 +37,7 @@ class History:
         self.undo_for = chance.choice(["30d"] * 7 + ["0s"])
         self.names = {}  # elek's, of the batches that can be undone
         self.knows_counts, self.knows_history = way in ("files", "tap", "log"), way == "files"
+        self.has_pruned = False
         self.lacks_changes = False
         self.faults, self.told = [], 0
         print(policy, self.undo_for, self.top)
@@ -79,11 +80,13 @@ class History:
         self.p.contract(
             (key if policy.keyed else col)("k", self.key_type), col("v"), n, col("note", "integer")
         )
+        # The plain model lets a file without rows delete those of the last one.
+        usual = {"allow": ["no_rows"]}
         settings = {
             "ignore": ["note"],
             "history": self.has_history,
             "undo_for": self.undo_for,
-            "breaker": {"max_deleted": "100%"},
+            "breaker": {"max_deleted": "100%"} | usual,
         }
         settings |= {"on_change": policy.on_change, "replace": policy.replace} if self.way == "files" else {}
         settings |= {"version": "n"} if policy.versioned else {}
@@ -91,7 +94,7 @@ class History:
         settings |= {"validator": {"url": self.validator.url, "retries": 99}} if self.is_validated else {}
         if policy.min_rows:
             limits = {"max_rejected": "50%", "max_deleted": "50%", "min_rows": policy.min_rows}
-            settings |= {"on_error": "breaker", "breaker": limits}
+            settings |= {"on_error": "breaker", "breaker": limits | usual}
         self.p.pipeline(self.sender.source, top=self.top, models=MODELS, **settings | more)
 
     def give(self, *words, counts=None, exit=(0, 1, 3), is_once=False):
@@ -194,6 +197,8 @@ class History:
         by_value = (
             self.model.policy.on_change == "update" and self.undo_for != "0s" and self.chance.random() < 0.4
         )
+        # Which keys once had the value is known only while the past is whole.
+        by_value &= not self.has_pruned and "retention" not in self.top
         column, value = (1, "c") if by_value else (0, self.chance.randrange(6))
         self.model.forget(column, value)
         self.knows_counts = self.knows_history = False
@@ -222,6 +227,7 @@ class History:
         self.names = self.names if self.way == "snapshots" else {}
 
     def prune(self):
+        self.has_pruned = True
         if self.chance.random() < 0.3:
             self.configure(undo_for="0s")
             self.names = {}

@@ -316,7 +316,9 @@ class Model:
             for line, fate in write.verdicts.items()
             if line not in has_it and line.row[1] is not GONE and fate != "stale"
         }
-        merged |= {line.row[0] for line in has_it if line in self.quarantine()} - others
+        merged |= {
+            line.row[0] for line in has_it if any(write.verdicts.get(line) in KEPT for write in self.writes)
+        } - others
         keys = (
             merged - {key for key, line in table.rows.items() if line not in has_it}
             if self.policy.keyed
