@@ -214,7 +214,7 @@ def forget(
     store: Path = "",
     dry_run: bool = False,
 ) -> Result:
-    """Erases the rows that have these values for good, or only their `blank` columns, as `elek forget` does."""
+    """Erases the rows with these values, or only their `blank` columns, as `elek forget` does."""
     conditions = [f"--where={column}={value}" for column, value in where.items()]
     conditions += [f"--blank={column}" for column in ([blank] if isinstance(blank, str) else blank)]
     return command(

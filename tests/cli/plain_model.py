@@ -300,7 +300,7 @@ class Model:
                 self.overrule(line, fate)
 
     def forget(self, column, value):
-        """A key whose last row has the value goes with all its past, and stays out. Any other loses only those rows."""
+        """A key whose last row has the value goes for good, with its past. Any other loses those rows."""
         self.forgotten.add((column, value))
         table = self.table()
         has_it = {line for line in table.fates.keys() | self.all_lines() if line.row[column] == value}
