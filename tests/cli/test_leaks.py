@@ -6,6 +6,7 @@ import os
 import random
 import re
 
+import openpyxl
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
@@ -96,6 +97,14 @@ def parquet(*rows):
     return file.getvalue()
 
 
+def workbook(*rows):
+    book, file = openpyxl.Workbook(), io.BytesIO()
+    for cells in ["The sheet of Marker"], HEADER.split(","), *([*each.values()] for each in rows):
+        book.active.append(cells)
+    book.save(file)
+    return file.getvalue()
+
+
 SWAPPED = row(1, email="Marker", n="1@marker.org")
 FILES = {
     "no header": ("schema", "a.csv", csv(row(1), row(2), header="")),
@@ -106,6 +115,7 @@ FILES = {
     "swapped": ("rejected", "a.csv", "The file of Marker\n" + csv(SWAPPED, row(2, n=NUMBER + 9))),
     "malformed": ("rejected", "a.jsonl", lines(json.dumps(row(1)), '{"k": 2, "email": marker}', '"marker"')),
     "typed": ("rejected", "a.parquet", parquet(row(1, email="Marker"), row(2, n=NUMBER + 9))),
+    "a workbook": ("rejected", "a.xlsx", workbook(SWAPPED, row(2, n=NUMBER + 9))),
     "cut short": ("file", "a.csv", csv(row(1)) + '2,2@marker.org,"Marker'),
     "no JSON": ("file", "a.json", '[{"k": 1, "email": "1@marker.org"}, marker'),
 }
@@ -214,6 +224,37 @@ def test_a_database(p, watcher, app, reads):
     app.sql(f"INSERT INTO items VALUES (2, 'Marker', '2@marker.org', {NUMBER + 9})")
     watcher.settle("rejected")
     watcher.do("verify")
+
+
+@KINDS
+@pytest.mark.any_store
+def test_a_cursor_that_goes_back(p, watcher, app):
+    app.sql("CREATE TABLE items (k integer PRIMARY KEY, email text, note text, n integer)")
+    app.sql(
+        "INSERT INTO items VALUES "
+        + ", ".join(f"({NUMBER * 100 + k}, '{k}@marker.org', '', 1)" for k in range(30))
+    )
+    watcher.pipeline(app.settings(cursor="k"))
+    watcher.run(exit=0)
+    app.sql(f"DELETE FROM items WHERE k > {NUMBER * 100 + 5}")
+    watcher.settle("cursor")
+
+
+@KINDS
+@pytest.mark.any_store
+def test_a_validators_reason(p, watcher):
+    def answer(body):
+        reasons = [
+            f"{each['note'].upper()} of <{each['email']}> owes {each['n']:,}" for each in body.get("rows", [])
+        ]
+        watcher.service.requests[:] = [each for each in watcher.service.requests if "rows" not in each[1]]
+        return {"results": [{"valid": False, "reason": reason} for reason in reasons]}
+
+    watcher.service.answer = answer
+    watcher.pipeline(validator={"url": watcher.service.url})
+    p.write("in/a.csv", csv(row(1), row(2)))
+    watcher.settle("rejected")
+    assert "owes" in watcher.told[0]
 
 
 @KINDS
