@@ -453,3 +453,14 @@ def test_a_name_that_is_a_word_leaves_other_messages_alone(p):
     p.load(lines("k,name,n", "1,Integer,1", "2,b,x"))
     forget(p, "Integer", column="name")
     assert "is not an integer" in p.messages()[3]
+
+
+@pytest.mark.any_store
+@pytest.mark.parametrize(("column", "value"), [("email", "ann@x.org"), ("name", "Jordan")])
+def test_a_former_model_keeps_those_whose_value_only_contains_the_persons(p, column, value):
+    p.contract(key(), col("email"), col("name"))
+    p.pipeline(models={"m": {"from": "t", "steps": [{"select": ["email", "name"]}]}})
+    p.load(lines("k,email,name", "1,Ann@x.org,JORDAN", "2,mary.ann@x.org,Lee Jordan", "3,ann@x.org.uk,Bo"))
+    p.pipeline()
+    forget(p, value, column=column)
+    assert sorted(p.column("SELECT name FROM m")) == ["Bo", "Lee Jordan"]

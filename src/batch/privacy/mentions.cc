@@ -77,7 +77,16 @@ bool Mentions::may_be_in(std::string_view record) const {
   return has_any(record, names_) || has_any(record, values_);
 }
 
-bool Mentions::has_an_address(std::string_view text) const {
+bool Mentions::is_a_name(std::string_view cell) const { return names_.contains(folded_plainly(trim(cell))); }
+
+bool Mentions::has_an_address(std::string_view cell) const {
+  const std::string folded = folded_plainly(cell);
+  return std::ranges::any_of(names_, [&](const std::string& name) {
+    return rarity_of(name) == Rarity::address && has_word(folded, name);
+  });
+}
+
+bool Mentions::may_have_an_address(std::string_view text) const {
   const std::string folded = folded_plainly(text);
   return std::ranges::any_of(names_, [&](const std::string& name) {
     const std::size_t at = folded.find(name);

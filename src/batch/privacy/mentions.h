@@ -21,7 +21,11 @@ class Mentions {
   [[nodiscard]] bool has_a_name(std::string_view text) const;
   // Whether a raw record may be one of theirs.
   [[nodiscard]] bool may_be_in(std::string_view record) const;
-  [[nodiscard]] bool has_an_address(std::string_view text) const;
+  // Whether a cell is one of the names, or has an address as a whole word. Lee Jordan is not Jordan.
+  [[nodiscard]] bool is_a_name(std::string_view cell) const;
+  [[nodiscard]] bool has_an_address(std::string_view cell) const;
+  // For a file's name and the like, in which other words may be joined to it.
+  [[nodiscard]] bool may_have_an_address(std::string_view text) const;
 
  private:
   std::set<std::string> names_;

@@ -187,7 +187,7 @@ void erase_from_former_models(Transaction& transaction, Run& run, const LoadedTa
           fmt::format("SELECT DISTINCT {} FROM {}", quote_name(column.name), dialect.table(name)), {},
           [&](SqlRow row) {
             if (eraser.mentions.has_an_address(row[0].bytes()) ||
-                (is_namesake && eraser.mentions.has_a_name(row[0].bytes())))
+                (is_namesake && eraser.mentions.is_a_name(row[0].bytes())))
               texts.insert(row[0].text());
           });
       has_a_namesake |= is_namesake && eraser.mentions.has_names();
