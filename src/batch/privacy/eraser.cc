@@ -159,6 +159,7 @@ std::set<std::string> Eraser::find_rejected_keys() {
 
 std::map<std::string, std::int64_t> Eraser::count_records_with_their_addresses() const {
   std::map<std::string, std::int64_t> counts;
+  if (ledger::batches_with_entries(transaction_, table_.entry.id).empty()) return counts;
   Arena arena;
   for (std::size_t column = 0; column < input_.contract.fields.size(); ++column) {
     const Column& described = input_.contract.fields[column].column;
@@ -167,7 +168,6 @@ std::map<std::string, std::int64_t> Eraser::count_records_with_their_addresses()
       return !value.is_null() && rarity_of(value.text()) == Rarity::address;
     };
     if (described.type.kind != Kind::text || std::ranges::none_of(rows.found_rows, has_an_address) ||
-        ledger::batches_with_entries(transaction_, table_.entry.id).empty() ||
         (!erasure_.blanked.empty() && !std::ranges::contains(erasure_.blanked, to_lower(described.name))))
       continue;
     const std::array columns{column};

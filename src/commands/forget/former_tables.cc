@@ -17,6 +17,9 @@
 namespace elek {
 namespace {
 
+// By the name of a former table's column, the one of the present contract.
+using Heirs = std::map<std::string, std::size_t>;
+
 // A table as the ledger knows it, without its contract.
 class FormerTable {
  public:
@@ -51,8 +54,8 @@ class FormerTable {
 };
 
 // Where the former table has each column of the present contract.
-StoredCells cells_for(Transaction& transaction, const LoadedTable& former, const Input& input) {
-  const auto heirs = ledger::heirs_of_columns(transaction, former.settings.subject.target, input);
+StoredCells cells_for(Transaction& transaction, const LoadedTable& former, const Heirs& heirs,
+                      const Input& input) {
   const ledger::StoredProtection protection = ledger::read_protection(transaction, former.entry.id);
   std::vector<StoredCells::Source> sources(input.sent.fields.size());
   for (const auto [index, slot] : std::views::enumerate(former.layout.slots())) {
@@ -66,11 +69,10 @@ StoredCells cells_for(Transaction& transaction, const LoadedTable& former, const
 }
 
 // By the former table's names. None if one is of its key, as the rows must then go whole.
-std::vector<std::string> blanked_in(Transaction& transaction, const LoadedTable& former, const Input& input,
+std::vector<std::string> blanked_in(const LoadedTable& former, const Heirs& heirs, const Input& input,
                                     std::span<const std::string> blanked) {
   std::vector<std::string> names(blanked.begin(), blanked.end());
-  for (const auto& [name, heir] :
-       ledger::heirs_of_columns(transaction, former.settings.subject.target, input))
+  for (const auto& [name, heir] : heirs)
     if (std::ranges::contains(blanked, to_lower(input.sent.fields[heir].column.name))) names.push_back(name);
   const bool is_of_the_key = std::ranges::any_of(former.layout.key(), [&](const RowLayout::Slot& slot) {
     return std::ranges::contains(names, to_lower(slot.column.name));
@@ -94,18 +96,19 @@ void erase_from_former_table(Transaction& transaction, Run& run, const LoadedTab
   const FormerTable former(transaction, kin.target, run.session);
   if (!former.table) return findings.leave(place, "it has been altered, so drop it and forget again");
   const Input& input = table.settings.input;
-  StoredCells cells = cells_for(transaction, *former.table, input);
+  const Heirs heirs = ledger::heirs_of_columns(transaction, kin.target, input);
+  const ForgottenValues addresses = addresses_of(eraser, input);
+  const bool is_ours = kin.has_same_origin || !addresses.empty();
+  StoredCells cells = cells_for(transaction, *former.table, heirs, input);
   const bool can_be_searched = std::ranges::all_of(eraser.sought().columns, [&](std::size_t column) {
     return cells.sources[input.protection.in_contract(column)].slot.has_value();
   });
-  if (!can_be_searched && (kin.has_same_origin || eraser.recorded().digests[0].are_addresses))
+  if (!can_be_searched && is_ours)
     findings.leave(place,
                    "it lacks the column of --where, or hashes it otherwise, so drop it and forget again");
 
-  const std::vector<std::string> names = blanked_in(transaction, *former.table, input, blanked);
+  const std::vector<std::string> names = blanked_in(*former.table, heirs, input, blanked);
   RowEraser rows(transaction, *former.table, std::move(cells), names, run.session.resources);
-  const ForgottenValues addresses = addresses_of(eraser, input);
-  const bool is_ours = kin.has_same_origin || !addresses.empty();
   rows.find(kin.has_same_origin || addresses.empty() ? eraser.values() : addresses);
   if (!is_ours && !rows.keys.empty())
     findings.leave(

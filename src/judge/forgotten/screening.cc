@@ -5,7 +5,6 @@
 #include "base/unicode.h"
 #include "judge/protect.h"
 #include "read/record_decoder.h"
-#include "types/spelling/conversion.h"
 
 namespace elek {
 
