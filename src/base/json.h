@@ -1,4 +1,4 @@
-// Writing JSON by hand, for the paths that do it once per row.
+// JSON text, handled without a parser.
 #pragma once
 
 #include <string>
@@ -8,5 +8,9 @@ namespace elek {
 
 // Appends `text`, which must be valid UTF-8, as a JSON string.
 void append_json_string(std::string& out, std::string_view text);
+
+constexpr int document_nesting_max = 500;
+// Copying or printing a parsed document takes stack for each level, so one from outside is asked this first.
+bool is_nested_too_deeply(std::string_view json);
 
 }  // namespace elek

@@ -32,7 +32,7 @@ std::span<const LedgerTable> declared_tables() {
       {"_elek_sources", table,
        "id BIGINT PRIMARY KEY, table_id BIGINT NOT NULL, name TEXT NOT NULL, batches BIGINT, "
        "state {blob}, lsn BIGINT, slot TEXT, owner TEXT, database_name TEXT, relation TEXT, "
-       "consumer_group TEXT, truncated_at TEXT, profile TEXT"},
+       "consumer_group TEXT, truncated_at TEXT, profile TEXT, server_start BIGINT"},
       {"_elek_files", source,
        "id {serial}, source_id BIGINT NOT NULL, name TEXT NOT NULL, stamp TEXT, "
        "settled_id BIGINT, stopped_id BIGINT",
@@ -77,7 +77,7 @@ std::span<const LedgerTable> declared_tables() {
                   "is_whole BIGINT, lines_repeat BIGINT, reasons TEXT, repairs TEXT, samples TEXT, "
                   "before_undo TEXT, held_extract {blob}, held_state {blob}, held_lsn BIGINT, place_date "
                   "BIGINT, place_name TEXT, byte_count BIGINT, last_line BIGINT, mended_batch BIGINT, "
-                  "landmarks TEXT, lacks_null_members BIGINT, has_times BIGINT",
+                  "landmarks TEXT, lacks_null_members BIGINT, has_times BIGINT, held_server_start BIGINT",
        .constraint = "CHECK (received = loaded + updated + duplicate + stale + conflict + quarantined + "
                      "unverified + halted)",
        .indexes = {{"by_version", "file_id, id"},

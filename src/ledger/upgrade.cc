@@ -141,6 +141,9 @@ void convert_from_format_3(Transaction& transaction) {
   transaction.execute(
       "UPDATE _elek_subjects AS s SET export_version = v.export_version FROM _elek_versions v WHERE v.target "
       "= s.target");
+  // A position in Debezium's log gains its time, which was no later than now.
+  transaction.execute("UPDATE _elek_key_positions SET place = place || ? WHERE place LIKE '% % % -%'",
+                      {fmt::format(" {}", now() / 1000)});
   transaction.execute(
       "UPDATE _elek_sources AS s SET truncated_at = p.place FROM _elek_key_positions p WHERE p.source_id = "
       "s.id AND p.key_hash = -1");

@@ -197,4 +197,22 @@ Input read_input(TableContract contract, const Setting& source, const Setting& t
   return input;
 }
 
+std::set<std::size_t> Input::sources_of_key() const {
+  std::set<std::size_t> columns;
+  for (std::vector<std::size_t> open = sent.key; !open.empty();) {
+    const std::size_t column = open.back();
+    open.pop_back();
+    if (column >= sent.fields.size()) continue;
+    if (const ComputedColumn* derived = shaping.derivation_of(column)) {
+      append_all(open, derived->value.columns());
+      continue;
+    }
+    columns.insert(column);
+    if (const auto cleaned = std::ranges::find(shaping.cleaned, column, &ComputedColumn::column);
+        cleaned != shaping.cleaned.end())
+      for (const std::size_t read : cleaned->value.columns()) columns.insert(read);
+  }
+  return columns;
+}
+
 }  // namespace elek

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <set>
 #include <span>
 #include <string>
 #include <string_view>
@@ -34,6 +35,8 @@ struct Input {
 
   // For a table that has no classified column of its own.
   void make_private();
+  // The columns of `sent` whose values, as they are sent, make up the key.
+  [[nodiscard]] std::set<std::size_t> sources_of_key() const;
   [[nodiscard]] RowLayout layout() const { return {contract.columns(), contract.key, ignored}; }
   [[nodiscard]] std::vector<RuleNote> not_enforced() const;
 };

@@ -55,6 +55,10 @@ void ExtractBatch::note_quarantined(std::int64_t line, Fate /*fate*/) {
   if (extracted_.times.size() > 1) envelopes_.push_back({line, instant_of(line)});
 }
 
+bool ExtractBatch::deletes_later(std::string_view key) const {
+  return std::ranges::binary_search(extracted_.deleted_later, hash_of(key));
+}
+
 bool ExtractBatch::deletes_absent_keys() const {
   return to_.table.settings.merge.replace == Replace::none &&
          (extracted_.sweeps || !extracted_.removals.empty());

@@ -33,6 +33,8 @@ class ExtractBatch final : public PendingBatch {
   [[nodiscard]] bool deletes_absent_keys() const override;
   void pick_deleted(LedgerPort& ledger, std::vector<std::string_view>& keys) const override;
   [[nodiscard]] bool repeats_rejects() const override { return repeats_rejects_; }
+  [[nodiscard]] bool has_changes() const override { return extracted_.has_changes; }
+  [[nodiscard]] bool deletes_later(std::string_view key) const override;
   void note_quarantined(std::int64_t line, Fate fate) override;
 
  private:

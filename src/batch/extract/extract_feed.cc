@@ -18,8 +18,9 @@ nlohmann::json ExtractFeed::state() const {
   return open_state(to.table.input.protection, start.position.place.state);
 }
 
-ledger::SourcePlace ExtractFeed::place_of(const nlohmann::json& state, std::int64_t lsn) const {
-  return {seal_state(to.table.input.protection, state), lsn};
+ledger::SourcePlace ExtractFeed::place_of(const nlohmann::json& state, std::int64_t lsn,
+                                          Micros server_start) const {
+  return {seal_state(to.table.input.protection, state), lsn, server_start};
 }
 
 bool ExtractFeed::is_loaded(const Extracted& snapshot) {

@@ -35,7 +35,8 @@ class ExtractFeed : public Feed {
   bool is_loaded(const Extracted& snapshot);
   [[nodiscard]] std::unique_ptr<PendingBatch> batch_of(Extracted extracted) const;
   [[nodiscard]] nlohmann::json state() const;
-  [[nodiscard]] ledger::SourcePlace place_of(const nlohmann::json& state, std::int64_t lsn = 0) const;
+  [[nodiscard]] ledger::SourcePlace place_of(const nlohmann::json& state, std::int64_t lsn = 0,
+                                             Micros server_start = 0) const;
 
   Destination to;
   const FeedOptions options;

@@ -38,7 +38,8 @@ void keep_extract(LedgerPort& ledger, const LoadedTable& table, std::int64_t bat
                                    {"rereads", extracted.rereads},
                                    {"gap", extracted.gap},
                                    {"version", extracted.version},
-                                   {"rewind", extracted.rewind}};
+                                   {"rewind", extracted.rewind},
+                                   {"has_changes", extracted.has_changes}};
   ledger::add_held(ledger, batch_id, {seal_state(protection, description), extracted.next});
   const ForgottenRows forgotten(table, table.forgotten, *extracted.rows, session);
   Buffer block;
@@ -70,7 +71,8 @@ std::optional<Extracted> read_kept_extract(LedgerPort& ledger, const Protection&
                    batch.digest,
                    description["gap"],
                    description["version"],
-                   description.value("rewind", "")};
+                   description.value("rewind", ""),
+                   description.value("has_changes", false)};
 }
 
 std::int64_t erase_kept_rows(LedgerPort& ledger, const LoadedTable& table, const ForgottenValues& values,

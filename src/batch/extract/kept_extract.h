@@ -24,7 +24,9 @@ struct Extracted {
   std::string gap;  // why there are no rows, and the table must stop
   // Of a table that comes anew in several extracts. The last one sweeps, and spares the keys of the others.
   std::string version;
-  std::string rewind;  // how the source has gone back behind its cursor, if it has
+  std::string rewind;                        // how the source has gone back behind its cursor, if it has
+  bool has_changes = false;                  // its rows are a log's
+  std::vector<std::uint64_t> deleted_later;  // the rising hashes of keys that the next batch deletes
 };
 
 // Without the rows of those who are forgotten.

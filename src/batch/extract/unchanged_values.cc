@@ -11,6 +11,30 @@
 namespace elek {
 namespace {
 
+// What stands for a cell that was left out, given the one of the key's last change. Nothing if that does not
+// tell.
+std::optional<std::string_view> value_for(std::string_view cell, std::optional<std::string_view> before) {
+  const bool was_null = before == CellLine::null || before == CellLine::unchanged_if_any;
+  if (cell == CellLine::unchanged_if_any && (was_null || !before)) return CellLine::null;
+  if (cell == CellLine::null_or_unchanged && before) {
+    const bool was_numbers = before->starts_with('[') && *before != "[]" && !before->contains('"');
+    return was_null || !(was_numbers || before->starts_with('\\')) ? std::optional(CellLine::null)
+                                                                   : std::nullopt;
+  }
+  return before && !before->starts_with(CellLine::unchanged) ? before : std::nullopt;
+}
+
+const char* complaint_about(std::string_view cell) {
+  if (cell == CellLine::unchanged_if_any)
+    return "was left out of this deletion, and elek does not have the value";
+  return cell == CellLine::null_or_unchanged
+             ? "is null, which Debezium also sends for a large list that has not changed; give the source "
+               "table "
+               "REPLICA IDENTITY FULL"
+             : "was left out of this change, and elek does not have the value; give the source table REPLICA "
+               "IDENTITY FULL";
+}
+
 // Three steps, each in bounded memory: rows are sorted by key, each learns where its predecessor is, and they
 // are written again in their order.
 class UnchangedValues {
@@ -95,8 +119,9 @@ class UnchangedValues {
     const bool has_changed = input_.protection.covers(column) ||
                              std::ranges::contains(input_.shaping.cleaned, column, &ComputedColumn::column);
     if (value.is_null() && to_.table.forgotten.may_blank(column)) return line_.add_escaped(CellLine::null);
-    if ((has_changed && is_needed_as_sent(column)) || (value.is_null() && !input_.protection.drops(column)))
-      return line_.add_escaped(CellLine::unchanged);
+    if (value.is_null() && !input_.protection.drops(column))
+      return line_.add_escaped(CellLine::unchanged_if_any);
+    if (has_changed && is_needed_as_sent(column)) return line_.add_escaped(CellLine::unchanged);
     line_.add(value.is_null() ? "" : to_text(value, slot->column.type), has_changed ? CellLine::carried : "");
   }
 
@@ -106,6 +131,13 @@ class UnchangedValues {
     line_.clear();
     for (const std::size_t target : speller_.targets)
       target == ColumnNames::none ? line_.add_escaped(CellLine::null) : add_stored_cell(target, values_);
+    return earlier_.add({earlier_.size().last_line + 1, Extract::Op::put, line_.view()});
+  }
+
+  std::uint64_t keep_unknown() {
+    line_.clear();
+    for (std::size_t index = 0; index < speller_.targets.size(); ++index)
+      line_.add_escaped(CellLine::unchanged);
     return earlier_.add({earlier_.size().last_line + 1, Extract::Op::put, line_.view()});
   }
 
@@ -171,7 +203,7 @@ class UnchangedValues {
       if (Place{row.batch, row.line} <= each.place) return;
       each = {each.line, nullptr, {row.batch, row.line}};
       set_link(each.line,
-               row.packed.empty() || row.batch < discarded_ ? nowhere : 2 * keep_stored(row.packed));
+               2 * (row.packed.empty() || row.batch < discarded_ ? keep_unknown() : keep_stored(row.packed)));
     };
     rows.lookup(keys, [&](std::size_t index, const StoredRow& row) { offer(sought[index], row); });
     if (log != nullptr)
@@ -199,16 +231,12 @@ class UnchangedValues {
     CellLine::split(cells, cells_);
     line_.clear();
     for (std::size_t index = 0; index < cells_.size(); ++index) {
-      const std::string_view cell =
-          cells_[index] == CellLine::unchanged && index < known.size() ? known[index] : cells_[index];
-      if (cell != CellLine::unchanged) {
-        line_.add_escaped(cell);
-      } else {
-        line_.add(
-            "was left out of this change, and elek does not have the value; give the source table REPLICA "
-            "IDENTITY FULL",
-            CellLine::unreadable);
-      }
+      const std::string_view cell = cells_[index];
+      const auto value =
+          !cell.starts_with(CellLine::unchanged)
+              ? cell
+              : value_for(cell, index < known.size() ? std::optional(known[index]) : std::nullopt);
+      value ? line_.add_escaped(*value) : line_.add(complaint_about(cell), CellLine::unreadable);
     }
   }
 

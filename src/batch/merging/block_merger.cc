@@ -73,12 +73,23 @@ std::optional<Reason> BlockMerger::judge_lateness(const Event& event) {
                             shown(time, column), timestamp_text(event.arrival - window_->phase()))};
 }
 
+// A parent that has been deleted since was there when such a row was written.
+bool BlockMerger::is_short_lived(std::size_t index) {
+  if (rules_.has_its_parents(index) || !batch_.has_changes()) return false;
+  const std::string_view key = records_[index].key();
+  const auto of_key = std::ranges::partition_point(records_.subspan(index),
+                                                   [&](const Record& record) { return record.key() == key; });
+  const auto last = static_cast<std::size_t>(&*std::prev(of_key) - records_.data());
+  return records_[last].header.removal || records_[last].header.followed || rules_.has_its_parents(last) ||
+         batch_.deletes_later(key);
+}
+
 std::vector<Reason> BlockMerger::objections(const Record& record, std::size_t index, const Event& event) {
   std::vector<Reason> reasons;
   if (table_.limits.any())
     reasons = table_.limits.violations(record.row(), record.key().size(), table_.layout,
                                        gate_.transaction.dialect());
-  if (reasons.empty() && !rules_.empty()) reasons = rules_.violations(record, index);
+  if (reasons.empty() && !rules_.empty()) reasons = rules_.violations(record, index, !is_short_lived(index));
   if (reasons.empty() && window_ && event.outcome.fate != Fate::duplicate)
     if (auto late = judge_lateness(event)) reasons.push_back(std::move(*late));
   return reasons;
@@ -151,7 +162,7 @@ void BlockMerger::pass(const std::optional<StoredRow>& before, bool is_alone) {
 
 void BlockMerger::merge(std::span<const Record> records) {
   if (records.empty()) return;
-  rules_.examine(records);
+  rules_.examine(records_ = records);
   keys_.clear();
   for (const Record& record : records)
     if (record.header.alone || keys_.empty() || keys_.back() != record.key()) keys_.push_back(record.key());

@@ -36,6 +36,7 @@ class BlockMerger {
   // Why the table cannot take a row that the fold lets in. It counts one that is merely late.
   std::vector<Reason> objections(const Record& record, std::size_t index, const Event& event);
   std::optional<Reason> judge_lateness(const Event& event);
+  bool is_short_lived(std::size_t index);
   void note_contest(const Event& event);
   void measure_change(const Event& event);
   void step(const Record& record, std::size_t index);
@@ -47,6 +48,7 @@ class BlockMerger {
   const Write& write_;
   const IncomingBatch& batch_;
   StoredRules& rules_;
+  std::span<const Record> records_;  // of the block
   Merged& merged_;
   Reject reject_;
   Event::Standing standing_ = merged_.newer_snapshot ? Event::Standing::outdated : Event::Standing::counts;

@@ -24,6 +24,11 @@ class IncomingBatch {
   [[nodiscard]] virtual bool repeats_rejects() const { return false; }
   // Whether a deletion that is loaded already may be later than some of its rows.
   [[nodiscard]] virtual bool may_precede_deletions() const { return false; }
+  // Whether its rows are a log's changes, of which only each key's last must have a parent that is still
+  // there.
+  [[nodiscard]] virtual bool has_changes() const { return false; }
+  // Whether the log goes on to delete the key, in a later batch.
+  [[nodiscard]] virtual bool deletes_later(std::string_view /*key*/) const { return false; }
   // Hears of each row that goes to quarantine.
   virtual void note_quarantined(std::int64_t /*line*/, Fate /*fate*/) {}
 

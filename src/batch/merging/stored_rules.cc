@@ -59,9 +59,15 @@ bool StoredRules::admits(std::string_view key, std::string_view row) {
          });
 }
 
-std::vector<Reason> StoredRules::violations(const Record& record, std::size_t index) {
+bool StoredRules::has_its_parents(std::size_t index) const {
+  return std::ranges::all_of(parents_found_, [&](std::span<const ColumnLookup::Answer> answers) {
+    return answers[index].sought.empty() || answers[index].found;
+  });
+}
+
+std::vector<Reason> StoredRules::violations(const Record& record, std::size_t index, bool needs_parents) {
   std::vector<Reason> reasons;
-  for (std::size_t rule = 0; rule < parents_.size(); ++rule)
+  for (std::size_t rule = 0; needs_parents && rule < parents_.size(); ++rule)
     if (const ColumnLookup::Answer& answer = parents_found_[rule][index];
         !answer.sought.empty() && !answer.found)
       reasons.push_back({parents_[rule].names(), "relationship",

@@ -28,7 +28,9 @@ class StoredRules {
 
   // Looks the records up, so that `violations` can answer for each by its index.
   void examine(std::span<const Record> records);
-  [[nodiscard]] std::vector<Reason> violations(const Record& record, std::size_t index);
+  [[nodiscard]] std::vector<Reason> violations(const Record& record, std::size_t index,
+                                               bool needs_parents = true);
+  [[nodiscard]] bool has_its_parents(std::size_t index) const;
   // For a row that returns to the table, and is asked by itself.
   [[nodiscard]] bool admits(std::string_view key, std::string_view row);
   [[nodiscard]] bool empty() const { return unique_.empty() && parents_.empty(); }

@@ -36,6 +36,11 @@ std::unique_ptr<Client> connect(const Address& address, const Resources& resourc
              : open_sqlite(address);
 }
 
+void require_readable(std::span<const WithheldColumn> withheld, const Input& input) {
+  for (const WithheldColumn& column : withheld)
+    if (input.flattener->names().find(column.name) != ColumnNames::none) throw Error(column.refusal);
+}
+
 std::vector<Extract::Column> spellings_of(std::span<const SourceColumn> columns) {
   std::vector<Extract::Column> spelt(columns.size());
   std::ranges::transform(columns, spelt.begin(), &SourceColumn::spelt);

@@ -23,6 +23,11 @@ struct SourceColumn {
   bool is_untyped = false;  // as SQLite allows
 };
 
+struct WithheldColumn {
+  std::string name;
+  Error refusal;  // for a contract that names it
+};
+
 struct ForeignKey {
   std::string table;  // both as a CatalogueEntry names them
   std::string parent;
@@ -67,6 +72,9 @@ class Client {
   // Whether any column may have any kind of value.
   [[nodiscard]] virtual bool is_loosely_typed() const { return false; }
 
+  // After `begin`: the columns that it has left out, as the user may not read them.
+  [[nodiscard]] virtual std::vector<WithheldColumn> withheld() const { return {}; }
+
   // Its ordinary tables.
   virtual std::vector<CatalogueEntry> catalogue() = 0;
   virtual std::vector<std::string> views() = 0;
@@ -75,6 +83,7 @@ class Client {
 
 std::unique_ptr<Client> connect(const Address& address, const Resources& resources);
 
+void require_readable(std::span<const WithheldColumn> withheld, const Input& input);
 std::vector<Extract::Column> spellings_of(std::span<const SourceColumn> columns);
 // Adds one row of a catalogue's list of columns, which comes by table, and in the key's order.
 void add_to_catalogue(std::vector<CatalogueEntry>& tables, const std::string& table,

@@ -48,7 +48,9 @@ QueryFeed::QueryFeed(Destination to, const DatabaseSettings& settings, const Fee
 void QueryFeed::with_client(const std::function<void(Client&, std::span<const SourceColumn>)>& work) {
   std::unique_ptr<Client> client =
       client_ ? std::move(client_) : connect(settings_.address, to.session.resources);
-  work(*client, client->begin(settings_.relation));
+  const std::vector<SourceColumn> columns = client->begin(settings_.relation);
+  require_readable(client->withheld(), to.table.input);
+  work(*client, columns);
   client->end();
   if (options.follows && settings_.address.system != Address::System::file) client_ = std::move(client);
 }

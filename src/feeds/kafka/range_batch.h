@@ -60,6 +60,7 @@ class MessageBatch final : public RangeBatch {
   void pick_deleted(LedgerPort& ledger, std::vector<std::string_view>& keys) const override {
     changes_->pick_truncated(ledger, keys);
   }
+  [[nodiscard]] bool has_changes() const override { return changes_.has_value(); }
   void note_quarantined(std::int64_t line, Fate fate) override;
   void done(const BatchOutcome* outcome) override;
 

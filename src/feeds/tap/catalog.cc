@@ -4,8 +4,9 @@
 #include <fmt/ranges.h>
 #include <re2/re2.h>
 
-#include <sstream>
+#include <spanstream>
 
+#include "base/json.h"
 #include "base/resources.h"
 #include "base/text.h"
 #include "base/unicode.h"
@@ -74,7 +75,9 @@ Stream describe_stream(const Json& entry) {
   return stream;
 }
 
-Catalog::Catalog(Json document) : document_(std::move(document)) {
+Catalog::Catalog(Json document) : document_(std::move(document)) { select_nothing(); }
+
+void Catalog::select_nothing() {
   for (Json& entry : document_["streams"]) metadata_of(entry)["selected"] = false;
 }
 
@@ -108,18 +111,28 @@ const Json& Catalog::entry_of(const std::string& name, const Place& place) const
   return document_["streams"][index_of(name, place)];
 }
 
-void Catalog::select(const std::string& name, const std::string& metadata, const Place& place) {
+void Catalog::select(const std::string& name, const std::string& metadata, const Place& place,
+                     const std::function<bool(std::string_view)>& is_wanted) {
   Json& entry = document_["streams"][index_of(name, place)];
+  const bool has_another_table = metadata_of(entry)["selected"] == true;
   const Json given = Json::parse(metadata);
   metadata_of(entry).update(given);
   metadata_of(entry)["selected"] = true;
   // Some taps look for these beside the metadata.
   for (const char* key : {"replication-method", "replication-key"})
     if (given.contains(key)) entry[replace_all(key, "-", "_")] = given[key];
-  for (Json& item : entry["metadata"])
-    if (!is_of_whole_stream(item) && member(item, "metadata").is_object() &&
-        member(item["metadata"], "inclusion") != "unsupported")
-      item["metadata"]["selected"] = true;
+  const Stream stream = describe_stream(entry);
+  for (Json& item : entry["metadata"]) {
+    if (is_of_whole_stream(item) || !member(item, "metadata").is_object()) continue;
+    Json& of_field = item["metadata"];
+    if (member(of_field, "inclusion") == "unsupported") continue;
+    const std::vector<std::string> path = texts_in(item["breadcrumb"]);
+    const std::string field = path.size() > 1 ? path[1] : "";
+    of_field["selected"] = is_wanted(field) || field.starts_with("_sdc_") || field == stream.bookmark ||
+                           std::ranges::contains(stream.key, field) ||
+                           (path.size() == 2 && member(of_field, "inclusion") == "automatic") ||
+                           (has_another_table && member(of_field, "selected") == true);
+  }
 }
 
 std::string Catalog::text() const { return document_.dump(-1, ' ', false, Json::error_handler_t::replace); }
@@ -133,12 +146,16 @@ std::optional<Catalog> discover(const Program& program) {
     if (RE2::PartialMatch(process.last_errors(), unknown_flag)) return std::nullopt;
     throw Error(*failure);
   }
+  if (is_nested_too_deeply(*output))
+    throw Error(ErrorKind::usage,
+                fmt::format("the tap's catalog is nested more than {} deep", document_nesting_max),
+                {program.name()}, "run the tap with --discover to see it");
   // A tap may print other lines around it.
   for (std::size_t at = 0; at < output->size(); at = output->find('\n', at) + 1) {
     if ((*output)[at] != '{') continue;
     try {
       Json document;
-      std::istringstream(output->substr(at)) >> document;
+      std::ispanstream(std::span<const char>(*output).subspan(at)) >> document;
       const Json& streams = member(document, "streams");
       if (streams.is_array() && std::ranges::all_of(streams, &Json::is_object))
         return Catalog(std::move(document));

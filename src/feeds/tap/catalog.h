@@ -27,8 +27,11 @@ class Catalog {
   [[nodiscard]] std::vector<std::string> names() const;
   // By its name or id. Throws a usage Error that points to `place` if there is none.
   [[nodiscard]] const Json& entry_of(const std::string& name, const Place& place) const;
-  // No stream is selected until then. `metadata` is JSON, for the stream as a whole.
-  void select(const std::string& name, const std::string& metadata, const Place& place);
+  // No stream is selected until then. `metadata` is JSON, for the stream as a whole. Of its fields, those are
+  // added that are wanted, or that the tap itself needs.
+  void select(const std::string& name, const std::string& metadata, const Place& place,
+              const std::function<bool(std::string_view)>& is_wanted);
+  void select_nothing();
   [[nodiscard]] std::string text() const;
 
  private:

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "base/json.h"
 #include "base/text.h"
 #include "base/unicode.h"
 #include "types/secrecy.h"
@@ -14,34 +15,49 @@ Extraction::Extraction(Program program, std::vector<Listener> listeners, std::st
     : listeners(std::move(listeners)),
       state(std::move(state)),
       program_(std::move(program)),
-      first_state_(this->state),
+      state_before_turn_(this->state),
       catalog_(discover(program_)) {
-  for (Listener& listener : this->listeners) {
-    std::set<std::string> names{listener.stream};
-    if (catalog_) {
-      catalog_->select(listener.stream, listener.metadata, listener.place);
-      const Json& entry = catalog_->entry_of(listener.stream, listener.place);
-      listener.description.bookmark = describe_stream(entry).bookmark;
-      // Taps differ in which of the two they put into their messages.
-      for (const char* key : {"stream", "tap_stream_id"})
-        if (member(entry, key).is_string()) names.insert(entry[key].get<std::string>());
-    } else if (listener.metadata != "{}") {
-      throw Error(ErrorKind::usage, "the tap has no catalog for the metadata to go into", listener.place,
-                  "remove metadata");
-    }
-    for (const std::string& name : names) by_stream_.emplace(name, &listener);
-  }
-  may_want_properties_ = catalog_.has_value();
-  start(nullptr);
+  plan_turns();
+  start();
 }
 
-void Extraction::start(const char* catalog_flag) {
+void Extraction::plan_turns() {
+  for (Listener& listener : listeners) {
+    listener.names = {listener.stream};
+    if (!catalog_ && listener.metadata != "{}")
+      throw Error(ErrorKind::usage, "the tap has no catalog for the metadata to go into", listener.place,
+                  "remove metadata");
+    if (!catalog_) continue;
+    const Json& entry = catalog_->entry_of(listener.stream, listener.place);
+    // Taps differ in which of the two they put into their messages.
+    for (const char* key : {"stream", "tap_stream_id"})
+      if (member(entry, key).is_string()) listener.names.insert(entry[key].get<std::string>());
+    const auto is_in_the_way = [&](const Listener& other) {
+      return other.turn == listener.turn && &catalog_->entry_of(other.stream, other.place) != &entry &&
+             std::ranges::find_first_of(other.names, listener.names) != other.names.end();
+    };
+    while (std::any_of(listeners.data(), &listener, is_in_the_way)) ++listener.turn;
+  }
+}
+
+void Extraction::start() {
+  by_stream_.clear();
+  if (catalog_) catalog_->select_nothing();
+  for (Listener& listener : listeners) {
+    if (listener.turn != turn_) continue;
+    for (const std::string& name : listener.names) by_stream_.emplace(name, &listener);
+    if (!catalog_) continue;
+    catalog_->select(listener.stream, listener.metadata, listener.place, listener.wants_field);
+    Stream offered = describe_stream(catalog_->entry_of(listener.stream, listener.place));
+    listener.description.bookmark = offered.bookmark;
+    listener.offered_fields = std::move(offered.columns);
+  }
   std::vector<Process::Argument> arguments;
-  for (const char* flag : {"--catalog", catalog_flag})
-    if (catalog_ && flag != nullptr) arguments.emplace_back(flag, catalog_->text());
-  if (!first_state_.empty()) arguments.emplace_back("--state", first_state_);
-  step = strays_ = 0;
-  state = first_state_;
+  if (catalog_) arguments.emplace_back("--catalog", catalog_->text());
+  if (wants_properties_) arguments.emplace_back("--properties", catalog_->text());
+  if (!state_before_turn_.empty()) arguments.emplace_back("--state", state_before_turn_);
+  step = step_before_turn_;
+  state = state_before_turn_;
   process_.emplace(program_, std::move(arguments));
 }
 
@@ -58,7 +74,7 @@ void Extraction::pump(Micros patience) {
 
 std::string Extraction::excerpt(std::string_view line) const {
   if (program_.is_private) return std::string(masked_text);
-  return printable(program_.secrets.masked(std::string(line.substr(0, 4096))).substr(0, 120));
+  return printable(process_->secrets.masked(std::string(line.substr(0, 4096))).substr(0, 120));
 }
 
 void Extraction::take(std::string_view line) {
@@ -98,10 +114,11 @@ void Extraction::deliver(const Message& message, std::string_view line, Listener
     case Message::Type::broken_record: {
       CellLine cells;
       cells.add("the tap's line is no valid message");
-      cells.add(program_.secrets.masked(std::string(line)));
+      cells.add(process_->secrets.masked(std::string(line)));
       return listener.inbox.add(cells.view(), Extract::Op::malformed, "");
     }
     case Message::Type::schema: {
+      if (is_nested_too_deeply(line)) return;
       const std::string bookmark = listener.description.bookmark;
       listener.description = describe_stream(Json::parse(line, nullptr, false));
       if (listener.description.bookmark.empty()) listener.description.bookmark = bookmark;
@@ -121,9 +138,17 @@ void Extraction::deliver(const Message& message, std::string_view line, Listener
 void Extraction::end() {
   failure = process_->failure();
   process_.reset();
-  if (!failure && std::ranges::none_of(listeners, &Listener::is_heard) &&
-      std::exchange(may_want_properties_, false) && wants_properties(program_))
-    return start("--properties");
+  if (!failure && catalog_ && !wants_properties_ && std::ranges::none_of(listeners, &Listener::is_heard) &&
+      wants_properties(program_)) {
+    wants_properties_ = true;
+    strays_ = 0;
+    return start();
+  }
+  if (!failure && std::ranges::contains(listeners, ++turn_, &Listener::turn)) {
+    state_before_turn_ = state;
+    step_before_turn_ = step;
+    return start();
+  }
   if (strays_ != 0)
     warnings.push_back(fmt::format("{} wrote {}, such as: {}", program_.name(),
                                    counted(strays_, "line that is no message", "lines that are no messages"),

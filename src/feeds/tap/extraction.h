@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include <set>
 #include "feeds/tap/catalog.h"
 #include "feeds/tap/inbox.h"
 #include "feeds/tap/message.h"
@@ -17,7 +18,11 @@ class Extraction {
     Place place;
     Extract::Op deletions = Extract::Op::remove;  // what a record with _sdc_deleted_at is
     bool parts_versions = true;
+    std::function<bool(std::string_view)> wants_field;
 
+    std::set<std::string> names;  // under which its messages may come
+    std::size_t turn = 0;         // streams whose messages could not be told apart get starts of their own
+    std::vector<std::string> offered_fields;
     Inbox inbox;
     bool is_heard = false;
     Stream description;
@@ -42,17 +47,20 @@ class Extraction {
   std::vector<std::string> warnings;  // once it is over
 
  private:
-  void start(const char* catalog_flag);
+  void plan_turns();
+  void start();
   void take(std::string_view line);
   void deliver(const Message& message, std::string_view line, Listener& listener);
   void end();
   [[nodiscard]] std::string excerpt(std::string_view line) const;
 
   Program program_;
-  const std::string first_state_;
+  std::size_t turn_ = 0;
+  std::string state_before_turn_;
+  std::int64_t step_before_turn_ = 0;
+  bool wants_properties_ = false;
   std::optional<Catalog> catalog_;
   std::optional<Process> process_;
-  bool may_want_properties_ = false;
   MessageParser parser_;
   std::multimap<std::string, Listener*, std::less<>> by_stream_;
   std::int64_t strays_ = 0;

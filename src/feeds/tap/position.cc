@@ -17,7 +17,9 @@ void to_json(nlohmann::json& json, const Position& position) {
           {"active_version", position.active_version},
           {"columns", position.columns},
           {"repeats", position.repeats},
-          {"complete_version", position.complete_version}};
+          {"complete_version", position.complete_version},
+          {"newest_version", position.newest_version},
+          {"offered_fields", position.offered_fields}};
 }
 
 void from_json(const nlohmann::json& json, Position& position) {
@@ -31,7 +33,9 @@ void from_json(const nlohmann::json& json, Position& position) {
               json["active_version"],
               json["columns"],
               json["repeats"],
-              json["complete_version"]};
+              json["complete_version"],
+              json.value("newest_version", json["active_version"]),
+              json.value("offered_fields", json["columns"])};
 }
 
 Round next_round(std::span<const std::int64_t> tables, std::span<const Position> positions) {

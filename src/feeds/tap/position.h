@@ -29,6 +29,8 @@ struct Position {
   // For a table without a key: hashes of records that the tap will send again. They rise.
   std::vector<std::uint64_t> repeats;
   std::string complete_version;  // activated, but the tap failed afterwards
+  std::string newest_version;    // that a record had, or that was activated
+  std::vector<std::string> offered_fields;
 };
 
 void to_json(nlohmann::json& json, const Position& position);

@@ -2,59 +2,13 @@
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
-#include <re2/re2.h>
 #include <unistd.h>
 
-#include <fstream>
-#include <nlohmann/json.hpp>
-
-#include "base/net/url.h"
 #include "base/resources.h"
 #include "base/text.h"
 #include "base/unicode.h"
 
 namespace elek::tap {
-namespace {
-
-void find_secrets(const nlohmann::json& value, bool is_secret, Secrets& secrets) {
-  static const RE2 token(R"([\w+=.-]*([A-Za-z]{2}\d|\d[A-Za-z]{2})[\w+=.-]*)");
-  if (value.is_structured())
-    for (const auto& [key, child] : value.items())
-      find_secrets(child, is_secret || names_a_secret(key), secrets);
-  if (is_secret && value.is_number() && value.dump().size() > 3) secrets.add(value.dump());
-  if (!value.is_string()) return;
-  const auto& text = value.get_ref<const std::string&>();
-  if (is_secret || (text.size() >= 16 && RE2::FullMatch(text, token))) secrets.add(text);
-  if (const auto url = Url::parse(text)) secrets.add(percent_decoded(url->password));
-}
-
-// Whatever its key is called.
-void find_variables(const Setting& setting, Secrets& secrets) {
-  constexpr std::size_t size_min = 4;
-  if (setting.shape() == Setting::Shape::scalar) {
-    if (setting.spelling() != setting.text() && setting.text().size() >= size_min)
-      secrets.add(setting.text());
-  } else if (setting.shape() != Setting::Shape::null) {
-    for (const Setting& child : setting.shape() == Setting::Shape::map ? setting.entries() : setting.items())
-      find_variables(child, secrets);
-  }
-}
-
-}  // namespace
-
-void Program::read_config(const Setting& setting) {
-  if (setting.shape() == Setting::Shape::map) {
-    config = setting.json();
-    find_variables(setting, secrets);
-  } else {
-    std::ifstream file(folder / setting.text());
-    if (!file) setting.fail("the tap's config cannot be read: " + printable(setting.text()));
-    std::getline(file, config, '\0');
-  }
-  const auto parsed = nlohmann::json::parse(config, nullptr, false);
-  if (!parsed.is_object()) setting.fail("the tap's config is no JSON object");
-  find_secrets(parsed, false, secrets);
-}
 
 std::string Program::name() const {
   const auto leaf = [](const std::string& path) { return path.substr(path.rfind('/') + 1); };
@@ -67,8 +21,14 @@ Process::Process(const Program& program, std::vector<Argument> arguments)
 
 // The files have no name in any folder, so nothing is left of them however elek ends.
 std::vector<std::string> Process::command_line(std::vector<Argument> arguments) {
-  if (!program_.config.empty()) arguments.insert(arguments.begin(), {"--config", program_.config});
   std::vector<std::string> words = program_.command;
+  const Config& config = program_.config;
+  if (!config.given().empty()) config.add_secrets(config_ = config.current(), secrets);
+  if (!config.file().empty()) {
+    words.insert(words.end(), {"--config", config.file()});
+  } else if (!config.given().empty()) {
+    arguments.insert(arguments.begin(), {"--config", config_});
+  }
   for (const auto& [flag, content] : arguments) {
     words.push_back(flag);
     if (content.empty()) continue;
@@ -76,6 +36,27 @@ std::vector<std::string> Process::command_line(std::vector<Argument> arguments) 
     words.push_back(fmt::format("/proc/{}/fd/{}", ::getpid(), files_.back().descriptor()));
   }
   return words;
+}
+
+Process::~Process() {
+  try {
+    notice_renewal();
+  } catch (
+      const std::exception&) {  // NOLINT(bugprone-empty-catch): `read` tells of a file that cannot be written
+  }
+}
+
+void Process::notice_renewal() {
+  const Config& config = program_.config;
+  if (config.given().empty()) return;
+  std::string text = config.file().empty()
+                         ? std::string(std::min<std::size_t>(files_[0].size(), record_bytes_max), '\0')
+                         : config.current();
+  if (config.file().empty()) text.resize(files_[0].read(0, text));
+  if (text == config_) return;
+  config.add_secrets(text, secrets);
+  if (config.file().empty()) config.keep_renewed(text);
+  config_ = std::move(text);
 }
 
 bool Process::read(const std::function<void(std::string_view)>& take, Micros patience) {
@@ -86,6 +67,7 @@ bool Process::read(const std::function<void(std::string_view)>& take, Micros pat
   if (buffer_.size() < size_ + (mebibyte / 2)) buffer_.resize((2 * size_) + mebibyte);
   const auto count =
       child_.read(std::span(buffer_).subspan(size_, buffer_.size() - size_ - padding), patience);
+  notice_renewal();
   std::string_view rest(buffer_.data(), size_ + count.value_or(0));
   if (!count) {
     if (!rest.empty() && child_.failure().empty()) take(rest);
@@ -109,7 +91,7 @@ std::optional<Error> Process::failure() const {
   std::string message =
       is_silent_ ? fmt::format("the tap wrote nothing for {} s, and was stopped", program_.timeout / second)
                  : "the tap " + child_.failure();
-  const std::string errors = program_.secrets.masked(std::string(trim(child_.last_errors())));
+  const std::string errors = secrets.masked(std::string(trim(child_.last_errors())));
   const std::vector<std::string_view> lines = split(errors, '\n');
   std::vector<std::string> last;
   for (const std::string_view line : std::span(lines).last(std::min(lines.size(), lines_shown)))

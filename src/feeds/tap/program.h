@@ -3,22 +3,18 @@
 #include "base/io/child_process.h"
 #include "base/io/file.h"
 #include "base/resources.h"
-#include "base/security/secrets.h"
-#include "base/yaml/setting.h"
+#include "feeds/tap/config.h"
 
 namespace elek::tap {
 
 // A Singer tap, with its config.
 struct Program {
-  // A map, or the name of a JSON file in `folder`.
-  void read_config(const Setting& setting);
   // For messages. Its other arguments may be secret.
   [[nodiscard]] std::string name() const;
 
   std::vector<std::string> command;
   std::filesystem::path folder;
-  std::string config;  // JSON; empty if it gets none
-  Secrets secrets;
+  Config config;
   Micros timeout = 15 * minute;  // of silence
   bool is_private = false;       // a table that it fills is, so nothing that it writes may be quoted
 };
@@ -30,6 +26,9 @@ class Process {
   using Argument = std::pair<std::string, std::string>;
 
   Process(const Program& program, std::vector<Argument> arguments);
+  Process(const Process&) = delete;
+  Process& operator=(const Process&) = delete;
+  ~Process();
 
   // Gives each whole line that comes within a moment. `padding` bytes behind one may be read. False once the
   // tap has ended, or has been given up.
@@ -40,11 +39,14 @@ class Process {
 
   static constexpr std::size_t padding = 64;
   std::size_t line_bytes_max = record_bytes_max;
+  Secrets secrets;  // with those that the tap has renewed
 
  private:
   std::vector<std::string> command_line(std::vector<Argument> arguments);
+  void notice_renewal();
 
   const Program& program_;
+  std::string config_;  // as it was last seen
   std::vector<File> files_;
   ChildProcess child_;
   std::string buffer_;

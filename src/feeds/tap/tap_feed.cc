@@ -5,6 +5,9 @@
 
 #include "base/hash.h"
 #include "base/text.h"
+#include "base/unicode.h"
+#include "batch/extract/unchanged_values.h"
+#include "feeds/tap/soft_deletes.h"
 
 namespace elek::tap {
 namespace {
@@ -17,6 +20,12 @@ std::vector<std::string> lacking(std::vector<std::string> names, const std::vect
   return names;
 }
 
+// Versions are numbers, and usually times. None is older than any.
+bool is_older(const std::string& version, const std::string& other) {
+  return !other.empty() &&
+         (version.empty() || std::strtold(version.c_str(), nullptr) < std::strtold(other.c_str(), nullptr));
+}
+
 }  // namespace
 
 TapFeed::TapFeed(Destination to, const TapSettings& settings, const FeedOptions& options)
@@ -27,8 +36,9 @@ TapFeed::TapFeed(Destination to, const TapSettings& settings, const FeedOptions&
   const std::string company = settings.is_snapshot ? "snapshots"
                               : has_key_           ? "keys"
                                                    : "alone " + to.table.settings.subject.name;
-  shared_ = options.share<Shared>(fmt::format("tap {} {} {} {}", settings.program.command,
-                                              settings.program.config, settings.first_state, company));
+  shared_ =
+      options.share<Shared>(fmt::format("tap {} {} {} {}", settings.program.command,
+                                        settings.program.config.given(), settings.first_state, company));
   shared_->feeds.push_back(this);
 }
 
@@ -37,13 +47,24 @@ TapFeed::~TapFeed() {
   std::erase(shared_->feeds, this);
 }
 
+bool TapFeed::keeps_deleted_rows() const {
+  return to.table.input.flattener->names().find("_sdc_deleted_at") != ColumnNames::none;
+}
+
 Extraction::Listener TapFeed::listener() const {
-  const bool keeps_deleted = to.table.input.flattener->names().find("_sdc_deleted_at") != ColumnNames::none;
-  return {settings_.stream, settings_.metadata, settings_.place,
+  const Input& input = to.table.input;
+  const bool changes_rows = has_key_ && !settings_.is_snapshot;
+  const bool keeps_deleted = keeps_deleted_rows() && !(changes_rows && input.flattener->unnest().empty());
+  return {settings_.stream,
+          settings_.metadata,
+          settings_.place,
           keeps_deleted           ? Extract::Op::put
           : settings_.is_snapshot ? Extract::Op::passed_over
                                   : Extract::Op::remove,
-          has_key_ && !settings_.is_snapshot};
+          changes_rows,
+          [&input](std::string_view field) {
+            return input.hold_extra_columns || input.flattener->names().find(field) != ColumnNames::none;
+          }};
 }
 
 // A stopped batch is kept with its rows, so the tap can go on behind it.
@@ -63,6 +84,7 @@ void TapFeed::start_tap() {
   Program program = settings_.program;
   for (TapFeed* feed : shared_->feeds) {
     feed->read_position();
+    feed->soft_deletes_.reset();
     const std::string basis = fmt::format("{} {:x}", feed->settings_.stream, hash_of(settings_.first_state));
     has_a_new_basis |= !feed->position_.basis.empty() && feed->position_.basis != basis;
     feed->position_.basis = basis;
@@ -125,6 +147,14 @@ void TapFeed::begin_pass() {
 }
 
 std::optional<Extracted> TapFeed::extract() {
+  if (std::optional<Extracted> rest = std::exchange(soft_deletes_, std::nullopt)) {
+    if (start.position.place == expected_) {
+      expected_ = *rest->next;
+      rest->rows = fill_unchanged_values(to, rest->rows);
+      return rest;
+    }
+    set_through();
+  }
   if (!options.follows && shared_->starts == 0) start_tap();
   while (!is_through()) {
     if (options.follows && !has_a_batch()) return std::nullopt;
@@ -158,7 +188,8 @@ std::optional<Extracted> TapFeed::take_snapshot() {
       .digest = fmt::format("{:016x}{:016x}", piece.rows->size().sum, to.table.entry.generation)};
   if (is_loaded(snapshot)) return std::nullopt;
   warn_of_schema();
-  snapshot.next = place_of(Position{.basis = position_.basis, .columns = position_.columns});
+  snapshot.next = place_of(Position{
+      .basis = position_.basis, .columns = position_.columns, .offered_fields = position_.offered_fields});
   return snapshot;
 }
 
@@ -198,13 +229,31 @@ std::optional<Extracted> TapFeed::take_piece() {
   warn_of_schema();
   ++position_.pieces;
   extracted.next = expected_ = place_of(position_);
+  if (has_key_ && keeps_deleted_rows() && !piece.rows->empty())
+    return put_off_soft_deletes(std::move(extracted));
   if (!piece.rows->empty() || extracted.sweeps) return extracted;
   move_without_rows(expected_);
   return std::nullopt;
 }
 
+Extracted TapFeed::put_off_soft_deletes(Extracted extracted) {
+  const auto [records, deletes] = split_soft_deletes(to, *extracted.rows);
+  extracted.rows = deletes->empty() ? records : deletes;
+  if (records->empty()) extracted.rows = fill_unchanged_values(to, deletes);
+  if (records->empty() || deletes->empty()) return extracted;
+  Extracted first = soft_deletes_.emplace(std::move(extracted));
+  Position before = state().get<Position>();
+  before.basis = position_.basis;
+  ++before.pieces;
+  first.rows = records;
+  first.sweeps = false;
+  first.next = expected_ = place_of(before);
+  return first;
+}
+
 // Rows of other versions go only after a clean end, as some taps activate a version before they send it.
 void TapFeed::apply_versions(Extracted& extracted, const Inbox::Piece& piece, bool is_last) {
+  if (is_older(position_.newest_version, piece.version)) position_.newest_version = piece.version;
   if (piece.version != position_.active_version) extracted.version = piece.version;
   if (piece.reaches_the_mark && !heard().complete_version.empty())
     position_.complete_version = heard().complete_version;
@@ -214,10 +263,14 @@ void TapFeed::apply_versions(Extracted& extracted, const Inbox::Piece& piece, bo
   if (!is_last || activated.empty() || activated == position_.active_version ||
       (!piece.version.empty() && piece.version != activated))
     return;
+  if (is_older(activated, position_.newest_version))
+    return to.session.report.warn(fmt::format(
+        "{}: the tap activates a version that is older than the table's rows, so no row is deleted",
+        to.table.settings.subject.name));
   if (!has_key_ && !position_.active_version.empty())
     throw Error(ErrorKind::usage, "the tap sends a new version of the whole table, which has no key",
                 settings_.place, "set replace: table, or mark a primaryKey in the contract");
-  position_.active_version = activated;
+  position_.active_version = position_.newest_version = activated;
   if (!has_key_) return;
   if (heard().has_records_without_version)
     return to.session.report.warn(
@@ -227,7 +280,19 @@ void TapFeed::apply_versions(Extracted& extracted, const Inbox::Piece& piece, bo
   extracted.sweeps = true;
 }
 
+// The tap is asked only for the contract's fields, so no record shows a new one.
+void TapFeed::warn_of_new_fields() {
+  const std::vector<std::string> before = std::exchange(position_.offered_fields, heard().offered_fields);
+  std::vector<std::string> added = lacking(heard().offered_fields, before);
+  std::erase_if(added, heard().wants_field);
+  if (!before.empty() && !added.empty())
+    to.session.report.warn(
+        printable(fmt::format("{}: the tap now also offers {}, which the contract does not have",
+                              to.table.settings.subject.name, fmt::join(added, ", "))));
+}
+
 void TapFeed::warn_of_schema() {
+  warn_of_new_fields();
   const Stream& stream = heard().description;
   if (stream.columns.empty()) return;
   const std::string& table = to.table.settings.subject.name;
@@ -266,6 +331,7 @@ void TapFeed::end_pass() {
 }
 
 bool TapFeed::has_news() {
+  if (soft_deletes_) return true;
   const bool is_running = shared_->extraction && !shared_->extraction->is_over();
   if (is_through() && !is_running) {
     if (steady_now() < shared_->next_start) return false;

@@ -40,11 +40,15 @@ class TapFeed final : public ExtractFeed {
   [[nodiscard]] Extraction::Listener& heard() const { return shared_->extraction->listeners[index_]; }
   [[nodiscard]] bool is_through() const { return through_ == shared_->starts; }
   [[nodiscard]] bool has_a_batch() const;
+  [[nodiscard]] bool keeps_deleted_rows() const;
+  // Hands out the records first, without the new state, and keeps the soft deletes for the next batch.
+  Extracted put_off_soft_deletes(Extracted extracted);
   void set_through();
   std::optional<Extracted> take_snapshot();
   std::optional<Extracted> take_piece();
   void apply_versions(Extracted& extracted, const Inbox::Piece& piece, bool is_last);
   void warn_of_schema();
+  void warn_of_new_fields();
   void move_without_rows(const ledger::SourcePlace& place);
 
   const TapSettings& settings_;
@@ -58,6 +62,7 @@ class TapFeed final : public ExtractFeed {
   Position position_;             // after the last batch that was handed out
   ledger::SourcePlace expected_;  // the same, as the ledger will have it
   Repeats repeats_;
+  std::optional<Extracted> soft_deletes_;  // they follow the batch that was handed out last
 };
 
 }  // namespace elek::tap

@@ -8,11 +8,13 @@
 namespace elek::ledger {
 namespace {
 
-constexpr std::string_view position_columns = "batches, state, lsn, slot, owner, database_name, relation";
+constexpr std::string_view position_columns =
+    "batches, state, lsn, slot, owner, database_name, relation, server_start";
 
 SourcePosition source_position_of(SqlRow row) {
-  return {row[0].integer(), {row[1].text(), row[2].integer()}, row[3].text(), row[4].text(), row[5].text(),
-          row[6].text()};
+  return {row[0].integer(), {row[1].text(), row[2].integer(), row[7].integer()},
+          row[3].text(),    row[4].text(),
+          row[5].text(),    row[6].text()};
 }
 
 }  // namespace
@@ -27,9 +29,9 @@ SourcePosition read_position(LedgerPort& transaction, SourceId source_id) {
 void write_position(LedgerPort& transaction, SourceId source_id, const SourcePosition& position) {
   transaction.execute(
       "UPDATE _elek_sources SET batches = ?, state = ?, lsn = ?, slot = ?, owner = ?, database_name = ?, "
-      "relation = ? WHERE id = ?",
+      "relation = ?, server_start = ? WHERE id = ?",
       {position.batches, Blob{position.place.state}, position.place.lsn, position.slot, position.owner,
-       position.database, position.relation, source_id});
+       position.database, position.relation, position.place.server_start, source_id});
 }
 
 void move_position(LedgerPort& transaction, SourceId source_id, const std::optional<SourcePlace>& place) {
@@ -63,17 +65,18 @@ void add_held(LedgerPort& transaction, std::int64_t batch_id, const HeldExtract&
   update_batch(transaction, batch_id,
                {{"held_extract", Blob{held.description}},
                 {"held_state", held.next ? Blob{held.next->state} : SqlValue()},
-                {"held_lsn", held.next ? held.next->lsn : SqlValue()}});
+                {"held_lsn", held.next ? held.next->lsn : SqlValue()},
+                {"held_server_start", held.next ? held.next->server_start : SqlValue()}});
 }
 
 std::optional<HeldExtract> read_held(LedgerPort& transaction, std::int64_t batch_id) {
   std::optional<HeldExtract> held;
   transaction.query(
-      "SELECT held_extract, held_state, held_lsn FROM _elek_batches WHERE id = ? AND held_extract IS NOT "
-      "NULL",
+      "SELECT held_extract, held_state, held_lsn, held_server_start FROM _elek_batches WHERE id = ? AND "
+      "held_extract IS NOT NULL",
       {batch_id}, [&](SqlRow row) {
         held = {row[0].text()};
-        if (!row[2].is_null()) held->next = {row[1].text(), row[2].integer()};
+        if (!row[2].is_null()) held->next = {row[1].text(), row[2].integer(), row[3].integer()};
       });
   return held;
 }

@@ -9,8 +9,9 @@ namespace elek::ledger {
 
 // What an extract moves.
 struct SourcePlace {
-  std::string state;     // in the feed's own terms, and sealed
-  std::int64_t lsn = 0;  // in a slot; 0 keeps all that the slot has
+  std::string state;        // in the feed's own terms, and sealed
+  std::int64_t lsn = 0;     // in a slot; 0 keeps all that the slot has
+  Micros server_start = 0;  // of the server whose log `lsn` is known to be a place in; 0 if none is noted
 
   bool operator==(const SourcePlace&) const = default;
 };

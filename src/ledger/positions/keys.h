@@ -17,7 +17,7 @@ void write_key_positions(LedgerPort& transaction, SourceId source_id, const KeyP
 void erase_key_positions(LedgerPort& transaction, SourceId source_id, std::span<const std::int64_t> hashes);
 bool has_key_positions(LedgerPort& transaction, SourceId source_id);
 
-// The position of the last change that removed all keys; else empty.
+// The positions of the last changes that removed all keys of a source's table, one in each line.
 std::string read_truncation(LedgerPort& transaction, SourceId source_id);
 void write_truncation(LedgerPort& transaction, SourceId source_id, const std::string& position);
 

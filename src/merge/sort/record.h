@@ -16,9 +16,10 @@ struct Record {
     std::uint64_t raw_offset = 0;  // of its original bytes, on the batch's spill buffer
     std::uint32_t raw_size = 0;
     bool repaired = false;
-    bool key_only = false;  // a rejected row, whose key must not count as absent
-    bool removal = false;   // a tombstone; with `key_only`, a record under `unnest` whose list is empty
-    bool alone = false;     // no other line of its batch has its key
+    bool key_only = false;      // a rejected row, whose key must not count as absent
+    bool removal = false;       // a tombstone; with `key_only`, a record under `unnest` whose list is empty
+    bool alone : 1 = false;     // no other line of its batch has its key
+    bool followed : 1 = false;  // a later one has
   };
 
   Header header;

@@ -11,6 +11,7 @@
 #include <utility>
 #include "base/error.h"
 #include "base/io/file.h"
+#include "base/json.h"
 #include "base/resources.h"
 #include "base/text.h"
 #include "base/unicode.h"
@@ -197,6 +198,7 @@ class SchemaParser {
   explicit SchemaParser(std::deque<Node>& nodes) : nodes_(nodes) {}
 
   const Node* read(const std::string& text) {
+    if (is_nested_too_deeply(text)) refuse_schema("it is nested too deeply");
     const Json json = Json::parse(text, nullptr, false);
     if (json.is_discarded()) refuse_schema("it is not JSON");
     const Node* root = parse(json, "", 0);

@@ -79,7 +79,7 @@ CellSpeller::CellSpeller(std::span<const Extract::Column> columns, const Flatten
 
 CellSpeller::Cell CellSpeller::spell(std::size_t index, std::string_view cell, Arena& arena) const {
   if (cell.starts_with('\\')) {
-    if (cell == CellLine::null || cell == CellLine::unchanged) return {};
+    if (cell == CellLine::null || cell.starts_with(CellLine::unchanged)) return {};
     if (cell.starts_with(CellLine::carried) || cell.starts_with(CellLine::unreadable))
       return {Value::text(CellLine::unescape(cell.substr(2), arena)),
               cell.starts_with(CellLine::carried) ? CellForm::carried : CellForm::unreadable};

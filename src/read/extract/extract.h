@@ -17,8 +17,10 @@ class CellLine {
  public:
   // These start a cell, and COPY never writes them.
   static constexpr std::string_view null = "\\N";
-  static constexpr std::string_view unchanged = "\\U";  // a change has left the value out
-  static constexpr std::string_view carried = "\\S";    // see CellForm, for both
+  static constexpr std::string_view unchanged = "\\U";           // a change has left the value out
+  static constexpr std::string_view unchanged_if_any = "\\U-";   // the same, but the row may have none
+  static constexpr std::string_view null_or_unchanged = "\\U?";  // a list of numbers, from Debezium
+  static constexpr std::string_view carried = "\\S";             // see CellForm, for both
   static constexpr std::string_view unreadable = "\\X";
 
   void clear() { text_.clear(); }

@@ -49,6 +49,13 @@ Error explain(const std::string& whole, const std::string& store) {
   if (has("Out of Range Error")) return {ErrorKind::input, too_large};
   if (has("not a valid DuckDB database"))
     return error(ErrorKind::usage, "name a DuckDB file, or a new one, as the store");
+  if (has("with version number") || has("storage version"))
+    return {ErrorKind::usage,
+            "a newer DuckDB has made this file, and elek's DuckDB 1.5 cannot read it",
+            {store},
+            "let elek make the file, which DuckDB 2.0 can then use; or copy it there into one that is "
+            "attached with "
+            "(STORAGE_VERSION 'v1.5.0'), by COPY FROM DATABASE"};
   if (has("Corrupt database file"))
     return error(ErrorKind::unavailable, "restore the store from a backup, and run again");
   if (has("Cannot open file"))

@@ -38,11 +38,7 @@ std::string read_bytes(const File& file, std::uint64_t offset, std::size_t size)
 }
 
 // Differs after each finished checkpoint. Another history of the same file may have the same.
-std::string state_of(const File& store) {
-  struct stat status{};
-  ::fstat(store.descriptor(), &status);
-  return std::to_string(status.st_ino) + read_bytes(store, 0, headers_size);
-}
+std::string state_of(const File& store) { return read_bytes(store, 0, headers_size); }
 
 // It fails for a copy that is incomplete, or of another state.
 std::uint64_t check_of(const std::string& state, std::uint64_t offset, std::string_view block) {

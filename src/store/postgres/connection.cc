@@ -99,6 +99,9 @@ void Connection::set_up() {
       "SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = "
       "'off'",
       std::clamp<Micros>(settings_.lock_timeout / 1000, 1, std::numeric_limits<std::int32_t>::max())));
+  // A load, or an export that waits for its catalog, takes as long as its work does.
+  execute(fmt::format("SET statement_timeout = 0; SET idle_in_transaction_session_timeout = 0{}",
+                      PQserverVersion(handle()) >= 17'0000 ? "; SET transaction_timeout = 0" : ""));
   if (settings_.follows) execute(fmt::format("SET application_name = '{}'", follower_name));
   // The server would otherwise finish the query of a client that was killed. Not every platform can do this.
   execute("DO $$ BEGIN SET client_connection_check_interval = '1s'; EXCEPTION WHEN OTHERS THEN NULL; END $$");

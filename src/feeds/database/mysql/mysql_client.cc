@@ -58,15 +58,12 @@ Type type_of(const MYSQL_FIELD& field) {
 }
 
 void add_cell(CellLine& line, std::string_view text, Quirk quirk) {
-  std::uint64_t bits = 0;
   double wide = 0;
   switch (quirk) {
-    case Quirk::none: return line.add(text);
+    case Quirk::none:
+    case Quirk::bits: return line.add(text);
     case Quirk::bytes: return line.add(bytes_text(text));
     case Quirk::no_zone: return line.add(std::string(text) + "+00");
-    case Quirk::bits:
-      for (const char byte : text) bits = (bits << 8U) | static_cast<unsigned char>(byte);
-      return line.add(fmt::to_string(bits));
     case Quirk::padded:
       while (text.size() > 1 && text[0] == '0' && is_digit(text[1])) text.remove_prefix(1);
       return line.add(text);
@@ -80,8 +77,13 @@ class MysqlClient final : public Client {
  public:
   explicit MysqlClient(Address address) : address_(std::move(address)) {
     connect();
+    // The server's init_connect may have changed the character set of the handshake.
+    execute("SET NAMES utf8mb4");
     // A pause of the reader would end a result early, and so would a limit that the server sets for all.
-    execute("SET time_zone = '+00:00', net_write_timeout = 3600, sql_select_limit = 18446744073709551615");
+    execute(
+        fmt::format("SET time_zone = '+00:00', net_write_timeout = 3600, sql_select_limit = "
+                    "18446744073709551615, sql_big_selects = 1, {} = 0",
+                    mariadb_connection(handle_.get()) != 0 ? "max_statement_time" : "max_execution_time"));
     execute("SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED");
   }
 
@@ -92,7 +94,8 @@ class MysqlClient final : public Client {
             ? fmt::to_string(fmt::join(std::views::transform(name_parts(relation.table), in_backticks), "."))
             : relation.as_subquery();
     execute("START TRANSACTION READ ONLY");
-    const Result result = start(fmt::format("SELECT * FROM {} LIMIT 0", from_));
+    const Result result = start(
+        fmt::format("SELECT {} FROM {} LIMIT 0", relation.query.empty() ? readable_columns() : "*", from_));
     std::vector<SourceColumn> columns;
     std::vector<std::string> spelt;
     quirks_.clear();
@@ -105,8 +108,11 @@ class MysqlClient final : public Client {
                                       : quirk == Quirk::no_zone ? instant
                                                                 : text},
                          type});
-      // By itself, a FLOAT is printed with six digits.
-      spelt.push_back(in_backticks(field.name) + (quirk == Quirk::single_precision ? " + 0e0" : ""));
+      // By itself, a FLOAT is printed with six digits, and a BIT comes as bytes or, if computed, as digits.
+      spelt.push_back(fmt::format(fmt::runtime(quirk == Quirk::single_precision ? "{} + 0e0"
+                                               : quirk == Quirk::bits           ? "CAST({} AS UNSIGNED)"
+                                                                                : "{}"),
+                                  in_backticks(field.name)));
     }
     select_ = fmt::format("SELECT {} FROM {}", fmt::join(spelt, ", "), from_);
     return columns;
@@ -185,6 +191,16 @@ class MysqlClient final : public Client {
 
   [[nodiscard]] Error refusal(const std::string& message, const std::string& hint) const {
     return {ErrorKind::usage, message, {address_.name}, hint};
+  }
+
+  // SELECT * would leave out invisible columns, and fail for one that the user may not read.
+  std::string readable_columns() {
+    start(fmt::format("SELECT 1 FROM {} LIMIT 0", from_));
+    std::vector<std::string> names;
+    for_each_row("SHOW FULL COLUMNS FROM " + from_, [&](MYSQL_ROW row, const unsigned long*) {
+      if (std::string_view(row[7]).contains("select")) names.push_back(in_backticks(row[0]));
+    });
+    return names.empty() ? "*" : fmt::to_string(fmt::join(names, ", "));
   }
 
   void set_up_tls(const std::string& mode) {

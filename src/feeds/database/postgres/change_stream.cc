@@ -4,6 +4,7 @@
 
 #include <thread>
 
+#include <ranges>
 #include "base/interrupt.h"
 
 namespace elek::database {
@@ -25,31 +26,53 @@ void TableChanges::add_row(std::span<const LogMessage::Cell> cells, std::span<co
   rows_->add(line_.view(), op);
 }
 
-void TableChanges::add(const LogMessage& change, const LogMessage& begin, std::string_view signature) {
-  if (begin.lsn < lsn || obstacle) return;
-  if (std::exchange(transaction_, begin.lsn) != begin.lsn) {
+void TableChanges::add_rows(std::span<const LogMessage::Cell> new_row,
+                            std::span<const LogMessage::Cell> old_row) {
+  if (new_row.empty()) return add_row(old_row, {}, Extract::Op::remove);
+  const auto has_changed = [&](std::size_t column) {
+    return column < std::min(new_row.size(), old_row.size()) &&
+           new_row[column].kind != LogMessage::Cell::Kind::unchanged && new_row[column] != old_row[column];
+  };
+  if (std::ranges::any_of(table.key, has_changed)) add_row(old_row, {}, Extract::Op::move);
+  add_row(new_row, old_row, Extract::Op::put);
+}
+
+void TableChanges::add(const LogMessage& change, const LogMessage& begin, std::string_view signature,
+                       std::uint32_t described) {
+  if (begin.lsn < looks_until) last_commit = {begin.lsn, begin.time};
+  if (looks_until != 0 || begin.lsn < lsn || obstacle) return;
+  if (transaction_.first != begin.lsn) {
+    transaction_before_ = std::exchange(transaction_, {begin.lsn, begin.time});
     before_transaction_ = rows_->size();
     times_.emplace_back(before_transaction_.last_line + 1,
                         std::max(begin.time, times_.empty() ? time : times_.back().second));
   }
-  if (change.kind == LogMessage::Kind::truncate || signature != table.signature) {
-    obstacle = {begin.lsn, change.kind == LogMessage::Kind::truncate ? "was truncated" : "has other columns"};
+  const char* why = change.kind == LogMessage::Kind::truncate ? "was truncated"
+                    : signature != table.signature            ? "has other columns"
+                    : described != 0 && !std::ranges::contains(table.partitions, described)
+                        ? "has had another partition"
+                        : nullptr;
+  if (why != nullptr) {
+    obstacle = {begin.lsn, why};
+    transaction_ = transaction_before_;
     times_.pop_back();
     return rows_->roll_back(before_transaction_);
   }
-  if (change.kind == LogMessage::Kind::remove) return add_row(change.old_row, {}, Extract::Op::remove);
-  const auto has_changed = [&](std::size_t column) {
-    return change.new_row.at(column).kind != LogMessage::Cell::Kind::unchanged &&
-           change.new_row[column] != change.old_row.at(column);
+  if (table.withheld.empty()) return add_rows(change.new_row, change.old_row);
+  const auto readable = [&](std::vector<LogMessage::Cell> cells) {
+    for (const std::size_t place : std::views::reverse(table.withheld))
+      if (place < cells.size()) cells.erase(cells.begin() + static_cast<std::ptrdiff_t>(place));
+    return cells;
   };
-  if (!change.old_row.empty() && std::ranges::any_of(table.key, has_changed))
-    add_row(change.old_row, {}, Extract::Op::move);
-  add_row(change.new_row, change.old_row, Extract::Op::put);
+  add_rows(readable(change.new_row), readable(change.old_row));
 }
 
 Extracted TableChanges::take(std::int64_t reached) {
   lsn = std::max(lsn, obstacle ? obstacle->first : reached);
-  if (!times_.empty()) time = times_.back().second;
+  if (!times_.empty()) {
+    time = times_.back().second;
+    last_commit = transaction_;
+  }
   return {.rows = std::exchange(rows_, std::make_shared<Extract>(table.columns)),
           .times = std::exchange(times_, {})};
 }
@@ -57,7 +80,7 @@ Extracted TableChanges::take(std::int64_t reached) {
 void TableChanges::drop_rows() {
   rows_->roll_back({});
   times_.clear();
-  transaction_ = 0;
+  transaction_ = {};
   obstacle.reset();
 }
 
@@ -79,8 +102,14 @@ void ChangeStream::connect() {
 void ChangeStream::start() {
   connect();
   std::optional<std::int64_t> slowest;
-  for (const auto& joined : tables_)
-    if (const auto table = joined.lock()) slowest = std::min(table->lsn, slowest.value_or(table->lsn));
+  for (const auto& joined : tables_) {
+    const auto table = joined.lock();
+    if (!table) continue;
+    if (table->table.server_start != session_->server_start)
+      throw Error(ErrorKind::unavailable, "the source has restarted, or another server has taken its place",
+                  {address_.name}, "run again");
+    slowest = std::min(table->lsn, slowest.value_or(table->lsn));
+  }
   // The server takes a moment to notice that an earlier reader is gone.
   for (const Micros deadline = steady_now() + (3 * second); !is_streaming_; stop_if_interrupted()) {
     try {
@@ -94,6 +123,7 @@ void ChangeStream::start() {
     }
   }
   begin_ = {};
+  described_ = 0;
   reached_ = slowest.value_or(0);
 }
 
@@ -106,12 +136,24 @@ void ChangeStream::close() {
     if (const auto table = joined.lock()) table->drop_rows();
 }
 
+void ChangeStream::decode_cells() {
+  decoded_.clear();
+  const auto decoded = [&](std::string_view bytes) {
+    return session_->code_page->decode(bytes, decoded_.emplace_back());
+  };
+  if (message_.kind == LogMessage::Kind::relation)
+    message_.signature = std::string(decoded(message_.signature));
+  for (std::vector<LogMessage::Cell>* row : {&message_.old_row, &message_.new_row})
+    for (LogMessage::Cell& cell : *row) cell.text = decoded(cell.text);
+}
+
 void ChangeStream::take(std::string_view bytes) {
   using enum LogMessage::Kind;
   message_.read(bytes);
+  if (session_->code_page) decode_cells();
   switch (message_.kind) {
     case other: return;
-    case relation: signatures_[message_.relations[0]] = message_.signature; return;
+    case relation: signatures_[described_ = message_.relations[0]] = message_.signature; return;
     case keepalive:
       received_ = std::max(received_, message_.lsn);
       if (begin_.kind != begin) reached_ = std::max(reached_, message_.lsn);
@@ -128,7 +170,8 @@ void ChangeStream::take(std::string_view bytes) {
       for (const auto& joined : tables_)
         if (const auto table = joined.lock();
             table && std::ranges::contains(message_.relations, table->table.oid))
-          table->add(message_, begin_, signatures_[table->table.oid]);
+          table->add(message_, begin_, signatures_[table->table.oid], described_);
+      described_ = 0;
   }
 }
 

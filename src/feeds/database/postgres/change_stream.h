@@ -1,5 +1,6 @@
 #pragma once
 
+#include <deque>
 #include "batch/extract/kept_extract.h"
 #include "feeds/database/pgoutput.h"
 #include "feeds/database/postgres/session.h"
@@ -14,18 +15,29 @@ class TableChanges {
     std::string signature;
     std::vector<Extract::Column> columns;
     std::vector<std::size_t> key;
+    std::vector<std::size_t> withheld;
+    std::vector<std::uint32_t> partitions;
+    Micros server_start;  // its position means nothing on another server
   };
+  // Where and when a transaction committed. No other history of the server has the same.
+  using Commit = std::pair<std::int64_t, Micros>;
 
   // It takes the transactions that commit from `lsn` on. None of them counts as earlier than `time`.
   TableChanges(Table table, std::int64_t lsn, Micros time) : table(std::move(table)), lsn(lsn), time(time) {}
 
-  void add(const LogMessage& change, const LogMessage& begin, std::string_view signature);
+  // `described` is the table or partition that the log has described just before the change; or else 0.
+  void add(const LogMessage& change, const LogMessage& begin, std::string_view signature,
+           std::uint32_t described);
   // Hands out what it has, which is all up to `reached`.
   Extracted take(std::int64_t reached);
   void drop_rows();
   [[nodiscard]] std::size_t rows() const { return static_cast<std::size_t>(rows_->size().rows); }
 
+  [[nodiscard]] const Extract& pending() const { return *rows_; }
+
   const Table table;
+  Commit last_commit;            // of the rows that it has handed out
+  std::int64_t looks_until = 0;  // if set, it takes no rows, and only finds the last commit before this
   std::int64_t lsn;
   Micros time;
   // The transaction that the log cannot take the table through, and why. It takes no more.
@@ -34,10 +46,12 @@ class TableChanges {
  private:
   void add_row(std::span<const LogMessage::Cell> cells, std::span<const LogMessage::Cell> before,
                Extract::Op op);
+  void add_rows(std::span<const LogMessage::Cell> new_row, std::span<const LogMessage::Cell> old_row);
 
   std::shared_ptr<Extract> rows_ = std::make_shared<Extract>(table.columns);
   std::vector<std::pair<std::int64_t, Micros>> times_;
-  std::int64_t transaction_ = 0;
+  Commit transaction_;
+  Commit transaction_before_;
   Extract::Size before_transaction_;
   CellLine line_;
 };
@@ -69,6 +83,7 @@ class ChangeStream {
   void start();
   void pump(const TableChanges& asking, std::optional<std::int64_t> target, std::size_t rows_max);
   void take(std::string_view bytes);
+  void decode_cells();
 
   const Address& address_;
   std::string slot_;
@@ -82,6 +97,8 @@ class ChangeStream {
   std::int64_t received_ = 0;
   LogMessage message_;
   LogMessage begin_;
+  std::uint32_t described_ = 0;
+  std::deque<std::string> decoded_;
   std::unordered_map<std::uint32_t, std::string> signatures_;
 };
 

@@ -4,6 +4,7 @@
 
 #include "base/hash.h"
 #include "base/text.h"
+#include "batch/extract/judged_rows.h"
 #include "batch/extract/table_comparison.h"
 #include "batch/extract/unchanged_values.h"
 #include "feeds/database/query_feed.h"
@@ -56,12 +57,36 @@ std::string LogFeed::obstacle_to(const LogTable& table, PostgresSession& session
   return known["shape"] != hash_of(table.shape) ? "was altered, truncated or rewritten" : "";
 }
 
-std::shared_ptr<TableChanges> LogFeed::changes_from_here(const LogTable& table) const {
+std::shared_ptr<TableChanges> LogFeed::changes_from(std::int64_t lsn, const LogTable& table,
+                                                    Micros server_start) const {
   const nlohmann::json known = state();
-  return std::make_shared<TableChanges>(
+  const auto changes = std::make_shared<TableChanges>(
       TableChanges::Table{static_cast<std::uint32_t>(std::stoul(table.found.oid)), known["signature"],
-                          known["columns"], table.key},
-      start.position.place.lsn, known["time"]);
+                          known["columns"], table.key, known.value("withheld", std::vector<std::size_t>()),
+                          table.partitions, server_start},
+      lsn, known["time"]);
+  changes->last_commit = known.value("commit", TableChanges::Commit());
+  return changes;
+}
+
+// A standby that was behind, or a restored disk, has the slot at an earlier place, and other changes after
+// it. So that stretch is read again, and its last commit for the table must be the one that was loaded.
+LogFeed::Past LogFeed::recognise_log(const LogTable& table, const SlotState& slot, PostgresSession& session) {
+  const ledger::SourcePlace& place = start.position.place;
+  if (place.server_start == session.server_start || place.server_start == 0 || slot.confirmed == place.lsn)
+    return Past::same;
+  if (end_of_log(session) < place.lsn) return Past::other;
+  const auto probe = changes_from(slot.confirmed, table, session.server_start);
+  const TableChanges::Commit loaded = std::exchange(probe->last_commit, {});
+  // A snapshot has no time of commit, and does not tell which changes it includes.
+  if (loaded.second == 0 && (loaded.first == 0 || loaded.first > slot.confirmed)) return Past::unknown;
+  probe->looks_until = place.lsn;
+  stream().close();
+  ChangeStream again(settings_.address, start.position.slot, options.dry_run);
+  again.join(probe);
+  again.read(*probe, place.lsn, 1);
+  const bool is_due = loaded.second != 0 && loaded.first >= slot.confirmed;
+  return probe->last_commit == (is_due ? loaded : TableChanges::Commit()) ? Past::same : Past::other;
 }
 
 bool LogFeed::is_in_step() const {
@@ -77,7 +102,7 @@ void LogFeed::plan() {
     refresh();
     confirmed_ = slot.confirmed;
     shared_->target = end_of_log(session);
-    if (!is_in_step()) {
+    if (!is_in_step() || (changes_ && changes_->table.server_start != session.server_start)) {
       changes_.reset();
       ready_.reset();
     }
@@ -90,13 +115,21 @@ void LogFeed::plan() {
 
     const LogTable table(session, settings_, to.table.input);
     bool may_read_on = false;
-    const std::string obstacle = obstacle_to(table, session, may_read_on);
+    std::string obstacle = obstacle_to(table, session, may_read_on);
+    const Past past = may_read_on && !changes_ ? recognise_log(table, slot, session) : Past::same;
+    if (past == Past::other)
+      gap_ = fmt::format(
+          "the source no longer has all that elek has read of its log up to {}, as after a restore, or a "
+          "failover to a standby that was behind",
+          lsn_text(lsn));
+    if (past == Past::unknown) obstacle = "is on a server that has started anew since the last one";
+    may_read_on = may_read_on && past == Past::same;
     if (!snapshot_cause_) snapshot_after_ = shared_->target;
     snapshot_cause_ = obstacle.empty() ? std::nullopt : std::optional(obstacle);
     if (!may_read_on) changes_.reset();
     if (!may_read_on || changes_) return;
     state_ = state();
-    stream().join(changes_ = changes_from_here(table));
+    stream().join(changes_ = changes_from(lsn, table, session.server_start));
   });
   is_planned_ = true;
   plans_.wait();
@@ -111,7 +144,7 @@ bool LogFeed::needs_a_snapshot() {
 
 void LogFeed::attach(PostgresSession& session) {
   const LogTable table(session, settings_, to.table.input);
-  session.query(table.select + " LIMIT 0", table.found.grant);
+  wait_for_prepared_transactions(session);
   const std::string database = settings_.address.host + '/' + settings_.address.database;
   const bool has_moved =
       start.position.database != database && !read_slot(session, start.position.slot).exists;
@@ -136,29 +169,25 @@ void LogFeed::attach(PostgresSession& session) {
   publish_table(session, start.position.slot, table.found, to.session.report);
 }
 
-Extracted LogFeed::take_snapshot() {
-  require_owner();
-  changes_.reset();
-  for (auto& [slot, stream] : shared_->streams) stream.close();
-  PostgresSession session(settings_.address, true);
-  if (!options.dry_run) with_session([&](PostgresSession& plain) { attach(plain); });
-  for (;;) {
-    // A slot of its own gives the transaction the snapshot that ends exactly where that slot starts.
-    const std::string marker = "elek_snapshot_" + random_hex(6);
-    session.query("BEGIN READ ONLY ISOLATION LEVEL REPEATABLE READ");
-    const std::string point =
-        options.dry_run
-            ? session.value("SELECT pg_current_wal_flush_lsn()")
-            : session.query(fmt::format("CREATE_REPLICATION_SLOT {} TEMPORARY LOGICAL pgoutput USE_SNAPSHOT",
-                                        marker))[0][1];
-    const FoundTable found = find_table(session, settings_.relation.table);
-    session.query(fmt::format("LOCK TABLE {} IN ACCESS SHARE MODE", found.name), found.grant);
-    const LogTable table(session, settings_, to.table.input);
-    const auto rows = std::make_shared<Extract>(spellings_of(session.describe(table.select, found.grant)));
-    if (!table.is_rewritten)
-      session.copy_out(table.select, [&](std::string_view cells) { rows->add(cells); });
+std::optional<Extracted> LogFeed::try_snapshot(PostgresSession& session) {
+  // A slot of its own gives the transaction the snapshot that ends exactly where that slot starts.
+  const std::string marker = "elek_snapshot_" + random_hex(6);
+  session.query("BEGIN READ ONLY ISOLATION LEVEL REPEATABLE READ");
+  const std::string point =
+      options.dry_run
+          ? session.value("SELECT pg_current_wal_flush_lsn()")
+          : session.query(fmt::format("CREATE_REPLICATION_SLOT {} TEMPORARY LOGICAL pgoutput USE_SNAPSHOT",
+                                      marker))[0][1];
+  lock_table(session, find_table(session, settings_.relation.table));
+  const LogTable table(session, settings_, to.table.input);
+  std::optional<Extracted> snapshot;
+  if (!table.is_outdated) {
+    const auto rows =
+        std::make_shared<Extract>(spellings_of(session.describe(table.select, table.found.grant)));
+    session.copy_out(table.select, [&](std::string_view cells) { rows->add(cells); });
     const Micros time = std::max(session.number("SELECT (extract(epoch FROM now()) * 1000000)::bigint"),
                                  state().value("time", Micros{0}));
+    const std::int64_t lsn = session.number(fmt::format("SELECT {}::pg_lsn - '0/0'", quote_text(point)));
     const nlohmann::json next{{"source", settings_.identity()},
                               {"generation", to.table.entry.generation},
                               {"oid", table.found.oid},
@@ -167,28 +196,41 @@ Extracted LogFeed::take_snapshot() {
                               {"signature", table.signature},
                               {"columns", rows->columns},
                               {"key", table.key},
+                              {"withheld", table.withheld},
+                              {"commit", TableChanges::Commit(lsn, 0)},
                               {"time", time}};
-    const std::int64_t lsn = session.number(fmt::format("SELECT {}::pg_lsn - '0/0'", quote_text(point)));
-    session.query("COMMIT");
-    if (!options.dry_run) session.query("DROP_REPLICATION_SLOT " + marker);
-    if (table.is_rewritten) continue;
+    snapshot = {.rows = rows,
+                .next = place_of(next, lsn, session.server_start),
+                .times = {{0, time}},
+                .is_whole = true,
+                .sweeps = true,
+                .rereads = true};
     if (!snapshot_cause_.value_or("").empty())
       to.session.report.warn(fmt::format("{} takes a new snapshot, as {} {}", to.table.settings.subject.name,
-                                         found.name, *snapshot_cause_));
+                                         table.found.name, *snapshot_cause_));
     snapshot_cause_.reset();
-    return {.rows = rows,
-            .next = place_of(next, lsn),
-            .times = {{0, time}},
-            .is_whole = true,
-            .sweeps = true,
-            .rereads = true};
   }
+  session.query("COMMIT");
+  if (!options.dry_run) session.query("DROP_REPLICATION_SLOT " + marker);
+  return snapshot;
+}
+
+Extracted LogFeed::take_snapshot() {
+  require_owner();
+  changes_.reset();
+  for (auto& [slot, stream] : shared_->streams) stream.close();
+  PostgresSession session(settings_.address, true);
+  if (!options.dry_run) with_session([&](PostgresSession& plain) { attach(plain); });
+  for (;;)
+    if (std::optional<Extracted> snapshot = try_snapshot(session)) return *std::move(snapshot);
 }
 
 void LogFeed::cut_batch() {
   ready_ = changes_->take(stream().reached());
   state_["time"] = changes_->time;
-  ready_->next = place_of(state_, changes_->lsn);
+  state_["commit"] = changes_->last_commit;
+  ready_->next = place_of(state_, changes_->lsn, changes_->table.server_start);
+  ready_->has_changes = true;
   commits_.wait();
 }
 
@@ -202,13 +244,31 @@ void LogFeed::begin_pass() {
   if (!to.table.settings.parents.empty() && gap_.empty() && !changes_) ready_ = take_snapshot();
 }
 
+// While a child's batch has waited for its parents, these have gone further in the log.
+std::vector<std::uint64_t> LogFeed::keys_deleted_later() const {
+  std::vector<std::uint64_t> hashes;
+  if (!changes_ || to.table.settings.parents.empty()) return hashes;
+  Extract deletions(changes_->table.columns);
+  changes_->pending().for_each([&](const Extract::Row& row) {
+    if (row.op != Extract::Op::put) deletions.add(row);
+  });
+  judge_each(to, deletions, {}, [&](const JudgedRow& row) { hashes.push_back(hash_of(row.key)); });
+  std::ranges::sort(hashes);
+  return hashes;
+}
+
 std::optional<Extracted> LogFeed::extract() {
   if (is_through_) return std::nullopt;
   if (!is_planned_ || !is_in_step()) plan();
   if (start.stopped) return std::nullopt;
   if (!ready_ && !gap_.empty()) ready_ = {.next = ledger::SourcePlace{}, .gap = std::exchange(gap_, "")};
   if (!ready_ && changes_ && !options.follows) {
-    if (changes_->lsn < shared_->target) stream().read(*changes_, shared_->target, options.pace.commit_rows);
+    // The parents are at the end of the pass, so a child's batch must show which of its rows have gone by
+    // then.
+    const bool is_a_child = !to.table.settings.parents.empty();
+    if (changes_->lsn < shared_->target)
+      stream().read(*changes_, shared_->target,
+                    is_a_child ? std::numeric_limits<std::size_t>::max() : options.pace.commit_rows);
     if (changes_->rows() != 0) cut_batch();
   }
   if (!ready_ && needs_a_snapshot()) ready_ = take_snapshot();
@@ -218,6 +278,7 @@ std::optional<Extracted> LogFeed::extract() {
   is_through_ = ready_->is_whole;
   is_planned_ = changes_ != nullptr;
   ready_->rows = fill_unchanged_values(to, ready_->rows);
+  ready_->deleted_later = keys_deleted_later();
   ++expected_.batches;
   expected_.place = *ready_->next;
   return std::exchange(ready_, std::nullopt);
@@ -245,11 +306,13 @@ bool LogFeed::has_news() {
 void LogFeed::move_over_idle_log() {
   if (!changes_ || changes_->rows() != 0 || ready_ || !is_in_step() || !idle_moves_.take()) return;
   changes_->take(stream().reached());
-  if (changes_->lsn == start.position.place.lsn) return;
+  const Micros server_start = changes_->table.server_start;
+  if (changes_->lsn == start.position.place.lsn && server_start == start.position.place.server_start) return;
   const auto transaction = to.write();
   ExtractStart found = ExtractStart::read(*transaction, to.table.entry);
   if (!found.is_same(start) || found.position.place != start.position.place) return;
   found.position.place.lsn = changes_->lsn;
+  found.position.place.server_start = server_start;
   ledger::write_position(*transaction, to.table.entry.source_id, found.position);
   transaction->commit();
   expected_ = start.position = found.position;
@@ -260,7 +323,12 @@ void LogFeed::confirm_slot() {
   std::erase_if(users, [&](const ledger::SlotUser& user) {
     return user.is_retired || user.position.slot != start.position.slot;
   });
-  if (users.empty()) return;
+  // A table that has yet to recognise this server's log needs the slot where it is.
+  const auto doubts_the_log = [&](const ledger::SlotUser& user) {
+    const Micros known = user.position.place.server_start;
+    return known != 0 && known != changes_->table.server_start;
+  };
+  if (users.empty() || std::ranges::any_of(users, doubts_the_log)) return;
   const ledger::SlotUser& slowest = *std::ranges::min_element(
       users, {}, [](const ledger::SlotUser& user) { return user.position.place.lsn; });
   const std::int64_t lsn = slowest.position.place.lsn;
@@ -311,16 +379,16 @@ std::optional<Difference> LogFeed::compare(bool to_repair) {
   std::shared_ptr<TableChanges> pending;
   with_session([&](PostgresSession& session) {
     session.begin_reading("READ COMMITTED");
+    lock_table(session, find_table(session, settings_.relation.table));
     const LogTable table(session, settings_, to.table.input);
     all.emplace(spellings_of(session.describe(table.select, table.found.grant)));
     bool may_read_on = false;
-    if (const std::string obstacle = obstacle_to({session, settings_, to.table.input}, session, may_read_on);
-        !obstacle.empty())
+    if (const std::string obstacle = obstacle_to(table, session, may_read_on); !obstacle.empty())
       throw not_yet(fmt::format("it awaits a new snapshot, as {} {}", table.found.name, obstacle));
     session.copy_out(table.select, [&](std::string_view cells) { all->add(cells); });
     const std::int64_t target = end_of_log(session);
     session.query("COMMIT");
-    copy.join(pending = changes_from_here(table));
+    copy.join(pending = changes_from(start.position.place.lsn, table, session.server_start));
     copy.read(*pending, target, std::numeric_limits<std::size_t>::max());
     if (pending->obstacle)
       throw not_yet(

@@ -39,7 +39,11 @@ class LogFeed final : public ExtractFeed {
   void plan();
   // Why the log does not lead from the state to the table as it is; or else empty.
   std::string obstacle_to(const LogTable& table, PostgresSession& session, bool& may_read_on) const;
-  [[nodiscard]] std::shared_ptr<TableChanges> changes_from_here(const LogTable& table) const;
+  [[nodiscard]] std::shared_ptr<TableChanges> changes_from(std::int64_t lsn, const LogTable& table,
+                                                           Micros server_start) const;
+  enum class Past : std::uint8_t { same, other, unknown };
+  // Whether the log that leads to the position is the one that was read, on a server that has started since.
+  Past recognise_log(const LogTable& table, const SlotState& slot, PostgresSession& session);
   [[nodiscard]] bool is_in_step() const;
   [[nodiscard]] bool needs_a_snapshot();
   void cut_batch();
@@ -47,7 +51,10 @@ class LogFeed final : public ExtractFeed {
   void confirm_slot();
 
   void attach(PostgresSession& session);
+  // Nothing if the table has been altered under it.
+  std::optional<Extracted> try_snapshot(PostgresSession& session);
   Extracted take_snapshot();
+  [[nodiscard]] std::vector<std::uint64_t> keys_deleted_later() const;
 
   const DatabaseSettings& settings_;
   std::shared_ptr<Shared> shared_;

@@ -11,16 +11,20 @@ struct LogTable {
   LogTable(PostgresSession& session, const DatabaseSettings& settings, const Input& input);
 
   FoundTable found;
-  std::string select;            // of the columns that the log has
-  std::string signature;         // of those
-  std::vector<std::size_t> key;  // those of them that the table's key is made from
+  std::string select;                 // of the columns that the log has, less the withheld ones
+  std::string signature;              // of all that it has
+  std::vector<std::size_t> key;       // those of the selected ones that the table's key is made from
+  std::vector<std::size_t> withheld;  // the places in the log's rows of columns that the user may not read
+  std::vector<std::uint32_t> partitions;  // with the table itself
   // The log tells of no DDL, nor of what befalls a partition as a whole. But this then changes.
   std::string shape;
-  bool is_rewritten = false;  // since the session's snapshot, in which it then looks empty
+  // Since the session's snapshot, it has lost or renamed a column, or was rewritten and so looks empty there.
+  bool is_outdated = false;
 
  private:
   std::vector<std::string> read_columns(PostgresSession& session, const Input& input);
   void read_partitions(PostgresSession& session, const std::vector<std::string>& key_names);
+  void read_types(PostgresSession& session);
 
   bool has_unsent_columns_ = false;
 };

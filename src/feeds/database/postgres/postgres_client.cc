@@ -23,10 +23,12 @@ class PostgresClient final : public Client {
                                  ? find_table(session_, relation.table)
                                  : FoundTable{.name = relation.as_subquery(),
                                               .grant = "run: GRANT SELECT ON ... TO " + session_.user()};
-    has_row_versions_ = table.kind == 'r' || table.kind == 'p';
-    select_ = "SELECT * FROM " + table.name;
+    select_ =
+        fmt::format("SELECT {} FROM {}", relation.query.empty() ? readable_columns(table) : "*", table.name);
     return session_.describe(select_, table.grant);
   }
+
+  [[nodiscard]] std::vector<WithheldColumn> withheld() const override { return withheld_; }
 
   void read(const std::string& condition, const OnRow& on_row) override {
     session_.copy_out(condition.empty() ? select_ : select_ + " WHERE " + condition, on_row);
@@ -55,7 +57,7 @@ class PostgresClient final : public Client {
                         "LEFT JOIN pg_index i ON i.indrelid = c.oid AND i.indisprimary WHERE c.relkind IN "
                         "('r', 'p') AND NOT c.relispartition "
                         "AND n.nspname !~ '^(pg_|_elek|information_schema$)' AND has_schema_privilege(n.oid, "
-                        "'USAGE') AND has_table_privilege(c.oid, 'SELECT') ORDER BY 1, 3"))
+                        "'USAGE') AND has_any_column_privilege(c.oid, 'SELECT') ORDER BY 1, 3"))
       add_to_catalogue(tables, row[0], row[1], !row[2].empty(), row[3] == "t");
     return tables;
   }
@@ -87,7 +89,27 @@ class PostgresClient final : public Client {
   }
 
  private:
+  std::string readable_columns(const FoundTable& table) {
+    lock_table(session_, table);
+    std::vector<std::string> names;
+    withheld_.clear();
+    for (
+        const PostgresSession::Row& row : session_.query(fmt::format(
+            R"(SELECT attname, has_column_privilege(attrelid, attnum, 'SELECT'), attnum > 0 FROM pg_catalog.pg_attribute
+                WHERE attrelid = {} AND NOT attisdropped AND (attnum > 0 OR attname = 'xmin') ORDER BY attnum)",
+            table.oid))) {
+      if (row[2] != "t") {
+        has_row_versions_ = row[1] == "t" && (table.kind == 'r' || table.kind == 'p');
+      } else {
+        row[1] == "t" ? names.push_back(quote_name(row[0]))
+                      : withheld_.push_back(withheld_column(session_, table, row[0]));
+      }
+    }
+    return fmt::to_string(fmt::join(names, ", "));
+  }
+
   PostgresSession session_;
+  std::vector<WithheldColumn> withheld_;
   std::string select_;
   bool has_row_versions_ = false;
 };
@@ -96,6 +118,18 @@ class PostgresClient final : public Client {
 
 std::unique_ptr<Client> connect_to_postgres(const Address& address) {
   return std::make_unique<PostgresClient>(address);
+}
+
+void lock_table(PostgresSession& session, const FoundTable& table) {
+  session.query(fmt::format("SELECT FROM {} LIMIT 0", table.name), table.grant);
+}
+
+WithheldColumn withheld_column(const PostgresSession& session, const FoundTable& table,
+                               const std::string& name) {
+  return {name,
+          session.refusal(fmt::format("the source's user may not read {} of {}", in_quotes(name), table.name),
+                          fmt::format("run: GRANT SELECT ({}) ON {} TO {}", quote_name(name), table.name,
+                                      session.user()))};
 }
 
 FoundTable find_table(PostgresSession& session, const std::string& name) {

@@ -12,12 +12,13 @@ namespace elek::database {
 namespace {
 
 // With row security on, rows would be hidden in silence.
-std::string session_settings(std::string_view scope) {
-  std::string sql;
+std::string session_settings(std::string_view scope, int version) {
+  std::string sql = version >= 17 ? fmt::format("SET {} transaction_timeout = 0;", scope) : "";
   for (const char* setting :
        {"timezone = 'UTC'", "datestyle = 'ISO, YMD'", "intervalstyle = iso_8601", "bytea_output = hex",
         "extra_float_digits = 1", "lc_monetary = 'C'", "row_security = off", "statement_timeout = 0",
-        "lock_timeout = '2min'", "standard_conforming_strings = on"})
+        "idle_in_transaction_session_timeout = 0", "lock_timeout = '2min'",
+        "standard_conforming_strings = on"})
     sql += fmt::format("SET {} {};", scope, setting);
   return sql;
 }
@@ -58,10 +59,15 @@ SourceColumn column_of_type(std::string name, Oid type, int modifier) {
 PostgresSession::PostgresSession(const Address& address, bool replicates) : name_(address.name) {
   connect(address, replicates);
   // Such a server would refuse a whole table for one byte that is no UTF-8.
-  if (PQparameterStatus(handle_.get(), "server_encoding") == std::string_view("SQL_ASCII"))
-    execute("SET client_encoding = SQL_ASCII");
-  money_decimals_ = static_cast<int>(number("SELECT scale('1'::money::numeric)"));
-  if (replicates) execute(session_settings("SESSION"));
+  const std::string_view encoding = PQparameterStatus(handle_.get(), "server_encoding");
+  if (encoding == "SQL_ASCII") execute("SET client_encoding = SQL_ASCII");
+  code_page = CodePage::of(encoding);
+  const Row server = query(
+      "SELECT scale('1'::money::numeric), (extract(epoch FROM pg_postmaster_start_time()) * 1000000)::bigint")
+      [0];
+  money_decimals_ = std::stoi(server[0]);
+  server_start = std::stoll(server[1]);
+  if (replicates) execute(session_settings("SESSION", version()));
 }
 
 void PostgresSession::connect(const Address& address, bool replicates) {
@@ -192,7 +198,8 @@ std::string PostgresSession::value(const std::string& sql) {
 }
 
 void PostgresSession::begin_reading(std::string_view isolation) {
-  execute(fmt::format("BEGIN READ ONLY ISOLATION LEVEL {}; {}", isolation, session_settings("LOCAL")));
+  execute(
+      fmt::format("BEGIN READ ONLY ISOLATION LEVEL {}; {}", isolation, session_settings("LOCAL", version())));
 }
 
 std::vector<SourceColumn> PostgresSession::describe(const std::string& select, const std::string& remedy) {
@@ -231,14 +238,25 @@ int PostgresSession::take_copy_data() {
 }
 
 void PostgresSession::copy_out(const std::string& select, const Client::OnRow& on_row) {
-  execute(fmt::format("COPY ({}) TO STDOUT", select));
-  for (int size = 0; (size = take_copy_data()) >= 0;)
-    size == 0 ? void(wait_for_input(second / 10)) : on_row({data_.get(), static_cast<std::size_t>(size) - 1});
+  execute(fmt::format("COPY ({}) TO STDOUT{}", select,
+                      code_page ? " (ENCODING " + quote_text(code_page->name) + ')' : ""));
+  std::string spare;
+  for (int size = 0; (size = take_copy_data()) >= 0;) {
+    if (size == 0) {
+      wait_for_input(second / 10);
+      continue;
+    }
+    const std::string_view row(data_.get(), static_cast<std::size_t>(size) - 1);
+    on_row(code_page ? code_page->decode(row, spare) : row);
+  }
   // Only this says whether the rows were all.
   finish();
 }
 
-void PostgresSession::start_stream(const std::string& command) { execute(command); }
+void PostgresSession::start_stream(const std::string& command) {
+  if (code_page) execute("SET client_encoding = " + quote_text(code_page->name));
+  execute(command);
+}
 
 std::optional<std::string_view> PostgresSession::receive(Micros patience) {
   for (bool has_input = true;; has_input = wait_for_input(patience)) {

@@ -3,6 +3,7 @@
 #include <libpq-fe.h>
 
 #include "feeds/database/client.h"
+#include "feeds/database/postgres/code_page.h"
 
 namespace elek::database {
 
@@ -44,6 +45,11 @@ class PostgresSession {
   [[nodiscard]] Error refusal(const std::string& message, const std::string& hint) const {
     return {ErrorKind::usage, message, {name_}, hint};
   }
+
+  // Set if the server's rows must be decoded here. `copy_out` does so, and `receive` does not.
+  std::optional<CodePage> code_page;
+  // A failover and a restore both change it, and so does any restart.
+  Micros server_start = 0;
 
  private:
   using Result = std::unique_ptr<PGresult, void (*)(PGresult*)>;

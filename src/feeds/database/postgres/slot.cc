@@ -5,6 +5,8 @@
 #include <thread>
 
 #include "base/hash.h"
+#include "base/interrupt.h"
+#include "base/unicode.h"
 #include "feeds/database/pgoutput.h"
 #include "ledger/positions/extracts.h"
 
@@ -95,6 +97,26 @@ void require_logical_decoding(PostgresSession& session) {
     throw Error(ErrorKind::unavailable, "the source is a standby", {}, "name the primary server in the url");
 }
 
+void wait_for_prepared_transactions(PostgresSession& session) {
+  constexpr int seconds_max = 10;
+  const std::string asked_at = session.value("SELECT extract(epoch FROM clock_timestamp())");
+  for (;; pause_for(second / 10)) {
+    const auto oldest = session.query(fmt::format(
+        R"(SELECT gid, database, prepared < clock_timestamp() - interval '{} seconds' FROM pg_catalog.pg_prepared_xacts
+           WHERE extract(epoch FROM prepared) <= {} ORDER BY prepared LIMIT 1)",
+        seconds_max, asked_at));
+    if (oldest.empty()) return;
+    if (oldest[0][2] == "t")
+      throw Error(ErrorKind::unavailable,
+                  fmt::format("no snapshot can begin while the source has the prepared transaction {}",
+                              in_quotes(oldest[0][0])),
+                  {},
+                  fmt::format("run again when it has ended; if it was forgotten, end it in the database {} "
+                              "with COMMIT PREPARED or ROLLBACK PREPARED",
+                              in_quotes(oldest[0][1])));
+  }
+}
+
 std::string publication_entry(PostgresSession& session, const std::string& slot, const FoundTable& table) {
   const auto rows = session.query(fmt::format(
       "SELECT r.oid, p.pubinsert AND p.pubupdate AND p.pubdelete AND p.pubtruncate AND p.pubviaroot AND "
@@ -135,8 +157,9 @@ void publish_table(PostgresSession& session, const std::string& slot, const Foun
   const SlotState state = read_slot(session, slot);
   if (state.exists && !state.is_lost) return;
   if (state.exists) drop_slot(session, slot);
-  session.query(fmt::format("SELECT pg_create_logical_replication_slot({}, 'pgoutput'{})", quote_text(slot),
-                            session.version() >= 17 ? ", failover => true" : ""));
+  session.begin_reading("READ COMMITTED");
+  session.query(fmt::format("SELECT pg_create_logical_replication_slot({}, 'pgoutput'{}); COMMIT",
+                            quote_text(slot), session.version() >= 17 ? ", failover => true" : ""));
   warn_of_other_slots(session, slot, report);
   report.messages.push_back(fmt::format(
       "The source now keeps its log for the slot {} until elek has read it{}. elek detach ends that.", slot,

@@ -21,6 +21,9 @@ SlotState read_slot(PostgresSession& session, const std::string& slot);
 std::int64_t end_of_log(PostgresSession& session);
 void require_logical_decoding(PostgresSession& session);
 
+// A new slot waits for each prepared transaction, which may never end. Throws if one stays for long.
+void wait_for_prepared_transactions(PostgresSession& session);
+
 // Changes whenever the table leaves the publication; empty while it is out. Throws a usage Error if the
 // publication would leave changes out.
 std::string publication_entry(PostgresSession& session, const std::string& slot, const FoundTable& table);

@@ -15,13 +15,15 @@ class Changes {
 
   [[nodiscard]] const Extract& rows() const { return *rows_; }
   [[nodiscard]] std::int64_t stale() const { return stale_; }
-  [[nodiscard]] bool truncates() const { return truncates_; }
-  // Of the stored keys that the batch lacks, takes out those that have changed since the truncation.
+  [[nodiscard]] bool truncates() const { return !new_truncations_.empty(); }
+  // Of the stored keys that the batch lacks, leaves those that a truncation has removed.
   void pick_truncated(LedgerPort& ledger, std::vector<std::string_view>& keys) const;
   // With the batch's commit.
   void record(LedgerPort& ledger) const;
 
  private:
+  void note_truncations(std::span<const EventReader::Event> events);
+  [[nodiscard]] bool is_truncated(const LogPosition& position) const;
   // Notes the event if it is not stale.
   bool is_stale(const EventReader::Event& event, std::int64_t key);
 
@@ -29,8 +31,8 @@ class Changes {
   std::shared_ptr<const Extract> rows_;
   ledger::KeyPositions known_;
   ledger::KeyPositions moved_;
-  LogPosition truncation_;  // the table's last
-  bool truncates_ = false;
+  std::map<std::string, LogPosition> truncations_;  // the last of each of the source's tables
+  std::vector<std::pair<std::size_t, LogPosition>> new_truncations_;  // with their places among the events
   std::int64_t stale_ = 0;
 };
 

@@ -65,14 +65,62 @@ std::size_t EventReader::column_for(const JsonMember& member, const FieldType* t
   return entry->second;
 }
 
-void EventReader::add_row(const Record& row, std::int64_t offset, Extract::Op op, Extract& rows) {
+bool EventReader::may_be_list_of_numbers(const JsonMember& member, const FieldType* type) const {
+  const std::size_t column = input_.flattener->names().find(member.key);
+  if (column >= input_.sent.fields.size()) return false;
+  return type != nullptr ? type->is_list_without_placeholder
+                         : input_.sent.fields[column].column.type.kind == Kind::json;
+}
+
+bool EventReader::is_of_key(const JsonMember& member) const {
+  return !member.value.is_null() && key_.contains(input_.flattener->names().find(member.key));
+}
+
+bool EventReader::is_keyed_as_the_table(const Message& message) {
+  if (is_keyed_as_the_table_ || !message.key) return is_keyed_as_the_table_.value_or(true);
+  try {
+    const auto parts = std::ranges::count_if(open(message, MessageDecoder::Part::key).members,
+                                             [&](const JsonMember& member) { return is_of_key(member); });
+    return is_keyed_as_the_table_.emplace(parts >= std::ssize(key_));
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::input) throw;
+    return true;
+  }
+}
+
+void EventReader::add_update(const Message& message, Record row, const Record& before, Extract& rows) {
+  std::size_t known_parts = 0;
+  bool has_another_key = false;
+  for (JsonMember& member : row.members) {
+    const JsonMember* old = member_named(before.members, member.key);
+    if (old == nullptr) continue;
+    // Under REPLICA IDENTITY FULL, the old row has what the new one leaves out.
+    if (is_placeholder(member) && old->json.size() > 2) member = *old;
+    if (!is_of_key(*old)) continue;
+    ++known_parts;
+    has_another_key = has_another_key || old->json != member.json;
+  }
+  if (known_parts < key_.size() && !is_keyed_as_the_table(message))
+    throw Error(ErrorKind::input,
+                "it does not say which key the row had, and the source's primary key is another; give the "
+                "source table REPLICA IDENTITY FULL");
+  const std::string cells = cells_of(row, Extract::Op::put, rows);
+  if (has_another_key) rows.add(cells_of(before, Extract::Op::move, rows), Extract::Op::move);
+  rows.add(cells);
+}
+
+std::string EventReader::cells_of(const Record& row, Extract::Op op, Extract& rows) {
   if (row.members.empty()) throw Error(ErrorKind::input, "it has no row");
   std::vector<std::string> cells;
   for (const JsonMember& member : row.members) {
     const FieldType* type = row.type != nullptr ? row.type->field(member.key) : nullptr;
     const std::size_t column = column_for(member, type, rows);
     cells.resize(std::max(cells.size(), column + 1), std::string(CellLine::null));
-    if (member.value.is_null()) continue;
+    if (member.value.is_null()) {
+      if (row.has_doubtful_nulls && may_be_list_of_numbers(member, type))
+        cells[column] = CellLine::null_or_unchanged;
+      continue;
+    }
     line_.clear();
     if (is_placeholder(member)) {
       line_.add_escaped(op == Extract::Op::put ? CellLine::unchanged : CellLine::null);
@@ -89,14 +137,14 @@ void EventReader::add_row(const Record& row, std::int64_t offset, Extract::Op op
   }
   line_.clear();
   for (const std::string& cell : cells) line_.add_escaped(cell);
-  rows.add({offset, op, line_.view()});
+  return std::string(line_.view());
 }
 
 EventReader::Event EventReader::read_event(const Message& message, Extract& rows) {
   using Part = MessageDecoder::Part;
   const Record value = message.value ? open(message, Part::value) : Record{};
   if (!message.value || (value.members.empty() && message.value->contains("payload"))) {
-    add_row(open(message, Part::key), message.offset, Extract::Op::remove, rows);
+    rows.add(cells_of(open(message, Part::key), Extract::Op::remove, rows), Extract::Op::remove);
     return {Event::Kind::tombstone};
   }
   const JsonMember* letter = member_named(value.members, "op");
@@ -105,40 +153,45 @@ EventReader::Event EventReader::read_event(const Message& message, Extract& rows
     throw Error(ErrorKind::input,
                 "it is no change event of Debezium's, with an op of c, r, u or d; if a transform unwraps the "
                 "events, remove envelope");
-  const LogPosition position =
-      LogPosition::of(members_of(member_named(value.members, "source")), op == "r", topic_id_);
+  const std::vector<JsonMember> source = members_of(member_named(value.members, "source"));
+  const LogPosition position = LogPosition::of(source, op == "r", topic_id_);
   if (op == "t" || op == "m") {
-    rows.add({message.offset, Extract::Op::passed_over});
+    rows.add("", Extract::Op::passed_over);
     return {op == "t" ? Event::Kind::truncate : Event::Kind::other, position};
   }
-  const char* image = op == "d" ? "before" : "after";
-  Record row{members_of(member_named(value.members, image)),
-             value.type != nullptr ? value.type->field(image) : nullptr};
+  const auto image = [&](const char* name) {
+    return Record{members_of(member_named(value.members, name)),
+                  value.type != nullptr ? value.type->field(name) : nullptr};
+  };
+  Record row = image(op == "d" ? "before" : "after");
   if (op == "d" && row.members.empty()) row = open(message, Part::key);
-  // Under REPLICA IDENTITY FULL, the old row has what the new one leaves out.
-  if (op == "u" && std::ranges::any_of(row.members, is_placeholder)) {
-    const std::vector<JsonMember> before = members_of(member_named(value.members, "before"));
-    for (JsonMember& member : row.members)
-      if (const JsonMember* old = is_placeholder(member) ? member_named(before, member.key) : nullptr;
-          old != nullptr && old->json.size() > 2)
-        member = *old;
+  if (op == "u") {
+    const Record before = image("before");
+    const JsonMember* connector = member_named(source, "connector");
+    row.has_doubtful_nulls =
+        before.members.empty() && connector != nullptr && connector->value.text() == "postgresql";
+    add_update(message, std::move(row), before, rows);
+  } else {
+    const Extract::Op what = op == "d" ? Extract::Op::remove : Extract::Op::put;
+    rows.add(cells_of(row, what, rows), what);
   }
-  add_row(row, message.offset, op == "d" ? Extract::Op::remove : Extract::Op::put, rows);
   return {Event::Kind::change, position};
 }
 
-EventReader::Event EventReader::add(const Message& message, Extract& rows) {
+void EventReader::add(const Message& message, Extract& rows, std::vector<Event>& events) {
   texts_.arena.clear();
+  Event event;
   try {
-    return read_event(message, rows);
+    event = read_event(message, rows);
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::input) throw;
     line_.clear();
     line_.add(std::string("the message cannot be read: ") + error.what());
     line_.add(message.value && message.value->size() <= record_bytes_max / 2 ? *message.value : "");
-    rows.add({message.offset, Extract::Op::malformed, line_.view()});
-    return {};
+    rows.add(line_.view(), Extract::Op::malformed);
   }
+  event.offset = message.offset;
+  events.resize(static_cast<std::size_t>(rows.size().rows), event);
 }
 
 }  // namespace elek::debezium

@@ -39,7 +39,13 @@ FieldType type_of(const nlohmann::json& schema, std::size_t depth) {
     type.scale =
         scale.is_string() ? nlohmann::json::parse(scale.get<std::string>()).get<int>() : scale.get<int>();
   }
-  if (schema.contains("items")) type.parts.push_back(type_of(schema["items"], depth + 1));
+  if (schema.contains("items")) {
+    const std::string items = schema["items"].value("type", "");
+    const bool is_decimal =
+        type.parts.emplace_back(type_of(schema["items"], depth + 1)).meaning.ends_with("Decimal");
+    type.is_list_without_placeholder =
+        is_decimal || (items != "string" && items != "bytes" && items != "int32" && items != "int64");
+  }
   for (const nlohmann::json& field : schema.value("fields", nlohmann::json::array()))
     type.parts.push_back(type_of(field, depth + 1));
   return type;
@@ -56,6 +62,8 @@ FieldType type_of(const avro::Node& node, std::size_t depth) {
                  .is_bytes = node.form == avro::Form::bytes && !node.typed,
                  .scale = node.connect_scale};
   if (node.form == avro::Form::array) type.parts.push_back(type_of(*node.parts[0], depth + 1));
+  // Avro does not tell small integers from others.
+  type.is_list_without_placeholder = node.form == avro::Form::array;
   for (const avro::Member& member : node.members)
     type.parts.emplace_back(type_of(*member.type, depth + 1)).name = member.name;
   return type;
@@ -142,6 +150,7 @@ const FieldType* FieldType::field(std::string_view name) const {
 }
 
 FieldType type_of_json_schema(std::string_view schema) {
+  if (is_nested_too_deeply(schema)) throw Error(ErrorKind::input, "its schema is nested too deeply");
   try {
     return type_of(nlohmann::json::parse(schema), 0);
   } catch (const nlohmann::json::exception&) {
@@ -176,12 +185,16 @@ std::expected<std::string, std::string> spell_value(const JsonMember& value, con
 
 bool is_placeholder(const JsonMember& value) {
   static const std::string word = R"("__debezium_unavailable_value")";
+  static const std::string base64 = R"("X19kZWJleml1bV91bmF2YWlsYWJsZV92YWx1ZQ==")";
+  static const std::string hex = "\"\\" + bytes_text(word.substr(1, word.size() - 2)) + '"';
   static const std::array spellings{
       word,
       '[' + word + ']',
       fmt::format("{{{0}:{0}}}", word),
-      std::string(R"("X19kZWJleml1bV91bmF2YWlsYWJsZV92YWx1ZQ==")"),
-      "\"\\" + bytes_text(word.substr(1, word.size() - 2)) + '"',
+      base64,
+      '[' + base64 + ']',
+      hex,
+      '[' + hex + ']',
       std::string("[95,95,100,101,98,101,122,105,117,109,95,117,110,97,118,97,105,108,97,98,108,101,95,118,"
                   "97,108,117,101]"),
       std::string(R"(["b68a35a7-17ad-35b3-af2a-ae46edb4545a"])"),

@@ -13,7 +13,8 @@ struct FieldType {
   std::string meaning;  // such as io.debezium.time.MicroTimestamp
   bool is_bytes = false;
   int scale = 0;
-  std::vector<FieldType> parts;  // a struct's fields, or the one type of an array's items
+  std::vector<FieldType> parts;              // a struct's fields, or the one type of an array's items
+  bool is_list_without_placeholder = false;  // null also stands for one that a change has left out
 
   // Null if it has none of this name.
   [[nodiscard]] const FieldType* field(std::string_view name) const;

@@ -14,14 +14,22 @@ struct LogPosition {
   static LogPosition from_text(std::string_view text);
   [[nodiscard]] std::string text() const;
 
-  // False unless that is certain.
+  // False unless that is certain. Places are those of one server, so the other members must not disagree.
   [[nodiscard]] bool is_before(const LogPosition& other) const;
+  // Whether both may be of one table of the source. A topic can have several, such as partitions or shards.
+  [[nodiscard]] bool shares_table(const LogPosition& other) const {
+    return table.empty() || other.table.empty() || table == other.table;
+  }
 
   std::string log;     // empty if the connector is not known
   std::string commit;  // for a log that is not in the order of commits, if the event says
   std::string place;
   bool is_snapshot = false;
   bool was_followed_by_stale = false;  // as the ledger has it: the key's last event came too late
+  std::string time;  // of the change in the source, in milliseconds; these four are empty if it is not known
+  std::string server;       // on which MySQL first wrote it
+  std::string transaction;  // its number there
+  std::string table;
 };
 
 }  // namespace elek::debezium
