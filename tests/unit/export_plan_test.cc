@@ -39,7 +39,11 @@ class ModelLake {
  public:
   void change(const std::set<Slice>& slices, std::int64_t bytes) {
     for (const Slice& slice : slices) store[slice] += bytes;
-    const Rewrite rewrite = plan_rewrite(files, slices);
+    apply(plan_rewrite(files, slices));
+    apply(plan_merge(files));
+  }
+
+  void apply(const Rewrite& rewrite) {
     std::erase_if(files, [&](const DataFile& file) { return rewrite.dropped.contains(file.path); });
     for (const Extent& extent : rewrite.extents) {
       DataFile& file = files.emplace_back(std::to_string(contents_.size()), extent);

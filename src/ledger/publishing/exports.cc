@@ -66,6 +66,13 @@ void note_slices(LedgerPort& transaction, const std::string& target, std::int64_
   transaction.insert("_elek_changed_slices", columns, values);
 }
 
+bool is_lost_version(LedgerPort& transaction, const std::string& target, std::int64_t version) {
+  const std::int64_t before =
+      transaction.integer("SELECT max(version) FROM _elek_changed_slices WHERE target = ? AND version <= ?",
+                          {to_lower(target), version});
+  return before != 0 && before != version;
+}
+
 SliceSet slices_after(LedgerPort& transaction, const std::string& target, std::int64_t version) {
   const std::string key = to_lower(target);
   if (transaction.integer("SELECT count(*) FROM _elek_changed_slices WHERE target = ? AND version = ?",

@@ -160,10 +160,12 @@ class ExportRound {
                   ledger::Export& entry) try {
     constexpr int tries_max = 4;
     for (int tries = 0; tries < tries_max; ++tries) {
-      const auto table = lake.open(source.subject);
+      auto table = lake.open(source.subject);
       const std::int64_t version_before = table->contents().state.version;
-      const std::optional<std::int64_t> rows = lake::export_table(transaction_, source, *table, request);
+      std::optional<std::int64_t> rows = lake::export_table(transaction_, source, *table, request);
       if (!rows) continue;
+      if (!source.has_unpublished_rows() && !lake::plan_merge(table->contents().files).extents.empty())
+        *rows += lake::merge_small_files(transaction_, source, *(table = lake.open(source.subject)), request);
       // It may have been out of the pipeline during a forget.
       table->tidy(source.erases ||
                   (entry.version == 0 && version_before != 0 && ledger::has_forgotten(transaction_)));

@@ -20,7 +20,8 @@ struct State {
 struct Contents {
   State state;
   std::vector<DataFile> files;
-  bool is_usable = true;  // else all files must be replaced
+  bool is_usable = true;        // else all files must be replaced
+  bool wants_a_commit = false;  // though its rows are right, as some readers cannot find them
 };
 
 // Rows to be written, with each partition's together.
@@ -40,7 +41,8 @@ class Table {
   // Reads all files, and all rows of the store that follow `FROM`.
   virtual bool has_rows_of(Statements& store, const std::string& from) = 0;
   // Adds what was written. False if someone else has changed the table first, which must be opened again.
-  virtual bool commit(const std::set<std::string>& dropped, const State& state) = 0;
+  // With `keeps_rows`, the new files have just the rows of the dropped ones.
+  virtual bool commit(const std::set<std::string>& dropped, const State& state, bool keeps_rows) = 0;
   // Removes what earlier exports have left and no reader needs. With `erases`, no earlier version stays.
   virtual void tidy(bool erases) = 0;
 };

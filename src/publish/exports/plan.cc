@@ -49,17 +49,9 @@ void outdate_small_files(std::vector<FileGroup>& groups) {
   }
 }
 
-}  // namespace
+using Partitions = std::map<Micros, std::vector<FileGroup>>;
 
-Rewrite plan_rewrite(std::span<const DataFile> files, const std::set<Slice>& changed) {
-  std::map<Micros, std::vector<FileGroup>> partitions;
-  for (const Slice& slice : changed)
-    partitions[slice.partition].push_back(
-        {.extent = {slice.partition, slice.batch, slice.batch}, .is_outdated = true});
-  for (const DataFile& file : files)
-    if (const auto found = partitions.find(file.extent.partition); found != partitions.end())
-      found->second.push_back({file.extent, {&file}, file.bytes, file.is_own});
-
+Rewrite plan(Partitions partitions, bool merges) {
   Rewrite rewrite;
   for (std::vector<FileGroup>& groups : std::views::values(partitions)) {
     const auto may_share_a_file = [](const FileGroup& a, const FileGroup& b) {
@@ -68,8 +60,7 @@ Rewrite plan_rewrite(std::span<const DataFile> files, const std::set<Slice>& cha
     std::ranges::sort(groups, {}, &FileGroup::extent);
     join_groups(groups,
                 [](const FileGroup& a, const FileGroup& b) { return b.extent.first <= a.extent.last; });
-    join_groups(groups, may_share_a_file);
-    outdate_small_files(groups);
+    if (merges) outdate_small_files(groups);
     join_groups(groups, may_share_a_file);
     for (const FileGroup& group : groups) {
       if (!group.is_outdated) continue;
@@ -78,6 +69,26 @@ Rewrite plan_rewrite(std::span<const DataFile> files, const std::set<Slice>& cha
     }
   }
   return rewrite;
+}
+
+}  // namespace
+
+Rewrite plan_rewrite(std::span<const DataFile> files, const std::set<Slice>& changed) {
+  Partitions partitions;
+  for (const Slice& slice : changed)
+    partitions[slice.partition].push_back(
+        {.extent = {slice.partition, slice.batch, slice.batch}, .is_outdated = true});
+  for (const DataFile& file : files)
+    if (const auto found = partitions.find(file.extent.partition); found != partitions.end())
+      found->second.push_back({file.extent, {&file}, file.bytes, file.is_own});
+  return plan(std::move(partitions), false);
+}
+
+Rewrite plan_merge(std::span<const DataFile> files) {
+  Partitions partitions;
+  for (const DataFile& file : files)
+    partitions[file.extent.partition].push_back({file.extent, {&file}, file.bytes, file.is_own});
+  return plan(std::move(partitions), true);
 }
 
 }  // namespace elek::lake

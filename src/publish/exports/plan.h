@@ -35,7 +35,10 @@ struct Rewrite {
   std::set<std::string> dropped;  // paths
 };
 
-// The files that hold a changed slice go, and small ones that have piled up.
+// The files that hold a changed slice go.
 Rewrite plan_rewrite(std::span<const DataFile> files, const std::set<Slice>& changed);
+// Small files that have piled up go. It is a step of its own, so that readers can tell new rows from moved
+// ones.
+Rewrite plan_merge(std::span<const DataFile> files);
 
 }  // namespace elek::lake

@@ -24,16 +24,17 @@ class TableExport {
   std::optional<std::int64_t> run() {
     const bool is_held = source_.has_unpublished_rows();
     if (is_held && before_.version == 0) return 0;
+    require_known_past();
     State state{request_.owner, is_held ? before_.version : source_.version, shape(), "", before_.last_batch};
     const bool is_like_before = table_.contents().is_usable && !source_.is_spoilt &&
                                 before_.owner == state.owner && before_.shape == state.shape;
     const SliceSet changed = is_like_before
                                  ? ledger::slices_after(transaction_, subject_.target, before_.version)
                                  : SliceSet::everything();
-    if (changed.empty()) return 0;
+    if (changed.empty()) return leave_rows();
     if (source_.kind == Exportable::Kind::query) {
       state.digest = fmt::format("{:x}", digest_rows(transaction_, relation_).sum);
-      if (is_like_before && state.digest == before_.digest) return 0;
+      if (is_like_before && state.digest == before_.digest) return leave_rows();
     }
     if (is_held) batch_max_ = before_.last_batch;
 
@@ -47,7 +48,14 @@ class TableExport {
       state.last_batch = std::max(state.last_batch, write_extents(rewrite.extents));
     }
     stop_if_interrupted();
-    return table_.commit(dropped, state) ? std::optional(written_) : std::nullopt;
+    return table_.commit(dropped, state, false) ? std::optional(written_) : std::nullopt;
+  }
+
+  std::int64_t merge() {
+    if (before_.version != source_.version || !table_.contents().is_usable) return 0;
+    const Rewrite rewrite = plan_merge(table_.contents().files);
+    write_extents(rewrite.extents);
+    return !rewrite.extents.empty() && table_.commit(rewrite.dropped, before_, true) ? written_ : 0;
   }
 
   Audited audit() {
@@ -61,6 +69,30 @@ class TableExport {
   }
 
  private:
+  std::optional<std::int64_t> leave_rows() {
+    return !table_.contents().wants_a_commit || table_.commit({}, before_, true) ? std::optional(0)
+                                                                                 : std::nullopt;
+  }
+
+  // The export may have the only copy of some rows, or lack a person whom the backup still has.
+  void require_known_past() {
+    if (request_.settings.adopt || before_.owner != request_.owner ||
+        !ledger::is_lost_version(transaction_, subject_.target, before_.version))
+      return;
+    if (before_.shape == shape() && table_.contents().is_usable &&
+        table_.has_rows_of(transaction_, relation_))
+      return;
+    throw Error(
+        ErrorKind::usage,
+        fmt::format(
+            "{} there is from {} UTC, and this store has lost that state, as after a restore from a backup",
+            subject_.name, timestamp_text(before_.version / second * second)),
+        {},
+        "load again what came after the backup, and repeat each forget and undo since; unless the rows are "
+        "then "
+        "the same, run once with adopt: true to replace those of the export");
+  }
+
   [[nodiscard]] bool has_batches() const { return source_.kind == Exportable::Kind::loaded; }
 
   [[nodiscard]] std::string shape() const {
@@ -172,6 +204,11 @@ class TableExport {
 std::optional<std::int64_t> export_table(Transaction& transaction, const Exportable& source, Table& table,
                                          const Request& request) {
   return TableExport(transaction, source, table, request).run();
+}
+
+std::int64_t merge_small_files(Transaction& transaction, const Exportable& source, Table& table,
+                               const Request& request) {
+  return TableExport(transaction, source, table, request).merge();
 }
 
 Audited audit_export(Transaction& transaction, const Exportable& source, Table& table,

@@ -10,6 +10,10 @@ namespace elek::lake {
 std::optional<std::int64_t> export_table(Transaction& transaction, const Exportable& source, Table& table,
                                          const Request& request);
 
+// For a table that has just been exported, and opened again. Returns the rows that it wrote.
+std::int64_t merge_small_files(Transaction& transaction, const Exportable& source, Table& table,
+                               const Request& request);
+
 // For a table that the ledger knows to be current there.
 Audited audit_export(Transaction& transaction, const Exportable& source, Table& table,
                      const Request& request);

@@ -20,8 +20,9 @@ T value_of(arrow::Result<T> result) {
 class Files {
  public:
   // Throws a usage Error if `location` is of another kind.
-  // On a disk, others cannot read private files.
-  Files(std::string_view location, bool is_private, const S3Login& login = {});
+  // On a disk, others cannot read private files. `renew` gives new keys, for a login that expires.
+  Files(std::string_view location, bool is_private, const S3Login& login = {},
+        std::function<S3Login()> renew = {});
 
   [[nodiscard]] std::shared_ptr<arrow::io::OutputStream> create(const std::string& path) const;
   void finish(arrow::io::OutputStream& stream, const std::string& path) const;
@@ -35,12 +36,17 @@ class Files {
   void remove(const std::string& path) const;
 
  private:
+  // Tries once more with new keys, if it fails and there are any.
+  arrow::Status attempt(const std::function<arrow::Status()>& work) const;
+  template <typename T>
+  arrow::Result<T> attempt_for(const std::function<arrow::Result<T>()>& work) const;
   void make_folder_of(const std::string& path) const;
   void sync(const std::filesystem::path& path) const;
 
   bool is_local_;
   bool is_private_;
-  std::shared_ptr<arrow::fs::FileSystem> system_;
+  std::function<S3Login()> renew_;
+  mutable std::shared_ptr<arrow::fs::FileSystem> system_;
 };
 
 }  // namespace elek::lake

@@ -13,6 +13,7 @@
 #include "base/unicode.h"
 #include "publish/exports/lake/data_writer.h"
 #include "publish/exports/lake/digest.h"
+#include "publish/exports/lake/folder_swap.h"
 #include "publish/exports/lake/state.h"
 
 namespace elek::lake {
@@ -34,6 +35,17 @@ std::string waiting_name(const std::string& path) {
   return waiting_prefix + std::filesystem::path(path).stem().string();
 }
 
+// "ordered_at_day", unless a column has that name.
+std::string partition_name(const Subject& subject) {
+  const Window& window = subject.window.value();
+  std::string name = fmt::format("{}_{}", subject.columns[window.column].name,
+                                 period_names[std::to_underlying(partition_period(window))]);
+  while (std::ranges::any_of(subject.columns,
+                             [&](const Column& column) { return equal_ignoring_case(column.name, name); }))
+    name += '_';
+  return name;
+}
+
 class FolderTable final : public Table, DataWriter::Owner {
  public:
   FolderTable(const Subject& subject, const Request& request)
@@ -43,10 +55,11 @@ class FolderTable final : public Table, DataWriter::Owner {
         root_(fmt::format("{}/{}/", request.settings.folder,
                           subject.name.starts_with('.') ? replace_all(url_escaped(subject.name), ".", "%2E")
                                                         : url_escaped(subject.name))) {
-    const auto sizes = files_.list(root_.substr(0, root_.size() - 1));
+    if (is_local()) remove_twin(folder());
+    const auto sizes = files_.list(folder());
     for (const std::string& name : std::views::keys(sizes)) present_.insert(name);
     // Its files may be older than a classification.
-    if (has_secrets(subject.columns) && root_.starts_with('/') && is_open_to_others(root_)) {
+    if (has_secrets(subject.columns) && is_local() && is_open_to_others(root_)) {
       for (const std::string& name : present_) keep_from_others(root_ + name);
       keep_from_others(root_);
     }
@@ -74,7 +87,7 @@ class FolderTable final : public Table, DataWriter::Owner {
            digest_stored(store, from, subject_, request_.settings);
   }
 
-  bool commit(const std::set<std::string>& dropped, const State& state) override {
+  bool commit(const std::set<std::string>& dropped, const State& state, bool /*keeps_rows*/) override {
     std::erase_if(contents_.files,
                   [&](const DataFile& file) { return dropped.contains(file.path) || file.rows == 0; });
     // Readers refuse a folder without files.
@@ -124,11 +137,35 @@ class FolderTable final : public Table, DataWriter::Owner {
                            : replace_all(timestamp_text(partition).substr(0, length), " ", "-"));
   }
 
-  // Old files go first, so that a reader may miss a row for a moment, but never sees one twice.
-  void put_in_place() {
+  [[nodiscard]] bool is_local() const { return root_.starts_with('/'); }
+  [[nodiscard]] std::string folder() const { return root_.substr(0, root_.size() - 1); }
+
+  [[nodiscard]] std::set<std::string> wanted_names() const {
     std::set<std::string> wanted;
     for (const DataFile& file : contents_.files)
       wanted.insert(present_.contains(file.path) ? file.path : waiting_name(file.path));
+    return wanted;
+  }
+
+  void swap_at_once() {
+    const std::set<std::string> wanted = wanted_names();
+    FolderChange change;
+    for (const std::string& name : present_)
+      if (!wanted.contains(name) && is_named_as_own(name) && !name.starts_with(waiting_prefix))
+        change.gone.insert(name);
+    for (const DataFile& file : contents_.files)
+      if (!present_.contains(file.path) && present_.contains(waiting_name(file.path)))
+        change.linked[file.path] = waiting_name(file.path);
+    if (change.gone.size() + change.linked.size() < 2 || !swap_in(folder(), change)) return;
+    for (const std::filesystem::path& path : change.gone) present_.erase(path);
+    for (const std::filesystem::path& path : std::views::keys(change.linked)) present_.insert(path);
+  }
+
+  // Without a swap, old files go first, so that a reader may miss a row for a moment, but never sees one
+  // twice.
+  void put_in_place() {
+    if (is_local()) swap_at_once();
+    const std::set<std::string> wanted = wanted_names();
     std::erase_if(present_, [&](const std::string& name) {
       const bool goes = !wanted.contains(name) && is_named_as_own(name);
       if (goes) files_.remove(root_ + name);

@@ -13,7 +13,4 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(State, owner, version, shape, digest, last_ba
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Extent, partition, first, last)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(DataFile, path, extent, rows, bytes)
 
-// "ordered_at_day", unless a column has that name.
-std::string partition_name(const Subject& subject);
-
 }  // namespace elek::lake

@@ -4,6 +4,7 @@
 #include <fmt/ranges.h>
 
 #include "base/interrupt.h"
+#include "base/json.h"
 #include "base/net/url.h"
 #include "base/unicode.h"
 
@@ -50,14 +51,14 @@ void Catalog::log_in() {
 }
 
 // A request that changes something is sent again only if it was turned away unread.
-Connection::Answer Catalog::send(const std::string& path, const Json* body) {
+Connection::Answer Catalog::send(const std::string& path, const Json* body, bool asks_for_keys) {
   const std::string text = body != nullptr ? body->dump() : "";
   bool may_renew = !settings_.client_id.empty();
   for (Micros pause = second / 10;;) {
-    Connection::Request request{
-        .url = fmt::format("{}/v1/{}", settings_.endpoint.url, path),
-        .headers = {"Content-Type: application/json", "X-Iceberg-Access-Delegation: vended-credentials"},
-        .timeout = settings_.endpoint.timeout};
+    Connection::Request request{.url = fmt::format("{}/v1/{}", settings_.endpoint.url, path),
+                                .headers = {"Content-Type: application/json"},
+                                .timeout = settings_.endpoint.timeout};
+    if (asks_for_keys) request.headers.emplace_back("X-Iceberg-Access-Delegation: vended-credentials");
     if (!token_.empty()) request.headers.push_back("Authorization: Bearer " + token_);
     if (body != nullptr) request.body = text;
     Connection::Answer answer = connection_->send(request);
@@ -79,7 +80,7 @@ Json Catalog::body_of(const Connection::Answer& answer, std::string_view who) co
   if (answer.fault != Connection::Fault::none)
     throw Error(ErrorKind::unavailable, fmt::format("{} cannot be reached ({})", who, answer.trouble), {},
                 "the next run catches up");
-  Json body = Json::parse(answer.body, nullptr, false);
+  Json body = is_nested_too_deeply(answer.body) ? Json() : Json::parse(answer.body, nullptr, false);
   if (answer.status / 100 == 2 && body.is_object()) return body;
   std::string said;
   for (const char* path : {"/error", "/error_description", "/error/message"})
@@ -117,7 +118,12 @@ std::string Catalog::table_path(const std::string& table) const {
 }
 
 std::optional<Catalog::Loaded> Catalog::load(const std::string& table) {
-  const Connection::Answer answer = send(table_path(table));
+  Connection::Answer answer = send(table_path(table), nullptr, hands_out_keys_);
+  // A catalog that has no keys to give, or none for this login, may refuse whoever asks.
+  if (hands_out_keys_ && (answer.status == 400 || answer.status == 403 || answer.status == 422)) {
+    answer = send(table_path(table));
+    hands_out_keys_ = answer.status / 100 != 2;
+  }
   if (answer.status == 404) return std::nullopt;
   Json body = body_of(answer);
   const std::string location = body.at("metadata").at("location");

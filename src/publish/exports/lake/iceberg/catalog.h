@@ -26,7 +26,7 @@ class Catalog {
                              const std::function<bool(const Json& metadata)>& landed);
 
  private:
-  Connection::Answer send(const std::string& path, const Json* body = nullptr);
+  Connection::Answer send(const std::string& path, const Json* body = nullptr, bool asks_for_keys = false);
   void log_in();
   [[nodiscard]] Json body_of(const Connection::Answer& answer, std::string_view who = "the catalog") const;
   [[nodiscard]] std::string namespace_path(std::size_t levels) const;
@@ -35,6 +35,7 @@ class Catalog {
   const CatalogSettings& settings_;
   std::unique_ptr<Connection> connection_ = open_connection();
   std::string token_ = settings_.endpoint.token;
+  bool hands_out_keys_ = true;
   Secrets secrets_;
   Json properties_ = Json::object();
 };

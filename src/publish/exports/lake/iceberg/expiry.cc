@@ -3,7 +3,9 @@
 #include <fmt/format.h>
 
 #include <ranges>
+#include "base/error.h"
 #include "base/interrupt.h"
+#include "base/text.h"
 #include "publish/exports/lake/iceberg/manifests.h"
 #include "publish/exports/lake/iceberg/snapshots.h"
 
@@ -26,6 +28,11 @@ std::string location_of(const Json& metadata) {
   return location.substr(0, location.find_last_not_of('/') + 1);
 }
 
+bool may_remove_files(const Json& metadata) {
+  return equal_ignoring_case(metadata.value("properties", Json::object()).value("gc.enabled", "true"),
+                             "true");
+}
+
 std::vector<std::int64_t> snapshots_to_expire(const Json& metadata, std::size_t kept, bool erases) {
   std::vector<std::int64_t> ids;
   for (const Json& snapshot : oldest_first(metadata))
@@ -34,6 +41,18 @@ std::vector<std::int64_t> snapshots_to_expire(const Json& metadata, std::size_t 
   std::erase(ids, metadata.value("current-snapshot-id", Json()));
   for (const Json& reference : metadata.value("refs", Json::object()))
     std::erase(ids, reference.at("snapshot-id"));
+  return ids;
+}
+
+std::vector<std::int64_t> snapshots_to_end(const Json& metadata, const std::string& table) {
+  if (metadata.value("refs", Json::object()).size() > 1)
+    throw Error(ErrorKind::usage,
+                fmt::format("a new column of {} has the name of its partition, which the table's tags and "
+                            "branches still need",
+                            table),
+                {}, "drop them, or give the column another name");
+  std::vector<std::int64_t> ids;
+  for (const Json& snapshot : oldest_first(metadata)) ids.push_back(snapshot.at("snapshot-id"));
   return ids;
 }
 

@@ -51,7 +51,8 @@ class IcebergTable final : public Table, DataWriter::Owner {
         subject_(subject),
         request_(request),
         metadata_(std::move(loaded.metadata)),
-        files_(location_of(metadata_), has_secrets(subject.columns), loaded.login) {
+        files_(location_of(metadata_), has_secrets(subject.columns), loaded.login,
+               [this] { return catalog_.load(subject_.name).value_or(Catalog::Loaded{}).login; }) {
     if (const Json* current = current_snapshot(metadata_)) read_files(*current);
     if (FileTotals(contents_.files).rows != mark_.rows)
       refuse_foreign_rows(subject.name, fmt::format("it has {} rows, and elek left {}",
@@ -71,7 +72,7 @@ class IcebergTable final : public Table, DataWriter::Owner {
            digest_stored(store, from, subject_, request_.settings);
   }
 
-  bool commit(const std::set<std::string>& dropped, const State& state) override {
+  bool commit(const std::set<std::string>& dropped, const State& state, bool keeps_rows) override {
     std::vector<DataFile> after = added_;
     std::vector<DataFile> deleted;
     for (const DataFile& file : contents_.files)
@@ -84,6 +85,7 @@ class IcebergTable final : public Table, DataWriter::Owner {
     snapshot["timestamp-ms"] =
         std::max(now() / 1000, metadata_.value("last-updated-ms", std::int64_t{0}) + 1);
     snapshot["summary"] = summary_of(FileTotals(added_), FileTotals(deleted), FileTotals(after));
+    if (keeps_rows) snapshot["summary"]["operation"] = "replace";
     snapshot["summary"][mark_key] = mark;
 
     Json main = metadata_.value("/refs/main"_json_pointer, Json::object());
@@ -94,6 +96,10 @@ class IcebergTable final : public Table, DataWriter::Owner {
     Json updates = layout_.updates;
     updates.push_back({{"action", "add-snapshot"}, {"snapshot", snapshot}});
     updates.push_back(main);
+    if (layout_.ends_earlier_snapshots) {
+      const std::vector<std::int64_t> earlier = snapshots_to_end(metadata_, subject_.name);
+      if (!earlier.empty()) updates.push_back({{"action", "remove-snapshots"}, {"snapshot-ids", earlier}});
+    }
     updates.push_back(
         {{"action", "set-properties"}, {"updates", {{mark_key, mark}, {owner_key, state.owner}}}});
     if (!change(layout_.requirements, updates,
@@ -104,6 +110,14 @@ class IcebergTable final : public Table, DataWriter::Owner {
   }
 
   void tidy(bool erases) override {
+    if (!may_remove_files(metadata_)) {
+      if (erases)
+        request_.session.report.warn(
+            fmt::format("{} has gc.enabled=false, so its earlier files still have the forgotten rows; have "
+                        "the catalog collect them",
+                        subject_.name));
+      return;
+    }
     const bool had_foreign =
         std::ranges::any_of(metadata_.value("snapshots", Json::array()), std::not_fn(is_marked));
     const std::vector<std::int64_t> ids =
@@ -141,6 +155,7 @@ class IcebergTable final : public Table, DataWriter::Owner {
   struct Manifest {
     Json entry;  // of the list
     std::vector<std::string> paths;
+    bool is_misnamed = false;
   };
 
   void read_files(const Json& snapshot) {
@@ -153,6 +168,8 @@ class IcebergTable final : public Table, DataWriter::Owner {
         const std::string& path = manifest.paths.emplace_back(file.at("file_path"));
         const auto own = FileName::parse(path, metadata_);
         contents_.is_usable = contents_.is_usable && has_spec(manifest);
+        manifest.is_misnamed = listed.value("partition_name", partition_name_) != partition_name_;
+        contents_.wants_a_commit = contents_.wants_a_commit || manifest.is_misnamed;
         const Micros partition =
             subject_.window && has_spec(manifest) ? partition_start(file["partition"], *subject_.window) : 0;
         contents_.files.push_back({path,
@@ -199,7 +216,7 @@ class IcebergTable final : public Table, DataWriter::Owner {
     const auto is_dropped = [&](const std::string& path) { return dropped.contains(path); };
     for (const Manifest& manifest : manifests_) {
       if (!has_spec(manifest) || manifest.paths.empty()) continue;
-      if (std::ssize(manifest.paths) > ManifestWriter::entries_max / 2 &&
+      if (std::ssize(manifest.paths) > ManifestWriter::entries_max / 2 && !manifest.is_misnamed &&
           std::ranges::none_of(manifest.paths, is_dropped) &&
           FileName::parse(manifest.entry.at("manifest_path").get<std::string>(), metadata_)) {
         manifest_writer_.keep(manifest.entry);
@@ -232,6 +249,7 @@ class IcebergTable final : public Table, DataWriter::Owner {
   Files files_;
   std::vector<Column> columns_ = exported_columns(subject_, request_.settings);
   Layout layout_ = layout_for(metadata_, subject_, columns_);
+  std::string partition_name_ = partition_field_name(layout_.spec);
   Mark mark_ = current_mark(metadata_, subject_.name);
   Contents contents_{mark_.state};
   std::vector<Manifest> manifests_;

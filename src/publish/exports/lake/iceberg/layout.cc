@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "base/text.h"
+#include "publish/exports/lake/iceberg/manifests.h"
 
 namespace elek::lake::iceberg {
 namespace {
@@ -52,22 +53,43 @@ Json fields_for(const Json& known, std::span<const Column> columns, int& last_id
   return fields;
 }
 
+bool is_in_the_way(const Json& spec, const Subject& subject) {
+  return std::ranges::any_of(spec.at("fields"), [&](const Json& field) {
+    return std::ranges::contains(subject.columns, field.at("name").get<std::string>(), &Column::name);
+  });
+}
+
 Json partition_fields_for(const Json& specs, const Subject& subject, std::span<const int> field_ids,
                           int last_id) {
   if (!subject.window) return Json::array();
-  Json field{{"source-id", field_ids[subject.window->column]},
-             {"transform", period_names[std::to_underlying(partition_period(*subject.window))]},
-             {"name", partition_name(subject)},
-             {"field-id", last_id + 1}};
-  // A name may not be given to a second field.
+  const std::string_view period = period_names[std::to_underlying(partition_period(*subject.window))];
+  Json field{
+      {"source-id", field_ids[subject.window->column]}, {"transform", period}, {"field-id", last_id + 1}};
   for (const Json& spec : specs)
     for (const Json& known : spec.at("fields")) {
-      if (known.at("source-id") == field["source-id"] && known.at("transform") == field["transform"])
+      if (known.at("source-id") != field["source-id"] || known.at("transform") != field["transform"])
+        continue;
+      if (!is_in_the_way(spec, subject) && known.at("name") == partition_field_name(spec))
         return Json::array({known});
-      if (known.at("name") == field["name"])
-        field["name"] = fmt::format("{}_{}", partition_name(subject), last_id + 1);
+      field["field-id"] = known.at("field-id");
     }
+  // No column can ever have this name, and no second field.
+  field["name"] =
+      fmt::format("_elek_{}{}", period, field["field-id"] == 1000 ? "" : '_' + field["field-id"].dump());
   return Json::array({field});
+}
+
+// Catalogs refuse a column with the name of a field in any spec, so that spec goes, with the snapshots that
+// use it.
+void clear_the_way(const Json& metadata, const Subject& subject, Layout& layout, Json& spec_updates) {
+  Json specs = Json::array();
+  for (const Json& spec : metadata.at("partition-specs"))
+    if (is_in_the_way(spec, subject)) specs.push_back(spec.at("spec-id"));
+  if (specs.empty()) return;
+  spec_updates.push_back({{"action", "remove-partition-specs"}, {"spec-ids", specs}});
+  layout.updates.insert(layout.updates.begin(), spec_updates.begin(), spec_updates.end());
+  spec_updates = Json::array();
+  layout.ends_earlier_snapshots = true;
 }
 
 // Gives a schema or spec the id that the catalog has for it, or will give it. Returns whether it is new.
@@ -112,10 +134,13 @@ Layout layout_for(const Json& metadata, const Subject& subject, std::span<const 
   if (layout.schema["schema-id"] != metadata["current-schema-id"])
     layout.updates.push_back({{"action", "set-current-schema"},
                               {"schema-id", layout.updates.empty() ? layout.schema["schema-id"] : Json(-1)}});
-  if (is_new_spec) layout.updates.push_back({{"action", "add-spec"}, {"spec", layout.spec}});
+  Json spec_updates = Json::array();
+  if (is_new_spec) spec_updates.push_back({{"action", "add-spec"}, {"spec", layout.spec}});
   if (layout.spec["spec-id"] != metadata.at("default-spec-id"))
-    layout.updates.push_back(
+    spec_updates.push_back(
         {{"action", "set-default-spec"}, {"spec-id", is_new_spec ? Json(-1) : layout.spec["spec-id"]}});
+  clear_the_way(metadata, subject, layout, spec_updates);
+  layout.updates.insert(layout.updates.end(), spec_updates.begin(), spec_updates.end());
   layout.requirements = {
       {{"type", "assert-current-schema-id"}, {"current-schema-id", metadata["current-schema-id"]}},
       {{"type", "assert-last-assigned-field-id"}, {"last-assigned-field-id", metadata["last-column-id"]}},

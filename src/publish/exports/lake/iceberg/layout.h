@@ -12,6 +12,7 @@ struct Layout {
   std::vector<int> field_ids;         // by column
   Json requirements = Json::array();  // these two are for the commit
   Json updates = Json::array();
+  bool ends_earlier_snapshots = false;  // as their spec is removed
 };
 
 // `metadata` is null for a table that is yet to be made. `columns` are as they are exported.

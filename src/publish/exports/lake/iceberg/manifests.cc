@@ -1,6 +1,7 @@
 #include "publish/exports/lake/iceberg/manifests.h"
 
 #include <fmt/format.h>
+#include "base/text.h"
 
 namespace elek::lake::iceberg {
 namespace {
@@ -30,12 +31,11 @@ Json by_column(int id, std::string_view name, int key_id, const char* type) {
                                     {required(key_id, "key", "int"), required(key_id + 1, "value", type)})}});
 }
 
-// Readers know the partition's field by its id, and Avro would not take every name.
 Json entry_schema(const Json& spec) {
   std::vector<Json> partition;
   for (const Json& field : spec.at("fields"))
     partition.push_back(nullable(
-        field.at("field-id"), "period",
+        field.at("field-id"), partition_field_name(spec),
         field.at("transform") == "day" ? Json{{"type", "int"}, {"logicalType", "date"}} : Json("int")));
   const Json file = record(
       "r2",
@@ -81,6 +81,16 @@ Json summary_of(std::set<std::optional<std::int32_t>> partitions) {
 
 }  // namespace
 
+std::string partition_field_name(const Json& spec) {
+  std::string name;
+  for (const Json& field : spec.at("fields"))
+    for (const char c : field.at("name").get<std::string>())
+      name += is_letter(c) || c == '_' || (is_digit(c) && !name.empty()) ? std::string(1, c)
+              : is_digit(c) ? fmt::format("_{}", c)
+                            : fmt::format("_x{:X}", static_cast<unsigned char>(c));
+  return name;
+}
+
 std::vector<Json> read_manifests(const Files& files, const Json& snapshot) {
   std::vector<Json> manifests;
   read_avro(files.read(snapshot.at("manifest-list")), true,
@@ -96,6 +106,7 @@ void read_entries(const Files& files, const Json& manifest, bool with_statistics
     for (const char* number : {"sequence_number", "file_sequence_number"})
       if (entry[number].is_null()) entry[number] = manifest.value("sequence_number", std::int64_t{0});
     Json& partition = entry.at("data_file")["partition"];
+    if (!partition.empty()) entry["partition_name"] = partition.begin().key();
     partition = partition.empty() ? Json() : Json(partition.front());
     visit(std::move(entry));
   });
@@ -138,7 +149,7 @@ void ManifestWriter::add(Json entry, Status status) {
   }
   const Json partition = file["partition"];
   partitions_.insert(partition.is_null() ? std::nullopt : std::optional(partition.get<std::int32_t>()));
-  file["partition"] = {{"period", partition}};
+  file["partition"] = {{partition_name_, partition}};
   entries_.add(entry);
   if (++count_ == entries_max) end_manifest();
 }

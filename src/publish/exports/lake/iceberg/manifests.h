@@ -12,9 +12,12 @@ enum class Status : std::uint8_t { existing, added, deleted };
 // The entries of a snapshot's manifest list.
 std::vector<Json> read_manifests(const Files& files, const Json& snapshot);
 // Visits the files that are not deleted. Their entries have all that they inherit, and `partition` is one
-// value.
+// value, whose name they have as `partition_name`.
 void read_entries(const Files& files, const Json& manifest, bool with_statistics,
                   const std::function<void(Json&&)>& visit);
+
+// The spec's, as Avro allows it. Readers in Rust take a field of another name for null, and skip the file.
+std::string partition_field_name(const Json& spec);
 
 // Writes the manifests of one new snapshot, and their list.
 class ManifestWriter {
@@ -35,6 +38,7 @@ class ManifestWriter {
   const Files& files_;
   std::string stem_;
   const Layout& layout_;
+  std::string partition_name_ = partition_field_name(layout_.spec);
   Json snapshot_;
   AvroWriter entries_;
   std::vector<Json> manifests_;
