@@ -37,7 +37,7 @@ find_package(simdjson REQUIRED)
 find_package(yaml-cpp REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(libraries REQUIRED IMPORTED_TARGET libhwy libutf8proc libxxhash libzstd sqlite3 zlib-ng)
-foreach(name adbc_driver_manager bz2 crypto curl duckdb expat iconv lzma pq rdkafka re2 snappy zip)
+foreach(name adbc_driver_manager bz2 crypto curl duckdb expat iconv lzma pq rdkafka re2 snappy ssh2 zip)
   find_library(${name}_library ${name} REQUIRED)
 endforeach()
 
@@ -111,6 +111,7 @@ add_module(mysql feeds/database/mysql ${mariadb_library})
 add_module(postgres store/postgres ${pq_library})
 add_module(postgres_source feeds/database/postgres ${pq_library})
 add_module(s3 feeds/files/folders/s3 Arrow::arrow_shared)
+add_module(sftp feeds/files/folders/remote/libssh2 ${ssh2_library})
 
 # The connector loads its ways of logging in from beside the modules.
 cmake_path(GET mariadb_library PARENT_PATH mariadb_folder)

@@ -16,8 +16,16 @@ enum class ErrorKind : std::uint8_t {
   interrupted,
 };
 
-// The failures of a store that a caller can do something about.
-enum class Fault : std::uint8_t { other, constraint, memory, memory_or_disk };
+// The failures that a caller can do something about.
+enum class Fault : std::uint8_t {
+  other,
+  constraint,
+  memory,
+  memory_or_disk,
+  past_a_limit,
+  archived,
+  refused
+};
 
 struct Place {
   std::string file;

@@ -41,7 +41,7 @@ constexpr auto signatures = std::to_array<Signature>({
 Signature identify(std::string_view start) {
   for (const Signature& known : signatures)
     if (start.starts_with(known.start)) return known;
-  if (start.size() > 262 && start.substr(257, 5) == "ustar") return {"", "a tar archive", "", "unpack it"};
+  if (is_tar_archive(start)) return {"", "a tar archive", "", "unpack it"};
   if (start.size() > 3 && start[0] != 0 && start[1] == 0 && start[3] == 0)
     return {"", "UTF-16 text", "", "set the source's encoding to utf-16le"};
   if (start.size() > 3 && start[0] == 0 && start[1] != 0 && start[2] == 0)
@@ -59,6 +59,10 @@ Signature identify(std::string_view start) {
 }
 
 }  // namespace
+
+bool is_tar_archive(std::string_view start) {
+  return start.size() > 262 && start.substr(257, 5) == "ustar" && start.substr(0, 257).contains('\0');
+}
 
 void refuse_other_content(std::string_view start, std::string_view taken_for, const ReadRequest& request) {
   const Signature found = identify(start);
@@ -81,7 +85,7 @@ void refuse_needless_encoding(const ReadRequest& request) {
   const std::string encoding = to_lower(request.options.encoding);
   if (means_utf8(encoding)) return;
   std::string start(64 * kibibyte, '\0');
-  start.resize(open_stream(request.file, "")->read(start));
+  start.resize(open_stream(request.file, "", request.resources)->read(start));
   start.resize(std::min(start.size(), start.find_last_of("\r\n")));
   // Text with one byte for each accent is all but never valid UTF-8 too.
   const bool has_single_bytes = encoding.contains("125") || encoding.contains("8859") ||

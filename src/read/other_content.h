@@ -11,4 +11,7 @@ void refuse_other_content(std::string_view start, std::string_view taken_for, co
 // Throws if the file is plainly UTF-8, and the source's encoding would garble it without an error.
 void refuse_needless_encoding(const ReadRequest& request);
 
+// Its first line ends in the header of the file within, so that some columns are found.
+bool is_tar_archive(std::string_view start);
+
 }  // namespace elek

@@ -19,7 +19,7 @@ std::string_view format_by_content(const ReadRequest& request) {
   std::string_view start(bytes.data(), request.file.read(0, bytes));
   for (const Format& format : formats)
     if (!format.magic.empty() && start.starts_with(format.magic)) return format.name;
-  TextCutter text(open_stream(request.file, request.options.encoding), bytes.size(), 1);
+  TextCutter text(open_stream(request.file, request.options.encoding, request.resources), bytes.size(), 1);
   start = trim(text.peek(bytes.size()));
   // A CSV header may well start with [, but not with [{ or [].
   if (start.starts_with('[')) start = trim(start.substr(1));
@@ -50,7 +50,7 @@ std::unique_ptr<Reader> open_reader(const ReadRequest& request) {
     refuse_needless_encoding(request);
   } else if (std::string start(512, '\0');
              request.file.read(0, start) != 0 && !start.starts_with(format->magic)) {
-    start.resize(open_stream(request.file, "")->read(start));
+    start.resize(open_stream(request.file, "", request.resources)->read(start));
     refuse_other_content(start, format->name, request);
   }
   return format->open(request);

@@ -97,7 +97,9 @@ File File::temporary() {
 File File::duplicate() const {
   const int copy = ::fcntl(descriptor_, F_DUPFD_CLOEXEC, 0);
   if (copy < 0) fail("open", name_);
-  return {copy, name_};
+  File other(copy, name_);
+  other.expansion_allowed = expansion_allowed;
+  return other;
 }
 
 File File::copy_of_stream(int descriptor) {
@@ -113,11 +115,14 @@ File File::copy_of_stream(int descriptor) {
 }
 
 File::File(File&& other) noexcept
-    : descriptor_(std::exchange(other.descriptor_, -1)), name_(std::move(other.name_)) {}
+    : expansion_allowed(other.expansion_allowed),
+      descriptor_(std::exchange(other.descriptor_, -1)),
+      name_(std::move(other.name_)) {}
 
 File& File::operator=(File&& other) noexcept {
   std::swap(descriptor_, other.descriptor_);
   std::swap(name_, other.name_);
+  expansion_allowed = other.expansion_allowed;
   return *this;
 }
 

@@ -37,6 +37,9 @@ class File {
   [[nodiscard]] int descriptor() const { return descriptor_; }
   [[nodiscard]] File duplicate() const;
 
+  // What its content may expand to, if it has itself come out of something that was packed; or else 0.
+  std::uint64_t expansion_allowed = 0;
+
  private:
   File(int descriptor, std::string name) : descriptor_(descriptor), name_(std::move(name)) {}
 

@@ -1,4 +1,4 @@
-// One request at a time, over HTTP or SFTP. It follows no redirect, and tries nothing twice.
+// One request at a time, over HTTP. It follows no redirect, and tries nothing twice.
 #pragma once
 
 #include <functional>
@@ -17,23 +17,19 @@ class Connection {
   struct Login {
     std::string user;
     std::string password;
-    std::string key_file;  // these three are for SSH
-    std::string passphrase;
-    std::string known_hosts;
   };
 
   struct Request {
-    enum class Wants : std::uint8_t { content, size_and_time, names };
-
     std::string url;
     std::string method;                // GET if it is empty
     std::vector<std::string> headers;  // "Name: value"
     std::optional<std::string_view> body;
     Login login;
-    Wants wants = Wants::content;
-    Micros timeout = 0;  // of the whole. With 0 it ends only once a minute has brought no byte.
-    // Gets the content in place of the answer's `body`, unless the status is no success. False ends it.
-    std::function<bool(std::string_view)> take;
+    Micros timeout = 0;  // of the whole. With 0 it ends only once `silence_max` has brought no byte.
+    Micros silence_max = minute;
+    // Gets the content in place of the answer's `body`, unless the status is no success. False ends it. It is
+    // also given the length that the server has announced, or -1.
+    std::function<bool(std::string_view, std::int64_t)> take;
   };
 
   enum class Fault : std::uint8_t {
@@ -42,11 +38,6 @@ class Connection {
     timed_out,
     too_large,
     untrusted,  // the certificate
-    unknown_host_key,
-    changed_host_key,
-    login_refused,
-    forbidden,
-    missing,
   };
 
   struct Answer {
@@ -60,7 +51,6 @@ class Connection {
     std::optional<Micros> modified;
     std::int64_t size = -1;
     bool has_frames = false;  // as from HTTP/2 on, so that a body cannot end early unseen
-    std::string host_key;     // of a server that is not trusted
 
     [[nodiscard]] std::string header(const std::string& name) const {
       return headers.contains(name) ? headers.at(name) : "";
@@ -75,7 +65,7 @@ std::unique_ptr<Connection> open_connection();
 
 struct HttpModule {
   static constexpr std::string_view name = "http";
-  static constexpr std::string_view purpose = "HTTP and SFTP";
+  static constexpr std::string_view purpose = "HTTP";
 
   std::unique_ptr<Connection> (*connect)();
 };

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <thread>
 #include "base/io/module.h"
+#include "base/json.h"
 #include "base/text.h"
 
 namespace elek {
@@ -44,7 +45,7 @@ std::expected<HttpClient::Response, HttpClient::Failure> HttpClient::send_once(c
   using enum Connection::Fault;
   if (answer.fault != none)
     return std::unexpected(Failure{answer.trouble, answer.fault != timed_out && answer.fault != too_large});
-  Response response{answer.status, std::move(answer.body)};
+  Response response{answer.status, is_nested_too_deeply(answer.body) ? "" : std::move(answer.body)};
   if (answer.status / 100 == 2) return response;
   return std::unexpected(Failure{fmt::format("it answered with status {}", answer.status),
                                  answer.status >= 500 || answer.status == 429, response});

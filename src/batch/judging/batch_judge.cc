@@ -12,6 +12,7 @@
 #include "judge/forgotten/screening.h"
 #include "judge/protect.h"
 #include "judge/sum_finder.h"
+#include "read/bytes/expansion.h"
 #include "types/line.h"
 
 namespace elek {
@@ -68,6 +69,17 @@ std::string describe_absent_columns(const Input& input, const Outline& outline,
   return message;
 }
 
+// Text that is cut from its file is no more than its bytes. Other cells may each stand for one stored value.
+std::uint64_t expanded_bytes(const Chunk& chunk) {
+  std::uint64_t bytes = chunk.bytes.size();
+  if (bytes != 0 && !chunk.records) return bytes;
+  bytes += chunk.rows();
+  for (const Cells& cells : chunk.columns)
+    if (!cells.typed)
+      for (const Value value : cells.values) bytes += value.is_null() ? 0 : value.text().size();
+  return bytes;
+}
+
 Judgement counts_of(const Chunk& chunk, const Verdict& verdict, const std::string& batch) {
   Judgement counts{.reasons = tally(verdict, chunk, batch), .repairs = verdict.repairs(chunk)};
   for (std::size_t row = 0; row < chunk.rows(); ++row) {
@@ -106,7 +118,8 @@ struct BatchJudge::Pass {
   Judgement judgement;
   Outline outline;
   std::optional<std::string> cut_short;
-  std::optional<SumFinder> sums;  // if they are looked for
+  std::optional<SumFinder> sums;     // if they are looked for
+  std::unique_ptr<Expansion> cells;  // of a file
 };
 
 BatchJudge::BatchJudge(const Input& input, std::string table, Session& session, ExternalValidator validator,
@@ -137,6 +150,7 @@ void BatchJudge::read(Reader& reader, const RowJudge& judge, ChunkSink& sink, Pa
     reader.scan(chunk, worker);
     nested = {};
     if (!pass.is_flat) input_.flattener->flatten(chunk, nested);
+    if (pass.cells) pass.cells->add(expanded_bytes(chunk));
     std::optional<Screening> screening;
     if (forgotten_ != nullptr && !forgotten_->empty()) screening.emplace(*forgotten_, chunk);
     judge.judge(chunk, verdict, pass.batch);
@@ -251,6 +265,7 @@ Judgement BatchJudge::judge_file(const File& file, const BatchFacts& batch, Chun
     for (BatchFacts facts = batch;; pass.emplace(facts, file.size())) {
       if (facts.sum_lines.empty() && !input_.spelling.load_totals && input_.flattener->unnest().empty())
         pass->sums.emplace(input_.sent);
+      pass->cells = std::make_unique<Expansion>(file, Expansion::times_allowed_for_cells);
       read(*open_reader(request), doubting ? *doubting : row_judge_, sink, *pass);
       const MarksSeen& marks = pass->judgement.marks;
       // Spreadsheets write semicolons where the comma marks decimals.

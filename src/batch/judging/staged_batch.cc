@@ -2,11 +2,15 @@
 
 #include <algorithm>
 
+#include "base/append.h"
 #include "base/parallel.h"
 #include "types/packing.h"
 
 namespace elek {
 namespace {
+
+// Under `unnest`, the rows of one chunk can be far larger than the chunk.
+constexpr std::size_t block_bytes_max = mebibyte;
 
 struct RejectedHeader {
   std::int64_t line;
@@ -88,20 +92,32 @@ void StagedBatch::work_on_empty_records(const Chunk& records, std::size_t worker
               held_->sorter.writer(worker));
 }
 
+std::vector<SpillBuffer::Extent> StagedBatch::keep_originals(const Chunk& chunk, const Verdict& verdict,
+                                                             Buffer& block) const {
+  std::vector<SpillBuffer::Extent> extents(chunk.rows());
+  std::string spare;
+  for (std::size_t row = 0; row < chunk.rows();) {
+    const std::size_t first = row;
+    for (block.clear(); row < chunk.rows() && block.size() < block_bytes_max; ++row) {
+      if (verdict.rejected(row)) continue;
+      const std::string_view bytes = chunk.raw(row, spare);
+      extents[row] = {block.size(), bytes.size()};
+      block.append(bytes);
+    }
+    const std::uint64_t start = held_->raw.append(block.view()).offset;
+    for (SpillBuffer::Extent& extent : std::span(extents).subspan(first, row - first)) extent.offset += start;
+  }
+  return extents;
+}
+
 void StagedBatch::work(const Chunk& chunk, const Verdict& verdict, std::size_t slot, std::size_t worker) {
   if (numbers_) numbers_->work(chunk, verdict, slot, worker);
-  auto& [raw, rejected] = slots_[slot];
-  raw.clear();
+  auto& [raw, rejected, rejected_blocks] = slots_[slot];
   rejected.clear();
+  rejected_blocks.clear();
   std::string spare;
-  std::vector<std::uint32_t> raw_sizes(chunk.rows());
-  for (std::size_t row = 0; plan_.keeps_raw && row < chunk.rows(); ++row) {
-    if (verdict.rejected(row)) continue;
-    const std::string_view bytes = chunk.raw(row, spare);
-    raw_sizes[row] = static_cast<std::uint32_t>(bytes.size());
-    raw.append(bytes);
-  }
-  std::uint64_t raw_offset = held_->raw.append(raw.view()).offset;
+  const std::vector<SpillBuffer::Extent> originals =
+      plan_.keeps_raw ? keep_originals(chunk, verdict, raw) : std::vector<SpillBuffer::Extent>(chunk.rows());
 
   RowSorter::Writer& writer = held_->sorter.writer(worker);
   for (std::size_t row = 0; row < chunk.rows(); ++row) {
@@ -109,11 +125,10 @@ void StagedBatch::work(const Chunk& chunk, const Verdict& verdict, std::size_t s
     if (!verdict.rejected(row)) {
       stage_row(chunk, row,
                 {.line = line,
-                 .raw_offset = raw_offset,
-                 .raw_size = raw_sizes[row],
+                 .raw_offset = originals[row].offset,
+                 .raw_size = static_cast<std::uint32_t>(originals[row].size),
                  .repaired = verdict.repaired(row) && !std::ranges::binary_search(chunk.passed_before, row)},
                 writer);
-      raw_offset += raw_sizes[row];
       continue;
     }
     if (verdict.removal(row)) {
@@ -140,11 +155,15 @@ void StagedBatch::work(const Chunk& chunk, const Verdict& verdict, std::size_t s
                                           false, lacks_key}));
     rejected.append(reasons);
     rejected.append(bytes);
+    if (rejected.size() < block_bytes_max) continue;
+    rejected_blocks.push_back(held_->rejected.append(rejected.view()));
+    rejected.clear();
   }
 }
 
 void StagedBatch::consume(std::size_t slot) {
   if (numbers_) numbers_->consume(slot);
+  append_all(held_->rejected_blocks, slots_[slot].rejected_blocks);
   if (slots_[slot].rejected.size() != 0)
     held_->rejected_blocks.push_back(held_->rejected.append(slots_[slot].rejected.view()));
 }

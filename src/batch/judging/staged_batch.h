@@ -70,10 +70,13 @@ class StagedBatch final : public ChunkSink {
   struct Slot {
     Buffer raw;
     Buffer rejected;
+    std::vector<SpillBuffer::Extent> rejected_blocks;  // that came before
   };
 
   void stage_row(const Chunk& chunk, std::size_t row, Record::Header header, RowSorter::Writer& writer) const;
   // False if it has none that can be read.
+  std::vector<SpillBuffer::Extent> keep_originals(const Chunk& chunk, const Verdict& verdict,
+                                                  Buffer& block) const;
   bool stage_key(const Chunk& chunk, std::size_t row, RowSorter::Writer& writer) const;
   [[nodiscard]] std::int64_t content_hash(const Chunk& chunk, std::size_t row, char* scratch) const;
 

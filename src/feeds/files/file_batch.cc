@@ -117,7 +117,9 @@ std::optional<Judgement> FileBatch::read(const BatchJudge& judge, ChunkSink& sin
   }
   const std::optional<Error> fault = open();
   const std::optional<File> file = std::exchange(opened_, std::nullopt);
-  entry.digest = fault ? "unreadable" : digest_for(to.table.settings, *file, position);
+  pending_.is_archived = fault && fault->fault() == Fault::archived;
+  if (pending_.is_archived) return std::nullopt;
+  entry.digest = fault ? "unreadable" : digest_for(to.table.settings, *file, position, to.session.resources);
   if (is_given_again && entry.digest != position.stopped_digest) return std::nullopt;
   if (is_settled()) {
     is_changing_ = !fault && !is_intact();

@@ -16,6 +16,7 @@ FileFeed::FileFeed(Destination to, const FileSettings& files, const FeedOptions&
       interval_(options.interval),
       settle_(files.settle.value_or(options.follows ? 5 * second : 0)),
       tables_(options.tables),
+      is_dry_run_(options.dry_run),
       polls_(options.pace.poll_every, options.pace.poll_every) {}
 
 bool FileFeed::is_settled(const SourceFile& file) const {
@@ -70,6 +71,16 @@ std::unique_ptr<PendingBatch> FileFeed::next() {
 }
 
 void FileFeed::note_unwritten(const PendingFile& pending) {
+  const std::string& stamp = pending.position.stamp;
+  const bool is_loaded = pending.position.settled_id != 0 && (stamp.empty() || stamp == pending.file.stamp);
+  if (pending.is_archived && (!is_loaded || pending.position.stopped_id != 0)) {
+    to_.session.report.warn(pending.file.name +
+                            " is not loaded, as it lies in an archive storage class; restore it, or move it "
+                            "out of the source's files");
+    has_skipped = to_.session.report.objects = true;
+    if (pending.position.stopped_id != 0) next_ = pending_.size();
+    return;
+  }
   if (pending.is_done) {
     ++to_.result.batches.unchanged;
     if (pending.why == PendingFile::Why::may_be_new && pending.position.id != 0)
@@ -99,6 +110,9 @@ std::int64_t FileFeed::finish() {
   const TableSettings& table = to_.table.settings;
   confirm_unchanged();
   if (moves_) moves_->record();
+  if (!is_dry_run_)
+    files_.folder->drop_copies(
+        known_files([&] { return ledger::file_positions(*to_.store.read(), to_.table.entry.source_id); }));
   waiting_ = std::ranges::count_if(pending_, [&](const PendingFile& pending) {
     return !pending.is_done && has_new_bytes(pending, table, files_);
   });

@@ -31,6 +31,7 @@ class FileFeed final : public Feed {
   Interval interval_;
   Micros settle_;
   std::span<const TableSettings> tables_;
+  bool is_dry_run_;
   std::optional<Moves> moves_;
   std::vector<PendingFile> pending_;
   std::size_t next_ = 0;

@@ -77,7 +77,7 @@ bool Moves::is_a_compressed_move(const PendingFile& pending, const File& file) {
   if (!files_.folder->matches(plain) ||
       ledger::file_position(*to_.store.read(), to_.table.entry.source_id, plain).settled_id == 0)
     return false;
-  return is_a_move(pending, digest_of_content(file));
+  return is_a_move(pending, digest_of_content(file, to_.session.resources));
 }
 
 bool Moves::follow_stopped(std::span<const PendingFile> pending) {

@@ -218,20 +218,23 @@ std::vector<PendingFile> find_pending(LedgerPort& transaction, const TableSettin
   return pending;
 }
 
-std::string digest_for(const TableSettings& table, const File& file, const ledger::FilePosition& position) {
-  using Way = std::string (*)(const File&);
-  const Way usual = table.input.contract.key.empty() ? digest_of_content : digest_past_header;
+std::string digest_for(const TableSettings& table, const File& file, const ledger::FilePosition& position,
+                       const Resources& resources) {
+  const std::array<std::function<std::string()>, 3> ways{[&] { return digest(file); },
+                                                         [&] { return digest_past_header(file); },
+                                                         [&] { return digest_of_content(file, resources); }};
+  const auto& usual = ways[table.input.contract.key.empty() ? 2 : 1];
   const auto is_known = [&](const std::string& each) {
     return each == position.settled_digest || each == position.stopped_digest;
   };
-  std::string found = usual(file);
+  std::string found = usual();
   if ((position.settled_digest.empty() && position.stopped_digest.empty()) || is_known(found) ||
       !is_compressed(file))
     return found;
   // The ledger may have a digest of another kind: of all bytes from format 3, or of the content from before
   // the file was compressed.
-  for (const Way way : std::array<Way, 3>{digest, digest_past_header, digest_of_content})
-    if (std::string other = way == usual ? found : way(file); is_known(other)) return other;
+  for (const auto& way : ways)
+    if (std::string other = &way == &usual ? found : way(); is_known(other)) return other;
   return found;
 }
 

@@ -29,7 +29,8 @@ struct PendingFile {
   ledger::FilePosition position;
   Why why;
   bool is_done = false;
-  bool is_stray = false;  // its name just misses the pattern
+  bool is_stray = false;     // its name just misses the pattern
+  bool is_archived = false;  // it lies in cold storage, and cannot be read for now
 };
 
 // `positions` is only called if the folder asks.
@@ -49,6 +50,7 @@ bool has_new_bytes(const PendingFile& pending, const TableSettings& table, const
 std::optional<std::string> digest_of(const PendingFile& pending, const TableSettings& table,
                                      const FileSettings& files);
 // Without a key, a compressed copy of a file has to be known as a copy.
-std::string digest_for(const TableSettings& table, const File& file, const ledger::FilePosition& position);
+std::string digest_for(const TableSettings& table, const File& file, const ledger::FilePosition& position,
+                       const Resources& resources = {});
 
 }  // namespace elek

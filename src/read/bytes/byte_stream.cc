@@ -13,6 +13,7 @@
 #include "base/resources.h"
 #include "base/text.h"
 #include "read/bytes/compression.h"
+#include "read/bytes/expansion.h"
 
 namespace elek {
 namespace {
@@ -59,7 +60,11 @@ class Filter : public ByteStream {
 
 class Inflater final : public Filter {
  public:
-  Inflater(std::unique_ptr<ByteStream> source, Codec codec) : Filter(std::move(source)), codec_(codec) {}
+  Inflater(const File& file, Codec codec, const Resources& resources)
+      : Filter(std::make_unique<FileStream>(file)),
+        codec_(codec),
+        expansion_(file),
+        window_bytes_max_(resources.memory / 2) {}
 
   std::size_t read(std::span<char> out) override {
     for (;;) {
@@ -73,7 +78,14 @@ class Inflater final : public Filter {
       const Decompressor::Step step = member_->step({input().data(), input().size()}, out);
       if (step.fault != nullptr) throw damaged(fmt::format("corrupt ({})", step.fault));
       input() = input().subspan(step.read);
-      if (step.finished) member_.reset();
+      expansion_.add(step.written);
+      member_bytes_ += step.written;
+      if (member_bytes_ > window_bytes_max_ && member_->window_bytes() > window_bytes_max_)
+        throw needs_more_memory();
+      if (step.finished) {
+        member_.reset();
+        member_bytes_ = 0;
+      }
       if (step.written > 0) return step.written;
       if (!more && member_) throw damaged("cut short");
     }
@@ -85,7 +97,20 @@ class Inflater final : public Filter {
         ErrorKind::input, fmt::format("the {} data is {}", name_of(codec_), how), {}, "have it sent again"};
   }
 
+  [[nodiscard]] Error needs_more_memory() const {
+    const std::uint64_t megabytes = (member_->window_bytes() / mebibyte) + 1;
+    return {ErrorKind::input,
+            fmt::format("the {} data takes up to {} MB to unpack, which is more than half of --memory",
+                        name_of(codec_), megabytes),
+            {},
+            fmt::format("run with --memory {}MB, or unpack it", 2 * megabytes),
+            Fault::past_a_limit};
+  }
+
   Codec codec_;
+  Expansion expansion_;
+  std::uint64_t window_bytes_max_;
+  std::uint64_t member_bytes_ = 0;
   std::unique_ptr<Decompressor> member_;  // null between two
 };
 
@@ -169,9 +194,10 @@ std::optional<Codec> compression_of(const File& file) {
 
 }  // namespace
 
-std::unique_ptr<ByteStream> open_stream(const File& file, const std::string& encoding) {
+std::unique_ptr<ByteStream> open_stream(const File& file, const std::string& encoding,
+                                        const Resources& resources) {
   std::unique_ptr<ByteStream> stream = std::make_unique<FileStream>(file);
-  if (const auto kind = compression_of(file)) stream = std::make_unique<Inflater>(std::move(stream), *kind);
+  if (const auto kind = compression_of(file)) stream = std::make_unique<Inflater>(file, *kind, resources);
   if (!means_utf8(encoding)) stream = std::make_unique<Decoder>(std::move(stream), encoding);
   return stream;
 }
@@ -186,10 +212,10 @@ bool is_known_encoding(const std::string& encoding) {
   return means_utf8(encoding) || open_conversion(encoding) != nullptr;
 }
 
-std::string digest_of_content(const File& file) {
+std::string digest_of_content(const File& file, const Resources& resources) {
   if (!is_compressed(file)) return digest(file);
   try {
-    const auto stream = open_stream(file, "");
+    const auto stream = open_stream(file, "", resources);
     return digest([&](std::span<char> out) { return stream->read(out); });
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::input) throw;

@@ -6,6 +6,7 @@
 #include <string>
 
 #include "base/io/file.h"
+#include "base/resources.h"
 
 namespace elek {
 
@@ -21,11 +22,12 @@ class ByteStream {
 
 // The file's bytes, inflated if they are gzip, zstd, bzip2 or xz, and converted to UTF-8 if `encoding` names
 // another. The file must outlive the stream.
-std::unique_ptr<ByteStream> open_stream(const File& file, const std::string& encoding);
+std::unique_ptr<ByteStream> open_stream(const File& file, const std::string& encoding,
+                                        const Resources& resources);
 
 bool is_compressed(const File& file);
 // The digest that the file would have if it were not compressed.
-std::string digest_of_content(const File& file);
+std::string digest_of_content(const File& file, const Resources& resources);
 // Leaves out a gzip header's time and name, which differ each time that the same content is compressed.
 std::string digest_past_header(const File& file);
 // A whole short text in UTF-8, or as it is if it is not in this encoding.

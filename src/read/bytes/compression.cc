@@ -61,6 +61,8 @@ class ZstdDecompressor final : public Decompressor {
     return {from.pos, to.pos, code == 0, ZSTD_isError(code) != 0 ? ZSTD_getErrorName(code) : nullptr};
   }
 
+  [[nodiscard]] std::uint64_t window_bytes() const override { return ZSTD_sizeof_DStream(stream_); }
+
  private:
   ZSTD_DStream* stream_ = ZSTD_createDStream();
 };
@@ -106,6 +108,8 @@ class XzDecompressor final : public Decompressor {
     return {in.size() - stream_.avail_in, out.size() - stream_.avail_out, code == LZMA_STREAM_END,
             failed ? "a block is damaged" : nullptr};
   }
+
+  [[nodiscard]] std::uint64_t window_bytes() const override { return lzma_memusage(&stream_); }
 
  private:
   lzma_stream stream_{};

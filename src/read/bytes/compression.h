@@ -25,6 +25,8 @@ class Decompressor {
   virtual ~Decompressor() = default;
   // Goes on until `in` is used up, `out` is full or the member ends.
   virtual Step step(std::string_view in, std::span<char> out) = 0;
+  // What it keeps of the data so far, once that is as much. It is known after the first step.
+  [[nodiscard]] virtual std::uint64_t window_bytes() const { return 0; }
 };
 
 std::unique_ptr<Decompressor> open_decompressor(Codec codec);

@@ -9,6 +9,7 @@
 #include "base/resources.h"
 #include "base/text.h"
 #include "base/unicode.h"
+#include "read/bytes/expansion.h"
 
 namespace elek {
 namespace {
@@ -35,26 +36,21 @@ zip* open_zip(const File& archive) {
 
 }  // namespace
 
-ZipMembers::ZipMembers(const File& archive) : handle_(open_zip(archive), zip_discard) {
+ZipMembers::ZipMembers(const File& archive)
+    : handle_(open_zip(archive), zip_discard), expansion_allowed_(Expansion(archive).allowed()) {
   const std::int64_t count = zip_get_num_entries(handle_.get(), 0);
   if (count > members_max)
     throw Error(ErrorKind::input,
                 fmt::format("the zip archive has {} members, and the limit is {}", grouped(count),
                             grouped(members_max)),
                 {}, "unpack it, or have it sent in parts");
-  const std::uint64_t allowed = std::max(expanded_bytes_allowed, expansion_max * archive.size());
-  std::uint64_t expanded = 0;
+  Expansion expansion(archive);
   for (std::uint64_t index = 0; std::cmp_less(index, count); ++index) {
     zip_stat_t member{};
     if (zip_stat_index(handle_.get(), index, 0, &member) != 0)
       throw corrupt_archive(zip_strerror(handle_.get()));
-    if (member.size > allowed - expanded)
-      throw Error(
-          ErrorKind::input,
-          fmt::format("the zip archive would expand past the limit, which is {} MB or {} times its size",
-                      expanded_bytes_allowed / mebibyte, expansion_max),
-          {}, "if it is sound, unpack it");
-    expanded += member.size;
+    expansion.add(member.size);
+    members_bytes_ += member.size;
     const std::string name = printable(replace_all(member.name, "\\", "/"));
     if (!name.ends_with('/') && !indexes_.emplace(name, index).second)
       throw Error(ErrorKind::input, "the zip archive has two members named " + in_quotes(name), {},
@@ -78,6 +74,11 @@ File ZipMembers::open(const std::string& name) const {
                                                              zip_fclose);
   if (!stream) throw corrupt_archive(zip_strerror(handle_.get()));
   File copy = File::temporary();
+  // A member that is packed itself has its share of what the archive may expand to.
+  const double share = static_cast<double>(member.size) / static_cast<double>(members_bytes_ + 1);
+  copy.expansion_allowed =
+      std::max({member.size, Expansion::bytes_allowed / indexes_.size(),
+                static_cast<std::uint64_t>(share * static_cast<double>(expansion_allowed_))});
   std::string block(std::min<std::uint64_t>(256 * kibibyte, member.size + 1), '\0');
   // A wrong checksum shows only in the read after the last byte.
   for (std::uint64_t offset = 0;; stop_if_interrupted()) {

@@ -14,9 +14,6 @@ namespace elek {
 class ZipMembers {
  public:
   static constexpr std::int64_t members_max = 10'000;
-  // An archive may expand to the larger of these.
-  static constexpr std::uint64_t expanded_bytes_allowed = std::uint64_t{256} << 20U;
-  static constexpr std::uint64_t expansion_max = 200;
 
   // It reads only the archive's table of contents.
   explicit ZipMembers(const File& archive);
@@ -29,6 +26,8 @@ class ZipMembers {
  private:
   std::unique_ptr<zip, void (*)(zip*)> handle_;
   std::map<std::string, std::uint64_t> indexes_;
+  std::uint64_t expansion_allowed_;
+  std::uint64_t members_bytes_ = 0;
 };
 
 }  // namespace elek

@@ -119,15 +119,15 @@ CsvLayout layout_for(CsvDialect dialect, std::vector<std::string> names, std::si
 class CsvReader final : public Reader {
  public:
   explicit CsvReader(const ReadRequest& request)
-      : cutter_(open_stream(request.file, request.options.encoding), request.resources.chunk_bytes,
-                request.columns.size()) {
+      : cutter_(open_stream(request.file, request.options.encoding, request.resources),
+                request.resources.chunk_bytes, request.columns.size()) {
     const std::string delimiters = possible_delimiters(request.options);
     const std::string_view text = cutter_.peek(header_bytes_max).substr(0, header_bytes_max);
     const bool has_header = request.options.header != 0;
     const Top top = split_top(text, cutter_.line(), delimiters, request.options.has_quotes,
                               request.options.header ? ColumnNames({}) : request.columns);
     if (top.rows.empty()) throw empty_file();
-    if (top.found == 0) refuse_other_content(text, "csv", request);
+    if (top.found == 0 || is_tar_archive(text)) refuse_other_content(text, "csv", request);
     if (top.found == 0 && std::ranges::count(text.substr(top.starts[0], 1000), '\0') > 2)
       throw Error(ErrorKind::input, "the file is not UTF-8 text", {},
                   "if it is text, set the source's encoding");

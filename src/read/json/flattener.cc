@@ -6,6 +6,7 @@
 #include <ranges>
 
 #include "base/hash.h"
+#include "base/json.h"
 #include "base/resources.h"
 #include "base/text.h"
 #include "base/unicode.h"
@@ -23,18 +24,35 @@ void for_each_node(const PathTree& node, const std::function<void(const PathTree
   for (const PathTree& child : node.children) for_each_node(child, visit);
 }
 
-// A record with only one of its elements, so that it can be judged again by itself.
-void render_element(std::string_view record, std::string_view list, std::string_view key,
-                    std::string_view element, std::string& out) {
-  const bool lies_within =
-      std::greater_equal()(list.begin(), record.begin()) && std::less_equal()(list.end(), record.end());
-  const std::size_t start = lies_within ? static_cast<std::size_t>(list.begin() - record.begin())
-                                        : record.find(list, record.contains(key) ? record.find(key) : 0);
-  if (element.empty() || start == std::string_view::npos) return void(out += record);
-  out += fmt::format("{}[{}]{}", record.substr(0, start), element, record.substr(start + list.size()));
-}
+// Each row of a record repeats all of it but the list. Past the first of these, the members that no column
+// reads are left out of that, and past the second the record is rejected.
+constexpr std::size_t repeated_bytes_whole_max = record_bytes_max;
+constexpr std::size_t repeated_bytes_max = 8 * record_bytes_max;
 
 }  // namespace
+
+// A record whose rows are spelt with only one of its elements, so that each can be judged again by itself.
+struct SplitRecord {
+  SplitRecord(std::string_view record, std::string_view list, std::string_view key) : whole(record) {
+    const bool lies_within =
+        std::greater_equal()(list.begin(), record.begin()) && std::less_equal()(list.end(), record.end());
+    list_at = lies_within ? static_cast<std::size_t>(list.begin() - record.begin())
+                          : record.find(list, record.contains(key) ? record.find(key) : 0);
+    list_size = list_at != std::string_view::npos ? list.size() : 0;
+  }
+
+  void render(std::string_view element, std::string& out) const {
+    if (element.empty() || list_size == 0) return void(out += whole);
+    out += fmt::format("{}[{}]{}", whole.substr(0, list_at), element, whole.substr(list_at + list_size));
+  }
+  [[nodiscard]] std::size_t repeated_bytes(std::size_t elements) const {
+    return (whole.size() - list_size) * (std::max(elements, 1UZ) - 1);
+  }
+
+  std::string_view whole;
+  std::size_t list_at;
+  std::size_t list_size;
+};
 
 // One chunk.
 class Flattener::Pass {
@@ -157,6 +175,39 @@ class Flattener::Pass {
     return !faults_.contains(record);
   }
 
+  std::string without_unread_members(std::string_view object, const PathTree& node) {
+    std::vector<JsonMember> members;
+    if (!object.starts_with('{') || !split_json(object, chunk_, members)) return std::string(object);
+    std::string kept;
+    for (const JsonMember& member : members) {
+      const PathTree* child = node.child(member.key);
+      const bool is_column = &node == &plan_.record_ && plan_.names_.find(member.key) < plan_.column_count_;
+      if (child == nullptr && !is_column) continue;
+      append_json_string(kept += kept.empty() ? "" : ",", member.key);
+      kept += ':';
+      kept += is_column || child->column != ColumnNames::none ? std::string(member.json)
+                                                              : without_unread_members(member.json, *child);
+    }
+    return '{' + kept + '}';
+  }
+
+  // It leaves the record whole, as its one element, if it cannot be split.
+  SplitRecord split_record(std::size_t record, std::string_view raw, std::vector<JsonMember>& members) {
+    const SplitRecord whole(raw, lists_[record].json, list_key_);
+    if (split_list(record, members)) {
+      if (whole.repeated_bytes(members.size()) <= repeated_bytes_whole_max) return whole;
+      const SplitRecord lean(chunk_.arena.keep(without_unread_members(trim(raw), plan_.record_)),
+                             lists_[record].json, list_key_);
+      if (lean.repeated_bytes(members.size()) <= repeated_bytes_max) return lean;
+      faults_[record] = fmt::format(
+          "its {} elements of {} would each repeat the rest of it, past the limit of {} MB in all; load the "
+          "large values into a table of their own",
+          grouped(std::ssize(members)), plan_.unnest_, repeated_bytes_max / mebibyte);
+    }
+    members = {JsonMember{}};
+    return whole;
+  }
+
   void repeat_records(const std::vector<Element>& elements) {
     const auto repeated = [&](const auto& of_records) {
       std::remove_cvref_t<decltype(of_records)> result;
@@ -211,16 +262,15 @@ class Flattener::Pass {
 
   void unnest() {
     std::vector<Element> elements;
-    std::vector<std::string_view> records;
+    std::vector<SplitRecord> records;
     std::vector<JsonMember> members;
     std::string spare;
     std::vector<std::size_t> emptied;
     chunk_.records.emplace();
     for (std::size_t record = 0; record < chunk_.rows(); ++record) {
       const std::string_view raw = chunk_.raw(record, spare);
-      records.push_back(chunk_.render ? chunk_.arena.keep(raw) : raw);
+      records.push_back(split_record(record, chunk_.render ? chunk_.arena.keep(raw) : raw, members));
       chunk_.records->push_back(hash_of(raw));
-      if (!split_list(record, members)) members = {JsonMember{}};
       findings_.empty_records += members.empty() ? 1 : 0;
       if (members.empty() && !lists_[record].value.is_null()) emptied.push_back(record);
       for (JsonMember& member : members) elements.push_back({record, std::move(member)});
@@ -238,10 +288,10 @@ class Flattener::Pass {
       walk(plan_.element_, member, row, false);
     }
     chunk_.is_of_a_sheet = false;
-    chunk_.render = [elements = std::move(elements), records = std::move(records), lists = std::move(lists_),
-                     key = '"' + steps_of(plan_.unnest_).back() + '"'](std::size_t row, std::string& out) {
+    chunk_.render = [elements = std::move(elements), records = std::move(records)](std::size_t row,
+                                                                                   std::string& out) {
       const auto& [record, member] = elements[row];
-      render_element(records[record], lists[record].json, key, member.json, out);
+      records[record].render(member.json, out);
     };
   }
 
@@ -250,6 +300,7 @@ class Flattener::Pass {
   Findings& findings_;
   std::map<std::size_t, std::string> faults_;  // by row; the first is told
   std::vector<JsonMember> lists_;              // of each record
+  std::string list_key_ = '"' + steps_of(plan_.unnest_).back() + '"';
 };
 
 void Flattener::Findings::add(const Findings& more) {

@@ -11,8 +11,8 @@ namespace {
 class JsonReader final : public Reader {
  public:
   JsonReader(const ReadRequest& request, bool in_lines)
-      : text_(open_stream(request.file, request.options.encoding), request.resources.chunk_bytes,
-              request.columns.size()),
+      : text_(open_stream(request.file, request.options.encoding, request.resources),
+              request.resources.chunk_bytes, request.columns.size()),
         rows_(request.columns, request.resources.workers()),
         chunk_bytes_(request.resources.chunk_bytes) {
     const std::string_view start = trim(text_.peek(mebibyte).substr(0, mebibyte));

@@ -78,7 +78,8 @@ std::string find_workbook(const ZipArchive& archive) {
         fmt::format("the file is {} workbook", path.ends_with(".bin") ? "an xlsb" : "an OpenDocument"), {},
         "save it as xlsx or CSV");
   if (!archive.has(path))
-    throw Error(ErrorKind::input, "the file is a zip archive, and no xlsx workbook", {}, "unzip it");
+    throw Error(ErrorKind::input, "the file is a zip archive, and no xlsx workbook", {},
+                "to load the files in it, set the source's members, as in members: \"*.csv\"");
   return path;
 }
 
@@ -101,15 +102,23 @@ std::vector<NumberFormat> read_styles(const ZipArchive& archive, const std::stri
 }  // namespace
 
 std::string unescape_cell_text(std::string text) {
-  for (std::size_t at = 0; (at = text.find("_x", at)) != std::string::npos && at + 7 <= text.size(); ++at) {
+  std::string plain;
+  std::size_t copied = 0;
+  for (std::size_t at = 0; (at = text.find("_x", at)) != std::string::npos && at + 7 <= text.size();) {
     std::uint16_t code = 0;
     std::array<utf8proc_uint8_t, 4> bytes{};
-    if (text[at + 6] == '_' && std::from_chars(&text[at + 2], &text[at + 6], code, 16).ptr == &text[at + 6] &&
-        utf8proc_codepoint_valid(code))
-      text.replace(at, 7, reinterpret_cast<const char*>(bytes.data()),
-                   static_cast<std::size_t>(utf8proc_encode_char(code, bytes.data())));
+    if (text[at + 6] != '_' || std::from_chars(&text[at + 2], &text[at + 6], code, 16).ptr != &text[at + 6] ||
+        !utf8proc_codepoint_valid(code)) {
+      ++at;
+      continue;
+    }
+    plain.append(text, copied, at - copied)
+        .append(reinterpret_cast<const char*>(bytes.data()),
+                static_cast<std::size_t>(utf8proc_encode_char(code, bytes.data())));
+    copied = at += 7;
   }
-  return text;
+  if (copied == 0) return text;
+  return plain.append(text, copied);
 }
 
 void RichText::open(std::string_view name) {

@@ -26,14 +26,20 @@ std::string_view local_name(std::string_view name) { return name.substr(name.fin
 
 }  // namespace
 
-ZipArchive::ZipArchive(const File& file) : handle_(nullptr, zip_discard) {
+ZipArchive::ZipArchive(const File& file) : handle_(nullptr, zip_discard), file_(file) {
   const int descriptor = ::dup(file.descriptor());
   int code = 0;
   handle_.reset(zip_fdopen(descriptor, 0, &code));
-  if (handle_) return;
-  ::close(descriptor);
-  throw Error(ErrorKind::input, "the file is no whole xlsx workbook", {},
-              "if it is an .xls file or has a password, save it as plain xlsx; else have it sent again");
+  if (!handle_) {
+    ::close(descriptor);
+    throw Error(ErrorKind::input, "the file is no whole xlsx workbook", {},
+                "if it is an .xls file or has a password, save it as plain xlsx; else have it sent again");
+  }
+  // A part may be larger than it says, so each read of one counts too.
+  Expansion expansion(file);
+  zip_stat_t part{};
+  for (zip_uint64_t index = 0; zip_stat_index(handle(), index, 0, &part) == 0; ++index)
+    expansion.add(part.size);
 }
 
 bool ZipArchive::has(const std::string& name) const {
@@ -44,9 +50,11 @@ bool ZipArchive::mentions(const std::string& name, std::string_view word) const 
   const std::unique_ptr<zip_file, int (*)(zip_file*)> member(zip_fopen(handle(), name.c_str(), ZIP_FL_NOCASE),
                                                              zip_fclose);
   std::string block(64 * kibibyte, '\0');
+  Expansion expansion(file_);
   for (zip_int64_t size = 0;
        member && (size = zip_fread(member.get(), &block[word.size()], block.size() - word.size())) > 0;
        stop_if_interrupted()) {
+    expansion.add(static_cast<std::uint64_t>(size));
     const std::string_view text(block.data(), word.size() + static_cast<std::size_t>(size));
     if (::memmem(text.data(), text.size(), word.data(), word.size()) != nullptr) return true;
     std::memmove(block.data(), text.end() - word.size(), word.size());
@@ -75,7 +83,8 @@ void XmlStream::deliver(void* self, const auto& call) {
 XmlStream::XmlStream(const ZipArchive& archive, const std::string& name, XmlHandler& handler)
     : handler_(handler),
       member_(zip_fopen(archive.handle(), name.c_str(), ZIP_FL_NOCASE), zip_fclose),
-      parser_(XML_ParserCreate(nullptr), XML_ParserFree) {
+      parser_(XML_ParserCreate(nullptr), XML_ParserFree),
+      expansion_(archive.file()) {
   if (!member_) throw damaged("it has no " + name);
   XML_SetUserData(parser_.get(), this);
   XML_SetElementHandler(
@@ -113,6 +122,7 @@ bool XmlStream::step() {
   const zip_int64_t size = zip_fread(member_.get(), block, block_bytes);
   if (size < 0) throw damaged(zip_file_strerror(member_.get()));
   done_ = size == 0;
+  expansion_.add(static_cast<std::uint64_t>(size));
   unreported_ += static_cast<std::size_t>(size);
   const XML_Status status = XML_ParseBuffer(parser_.get(), static_cast<int>(size), done_ ? 1 : 0);
   if (failure_) std::rethrow_exception(failure_);

@@ -7,6 +7,7 @@
 #include <string_view>
 
 #include "base/io/file.h"
+#include "read/bytes/expansion.h"
 
 struct zip;
 struct zip_file;
@@ -21,10 +22,12 @@ class ZipArchive {
   [[nodiscard]] bool has(const std::string& name) const;
   // Far quicker than parsing it.
   [[nodiscard]] bool mentions(const std::string& name, std::string_view word) const;
+  [[nodiscard]] const File& file() const { return file_; }
   [[nodiscard]] zip* handle() const { return handle_.get(); }
 
  private:
   std::unique_ptr<zip, void (*)(zip*)> handle_;
+  const File& file_;
 };
 
 // Names come without their namespace prefix. Extensions are passed over, as theirs may be the same.
@@ -66,6 +69,7 @@ class XmlStream {
   XmlHandler& handler_;
   std::unique_ptr<zip_file, int (*)(zip_file*)> member_;
   std::unique_ptr<XML_ParserStruct, void (*)(XML_ParserStruct*)> parser_;
+  Expansion expansion_;
   std::exception_ptr failure_;
   std::size_t depth_ = 0;
   std::size_t extension_depth_ = 0;  // of the one that is open

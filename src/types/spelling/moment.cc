@@ -183,7 +183,10 @@ Parsed to_value(const WrittenMoment& moment, Kind kind, const MomentStyle& style
     return Reading{Value::exact(in_utc - (floor_div(in_utc, day) * day)), !moment.plain};
   }
   const Micros wall = (*days * day) + *time;
-  const auto instant = moment.offset ? wall - *moment.offset : to_instant(wall, style);
+  // A day starts with its first instant, even where the clocks skip or repeat midnight.
+  const auto instant = moment.offset     ? wall - *moment.offset
+                       : moment.has_time ? to_instant(wall, style)
+                                         : style.zone.instants(wall).earlier;
   if (!instant) return std::unexpected(instant.error());
   if (*instant < earliest_moment || *instant > latest_moment) return std::unexpected(Misfit::too_large);
   return Reading{Value::exact(*instant), !moment.plain};

@@ -125,7 +125,9 @@ std::string location_yaml(const SamplePatterns& patterns, const Setting& given, 
   if (!url.password.empty() && given.find("password") == nullptr) add("password", "${PASSWORD}");
   for (const Setting& entry : given.entries()) {
     const std::string& key = entry.name();
-    if (key == "since" || key == "password" || key == "ssh_passphrase") add(key, without_secret(entry));
+    if (key == "since" || key == "pages" || key == "timeout" || key == "max_size" || key == "password" ||
+        key == "ssh_passphrase")
+      add(key, without_secret(entry));
     if (key == "ssh_key" || key == "known_hosts") add(key, yaml_setting(as_seen_from(folder, entry.text())));
     if (key != "headers") continue;
     yaml += "      headers:\n";

@@ -48,7 +48,7 @@ ReadOptions with_root(const NamedFiles& files, const std::string& file, ReadOpti
   if (!options.root.empty() || has_lines) return options;
   try {
     const File opened = files.open(file);
-    TextCutter text(open_stream(opened, options.encoding), resources.chunk_bytes, 0);
+    TextCutter text(open_stream(opened, options.encoding, resources), resources.chunk_bytes, 0);
     options.root = find_root(text.peek(4 * mebibyte).substr(0, 4 * mebibyte));
   } catch (const Error& error) {
     // Reading it will say what is wrong with its bytes.

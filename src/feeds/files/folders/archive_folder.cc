@@ -106,6 +106,14 @@ class ArchiveFolder final : public Folder {
            (!file.stamp.starts_with("zip:") && outer_->unchanged(file));
   }
 
+  void drop_copies(const KnownFiles& loaded) const override {
+    outer_->drop_copies({[&] {
+      KnownFiles::Stamps stamps = loaded.stamps();
+      std::ignore = loaded_archives(stamps);
+      return stamps;
+    }});
+  }
+
   [[nodiscard]] bool is_being_written(const std::string& name) const override {
     const std::string archive = archive_of(name);
     return outer_->is_being_written(archive.empty() ? name : archive);

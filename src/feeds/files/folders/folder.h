@@ -63,7 +63,7 @@ class Folder {
   virtual ~Folder() = default;
 
   [[nodiscard]] virtual Listing list(const KnownFiles& known) const = 0;
-  // Throws an Error of kind `input` if the file cannot be opened.
+  // Throws an Error of kind `input` if the file cannot be opened, with the fault `archived` if that may pass.
   [[nodiscard]] virtual File open(const std::string& name) const = 0;
   // The file as it is now, without its date; nothing if it is gone.
   [[nodiscard]] virtual std::optional<SourceFile> examine(const std::string& name) const = 0;
@@ -71,6 +71,8 @@ class Folder {
   [[nodiscard]] virtual bool is_being_written(const std::string& /*name*/) const { return false; }
   // Whether the file is still as it was listed.
   [[nodiscard]] virtual bool unchanged(const SourceFile& file) const;
+  // Removes the copies that it has kept of files which are loaded by now.
+  virtual void drop_copies(const KnownFiles& /*loaded*/) const {}
   // Whether a file of this name would be listed.
   [[nodiscard]] virtual bool matches(const std::string& /*name*/) const { return true; }
   // The name of the archive that a name leads into, or nothing.

@@ -40,6 +40,17 @@ std::vector<std::string> read_headers(const Setting& headers) {
   return lines;
 }
 
+DownloadLimits read_limits(const Setting& source) {
+  DownloadLimits limits;
+  if (const Setting* timeout = source.find("timeout")) limits.silence = std::max(timeout->duration(), second);
+  if (const Setting* size = source.find("max_size")) {
+    const std::optional<std::size_t> bytes = parse_size(size->text(), mebibyte);
+    if (!bytes) size->expected("a size such as 500MB or 20GB");
+    limits.unannounced_bytes = *bytes;
+  }
+  return limits;
+}
+
 void read_web(Location& location, const Url& url, const Setting& files, const Setting& source) {
   location.url = web_address(url);
   location.shown = location.pattern = public_web_address(url, files.spelling());
@@ -48,6 +59,8 @@ void read_web(Location& location, const Url& url, const Setting& files, const Se
     files.fail("a web server lists no files, so the only wildcard is {date}",
                "name one address, or one with {date} and since");
   if (const Setting* headers = source.find("headers")) location.headers = read_headers(*headers);
+  if (const Setting* pages = source.find("pages"))
+    location.reads_all_pages = pages->index_in(std::array<std::string_view, 2>{"all", "first"}) == 0;
   if (plain == location.url) return;
   const Setting* since = source.find("since");
   if (since == nullptr)
@@ -71,7 +84,7 @@ void read_sftp(Location& location, const Url& url, const Setting& files, const S
     if (given == nullptr) return "";
     return given->text().starts_with("~/") ? own / given->text().substr(2) : location.base / given->text();
   };
-  Connection::Login& login = location.login;
+  RemoteLogin& login = location.login;
   login.known_hosts = path_at("known_hosts");
   if (login.known_hosts.empty()) login.known_hosts = own / ".ssh/known_hosts";
   login.key_file = path_at("ssh_key");
@@ -89,12 +102,13 @@ Location::Location(const Setting& files, const Setting& source, std::filesystem:
       shown(without_passwords(files.spelling())),
       base(std::move(base)) {
   const bool is_remote = kind == Kind::web || kind == Kind::sftp;
-  refuse_unless(kind == Kind::web, source, "headers", "an address that starts with https://");
+  refuse_unless(kind == Kind::web, source, "headers pages", "an address that starts with https://");
   refuse_unless(kind == Kind::web && pattern.contains("{date}"), source, "since",
                 "an https:// address with {date} in it");
   refuse_unless(kind == Kind::sftp, source, "ssh_key ssh_passphrase known_hosts",
                 "an address that starts with sftp://");
-  refuse_unless(is_remote, source, "password", "an address that starts with https:// or sftp://");
+  refuse_unless(is_remote, source, "password timeout max_size",
+                "an address that starts with https:// or sftp://");
   if (is_remote) {
     const std::optional<Url> url = Url::parse(pattern);
     if (!url || url->host.empty())
@@ -103,6 +117,7 @@ Location::Location(const Setting& files, const Setting& source, std::filesystem:
     const Setting* password = source.find("password");
     login = {percent_decoded(url->user),
              password != nullptr ? password->text() : percent_decoded(url->password)};
+    limits = read_limits(source);
     (kind == Kind::web ? read_web : read_sftp)(*this, *url, files, source);
   }
   if (kind != Kind::web)
@@ -127,7 +142,7 @@ std::unique_ptr<Folder> Location::open_around(const std::string& before, const s
   const std::string glob = before + pattern + after;
   auto compiled = FilePattern::compile(glob);
   if (!compiled) return nullptr;
-  if (kind == Kind::sftp) return open_sftp_folder(std::move(*compiled), glob, login);
+  if (kind == Kind::sftp) return open_sftp_folder(std::move(*compiled), *this);
   if (glob.starts_with("s3://")) return open_s3_folder(std::move(*compiled));
   return open_local_folder(std::move(*compiled), base);
 }

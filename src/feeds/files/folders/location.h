@@ -1,15 +1,15 @@
 #pragma once
 
-#include "base/net/connection.h"
 #include "base/yaml/setting.h"
 #include "feeds/files/folders/folder.h"
+#include "feeds/files/folders/remote/sftp_session.h"
 
 namespace elek {
 
 // The keys of a source that say where its files are, and how to get at them.
 struct Location {
   static constexpr std::string_view keys =
-      "members headers since password ssh_key ssh_passphrase known_hosts";
+      "members headers since password ssh_key ssh_passphrase known_hosts timeout max_size pages";
   enum class Kind : std::uint8_t { disk, s3, web, sftp };
 
   // `source` has the other keys. Throws a usage Error if one of them is wrong, or is not for this kind.
@@ -30,7 +30,9 @@ struct Location {
   std::string shown;    // for messages
   std::filesystem::path base;
   std::string members;
-  Connection::Login login;
+  RemoteLogin login;
+  DownloadLimits limits;
+  bool reads_all_pages = true;
   std::string url;  // on the web: with its secrets, but not its login
   std::string since;
   std::vector<std::string> headers;

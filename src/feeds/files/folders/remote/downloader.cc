@@ -10,6 +10,7 @@
 #include "base/text.h"
 #include "base/unicode.h"
 #include "read/bytes/byte_stream.h"
+#include "read/bytes/expansion.h"
 
 namespace elek {
 namespace {
@@ -29,15 +30,18 @@ Error asked_to_wait(const std::string& name, const std::string& what, Micros tim
 // A server that compresses though nobody asked it to.
 File inflated(const File& sent, const std::string& name) {
   File plain = File::temporary();
+  plain.expansion_allowed = Expansion(sent).allowed();
   std::string block(256 * kibibyte, '\0');
   try {
-    const auto stream = open_stream(sent, "");
+    const auto stream = open_stream(sent, "", {});
     while (const std::size_t count = stream->read(block)) {
       stop_if_interrupted();
       plain.write(plain.size(), {block.data(), count});
     }
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::input) throw;
+    if (error.fault() == Fault::past_a_limit)
+      throw Error(ErrorKind::usage, error.what(), {name}, error.hint());
     throw Error(ErrorKind::unavailable, fmt::format("the download broke off: {}", error.what()), {name},
                 "run again");
   }
@@ -48,12 +52,14 @@ File inflated(const File& sent, const std::string& name) {
 
 Downloader::Download Downloader::ask(const Order& order, const std::string& url, bool is_first_origin) {
   if (!connection_) connection_ = open_connection();
-  Download download;
-  if (order.wants_content) download.content = File::temporary();
-  std::uint64_t size = 0;
-  Connection::Request request{.url = url, .take = [&](std::string_view bytes) {
-                                if (download.content)
-                                  download.content->write(std::exchange(size, size + bytes.size()), bytes);
+  Download download{.url = url};
+  std::optional<DownloadCopy> copy;
+  if (order.wants_content) copy.emplace(order.name, limits_);
+  Connection::Request request{.url = url,
+                              .method = order.is_head ? "HEAD" : "",
+                              .silence_max = limits_.silence,
+                              .take = [&](std::string_view bytes, std::int64_t announced) {
+                                if (copy) copy->append(bytes, announced);
                                 return order.wants_content;
                               }};
   if (is_first_origin) {
@@ -70,19 +76,21 @@ Downloader::Download Downloader::ask(const Order& order, const std::string& url,
     throw Error(
         ErrorKind::unavailable,
         (answer.status == 0 ? "the server does not answer: " : "the download broke off: ") + answer.trouble,
-        {order.name});
-  if (answer.status / 100 != 2) download.content.reset();
+        {order.name},
+        answer.fault == Connection::Fault::timed_out
+            ? "run again; if the server is only slow, raise the source's timeout"
+            : "");
+  if (copy && answer.status / 100 == 2) download.content = std::move(copy->file);
   return download;
 }
 
 Downloader::Download Downloader::follow_redirects(const Order& order) {
-  const Url first = Url::parse(order.url).value_or(Url{});
+  const Url first = Url::parse(order.first_url.empty() ? order.url : order.first_url).value_or(Url{});
   Url last = first;
-  Download download = ask(order, order.url, true);
-  for (int count = 0; download.answer.status != 304 && !download.answer.redirect.empty(); ++count) {
-    const std::string address = download.answer.redirect;
+  std::string address = order.url;
+  for (int count = 0;; ++count) {
     const Url next = Url::parse(address).value_or(Url{});
-    if (count == redirects_max)
+    if (count > redirects_max)
       throw Error(ErrorKind::usage, "the server redirects without end", {order.name},
                   "it may want a login, so check the headers");
     if (next.scheme != "https" && (next.scheme != "http" || last.scheme == "https"))
@@ -91,9 +99,10 @@ Downloader::Download Downloader::follow_redirects(const Order& order) {
                               printable(next.scheme), printable(next.host)),
                   {order.name}, "name the final address");
     last = next;
-    download = ask(order, address, equal_ignoring_case(next.host, first.host));
+    Download download = ask(order, address, equal_ignoring_case(next.host, first.host));
+    if (download.answer.status == 304 || download.answer.redirect.empty()) return download;
+    address = download.answer.redirect;
   }
-  return download;
 }
 
 Downloader::Download Downloader::get(const Order& order) {

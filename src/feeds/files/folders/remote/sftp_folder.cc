@@ -1,34 +1,33 @@
 #include "feeds/files/folders/remote/sftp_folder.h"
 
 #include <fmt/format.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <set>
 #include <utility>
 #include "base/error.h"
 #include "base/interrupt.h"
-#include "base/net/url.h"
-#include "base/security/crypto.h"
-#include "base/text.h"
+#include "base/io/module.h"
 #include "base/unicode.h"
+#include "feeds/files/folders/remote/kept_files.h"
 
 namespace elek {
 namespace {
 
-using Fault = Connection::Fault;
-using Wants = Connection::Request::Wants;
+using Entry = SftpSession::Entry;
+using Refusal = SftpSession::Refusal;
 
 // The server counts in seconds. A file that stays the same for this long has a stamp that can be trusted.
 constexpr Micros quiet_time = 3 * second;
 
 class SftpFolder final : public WalkedFolder {
  public:
-  SftpFolder(FilePattern pattern, const std::string& glob, Connection::Login login)
+  SftpFolder(FilePattern pattern, const Location& location)
       : WalkedFolder(std::move(pattern)),
-        server_(glob.substr(0, glob.find('/', std::string_view("sftp://").size()))),
-        glob_(to_lower(glob)),
-        login_(std::move(login)) {}
+        server_(location.pattern.substr(0, location.pattern.find('/', std::string_view("sftp://").size()))),
+        login_(location.login),
+        limits_(location.limits),
+        kept_(location.base) {}
 
   [[nodiscard]] Listing list(const KnownFiles& known) const override {
     Listing listing = WalkedFolder::list(known);
@@ -37,142 +36,141 @@ class SftpFolder final : public WalkedFolder {
   }
 
   [[nodiscard]] File open(const std::string& name) const override {
-    File copy = File::temporary();
-    std::uint64_t size = 0;
-    const Fault fault = send(name, Wants::content, [&](std::string_view bytes) {
-                          copy.write(std::exchange(size, size + bytes.size()), bytes);
-                          return true;
-                        }).fault;
-    if (fault == Fault::none) return copy;
-    throw Error(ErrorKind::input, fault == Fault::missing
-                                      ? "the file is gone"
-                                      : "the server does not let this user read the file");
+    const std::optional<Entry> entry = entry_of(name);
+    if (!entry && kept_.find(name)) return kept_.open(name);
+    DownloadCopy copy(name, limits_);
+    const Refusal refusal = !entry ? Refusal::missing : ask([&](SftpSession& session) {
+      return session.download(path_of(name),
+                              [&](std::string_view bytes) { copy.append(bytes, entry->size); });
+    });
+    if (refusal != Refusal::none)
+      throw Error(ErrorKind::input, refusal == Refusal::missing
+                                        ? "the file is gone"
+                                        : "the server does not let this user read the file");
+    last_download_.reset();
+    if (entry->size < 0 || std::cmp_equal(entry->size, copy.file.size()))
+      last_download_.emplace(file_of(name, *entry), copy.file.duplicate());
+    std::ignore = examine(name);
+    return std::move(copy.file);
   }
 
+  // A file that has gone from the server since its download is kept from here on.
   [[nodiscard]] std::optional<SourceFile> examine(const std::string& name) const override {
-    const Connection::Answer answer = send(name, Wants::size_and_time);
-    if (answer.fault == Fault::missing) return std::nullopt;
-    const Micros modified = answer.modified.value_or(0);
-    return SourceFile{
-        .name = name, .modified = modified, .stamp = fmt::format("{}:{}", answer.size, modified)};
+    if (const std::optional<Entry> entry = entry_of(name)) return file_of(name, *entry);
+    if (last_download_ && last_download_->first.name == name) {
+      kept_.keep(last_download_->first, last_download_->second);
+      last_download_.reset();
+    }
+    return kept_.find(name);
+  }
+
+  // One that is gone was still downloaded whole.
+  [[nodiscard]] bool unchanged(const SourceFile& file) const override {
+    const std::optional<SourceFile> found = examine(file.name);
+    return !found || (found->modified == file.modified && (file.stamp.empty() || found->stamp == file.stamp));
+  }
+
+  void drop_copies(const KnownFiles& loaded) const override {
+    const std::vector<SourceFile> copies = kept_.all();
+    KnownFiles::Stamps stamps = copies.empty() ? KnownFiles::Stamps() : loaded.stamps();
+    for (const SourceFile& copy : copies)
+      if (stamps[copy.name] == copy.stamp) kept_.remove(copy.name);
   }
 
  protected:
-  [[nodiscard]] bool has_root() const override {
-    return read_folder(pattern().root(), Wants::names).has_value();
-  }
+  [[nodiscard]] bool has_root() const override { return read_folder(pattern().root()).has_value(); }
   [[nodiscard]] std::vector<SourceFile> walk() const override {
     std::vector<SourceFile> files;
     walk_into(pattern().root(), 0, files);
+    for (SourceFile& copy : kept_.all())
+      if (matches(copy.name) && !std::ranges::contains(files, copy.name, &SourceFile::name))
+        files.push_back(std::move(copy));
     return files;
   }
 
  private:
-  Connection::Answer attempt(const std::string& name, Wants wants,
-                             std::function<bool(std::string_view)> take = {}) const {
-    if (!login_.key_file.empty() && ::access(login_.key_file.c_str(), R_OK) != 0)
-      throw Error(ErrorKind::usage, "the key for SFTP cannot be read", {login_.key_file}, "check ssh_key");
-    if (!connection_) connection_ = open_connection();
-    const std::string path = name.substr(std::min(server_.size(), name.size()));
-    Connection::Answer answer =
-        connection_->send({.url = server_ + percent_encoded(escaped_.contains(name) ? unescaped(path) : path),
-                           .login = login_,
-                           .wants = wants,
-                           .take = std::move(take)});
-    if (answer.fault == Fault::unknown_host_key || answer.fault == Fault::changed_host_key)
-      throw distrust(answer);
-    if (answer.fault == Fault::login_refused)
-      throw Error(ErrorKind::usage, "the server refuses the login of " + printable(login_.user), {server_},
-                  "check the user, and password or ssh_key with its ssh_passphrase");
-    return answer;
+  // A server may have closed a session that was idle, so that gets a second try, unless bytes have been
+  // taken.
+  Refusal ask(const std::function<Refusal(SftpSession&)>& question, bool may_repeat = false) const {
+    may_repeat = may_repeat && session_;
+    if (!session_) session_ = module<SftpModule>().connect(server_, login_, limits_.silence);
+    try {
+      return question(*session_);
+    } catch (const Error& error) {
+      if (error.fault() == Fault::refused) throw;
+      session_.reset();
+      if (!may_repeat || error.kind() != ErrorKind::unavailable) throw;
+    }
+    return ask(question);
   }
 
-  // Returns only if the server has answered.
-  Connection::Answer send(const std::string& name, Wants wants,
-                          std::function<bool(std::string_view)> take = {}) const {
-    Connection::Answer answer = attempt(name, wants, std::move(take));
-    if (answer.fault != Fault::none && answer.fault != Fault::missing && answer.fault != Fault::forbidden)
-      throw Error(ErrorKind::unavailable, "SFTP failed: " + answer.trouble, {name},
-                  "run again once the server is back");
-    return answer;
+  // Only within `ask`.
+  [[nodiscard]] std::string path_of(const std::string& name) const {
+    std::string path = name.substr(std::min(server_.size(), name.size()));
+    if (escaped_.contains(name)) path = unescaped(path);
+    if (!path.starts_with("/~/")) return path;
+    if (home_.empty()) home_ = session_->home();
+    return home_ + path.substr(home_.ends_with('/') ? 3 : 2);
   }
 
-  [[nodiscard]] Error distrust(const Connection::Answer& answer) const {
-    const std::string address = server_.substr(server_.rfind('/') + 1);
-    const std::size_t colon = address.ends_with(']') ? std::string::npos : address.rfind(':');
-    const std::string host = address.substr(0, colon);
-    const std::string port = colon == std::string::npos ? "22" : address.substr(colon + 1);
-    const std::string file = shell_word(login_.known_hosts);
-    const bool is_known = answer.fault == Fault::changed_host_key;
-    return {ErrorKind::usage,
-            fmt::format("the server's host key, {}, {} {}", ssh_fingerprint(answer.host_key),
-                        is_known ? "has changed from the one in" : "is unknown, as it is not in",
-                        login_.known_hosts),
-            {server_},
-            fmt::format(
-                "ask the server's owner whether this is its key, and only then: {}ssh-keyscan -p {} {} "
-                ">> {}",
-                is_known ? fmt::format("ssh-keygen -f {} -R {} && ", file,
-                                       shell_word(port == "22" ? host : fmt::format("[{}]:{}", host, port)))
-                         : "",
-                port, host, file)};
+  static SourceFile file_of(const std::string& name, const Entry& entry) {
+    return {
+        .name = name, .modified = entry.modified, .stamp = fmt::format("{}:{}", entry.size, entry.modified)};
   }
 
-  // Nothing if it, or a link in its long listing, is missing.
-  [[nodiscard]] std::optional<std::string> read_folder(const std::string& folder, Wants wants) const {
-    std::string text;
-    const Fault fault =
-        send(folder, wants, [&](std::string_view bytes) { return !text.append(bytes).empty(); }).fault;
-    if (fault == Fault::missing) return std::nullopt;
-    if (fault == Fault::forbidden)
+  // It follows links. Nothing if it is missing.
+  [[nodiscard]] std::optional<Entry> entry_of(const std::string& name) const {
+    Entry entry;
+    const Refusal refusal =
+        ask([&](SftpSession& session) { return session.examine(path_of(name), entry); }, true);
+    if (refusal == Refusal::missing) return std::nullopt;
+    // Some servers tell of a file only in its folder's listing.
+    return refusal == Refusal::forbidden && listed_.contains(name) ? listed_[name] : entry;
+  }
+
+  [[nodiscard]] std::optional<std::vector<Entry>> read_folder(const std::string& folder) const {
+    std::vector<Entry> entries;
+    const Refusal refusal =
+        ask([&](SftpSession& session) { return session.list(path_of(folder), entries = {}); }, true);
+    if (refusal == Refusal::missing) return std::nullopt;
+    if (refusal == Refusal::forbidden)
       throw Error(ErrorKind::usage, "the server does not let this user list the folder", {folder},
                   "a path that starts with /~/ lies in the user's home");
-    return text;
+    return entries;
   }
 
   void walk_into(const std::string& folder, std::size_t depth, std::vector<SourceFile>& files) const {
     constexpr std::size_t depth_max = 32;  // links can form a loop
-    // Only the long listing tells folders from files, and only the short one says where a name starts.
-    std::optional<std::string> details;
-    try {
-      details = read_folder(folder, Wants::content);
-    } catch (const Error& error) {
-      // curl gives up the long one if the server cannot read a link. An outage shows again below.
-      if (error.kind() != ErrorKind::unavailable) throw;
-    }
-    std::set<std::string_view> folders;
-    for (std::string_view line : split(details ? std::string_view(*details) : "", '\n')) {
-      if (!line.starts_with('d') && !line.starts_with('l')) continue;
-      for (line = line.substr(0, line.find(" -> ")); line.contains(' ');)
-        folders.insert(line = line.substr(line.find(' ') + 1));
-    }
-    const std::string names = details == "" ? "" : read_folder(folder, Wants::names).value_or("");
-    for (const std::string_view leaf : split(names, '\n')) {
+    for (const Entry& listed : read_folder(folder).value_or(std::vector<Entry>())) {
+      const std::string& leaf = listed.name;
       if (leaf.empty() || leaf == "." || leaf == ".." || pattern().is_unfinished(leaf)) continue;
-      const std::string name = folder + (is_utf8(leaf) ? std::string(leaf) : printable(leaf));
+      const std::string name = folder + (is_utf8(leaf) ? leaf : printable(leaf));
       if (!is_utf8(leaf) || escaped_.contains(folder)) escaped_.insert({name, name + '/'});
       const bool may_enter = depth < depth_max && pattern().may_enter(leaf, depth);
-      if ((!details || folders.contains(leaf)) && (may_enter || matches(name)) && is_folder(name)) {
+      const bool is_wanted = matches(name);
+      if (is_wanted) listed_[name] = listed;
+      const bool is_unclear = listed.kind == Entry::Kind::unknown || (is_wanted && listed.modified == 0);
+      const std::optional<Entry> entry = is_unclear && (may_enter || is_wanted) ? entry_of(name) : listed;
+      if (entry && (entry->kind == Entry::Kind::folder ||
+                    (entry->kind == Entry::Kind::unknown && !is_wanted && may_enter && is_folder(name)))) {
         if (may_enter) walk_into(name + '/', depth + 1, files);
-      } else if (!matches(name)) {
-        files.push_back({name});
-      } else if (auto file = examine(name)) {
-        files.push_back(std::move(*file));
       } else {
-        files.push_back({.name = name, .is_broken_link = true});
+        files.push_back(!is_wanted ? SourceFile{name}
+                        : entry    ? file_of(name, *entry)
+                                   : SourceFile{.name = name, .is_broken_link = true});
       }
     }
   }
 
+  // For a server that sends no types. Servers differ in how they refuse to list a file.
   [[nodiscard]] bool is_folder(const std::string& name) const {
-    // Servers differ in how they refuse to list a file, and only a second refusal tells that from an outage.
-    for (int tries = 0; tries < 2; ++tries) {
-      const Fault fault = attempt(name + '/', Wants::names, [](std::string_view) { return true; }).fault;
-      if (fault == Fault::missing) return false;
-      if (fault == Fault::none || fault == Fault::forbidden) return true;
-      send(name, Wants::size_and_time);
+    std::vector<Entry> entries;
+    try {
+      return ask([&](SftpSession& session) { return session.list(path_of(name), entries); }) == Refusal::none;
+    } catch (const Error& error) {
+      if (error.fault() != Fault::refused) throw;
+      return false;
     }
-    return false;
   }
 
   // A file that may have been written a moment ago is looked at again, in case its upload goes on. The
@@ -185,6 +183,7 @@ class SftpFolder final : public WalkedFolder {
     const Micros latest = std::ranges::max(files, {}, &SourceFile::modified).modified;
     std::optional<KnownFiles::Stamps> stamps;
     for (SourceFile& file : files) {
+      if (file.writing == SourceFile::Writing::is_over) continue;
       if (std::abs(start - file.modified) >= quiet_time) {
         if (file.modified < std::max(latest - minute, start - day)) continue;
         if (!stamps) stamps = known.stamps();
@@ -205,9 +204,13 @@ class SftpFolder final : public WalkedFolder {
   }
 
   std::string server_;
-  std::string glob_;
-  Connection::Login login_;
-  mutable std::unique_ptr<Connection> connection_;
+  RemoteLogin login_;
+  DownloadLimits limits_;
+  KeptFiles kept_;
+  mutable std::unique_ptr<SftpSession> session_;
+  mutable std::string home_;
+  mutable std::map<std::string, Entry> listed_;
+  mutable std::optional<std::pair<SourceFile, File>> last_download_;  // if it was whole
   mutable std::set<std::string> escaped_;  // names that are not UTF-8 on the server
   mutable std::set<std::string> growing_;
   mutable std::set<std::string> watched_;  // names with their stamps
@@ -215,9 +218,8 @@ class SftpFolder final : public WalkedFolder {
 
 }  // namespace
 
-std::unique_ptr<Folder> open_sftp_folder(FilePattern pattern, const std::string& glob,
-                                         Connection::Login login) {
-  return std::make_unique<SftpFolder>(std::move(pattern), glob, std::move(login));
+std::unique_ptr<Folder> open_sftp_folder(FilePattern pattern, const Location& location) {
+  return std::make_unique<SftpFolder>(std::move(pattern), location);
 }
 
 }  // namespace elek

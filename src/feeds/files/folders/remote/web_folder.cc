@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "base/unicode.h"
 #include "feeds/files/folders/remote/downloader.h"
+#include "feeds/files/folders/remote/pages.h"
 #include "read/text_cutter.h"
 
 namespace elek {
@@ -46,38 +47,55 @@ class WebFolder final : public Folder {
       : url_(location.url),
         pattern_(location.pattern + ending),
         since_(location.since),
-        downloader_(location.login, location.headers) {
+        reads_all_pages_(location.reads_all_pages),
+        downloader_({location.login.user, location.login.password}, location.headers, location.limits) {
     url_.insert(std::min(url_.find('?'), url_.size()), ending);
   }
 
   [[nodiscard]] Listing list(const KnownFiles& known) const override {
     KnownFiles::Stamps stamps = known.stamps();
     Listing listing;
-    std::vector<std::string> forbidden;
+    std::vector<std::pair<std::string, long>> refused;
+    bool is_let_in = false;
     for (const std::string& text : dates()) {
       const std::string name = replace_all(pattern_, "{date}", text);
       const std::optional<FileDate> date = parse_file_date(text);
       if (date && !known.wants(*date)) continue;
-      const long status = refresh(name, stamps[name], kept() < downloads_kept_max);
-      if (status == 403) forbidden.push_back(name);
+      const bool is_new = !stamps.contains(name);
+      long status = 0;
+      try {
+        status = refresh(name, stamps[name], kept() < downloads_kept_max);
+      } catch (const Error& error) {
+        if (error.kind() != ErrorKind::unavailable || !is_new || listing.files.empty()) throw;
+        // The outage comes when this date's turn has, so the earlier ones are loaded.
+        listing.files.push_back(fail_later({name, date}, error));
+        return listing;
+      }
+      is_let_in = is_let_in || (entries_.contains(name) && stamps[name] != KnownFiles::unchanging);
+      if (!entries_.contains(name) && !is_absence(status)) {
+        refused.emplace_back(name, status);
+        if (status != 403 && is_new && now() - date->end > day)
+          fail_later({name, date}, {ErrorKind::input,
+                                    refusal(name, status).what(),
+                                    {},
+                                    "if it has nothing for this date, discard the batch"});
+      }
       if (!entries_.contains(name)) continue;
       listing.files.push_back(entries_[name].file);
       if (entries_[name].may_be_cut)
         listing.warnings.push_back(name +
                                    " came with no length, so a download that broke off would not show");
     }
-    // Some servers would rather forbid a file than say that they lack it.
-    if (!forbidden.empty() && listing.files.empty()) throw refusal(forbidden[0], 403);
-    if (!forbidden.empty())
-      listing.warnings.push_back(fmt::format("left out {} that the server forbids or lacks, such as {}",
-                                             counted(std::ssize(forbidden), "date"), forbidden[0]));
+    if (!refused.empty()) weigh_refusals(refused, is_let_in, listing);
     return listing;
   }
 
   [[nodiscard]] File open(const std::string& name) const override {
-    if (!entries_.contains(name) || !entries_[name].content) {
+    if (!entries_.contains(name) || (!entries_[name].content && !entries_[name].fault)) {
       if (kept() >= downloads_kept_max && entries_.contains(opened_)) entries_[opened_].content.reset();
-      if (matches(name) && refresh(name, "", true) == 403) throw refusal(name, 403);
+      if (const long status = matches(name) ? refresh(name, "", true) : 404;
+          !entries_.contains(name) && !is_absence(status))
+        throw refusal(name, status);
     }
     if (!entries_.contains(name)) throw Error(ErrorKind::input, "the server no longer has the file");
     const Entry& entry = entries_[opened_ = name];
@@ -105,6 +123,60 @@ class WebFolder final : public Folder {
     std::optional<Error> fault;
     bool may_be_cut = false;
   };
+
+  static bool is_absence(long status) { return status == 204 || status == 404 || status == 410; }
+
+  const SourceFile& fail_later(SourceFile file, const Error& error) const {
+    file.modified = now();
+    file.writing = SourceFile::Writing::is_over;
+    Entry& entry = entries_[file.name];
+    return (entry = {.file = std::move(file), .fault = error}).file;
+  }
+
+  // Some servers forbid a date that they lack, or refuse one that has not ended. An expired token looks the
+  // same, unless a date that the server has can still be read.
+  void weigh_refusals(std::span<const std::pair<std::string, long>> refused, bool is_let_in,
+                      Listing& listing) const {
+    const auto& [name, status] = refused[0];
+    const auto known = std::ranges::find_last_if(
+        listing.files, [&](const SourceFile& file) { return !entries_[file.name].fault; });
+    if (known.empty()) throw refusal(name, status);
+    if (!is_let_in) {
+      const long answer = downloader_.get({url_of(known[0].name), name, "", false}).answer.status;
+      if (answer / 100 != 2 && !is_absence(answer)) throw refusal(name, status);
+    }
+    listing.warnings.push_back(fmt::format("the server refuses {} for now, such as {} with status {}",
+                                           counted(std::ssize(refused), "date"), name, status));
+  }
+
+  [[nodiscard]] std::string url_of(const std::string& name) const {
+    return replace_all(url_, "{date}", date_in(name));
+  }
+
+  // To a server, a file that was put back to an earlier version is not modified either.
+  Downloader::Download fetch(Downloader::Order order) const {
+    constexpr std::string_view since = "If-Modified-Since: ";
+    Downloader::Download download = downloader_.get(order);
+    if (download.answer.status != 304) return download;
+    std::string time;
+    if (order.condition.starts_with(since)) time = download.answer.header("last-modified");
+    if (order.condition.starts_with(since) && time.empty()) time = time_of(order);
+    const bool is_another = !time.empty() && printable(time) != order.condition.substr(since.size());
+    if (!is_another && (!reads_all_pages_ || next_page_of(download) == "")) return download;
+    order.condition.clear();
+    return downloader_.get(order);
+  }
+
+  // Not every server knows HEAD, and a signed address is for GET alone.
+  std::string time_of(const Downloader::Order& order) const {
+    try {
+      const Connection::Answer answer = downloader_.get({order.url, order.name, "", false, true}).answer;
+      if (answer.status == 200) return answer.header("last-modified");
+    } catch (const Error& error) {
+      if (error.kind() != ErrorKind::unavailable) throw;
+    }
+    return downloader_.get({order.url, order.name, "", false}).answer.header("last-modified");
+  }
 
   static Error refusal(const std::string& name, long status) {
     return {
@@ -144,9 +216,16 @@ class WebFolder final : public Folder {
     if (!loaded_stamp.empty() && entry.file.stamp == loaded_stamp) entry.content.reset();
     const std::string stamp = entry.content ? entry.file.stamp : loaded_stamp;
     Downloader::Download download{{.status = 304}};
+    std::optional<Error> fault;
     try {
-      if (stamp != KnownFiles::unchanging)
-        download = downloader_.get({replace_all(url_, "{date}", date_in(name)), name, stamp, wants_content});
+      const Downloader::Order order{url_of(name), name, stamp, wants_content};
+      if (stamp != KnownFiles::unchanging) download = fetch(order);
+      if (download.answer.status == 200 && reads_all_pages_ && next_page_of(download) != "") {
+        if (download.content) fault = join_pages(downloader_, order, download);
+        // These tell only of the first page.
+        download.answer.headers.erase("etag");
+        download.answer.modified.reset();
+      }
     } catch (const Error&) {
       entries_.erase(name);
       throw;
@@ -158,12 +237,12 @@ class WebFolder final : public Folder {
       entry.may_be_cut = false;
     } else if (status == 200 || status == 203) {
       take(entry, {name, date}, std::move(download));
+      if (fault) entry.fault = fault;
     } else {
       entries_.erase(name);
       if (status == 202)
         throw Error(ErrorKind::unavailable, "the server has yet to make the file", {name}, "run again later");
-      if (status != 204 && status != 404 && status != 410 && (status != 403 || !date))
-        throw refusal(name, status);
+      if (!is_absence(status) && (status == 401 || status / 100 != 4 || !date)) throw refusal(name, status);
     }
     return status;
   }
@@ -188,6 +267,7 @@ class WebFolder final : public Folder {
   std::string url_;
   std::string pattern_;
   std::string since_;
+  bool reads_all_pages_;
   mutable Downloader downloader_;
   mutable std::map<std::string, Entry> entries_;
   mutable std::set<std::string> with_content_;

@@ -21,6 +21,9 @@ namespace {
 constexpr std::string_view scheme = "s3://";
 
 void verify(const arrow::Status& status) {
+  if (status.message().contains("InvalidObjectState") || status.message().contains("INVALID_OBJECT_STATE"))
+    throw Error(ErrorKind::input, "the object lies in an archive storage class", {},
+                "restore it, or move it out of the source's files", Fault::archived);
   if (!status.ok())
     throw Error(ErrorKind::unavailable, "S3: " + printable(status.message()), {},
                 "check the bucket, the network and the AWS_ variables");
