@@ -95,6 +95,10 @@ dependencies:
   - python=3.9
   - pip
   - pip: [pipelinewise-tap-postgres==2.1.0]
+  # group: iceberg-rust
+  - python=3.12
+  - pip
+  - pip: [pyiceberg-core==0.8.0, datafusion==51.*]
   # group: guides
   - python=3.13
   - duckdb-cli=1.5

@@ -178,7 +178,7 @@ class IcebergCatalog(JavaServer):
 class Debezium(JavaServer):
     """One connector in Kafka Connect, which sends JSON with its schema."""
 
-    def __init__(self, brokers: str, connector: dict[str, object]) -> None:
+    def __init__(self, brokers: str, connector: dict[str, object], offsets: str = "offsets") -> None:
         (port,) = free_ports(1)
         main = ["org.apache.kafka.connect.cli.ConnectStandalone", "worker", "connector"]
         super().__init__(port, java(*QUICK_JAVA, "-cp", f"{jars('debezium')}/*", *main))
@@ -188,7 +188,8 @@ class Debezium(JavaServer):
             "key.converter": "org.apache.kafka.connect.json.JsonConverter",
             "value.converter": "org.apache.kafka.connect.json.JsonConverter",
             "value.converter.replace.null.with.default": "false",
-            "offset.storage.file.filename": "offsets",
+            "offset.storage.file.filename": offsets,
+            "offset.flush.interval.ms": "100",
             "plugin.discovery": "service_load",
         }
         for file, settings in ("worker", worker), ("connector", {"name": "app", **connector}):

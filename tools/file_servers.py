@@ -68,6 +68,7 @@ class Sftp:
     """For the user `partner`, with `password` or `client_key`. The folder gets the file .known_hosts."""
 
     password = "open-sesame"
+    hands_out_once = False
 
     def __init__(self, folder: Path) -> None:
         import asyncssh  # it is slow to load
@@ -84,8 +85,20 @@ class Sftp:
                 self.downloads.append(os.path.relpath(os.fsdecode(file.name), folder))
             return asyncssh.SFTPServer.read(files, file, offset, size)
 
+        def close(_: object, file: IO[bytes]) -> None:
+            if self.hands_out_once:
+                os.unlink(file.name)
+            file.close()
+
+        def format_longname(_: object, name: Any) -> None:
+            name.longname = name.filename  # its form is the server's choice
+
         logins = {"password_auth_supported": lambda _: True, "validate_password": staticmethod(may_enter)}
-        files = type("Files", (asyncssh.SFTPServer,), {"read": read})
+        files = type(
+            "Files",
+            (asyncssh.SFTPServer,),
+            {"read": read, "close": close, "format_longname": format_longname},
+        )
 
         async def listen() -> Any:
             return await asyncssh.listen(

@@ -14,7 +14,7 @@ from typing import Self
 class Server:
     """On loopback, in a temporary folder, and in a time zone that elek must not rely on."""
 
-    def __init__(self) -> None:
+    def __init__(self, *options: str) -> None:
         group = subprocess.check_output([Path(__file__).with_name("env"), "mysql"], text=True)
         self.folder = Path(tempfile.mkdtemp(prefix="elek-mysql-"))
         with socket.create_server(("127.0.0.1", 0)) as probe:
@@ -29,6 +29,7 @@ class Server:
             "--innodb-doublewrite=OFF",
             "--sync-binlog=0",
             "--performance-schema=OFF",
+            *options,
             *(["--user=root"] if os.geteuid() == 0 else []),
         ]
 

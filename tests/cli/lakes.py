@@ -2,6 +2,7 @@
 
 import json
 import secrets
+import subprocess
 import threading
 import urllib.error
 import urllib.request
@@ -10,6 +11,7 @@ from pathlib import Path
 from urllib.parse import parse_qs
 
 import duckdb
+from project import tools
 from pyiceberg.catalog.rest import RestCatalog
 from stores import as_in_sqlite
 
@@ -66,6 +68,13 @@ class Iceberg(Folder):
             Path(task.file.file_path.removeprefix("file://")) for task in self.table(name).scan().plan_files()
         }
 
+    def keys_by_rust(self, condition):
+        reader = [f"{tools('iceberg-rust')}/bin/python", Path(__file__).with_name("rust_reader.py")]
+        query = f"SELECT k FROM t WHERE {condition} ORDER BY k"
+        metadata = self.root / "metadata.json"  # the catalog keeps its own in memory
+        metadata.write_text(self.table().metadata.model_dump_json())
+        return json.loads(subprocess.check_output([*reader, metadata.as_uri(), query]))
+
     def leftovers(self):
         table, used = self.table(), set()
         for snapshot in table.snapshots():
@@ -84,6 +93,7 @@ class Gate(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), GateHandler)
         self.url, self.target = f"http://127.0.0.1:{self.server_port}", catalog.url
         self.tokens, self.status, self.on_commit, self.extra = set(), None, None, {}
+        self.refuses_keys, self.rewrite = False, bytes
         threading.Thread(target=self.serve_forever, args=[0.01], daemon=True).start()
 
 
@@ -101,6 +111,9 @@ class GateHandler(BaseHTTPRequestHandler):
             return self.answer(200, {"access_token": token})
         if gate.tokens and token not in gate.tokens:
             return self.answer(401, {"error": {"message": f"{token} is no good"}})
+        if gate.refuses_keys and self.headers["X-Iceberg-Access-Delegation"]:
+            return self.answer(400, {})
+        body = gate.rewrite(body)
         if b"add-snapshot" in body and (hook := gate.on_commit):
             gate.on_commit = None
             return self.answer(hook(lambda: self.forward(body)), {})

@@ -32,6 +32,13 @@ for step in steps:
             sys.exit(code)
         case ["sleep", seconds]:
             time.sleep(seconds)
+        case ["renew", token]:
+            with open(given["--config"], "w") as file:
+                json.dump(seen["config"] | {"api_token": token}, file)
+        case ["select", stream, step]:
+            entry = next(each for each in seen["catalog"]["streams"] if each["tap_stream_id"] == stream)
+            if entry["metadata"][0]["metadata"]["selected"]:
+                print(json.dumps(step), flush=True)
         case ["log", text]:
             print(text, file=sys.stderr)
         case _:

@@ -1,5 +1,6 @@
 """`changes: log`, against a real PostgreSQL."""
 
+import copy
 import random
 import secrets
 import shutil
@@ -333,3 +334,126 @@ def test_a_bad_row_that_was_corrected_before_the_next_run_is_listed(p, app):
     p.run()
     (entry,) = p.elek("quarantine", "list").json["quarantine"]
     assert (entry["row"]["v"], entry["message"]) == (-1, None)
+
+
+@pytest.mark.parametrize(
+    "create",
+    [
+        "CREATE TABLE items (k int, v int, note text, PRIMARY KEY (k, v))",
+        "CREATE TABLE items (k int, v int, note text); ALTER TABLE items REPLICA IDENTITY FULL",
+    ],
+)
+def test_a_key_without_a_unique_index_of_its_own_is_refused(p, app, create):
+    app.sql(create)
+    p.contract(key(), col("v", "integer"), col("note"))
+    p.pipeline(app.settings(changes="log"))
+    app.sql(p.run(exit=2).json["error"]["hint"].split("run: ")[1])
+    p.run()
+
+
+@pytest.mark.parametrize("kind", ["mood", "mood[]", "wrapped"])
+def test_a_renamed_label_reaches_the_old_rows(p, app, kind):
+    create = "CREATE TYPE mood AS ENUM ('open'); CREATE DOMAIN wrapped AS mood; CREATE TABLE items"
+    default = "{open}" if kind.endswith("]") else "open"
+    attach(p, app, 1, create=f"{create} (k int PRIMARY KEY, v int, note {kind} DEFAULT '{default}')")
+    app.sql("ALTER TYPE mood RENAME VALUE 'open' TO 'active'")
+    p.run()
+    assert p.rows("note") == [(default.replace("open", "active"),)]
+
+
+def test_a_partition_that_came_and_went_leaves_no_rows(p, app):
+    partition = "CREATE TABLE {} PARTITION OF items FOR VALUES FROM ({}) TO ({})".format
+    create = "CREATE TABLE items (k int PRIMARY KEY, v int, note text) PARTITION BY RANGE (k)"
+    attach(p, app, 1, create=f"{create}; {partition('low', 0, 10)}")
+    app.sql("INSERT INTO items VALUES (2, 2)")
+    assert "snapshot" not in p.run().stderr
+    for statement in partition("high", 10, 20), "INSERT INTO items VALUES (11, 1)", "DROP TABLE high":
+        app.sql(statement)
+    p.run()
+    assert_equal(p, app)
+
+
+def copy_orders_and_lines(p, app, **top):
+    app.sql("CREATE TABLE orders (k int PRIMARY KEY)")
+    app.sql("CREATE TABLE items (k int PRIMARY KEY, o int REFERENCES orders ON DELETE CASCADE)")
+    p.contract(key(), name="orders", file="orders.odcs.yaml")
+    p.contract(key(), col("o", "integer", relationships=[{"to": "orders.k"}]))
+    tables = {
+        name: {"contract": f"{name}.odcs.yaml", "source": app.settings(table=table, changes="log")}
+        for name, table in (("orders", "orders"), ("t", "items"))
+    }
+    p.write("elek.yaml", {"store": p.store, "tables": tables, **top})
+    p.run()
+
+
+@ALL_STORES
+def test_rows_whose_parent_came_and_went_are_no_orphans(p, app):
+    copy_orders_and_lines(p, app)
+    app.sql("INSERT INTO orders SELECT generate_series(1, 3000); INSERT INTO items SELECT k, k FROM orders")
+    app.sql("UPDATE items SET o = 1 WHERE k = 2; DELETE FROM orders WHERE k > 1")
+    assert "quarantined" not in p.run().counts_of("t")
+    assert p.rows("k, o") == [(1, 1), (2, 1)]
+    app.sql("ALTER TABLE items DROP CONSTRAINT items_o_fkey")
+    app.sql("INSERT INTO items VALUES (3, 7); UPDATE items SET o = 8 WHERE k = 3")
+    assert p.run(exit=(0, 1)).counts_of("t") == {"quarantined": 2}
+
+
+def test_a_follower_takes_short_lived_parents_for_what_they_were(p, app):
+    copy_orders_and_lines(p, app, follow={"commit_every": "100ms"})
+    with p.following() as follower, psycopg.connect(app.url, autocommit=True) as writer:
+        for k in range(150):
+            writer.execute(f"INSERT INTO orders VALUES ({k}); INSERT INTO items VALUES ({k}, {k})")
+            writer.execute(f"DELETE FROM orders WHERE k = {k - 2}")
+            time.sleep(0.01)
+        follower.until(lambda: p.rows("k") == [(148,), (149,)])
+    assert p.messages() == {}
+
+
+def test_a_follower_outlives_columns_that_come_and_go(p, app):
+    attach(p, app, 1, top={"follow": {"poll_every": "100ms"}})
+    with p.following() as follower:
+        for _ in range(100):
+            app.sql("ALTER TABLE items ADD x int")
+            app.sql("ALTER TABLE items DROP x")
+        app.sql("INSERT INTO items VALUES (2, 2)")
+        follower.until(lambda: len(p.rows("k")) == 2)
+
+
+def test_a_byte_that_is_no_character_costs_only_its_row(p, app):
+    name = "windows_" + secrets.token_hex(4)
+    app.sql(f"CREATE DATABASE {name} ENCODING WIN1252 LOCALE_PROVIDER libc LOCALE 'C' TEMPLATE template0")
+    windows = copy.copy(app)
+    windows.name, windows.url = name, app.url.replace(app.name, name)
+    windows.location = windows.url
+    windows.sql('CREATE TABLE items (k int PRIMARY KEY, "é" text)')
+    p.contract(key(), col("é"))
+    p.pipeline(windows.settings(changes="log"))
+    for k in 1, 3:
+        windows.sql(rf"INSERT INTO items VALUES ({k}, '€é'), ({k + 1}, E'\xc3\x81')")
+        assert p.run().counts == {"loaded": 1, "quarantined": 1}
+    assert p.rows('"é"') == [("€é",)] * 2
+    p.elek("detach", "t", "--why", "done")
+
+
+@pytest.mark.parametrize("how", [{}, {"cursor": "v"}, {"changes": "log"}])
+def test_a_column_that_the_user_may_not_read_stays_in_the_source(p, app, how):
+    app.sql("CREATE TABLE items (k int PRIMARY KEY, secret text DEFAULT 'marzipan', v int, note text)")
+    app.sql("REVOKE SELECT ON items FROM elek; GRANT SELECT (k, v) ON items TO elek")
+    p.contract(key(), col("v", "integer"), col("note"))
+    p.pipeline(app.settings(**how), **POSITIVE)
+    hint = p.run(exit=2).json["error"]["hint"]
+    assert 'GRANT SELECT ("note")' in hint
+    app.sql(hint.removeprefix("run: "))
+    for k in 1, 3:
+        app.sql(f"INSERT INTO items (k, v, note) VALUES ({k}, {k}, 'a'), ({k + 1}, -1, 'b')")
+        p.run()
+    assert p.rows("k, v, note") == [(1, 1, "a"), (3, 3, "a")]
+    assert b"marzipan" not in p.db.contents()
+
+
+@pytest.mark.parametrize("limit", ["transaction_timeout", "statement_timeout"])
+def test_the_server_s_limits_on_time_do_not_end_a_snapshot(p, app, limit):
+    app.sql(f"ALTER DATABASE {app.name} SET {limit} = '300ms'")
+    p.contract(key())
+    p.pipeline(app.settings(query="SELECT 1 AS k FROM pg_sleep(0.6)"))
+    assert p.run().counts == {"loaded": 1}

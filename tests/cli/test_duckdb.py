@@ -2,6 +2,7 @@
 
 import itertools
 import signal
+import struct
 
 import pytest
 from project import col, key, lines
@@ -119,3 +120,18 @@ def test_a_failed_commit_leaves_no_text_on_later_rows(p):
         follower.logs("b goes on")
     assert sorted(p.column("SELECT batch FROM elek_batches")) == [f"{t}/{n}.csv" for t in "abc" for n in "01"]
     assert p.column("SELECT v FROM b ORDER BY k") == ["zero", "unlucky"]
+
+
+def test_a_file_of_a_newer_duckdb_is_refused_for_good(p):
+    p.load("k,v\n1,a\n")
+    file = bytearray(p.db.path.read_bytes())
+    file[12:20] = (999).to_bytes(8, "little")
+    checksum = 5381
+    for (word,) in struct.iter_unpack("<Q", file[8:4096]):
+        checksum ^= word * 0xBF58476D1CE4E5B9 % 2**64
+    file[:8] = checksum.to_bytes(8, "little")
+    p.write("newer.duckdb", bytes(file))
+    refusals = [p.run("--store", "newer.duckdb", exit=2)]
+    p.pipeline({"database": {"url": "newer.duckdb", "table": "t"}}, into="u")
+    for refusal in *refusals, p.run(exit=2):
+        assert "newer DuckDB" in refusal.stderr and "run again" not in refusal.stderr

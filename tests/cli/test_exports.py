@@ -198,7 +198,7 @@ def test_stopped_at_each_step_it_is_neither_lost_nor_doubled(p, lake, mode):
         before = lake.rows() if step > 1 else []
         has_struck = p.fail_at(step, mode, "run", exit=(0, 3, -signal.SIGKILL))
         after = [(1, str(step), "2026-07-01"), (2, str(step), "2026-07-02")]
-        assert step == 1 or "parquet" in lake.entry or lake.rows() in (before, after)
+        assert step == 1 or lake.rows() in (before, after)
         p.run()
         assert lake.rows() == after and not lake.leftovers()
         if not has_struck:
@@ -236,14 +236,34 @@ def test_an_export_belongs_to_one_store(p, lake):
 
 
 @pytest.mark.stores("sqlite")
-def test_a_store_from_a_backup_replaces_what_it_never_had(p, lake):
+def test_a_store_from_a_backup_leaves_the_export_alone_until_it_has_caught_up(p, lake):
     export(p, lake)
     p.day(1, "k,v", "1,a")
     backup = p.db.contents()
-    p.day(2, "k,v", "2,lost")
+    p.day(2, "k,v", "2,b")
+    archived = (p.folder / "in/2026-07-02.csv").rename(p.folder / "archived")
     p.db.path.write_bytes(backup)
-    p.day(2, "k,v", "3,c")
-    assert lake.rows() == [(1, "a"), (3, "c")]
+    assert "restore" in p.run(exit=2).stderr
+    assert lake.rows() == [(1, "a"), (2, "b")] and p.status(exit=1)
+    archived.rename(p.folder / "in/2026-07-02.csv")
+    p.run()
+    p.day(3, "k,v", "3,c")
+    assert len(lake.rows()) == 3
+
+
+@pytest.mark.stores("sqlite")
+def test_a_store_from_a_backup_publishes_no_forgotten_person_unless_it_adopts(p, lake):
+    export(p, lake)
+    p.day(1, "k,v", "1,a", "2,b")
+    backup = p.db.contents()
+    p.elek("forget", "t", "--where", "k=1", "--why", "asked")
+    p.db.path.write_bytes(backup)
+    assert "repeat each forget" in p.day(2, "k,v", "3,c", exit=2).stderr
+    assert lake.rows() == [(2, "b")]
+    p.elek("forget", "t", "--where", "k=1", "--why", "asked", exit=(1, 2))
+    export(p, lake, entry={"adopt": True})
+    p.run()
+    assert lake.rows() == [(2, "b"), (3, "c")]
 
 
 @pytest.mark.any_store

@@ -4,6 +4,7 @@ import datetime as dt
 import gzip
 import io
 import json
+import tarfile
 import zipfile
 from decimal import Decimal
 
@@ -232,3 +233,14 @@ def test_accepted_rows_read_back_the_same(p, ending):
 def test_an_input_is_never_overwritten(p):
     p.check(CSV, "--accepted", "./a.csv", exit=2)
     assert (p.folder / "a.csv").read_bytes() == CSV
+
+
+@pytest.mark.any_store
+def test_a_tar_archive_is_named_as_one(p):
+    packed, rows = io.BytesIO(), b"v,k\na,1\n"
+    with tarfile.open(fileobj=packed, mode="w:gz", format=tarfile.GNU_FORMAT) as archive:
+        member = tarfile.TarInfo("a.csv")
+        member.size = len(rows)
+        archive.addfile(member, io.BytesIO(rows))
+    p.contract(key(), col("v"))
+    assert "tar archive" in p.load(packed.getvalue(), "a.tgz", exit=1).hold["message"]

@@ -213,3 +213,48 @@ def test_wrong_settings(p, entry, words):
     p.pipeline("in/**/*.parquet", top={"exports": [entry]})
     refused = p.run(exit=2)
     assert words in refused.stderr and "hush" not in json.dumps(refused.json) and not p.db.path.exists()
+
+
+def test_a_reader_in_rust_finds_the_rows_of_a_partition(p, lake):
+    export(p, lake, col("order date", "date"), window={"column": "order date"})
+    p.day(1, "k,order date", "1,2026-07-01", "2,2026-07-02")
+    assert lake.keys_by_rust(""""order date" = date '2026-07-02'""") == [2]
+
+
+def test_a_table_that_only_grows_has_its_new_rows_in_appends(p, lake):
+    export(p, lake)
+    for day in range(1, 10):
+        p.day(day, "k,v", f"{day},a")
+    summaries = [snapshot.summary for snapshot in lake.table().snapshots()]
+    assert {summary.operation.value for summary in summaries} == {"append", "replace"}
+    assert sum(int(each["added-records"]) for each in summaries if each.operation.value == "append") == 9
+    assert len(lake.rows()) == 9 > len(lake.files())
+
+
+def test_no_file_is_removed_if_the_catalog_collects_them(p, lake):
+    export(p, lake)
+    p.day(1, "k,v", "1,a", "2,b")
+    lake.table().transaction().set_properties({"gc.enabled": "false"}).commit_transaction()
+    before = lake.files()
+    assert "gc.enabled" in p.elek("forget", "t", "--where", "k=1", "--why", "asked").stderr
+    assert lake.rows() == [(2, "b")] and before <= lake.everything()
+
+
+def test_a_catalog_that_refuses_to_hand_out_keys_can_be_used(p, lake, gate):
+    gate.refuses_keys = True
+    export(p, lake)
+    p.day(1, "k,v", "1,a")
+    assert lake.rows() == [(1, "a")]
+
+
+@pytest.mark.parametrize("is_older", [False, True])
+def test_a_new_column_may_have_the_name_of_the_partition(p, lake, gate, is_older):
+    """A table of an older elek has its partition named after the column."""
+    gate.rewrite = lambda body: body.replace(b"_elek_day", b"at_day") if is_older else body
+    export(p, lake, col("at", "timestamp"), window={"column": "at"})
+    p.day(1, "k,at", "1,2026-07-01 10:00:00")
+    gate.rewrite = bytes
+    export(p, lake, col("at", "timestamp"), col("at_day", "date"), window={"column": "at"})
+    p.day(2, "k,at,at_day", "2,2026-07-02 10:00:00,2026-07-02")
+    assert lake.rows("k, at_day") == [(1, None), (2, "2026-07-02")]
+    assert lake.keys_by_rust("at > timestamp '2026-07-02 00:00:00'") == [2]

@@ -1,11 +1,16 @@
 """Files on a web or SFTP server."""
 
+import base64
 import gzip
+import hmac
+import io
 import itertools
 import os
 import subprocess
 import threading
 import time
+import zipfile
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 
 import pytest
@@ -281,3 +286,146 @@ def test_a_variable_s_value_stays_out_of_a_batch_s_name(p, web):
     p.pipeline(f"{web.url}/a.csv?k=${{K}}&project_key=ALPHA")
     p.run()
     assert "hush" not in names(p)[0] and "project_key=ALPHA" in names(p)[0]
+
+
+def in_turn(web, *answers):
+    """Each is a status, a body and headers."""
+    web.instead = [lambda request, a=each: request.answer(a[0], a[1].encode(), **a[2]) for each in answers]
+
+
+@pytest.mark.parametrize(
+    ("name", "first", "headers", "second", "source"),
+    [
+        ("a.csv", "k,v\n1,1", {"Link": '<b>; rel="prev", <?page=2>; rel="next"'}, "k,v\n2,2\n", {}),
+        ("a.json", '[{"k": 1}]', {"Link": "</a.json?page=2>; rel=next"}, '[{"k": 2}]', {}),
+        (
+            "a.json",
+            '{"data": [{"k": 1}], "links": {"next": "?page=2"}}',
+            {},
+            '{"data": [{"k": 2}]}',
+            {"root": "data"},
+        ),
+    ],
+)
+def test_pages_are_one_batch(p, web, name, first, headers, second, source):
+    p.pipeline(f"{web.url}/{name}", {"headers": {"X-Api-Key": "word"}, **source}, replace="table")
+    in_turn(web, (200, first, {"ETag": '"1"', **headers}), (503, "", {}))
+    p.run(exit=3)
+    for loaded in {"loaded": 2}, {}:
+        in_turn(web, (200, first, {"ETag": '"1"', **headers}), (200, second, {}))
+        assert p.run().counts == loaded
+    assert not web.requests[-2].headers["If-None-Match"]
+    assert web.requests[-1].path == f"/{name}?page=2" and web.requests[-1].headers["X-Api-Key"]
+
+
+@pytest.mark.parametrize(
+    "mark",
+    ['"has_more": true', '"meta": {"next_cursor": "x"}', '"page": 1, "total_pages": 2', '"next": "/a.json"'],
+)
+def test_pages_that_cannot_be_followed_are_held(p, web, mark):
+    upload(p, "a.json", f'{{"data": [{{"k": 1}}], {mark}}}')
+    p.pipeline(f"{web.url}/a.json", {"root": "data"})
+    assert "pages: first" in p.run(exit=1).hold["message"]
+    p.pipeline(f"{web.url}/a.json", {"root": "data", "pages": "first"})
+    assert p.run().counts == {"loaded": 1}
+
+
+@pytest.mark.parametrize(
+    "mark", ['"has_more": false, "next_cursor": "x"', '"next": null', '"page": 2, "total_pages": 2']
+)
+def test_a_last_page_is_all(p, web, mark):
+    upload(p, "a.json", f'{{"data": [{{"k": 1}}], {mark}}}')
+    p.pipeline(f"{web.url}/a.json", {"root": "data"})
+    assert p.run().counts == {"loaded": 1}
+
+
+def test_a_file_that_is_put_back_to_an_earlier_version_is_read(p, web):
+    new, old = ({"Last-Modified": f"Wed, {day:02} Jul 2026 10:00:00 GMT"} for day in (8, 1))
+    in_turn(web, (200, "k,v\n1,2\n", new), (304, "", new), (304, "", old), (200, "k,v\n1,1\n", old))
+    assert [p.run().counts for _ in range(3)] == [{"loaded": 1}, {}, {"updated": 1}]
+
+
+def read_dates(p, web, back):
+    p.pipeline(f"{web.url}/{{date}}.csv", {"since": str(datetime.now(UTC).date() - timedelta(days=back))})
+
+
+def test_an_expired_token_is_no_missing_date(p, web):
+    read_dates(p, web, 9)
+    in_turn(web, (200, ROWS, {}), *[(403, "", {})] * 9)
+    p.run()
+    in_turn(web, *[(403, "", {})] * 9, (200, ROWS, {}))
+    p.run()
+    in_turn(web, *[(403, "", {})] * 10)
+    assert "token" in p.run(exit=2).json["error"]["hint"]
+
+
+@pytest.mark.parametrize(("status", "exit"), [(400, 0), (202, 3), (503, 3)])
+def test_a_date_that_is_not_ready_keeps_no_earlier_one_out(p, web, status, exit):
+    read_dates(p, web, 1)
+    in_turn(web, (200, ROWS, {}), (status, "", {}))
+    p.run(exit=exit)
+    assert len(p.rows("k")) == 2
+
+
+def test_an_old_date_that_is_refused_is_held_until_it_is_discarded(p, web):
+    read_dates(p, web, 3)
+    answers = [(400, "", {}), (200, ROWS, {}), (404, "", {}), (404, "", {})]
+    in_turn(web, *answers)
+    batch = p.run(exit=1).hold["batch"]
+    p.elek("discard", batch, "--why", "a holiday", exit=(0, 1))
+    in_turn(web, *answers)
+    p.run()
+    assert len(p.rows("k")) == 2
+
+
+def test_timeout_says_how_long_a_server_may_be_silent(p, web):
+    has_ended = threading.Event()
+    web.instead = [lambda _: has_ended.wait(60)]
+    p.pipeline(f"{web.url}/a.csv", {"timeout": "1s"})
+    assert "timeout" in p.run(exit=3).json["error"]["hint"]
+    has_ended.set()
+
+
+def test_a_body_without_end_is_refused(p, web):
+    def go_on(request):
+        with suppress(ConnectionError):
+            request.wfile.write(b"HTTP/1.0 200 OK\r\n\r\nk,v\n")
+            for _ in range(1000):
+                request.wfile.write(b"1,1\n" * 10_000)
+
+    web.instead = [go_on]
+    p.pipeline(f"{web.url}/a.csv", {"max_size": "1MB"})
+    assert "max_size" in p.run(exit=2).json["error"]["hint"]
+
+
+@pytest.mark.parametrize("name", ["a.csv", "a.zip"])
+def test_a_file_that_is_handed_out_once_outlasts_a_dry_run_and_a_hold(p, sftp, name):
+    packed = io.BytesIO()
+    with zipfile.ZipFile(packed, "w") as archive:
+        archive.writestr("a.csv", ROWS)
+    upload(p, name, ROWS if name == "a.csv" else packed.getvalue())
+    sftp.hands_out_once = True
+    read_from(p, sftp, "a.*")
+    assert p.run("--dry-run").counts == {"loaded": 2}
+    p.contract(key(), col("v", "integer"), col("w", required=True))
+    p.run(exit=1)
+    p.contract(key(), col("v", "integer"))
+    assert p.run().counts == {"loaded": 2}
+    assert sftp.downloads == [name] and not (p.folder / ".elek-downloads").exists()
+
+
+def test_status_opens_no_file(p, sftp):
+    upload(p, "a.csv", ROWS)
+    sftp.hands_out_once = True
+    assert p.status().batches == {"waiting": 1}
+    assert (p.folder / "out/a.csv").exists()
+
+
+def test_a_hashed_host_key_among_lines_that_libssh2_does_not_know(p, sftp):
+    upload(p, "a.csv", ROWS)
+    host, key_text = sftp.known_hosts.read_text().split(maxsplit=1)
+    salt = os.urandom(20)
+    hashed = b"|".join(map(base64.b64encode, (salt, hmac.digest(salt, host.encode(), "sha1")))).decode()
+    sftp.known_hosts.write_text(f"@cert-authority * {key_text}nonsense\n|1|{hashed} {key_text}")
+    read_from(p, sftp, "~/*.csv")
+    assert p.run().counts == {"loaded": 2}

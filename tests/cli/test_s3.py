@@ -1,12 +1,14 @@
-"""s3:// sources and exports, against SeaweedFS."""
+"""s3:// sources and exports, against SeaweedFS, and a mock for what that cannot do."""
 
 import os
+import secrets
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 from broker import free_ports
 from lakes import Gate, Iceberg, rows_of
+from mock_bucket import Bucket
 from project import col, key
 from pyarrow import fs
 from servers import eventually, running
@@ -120,3 +122,45 @@ def test_exports(p, s3, catalog):
         server.kill()
         assert p.day(4, "k,day", "4,2026-07-03", exit=3).counts["loaded"] == 1
         gate.shutdown()
+
+
+@pytest.fixture
+def bucket(p):
+    with Bucket() as bucket:
+        p.env |= KEYS | {"AWS_ENDPOINT_URL": bucket.url, "AWS_EC2_METADATA_DISABLED": "true"}
+        yield bucket
+        bucket.shutdown()
+
+
+def test_an_archived_object_keeps_no_other_out(p, bucket):
+    bucket.objects = {f"in/{k}.csv": b"k\n%d\n" % k for k in (1, 2, 3)}
+    bucket.archived = {"in/2.csv"}
+    p.contract(key())
+    p.pipeline("s3://b/in/*.csv", {"lookback": "1d"})
+    waiting = p.run(exit=1)
+    assert waiting.counts == {"loaded": 2} and "2.csv is not loaded" in waiting.stderr
+    bucket.archived = {"in/1.csv"}
+    assert p.run().counts == {"loaded": 1}
+
+
+def test_an_export_outlasts_the_keys_that_the_catalog_gave(p, bucket, catalog):
+    class NewKeys(dict):
+        def __ror__(self, answer):
+            keys = {"s3.access-key-id": "test", "s3.secret-access-key": "test"}
+            return {**answer, "config": keys | {"s3.session-token": secrets.token_hex(8)}}
+
+    bucket.uses_max = 10
+    lake = Iceberg(catalog)
+    lake.client.create_namespace(lake.namespace)
+    lake.client.create_table((lake.namespace, "t"), pa.schema([("k", "int64")]), "s3://b/t")
+    p.contract(key(), col("day", "date"))
+    with Gate(catalog) as gate:
+        gate.extra = NewKeys()
+        p.pipeline(
+            top={"exports": [{"iceberg": lake.settings | {"catalog": gate.url}}]}, window={"column": "day"}
+        )
+        p.day(1, "k,day", *(f"{k},2026-06-{k:02}" for k in range(1, 31)))
+        gate.shutdown()
+    assert lake.table().current_snapshot().summary["total-records"] == "30"
+    assert sum(name.endswith(".parquet") for name in bucket.objects) == 30
+    p.to_audit.remove(p)

@@ -118,3 +118,15 @@ def test_what_cannot_be_seen_in_yaml_is_named(p, old, new, words):
     p.elek("status")
     p.write("elek.yaml", text.replace(old, new))
     assert words in p.elek("status", exit=2).stderr
+
+
+@pytest.mark.any_store
+@pytest.mark.parametrize(
+    ("zone", "day", "start"),
+    [("America/Santiago", "2026-09-06", "04:00:00"), ("America/Havana", "2026-11-01", "04:00:00")],
+)
+def test_a_date_is_its_day_s_first_instant_where_midnight_is_skipped_or_repeated(p, zone, day, start):
+    p.contract(key(), col("at", "timestamp"))
+    p.pipeline(source={"timezone": zone})
+    assert p.load(f"k,at\n1,{day}\n2,{day} 00:00:00\n").counts["quarantined"] == 1
+    assert p.rows("at") == [(f"{day} {start}",)]

@@ -273,3 +273,96 @@ def test_without_key_and_bookmark_a_resumed_tap_is_warned_of(p):
     p.contract(col("k", "integer"), col("v", "integer"))
     assert "no replication key" not in send(p, schema(), record(1), state(1)).stderr
     assert "no replication key" in send(p, schema(), record(2), state(2)).stderr
+
+
+def test_streams_of_one_name_stay_apart_and_share_the_state(p):
+    p.contract(key(), col("v", "integer"))
+    tables = {
+        name: {
+            "contract": "t.odcs.yaml",
+            "source": {"tap": {"command": COMMAND, "config": {}, "stream": name}},
+        }
+        for name in "tu"
+    }
+    p.write("elek.yaml", {"store": p.store, "tables": tables})
+    steps = [
+        ["select", name, step] for v, name in enumerate("tu") for step in (record(1, v, "users"), state(name))
+    ]
+    p.write(
+        "script.json",
+        {"streams": [schema("users") | {"tap_stream_id": name} for name in "tu"], "steps": steps},
+    )
+    p.run()
+    p.run()
+    assert p.sql("SELECT t.v, u.v FROM t, u") == [(0, 1)]
+    assert [start.get("state") for start in starts(p)] == [None, {"at": "t"}, {"at": "u"}, {"at": "t"}]
+
+
+@pytest.mark.stores("sqlite", "postgres", "duckdb")
+def test_a_soft_delete_keeps_the_row_s_values(p):
+    def deleted(k):
+        return record(k, None, _sdc_deleted_at="2026-07-01T10:00:00Z")
+
+    p.contract(key(), col("v", "integer"), col("mail"), col("_sdc_deleted_at", "timestamp"))
+    use_tap(p, protect={"secret": "s" * 32, "hash": ["mail"]})
+    send(p, record(1, 10, mail="a@example.org"), record(2, 20), state(1))
+    (mail,) = p.column("SELECT mail FROM t WHERE k = 1")
+    send(p, deleted(1), record(3, 30), deleted(3), deleted(2), record(2, 21), deleted(4), state(2))
+    at = "2026-07-01 10:00:00"
+    assert p.rows("k, v, mail, _sdc_deleted_at") == [
+        (1, 10, mail, at),
+        (2, 21, None, None),
+        (3, 30, None, at),
+        (4, None, None, at),
+    ]
+    send(p, deleted(2), state(3))
+    assert p.rows("k, v")[1] == (2, 21) and starts(p)[-1]["state"] == {"at": 2}
+
+
+@pytest.mark.parametrize("closing", [[activate(9)], []])
+def test_an_older_version_deletes_nothing(p, closing):
+    p.contract(key(), col("v", "integer"))
+    use_tap(p, breaker={"max_deleted": "100%"})
+    send(p, record(1, version=9), record(2, version=9), *closing, state(1))
+    assert "older" in send(p, record(1, version=4), activate(4), state(2)).stderr
+    assert len(p.rows("k")) == 2
+    assert send(p, record(1, version=10), activate(10)).counts["deleted"] == 1
+
+
+@pytest.mark.parametrize("config", ["config.json", {"api_token": "marzipan"}])
+def test_a_renewed_token_is_kept_and_stays_secret(p, config):
+    p.contract(key(), col("v", "integer"))
+    p.write("config.json", {"api_token": "marzipan"})
+    use_tap(p, {"config": config})
+    failed = send(p, ["renew", "nougat"], ["log", "got nougat"], ["exit", 1], exit=3)
+    assert "nougat" not in failed.stdout + failed.stderr
+    assert not any(path.stat().st_mode & 0o077 for path in p.folder.glob(".renewed-*"))
+    send(p, record(1))
+    use_tap(p, {"config": {"api_token": "fudge"}})
+    p.run()
+    assert [start["config"]["api_token"] for start in starts(p)] == ["marzipan", "nougat", "fudge"]
+
+
+def test_only_the_contract_s_fields_are_asked_for_and_a_new_one_is_announced(p):
+    def offer(*names):
+        fields = [
+            {"breadcrumb": ["properties", name], "metadata": {"inclusion": "available"}} for name in names
+        ]
+        stream = schema(properties={name: {} for name in names}) | {
+            "metadata": fields,
+            "replication_key": "at",
+        }
+        p.write("script.json", {"streams": [stream], "steps": [schema(), record(1)]})
+        return p.run().stderr
+
+    p.contract(key(), col("v", "integer"), col("city"))
+    use_tap(p)
+    assert "offers" not in offer("k", "v", "w", "at")
+    assert "now also offers x," in offer("k", "v", "w", "x", "at")
+    fields = starts(p)[-1]["catalog"]["streams"][0]["metadata"]
+    assert [each["breadcrumb"][1:] for each in fields if each["metadata"]["selected"]] == [
+        ["k"],
+        ["v"],
+        ["at"],
+        [],
+    ]

@@ -75,8 +75,7 @@ void FileFeed::note_unwritten(const PendingFile& pending) {
   const bool is_loaded = pending.position.settled_id != 0 && (stamp.empty() || stamp == pending.file.stamp);
   if (pending.is_archived && (!is_loaded || pending.position.stopped_id != 0)) {
     to_.session.report.warn(pending.file.name +
-                            " is not loaded, as it lies in an archive storage class; restore it, or move it "
-                            "out of the source's files");
+                            " is not loaded, as the server does not hand it out; if it lies in an archive storage class, restore it, or move it out of the source's files");
     has_skipped = to_.session.report.objects = true;
     if (pending.position.stopped_id != 0) next_ = pending_.size();
     return;

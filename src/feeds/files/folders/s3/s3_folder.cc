@@ -21,8 +21,10 @@ namespace {
 constexpr std::string_view scheme = "s3://";
 
 void verify(const arrow::Status& status) {
-  if (status.message().contains("InvalidObjectState") || status.message().contains("INVALID_OBJECT_STATE"))
-    throw Error(ErrorKind::input, "the object lies in an archive storage class", {},
+  // The refusal of a very small object does not fit into the room that Arrow has made for its bytes.
+  if (std::ranges::any_of(std::array{"InvalidObjectState", "INVALID_OBJECT_STATE", "Failed to flush response stream"},
+                          [&](const char* sign) { return status.message().contains(sign); }))
+    throw Error(ErrorKind::input, "the server does not hand it out, as when it lies in an archive storage class", {},
                 "restore it, or move it out of the source's files", Fault::archived);
   if (!status.ok())
     throw Error(ErrorKind::unavailable, "S3: " + printable(status.message()), {},
