@@ -6,7 +6,7 @@ import os
 import ssl
 import sys
 import threading
-from collections.abc import Callable, Coroutine
+from collections.abc import AsyncIterator, Callable, Coroutine
 from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
@@ -69,6 +69,7 @@ class Sftp:
 
     password = "open-sesame"
     hands_out_once = False
+    hides_downloads = False  # from its listings
 
     def __init__(self, folder: Path) -> None:
         import asyncssh  # it is slow to load
@@ -93,11 +94,16 @@ class Sftp:
         def format_longname(_: object, name: Any) -> None:
             name.longname = name.filename  # its form is the server's choice
 
+        async def scandir(files: object, path: bytes) -> AsyncIterator[Any]:
+            async for name in asyncssh.SFTPServer.scandir(files, path):
+                if not (self.hides_downloads and os.fsdecode(name.filename) in self.downloads):
+                    yield name
+
         logins = {"password_auth_supported": lambda _: True, "validate_password": staticmethod(may_enter)}
         files = type(
             "Files",
             (asyncssh.SFTPServer,),
-            {"read": read, "close": close, "format_longname": format_longname},
+            {"read": read, "close": close, "scandir": scandir, "format_longname": format_longname},
         )
 
         async def listen() -> Any:

@@ -84,7 +84,7 @@ FeedOptions Run::feed_options(FeedOptions options) {
       space == "file" ? std::filesystem::weakly_canonical(name, ignored).string() : space + '/' + name;
   options.pace = pipeline.pace;
   options.tables = pipeline.tables;
-  options.dry_run = dry_run;
+  options.dry_run = dry_run || pipeline.store.location.empty();
   options.shared = &shared_by_feeds_;
   return options;
 }

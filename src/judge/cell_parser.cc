@@ -66,7 +66,9 @@ Parsed CellParser::read_number(std::string_view text, DecimalMark mark, MarksSee
 Parsed CellParser::read_typed(std::string_view text, CellForm form, MarksSeen& marks) const {
   if (form == CellForm::nested || (form == CellForm::boolean && type_.kind != Kind::boolean))
     return std::unexpected(Misfit::wrong_json_kind);
-  if (type_.is_temporal()) return parse_moment(text, type_.kind, style_, marks);
+  // A stored moment is in UTC and ISO, whatever the sender's are in.
+  if (type_.is_temporal())
+    return parse_moment(text, type_.kind, form == CellForm::carried ? MomentStyle{} : style_, marks);
   if (type_.is_numeric() && type_.kind != Kind::real && form != CellForm::number && is_shortened(text))
     return std::unexpected(Misfit::shortened);
   if (type_.is_numeric() && refuses_leading_zeros_ && is_padded_code(text))

@@ -29,8 +29,8 @@ void take_carried_cells(const Input& input, Chunk& chunk) {
     Cells& cells = chunk.columns[column];
     for (std::size_t row = 0; row < cells.forms.size(); ++row) {
       if (cells.forms[row] != CellForm::carried) continue;
-      cells.forms[row] =
-          input.sent.fields[column].column.type.is_numeric() ? CellForm::number : CellForm::plain;
+      const Type type = input.sent.fields[column].column.type;
+      if (!type.is_temporal()) cells.forms[row] = type.is_numeric() ? CellForm::number : CellForm::plain;
       const bool is_hidden = input.protection.drops(column) ||
                              (input.protection.hashes(column) && is_a_hash(cells.values[row].text()));
       if (is_hidden)

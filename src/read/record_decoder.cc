@@ -24,14 +24,10 @@ RecordDecoder::RecordDecoder(const Flattener& columns, std::string header, const
 std::optional<RecordCells> RecordDecoder::cells() {
   chunk_.columns.resize(columns_.column_count());
   if (chunk_.rows() != 1 || !chunk_.malformed.empty()) return std::nullopt;
+  restore_carried(chunk_, 0);
   RecordCells cells = cells_of(chunk_, 0);
-  std::vector<JsonMember> members;
-  for (RecordCell& cell : cells) {
+  for (RecordCell& cell : cells)
     if (cell.form == CellForm::nested && cell.text == blanked_cell) cell = {std::nullopt, CellForm::blanked};
-    if (cell.text && cell.form == CellForm::nested && cell.text->starts_with(carried_start) &&
-        split_json(*cell.text, chunk_, members) && members[0].form == CellForm::string)
-      cell = {std::string(members[0].value.text()), CellForm::carried};
-  }
   return cells;
 }
 
@@ -68,6 +64,20 @@ bool RecordDecoder::scan_csv(const std::string& text) {
                             std::ranges::count_if(text, [](char c) { return c == '\n' || c == '\r'; }));
   scan_csv_plainly(chunk_, *csv_);
   return true;
+}
+
+void restore_carried(Chunk& chunk, std::size_t row) {
+  std::vector<JsonMember> members;
+  for (Cells& cells : chunk.columns) {
+    if (cells.forms.empty() || cells.forms[row] != CellForm::nested || cells.values[row].is_null()) continue;
+    const std::string_view json = cells.values[row].text();
+    if (!json.starts_with(carried_start) || !split_json(json, chunk, members) ||
+        members[0].form != CellForm::string)
+      continue;
+    cells.values[row] = members[0].value;
+    cells.forms[row] = CellForm::carried;
+    chunk.has_carried_cells = true;
+  }
 }
 
 RecordCells cells_of(const Chunk& chunk, std::size_t row) {

@@ -48,6 +48,8 @@ class RecordDecoder {
   Chunk chunk_;
 };
 
+// Gives the cells of a row that were scanned from `carried_start` their form and text back.
+void restore_carried(Chunk& chunk, std::size_t row);
 RecordCells cells_of(const Chunk& chunk, std::size_t row);
 // The other way, for a chunk that has no raw records.
 void append_row(Chunk& chunk, std::int64_t line, const RecordCells& cells);

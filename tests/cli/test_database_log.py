@@ -419,12 +419,18 @@ def test_a_follower_outlives_columns_that_come_and_go(p, app):
         follower.until(lambda: len(p.rows("k")) == 2)
 
 
+def database_in(app, encoding):
+    other = copy.copy(app)
+    other.name = "encoded_" + secrets.token_hex(4)
+    other.location = other.url = app.url.replace(app.name, other.name)
+    app.sql(
+        f"CREATE DATABASE {other.name} ENCODING {encoding} LOCALE_PROVIDER libc LOCALE 'C' TEMPLATE template0"
+    )
+    return other
+
+
 def test_a_byte_that_is_no_character_costs_only_its_row(p, app):
-    name = "windows_" + secrets.token_hex(4)
-    app.sql(f"CREATE DATABASE {name} ENCODING WIN1252 LOCALE_PROVIDER libc LOCALE 'C' TEMPLATE template0")
-    windows = copy.copy(app)
-    windows.name, windows.url = name, app.url.replace(app.name, name)
-    windows.location = windows.url
+    windows = database_in(app, "WIN1252")
     windows.sql('CREATE TABLE items (k int PRIMARY KEY, "é" text)')
     p.contract(key(), col("é"))
     p.pipeline(windows.settings(changes="log"))
@@ -457,3 +463,32 @@ def test_the_server_s_limits_on_time_do_not_end_a_snapshot(p, app, limit):
     p.contract(key())
     p.pipeline(app.settings(query="SELECT 1 AS k FROM pg_sleep(0.6)"))
     assert p.run().counts == {"loaded": 1}
+
+
+def test_rows_that_shared_a_key_while_its_index_was_gone(p, app):
+    create = "CREATE TABLE items (k int, v int, note text); ALTER TABLE items REPLICA IDENTITY FULL"
+    attach(p, app, 1, create=f"{create}; CREATE UNIQUE INDEX one ON items (k)")
+    app.sql("DROP INDEX one; INSERT INTO items VALUES (1, 2)")
+    app.sql("DELETE FROM items WHERE v = 2; CREATE UNIQUE INDEX one ON items (k)")
+    p.run()
+    assert_equal(p, app)
+
+
+def test_children_that_came_and_went_around_an_alter_are_no_orphans(p, app):
+    copy_orders_and_lines(p, app)
+    app.sql("INSERT INTO orders SELECT generate_series(1, 30); INSERT INTO items SELECT k, k FROM orders")
+    app.sql("ALTER TABLE items ADD x int")
+    app.sql("DELETE FROM orders WHERE k > 1")
+    p.run()
+    assert p.rows("k") == [(1,)] and p.messages() == {}
+
+
+def test_a_character_that_the_server_cannot_convert_stops_the_log_only_while_it_is_there(p, app):
+    japanese = database_in(app, "EUC_JP")
+    attach(p, japanese, 1)
+    japanese.sql(r"INSERT INTO items VALUES (2, 2, convert_from('\xf5a1', 'EUC_JP'))")
+    p.run(exit=2)
+    japanese.sql("UPDATE items SET note = 'mended'")
+    p.run()
+    assert_equal(p, japanese)
+    p.elek("detach", "t", "--why", "done")

@@ -150,9 +150,9 @@ def test_an_update_that_may_have_changed_the_key_unseen_is_quarantined(p, events
     assert "REPLICA IDENTITY FULL" in str(p.messages())
 
 
-def test_a_null_list_of_numbers_counts_only_if_it_cannot_be_an_unchanged_one(p, events):
+def test_a_null_list_counts_only_if_it_cannot_be_an_unchanged_one(p, events):
     p.contract(key(), col("v", "array"))
-    lists = {1: [1.5], 2: None, 3: [1.5], 4: ["a"]}
+    lists = {1: [1.5], 2: None, 3: [1.5], 4: ["a"], 5: ["10.0.0.1"] * 50}
     events.send(*(change("c", wal(10 + k), {"k": k, "v": v}) for k, v in lists.items()))
     p.run()
     events.send(
@@ -161,18 +161,35 @@ def test_a_null_list_of_numbers_counts_only_if_it_cannot_be_an_unchanged_one(p, 
             for k, v in lists.items()
         )
     )
-    assert p.run().counts == {"quarantined": 1, "duplicate": 1, "updated": 2}
+    assert p.run().counts == {"quarantined": 2, "duplicate": 1, "updated": 2}
     assert "REPLICA IDENTITY FULL" in str(p.messages())
-    assert p.rows("k, v") == [(1, "[1.5]"), (2, None), (3, None), (4, None)]
+    assert p.rows("k, v")[:4] == [(1, "[1.5]"), (2, None), (3, None), (4, None)]
 
 
 def test_a_truncate_of_one_partition_keeps_the_others(p, events):
     events.send(change("c", wal(10, "low"), {"k": 1}), change("c", wal(20, "high"), {"k": 2}))
     p.run()
     events.send(change("c", wal(30, "high"), {"k": 3}), change("c", wal(40, "low"), {"k": 4}))
+    events.send(change("c", wal(42, "low") | {"name": "another shard"}, {"k": 6}))
     events.send(change("t", wal(50, "low")), change("c", wal(45, "high"), {"k": 5}))
-    p.run()
-    assert p.rows("k") == [(2,), (3,), (5,)]
+    assert "truncate has left" in p.run().stderr
+    assert p.rows("k") == [(2,), (3,), (5,), (6,)]
+
+
+def test_a_deletion_spares_another_row_of_the_source_that_has_the_key_by_then(p, events):
+    def send(op, pos, id, before=None, after=None):
+        images = [{"id": id, "k": k} if k else None for k in (after, before)]
+        events.send(change(op, binlog(1, pos), *images), key=json.dumps({"id": id}))
+
+    send("c", 10, 1, after=1)
+    send("c", 10, 2, after=2)
+    send("c", 10, 3, after=9)
+    send("u", 20, 1, 1, 2)
+    send("u", 20, 2, 2, 3)
+    send("d", 30, 3, before=9)
+    events.send(None, key=json.dumps({"id": 3}))
+    assert "quarantined" not in p.run().counts
+    assert p.rows("k") == [(2,), (3,)]
 
 
 def connector(app, brokers, prefix):

@@ -266,6 +266,21 @@ def test_a_store_from_a_backup_publishes_no_forgotten_person_unless_it_adopts(p,
     assert lake.rows() == [(2, "b"), (3, "c")]
 
 
+@pytest.mark.stores("sqlite")
+def test_a_store_from_a_backup_is_noticed_though_the_export_was_taken_out_meanwhile(p, lake):
+    export(p, lake)
+    p.day(1, "k,v", "1,a")
+    backup = p.db.contents()
+    p.day(2, "k,v", "2,b")
+    (p.folder / "in/2026-07-02.csv").unlink()
+    p.db.path.write_bytes(backup)
+    p.pipeline("in/{date}.csv", on_change="update")
+    p.run()
+    export(p, lake)
+    p.run(exit=2)
+    assert len(lake.rows()) == 2
+
+
 @pytest.mark.any_store
 def test_changes_by_a_pipeline_without_the_export_are_not_missed(p, lake):
     export(p, lake)

@@ -8,7 +8,7 @@ import subprocess
 import postgres
 import pytest
 from broker import free_ports
-from project import key
+from project import col, key
 from servers import eventually
 from sources import PostgresSource
 from test_database_log import ANY_DELETED, assert_equal, attach
@@ -171,3 +171,23 @@ def test_a_forgotten_prepared_transaction_is_named(p, server):
     assert "left over" in said and "ROLLBACK PREPARED" in said
     source.sql("ROLLBACK PREPARED 'left over'")
     assert p.run().counts == {"loaded": 1}
+
+
+@pytest.mark.parametrize("is_restored", [True, False])
+def test_a_cursor_reads_all_again_only_if_a_new_server_lacks_its_last_row(p, server, is_restored):
+    source = PostgresSource(server)
+    source.items((1, 1))
+    p.contract(key(), col("v", "integer"), col("rev", "integer"))
+    p.pipeline(source.settings(cursor="k"))
+    copy_disk(server)
+    source.add((2, 0), (3, 0))
+    p.run()
+    if is_restored:
+        put_in_place(server, server.folder / "copy")
+    else:
+        stop(server)
+        server.start()
+    for k in range(2 if is_restored else 4, 40):
+        source.add((k, k))
+    assert ("restored" in p.run().stderr) == is_restored
+    assert p.rows("k, v") == source.sql("SELECT k, v FROM items ORDER BY k")

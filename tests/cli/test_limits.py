@@ -71,7 +71,6 @@ def shared_value():
         ("a.csv.gz", bomb),
         ("a.zip", lambda: zipped({"a.csv.gz": bomb()})),
         ("a.xlsx", lambda: workbook("x" * MB, 2000)),
-        ("a.parquet", shared_value),
     ],
 )
 def test_what_expands_past_the_limit_is_held(p, name, make):
@@ -80,6 +79,18 @@ def test_what_expands_past_the_limit_is_held(p, name, make):
     p.write(f"in/{name}", make())
     (hold,) = run_capped(p)["holds"]
     assert "expand past the limit" in hold["message"]
+
+
+def test_max_size_lets_a_sound_file_through(p):
+    p.contract(key(), col("v"))
+    p.load(bomb(), "a.csv.gz", exit=1)
+    p.pipeline(source={"max_size": "1GB"})
+    assert p.run().table["received"] == 600
+
+
+def test_parquet_rows_that_share_more_than_the_limit_are_refused(p):
+    p.contract(key(), col("v"))
+    assert "expand past the limit" in p.check(shared_value(), name="a.parquet").stdout
 
 
 def test_a_cell_of_escapes(p):

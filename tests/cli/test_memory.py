@@ -1,7 +1,6 @@
 """Small inputs that must not take much memory. Each runs under a limit on its address space."""
 
 import resource
-import secrets
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -47,7 +46,7 @@ def test_a_deep_expression(p):
 @pytest.mark.stores("sqlite")
 @pytest.mark.parametrize("is_nested", [False, True])
 def test_parquet_rows_that_share_one_long_value(p, is_nested):
-    shared = pa.DictionaryArray.from_arrays([0] * 1500, [secrets.token_hex(2**19)])
+    shared = pa.DictionaryArray.from_arrays([0] * 1500, ["x" * 2**20])
     values = pa.ListArray.from_arrays(range(1501), shared) if is_nested else shared
     pq.write_table(
         pa.table({"k": range(1500), "v": values}),

@@ -45,6 +45,8 @@ def test_a_user_who_may_read_only_some_columns(p, app):
     p.pipeline(app.settings())
     p.run()
     assert p.rows("k, v") == [(1, 5)]
+    p.contract(key(), col("v", "integer"), col("rev", "integer"))
+    assert "GRANT SELECT (`rev`)" in p.run(exit=2).stderr
 
 
 def test_stored_and_computed_bits_are_numbers(p, app):

@@ -5,6 +5,7 @@ import gzip
 import hmac
 import io
 import itertools
+import json
 import os
 import subprocess
 import threading
@@ -320,7 +321,15 @@ def test_pages_are_one_batch(p, web, name, first, headers, second, source):
 
 @pytest.mark.parametrize(
     "mark",
-    ['"has_more": true', '"meta": {"next_cursor": "x"}', '"page": 1, "total_pages": 2', '"next": "/a.json"'],
+    [
+        '"has_more": true',
+        '"meta": {"next_cursor": "x"}',
+        '"page": 1, "total_pages": 2',
+        '"next": "/a.json"',
+        '"total": 2, "offset": 0, "limit": 1',
+        '"isLast": false',
+        '"offset": "itr9"',
+    ],
 )
 def test_pages_that_cannot_be_followed_are_held(p, web, mark):
     upload(p, "a.json", f'{{"data": [{{"k": 1}}], {mark}}}')
@@ -331,7 +340,16 @@ def test_pages_that_cannot_be_followed_are_held(p, web, mark):
 
 
 @pytest.mark.parametrize(
-    "mark", ['"has_more": false, "next_cursor": "x"', '"next": null', '"page": 2, "total_pages": 2']
+    "mark",
+    [
+        '"has_more": false, "next_cursor": "x"',
+        '"next": null',
+        '"page": 2, "total_pages": 2',
+        '"next": {"href": null}',
+        '"book": {"page_count": 320}',
+        '"total": 99',
+        '"total": 3, "offset": 2',
+    ],
 )
 def test_a_last_page_is_all(p, web, mark):
     upload(p, "a.json", f'{{"data": [{{"k": 1}}], {mark}}}')
@@ -411,7 +429,7 @@ def test_a_file_that_is_handed_out_once_outlasts_a_dry_run_and_a_hold(p, sftp, n
     p.run(exit=1)
     p.contract(key(), col("v", "integer"))
     assert p.run().counts == {"loaded": 2}
-    assert sftp.downloads == [name] and not (p.folder / ".elek-downloads").exists()
+    assert sftp.downloads == [name] and not list(p.folder.glob(".elek/download-*"))
 
 
 def test_status_opens_no_file(p, sftp):
@@ -428,4 +446,58 @@ def test_a_hashed_host_key_among_lines_that_libssh2_does_not_know(p, sftp):
     hashed = b"|".join(map(base64.b64encode, (salt, hmac.digest(salt, host.encode(), "sha1")))).decode()
     sftp.known_hosts.write_text(f"@cert-authority * {key_text}nonsense\n|1|{hashed} {key_text}")
     read_from(p, sftp, "~/*.csv")
+    assert p.run().counts == {"loaded": 2}
+
+
+def test_a_later_page_gets_the_key_and_must_say_where_the_next_is(p, web):
+    p.pipeline(f"{web.url}/a.json?api_key=word", {"root": "data"})
+    first = r'{"data": [{"k": 1}], "links": [{"rel": "next", "href": "?a=1\u0026page=2"}]}'
+    in_turn(web, (200, first, {}), (200, '{"data": [{"k": 2}], "has_more": true}', {}))
+    assert "has_more" in p.run(exit=1).hold["message"]
+    assert web.requests[-1].path == "/a.json?a=1&page=2&api_key=word"
+
+
+def test_a_link_to_the_next_date_is_no_page(p, web):
+    today = datetime.now(UTC).date()
+    upload(p, f"{today}.json", {"data": [{"k": 1}], "next": f"/{today + timedelta(days=1)}.json"})
+    p.pipeline(f"{web.url}/{{date}}.json", {"root": "data", "since": str(today)})
+    assert p.run().counts == {"loaded": 1}
+
+
+def test_init_finds_the_rows_of_a_paged_answer(p, web):
+    upload(p, "a.json", {"data": [{"id": 1}, {"id": 2}], "next": "/b.json"})
+    upload(p, "b.json", {"data": [{"id": 3}], "next": None})
+    p.elek("init", f"{web.url}/a.json", "-f", "new/elek.yaml")
+    assert p.run("-f", "new/elek.yaml").counts == {"loaded": 3}
+
+
+def test_a_file_that_is_handed_out_once_outlasts_init_and_a_newer_one_of_its_name(p, sftp):
+    upload(p, "a.csv", ROWS)
+    sftp.hands_out_once = True
+    p.env["PARTNER_PASSWORD"] = Sftp.password
+    (p.folder / "elek.yaml").unlink()
+    p.elek(
+        "init", f"{sftp.url}/*.csv", "--known-hosts", "out/.known_hosts", "--password", "${PARTNER_PASSWORD}"
+    )
+    upload(p, "a.csv", ROWS + "3,30\n")
+    read_from(p, sftp)
+    first = p.run()
+    assert first.counts == {"loaded": 2} and "newer version" in first.stderr
+    assert p.run().counts["loaded"] == 1
+
+
+def test_a_file_that_is_handed_out_once_reaches_each_table_that_reads_it(p, sftp):
+    upload(p, "a.csv", ROWS)
+    sftp.hands_out_once = True
+    document = json.loads((p.folder / "elek.yaml").read_text())
+    document["tables"]["u"] = document["tables"]["t"]
+    p.write("elek.yaml", document)
+    assert p.run().counts_of("u") == {"loaded": 2}
+    assert not list(p.folder.glob(".elek/download-*"))
+
+
+def test_a_file_that_is_hidden_from_listings_once_it_is_read_outlasts_a_dry_run(p, sftp):
+    upload(p, "a.csv", ROWS)
+    sftp.hides_downloads = True
+    p.run("--dry-run")
     assert p.run().counts == {"loaded": 2}

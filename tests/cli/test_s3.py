@@ -132,8 +132,9 @@ def bucket(p):
         bucket.shutdown()
 
 
-def test_an_archived_object_keeps_no_other_out(p, bucket):
-    bucket.objects = {f"in/{k}.csv": b"k\n%d\n" % k for k in (1, 2, 3)}
+@pytest.mark.parametrize("padding", [0, 300, 10_000])
+def test_an_archived_object_keeps_no_other_out(p, bucket, padding):
+    bucket.objects = {f"in/{k}.csv": b"k\n%d\n" % k + b"\n" * padding for k in (1, 2, 3)}
     bucket.archived = {"in/2.csv"}
     p.contract(key())
     p.pipeline("s3://b/in/*.csv", {"lookback": "1d"})

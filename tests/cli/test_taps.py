@@ -336,7 +336,8 @@ def test_a_renewed_token_is_kept_and_stays_secret(p, config):
     use_tap(p, {"config": config})
     failed = send(p, ["renew", "nougat"], ["log", "got nougat"], ["exit", 1], exit=3)
     assert "nougat" not in failed.stdout + failed.stderr
-    assert not any(path.stat().st_mode & 0o077 for path in p.folder.glob(".renewed-*"))
+    kept = list(p.folder.glob(".elek/renewed-*"))
+    assert [path.stat().st_mode & 0o077 for path in kept] == ([] if config == "config.json" else [0])
     send(p, record(1))
     use_tap(p, {"config": {"api_token": "fudge"}})
     p.run()
@@ -366,3 +367,52 @@ def test_only_the_contract_s_fields_are_asked_for_and_a_new_one_is_announced(p):
         ["at"],
         [],
     ]
+
+
+def test_another_tap_with_the_same_config_gets_no_renewed_token(p):
+    p.contract(key(), col("v", "integer"))
+    use_tap(p)
+    send(p, ["renew", "nougat"])
+    use_tap(p, {"command": [sys.executable, "-sS", COMMAND[-1]]})
+    send(p)
+    assert starts(p)[-1]["config"] == {"api_token": "marzipan"}
+
+
+def test_a_soft_delete_does_not_read_stored_values_in_the_sender_s_spelling(p):
+    columns = [
+        col("at", "timestamp"),
+        col("day", "date", options={"format": "yyyy-dd-MM"}),
+        col("w", "decimal(9,3)"),
+    ]
+    p.contract(
+        key(),
+        *columns,
+        col("is", "boolean"),
+        col("o", "object"),
+        col("city"),
+        col("_sdc_deleted_at", "timestamp"),
+    )
+    source = {"timezone": "Europe/Istanbul", "decimal_mark": ",", "columns": {"city": "address.city"}}
+    p.pipeline({"tap": {"command": COMMAND, "config": {}}}, source)
+    values = {"at": "2026-07-01 15:00:00", "day": "2026-02-03", "w": "1,234", "is": True, "o": {"a": [1]}}
+    send(p, record(1, **values, address={"city": "Van"}))
+    before = p.rows('at, day, w, "is", o, city')
+    for _ in range(2):
+        send(p, record(1, _sdc_deleted_at="2026-07-02T10:00:00Z"))
+        assert p.rows('at, day, w, "is", o, city') == before and p.rows("_sdc_deleted_at") != [(None,)]
+
+
+def test_a_soft_delete_takes_nothing_from_a_bad_record_and_is_held_with_its_batch(p):
+    p.contract(key(), col("v", "integer"), col("_sdc_deleted_at", "timestamp"))
+    use_tap(p, **POSITIVE)
+    send(p, record(1, 5), state(1))
+    steps = [
+        ["resume"],
+        state(1),
+        record(1, -1),
+        record(1, None, _sdc_deleted_at="2026-07-01T10:00:00Z"),
+        state(2),
+    ]
+    p.elek("release", send(p, *steps, exit=1).hold["batch"], "--why", "one bad record")
+    assert p.run().counts == {}
+    assert p.rows("v, _sdc_deleted_at") == [(5, "2026-07-01 10:00:00")]

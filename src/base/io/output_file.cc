@@ -57,6 +57,12 @@ void OutputFile::finish() {
   fs::rename(draft_, path_);
 }
 
+void make_own_folder(const fs::path& folder) {
+  if (std::error_code ignored; !fs::create_directory(folder, ignored)) return;
+  keep_from_others(folder);
+  write_file(folder / ".gitignore", "*\n");
+}
+
 void write_file(const fs::path& path, std::string_view content) {
   OutputFile file(path);
   file.write(content);

@@ -32,6 +32,10 @@ class OutputFile {
   std::uint64_t written_ = 0;
 };
 
+// For what elek must keep beside a pipeline, and git and other users must not get.
+constexpr std::string_view own_folder_name = ".elek";
+void make_own_folder(const std::filesystem::path& folder);
+
 void write_file(const std::filesystem::path& path, std::string_view content);
 
 }  // namespace elek

@@ -17,9 +17,12 @@ std::optional<std::string_view> value_for(std::string_view cell, std::optional<s
   const bool was_null = before == CellLine::null || before == CellLine::unchanged_if_any;
   if (cell == CellLine::unchanged_if_any && (was_null || !before)) return CellLine::null;
   if (cell == CellLine::null_or_unchanged && before) {
-    const bool was_numbers = before->starts_with('[') && *before != "[]" && !before->contains('"');
-    return was_null || !(was_numbers || before->starts_with('\\')) ? std::optional(CellLine::null)
-                                                                   : std::nullopt;
+    // Lists of text are often set to null, and one this short is as good as never kept out of line.
+    constexpr std::size_t short_list_max = 100;
+    const bool was_a_list = before->starts_with('[') && *before != "[]" &&
+                            (!before->contains('"') || before->size() > short_list_max);
+    return was_null || !(was_a_list || before->starts_with('\\')) ? std::optional(CellLine::null)
+                                                                  : std::nullopt;
   }
   return before && !before->starts_with(CellLine::unchanged) ? before : std::nullopt;
 }
@@ -39,7 +42,8 @@ const char* complaint_about(std::string_view cell) {
 // are written again in their order.
 class UnchangedValues {
  public:
-  UnchangedValues(const Destination& to, const Extract& extract) : to_(to), extract_(extract) {}
+  UnchangedValues(const Destination& to, const Extract& extract, ValuesFrom from)
+      : to_(to), extract_(extract), is_from_table_(from == ValuesFrom::table) {}
 
   std::shared_ptr<const Extract> fill() {
     sort_by_key();
@@ -48,12 +52,12 @@ class UnchangedValues {
       const ledger::Table& table = to_.table.entry;
       if (const ledger::Batch skipped =
               ledger::read_batch(*transaction, ledger::skipped_batch(*transaction, table.id));
-          skipped.state == "discarded")
+          skipped.state == "discarded" && !is_from_table_)
         discarded_ = skipped.id;
       std::optional<Gate> gate;
       // Changes that are neither in the table nor in quarantine are rare, and only the key log knows of them.
-      if (!ledger::undone_batches(*transaction, table.id).empty() ||
-          ledger::has_purged_entries(*transaction, table.id)) {
+      if (!is_from_table_ && (!ledger::undone_batches(*transaction, table.id).empty() ||
+                              ledger::has_purged_entries(*transaction, table.id))) {
         transaction.reset();
         gate.emplace(*(transaction = to_.write_current()), to_.table, to_.session.resources);
       }
@@ -79,10 +83,12 @@ class UnchangedValues {
   static constexpr std::uint64_t nowhere = ~std::uint64_t{0};
 
   void sort_by_key() {
-    const QuarantinedRows kept(*to_.store.read(), to_.table);
-    judge_each(to_, kept.rows, {}, [&](const JudgedRow& row) {
-      if (!row.key.empty()) by_key_.add({kept.place_of(row)}, row.key, row.cells);
-    });
+    if (!is_from_table_) {
+      const QuarantinedRows kept(*to_.store.read(), to_.table);
+      judge_each(to_, kept.rows, {}, [&](const JudgedRow& row) {
+        if (!row.key.empty()) by_key_.add({kept.place_of(row)}, row.key, row.cells);
+      });
+    }
     // A row that moves has no cells but its key, and the next one asks for its values.
     Buffer block;
     std::string_view rest;
@@ -122,7 +128,10 @@ class UnchangedValues {
     if (value.is_null() && !input_.protection.drops(column))
       return line_.add_escaped(CellLine::unchanged_if_any);
     if (has_changed && is_needed_as_sent(column)) return line_.add_escaped(CellLine::unchanged);
-    line_.add(value.is_null() ? "" : to_text(value, slot->column.type), has_changed ? CellLine::carried : "");
+    if (value.is_null()) return line_.add("", CellLine::carried);
+    const Type type = slot->column.type;
+    line_.add(to_text(value, type),
+              has_changed || type.is_numeric() || type.is_temporal() ? CellLine::carried : "");
   }
 
   // Each keeps a predecessor that is not in the extract, with the extract's columns.
@@ -257,6 +266,7 @@ class UnchangedValues {
 
   const Destination& to_;
   const Extract& extract_;
+  bool is_from_table_;
   const Input& input_ = to_.table.input;
   const RowLayout& layout_ = to_.table.layout;
   CellSpeller speller_{extract_.columns, *input_.flattener, input_.sent.columns()};
@@ -275,8 +285,9 @@ class UnchangedValues {
 }  // namespace
 
 std::shared_ptr<const Extract> fill_unchanged_values(const Destination& to,
-                                                     std::shared_ptr<const Extract> extract) {
-  return extract->size().lacks_values ? UnchangedValues(to, *extract).fill() : std::move(extract);
+                                                     std::shared_ptr<const Extract> extract,
+                                                     ValuesFrom from) {
+  return extract->size().lacks_values ? UnchangedValues(to, *extract, from).fill() : std::move(extract);
 }
 
 }  // namespace elek

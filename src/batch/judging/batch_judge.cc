@@ -73,11 +73,11 @@ std::string describe_absent_columns(const Input& input, const Outline& outline,
 std::uint64_t expanded_bytes(const Chunk& chunk) {
   std::uint64_t bytes = chunk.bytes.size();
   if (bytes != 0 && !chunk.records) return bytes;
-  bytes += chunk.rows();
   for (const Cells& cells : chunk.columns)
-    if (!cells.typed)
-      for (const Value value : cells.values) bytes += value.is_null() ? 0 : value.text().size();
-  return bytes;
+    for (const Value value : cells.values)
+      bytes += cells.typed || value.is_null() ? sizeof(std::int64_t) : value.text().size();
+  // Parquet has no such bytes, and packs a sound column of one value into next to nothing.
+  return chunk.bytes.size() == 0 ? bytes / 8 : bytes;
 }
 
 Judgement counts_of(const Chunk& chunk, const Verdict& verdict, const std::string& batch) {

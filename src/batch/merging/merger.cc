@@ -198,7 +198,8 @@ class Merger {
     for (std::size_t index = 0; index < records.size(); ++index) {
       const bool differs_from_next =
           records[index].key() != (index + 1 < records.size() ? records[index + 1].key() : next_key);
-      records[index].header.followed = !differs_from_next;
+      records[index].header.followed =
+          !differs_from_next && (index + 1 == records.size() || !records[index + 1].header.key_only);
       records[index].header.alone = std::exchange(differs_from_last, differs_from_next) && differs_from_next;
     }
   }

@@ -53,6 +53,7 @@ class Client {
     std::int64_t number = 0;
     std::string
         condition;  // for the rows that were written since an earlier horizon; empty if it cannot tell
+    Micros server_start = 0;  // a restore or a failover changes it
   };
 
   virtual ~Client() = default;
@@ -74,6 +75,9 @@ class Client {
 
   // After `begin`: the columns that it has left out, as the user may not read them.
   [[nodiscard]] virtual std::vector<WithheldColumn> withheld() const { return {}; }
+
+  // The same for a server that does not name them: what a contract with a column that it lacks is told.
+  virtual std::optional<Error> refusal_of_unseen(const std::string& /*column*/) { return std::nullopt; }
 
   // Its ordinary tables.
   virtual std::vector<CatalogueEntry> catalogue() = 0;

@@ -68,6 +68,8 @@ Cursor::Cursor(const DatabaseSettings& settings, const Input& input, std::span<c
 
   const Client::Horizon horizon = client.horizon(earlier.value("horizon", std::int64_t{0}));
   horizon_ = horizon.number;
+  server_start_ = horizon.server_start;
+  is_on_new_server_ = earlier.value("server_start", server_start_) != server_start_;
   known_ = earlier.value("known", known_);
   last_ = earlier.value("last", "");
   tail_ = earlier.value("tail", tail_);
@@ -133,6 +135,7 @@ bool Cursor::is_new(std::string_view cells) {
   const bool is_known = std::ranges::binary_search(known_, hash);
   if (rank && rank >= top_) knows_top_ = is_known || (knows_top_ && rank == top_);
   top_ = std::max(top_, rank);
+  has_found_its_place_ = has_found_its_place_ || (is_known && rank == start_);
   if (is_known) return false;
   if (rank > std::max(highest_, furthest_)) {
     furthest_ = rank;
@@ -191,7 +194,11 @@ nlohmann::json Cursor::state() {
   std::ranges::sort(tail_);
   tail_.erase(std::ranges::unique(tail_).begin(), tail_.end());
   if (tail_.size() > tail_size) tail_.erase(tail_.begin(), tail_.end() - tail_size);
-  nlohmann::json state{{"last", last_}, {"horizon", horizon_}, {"known", hashes}, {"tail", tail_}};
+  nlohmann::json state{{"last", last_},
+                       {"horizon", horizon_},
+                       {"server_start", server_start_},
+                       {"known", hashes},
+                       {"tail", tail_}};
   if (!gaps_) return state;
   const auto ranks = std::views::keys(seen_);
   gaps_->add(seen_.size() < remembered_max ? start_ : std::nullopt, std::vector(ranks.begin(), ranks.end()),

@@ -26,6 +26,11 @@ class Cursor {
   void move_to(std::string_view cells);
   // After the read: whether the source has no row left at or past the cursor.
   [[nodiscard]] bool is_past_the_end() const { return highest_ > top_; }
+  // The same: whether the server has started anew, and lacks the row at which the cursor stood. It may then
+  // have been restored, and gone past the cursor again.
+  [[nodiscard]] bool has_lost_its_place() const {
+    return is_on_new_server_ && !has_found_its_place_ && start_;
+  }
   // Starts another read, from the last few rows that it remembers, or else from the very first.
   void step_back(bool to_the_start);
   [[nodiscard]] bool has_seen_a_row() const { return top_.has_value(); }
@@ -57,6 +62,9 @@ class Cursor {
   bool knows_top_ = false;            // one of those rows was read before
   std::optional<CounterGaps> gaps_;
   std::int64_t horizon_ = 0;
+  Micros server_start_ = 0;
+  bool is_on_new_server_ = false;
+  bool has_found_its_place_ = false;
   std::string condition_;
   std::vector<std::uint64_t> known_;                         // hashes of rows, rising
   std::vector<std::pair<long double, std::uint64_t>> seen_;  // with their ranks

@@ -33,6 +33,22 @@ std::shared_ptr<const Extract> read_new_rows(Client& client, std::span<const Sou
   return rows;
 }
 
+void require_seen(Client& client, std::span<const SourceColumn> columns, const Input& input) {
+  const ColumnNames& names = input.flattener->names();
+  std::vector<bool> is_seen(names.size());
+  for (const SourceColumn& column : columns)
+    if (const std::size_t found = names.find(column.spelt.name); found != ColumnNames::none)
+      is_seen[found] = true;
+  for (std::size_t column = 0; column < input.sent.fields.size(); ++column) {
+    if (is_seen[column] || input.shaping.derivation_of(column) != nullptr ||
+        input.flattener->has_a_path(column))
+      continue;
+    if (const std::optional<Error> refusal = client.refusal_of_unseen(names.name(column)))
+      throw Error(*refusal);
+    return;
+  }
+}
+
 }  // namespace
 
 QueryFeed::QueryFeed(Destination to, const DatabaseSettings& settings, const FeedOptions& options)
@@ -50,6 +66,7 @@ void QueryFeed::with_client(const std::function<void(Client&, std::span<const So
       client_ ? std::move(client_) : connect(settings_.address, to.session.resources);
   const std::vector<SourceColumn> columns = client->begin(settings_.relation);
   require_readable(client->withheld(), to.table.input);
+  require_seen(*client, columns, to.table.input);
   work(*client, columns);
   client->end();
   if (options.follows && settings_.address.system != Address::System::file) client_ = std::move(client);
@@ -84,6 +101,12 @@ std::optional<Extracted> QueryFeed::read_behind_cursor(Client& client, std::span
   const Micros started = now();
   auto rows = read_new_rows(client, columns, cursor);
   const bool is_past_the_end = cursor.is_past_the_end();
+  if (!is_past_the_end && cursor.has_lost_its_place()) {
+    to.session.report.warn(to.table.settings.subject.name +
+                           " reads all rows again, as its source may have been restored; elek verify finds "
+                           "any rows that the source has lost");
+    return read_behind_cursor(client, columns, nlohmann::json::object());
+  }
   for (const bool to_the_start : {false, true}) {
     if (!is_past_the_end || (to_the_start && cursor.has_seen_a_row())) break;
     cursor.step_back(to_the_start);

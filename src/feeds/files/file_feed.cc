@@ -7,6 +7,7 @@
 #include "batch/judging/sequence_numbers.h"
 #include "feeds/files/file_batch.h"
 #include "ledger/sequences.h"
+#include "ledger/tables/tables.h"
 
 namespace elek {
 
@@ -75,7 +76,8 @@ void FileFeed::note_unwritten(const PendingFile& pending) {
   const bool is_loaded = pending.position.settled_id != 0 && (stamp.empty() || stamp == pending.file.stamp);
   if (pending.is_archived && (!is_loaded || pending.position.stopped_id != 0)) {
     to_.session.report.warn(pending.file.name +
-                            " is not loaded, as the server does not hand it out; if it lies in an archive storage class, restore it, or move it out of the source's files");
+                            " is not loaded, as the server does not hand it out; restore it if it lies in an "
+                            "archive storage class, or else check the rights to it");
     has_skipped = to_.session.report.objects = true;
     if (pending.position.stopped_id != 0) next_ = pending_.size();
     return;
@@ -105,13 +107,36 @@ void FileFeed::confirm_unchanged() {
   transaction->commit();
 }
 
+// Several tables may read one file, such as each a member of an archive.
+void FileFeed::drop_loaded_copies() const {
+  std::vector<SourceFile> copies = files_.folder->copies();
+  for (const TableSettings& table : tables_) {
+    const FileSettings* files = files_of(table);
+    const auto is_read = [&](const SourceFile& copy) {
+      return files != nullptr && files->folder->matches(copy.name);
+    };
+    if (std::ranges::none_of(copies, is_read)) continue;
+    const auto transaction = to_.store.read();
+    const std::optional<std::int64_t> id = ledger::find_table(*transaction, table.subject.target);
+    KnownFiles::Stamps loaded = files->folder->stamps_of_copies(
+        known_files([&] {
+          return id ? ledger::file_positions(*transaction, ledger::source_of(*transaction, *id))
+                    : ledger::FilePositions();
+        }).stamps());
+    std::erase_if(copies,
+                  [&](const SourceFile& copy) { return is_read(copy) && loaded[copy.name] != copy.stamp; });
+  }
+  for (const SourceFile& copy : copies) {
+    files_.folder->drop_copy(copy.name);
+    if (files_.manifests) files_.manifests->drop_copy(copy.name);
+  }
+}
+
 std::int64_t FileFeed::finish() {
   const TableSettings& table = to_.table.settings;
   confirm_unchanged();
   if (moves_) moves_->record();
-  if (!is_dry_run_)
-    files_.folder->drop_copies(
-        known_files([&] { return ledger::file_positions(*to_.store.read(), to_.table.entry.source_id); }));
+  if (!is_dry_run_) drop_loaded_copies();
   waiting_ = std::ranges::count_if(pending_, [&](const PendingFile& pending) {
     return !pending.is_done && has_new_bytes(pending, table, files_);
   });

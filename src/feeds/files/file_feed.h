@@ -25,6 +25,7 @@ class FileFeed final : public Feed {
   [[nodiscard]] bool waits_for_its_manifest(const PendingFile& pending) const;
   void note_unwritten(const PendingFile& pending);
   void confirm_unchanged();
+  void drop_loaded_copies() const;
 
   Destination to_;
   const FileSettings& files_;

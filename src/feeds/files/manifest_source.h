@@ -23,6 +23,7 @@ class ManifestSource {
   // Any fault of it is an Error of kind `input`.
   [[nodiscard]] Manifest read(const std::string& file, const TableContract& contract) const;
   [[nodiscard]] File open(const std::string& file) const { return folder_of(file).open(name_for(file)); }
+  void drop_copy(const std::string& file) const { folder_->drop_copy(name_for(file)); }
   void set_folder(std::shared_ptr<const Folder> folder) { folder_ = files_ = std::move(folder); }
   [[nodiscard]] bool counts_repeats() const { return counts_repeats_; }
 

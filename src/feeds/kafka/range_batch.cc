@@ -170,6 +170,10 @@ void MessageBatch::advance(LedgerPort& ledger, const Merged& /*merged*/) {
     to.session.report.warn(to.table.settings.subject.name +
                            ": some events are stale, as later changes of their keys have come before them; a "
                            "connector sends such when it starts again");
+  if (changes_ && changes_->has_spared_other_tables())
+    to.session.report.warn(to.table.settings.subject.name +
+                           ": a truncate has left the rows that came from other tables of the source, or "
+                           "from this one under another name");
   // What led to a hold has been dealt with, and must not hold the next batch too.
   moved_.recent = stopped ? "" : sliding_->remembered();
   ledger::move_partition(ledger, entry.source_id, moved_);

@@ -7,6 +7,7 @@
 #include <fstream>
 #include <nlohmann/json.hpp>
 
+#include <fmt/ranges.h>
 #include "base/hash.h"
 #include "base/io/output_file.h"
 #include "base/json.h"
@@ -40,6 +41,17 @@ void find_variables(const Setting& setting, std::vector<std::string>& values) {
   }
 }
 
+void erase_unchanged(nlohmann::json& changed, const nlohmann::json& original) {
+  for (const auto& [key, value] : original.items()) {
+    if (!changed.contains(key)) continue;
+    if (changed[key] == value) {
+      changed.erase(key);
+    } else if (changed[key].is_object() && value.is_object()) {
+      erase_unchanged(changed[key], value);
+    }
+  }
+}
+
 std::string text_of_file(const std::filesystem::path& path) {
   std::string text;
   std::getline(std::ifstream(path), text, '\0');
@@ -52,7 +64,8 @@ nlohmann::json parse_config(const std::string& text) {
 
 }  // namespace
 
-Config::Config(const Setting& setting, const std::filesystem::path& folder) {
+Config::Config(const Setting& setting, const std::filesystem::path& folder,
+               std::span<const std::string> command) {
   if (setting.shape() == Setting::Shape::map) {
     given_ = setting.json();
     find_variables(setting, variables_);
@@ -65,7 +78,8 @@ Config::Config(const Setting& setting, const std::filesystem::path& folder) {
   }
   if (!parse_config(given_).is_object()) setting.fail("the tap's config is no JSON object");
   // A config that the user has changed, as for a new login, so starts afresh.
-  renewed_ = folder / fmt::format(".renewed-{:08x}.json", hash_of(given_) >> 32U);
+  renewed_ = folder / own_folder_name /
+             fmt::format("renewed-{:012x}.json", hash_of(fmt::format("{} {}", command, given_)) >> 16U);
 }
 
 std::string Config::current() const {
@@ -73,16 +87,16 @@ std::string Config::current() const {
   const nlohmann::json renewed = parse_config(text_of_file(renewed_));
   if (!renewed.is_object()) return given_;
   nlohmann::json config = parse_config(given_);
-  config.update(renewed);
+  config.merge_patch(renewed);
   return config.dump();
 }
 
 void Config::keep_renewed(const std::string& copy) const {
   nlohmann::json changed = parse_config(copy);
   if (!changed.is_object()) return;
-  for (const nlohmann::json original = parse_config(given_); const auto& [key, value] : original.items())
-    if (changed.contains(key) && changed[key] == value) changed.erase(key);
+  erase_unchanged(changed, parse_config(given_));
   if (changed.empty() && !exists(renewed_)) return;
+  make_own_folder(renewed_.parent_path());
   OutputFile file(renewed_, true);
   file.write(changed.dump());
   file.finish();

@@ -2,6 +2,7 @@
 
 #include <filesystem>
 
+#include <span>
 #include "base/security/secrets.h"
 #include "base/yaml/setting.h"
 
@@ -12,7 +13,7 @@ class Config {
  public:
   Config() = default;
   // A map, or the name of a JSON file in `folder`.
-  Config(const Setting& setting, const std::filesystem::path& folder);
+  Config(const Setting& setting, const std::filesystem::path& folder, std::span<const std::string> command);
 
   // As the pipeline has it; empty if the tap gets none.
   [[nodiscard]] const std::string& given() const { return given_; }
@@ -20,7 +21,7 @@ class Config {
   [[nodiscard]] const std::filesystem::path& file() const { return file_; }
   // With what the tap has renewed.
   [[nodiscard]] std::string current() const;
-  // Keeps, beside the pipeline, the members that the tap has changed in its copy.
+  // Keeps, beside the pipeline, what the tap has changed in its copy.
   void keep_renewed(const std::string& copy) const;
   // Adds those of one form of it.
   void add_secrets(const std::string& text, Secrets& secrets) const;

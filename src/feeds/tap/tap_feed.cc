@@ -6,7 +6,6 @@
 #include "base/hash.h"
 #include "base/text.h"
 #include "base/unicode.h"
-#include "batch/extract/unchanged_values.h"
 #include "feeds/tap/soft_deletes.h"
 
 namespace elek::tap {
@@ -84,10 +83,9 @@ void TapFeed::start_tap() {
   Program program = settings_.program;
   for (TapFeed* feed : shared_->feeds) {
     feed->read_position();
-    feed->soft_deletes_.reset();
     const std::string basis = fmt::format("{} {:x}", feed->settings_.stream, hash_of(settings_.first_state));
     has_a_new_basis |= !feed->position_.basis.empty() && feed->position_.basis != basis;
-    feed->position_.basis = basis;
+    if (std::exchange(feed->position_.basis, basis) != basis) feed->position_.newest_version.clear();
     feed->index_ = listeners.size();
     listeners.push_back(feed->listener());
     program.is_private |= feed->to.table.input.masking.is_private;
@@ -147,14 +145,6 @@ void TapFeed::begin_pass() {
 }
 
 std::optional<Extracted> TapFeed::extract() {
-  if (std::optional<Extracted> rest = std::exchange(soft_deletes_, std::nullopt)) {
-    if (start.position.place == expected_) {
-      expected_ = *rest->next;
-      rest->rows = fill_unchanged_values(to, rest->rows);
-      return rest;
-    }
-    set_through();
-  }
   if (!options.follows && shared_->starts == 0) start_tap();
   while (!is_through()) {
     if (options.follows && !has_a_batch()) return std::nullopt;
@@ -229,26 +219,10 @@ std::optional<Extracted> TapFeed::take_piece() {
   warn_of_schema();
   ++position_.pieces;
   extracted.next = expected_ = place_of(position_);
-  if (has_key_ && keeps_deleted_rows() && !piece.rows->empty())
-    return put_off_soft_deletes(std::move(extracted));
+  if (has_key_ && keeps_deleted_rows()) extracted.rows = complete_soft_deletes(to, piece.rows);
   if (!piece.rows->empty() || extracted.sweeps) return extracted;
   move_without_rows(expected_);
   return std::nullopt;
-}
-
-Extracted TapFeed::put_off_soft_deletes(Extracted extracted) {
-  const auto [records, deletes] = split_soft_deletes(to, *extracted.rows);
-  extracted.rows = deletes->empty() ? records : deletes;
-  if (records->empty()) extracted.rows = fill_unchanged_values(to, deletes);
-  if (records->empty() || deletes->empty()) return extracted;
-  Extracted first = soft_deletes_.emplace(std::move(extracted));
-  Position before = state().get<Position>();
-  before.basis = position_.basis;
-  ++before.pieces;
-  first.rows = records;
-  first.sweeps = false;
-  first.next = expected_ = place_of(before);
-  return first;
 }
 
 // Rows of other versions go only after a clean end, as some taps activate a version before they send it.
@@ -264,9 +238,10 @@ void TapFeed::apply_versions(Extracted& extracted, const Inbox::Piece& piece, bo
       (!piece.version.empty() && piece.version != activated))
     return;
   if (is_older(activated, position_.newest_version))
-    return to.session.report.warn(fmt::format(
-        "{}: the tap activates a version that is older than the table's rows, so no row is deleted",
-        to.table.settings.subject.name));
+    return to.session.report.warn(
+        fmt::format("{}: the tap activates a version that is older than the table's rows, so no row is "
+                    "deleted; if its versions have started anew, give the tap another state",
+                    to.table.settings.subject.name));
   if (!has_key_ && !position_.active_version.empty())
     throw Error(ErrorKind::usage, "the tap sends a new version of the whole table, which has no key",
                 settings_.place, "set replace: table, or mark a primaryKey in the contract");
@@ -331,7 +306,6 @@ void TapFeed::end_pass() {
 }
 
 bool TapFeed::has_news() {
-  if (soft_deletes_) return true;
   const bool is_running = shared_->extraction && !shared_->extraction->is_over();
   if (is_through() && !is_running) {
     if (steady_now() < shared_->next_start) return false;

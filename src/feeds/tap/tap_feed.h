@@ -41,8 +41,6 @@ class TapFeed final : public ExtractFeed {
   [[nodiscard]] bool is_through() const { return through_ == shared_->starts; }
   [[nodiscard]] bool has_a_batch() const;
   [[nodiscard]] bool keeps_deleted_rows() const;
-  // Hands out the records first, without the new state, and keeps the soft deletes for the next batch.
-  Extracted put_off_soft_deletes(Extracted extracted);
   void set_through();
   std::optional<Extracted> take_snapshot();
   std::optional<Extracted> take_piece();
@@ -62,7 +60,6 @@ class TapFeed final : public ExtractFeed {
   Position position_;             // after the last batch that was handed out
   ledger::SourcePlace expected_;  // the same, as the ledger will have it
   Repeats repeats_;
-  std::optional<Extracted> soft_deletes_;  // they follow the batch that was handed out last
 };
 
 }  // namespace elek::tap

@@ -53,7 +53,8 @@ std::shared_ptr<const Source> read_tap_source(const Setting& table, const std::f
                   .place = (stream != nullptr ? *stream : given).place()};
   if (tap.program.command.empty())
     given.at("command").expected("a program with its arguments, such as [tap-github]");
-  if (const Setting* config = given.find("config")) tap.program.config = {*config, folder};
+  if (const Setting* config = given.find("config"))
+    tap.program.config = {*config, folder, tap.program.command};
   if (const Setting* timeout = given.find("timeout"))
     tap.program.timeout = std::max(timeout->duration(), second);
   if (const Setting* metadata = given.find("metadata")) tap.metadata = object_in(*metadata);

@@ -28,6 +28,11 @@ void add_export(LedgerPort& transaction, const std::string& destination, const s
 }
 
 void remove_export(LedgerPort& transaction, const Export& entry) {
+  // The versions that it may have stay on record, under no target, in case it comes back.
+  transaction.execute(
+      "INSERT INTO _elek_changed_slices (target, version, partition_start) SELECT DISTINCT '', version, 0 "
+      "FROM _elek_changed_slices WHERE target = ? AND version >= ?",
+      {entry.target, entry.version});
   transaction.execute("DELETE FROM _elek_exports WHERE destination = ? AND target = ?",
                       {entry.destination, entry.target});
   if (transaction.integer("SELECT count(*) FROM _elek_exports WHERE target = ?", {entry.target}) != 0) return;
@@ -67,10 +72,11 @@ void note_slices(LedgerPort& transaction, const std::string& target, std::int64_
 }
 
 bool is_lost_version(LedgerPort& transaction, const std::string& target, std::int64_t version) {
-  const std::int64_t before =
-      transaction.integer("SELECT max(version) FROM _elek_changed_slices WHERE target = ? AND version <= ?",
-                          {to_lower(target), version});
-  return before != 0 && before != version;
+  const std::string key = to_lower(target);
+  // A table may have been exported from another target, or by an export that was removed.
+  return transaction.integer("SELECT 1 FROM _elek_exports WHERE target = ? AND version >= ? LIMIT 1",
+                             {key, version}) == 0 &&
+         transaction.integer("SELECT 1 FROM _elek_changed_slices WHERE version = ? LIMIT 1", {version}) == 0;
 }
 
 SliceSet slices_after(LedgerPort& transaction, const std::string& target, std::int64_t version) {

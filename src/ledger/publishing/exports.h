@@ -34,8 +34,7 @@ std::string store_identity(LedgerPort& transaction);
 std::int64_t export_version(LedgerPort& transaction, const std::string& target);
 void note_slices(LedgerPort& transaction, const std::string& target, std::int64_t version,
                  const SliceSet& slices);
-// Whether the version is of the time that the ledger covers, and yet not one of its own. So it is of a store
-// that has since been put back to a backup.
+// Whether an export has a version that this ledger has never had, as it has since been put back to a backup.
 bool is_lost_version(LedgerPort& transaction, const std::string& target, std::int64_t version);
 // Everything, if that version is not known.
 SliceSet slices_after(LedgerPort& transaction, const std::string& target, std::int64_t version);

@@ -19,7 +19,7 @@ struct Record {
     bool key_only = false;      // a rejected row, whose key must not count as absent
     bool removal = false;       // a tombstone; with `key_only`, a record under `unnest` whose list is empty
     bool alone : 1 = false;     // no other line of its batch has its key
-    bool followed : 1 = false;  // a later one has
+    bool followed : 1 = false;  // a later one has, which may be good
   };
 
   Header header;

@@ -60,6 +60,7 @@ class TableExport {
 
   Audited audit() {
     Audited found{subject_.name, Audited::Part::exported};
+    require_known_past();
     if (before_.version != 0 && before_.shape != shape()) {
       found.state = Audited::State::behind;
     } else if (!table_.contents().is_usable || !table_.has_rows_of(transaction_, relation_)) {
@@ -76,7 +77,7 @@ class TableExport {
 
   // The export may have the only copy of some rows, or lack a person whom the backup still has.
   void require_known_past() {
-    if (request_.settings.adopt || before_.owner != request_.owner ||
+    if (request_.settings.adopt || before_.version == 0 || before_.owner != request_.owner ||
         !ledger::is_lost_version(transaction_, subject_.target, before_.version))
       return;
     if (before_.shape == shape() && table_.contents().is_usable &&

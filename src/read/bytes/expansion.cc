@@ -20,7 +20,7 @@ void Expansion::add(std::uint64_t bytes) {
       ErrorKind::input,
       fmt::format("it would expand past the limit, which is {} MB or {} times the size that it came in",
                   bytes_allowed / mebibyte, grouped(static_cast<std::int64_t>(times_))),
-      {}, "if it is sound, unpack it, or have it sent as plain CSV", Fault::past_a_limit);
+      {}, "if it is sound, give the source a max_size that it fits into, such as 20GB", Fault::past_a_limit);
 }
 
 }  // namespace elek

@@ -19,7 +19,7 @@ class CellLine {
   static constexpr std::string_view null = "\\N";
   static constexpr std::string_view unchanged = "\\U";           // a change has left the value out
   static constexpr std::string_view unchanged_if_any = "\\U-";   // the same, but the row may have none
-  static constexpr std::string_view null_or_unchanged = "\\U?";  // a list of numbers, from Debezium
+  static constexpr std::string_view null_or_unchanged = "\\U?";  // a list, from Debezium
   static constexpr std::string_view carried = "\\S";             // see CellForm, for both
   static constexpr std::string_view unreadable = "\\X";
 
@@ -55,6 +55,7 @@ class Extract {
     move,         // removes a key, and the next row is the same one under another
     passed_over,  // it is stale
     malformed,    // its cells are a message and the bytes that came
+    carrying,     // a put, whose JSON object has carried cells
   };
   struct Row {
     std::int64_t line;

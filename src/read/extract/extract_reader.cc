@@ -3,6 +3,7 @@
 #include "base/unicode.h"
 #include "read/extract/cell_speller.h"
 #include "read/json/json_rows.h"
+#include "read/record_decoder.h"
 
 namespace elek {
 namespace {
@@ -113,7 +114,10 @@ class ObjectsReader final : public ExtractReader {
     rows_.scan_records(chunk, worker);
     // Of two faults of one row, the first is told.
     const std::vector<Chunk::Malformed> found = std::exchange(chunk.malformed, {});
-    for (std::uint32_t index = 0; index < rows.size(); ++index) note_op(rows[index], index, chunk);
+    for (std::uint32_t index = 0; index < rows.size(); ++index) {
+      note_op(rows[index], index, chunk);
+      if (rows[index].op == Op::carrying) restore_carried(chunk, index);
+    }
     chunk.malformed.insert(chunk.malformed.end(), found.begin(), found.end());
   }
 

@@ -24,9 +24,9 @@ void for_each_node(const PathTree& node, const std::function<void(const PathTree
   for (const PathTree& child : node.children) for_each_node(child, visit);
 }
 
-// Each row of a record repeats all of it but the list. Past the first of these, the members that no column
-// reads are left out of that, and past the second the record is rejected.
-constexpr std::size_t repeated_bytes_whole_max = record_bytes_max;
+// Each row of a record repeats all of it but the list. If that is more than so many times the record, the
+// members that no column reads are left out. Past the bytes, the record is rejected.
+constexpr std::size_t repeated_times_whole_max = 64;
 constexpr std::size_t repeated_bytes_max = 8 * record_bytes_max;
 
 }  // namespace
@@ -195,7 +195,9 @@ class Flattener::Pass {
   SplitRecord split_record(std::size_t record, std::string_view raw, std::vector<JsonMember>& members) {
     const SplitRecord whole(raw, lists_[record].json, list_key_);
     if (split_list(record, members)) {
-      if (whole.repeated_bytes(members.size()) <= repeated_bytes_whole_max) return whole;
+      if (whole.repeated_bytes(members.size()) <=
+          std::min(repeated_times_whole_max * std::max(raw.size(), 4 * kibibyte), record_bytes_max))
+        return whole;
       const SplitRecord lean(chunk_.arena.keep(without_unread_members(trim(raw), plan_.record_)),
                              lists_[record].json, list_key_);
       if (lean.repeated_bytes(members.size()) <= repeated_bytes_max) return lean;

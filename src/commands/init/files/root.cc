@@ -14,6 +14,7 @@
 #include "base/error.h"
 #include "base/resources.h"
 #include "base/text.h"
+#include "feeds/files/folders/remote/page_marks.h"
 #include "read/json/json_splitter.h"
 
 namespace elek {
@@ -115,7 +116,12 @@ std::string find_root(std::string_view start) {
   static const RE2 main_wrapper("(?i)data|rows|results|records");
   start = trim(start);
   const std::size_t end = ValueEnd().find(start);
-  if (!start.starts_with('{') || (end != std::string_view::npos && end != start.size())) return "";
+  if (!start.starts_with('{')) return "";
+  // Several documents are rows, unless they are the pages of one answer.
+  if (end < start.size()) {
+    start = start.substr(0, end);
+    if (const PageMarks marks = PageMarks::of(start); marks.address.empty() && marks.more.empty()) return "";
+  }
   Lists lists = find_lists(start);
   add_keyed_records(lists);
   if (lists.objects.empty()) return "";

@@ -109,7 +109,7 @@ std::vector<Draft> draft_from_tap(const InitJob& job, const KnownPipeline& known
     std::erase(command, "");
   }
   tap::Program program{.command = command};
-  if (!job.config.empty()) program.config = {{Setting::Shape::scalar, {"--config"}, job.config}, {}};
+  if (!job.config.empty()) program.config = {{Setting::Shape::scalar, {"--config"}, job.config}, {}, command};
   const std::optional<tap::Catalog> catalog = tap::discover(program);
   if (!catalog)
     throw Error(ErrorKind::usage, "the tap does not list its streams with --discover", {program.name()},

@@ -130,6 +130,20 @@ class MysqlClient final : public Client {
                  });
   }
 
+  std::optional<Error> refusal_of_unseen(const std::string& column) override {
+    if (from_.starts_with('(')) return std::nullopt;
+    try {
+      start(fmt::format("SELECT * FROM {} LIMIT 0", from_));
+      return std::nullopt;
+    } catch (const Error& error) {
+      if (error.kind() != ErrorKind::usage) throw;
+    }
+    return refusal(fmt::format("the source's user may read only some columns of {}, and not {}", from_,
+                               in_quotes(column)),
+                   fmt::format("run: GRANT SELECT ({}) ON {} TO {}", in_backticks(column), from_,
+                               quote_text(address_.user)));
+  }
+
   void end() override { execute("COMMIT"); }
 
   [[nodiscard]] std::string quoted(const std::string& column) const override { return in_backticks(column); }

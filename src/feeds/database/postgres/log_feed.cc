@@ -123,7 +123,9 @@ void LogFeed::plan() {
           "failover to a standby that was behind",
           lsn_text(lsn));
     if (past == Past::unknown) obstacle = "is on a server that has started anew since the last one";
-    may_read_on = may_read_on && past == Past::same;
+    // A child's changes up to the obstacle could refer to parents that have gone since.
+    may_read_on =
+        may_read_on && past == Past::same && (obstacle.empty() || to.table.settings.parents.empty());
     if (!snapshot_cause_) snapshot_after_ = shared_->target;
     snapshot_cause_ = obstacle.empty() ? std::nullopt : std::optional(obstacle);
     if (!may_read_on) changes_.reset();
@@ -225,6 +227,14 @@ Extracted LogFeed::take_snapshot() {
     if (std::optional<Extracted> snapshot = try_snapshot(session)) return *std::move(snapshot);
 }
 
+void LogFeed::read_log(std::optional<std::int64_t> target, std::size_t rows_max) try {
+  stream().read(*changes_, target, rows_max);
+} catch (const ServerError& error) {
+  // The server would refuse that change for ever, even once the row is mended.
+  if (error.state != "22P05") throw;
+  changes_->obstacle = {changes_->lsn, "has a log with a character that the server cannot turn into UTF-8"};
+}
+
 void LogFeed::cut_batch() {
   ready_ = changes_->take(stream().reached());
   state_["time"] = changes_->time;
@@ -267,8 +277,8 @@ std::optional<Extracted> LogFeed::extract() {
     // then.
     const bool is_a_child = !to.table.settings.parents.empty();
     if (changes_->lsn < shared_->target)
-      stream().read(*changes_, shared_->target,
-                    is_a_child ? std::numeric_limits<std::size_t>::max() : options.pace.commit_rows);
+      read_log(shared_->target,
+               is_a_child ? std::numeric_limits<std::size_t>::max() : options.pace.commit_rows);
     if (changes_->rows() != 0) cut_batch();
   }
   if (!ready_ && needs_a_snapshot()) ready_ = take_snapshot();
@@ -297,7 +307,7 @@ bool LogFeed::has_news() {
     plan();
   }
   if (ready_ || !gap_.empty() || !changes_) return true;
-  stream().read(*changes_, std::nullopt, options.pace.commit_rows);
+  read_log(std::nullopt, options.pace.commit_rows);
   if (changes_->rows() != 0 && (commits_.due() || changes_->rows() >= options.pace.commit_rows)) cut_batch();
   return ready_ || needs_a_snapshot() || (idle_moves_.due() && stream().reached() > start.position.place.lsn);
 }

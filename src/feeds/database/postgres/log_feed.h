@@ -46,6 +46,7 @@ class LogFeed final : public ExtractFeed {
   Past recognise_log(const LogTable& table, const SlotState& slot, PostgresSession& session);
   [[nodiscard]] bool is_in_step() const;
   [[nodiscard]] bool needs_a_snapshot();
+  void read_log(std::optional<std::int64_t> target, std::size_t rows_max);
   void cut_batch();
   void move_over_idle_log();
   void confirm_slot();

@@ -76,21 +76,20 @@ void LogTable::read_partitions(PostgresSession& session, const std::vector<std::
       fmt::join(std::views::transform(key_names, quote_text), ", "));
   const std::string key_list = fmt::to_string(fmt::join(std::views::transform(key_names, quote_name), ", "));
   bool is_key_unique = true;
-  for (const PostgresSession::Row& row : session.query(
-           fmt::format("SELECT c.oid::regclass, c.oid || ':' || c.relfilenode, c.relfilenode <> "
-                       "pg_relation_filenode(c.oid), c.relkind, c.relpersistence, c.relreplident, "
-                       "(SELECT count(*) {1} AND i.indimmediate AND i.indisvalid AND CASE c.relreplident "
-                       "WHEN 'i' THEN i.indisreplident WHEN 'n' THEN false ELSE i.indisprimary END), "
-                       "EXISTS (SELECT {1} AND NOT i.indimmediate), EXISTS (SELECT FROM "
-                       "pg_catalog.pg_inherits WHERE inhparent = c.oid), "
-                       "(SELECT min(xmin::text) FROM pg_catalog.pg_inherits WHERE inhrelid = c.oid), "
-                       "EXISTS (SELECT FROM pg_catalog.pg_index WHERE indrelid = c.oid AND indisprimary), "
-                       "c.oid, c.oid <> {0} OR EXISTS (SELECT {1} AND i.indisunique AND i.indisvalid AND "
-                       "i.indpred IS NULL "
-                       "GROUP BY i.indexrelid, i.indnkeyatts HAVING count(*) = i.indnkeyatts) "
-                       "FROM pg_catalog.pg_class c WHERE c.oid = {0} OR c.oid IN (SELECT relid FROM "
-                       "pg_partition_tree({0})) ORDER BY c.oid",
-                       found.oid, has_key_columns))) {
+  for (const PostgresSession::Row& row : session.query(fmt::format(
+           "SELECT c.oid::regclass, c.oid || ':' || c.relfilenode, c.relfilenode <> "
+           "pg_relation_filenode(c.oid), c.relkind, c.relpersistence, c.relreplident, "
+           "(SELECT count(*) {1} AND i.indimmediate AND i.indisvalid AND CASE c.relreplident "
+           "WHEN 'i' THEN i.indisreplident WHEN 'n' THEN false ELSE i.indisprimary END), "
+           "EXISTS (SELECT {1} AND NOT i.indimmediate), EXISTS (SELECT FROM "
+           "pg_catalog.pg_inherits WHERE inhparent = c.oid), "
+           "(SELECT min(xmin::text) FROM pg_catalog.pg_inherits WHERE inhrelid = c.oid), "
+           "EXISTS (SELECT FROM pg_catalog.pg_index WHERE indrelid = c.oid AND indisprimary), "
+           "c.oid, (SELECT i.indexrelid {1} AND i.indisunique AND i.indisvalid AND i.indpred IS NULL "
+           "GROUP BY i.indexrelid, i.indnkeyatts HAVING count(*) = i.indnkeyatts ORDER BY 1 LIMIT 1) "
+           "FROM pg_catalog.pg_class c WHERE c.oid = {0} OR c.oid IN (SELECT relid FROM "
+           "pg_partition_tree({0})) ORDER BY c.oid",
+           found.oid, has_key_columns))) {
     const std::string& name = row[0];
     const bool is_full = row[5] == "f";
     const bool is_indexed = std::stoul(row[6]) == key_names.size();
@@ -98,7 +97,9 @@ void LogTable::read_partitions(PostgresSession& session, const std::vector<std::
     // A partition that was detached meanwhile has another entry.
     shape += ' ' + row[1] + ' ' + row[9];
     partitions.push_back(static_cast<std::uint32_t>(std::stoul(row[11])));
-    is_key_unique = is_key_unique && row[12] == "t";
+    if (row[11] == found.oid) is_key_unique = !row[12].empty();
+    // Without an index, two rows may have had one key meanwhile.
+    if (row[11] == found.oid && is_full) shape += ' ' + row[12];
     is_outdated = is_outdated || row[2] == "t";
     if (row[4] != "p" || row[3] == "f")
       throw session.refusal(name + " is not in the log", fmt::format("run: ALTER TABLE {} SET LOGGED", name));

@@ -39,12 +39,13 @@ class PostgresClient final : public Client {
   // A row's xmin may be that of a savepoint, which no snapshot lists, so only the oldest open transaction
   // counts.
   Horizon horizon(std::int64_t earlier) override {
-    if (!has_row_versions_) return {};
+    if (!has_row_versions_) return {.server_start = session_.server_start};
     const std::int64_t oldest = session_.number("SELECT txid_snapshot_xmin(txid_current_snapshot())");
-    if (earlier == 0) return {oldest};
+    if (earlier == 0) return {oldest, "", session_.server_start};
     const bool is_comparable = earlier <= oldest && oldest - earlier < 1'000'000'000;
     return {oldest,
-            is_comparable ? fmt::format("age(xmin) <= age('{}'::xid)", earlier & 0xffff'ffff) : "true"};
+            is_comparable ? fmt::format("age(xmin) <= age('{}'::xid)", earlier & 0xffff'ffff) : "true",
+            session_.server_start};
   }
 
   std::vector<CatalogueEntry> catalogue() override {

@@ -8,6 +8,7 @@
 #include "base/error.h"
 #include "base/hash.h"
 #include "base/text.h"
+#include "read/bytes/expansion.h"
 #include "read/bytes/zip_members.h"
 
 namespace elek {
@@ -37,8 +38,12 @@ struct MemberStamp {
 
 class ArchiveFolder final : public Folder {
  public:
-  ArchiveFolder(std::unique_ptr<Folder> outer, std::string members, std::string manifest_ending)
-      : outer_(std::move(outer)), members_(std::move(members)), manifest_ending_(std::move(manifest_ending)) {
+  ArchiveFolder(std::unique_ptr<Folder> outer, std::string members, std::string manifest_ending,
+                std::uint64_t expanded_bytes)
+      : outer_(std::move(outer)),
+        members_(std::move(members)),
+        manifest_ending_(std::move(manifest_ending)),
+        expanded_bytes_(expanded_bytes) {
     if (!members_.empty())
       pattern_ = *FilePattern::compile(members_.contains('/') ? members_ : "**/" + members_);
   }
@@ -75,10 +80,10 @@ class ArchiveFolder final : public Folder {
   [[nodiscard]] File open(const std::string& name) const override {
     const std::string archive = is_archive(name) && archive_of(name).empty() ? name : archive_of(name);
     const std::optional<SourceFile> file = archive.empty() ? std::nullopt : outer_->examine(archive);
-    if (!file) return outer_->open(name);
+    if (!file) return open_outer(name);
     const Opened& opened = open_archive(*file);
     if (!opened.members) throw Error(opened.members.error());
-    if (name == archive) return outer_->open(name);
+    if (name == archive) return open_outer(name);
     const std::string member = name.substr(archive.size() + 1);
     if (!opened.members->indexes().contains(member) && opened.chosen.contains(member))
       throw Error(ErrorKind::input, "the archive has its manifest, but not the file", {},
@@ -106,12 +111,11 @@ class ArchiveFolder final : public Folder {
            (!file.stamp.starts_with("zip:") && outer_->unchanged(file));
   }
 
-  void drop_copies(const KnownFiles& loaded) const override {
-    outer_->drop_copies({[&] {
-      KnownFiles::Stamps stamps = loaded.stamps();
-      std::ignore = loaded_archives(stamps);
-      return stamps;
-    }});
+  [[nodiscard]] std::vector<SourceFile> copies() const override { return outer_->copies(); }
+  void drop_copy(const std::string& name) const override { outer_->drop_copy(name); }
+  [[nodiscard]] KnownFiles::Stamps stamps_of_copies(KnownFiles::Stamps loaded) const override {
+    std::ignore = loaded_archives(loaded);
+    return loaded;
   }
 
   [[nodiscard]] bool is_being_written(const std::string& name) const override {
@@ -137,6 +141,12 @@ class ArchiveFolder final : public Folder {
   };
   // The members of an archive, by its name and stamp.
   using Loaded = std::map<std::pair<std::string, std::string>, std::set<std::string>>;
+
+  [[nodiscard]] File open_outer(const std::string& name) const {
+    File file = outer_->open(name);
+    if (expanded_bytes_ != 0) file.expansion_allowed = std::max(expanded_bytes_, Expansion(file).allowed());
+    return file;
+  }
 
   [[nodiscard]] bool is_archive(std::string_view name) const {
     if (name.starts_with("http")) name = name.substr(0, name.find('?'));
@@ -169,14 +179,16 @@ class ArchiveFolder final : public Folder {
 
   const Opened& open_archive(const SourceFile& file) const {
     if (const auto found = opened_.find(file.name); found != opened_.end()) {
-      if (found->second.file.stamp == file.stamp && found->second.file.modified == file.modified)
+      const auto& members = found->second.members;
+      if ((members || members.error().fault() != Fault::archived) && found->second.file.stamp == file.stamp &&
+          found->second.file.modified == file.modified)
         return found->second;
       opened_.erase(found);
     }
     if (opened_.size() > archives_kept_max) opened_.erase(last_opened_);
     last_opened_ = file.name;
     try {
-      Opened opened{file, ZipMembers(outer_->open(file.name))};
+      Opened opened{file, ZipMembers(open_outer(file.name))};
       for (std::string member : std::views::keys(opened.members->indexes())) {
         if (!manifest_ending_.empty() && member.ends_with(manifest_ending_))
           member.resize(member.size() - manifest_ending_.size());
@@ -221,6 +233,7 @@ class ArchiveFolder final : public Folder {
   std::unique_ptr<Folder> outer_;
   std::string members_;
   std::string manifest_ending_;
+  std::uint64_t expanded_bytes_;
   std::optional<FilePattern> pattern_;
   mutable std::map<std::string, Opened> opened_;
   mutable std::string last_opened_;
@@ -229,8 +242,8 @@ class ArchiveFolder final : public Folder {
 }  // namespace
 
 std::unique_ptr<Folder> open_archives_in(std::unique_ptr<Folder> outer, const std::string& members,
-                                         const std::string& manifest_ending) {
-  return std::make_unique<ArchiveFolder>(std::move(outer), members, manifest_ending);
+                                         const std::string& manifest_ending, std::uint64_t expanded_bytes) {
+  return std::make_unique<ArchiveFolder>(std::move(outer), members, manifest_ending, expanded_bytes);
 }
 
 }  // namespace elek

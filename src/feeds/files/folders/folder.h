@@ -71,8 +71,13 @@ class Folder {
   [[nodiscard]] virtual bool is_being_written(const std::string& /*name*/) const { return false; }
   // Whether the file is still as it was listed.
   [[nodiscard]] virtual bool unchanged(const SourceFile& file) const;
-  // Removes the copies that it has kept of files which are loaded by now.
-  virtual void drop_copies(const KnownFiles& /*loaded*/) const {}
+  // The files of which it has a copy, in case that is the only one, until they are loaded.
+  [[nodiscard]] virtual std::vector<SourceFile> copies() const { return {}; }
+  virtual void drop_copy(const std::string& /*name*/) const {}
+  // The stamps by which such copies are known: an archive has one once all its members have.
+  [[nodiscard]] virtual KnownFiles::Stamps stamps_of_copies(KnownFiles::Stamps loaded) const {
+    return loaded;
+  }
   // Whether a file of this name would be listed.
   [[nodiscard]] virtual bool matches(const std::string& /*name*/) const { return true; }
   // The name of the archive that a name leads into, or nothing.

@@ -46,7 +46,7 @@ DownloadLimits read_limits(const Setting& source) {
   if (const Setting* size = source.find("max_size")) {
     const std::optional<std::size_t> bytes = parse_size(size->text(), mebibyte);
     if (!bytes) size->expected("a size such as 500MB or 20GB");
-    limits.unannounced_bytes = *bytes;
+    limits.unannounced_bytes = limits.expanded_bytes = *bytes;
   }
   return limits;
 }
@@ -59,8 +59,6 @@ void read_web(Location& location, const Url& url, const Setting& files, const Se
     files.fail("a web server lists no files, so the only wildcard is {date}",
                "name one address, or one with {date} and since");
   if (const Setting* headers = source.find("headers")) location.headers = read_headers(*headers);
-  if (const Setting* pages = source.find("pages"))
-    location.reads_all_pages = pages->index_in(std::array<std::string_view, 2>{"all", "first"}) == 0;
   if (plain == location.url) return;
   const Setting* since = source.find("since");
   if (since == nullptr)
@@ -101,14 +99,16 @@ Location::Location(const Setting& files, const Setting& source, std::filesystem:
       pattern(files.text()),
       shown(without_passwords(files.spelling())),
       base(std::move(base)) {
+  if (const Setting* pages = source.find("pages"))
+    reads_all_pages = pages->index_in(std::array<std::string_view, 2>{"all", "first"}) == 0;
   const bool is_remote = kind == Kind::web || kind == Kind::sftp;
   refuse_unless(kind == Kind::web, source, "headers pages", "an address that starts with https://");
   refuse_unless(kind == Kind::web && pattern.contains("{date}"), source, "since",
                 "an https:// address with {date} in it");
   refuse_unless(kind == Kind::sftp, source, "ssh_key ssh_passphrase known_hosts",
                 "an address that starts with sftp://");
-  refuse_unless(is_remote, source, "password timeout max_size",
-                "an address that starts with https:// or sftp://");
+  refuse_unless(is_remote, source, "password timeout", "an address that starts with https:// or sftp://");
+  limits = read_limits(source);
   if (is_remote) {
     const std::optional<Url> url = Url::parse(pattern);
     if (!url || url->host.empty())
@@ -117,7 +117,6 @@ Location::Location(const Setting& files, const Setting& source, std::filesystem:
     const Setting* password = source.find("password");
     login = {percent_decoded(url->user),
              password != nullptr ? password->text() : percent_decoded(url->password)};
-    limits = read_limits(source);
     (kind == Kind::web ? read_web : read_sftp)(*this, *url, files, source);
   }
   if (kind != Kind::web)
@@ -133,7 +132,7 @@ Location::Location(const Setting& files, const Setting& source, std::filesystem:
 }
 
 std::unique_ptr<Folder> Location::open(const std::string& manifest_ending) const {
-  return open_archives_in(open_around("", ""), members, manifest_ending);
+  return open_archives_in(open_around("", ""), members, manifest_ending, limits.expanded_bytes);
 }
 
 std::unique_ptr<Folder> Location::open_around(const std::string& before, const std::string& after) const {

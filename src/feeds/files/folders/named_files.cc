@@ -12,8 +12,9 @@ NamedFiles::NamedFiles(const std::vector<std::string>& arguments, const Setting&
   for (const std::string& argument : arguments) {
     std::error_code ignored;
     const bool is_path = std::filesystem::exists(argument, ignored);
-    const bool may_be_archive = to_lower(argument).ends_with(".zip") || source.find("members") != nullptr;
-    if (argument == "-" || (is_path && !may_be_archive)) {
+    const bool needs_a_folder = to_lower(argument).ends_with(".zip") || source.find("members") != nullptr ||
+                                source.find("max_size") != nullptr;
+    if (argument == "-" || (is_path && !needs_a_folder)) {
       origins_[names_.emplace_back(argument)] = {argument};
       continue;
     }

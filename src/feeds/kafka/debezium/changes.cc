@@ -49,8 +49,9 @@ Changes::Changes(const Destination& to, std::span<const Message> messages, Messa
     const auto removes_it = [&](const auto& truncation) {
       return truncation.first > index && truncation.second.shares_table(events[index].position);
     };
-    const bool is_passed_over = keys[index] && (std::ranges::any_of(new_truncations_, removes_it) ||
-                                                is_stale(events[index], *keys[index]));
+    const bool is_passed_over =
+        keys[index] && (std::ranges::any_of(new_truncations_, removes_it) ||
+                        is_stale(events[index], *keys[index], row.op != Extract::Op::put));
     ordered->add(is_passed_over ? Extract::Row{row.line, Extract::Op::passed_over} : row);
   });
   // From here on a row's line is its offset, which the two rows of a changed key share.
@@ -80,10 +81,12 @@ bool Changes::is_truncated(const LogPosition& position) const {
   });
 }
 
-bool Changes::is_stale(const Event& event, std::int64_t key) {
+bool Changes::is_stale(const Event& event, std::int64_t key, bool removes) {
   LogPosition last = LogPosition::from_text(known_[key]);
   // A tombstone has no position, and shares the fate of the deletion before it.
   if (event.kind == Event::Kind::tombstone) return last.was_followed_by_stale;
+  // Another row of the source has the key by now.
+  if (removes && event.position.is_of_another_row(last)) return true;
   last.was_followed_by_stale = event.position.is_before(last) || is_truncated(event.position);
   stale_ += last.was_followed_by_stale ? 1 : 0;
   moved_[key] = known_[key] = (last.was_followed_by_stale ? last : event.position).text();
@@ -104,7 +107,8 @@ void Changes::pick_truncated(LedgerPort& ledger, std::vector<std::string_view>& 
   std::erase_if(keys, [&](std::string_view key) {
     const LogPosition last = LogPosition::from_text(positions[ledger::key_hash(key)]);
     return std::ranges::none_of(std::views::values(new_truncations_), [&](const LogPosition& truncation) {
-      return truncation.shares_table(last) && !truncation.is_before(last);
+      has_spared_other_tables_ = has_spared_other_tables_ || !truncation.shares_table(last);
+      return truncation.shares_table(last) && !truncation.seems_before(last);
     });
   });
 }

@@ -18,6 +18,8 @@ class Changes {
   [[nodiscard]] bool truncates() const { return !new_truncations_.empty(); }
   // Of the stored keys that the batch lacks, leaves those that a truncation has removed.
   void pick_truncated(LedgerPort& ledger, std::vector<std::string_view>& keys) const;
+  // Whether that has left rows which came from other tables of the source.
+  [[nodiscard]] bool has_spared_other_tables() const { return has_spared_other_tables_; }
   // With the batch's commit.
   void record(LedgerPort& ledger) const;
 
@@ -25,7 +27,7 @@ class Changes {
   void note_truncations(std::span<const EventReader::Event> events);
   [[nodiscard]] bool is_truncated(const LogPosition& position) const;
   // Notes the event if it is not stale.
-  bool is_stale(const EventReader::Event& event, std::int64_t key);
+  bool is_stale(const EventReader::Event& event, std::int64_t key, bool removes);
 
   ledger::SourceId source_id_;
   std::shared_ptr<const Extract> rows_;
@@ -34,6 +36,7 @@ class Changes {
   std::map<std::string, LogPosition> truncations_;  // the last of each of the source's tables
   std::vector<std::pair<std::size_t, LogPosition>> new_truncations_;  // with their places among the events
   std::int64_t stale_ = 0;
+  mutable bool has_spared_other_tables_ = false;
 };
 
 }  // namespace elek::debezium

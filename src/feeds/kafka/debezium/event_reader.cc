@@ -1,5 +1,6 @@
 #include "feeds/kafka/debezium/event_reader.h"
 
+#include <fmt/format.h>
 #include "base/hash.h"
 #include "base/text.h"
 #include "base/unicode.h"
@@ -65,7 +66,7 @@ std::size_t EventReader::column_for(const JsonMember& member, const FieldType* t
   return entry->second;
 }
 
-bool EventReader::may_be_list_of_numbers(const JsonMember& member, const FieldType* type) const {
+bool EventReader::may_be_left_out(const JsonMember& member, const FieldType* type) const {
   const std::size_t column = input_.flattener->names().find(member.key);
   if (column >= input_.sent.fields.size()) return false;
   return type != nullptr ? type->is_list_without_placeholder
@@ -76,16 +77,28 @@ bool EventReader::is_of_key(const JsonMember& member) const {
   return !member.value.is_null() && key_.contains(input_.flattener->names().find(member.key));
 }
 
-bool EventReader::is_keyed_as_the_table(const Message& message) {
-  if (is_keyed_as_the_table_ || !message.key) return is_keyed_as_the_table_.value_or(true);
-  try {
-    const auto parts = std::ranges::count_if(open(message, MessageDecoder::Part::key).members,
-                                             [&](const JsonMember& member) { return is_of_key(member); });
-    return is_keyed_as_the_table_.emplace(parts >= std::ssize(key_));
-  } catch (const Error& error) {
-    if (error.kind() != ErrorKind::input) throw;
-    return true;
+EventReader::SourceKey EventReader::source_key(const Message& message) try {
+  if (source_key_ || !message.key) return source_key_.value_or(SourceKey::same);
+  const std::vector<JsonMember> members = open(message, MessageDecoder::Part::key).members;
+  const auto parts =
+      std::ranges::count_if(members, [&](const JsonMember& member) { return is_of_key(member); });
+  return source_key_.emplace(parts < std::ssize(key_)      ? SourceKey::other
+                             : parts < std::ssize(members) ? SourceKey::wider
+                                                           : SourceKey::same);
+} catch (const Error& error) {
+  if (error.kind() != ErrorKind::input) throw;
+  return SourceKey::same;
+}
+
+std::string EventReader::row_identity(const Message& message) {
+  if (!message.key || source_key(message) == SourceKey::same) return "";
+  std::uint64_t names = 0;
+  std::uint64_t values = 0;
+  for (const JsonMember& member : open(message, MessageDecoder::Part::key).members) {
+    names += hash_of(member.key);
+    values += hash_of(member.key + std::string(member.json));
   }
+  return fmt::format("{:x}:{:x}", names >> 48U, values >> 32U);
 }
 
 void EventReader::add_update(const Message& message, Record row, const Record& before, Extract& rows) {
@@ -100,7 +113,7 @@ void EventReader::add_update(const Message& message, Record row, const Record& b
     ++known_parts;
     has_another_key = has_another_key || old->json != member.json;
   }
-  if (known_parts < key_.size() && !is_keyed_as_the_table(message))
+  if (known_parts < key_.size() && source_key(message) == SourceKey::other)
     throw Error(ErrorKind::input,
                 "it does not say which key the row had, and the source's primary key is another; give the "
                 "source table REPLICA IDENTITY FULL");
@@ -117,7 +130,7 @@ std::string EventReader::cells_of(const Record& row, Extract::Op op, Extract& ro
     const std::size_t column = column_for(member, type, rows);
     cells.resize(std::max(cells.size(), column + 1), std::string(CellLine::null));
     if (member.value.is_null()) {
-      if (row.has_doubtful_nulls && may_be_list_of_numbers(member, type))
+      if (row.has_doubtful_nulls && may_be_left_out(member, type))
         cells[column] = CellLine::null_or_unchanged;
       continue;
     }
@@ -144,7 +157,10 @@ EventReader::Event EventReader::read_event(const Message& message, Extract& rows
   using Part = MessageDecoder::Part;
   const Record value = message.value ? open(message, Part::value) : Record{};
   if (!message.value || (value.members.empty() && message.value->contains("payload"))) {
-    rows.add(cells_of(open(message, Part::key), Extract::Op::remove, rows), Extract::Op::remove);
+    // The deletion before it has told the table's key.
+    source_key(message) != SourceKey::same
+        ? rows.add("", Extract::Op::passed_over)
+        : rows.add(cells_of(open(message, Part::key), Extract::Op::remove, rows), Extract::Op::remove);
     return {Event::Kind::tombstone};
   }
   const JsonMember* letter = member_named(value.members, "op");
@@ -154,11 +170,12 @@ EventReader::Event EventReader::read_event(const Message& message, Extract& rows
                 "it is no change event of Debezium's, with an op of c, r, u or d; if a transform unwraps the "
                 "events, remove envelope");
   const std::vector<JsonMember> source = members_of(member_named(value.members, "source"));
-  const LogPosition position = LogPosition::of(source, op == "r", topic_id_);
+  LogPosition position = LogPosition::of(source, op == "r", topic_id_);
   if (op == "t" || op == "m") {
     rows.add("", Extract::Op::passed_over);
     return {op == "t" ? Event::Kind::truncate : Event::Kind::other, position};
   }
+  position.row = row_identity(message);
   const auto image = [&](const char* name) {
     return Record{members_of(member_named(value.members, name)),
                   value.type != nullptr ? value.type->field(name) : nullptr};

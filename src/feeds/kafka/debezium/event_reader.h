@@ -39,9 +39,12 @@ class EventReader {
   void add_update(const Message& message, Record row, const Record& before, Extract& rows);
   std::string cells_of(const Record& row, Extract::Op op, Extract& rows);
   [[nodiscard]] bool is_of_key(const JsonMember& member) const;
-  // Whether a change of the table's key comes as a deletion and an insert.
-  bool is_keyed_as_the_table(const Message& message);
-  [[nodiscard]] bool may_be_list_of_numbers(const JsonMember& member, const FieldType* type) const;
+  // How the source's primary key, which is the message's, stands to the table's. Unless it is `other`, a
+  // change of the table's key comes as a deletion and an insert.
+  enum class SourceKey : std::uint8_t { same, wider, other };
+  SourceKey source_key(const Message& message);
+  [[nodiscard]] std::string row_identity(const Message& message);
+  [[nodiscard]] bool may_be_left_out(const JsonMember& member, const FieldType* type) const;
   std::size_t column_for(const JsonMember& member, const FieldType* type, Extract& rows);
   // For a value without a schema.
   [[nodiscard]] bool is_in_doubt(const JsonMember& member) const;
@@ -50,7 +53,7 @@ class EventReader {
   const Input& input_;
   std::string topic_id_;
   const std::set<std::size_t> key_ = input_.sources_of_key();
-  std::optional<bool> is_keyed_as_the_table_;
+  std::optional<SourceKey> source_key_;
   std::map<std::uint64_t, FieldType> types_;  // by a hash of the schema
   std::map<std::string, std::size_t, std::less<>> columns_;
   Chunk texts_;

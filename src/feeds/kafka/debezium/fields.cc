@@ -41,10 +41,10 @@ FieldType type_of(const nlohmann::json& schema, std::size_t depth) {
   }
   if (schema.contains("items")) {
     const std::string items = schema["items"].value("type", "");
-    const bool is_decimal =
-        type.parts.emplace_back(type_of(schema["items"], depth + 1)).meaning.ends_with("Decimal");
+    const std::string& meaning = type.parts.emplace_back(type_of(schema["items"], depth + 1)).meaning;
+    // Lists of text have a placeholder too, but look like those of enums and addresses, which have none.
     type.is_list_without_placeholder =
-        is_decimal || (items != "string" && items != "bytes" && items != "int32" && items != "int64");
+        !meaning.empty() || (items != "bytes" && items != "int32" && items != "int64");
   }
   for (const nlohmann::json& field : schema.value("fields", nlohmann::json::array()))
     type.parts.push_back(type_of(field, depth + 1));

@@ -44,7 +44,8 @@ LogPosition LogPosition::of(std::span<const JsonMember> source, bool is_snapshot
   position.time =
       std::string(std::ranges::all_of(field("ts_ms"), is_digit) ? field("ts_ms").substr(0, 18) : "");
   if (!field("table").empty())
-    position.table = short_name(fmt::format("{} {} {}", field("db"), field("schema"), field("table")));
+    position.table =
+        short_name(fmt::format("{} {} {} {}", field("name"), field("db"), field("schema"), field("table")));
   if (!field("commit_lsn").empty())
     position.place = replace_all(fmt::format("{}{}", field("commit_lsn"), field("change_lsn")), " ", "") +
                      sortable(field("event_serial_no"));
@@ -61,15 +62,25 @@ LogPosition LogPosition::of(std::span<const JsonMember> source, bool is_snapshot
 LogPosition LogPosition::from_text(std::string_view text) {
   std::vector<std::string_view> parts = split(text, ' ');
   if (parts.size() < 4) return {};
-  parts.resize(8);
-  return {std::string(parts[0]),  std::string(parts[1]),  std::string(parts[2]),
-          parts[3].contains('r'), parts[3].contains('s'), std::string(parts[4]),
-          std::string(parts[5]),  std::string(parts[6]),  std::string(parts[7])};
+  parts.resize(9);
+  return {std::string(parts[0]),  std::string(parts[1]), std::string(parts[2]), parts[3].contains('r'),
+          parts[3].contains('s'), std::string(parts[4]), std::string(parts[5]), std::string(parts[6]),
+          std::string(parts[7]),  std::string(parts[8])};
 }
 
 std::string LogPosition::text() const {
-  return fmt::format("{} {} {} -{}{} {} {} {} {}", log, commit, place, is_snapshot ? "r" : "",
-                     was_followed_by_stale ? "s" : "", time, server, transaction, table);
+  return fmt::format("{} {} {} -{}{} {} {} {} {} {}", log, commit, place, is_snapshot ? "r" : "",
+                     was_followed_by_stale ? "s" : "", time, server, transaction, table, row);
+}
+
+bool LogPosition::is_of_another_row(const LogPosition& other) const {
+  return !row.empty() && row != other.row && other.row.starts_with(row.substr(0, row.find(':') + 1));
+}
+
+bool LogPosition::seems_before(const LogPosition& other) const {
+  const bool has_two_servers = !server.empty() && !other.server.empty() && server != other.server;
+  return has_two_servers && !time.empty() && !other.time.empty() ? std::stoll(time) < std::stoll(other.time)
+                                                                 : is_before(other);
 }
 
 bool LogPosition::is_before(const LogPosition& other) const {

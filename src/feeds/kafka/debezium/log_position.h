@@ -16,6 +16,10 @@ struct LogPosition {
 
   // False unless that is certain. Places are those of one server, so the other members must not disagree.
   [[nodiscard]] bool is_before(const LogPosition& other) const;
+  // Whether both are known to be of different rows of the source, which have had one key of the table.
+  [[nodiscard]] bool is_of_another_row(const LogPosition& other) const;
+  // Like `is_before`, but between two servers it goes by their clocks, however close.
+  [[nodiscard]] bool seems_before(const LogPosition& other) const;
   // Whether both may be of one table of the source. A topic can have several, such as partitions or shards.
   [[nodiscard]] bool shares_table(const LogPosition& other) const {
     return table.empty() || other.table.empty() || table == other.table;
@@ -30,6 +34,7 @@ struct LogPosition {
   std::string server;       // on which MySQL first wrote it
   std::string transaction;  // its number there
   std::string table;
+  std::string row;  // NAMES:VALUES of its primary key in the source, if that is not the table's key
 };
 
 }  // namespace elek::debezium

@@ -9,6 +9,7 @@ namespace elek {
 struct DownloadLimits {
   Micros silence = minute;
   std::uint64_t unannounced_bytes = 1024 * mebibyte;  // of a file whose length the server has not said
+  std::uint64_t expanded_bytes = 0;  // that any file may expand to, if the source allows more than is usual
 };
 
 // A temporary file that a server fills, and cannot fill without end.

@@ -28,9 +28,10 @@ Error asked_to_wait(const std::string& name, const std::string& what, Micros tim
 }
 
 // A server that compresses though nobody asked it to.
-File inflated(const File& sent, const std::string& name) {
+File inflated(File sent, const std::string& name, const DownloadLimits& limits) {
   File plain = File::temporary();
-  plain.expansion_allowed = Expansion(sent).allowed();
+  plain.expansion_allowed = sent.expansion_allowed =
+      std::max(limits.expanded_bytes, Expansion(sent).allowed());
   std::string block(256 * kibibyte, '\0');
   try {
     const auto stream = open_stream(sent, "", {});
@@ -113,7 +114,7 @@ Downloader::Download Downloader::get(const Order& order) {
     const Connection::Answer& answer = download.answer;
     if (answer.status != 408 && answer.status != 429 && answer.status < 500) {
       if (download.content && !answer.header("content-encoding").empty() && is_compressed(*download.content))
-        download.content = inflated(*download.content, order.name);
+        download.content = inflated(*std::move(download.content), order.name, limits_);
       return download;
     }
     const std::string what = fmt::format("answered with status {}", answer.status);

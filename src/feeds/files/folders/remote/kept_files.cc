@@ -4,6 +4,8 @@
 
 #include <fstream>
 
+#include <ranges>
+#include "base/error.h"
 #include "base/hash.h"
 #include "base/io/output_file.h"
 #include "base/resources.h"
@@ -25,22 +27,49 @@ std::optional<SourceFile> read_label(const fs::path& path) {
 
 }  // namespace
 
+KeptFiles::KeptFiles(const fs::path& base) : folder_(base / own_folder_name) {}
+
 fs::path KeptFiles::path_of(const std::string& name) const {
-  return folder_ / fmt::format("{:016x}", hash_of(name));
+  return folder_ / fmt::format("download-{:016x}", hash_of(name));
 }
 
-void KeptFiles::keep(const SourceFile& file, const File& content) const {
-  std::error_code ignored;
-  if (fs::create_directory(folder_, ignored)) keep_from_others(folder_);
-  OutputFile copy(path_of(file.name), true);
+void KeptFiles::add_recent(SourceFile file, File content) {
+  constexpr std::size_t files_max = 128;
+  constexpr std::uint64_t bytes_max = 1024 * mebibyte;
+  std::erase_if(recent_, [&](const Download& known) { return known.file.name == file.name; });
+  std::uint64_t bytes = 0;
+  for (const Download& known : recent_) bytes += known.content.size();
+  for (; recent_.size() >= files_max || bytes > bytes_max; recent_.pop_front())
+    bytes -= recent_.front().content.size();
+  recent_.push_back({std::move(file), std::move(content)});
+}
+
+std::vector<SourceFile> KeptFiles::recent() const {
+  return std::ranges::to<std::vector>(std::views::transform(recent_, &Download::file));
+}
+
+std::optional<File> KeptFiles::open_recent(const SourceFile& file) const {
+  for (const Download& known : recent_)
+    if (known.file.name == file.name && (file.stamp.empty() || known.file.stamp == file.stamp))
+      return known.content.duplicate();
+  return std::nullopt;
+}
+
+void KeptFiles::put_on_disk(const std::string& name) try {
+  const auto found = std::ranges::find(recent_, name, [](const Download& known) { return known.file.name; });
+  if (found == recent_.end()) return;
+  make_own_folder(folder_);
+  OutputFile copy(path_of(name), true);
   std::string block(mebibyte, '\0');
-  while (const std::size_t count = content.read(copy.size(), block)) copy.write({block.data(), count});
+  while (const std::size_t count = found->content.read(copy.size(), block)) copy.write({block.data(), count});
   copy.finish();
-  write_file(path_of(file.name) += label_ending,
-             fmt::format("{} {} {}", file.modified, file.stamp, file.name));
+  write_file(path_of(name) += label_ending,
+             fmt::format("{} {} {}", found->file.modified, found->file.stamp, name));
+  recent_.erase(found);
+} catch (const Error&) {  // NOLINT(bugprone-empty-catch): to stop here would lose the file for certain
 }
 
-std::vector<SourceFile> KeptFiles::all() const {
+std::vector<SourceFile> KeptFiles::on_disk() const {
   std::vector<SourceFile> files;
   std::error_code missing;
   for (const fs::directory_entry& entry : fs::directory_iterator(folder_, missing))
@@ -49,14 +78,14 @@ std::vector<SourceFile> KeptFiles::all() const {
   return files;
 }
 
-std::optional<SourceFile> KeptFiles::find(const std::string& name) const {
+std::optional<SourceFile> KeptFiles::find_on_disk(const std::string& name) const {
   return read_label(path_of(name) += label_ending);
 }
 
-void KeptFiles::remove(const std::string& name) const {
+void KeptFiles::remove(const std::string& name) {
+  std::erase_if(recent_, [&](const Download& known) { return known.file.name == name; });
   std::error_code ignored;
-  for (const fs::path& path : {path_of(name) += label_ending, path_of(name), folder_})
-    fs::remove(path, ignored);
+  for (const fs::path& path : {path_of(name) += label_ending, path_of(name)}) fs::remove(path, ignored);
 }
 
 }  // namespace elek

@@ -29,15 +29,37 @@ class SftpFolder final : public WalkedFolder {
         limits_(location.limits),
         kept_(location.base) {}
 
+  SftpFolder(const SftpFolder&) = delete;
+  SftpFolder& operator=(const SftpFolder&) = delete;
+
+  // Some servers hide a file that was read only from listings, or only once the session has ended.
+  ~SftpFolder() override {
+    if (kept_.recent().empty()) return;
+    session_.reset();
+    std::vector<SourceFile> listed;
+    try {
+      walk_into(pattern().root(), 0, listed);
+    } catch (const std::exception&) {
+      listed.clear();
+    }
+    keep_those_gone_from(listed);
+  }
+
   [[nodiscard]] Listing list(const KnownFiles& known) const override {
+    waiting_.clear();
     Listing listing = WalkedFolder::list(known);
     watch_new_files(listing.files, known);
+    for (const std::string& name : waiting_)
+      listing.warnings.push_back(
+          name + " has a newer version on the server, which waits until elek's copy is loaded or discarded");
     return listing;
   }
 
   [[nodiscard]] File open(const std::string& name) const override {
+    if (kept_.find_on_disk(name)) return kept_.open_on_disk(name);
     const std::optional<Entry> entry = entry_of(name);
-    if (!entry && kept_.find(name)) return kept_.open(name);
+    if (std::optional<File> recent = kept_.open_recent(entry ? file_of(name, *entry) : SourceFile{name}))
+      return *std::move(recent);
     DownloadCopy copy(name, limits_);
     const Refusal refusal = !entry ? Refusal::missing : ask([&](SftpSession& session) {
       return session.download(path_of(name),
@@ -47,21 +69,18 @@ class SftpFolder final : public WalkedFolder {
       throw Error(ErrorKind::input, refusal == Refusal::missing
                                         ? "the file is gone"
                                         : "the server does not let this user read the file");
-    last_download_.reset();
     if (entry->size < 0 || std::cmp_equal(entry->size, copy.file.size()))
-      last_download_.emplace(file_of(name, *entry), copy.file.duplicate());
+      kept_.add_recent(file_of(name, *entry), copy.file.duplicate());
     std::ignore = examine(name);
     return std::move(copy.file);
   }
 
   // A file that has gone from the server since its download is kept from here on.
   [[nodiscard]] std::optional<SourceFile> examine(const std::string& name) const override {
+    if (std::optional<SourceFile> copy = kept_.find_on_disk(name)) return copy;
     if (const std::optional<Entry> entry = entry_of(name)) return file_of(name, *entry);
-    if (last_download_ && last_download_->first.name == name) {
-      kept_.keep(last_download_->first, last_download_->second);
-      last_download_.reset();
-    }
-    return kept_.find(name);
+    kept_.put_on_disk(name);
+    return kept_.find_on_disk(name);
   }
 
   // One that is gone was still downloaded whole.
@@ -70,25 +89,37 @@ class SftpFolder final : public WalkedFolder {
     return !found || (found->modified == file.modified && (file.stamp.empty() || found->stamp == file.stamp));
   }
 
-  void drop_copies(const KnownFiles& loaded) const override {
-    const std::vector<SourceFile> copies = kept_.all();
-    KnownFiles::Stamps stamps = copies.empty() ? KnownFiles::Stamps() : loaded.stamps();
-    for (const SourceFile& copy : copies)
-      if (stamps[copy.name] == copy.stamp) kept_.remove(copy.name);
+  [[nodiscard]] std::vector<SourceFile> copies() const override {
+    std::vector<SourceFile> all = kept_.recent();
+    std::ranges::copy_if(kept_.on_disk(), std::back_inserter(all),
+                         [&](const SourceFile& copy) { return matches(copy.name); });
+    return all;
   }
+  void drop_copy(const std::string& name) const override { kept_.remove(name); }
 
  protected:
   [[nodiscard]] bool has_root() const override { return read_folder(pattern().root()).has_value(); }
   [[nodiscard]] std::vector<SourceFile> walk() const override {
     std::vector<SourceFile> files;
     walk_into(pattern().root(), 0, files);
-    for (SourceFile& copy : kept_.all())
-      if (matches(copy.name) && !std::ranges::contains(files, copy.name, &SourceFile::name))
-        files.push_back(std::move(copy));
+    keep_those_gone_from(files);
+    for (SourceFile& copy : kept_.on_disk()) {
+      if (!matches(copy.name)) continue;
+      std::erase_if(files, [&](const SourceFile& file) {
+        if (file.name == copy.name && file.stamp != copy.stamp) waiting_.push_back(file.name);
+        return file.name == copy.name;
+      });
+      files.push_back(std::move(copy));
+    }
     return files;
   }
 
  private:
+  void keep_those_gone_from(std::span<const SourceFile> listed) const {
+    for (const SourceFile& file : kept_.recent())
+      if (!std::ranges::contains(listed, file.name, &SourceFile::name)) kept_.put_on_disk(file.name);
+  }
+
   // A server may have closed a session that was idle, so that gets a second try, unless bytes have been
   // taken.
   Refusal ask(const std::function<Refusal(SftpSession&)>& question, bool may_repeat = false) const {
@@ -206,12 +237,12 @@ class SftpFolder final : public WalkedFolder {
   std::string server_;
   RemoteLogin login_;
   DownloadLimits limits_;
-  KeptFiles kept_;
+  mutable KeptFiles kept_;
   mutable std::unique_ptr<SftpSession> session_;
   mutable std::string home_;
   mutable std::map<std::string, Entry> listed_;
-  mutable std::optional<std::pair<SourceFile, File>> last_download_;  // if it was whole
-  mutable std::set<std::string> escaped_;  // names that are not UTF-8 on the server
+  mutable std::vector<std::string> waiting_;  // behind a copy of their name
+  mutable std::set<std::string> escaped_;     // names that are not UTF-8 on the server
   mutable std::set<std::string> growing_;
   mutable std::set<std::string> watched_;  // names with their stamps
 };

@@ -143,7 +143,7 @@ class WebFolder final : public Folder {
     if (known.empty()) throw refusal(name, status);
     if (!is_let_in) {
       const long answer = downloader_.get({url_of(known[0].name), name, "", false}).answer.status;
-      if (answer / 100 != 2 && !is_absence(answer)) throw refusal(name, status);
+      if (answer / 100 != 2 && (status == 403 || !is_absence(answer))) throw refusal(name, status);
     }
     listing.warnings.push_back(fmt::format("the server refuses {} for now, such as {} with status {}",
                                            counted(std::ssize(refused), "date"), name, status));
@@ -151,6 +151,15 @@ class WebFolder final : public Folder {
 
   [[nodiscard]] std::string url_of(const std::string& name) const {
     return replace_all(url_, "{date}", date_in(name));
+  }
+
+  // What a date's document calls the next may be the next date's, which is a batch of its own.
+  [[nodiscard]] bool has_more_pages(const Downloader::Download& download, const std::string& name) const {
+    if (!reads_all_pages_) return false;
+    const PageMarks marks = marks_of(download);
+    if (marks.address.empty()) return !marks.more.empty();
+    const std::optional<FileDate> date = parse_file_date(date_in(name));
+    return !date || marks.address.contains(date_in(name)) || !marks.address.contains(text_of(date->end));
   }
 
   // To a server, a file that was put back to an earlier version is not modified either.
@@ -162,7 +171,7 @@ class WebFolder final : public Folder {
     if (order.condition.starts_with(since)) time = download.answer.header("last-modified");
     if (order.condition.starts_with(since) && time.empty()) time = time_of(order);
     const bool is_another = !time.empty() && printable(time) != order.condition.substr(since.size());
-    if (!is_another && (!reads_all_pages_ || next_page_of(download) == "")) return download;
+    if (!is_another && !has_more_pages(download, order.name)) return download;
     order.condition.clear();
     return downloader_.get(order);
   }
@@ -197,15 +206,18 @@ class WebFolder final : public Folder {
     return name.substr(std::min(pattern_.find("{date}"), name.size()), since_.size());
   }
 
-  // Spelt as `since` is. Without that, one that is empty.
+  // Spelt as `since` is.
+  [[nodiscard]] std::string text_of(Micros start) const {
+    const std::string text =
+        fmt::format("{:%Y-%m-%dT%H}", std::chrono::sys_seconds{std::chrono::seconds(start / second)});
+    return (since_.contains('-') ? text : replace_all(text, "-", "")).substr(0, since_.size());
+  }
+
+  // Without `since`, one that is empty.
   [[nodiscard]] std::vector<std::string> dates() const {
     std::vector<std::string> all{since_};
-    for (auto date = parse_file_date(since_); date && date->end <= now();
-         date = parse_file_date(all.back())) {
-      const std::chrono::sys_seconds next{std::chrono::seconds(date->end / second)};
-      const std::string text = fmt::format("{:%Y-%m-%dT%H}", next);
-      all.push_back((since_.contains('-') ? text : replace_all(text, "-", "")).substr(0, since_.size()));
-    }
+    for (auto date = parse_file_date(since_); date && date->end <= now(); date = parse_file_date(all.back()))
+      all.push_back(text_of(date->end));
     return all;
   }
 
@@ -220,7 +232,7 @@ class WebFolder final : public Folder {
     try {
       const Downloader::Order order{url_of(name), name, stamp, wants_content};
       if (stamp != KnownFiles::unchanging) download = fetch(order);
-      if (download.answer.status == 200 && reads_all_pages_ && next_page_of(download) != "") {
+      if (download.answer.status == 200 && has_more_pages(download, name)) {
         if (download.content) fault = join_pages(downloader_, order, download);
         // These tell only of the first page.
         download.answer.headers.erase("etag");

@@ -21,14 +21,16 @@ namespace {
 constexpr std::string_view scheme = "s3://";
 
 void verify(const arrow::Status& status) {
-  // The refusal of a very small object does not fit into the room that Arrow has made for its bytes.
-  if (std::ranges::any_of(std::array{"InvalidObjectState", "INVALID_OBJECT_STATE", "Failed to flush response stream"},
-                          [&](const char* sign) { return status.message().contains(sign); }))
-    throw Error(ErrorKind::input, "the server does not hand it out, as when it lies in an archive storage class", {},
-                "restore it, or move it out of the source's files", Fault::archived);
   if (!status.ok())
     throw Error(ErrorKind::unavailable, "S3: " + printable(status.message()), {},
                 "check the bucket, the network and the AWS_ variables");
+}
+
+// Arrow loses the name InvalidObjectState. It shows as its number, as a denial, or as an answer that is
+// longer than the object.
+bool is_withheld(const arrow::Status& status) {
+  return std::ranges::any_of(std::array{"[code 136]", "ACCESS_DENIED", "Failed to flush response stream"},
+                             [&](const char* sign) { return status.message().contains(sign); });
 }
 
 template <typename T>
@@ -87,7 +89,11 @@ class S3Folder final : public WalkedFolder {
     const auto object = take(service().OpenInputStream(name.substr(scheme.size())));
     File copy = File::temporary();
     for (std::uint64_t offset = 0;; stop_if_interrupted()) {
-      const auto block = take(object->Read(8 * mebibyte));
+      const auto read = object->Read(8 * mebibyte);
+      if (is_withheld(read.status()))
+        throw Error(ErrorKind::input, "the server does not hand it out", {},
+                    "if it lies in an archive storage class, restore it", Fault::archived);
+      const auto block = take(read);
       if (block->size() == 0) return copy;
       copy.write(offset, std::string_view(*block));
       offset += static_cast<std::uint64_t>(block->size());
