@@ -98,7 +98,7 @@ dependencies:
   # group: iceberg-rust
   - python=3.12
   - pip
-  - pip: [pyiceberg-core==0.8.0, datafusion==51.*]
+  - pip: [pyiceberg-core==0.10.1, datafusion==53.*]
   # group: guides
   - python=3.13
   - duckdb-cli=1.5

@@ -68,12 +68,14 @@ class Iceberg(Folder):
             Path(task.file.file_path.removeprefix("file://")) for task in self.table(name).scan().plan_files()
         }
 
-    def keys_by_rust(self, condition):
+    def read_by_rust(self):
+        """The keys, and each file's partition, by which readers skip it."""
         reader = [f"{tools('iceberg-rust')}/bin/python", Path(__file__).with_name("rust_reader.py")]
-        query = f"SELECT k FROM t WHERE {condition} ORDER BY k"
-        metadata = self.root / "metadata.json"  # the catalog keeps its own in memory
-        metadata.write_text(self.table().metadata.model_dump_json())
-        return json.loads(subprocess.check_output([*reader, metadata.as_uri(), query]))
+        table, metadata = self.table(), self.root / "metadata.json"  # the catalog keeps its own in memory
+        metadata.write_text(table.metadata.model_dump_json())
+        manifests = table.current_snapshot().manifests(table.io)
+        paths = [manifest.manifest_path.removeprefix("file://") for manifest in manifests]
+        return tuple(json.loads(subprocess.check_output([*reader, metadata.as_uri(), *paths])))
 
     def leftovers(self):
         table, used = self.table(), set()

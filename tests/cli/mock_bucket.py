@@ -37,7 +37,8 @@ class BucketHandler(BaseHTTPRequestHandler):
         if bucket.uses[token] > bucket.uses_max:
             return self.refuse(400, "ExpiredToken")
         if prefix := parse_qs(url.query).get("prefix"):
-            entry = "<Contents><Key>{}</Key><Size>{}</Size><LastModified>2026-07-01T00:00:00Z</LastModified></Contents>"
+            modified = "<LastModified>2026-07-01T00:00:00Z</LastModified>"
+            entry = "<Contents><Key>{}</Key><Size>{}</Size>" + modified + "</Contents>"
             found = [
                 entry.format(key, len(data))
                 for key, data in sorted(bucket.objects.items())

@@ -1,10 +1,22 @@
-"""`rust_reader.py METADATA QUERY` prints the column k of a query on the table t, as iceberg-rust reads it."""
+"""`rust_reader.py METADATA MANIFEST...` prints a table's keys and its files' partitions, by iceberg-rust."""
 
+import json
 import sys
+from pathlib import Path
 
 from datafusion import SessionContext
 from pyiceberg_core.datafusion import IcebergDataFusionTable
+from pyiceberg_core.manifest import read_manifest_entries
+
+DELETED = 2
 
 context = SessionContext()
 context.register_table("t", IcebergDataFusionTable(["lake", "t"], sys.argv[1], {}))
-print(context.sql(sys.argv[2]).to_pydict()["k"])
+partitions = [
+    value and value.value()
+    for path in sys.argv[2:]
+    for entry in read_manifest_entries(Path(path).read_bytes()).entries()
+    if entry.status != DELETED
+    for value in entry.data_file.partition
+]
+print(json.dumps([context.sql("SELECT k FROM t ORDER BY k").to_pydict()["k"], sorted(partitions, key=str)]))

@@ -278,7 +278,8 @@ def test_a_real_mysql_failover_and_compressed_transactions(p, brokers):
         app, heir = MysqlSource(old), MysqlSource(new)
         heir.sql(
             f"CHANGE REPLICATION SOURCE TO SOURCE_HOST = '127.0.0.1', SOURCE_PORT = {old.port}, "
-            f"SOURCE_USER = 'root', SOURCE_PASSWORD = '{old.password}', SOURCE_AUTO_POSITION = 1, SOURCE_SSL = 1"
+            f"SOURCE_USER = 'root', SOURCE_PASSWORD = '{old.password}', "
+            "SOURCE_AUTO_POSITION = 1, SOURCE_SSL = 1"
         )
         heir.sql("CHANGE REPLICATION FILTER REPLICATE_WILD_IGNORE_TABLE = ('mysql.%')")
         heir.sql("START REPLICA")
@@ -337,9 +338,8 @@ def test_a_real_postgresql_that_has_moved(p, brokers):
 def test_real_lists_that_a_change_leaves_out(p, app, brokers):
     app.sql("CREATE TABLE items (k int PRIMARY KEY, v int, blobs bytea[], reals float8[])")
     large = "(SELECT array_agg({}) FROM generate_series(1, 3000))".format
-    app.sql(
-        f"INSERT INTO items VALUES (1, 1, {large('md5(random()::text)::bytea')}, NULL), (2, 1, NULL, {large('random()')})"
-    )
+    app.sql(f"INSERT INTO items VALUES (1, 1, {large('md5(random()::text)::bytea')}, NULL)")
+    app.sql(f"INSERT INTO items VALUES (2, 1, NULL, {large('random()')})")
     p.contract(key(), col("v", "integer"), col("blobs", "array"), col("reals", "array"))
     settings, wait_for = follow(p, app, brokers, "k, v")
     with broker.Debezium(brokers, settings):

@@ -12,6 +12,7 @@ from pyiceberg.expressions import EqualTo, IsNull
 from test_exports import BY_DAY, export
 
 pytestmark = pytest.mark.stores("sqlite")
+TWO_DAYS = [1, 2], [20635, 20636]  # keys, and the days of 1 and 2 July 2026
 
 
 @pytest.fixture
@@ -218,7 +219,7 @@ def test_wrong_settings(p, entry, words):
 def test_a_reader_in_rust_finds_the_rows_of_a_partition(p, lake):
     export(p, lake, col("order date", "date"), window={"column": "order date"})
     p.day(1, "k,order date", "1,2026-07-01", "2,2026-07-02")
-    assert lake.keys_by_rust(""""order date" = date '2026-07-02'""") == [2]
+    assert lake.read_by_rust() == TWO_DAYS
 
 
 def test_a_table_that_only_grows_has_its_new_rows_in_appends(p, lake):
@@ -257,4 +258,14 @@ def test_a_new_column_may_have_the_name_of_the_partition(p, lake, gate, is_older
     export(p, lake, col("at", "timestamp"), col("at_day", "date"), window={"column": "at"})
     p.day(2, "k,at,at_day", "2,2026-07-02 10:00:00,2026-07-02")
     assert lake.rows("k, at_day") == [(1, None), (2, "2026-07-02")]
-    assert lake.keys_by_rust("at > timestamp '2026-07-02 00:00:00'") == [2]
+    assert lake.read_by_rust() == TWO_DAYS
+
+
+def test_manifests_that_give_the_partition_another_name_are_mended_without_new_data(p, lake):
+    export(p, lake, col("seen", "date"), window=BY_DAY)
+    p.day(1, "k,seen", "1,2026-07-01", "2,2026-07-02")
+    (manifest,), files = lake.root.rglob("*-m0.avro"), lake.files()
+    manifest.write_bytes(manifest.read_bytes().replace(b"_elek_day", b"a_period_", 1))
+    assert lake.read_by_rust()[1] == [None, None]
+    p.run()
+    assert lake.read_by_rust() == TWO_DAYS and lake.files() == files

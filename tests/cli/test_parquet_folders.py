@@ -2,6 +2,7 @@
 
 import pytest
 from lakes import Folder
+from project import col, key
 from test_exports import export
 
 pytestmark = pytest.mark.stores("sqlite")

@@ -369,6 +369,14 @@ def test_only_the_contract_s_fields_are_asked_for_and_a_new_one_is_announced(p):
     ]
 
 
+def test_a_soft_delete_in_a_snapshot_keeps_the_row_s_values(p):
+    p.contract(key(), col("v", "integer"), col("_sdc_deleted_at", "timestamp"))
+    use_tap(p, replace="table")
+    send(p, record(1, 10), record(2, 20))
+    send(p, record(1, 10), record(2, None, _sdc_deleted_at="2026-07-01T10:00:00Z"))
+    assert p.rows("v, _sdc_deleted_at") == [(10, None), (20, "2026-07-01 10:00:00")]
+
+
 def test_another_tap_with_the_same_config_gets_no_renewed_token(p):
     p.contract(key(), col("v", "integer"))
     use_tap(p)

@@ -150,8 +150,11 @@ void read_change_event(std::string_view bytes) {
   MessageDecoder decoder(no_registry, input.read, input.flattener->names(), true);
   const std::size_t end = std::min(bytes.find('\n'), bytes.size());
   Extract rows;
-  debezium::EventReader(decoder, input, "topic").add({1, 0, bytes.substr(0, end), bytes.substr(end)}, rows);
-  invariant(rows.size().rows == 1, "each message is one row");
+  std::vector<debezium::EventReader::Event> events;
+  debezium::EventReader(decoder, input, "topic")
+      .add({1, 0, bytes.substr(0, end), bytes.substr(end)}, rows, events);
+  invariant(!events.empty() && events.size() <= 2 && std::ssize(events) == rows.size().rows,
+            "each message is one row, or two for a changed key");
 }
 
 void read_plain_file(std::string_view bytes, const char* name) {

@@ -41,8 +41,7 @@ std::vector<std::string> Process::command_line(std::vector<Argument> arguments) 
 Process::~Process() {
   try {
     notice_renewal();
-  } catch (
-      const std::exception&) {  // NOLINT(bugprone-empty-catch): `read` tells of a file that cannot be written
+  } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): `read` tells of such a fault
   }
 }
 

@@ -62,7 +62,8 @@ class SoftDeletes {
       if (row.key.empty() || last == last_of_key.end()) return;
       if (!earlier_line_.contains(row.line)) {
         if (!row.is_bad) last->second = row.line;
-      } else if ((earlier_line_[row.line] = last->second) != 0) {
+      } else if (last->second != 0) {
+        earlier_line_[row.line] = last->second;
         offsets_[last->second] = 0;
       }
     });

@@ -50,17 +50,21 @@ bool TapFeed::keeps_deleted_rows() const {
   return to.table.input.flattener->names().find("_sdc_deleted_at") != ColumnNames::none;
 }
 
+bool TapFeed::completes_deletions() const {
+  return has_key_ && keeps_deleted_rows() && to.table.input.flattener->unnest().empty();
+}
+
 Extraction::Listener TapFeed::listener() const {
   const Input& input = to.table.input;
-  const bool changes_rows = has_key_ && !settings_.is_snapshot;
-  const bool keeps_deleted = keeps_deleted_rows() && !(changes_rows && input.flattener->unnest().empty());
+  const Extract::Op deletions = completes_deletions()   ? Extract::Op::remove
+                                : keeps_deleted_rows()  ? Extract::Op::put
+                                : settings_.is_snapshot ? Extract::Op::passed_over
+                                                        : Extract::Op::remove;
   return {settings_.stream,
           settings_.metadata,
           settings_.place,
-          keeps_deleted           ? Extract::Op::put
-          : settings_.is_snapshot ? Extract::Op::passed_over
-                                  : Extract::Op::remove,
-          changes_rows,
+          deletions,
+          has_key_ && !settings_.is_snapshot,
           [&input](std::string_view field) {
             return input.hold_extra_columns || input.flattener->names().find(field) != ColumnNames::none;
           }};
@@ -177,6 +181,7 @@ std::optional<Extracted> TapFeed::take_snapshot() {
       .rereads = true,
       .digest = fmt::format("{:016x}{:016x}", piece.rows->size().sum, to.table.entry.generation)};
   if (is_loaded(snapshot)) return std::nullopt;
+  if (completes_deletions()) snapshot.rows = complete_soft_deletes(to, piece.rows);
   warn_of_schema();
   snapshot.next = place_of(Position{
       .basis = position_.basis, .columns = position_.columns, .offered_fields = position_.offered_fields});
@@ -219,7 +224,7 @@ std::optional<Extracted> TapFeed::take_piece() {
   warn_of_schema();
   ++position_.pieces;
   extracted.next = expected_ = place_of(position_);
-  if (has_key_ && keeps_deleted_rows()) extracted.rows = complete_soft_deletes(to, piece.rows);
+  if (completes_deletions()) extracted.rows = complete_soft_deletes(to, piece.rows);
   if (!piece.rows->empty() || extracted.sweeps) return extracted;
   move_without_rows(expected_);
   return std::nullopt;

@@ -41,6 +41,7 @@ class TapFeed final : public ExtractFeed {
   [[nodiscard]] bool is_through() const { return through_ == shared_->starts; }
   [[nodiscard]] bool has_a_batch() const;
   [[nodiscard]] bool keeps_deleted_rows() const;
+  [[nodiscard]] bool completes_deletions() const;
   void set_through();
   std::optional<Extracted> take_snapshot();
   std::optional<Extracted> take_piece();

@@ -3,6 +3,7 @@
 #include <utility>
 #include "read/avro/block_codec.h"
 #include "read/avro/decoder.h"
+#include "read/bytes/expansion.h"
 #include "read/json/json_rows.h"
 #include "read/text_cutter.h"
 
@@ -17,7 +18,8 @@ class AvroReader final : public Reader {
       : file_(request.file),
         rows_(request.columns, request.resources.workers()),
         chunk_bytes_(request.resources.chunk_bytes),
-        rows_max_(Chunk::rows_fitting(request.columns.size())) {
+        rows_max_(Chunk::rows_fitting(request.columns.size())),
+        expansion_(request.file) {
     if (size_ == 0) throw empty_file();
     if (take(std::min<std::uint64_t>(size_, 4)) != "Obj\1")
       throw Error(ErrorKind::input, "it is not an Avro container file");
@@ -90,6 +92,7 @@ class AvroReader final : public Reader {
       const std::string_view bytes = take(static_cast<std::uint64_t>(number()) + avro_sync_size);
       if (!bytes.ends_with(sync_)) throw avro::damaged_file("a block lacks its end mark");
       block_ = avro::Bytes(codec_->inflate(bytes.substr(0, bytes.size() - avro_sync_size)));
+      expansion_.add(block_.rest().size());
       if (left_ > block_.rest().size()) throw avro::damaged_file("a block has more rows than bytes");
     }
     return true;
@@ -104,6 +107,7 @@ class AvroReader final : public Reader {
   std::string read_;
   std::string sync_;
   std::optional<avro::BlockCodec> codec_;
+  Expansion expansion_;
   std::optional<avro::Decoder> decoder_;
   avro::Bytes block_{""};
   std::uint64_t left_ = 0;

@@ -15,7 +15,7 @@ Expansion::Expansion(const File& file, std::uint64_t times)
                                            : std::max(bytes_allowed, times * file.size())) {}
 
 void Expansion::add(std::uint64_t bytes) {
-  if (bytes <= allowed_ && (bytes_ += bytes) <= allowed_) return;
+  if (bytes <= allowed_ && bytes_.fetch_add(bytes) + bytes <= allowed_) return;
   throw Error(
       ErrorKind::input,
       fmt::format("it would expand past the limit, which is {} MB or {} times the size that it came in",

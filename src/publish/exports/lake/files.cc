@@ -92,7 +92,7 @@ Files::Files(std::string_view location, bool is_private, const S3Login& login, s
 }
 
 arrow::Status Files::attempt(const std::function<arrow::Status()>& work) const {
-  const arrow::Status status = work();
+  arrow::Status status = work();
   if (!renew_ || !status.IsIOError() || is_missing(status)) return status;
   system_ = connect_to_s3(renew_());
   return work();

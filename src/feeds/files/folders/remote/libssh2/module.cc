@@ -73,7 +73,7 @@ class Libssh2Session final : public SftpSession {
       const auto size = ssh_.complete([&] { return libssh2_sftp_read(handle_, block.data(), block.size()); });
       if (size <= 0) return close(size);
       take({block.data(), static_cast<std::size_t>(size)});
-      if (static_cast<std::size_t>(size) >= std::min(block.size(), 16 * kibibyte))
+      if (std::cmp_greater_equal(size, 16 * kibibyte))
         block.resize(std::min(2 * block.size(), 512 * kibibyte));
     }
   }
