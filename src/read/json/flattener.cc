@@ -10,6 +10,7 @@
 #include "base/resources.h"
 #include "base/text.h"
 #include "base/unicode.h"
+#include "read/json/split_record.h"
 #include "types/line.h"
 #include "types/spelling/conversion.h"
 
@@ -30,29 +31,6 @@ constexpr std::size_t repeated_times_whole_max = 64;
 constexpr std::size_t repeated_bytes_max = 8 * record_bytes_max;
 
 }  // namespace
-
-// A record whose rows are spelt with only one of its elements, so that each can be judged again by itself.
-struct SplitRecord {
-  SplitRecord(std::string_view record, std::string_view list, std::string_view key) : whole(record) {
-    const bool lies_within =
-        std::greater_equal()(list.begin(), record.begin()) && std::less_equal()(list.end(), record.end());
-    list_at = lies_within ? static_cast<std::size_t>(list.begin() - record.begin())
-                          : record.find(list, record.contains(key) ? record.find(key) : 0);
-    list_size = list_at != std::string_view::npos ? list.size() : 0;
-  }
-
-  void render(std::string_view element, std::string& out) const {
-    if (element.empty() || list_size == 0) return void(out += whole);
-    out += fmt::format("{}[{}]{}", whole.substr(0, list_at), element, whole.substr(list_at + list_size));
-  }
-  [[nodiscard]] std::size_t repeated_bytes(std::size_t elements) const {
-    return (whole.size() - list_size) * (std::max(elements, 1UZ) - 1);
-  }
-
-  std::string_view whole;
-  std::size_t list_at;
-  std::size_t list_size;
-};
 
 // One chunk.
 class Flattener::Pass {
