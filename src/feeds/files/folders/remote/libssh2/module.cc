@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 #include <libssh2_sftp.h>
 
+#include <utility>
 #include "base/interrupt.h"
 #include "base/text.h"
 #include "feeds/files/folders/remote/libssh2/ssh_connection.h"
