@@ -454,7 +454,7 @@ def test_a_column_that_the_user_may_not_read_stays_in_the_source(p, app, how):
         app.sql(f"INSERT INTO items (k, v, note) VALUES ({k}, {k}, 'a'), ({k + 1}, -1, 'b')")
         p.run()
     assert p.rows("k, v, note") == [(1, 1, "a"), (3, 3, "a")]
-    assert b"marzipan" not in p.db.contents()
+    assert "marzipan" not in repr(p.db.contents())
 
 
 @pytest.mark.parametrize("limit", ["transaction_timeout", "statement_timeout"])
