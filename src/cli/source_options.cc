@@ -38,11 +38,11 @@ std::vector<Option> with_source_options(std::vector<Option> options, api::Settin
   add("headers", "NAME=VALUE", "A header for an https:// address; ${NAME} is read from the environment");
   add("password", "TEXT", "For an sftp:// or https:// address, at best as '${NAME}'");
   add("ssh_key", "FILE", "The private key for an sftp:// address");
+  add("ssh_passphrase", "TEXT", "Of that key, at best as '${NAME}'");
+  add("known_hosts", "FILE", "In place of ~/.ssh/known_hosts");
   add("pages", "all|first", "Of an answer that a web server gives in pages");
   add("timeout", "DURATION", "How long a server may be silent (60s)");
   add("max_size", "SIZE", "That a file may unpack to, or a download of unknown length may have");
-  add("ssh_passphrase", "TEXT", "Of that key, at best as '${NAME}'");
-  add("known_hosts", "FILE", "In place of ~/.ssh/known_hosts");
   return options;
 }
 

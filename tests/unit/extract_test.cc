@@ -62,6 +62,13 @@ TEST(Url, APasswordIsNeverTakenForAnotherPart) {
   }
 }
 
+TEST(Url, AHostMayHaveAPortAndBrackets) {
+  EXPECT_THAT(HostAndPort("files", 22), testing::FieldsAre("files", 22));
+  EXPECT_THAT(HostAndPort("files:2222", 22), testing::FieldsAre("files", 2222));
+  EXPECT_THAT(HostAndPort("[::1]", 22), testing::FieldsAre("::1", 22));
+  EXPECT_THAT(HostAndPort("[::1]:2222", 22), testing::FieldsAre("::1", 2222));
+}
+
 TEST(Pgoutput, AnUpdateIsReadAndNoPartOfItIs) {
   using namespace std::string_literals;
   using Cell = database::LogMessage::Cell;

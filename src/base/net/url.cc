@@ -4,6 +4,7 @@
 #include <re2/re2.h>
 
 #include <charconv>
+#include <cstdlib>
 
 #include "base/text.h"
 
@@ -20,6 +21,13 @@ std::optional<Url> Url::parse(std::string_view text) {
   const bool may_be_cut_in_a_password = !url.scheme.starts_with("http") && url.path.contains('@') &&
                                         (url.host.contains(':') || !url.password.empty());
   return may_be_cut_in_a_password ? std::nullopt : std::optional(url);
+}
+
+HostAndPort::HostAndPort(const std::string& address, int usual_port) : port(usual_port) {
+  const std::size_t colon = address.ends_with(']') ? std::string::npos : address.rfind(':');
+  host = address.substr(0, colon);
+  std::erase_if(host, [](char c) { return c == '[' || c == ']'; });
+  if (colon != std::string::npos) port = static_cast<int>(std::strtol(&address[colon + 1], nullptr, 10));
 }
 
 std::string percent_decoded(std::string_view text) {

@@ -19,6 +19,14 @@ struct Url {
   std::string query;
 };
 
+// Of "host", "host:22" or "[::1]:22".
+struct HostAndPort {
+  HostAndPort(const std::string& address, int usual_port);
+
+  std::string host;  // without brackets
+  int port;
+};
+
 std::string percent_decoded(std::string_view text);
 // All but letters, digits and -._~/
 std::string percent_encoded(std::string_view text);

@@ -117,16 +117,17 @@ void StagedBatch::work(const Chunk& chunk, const Verdict& verdict, std::size_t s
   rejected_blocks.clear();
   std::string spare;
   const std::vector<SpillBuffer::Extent> originals =
-      plan_.keeps_raw ? keep_originals(chunk, verdict, raw) : std::vector<SpillBuffer::Extent>(chunk.rows());
+      plan_.keeps_raw ? keep_originals(chunk, verdict, raw) : std::vector<SpillBuffer::Extent>();
 
   RowSorter::Writer& writer = held_->sorter.writer(worker);
   for (std::size_t row = 0; row < chunk.rows(); ++row) {
     const std::int64_t line = chunk.origins[row].line;
     if (!verdict.rejected(row)) {
+      const SpillBuffer::Extent original = plan_.keeps_raw ? originals[row] : SpillBuffer::Extent{};
       stage_row(chunk, row,
                 {.line = line,
-                 .raw_offset = originals[row].offset,
-                 .raw_size = static_cast<std::uint32_t>(originals[row].size),
+                 .raw_offset = original.offset,
+                 .raw_size = static_cast<std::uint32_t>(original.size),
                  .repaired = verdict.repaired(row) && !std::ranges::binary_search(chunk.passed_before, row)},
                 writer);
       continue;

@@ -74,9 +74,9 @@ class StagedBatch final : public ChunkSink {
   };
 
   void stage_row(const Chunk& chunk, std::size_t row, Record::Header header, RowSorter::Writer& writer) const;
-  // False if it has none that can be read.
   std::vector<SpillBuffer::Extent> keep_originals(const Chunk& chunk, const Verdict& verdict,
                                                   Buffer& block) const;
+  // False if it has none that can be read.
   bool stage_key(const Chunk& chunk, std::size_t row, RowSorter::Writer& writer) const;
   [[nodiscard]] std::int64_t content_hash(const Chunk& chunk, std::size_t row, char* scratch) const;
 

@@ -45,13 +45,17 @@ Process::~Process() {
   }
 }
 
+std::string Process::current_config() const {
+  if (!program_.config.file().empty()) return program_.config.current();
+  std::string text(std::min<std::size_t>(files_[0].size(), record_bytes_max), '\0');
+  text.resize(files_[0].read(0, text));
+  return text;
+}
+
 void Process::notice_renewal() {
   const Config& config = program_.config;
   if (config.given().empty()) return;
-  std::string text = config.file().empty()
-                         ? std::string(std::min<std::size_t>(files_[0].size(), record_bytes_max), '\0')
-                         : config.current();
-  if (config.file().empty()) text.resize(files_[0].read(0, text));
+  std::string text = current_config();
   if (text == config_) return;
   config.add_secrets(text, secrets);
   if (config.file().empty()) config.keep_renewed(text);

@@ -43,6 +43,7 @@ class Process {
 
  private:
   std::vector<std::string> command_line(std::vector<Argument> arguments);
+  [[nodiscard]] std::string current_config() const;
   void notice_renewal();
 
   const Program& program_;

@@ -8,6 +8,7 @@
 
 #include "base/interrupt.h"
 #include "base/io/module.h"
+#include "base/net/url.h"
 #include "base/text.h"
 #include "base/unicode.h"
 #include "feeds/database/client.h"
@@ -250,15 +251,11 @@ class MysqlClient final : public Client {
     mysql_options(handle_.get(), MYSQL_SET_CHARSET_NAME, "utf8mb4");
     mysql_options(handle_.get(), MYSQL_PLUGIN_DIR, folder_of_modules().c_str());
 
-    const std::size_t colon = address_.host.ends_with(']') ? std::string::npos : address_.host.rfind(':');
-    std::string host = address_.host.substr(0, colon);
-    std::erase_if(host, [](char c) { return c == '[' || c == ']'; });
-    const auto port = static_cast<unsigned>(
-        colon == std::string::npos ? 0 : std::strtoul(&address_.host[colon + 1], nullptr, 10));
+    const auto [host, port] = HostAndPort(address_.host, 0);
     const auto unless_empty = [](const std::string& text) { return text.empty() ? nullptr : text.c_str(); };
     if (mysql_real_connect(handle_.get(), unless_empty(host), unless_empty(address_.user),
-                           unless_empty(address_.password), unless_empty(address_.database), port,
-                           unless_empty(socket), 0) == nullptr)
+                           unless_empty(address_.password), unless_empty(address_.database),
+                           static_cast<unsigned>(port), unless_empty(socket), 0) == nullptr)
       fail();
     if (mode != "disable" && mode != "prefer" && mysql_get_ssl_cipher(handle_.get()) == nullptr)
       throw refusal("the server offers no TLS", "turn it on there, or take sslmode out of the URL");

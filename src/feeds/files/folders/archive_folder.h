@@ -10,7 +10,6 @@ namespace elek {
 // Without `members`, an archive is a file that ends in .zip. A member that ends in `manifest_ending` is not
 // listed, but the one that it announces is.
 std::unique_ptr<Folder> open_archives_in(std::unique_ptr<Folder> outer, const std::string& members,
-                                         const std::string& manifest_ending,
-                                         std::uint64_t expanded_bytes = 0);
+                                         const std::string& manifest_ending, std::uint64_t expanded_bytes);
 
 }  // namespace elek

@@ -30,7 +30,8 @@ struct LogPosition {
   std::string place;
   bool is_snapshot = false;
   bool was_followed_by_stale = false;  // as the ledger has it: the key's last event came too late
-  std::string time;  // of the change in the source, in milliseconds; these four are empty if it is not known
+  // Each of these is empty if it is not known.
+  std::string time;         // of the change in the source, in milliseconds
   std::string server;       // on which MySQL first wrote it
   std::string transaction;  // its number there
   std::string table;

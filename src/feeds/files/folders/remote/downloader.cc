@@ -11,6 +11,7 @@
 #include "base/unicode.h"
 #include "read/bytes/byte_stream.h"
 #include "read/bytes/expansion.h"
+#include "read/text_cutter.h"
 
 namespace elek {
 namespace {
@@ -104,6 +105,13 @@ Downloader::Download Downloader::follow_redirects(const Order& order) {
     if (download.answer.status == 304 || download.answer.redirect.empty()) return download;
     address = download.answer.redirect;
   }
+}
+
+bool Downloader::Download::starts_with(char first) const {
+  if (!content) return false;
+  std::string start(256, '\0');
+  start.resize(content->read(0, start));
+  return trim(replace_all(start, byte_order_mark, "")).starts_with(first);
 }
 
 Downloader::Download Downloader::get(const Order& order) {

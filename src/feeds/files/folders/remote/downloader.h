@@ -20,6 +20,9 @@ class Downloader {
     std::string first_url;  // if it is a later page of that
   };
   struct Download {
+    // After a byte order mark and white space.
+    [[nodiscard]] bool starts_with(char first) const;
+
     Connection::Answer answer;
     std::optional<File> content;
     std::string url;  // after redirects

@@ -56,18 +56,11 @@ std::string with_credentials(std::string address, const std::string& first) {
   return address;
 }
 
-bool starts_as_json(const File& file) {
-  std::string start(256, '\0');
-  start.resize(file.read(0, start));
-  return trim(replace_all(start, byte_order_mark, "")).starts_with('{');
-}
-
 }  // namespace
 
 PageMarks marks_of(const Downloader::Download& page) {
   static const RE2 next(R"re((?i)<([^>]*)>[^,<]*;\s*rel\s*=\s*(?:"(?:[^"]*\s)?next[\s"]|next\b))re");
-  PageMarks marks = page.content && starts_as_json(*page.content) ? PageMarks::of(text_of_page(*page.content))
-                                                                  : PageMarks();
+  PageMarks marks = page.starts_with('{') ? PageMarks::of(text_of_page(*page.content)) : PageMarks();
   RE2::PartialMatch(page.answer.header("link"), next, &marks.address);
   if (!marks.address.empty()) marks.address = resolved(page.url, marks.address);
   return marks;

@@ -7,7 +7,6 @@
 #include "base/unicode.h"
 #include "feeds/files/folders/remote/downloader.h"
 #include "feeds/files/folders/remote/pages.h"
-#include "read/text_cutter.h"
 
 namespace elek {
 namespace {
@@ -32,10 +31,7 @@ std::optional<Error> fault_in(const Downloader::Download& download) {
   if (encoding == "br" || encoding == "deflate" || encoding == "compress")
     return Error(ErrorKind::input, "the server has compressed the file with " + encoding, {},
                  "send it the header Accept-Encoding: gzip");
-  std::string start(256, '\0');
-  start.resize(download.content->read(0, start));
-  if (!to_lower(download.answer.header("content-type")).contains("html") ||
-      !trim(replace_all(start, byte_order_mark, "")).starts_with('<'))
+  if (!to_lower(download.answer.header("content-type")).contains("html") || !download.starts_with('<'))
     return std::nullopt;
   return Error(ErrorKind::input, "the server sent a web page (HTML) and not the file", {},
                "it may be a login page, so check the address and its headers");

@@ -12,6 +12,7 @@
 #include <mutex>
 
 #include "base/interrupt.h"
+#include "base/net/url.h"
 #include "base/text.h"
 #include "base/unicode.h"
 #include "feeds/files/folders/remote/libssh2/known_hosts.h"
@@ -58,12 +59,7 @@ SshConnection::SshConnection(std::string server, const RemoteLogin& login, Micro
     : server_(std::move(server)), silence_max_(silence_max), session_(new_session(), end_session) {
   if (!login.key_file.empty() && ::access(login.key_file.c_str(), R_OK) != 0)
     throw Error(ErrorKind::usage, "the key for SFTP cannot be read", {login.key_file}, "check ssh_key");
-  const std::string address = server_.substr(server_.rfind('/') + 1);
-  const std::size_t colon = address.ends_with(']') ? std::string::npos : address.rfind(':');
-  std::string host = address.substr(0, colon);
-  std::erase_if(host, [](char c) { return c == '[' || c == ']'; });
-  const int port =
-      colon == std::string::npos ? 22 : static_cast<int>(std::strtol(&address[colon + 1], nullptr, 10));
+  const auto [host, port] = HostAndPort(server_.substr(server_.rfind('/') + 1), 22);
   connect(host, port);
   libssh2_session_set_read_timeout(session(), std::max(silence_max, minute) / second);
   const KnownHosts known(session(), login.known_hosts, host, port);
