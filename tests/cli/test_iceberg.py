@@ -2,6 +2,7 @@
 
 import datetime
 import json
+import time
 from decimal import Decimal
 
 import pyarrow as pa
@@ -97,6 +98,22 @@ def test_a_commit_whose_answer_is_lost_counts_once(p, lake, gate, status):
     gate.on_commit = lambda pass_on: pass_on() and status
     p.day(1, "k,v", "1,a")
     assert gate.on_commit is None and lake.rows() == [(1, "a")] and len(lake.table().snapshots()) == 1
+
+
+@pytest.mark.stores("postgres")
+@pytest.mark.parametrize("limit", ["idle_in_transaction_session_timeout", "transaction_timeout"])
+def test_the_store_s_limits_on_time_do_not_end_the_wait_for_a_catalog(p, lake, gate, limit):
+    export(p, lake)
+    p.db.administer(f"ALTER DATABASE {p.db.name} SET {limit} = '300ms'")
+
+    def answer_late(pass_on):
+        time.sleep(0.6)
+        pass_on()
+        return 504
+
+    gate.on_commit = answer_late
+    p.day(1, "k,v", "1,a")
+    assert gate.on_commit is None and lake.rows() == [(1, "a")]
 
 
 def test_a_commit_that_lands_late_has_its_files(p, lake, gate):
