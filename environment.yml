@@ -31,6 +31,7 @@ dependencies:
   - libpq>=17
   - librdkafka=2
   - libsqlite>=3.51.3
+  - libssh2
   - libutf8proc
   - libzip
   - mariadb-connector-c=3
@@ -49,6 +50,7 @@ dependencies:
   - asyncssh
   - avro
   - cryptography
+  - gnupg
   - jsonschema
   - openpyxl
   - prometheus_client

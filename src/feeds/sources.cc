@@ -24,7 +24,8 @@ constexpr std::array source_kinds{
     SourceKind{"tap", "a tap", read_tap_source, policy_of_taps},
     SourceKind{"database lookback", "a database", read_database_source, policy_of_databases},
     SourceKind{"files lookback settle manifest manifest_counts members headers since password ssh_key "
-               "ssh_passphrase known_hosts timeout max_size pages",
+               "ssh_passphrase known_hosts timeout max_size pages next_page pgp_key pgp_passphrase "
+               "pgp_signer",
                "files", read_file_source, policy_of_files},
 };
 
