@@ -17,7 +17,15 @@ std::string export_command() {
   return "quarantine export " + name;
 }
 
-void advise_on(const Hold& hold, const std::string& batch, std::vector<Advice>& advice) {
+void advise_on(const Hold& hold, const std::string& table, const std::string& batch, std::vector<Advice>& advice) {
+  if (hold.is_of_the_table) {
+    if (!hold.rename.empty())
+      advice.push_back({"If the column was renamed, move its values along",
+                        fmt::format("migrate --rename {} --table {}", shell_word(hold.rename), shell_word(table))});
+    advice.push_back({fmt::format("Take {} as the source now has it; what is stored of a column or table that has gone stays", table),
+                      fmt::format("release {} --why REASON", batch)});
+    return;
+  }
   if (hold.cause == Cause::gap) {
     advice.push_back({hold.kind == BatchKind::range ? "Accept the loss, and go on with what the topic has"
                                                     : "Accept it, so that the next run takes a new snapshot",
@@ -62,10 +70,14 @@ void advise(Report& report, const PipelineRequest& request) {
   std::vector<Advice> optional;  // it follows what must be done
   std::ranges::copy_if(report.advice, std::back_inserter(optional), std::not_fn(&Advice::urgent));
   std::erase_if(report.advice, std::not_fn(&Advice::urgent));
+  // The pipeline has more than those that were picked.
+  const std::size_t tables = report.tables.size() + request.select.size() + request.exclude.size();
   for (const TableReport& table : report.tables) {
-    const std::string table_flag = report.tables.size() > 1 ? " --table " + shell_word(table.name) : "";
+    const std::string table_flag = tables > 1 ? " --table " + shell_word(table.name) : "";
     for (const Hold& hold : table.holds)
-      advise_on(hold, batch_words(hold.batch, table.name, report.tables.size()), report.advice);
+      advise_on(hold, table.name, batch_words(hold.batch, table.name, hold.sender, tables), report.advice);
+    if (!table.failing_since.empty())
+      report.advice.push_back({fmt::format("Once what has stopped {} is mended", table.name), "run"});
     if (table.lacks_rows) report.advice.push_back(advice_on_changed_rows(table.name));
     if (table.awaiting_validator != 0)
       report.advice.push_back({fmt::format("Once the validator of {} is back", table.name), "run"});

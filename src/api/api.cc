@@ -19,6 +19,7 @@
 #include "feeds/files/write_manifest.h"
 #include "ledger/format.h"
 #include "spec/masked_report.h"
+#include "spec/selection.h"
 
 namespace elek::api {
 
@@ -53,16 +54,27 @@ void require_ledger(Store* store) {
     throw Error(ErrorKind::usage, "nothing has been loaded yet", {}, "start with elek run");
 }
 
-Pipeline open_pipeline(const PipelineRequest& request, Session& session) {
-  Pipeline pipeline =
-      elek::open_pipeline(read_pipeline_document(request.file), request.file.parent_path(), request.store);
+}  // namespace
+
+Pipeline open_pipeline(const PipelineRequest& request, const Opening& opening, Session& session) {
+  Catalogues catalogues = opening.catalogues;
+  catalogues.resources = session.resources;
+  if (!catalogues.known)
+    catalogues.known = [&](const StoreSettings& store) {
+      return store_exists(store) ? ledger::read_copies(*open_store(store, StoreAccess::read, session.resources)->read())
+                                 : ledger::Copies();
+    };
+  Pipeline pipeline = elek::open_pipeline(opening.document ? *opening.document : read_pipeline_document(request.file),
+                                          request.file.parent_path(), request.store, opening.contracts, catalogues);
   if (request.no_notify) pipeline.notify = {.is_muted = pipeline.notify.alerts.has_value()};
   pipeline.notify.flags = flags_for(request);
-  for (const std::string& warning : pipeline.warnings) session.report.warn(warning);
+  session.report.warn_of(pipeline.warnings);
+  pick(pipeline, request.select, request.exclude);
+  if (table_behind(pipeline, opening.table) != nullptr)
+    for (TableSettings& table : pipeline.tables)
+      if (table.pick == Pick::yes && !equal_ignoring_case(table.name(), opening.table)) table.pick = Pick::needed;
   return pipeline;
 }
-
-}  // namespace
 
 void require_reason(const std::string& why) {
   if (trim(why).empty() || !is_utf8(why))
@@ -84,18 +96,18 @@ void require_a_run(const Pipeline& pipeline, const Session& session) {
 }
 
 Report perform_masked(const PipelineRequest& request, const Environment& environment,
-                      const std::function<void(const Pipeline&, Session&)>& command) {
+                      const std::function<void(const Pipeline&, Session&)>& command, const Opening& opening) {
   std::optional<Pipeline> pipeline;
   Report report = perform(environment, [&](Session& session) {
-    command(pipeline.emplace(open_pipeline(request, session)), session);
+    command(pipeline.emplace(open_pipeline(request, opening, session)), session);
   });
   if (pipeline) mask_report(*pipeline, report);
   return report;
 }
 
 Report perform_on(const PipelineRequest& request, const Environment& environment,
-                  const std::function<void(const Pipeline&, Session&)>& command) {
-  Report report = perform_masked(request, environment, command);
+                  const std::function<void(const Pipeline&, Session&)>& command, const Opening& opening) {
+  Report report = perform_masked(request, environment, command, opening);
   if (report.error) report.advice.clear();
   if (!report.error) advise(report, request);
   return report;
@@ -106,7 +118,13 @@ Report status(const PipelineRequest& request, const Environment& environment) {
     const auto store = ledger::open_upgraded(pipeline.store, StoreAccess::read, session.resources);
     const auto transaction = store->read();
     read_status(*transaction, pipeline, session.report);
-    verify_pipeline(*transaction, pipeline);
+    const std::map<std::string, Error> errors = verify_pipeline(*transaction, pipeline);
+    for (TableReport& table : session.report.tables) {
+      if (!errors.contains(table.name)) continue;
+      table.senders.clear();
+      table.error = errors.at(table.name);
+      table.failing_since.clear();
+    }
   });
 }
 
@@ -140,9 +158,16 @@ Report check(const CheckRequest& request, const Environment& environment) {
 }
 
 Exit exit_of(const Report& report) {
-  if (!report.error && report.needs_a_person()) return Exit::needs_a_person;
-  if (!report.error) return report.needs_another_try() ? Exit::try_again : Exit::done;
-  switch (report.error->kind()) {
+  const Error* error = report.gravest_error();
+  // A table that waits for its validator needs a person first, if it is stopped too.
+  const auto only_waits = [&](const TableReport& table) {
+    return table.awaiting_validator != 0 && table.holds.empty() && table.escalated == 0 && report.tables.size() > 1;
+  };
+  if (!report.error && (error == nullptr || error->kind() == ErrorKind::input) && std::ranges::any_of(report.tables, only_waits))
+    return Exit::try_again;
+  if (error == nullptr && report.needs_a_person()) return Exit::needs_a_person;
+  if (error == nullptr) return report.needs_another_try() ? Exit::try_again : Exit::done;
+  switch (error->kind()) {
     case ErrorKind::usage: return Exit::wrong_usage;
     case ErrorKind::input: return Exit::needs_a_person;
     case ErrorKind::unavailable: return Exit::try_again;

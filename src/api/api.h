@@ -24,6 +24,8 @@ struct PipelineRequest {
   std::filesystem::path file = "elek.yaml";
   std::string store;  // in place of the pipeline's own
   bool no_notify = false;
+  std::vector<std::string> select;  // names, globs or tag:NAME
+  std::vector<std::string> exclude;
 };
 
 struct RunRequest {
@@ -103,6 +105,7 @@ struct DecisionRequest {
   std::string why;
   bool to_quarantine = false;
   bool dry_run = false;
+  std::string sender;
 };
 
 struct UndoRequest {
@@ -112,6 +115,7 @@ struct UndoRequest {
   std::string table;
   std::string why;
   bool dry_run = false;
+  std::string sender;
 };
 
 struct MigrateRequest {
@@ -150,6 +154,15 @@ struct DetachRequest {
   std::string table;
   std::string why;
   bool dry_run = false;
+  std::string sender;
+};
+
+struct PlanRequest {
+  PipelineRequest pipeline;
+  bool offline = false;
+  std::string against;  // the folder of another checkout
+  bool write = false;
+  std::string junit;
 };
 
 struct PruneRequest {
@@ -196,6 +209,7 @@ Report run(const RunRequest& request, const Environment& environment = {});
 Report status(const PipelineRequest& request, const Environment& environment = {});
 Report check(const CheckRequest& request, const Environment& environment = {});
 
+Report plan(const PlanRequest& request, const Environment& environment = {});
 Report trace(const TraceRequest& request, const Environment& environment = {});
 Report drill(const DrillRequest& request, const Environment& environment = {});
 Report write_page(const PageRequest& request, const Environment& environment = {});

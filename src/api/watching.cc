@@ -50,13 +50,17 @@ void tell_failure(const PipelineRequest& request, const Resources& resources, Re
   if (!pipeline.notify.alerts) return;
   const auto waiting = std::ranges::find_if(
       report.tables, [](const TableReport& table) { return table.awaiting_validator != 0; });
-  const std::string table = !report.error && waiting != report.tables.end() ? waiting->name : "";
   const auto store = open_for_alerts(pipeline.store, resources);
   AlertSender alerts(pipeline, store.get(), report);
   try {
-    alerts.fail(
-        exit_of(report) == Exit::wrong_usage ? "usage" : "unavailable", table,
-        report.error ? report.error->describe() : fmt::format("rows of {} wait for the validator", table));
+    if (report.error) {
+      alerts.fail(exit_of(report) == Exit::wrong_usage ? "usage" : "unavailable", "", "", report.error->describe());
+    } else if (waiting != report.tables.end()) {
+      alerts.fail("unavailable", waiting->name, "", fmt::format("rows of {} wait for the validator", waiting->name));
+    }
+    for (const TableReport& table : report.tables)
+      for (const TableReport& source : table.sources())
+        if (source.error && (!report.error || report.error->describe() != source.error->describe())) alerts.fail(table, source);
     alerts.flush();
   } catch (const Error& error) {
     report.warn("notify may not have been told: " + error.describe());
@@ -73,6 +77,7 @@ Report run(const RunRequest& request, const Environment& environment) {
   std::optional<Metrics> metrics;
   if (!request.metrics.empty() && !request.dry_run) metrics.emplace(request.metrics, request.follow, early);
 
+  Opening opening{.catalogues = {.asks_sources = true}};
   Report report = perform_on(request.pipeline, environment, [&](const Pipeline& pipeline, Session& session) {
     for (const std::string& warning : early.warnings) session.report.warn(warning);
     const Interval interval = parse_interval(request.from, request.to);
@@ -82,12 +87,17 @@ Report run(const RunRequest& request, const Environment& environment) {
     if (pipeline.lineage && !request.dry_run) lineage.emplace(watched.emplace(pipeline), session.report);
     beating.notify.heartbeat = pipeline.notify.heartbeat;
     if (!request.follow) return run_pipeline(pipeline, interval, request.dry_run, session);
-    follow_pipeline(pipeline, session, [&](bool in_outage) {
+    opening.document = read_pipeline_document(request.pipeline.file);
+    const auto reopen = [&](const ledger::Copies& known) {
+      opening.catalogues.known = [&](const StoreSettings&) { return known; };
+      return open_pipeline(request.pipeline, opening, session);
+    };
+    follow_pipeline(pipeline, reopen, session, [&](bool in_outage) {
       if (metrics) metrics->update(session.report, in_outage);
     });
-  });
+  }, opening);
   if (!request.dry_run && !request.pipeline.no_notify) {
-    if (exit_of(report) == Exit::wrong_usage || exit_of(report) == Exit::try_again)
+    if (exit_of(report) == Exit::wrong_usage || exit_of(report) == Exit::try_again || (!report.error && report.gravest_error() != nullptr))
       tell_failure(request.pipeline, environment.resources, report);
     AlertSender heartbeat(beating, nullptr, report);
     if (exit_of(report) == Exit::done && !request.follow) heartbeat.beat();

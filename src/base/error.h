@@ -24,7 +24,9 @@ enum class Fault : std::uint8_t {
   memory_or_disk,
   past_a_limit,
   archived,
-  refused
+  refused,
+  busy,     // another process has the store
+  reshaped  // a source has other columns than its catalogue has just had
 };
 
 struct Place {

@@ -29,6 +29,10 @@ inline Option why(std::string& text) {
   return {"--why", "TEXT", "The reason, which the ledger keeps with your name", &text, true};
 }
 
+inline Option sender(std::string& name) {
+  return {"--source", "NAME", "Only of this sender, in a table with several", &name};
+}
+
 // What the options that every command has came to.
 struct Invocation {
   api::PipelineRequest pipeline;

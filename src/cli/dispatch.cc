@@ -7,18 +7,22 @@
 #include "cli/command.h"
 #include "cli/json_log.h"
 #include "cli/summary.h"
+#include "base/append.h"
 
 namespace elek::cli {
 namespace {
 
 // The headings of the help, each with its commands in the order in which people meet them.
 constexpr auto tasks = std::to_array<std::pair<std::string_view, std::string_view>>(
-    {{"LOAD", "init run check"},
+    {{"LOAD", "init run plan check"},
      {"SEE HOW IT WENT", "status report trace verify"},
      {"MEND A BAD LOAD", "release discard quarantine replay undo waive incident"},
      {"CHANGE AND CLEAN UP", "migrate forget prune detach"},
      {"TEST CONTRACTS AND CHECKS", "contract drill manifest"},
      {"SET UP YOUR TOOLS", "completions schema man"}});
+
+constexpr auto with_selection = std::to_array<std::string_view>({"run", "plan", "status", "report", "verify", "replay", "migrate", "prune",
+   "quarantine list", "quarantine export", "quarantine discard", "quarantine purge"});
 
 void add_option(CLI::App& app, const Option& option, const std::string& group) {
   CLI::Option* added = nullptr;
@@ -56,6 +60,14 @@ struct CommonFlags {
             {"--chunk-size", "SIZE", "Bytes that a thread reads at a time (default 128KB)", &chunk_size}};
   }
 
+  std::vector<Option> selection() {
+    const auto into = [](std::vector<std::string>& list) {
+      return Option::Each([&list](const std::string& words) { list.push_back(words); });
+    };
+    return {{"--select", "NAME,...", "Only these tables and models: names, globs or tag:NAME", into(invocation.pipeline.select)},
+            {"--exclude", "NAME,...", "Not these, likewise", into(invocation.pipeline.exclude)}};
+  }
+
   Invocation resolve() {
     invocation.pipeline.file = file;
     invocation.json_logs = Setting(Setting::Shape::scalar, {"--log-format"}, log_format)
@@ -77,6 +89,11 @@ struct CommonFlags {
     return invocation;
   }
 };
+
+CommonFlags& common_flags() {
+  static CommonFlags flags;
+  return flags;
+}
 
 // Points to the nearest name when the first word is no command.
 Error usage_error(const CLI::ParseError& error, const CLI::App& app) {
@@ -108,12 +125,13 @@ std::vector<Command> all_commands() {
       for (const Command& command : commands)
         if (split(command.name, ' ')[0] == name) by_task.emplace_back(command).task = task;
   invariant(by_task.size() == commands.size(), "each command belongs to one task");
+  for (Command& command : by_task)
+    if (std::ranges::contains(with_selection, command.name)) append_all(command.options, common_flags().selection());
   return by_task;
 }
 
 std::vector<Option> common_options() {
-  static CommonFlags unused;
-  return unused.options();
+  return common_flags().options();
 }
 
 int dispatch(int argc, char** argv) {
@@ -128,7 +146,7 @@ int dispatch(int argc, char** argv) {
   app.footer(std::string("To start:\n  elek init data/*.csv && elek run\n  elek COMMAND --help\n\n") +
              exit_codes);
   app.require_subcommand(1);
-  CommonFlags flags;
+  CommonFlags& flags = common_flags();
   for (const Option& option : flags.options()) add_option(app, option, "");
 
   std::map<std::string, CLI::App*> parsers{{"", &app}};

@@ -18,6 +18,9 @@ void JsonLog::finish(const Report& report) {
               note.place.prefix(note.how),
               {{"table", table.name}, {"column", note.column}, {"rule", note.rule}}});
     for (const Hold& hold : table.holds) notice(notice_of(table.name, hold));
+    for (const TableReport& source : table.sources())
+      if (source.error)
+        notice({Level::error, "error", source.error->describe(), {{"table", table.name}, {"source", table.name_of(source)}}});
     notice(notice_of(table, "totals"));
   }
   for (const CheckResult& check : report.checks)

@@ -1,4 +1,4 @@
-// run, check, status and manifest.
+// run, plan, check, status and manifest.
 #include "base/text.h"
 #include "cli/present.h"
 #include "cli/source_options.h"
@@ -20,6 +20,19 @@ Command run_command() {
            {"--metrics", "FILE|ADDRESS", "Write Prometheus metrics; with --follow, serve them, as on :9464",
             &request->metrics}},
           pipeline_command(request, api::run)};
+}
+
+Command plan_command() {
+  const auto request = std::make_shared<api::PlanRequest>();
+  return {"plan",
+          "Say what the next run would do about a changed contract, pipeline or source",
+          "It writes nothing to a store or a source, and exits 1 if the change needs a person.\n\n"
+          "Examples:\n  elek plan\n  elek plan --against ../main --junit plan.xml\n  elek plan --write",
+          {{"--offline", "", "Only read the files, and ask no store and no source", &request->offline},
+           {"--against", "DIR", "Compare the files with those of another checkout, offline", &request->against},
+           {"--write", "", "Take the sources' new and renamed columns into the contracts", &request->write},
+           {"--junit", "OUT.xml", "Write the result as JUnit XML", &request->junit}},
+          pipeline_command(request, api::plan)};
 }
 
 Command status_command() {
@@ -97,7 +110,7 @@ Command check_command() {
 }  // namespace
 
 std::vector<Command> load_commands() {
-  return {run_command(), check_command(), status_command(), manifest_command()};
+  return {run_command(), plan_command(), check_command(), status_command(), manifest_command()};
 }
 
 }  // namespace elek::cli

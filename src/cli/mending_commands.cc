@@ -9,6 +9,7 @@ std::vector<Option> with_filter(std::vector<Option> options, QuarantineFilter& f
   options.insert(
       options.end(),
       {{"--table", "NAME", "Only this table's rows", &filter.table},
+       sender(filter.sender),
        {"--batch", "NAME", "Only this file's", &filter.batch},
        {"--column", "NAME", "Only those with a reason on this column", &filter.column},
        {"--rule", "NAME", "Only those that broke this rule, such as required or conflict", &filter.rule},
@@ -22,7 +23,7 @@ Command decision_command(bool releases) {
       {"BATCH", "", "A stopped batch, as elek status names it", &request->batch, true},
       why(request->why),
       {"--table", "NAME", "Its table, if several read this file", &request->table},
-      dry_run(request->dry_run)};
+      sender(request->sender), dry_run(request->dry_run)};
   if (!releases)
     return {"discard", "Set a stopped batch aside, so that later files can load",
             "If its file changes, it is read again.\n\nExample:\n  elek discard incoming/2026-07-01.csv "

@@ -13,13 +13,14 @@ namespace {
 void refuse_loops(const Pipeline& pipeline, const ExportSettings& settings) {
   const std::filesystem::path home =
       std::filesystem::absolute(pipeline.folder / "x").lexically_normal().parent_path();
+  const std::vector<const TableSettings*> senders = pipeline.senders();
   for (const std::string& name : settings.subjects) {
     for (const char* file :
          {"/elek-0123456789abcdef-0.parquet", "/at_day=2026-07-01/elek-0123456789abcdef-0.parquet"}) {
       const std::filesystem::path path = settings.folder + '/' + name + file;
-      for (const TableSettings& table : pipeline.tables)
-        if (table.source->would_read(path) || table.source->would_read(path.lexically_relative(home)))
-          throw Error(ErrorKind::usage, table.subject.name + " would load the files of this export",
+      for (const TableSettings* sender : senders)
+        if (sender->source->would_read(path) || sender->source->would_read(path.lexically_relative(home)))
+          throw Error(ErrorKind::usage, sender->label() + " would load the files of this export",
                       settings.place, "export to a folder that its files do not match");
     }
   }
@@ -38,14 +39,30 @@ void set_origins(Pipeline& pipeline) {
         fmt::format("{:016x}", hash_of(table.origin + (counts[table.origin] > 1 ? table.subject.name : "")));
 }
 
-}  // namespace
+// Its rows would be loaded twice.
+void refuse_twin_senders(const TableSettings& table) {
+  std::map<std::string, const TableSettings*> seen;
+  for (const TableSettings* sender : senders_of(table)) {
+    Setting source = sender->entry.value().at("source");
+    source.erase("every");
+    source.erase("optional");
+    if (const auto [twin, is_new] = seen.emplace(source.outline(), sender); !is_new)
+      source.fail(fmt::format("{} reads just what {} does", sender->sender, twin->second->sender),
+                  "give each sender its own files, topic or table");
+  }
+}
 
-Pipeline open_pipeline(Setting document, const std::filesystem::path& folder, const std::string& store,
-                       const ContractReader& contract_at) {
-  document.expand_variables();
-  Pipeline pipeline = read_pipeline(document, folder, store, usual_policy, contract_at);
+Pipeline read_with_sources(const Setting& document, const std::filesystem::path& folder, const std::string& store,
+                           const ContractReader& contract_at, const CopiedTables& copied) {
+  Pipeline pipeline = read_pipeline(document, folder, store, source_rules(), [&](const std::filesystem::path& file) {
+    const auto made = copied.contracts.find(file);
+    return made != copied.contracts.end() ? made->second : contract_at(file);
+  });
+  pipeline.unreadable = copied.unreadable;
   for (TableSettings& table : pipeline.tables) {
-    read_source(document.at("tables").at(table.subject.name), folder, table, pipeline.warnings);
+    if (const auto copy = copied.tables.find(table.name()); copy != copied.tables.end()) table.copy = copy->second;
+    for (TableSettings* sender : senders_of(table)) read_source(folder, *sender, pipeline.warnings);
+    refuse_twin_senders(table);
     checks_of(table);
   }
   set_origins(pipeline);
@@ -54,6 +71,38 @@ Pipeline open_pipeline(Setting document, const std::filesystem::path& folder, co
   for (const ExportSettings& settings : pipeline.exports)
     if (!settings.catalog) refuse_loops(pipeline, settings);
   return pipeline;
+}
+
+}  // namespace
+
+ContractReader contract_files() {
+  return [read = std::make_shared<std::map<std::filesystem::path, Contract>>()](const std::filesystem::path& file) {
+    const auto known = read->find(file);
+    return known != read->end() ? known->second : read->emplace(file, read_contract(file)).first->second;
+  };
+}
+
+Pipeline open_pipeline(Setting document, const std::filesystem::path& folder, const std::string& store,
+                       const ContractReader& contract_at, const Catalogues& catalogues) {
+  document.expand_variables();
+  const CopiedTables copied =
+      document.find("databases") != nullptr
+          ? add_copied_tables(document, folder, read_store(document, folder, store), catalogues, contract_at)
+          : CopiedTables();
+  try {
+    return read_with_sources(document, folder, store, contract_at, copied);
+  } catch (const Error&) {
+    // A model may read a table that is not known for that reason.
+    if (copied.unreadable.empty() || !copied.tables.empty()) throw;
+    throw Error(copied.unreadable[0].second);
+  }
+}
+
+ledger::Copies copies_in(const Pipeline& pipeline) {
+  ledger::Copies copies;
+  for (const TableSettings& table : pipeline.tables)
+    if (table.copy) copies[{table.copy->database, table.copy->relation}] = table.copy->record;
+  return copies;
 }
 
 }  // namespace elek

@@ -1,80 +1,102 @@
 #include "commands/run.h"
 
-#include "batch/loading/preparation.h"
-#include "batch/upgrade/old_past.h"
+#include <ranges>
+
 #include "commands/change/prune.h"
 #include "commands/change/undo.h"
 #include "commands/forget/forget.h"
 #include "commands/incident/alarms.h"
 #include "commands/incident/incidents.h"
 #include "commands/load/detach.h"
-#include "ledger/format.h"
+#include "commands/load/failures.h"
 #include "ledger/runs.h"
 #include "ledger/totals.h"
 #include "publish/publish.h"
 #include "spec/masked_report.h"
 
 namespace elek {
-namespace {
 
-// All that can be wrong between a pipeline and its store shows here, in one transaction.
-std::vector<LoadedTable> prepare(Store& store, Transaction& transaction, const Pipeline& pipeline,
-                                 Session& session, const std::function<void(Transaction&)>& first) {
-  ledger::prepare(transaction);
-  const bool upgrades = has_old_past(transaction);
-  if (upgrades)
-    for (const TableSettings& settings : pipeline.tables) convert_old_past(transaction, settings, session);
-  if (first) first(transaction);
-  std::vector<LoadedTable> tables;
-  tables.reserve(pipeline.tables.size());
-  for (const TableSettings& settings : pipeline.tables)
-    tables.push_back(prepare_table(transaction, settings, session));
-  if (TableReport unused; upgrades) {
-    for (const LoadedTable& table : tables)
-      convert_old_deletions(transaction, {store, table, 0, session, unused});
-    drop_old_past_if_empty(transaction);
-  }
-  validate_checks(transaction, pipeline);
-  return tables;
+TableReport blank_report(const TableSettings& table) {
+  TableReport result{.name = table.name(), .not_enforced = table.input.not_enforced(), .is_optional = table.is_optional};
+  if (table.sender.empty()) return result;
+  result.is_optional = false;
+  for (const TableSettings* sender : senders_of(table))
+    result.senders.push_back({.name = sender->sender, .is_optional = sender->is_optional});
+  return result;
 }
 
-}  // namespace
-
-Run::Run(const Pipeline& pipeline, std::string_view command, bool dry_run, Session& session,
-         const std::function<void(Transaction&)>& first)
-    : pipeline(pipeline), session(session), dry_run(dry_run) {
+Run::Run(const Pipeline& pipeline, std::string_view command, bool dry_run, Session& session, FitJob job)
+    : pipeline(pipeline), session(session), dry_run(dry_run), loads_(job.loads) {
   // A wrong pipeline should not even leave an empty store behind.
   if (!dry_run && !store_exists(pipeline.store)) {
-    const auto rehearsal = open_store(pipeline.store, StoreAccess::rehearsal, session.resources);
-    prepare(*rehearsal, *rehearsal->write(), pipeline, session, {});
+    if (pipeline.tables.empty() && !pipeline.unreadable.empty()) throw Error(pipeline.unreadable[0].second);
+    fit_store(*open_store(pipeline.store, StoreAccess::rehearsal, session.resources), pipeline, {job.loads}, session);
   }
   store =
       open_store(pipeline.store, dry_run ? StoreAccess::rehearsal : StoreAccess::write, session.resources);
   alerts.emplace(pipeline, store.get(), session.report);
-  store->with_enough_memory([&] {
-    const auto transaction = store->write();
-    tables = prepare(*store, *transaction, pipeline, session, first);
-    if (command != "detach") warn_of_attached_tables(*transaction, pipeline, session.report);
-    id = ledger::start_run(*transaction, command);
-    transaction->commit();
-  });
-  session.report.tables.reserve(tables.size());  // loaders keep their parts of it
+  job.last = [&](Transaction& transaction) {
+    if (command != "detach") warn_of_attached_tables(transaction, pipeline, session.report);
+    id = ledger::start_run(transaction, command);
+  };
+  fitted = fit_store(*store, pipeline, job, session);
+  report_tables();
   const bool has_erased =
       std::ranges::any_of(tables, [](const LoadedTable& table) { return table.erasures != 0; });
   if (!has_erased || dry_run || finish_forgetting(*this)) return;
   forget_awaits_exports_ = export_failure.has_value();
   if (!export_failure)
-    session.report.warn("a forget is pending, as a reader keeps the store's file from being cleaned");
+    session.report.warn(tables.size() < pipeline.tables.size()
+                            ? "a forget is pending until a run reaches all tables"
+                            : "a forget is pending, as a reader keeps the store's file from being cleaned");
 }
 
-TableReport& Run::report_for(const LoadedTable& table) {
-  return session.report.tables.emplace_back(
-      TableReport{.name = table.settings.subject.name, .not_enforced = table.settings.input.not_enforced()});
+void Run::report_tables() {
+  Report& report = session.report;
+  // Loaders keep their parts of it.
+  report.tables.reserve(report.tables.size() + pipeline.tables.size() + pipeline.unreadable.size());
+  if (!loads_) return;
+  for (const TableSettings& table : pipeline.tables) {
+    if (table.pick != Pick::yes) continue;
+    TableReport& result = report_for(table);
+    if (const auto error = fitted.errors.find(table.name()); error != fitted.errors.end()) {
+      result.senders.clear();
+      result.error = error->second;
+    } else if (const auto reason = fitted.unfit.find(table.name()); reason != fitted.unfit.end()) {
+      report.warn(table.name() + ' ' + reason->second);
+    }
+    for (const auto [sender, own] : std::views::zip(senders_of(table), result.sources()))
+      own.was_read = fitted.resting.senders.contains(sender);
+  }
+  for (const auto& [name, error] : pipeline.unreadable) report.tables.push_back({.name = name, .error = error});
 }
 
-TableLoader& Run::loader_for(const LoadedTable& table, FeedOptions options) {
-  return add_loader(loaders_, {*store, table, id, session, report_for(table)},
+TableReport& Run::report_for(const TableSettings& table) {
+  std::vector<TableReport>& all = session.report.tables;
+  const auto known = std::ranges::find(all, table.name(), &TableReport::name);
+  return known != all.end() ? *known : all.emplace_back(blank_report(pipeline.table(table.name())));
+}
+
+TableReport& Run::result_of(const TableSettings& sender) {
+  TableReport& table = report_for(sender);
+  return sender.sender.empty() ? table : *std::ranges::find(table.senders, sender.sender, &TableReport::name);
+}
+
+void Run::add_up() {
+  for (TableReport& table : session.report.tables) table.add_up();
+}
+
+TableLoader& Run::loader_for(const LoadedTable& sender, FeedOptions options) {
+  return add_loader(loaders_, {*store, sender, id, session, result_of(sender.settings)},
                     feed_options(std::move(options)));
+}
+
+std::vector<const LoadedTable*> Run::senders_to_load(const LoadedTable& table) const {
+  std::vector<const LoadedTable*> senders = senders_of(table);
+  std::erase_if(senders, [&](const LoadedTable* sender) {
+    return table.settings.pick != Pick::yes || fitted.resting.senders.contains(&sender->settings);
+  });
+  return senders;
 }
 
 FeedOptions Run::feed_options(FeedOptions options) {
@@ -83,20 +105,29 @@ FeedOptions Run::feed_options(FeedOptions options) {
   options.store =
       space == "file" ? std::filesystem::weakly_canonical(name, ignored).string() : space + '/' + name;
   options.pace = pipeline.pace;
-  options.tables = pipeline.tables;
+  options.senders = senders_;
   options.dry_run = dry_run || pipeline.store.location.empty();
   options.shared = &shared_by_feeds_;
   return options;
 }
 
 std::vector<TableLoader*> Run::loaders(const FeedOptions& options) {
-  std::vector<TableLoader*> all(tables.size());
-  std::ranges::transform(tables, all.begin(),
-                         [&](const LoadedTable& table) { return &loader_for(table, options); });
+  std::vector<TableLoader*> all;
+  const FeedOptions full = feed_options(options);
+  for (const LoadedTable& table : tables)
+    for (const LoadedTable* sender : senders_to_load(table))
+      all.push_back(&add_loader(loaders_, {*store, *sender, id, session, result_of(sender->settings)}, full));
   return all;
 }
 
-void Run::publish() { update_exports(elek::publish(*store, pipeline, id, session.report)); }
+std::vector<Exportable> Run::audit(Report& found) {
+  add_up();
+  mask_report(pipeline, session.report);
+  settle_failures(*store, pipeline, fitted, session.report, loads_);
+  return elek::publish(*store, pipeline, id, found, fitted.unfit);
+}
+
+void Run::publish() { update_exports(audit(session.report)); }
 
 bool Run::update_exports(std::vector<Exportable> subjects, bool trusts_ledger) {
   if (dry_run) return false;
@@ -122,11 +153,14 @@ void Run::finish(bool works) {
 }
 
 void Run::conclude(bool ends, bool works) {
-  const auto transaction = store->write();
+  add_up();
   mask_report(pipeline, session.report);
+  if (!loads_) settle_failures(*store, pipeline, fitted, session.report, false);
+  const auto transaction = store->write();
   if (!dry_run) update_incidents(*transaction, pipeline, session.report);
-  if (works && pipeline.notify.alerts && !session.report.needs_another_try())
-    ledger::clear_failures(*transaction);
+  if (works && pipeline.notify.alerts &&
+      std::ranges::all_of(session.report.tables, [](const TableReport& table) { return table.awaiting_validator == 0; }))
+    AlertSender::clear_failures(*transaction, session.report);
   keep_retention(*transaction, *this);
   for (const LoadedTable& table : tables)
     if (std::ranges::any_of(session.report.tables, [&](const TableReport& result) {
@@ -135,6 +169,7 @@ void Run::conclude(bool ends, bool works) {
         }))
       ledger::extend_totals(*transaction, table.entry.id);
   if (ends) {
+    note_prepared(*transaction, tables);
     offer_undo(*transaction, pipeline, session.report);
     list_incidents(*transaction, pipeline, false, session.report);
     ledger::finish_run(*transaction, id, session.report);

@@ -5,9 +5,11 @@
 namespace elek {
 
 // Reads the `source` of an entry of `tables`. Its kind may decide other settings.
-void read_source(const Setting& table, const std::filesystem::path& folder, TableSettings& settings,
+void read_source(const std::filesystem::path& folder, TableSettings& settings,
                  std::vector<std::string>& warnings);
 
-MergePolicy usual_policy(const Setting& source, bool has_key);
+SourceRules source_rules();
+// Whether it says where its rows lie.
+bool has_a_place(const Setting& source);
 
 }  // namespace elek

@@ -74,7 +74,7 @@ std::vector<Batch> select_batches(LedgerPort& transaction, std::string_view cond
       "SELECT id, table_id, file_id, name, version, file_date, arrival, covers_until, digest, header, "
       "generation, marks_in_doubt, set_aside, halted_at, failures, revision, kind, epoch, in_loading_order, "
       "is_whole, lines_repeat, source_id, state, run_id, place_date, place_name, byte_count, last_line, "
-      "mended_batch, landmarks, lacks_null_members, has_times, {} FROM _elek_batches WHERE ",
+      "mended_batch, landmarks, lacks_null_members, has_times, sender, {} FROM _elek_batches WHERE ",
       count_columns("{}"));
   std::vector<Batch> batches;
   transaction.query(select + std::string(condition), parameters, [&](SqlRow row) {
@@ -82,11 +82,11 @@ std::vector<Batch> select_batches(LedgerPort& transaction, std::string_view cond
     batches.emplace_back(
         row[0].integer(), row[1].integer(), row[2].integer(), row[3].text(), row[4].integer(),
         row[5].maybe_integer(), row[6].integer(), row[7].integer(), row[8].text(), row[9].text(),
-        row[10].integer(), Doubts::of_bits(row[11].integer()), flag(12), read_counts(row.subspan(32)),
+        row[10].integer(), Doubts::of_bits(row[11].integer()), flag(12), read_counts(row.subspan(33)),
         row[13].maybe_integer(), row[14].integer(), row[15].integer(), kind_named(row[16]), row[17].integer(),
         flag(18), flag(19), flag(20), SourceId{row[21].integer()}, row[22].text(), row[23].integer(),
         Batch::Extras{row[24].maybe_integer(), row[25].text(), row[26].integer(), row[27].integer(),
-                      row[28].integer(), row[29].text(), flag(30), flag(31)});
+                      row[28].integer(), row[29].text(), flag(30), flag(31)}, row[32].text());
   });
   return batches;
 }
@@ -109,7 +109,8 @@ Origin origin_of(const Batch& batch) {
           batch.covers_until,
           batch.extras.last_line,
           batch.extras.mended_batch,
-          batch.extras.lacks_null_members};
+          batch.extras.lacks_null_members,
+ std::to_underlying(batch.source_id), batch.sender};
 }
 
 std::strong_ordering compare_arrival(const Batch& a, const Batch& b) {
@@ -198,7 +199,7 @@ void open_version(LedgerPort& transaction, std::int64_t version, std::int64_t ru
                                                     {"file_id", batch.file_id},
                                                     {"name", batch.name},
                                                     {"version", version},
-                                                    {"source_id", batch.source_id},
+                                                    {"source_id", batch.source_id}, {"sender", SqlValue::unless_empty(batch.sender)},
                                                     {"kind", kind_names[std::to_underlying(batch.kind)]},
                                                     {"epoch", batch.epoch},
                                                     {"in_loading_order", batch.in_loading_order},
@@ -293,6 +294,23 @@ Batch last_committed(LedgerPort& transaction, std::int64_t table_id, std::int64_
   return found.empty() ? no_batch() : found[0];
 }
 
+Batch last_committed(LedgerPort& transaction, SourceId source) {
+  const std::vector<Batch> found =
+      select_batches(transaction, "source_id = ? AND state = 'committed' ORDER BY id DESC LIMIT 1", {source});
+  return found.empty() ? no_batch() : found[0];
+}
+
+bool has_later_sender(LedgerPort& transaction, const Batch& batch) {
+  return transaction.integer(
+             "SELECT 1 FROM _elek_batches WHERE table_id = ? AND source_id <> ? AND state <> 'held' AND "
+             "CASE WHEN file_date IS NULL THEN covers_until ELSE arrival END >= ? LIMIT 1",
+             {batch.table_id, batch.source_id, batch.arrival + (batch.file_date ? 1 : 0)}) != 0;
+}
+
+std::string batches_query(SourceId source) {
+  return fmt::format("SELECT id FROM _elek_batches WHERE source_id = {}", std::to_underlying(source));
+}
+
 bool has_other_files(LedgerPort& transaction, const Batch& batch, std::int64_t before_id) {
   return transaction.integer(
              "SELECT 1 FROM _elek_batches WHERE table_id = ? AND (state = 'committed' OR halted_at IS NOT "
@@ -305,9 +323,9 @@ bool has_deleted_rows(LedgerPort& transaction, std::int64_t table_id) {
                              {table_id}) != 0;
 }
 
-std::string first_recorded_at(LedgerPort& transaction, std::int64_t table_id) {
-  return transaction.text("SELECT recorded_at FROM _elek_batches WHERE table_id = ? ORDER BY id LIMIT 1",
-                          {table_id});
+std::string first_recorded_at(LedgerPort& transaction, SourceId source) {
+  return transaction.text("SELECT recorded_at FROM _elek_batches WHERE source_id = ? ORDER BY id LIMIT 1",
+                          {source});
 }
 
 std::string versions_query(std::int64_t file_id) {
@@ -351,7 +369,7 @@ void for_each_batch(LedgerPort& transaction, std::int64_t table_id,
 Hold read_hold(LedgerPort& transaction, std::int64_t batch_id) {
   Hold hold{.cause = Cause::file};
   transaction.query(
-      "SELECT cause, message, name, reasons, samples, received, lost, kind FROM _elek_batches WHERE id = ? "
+      "SELECT cause, message, name, reasons, samples, received, lost, kind, sender FROM _elek_batches WHERE id = ? "
       "AND cause IS NOT NULL",
       {batch_id}, [&](SqlRow row) {
         const auto cause =
@@ -363,13 +381,29 @@ Hold read_hold(LedgerPort& transaction, std::int64_t batch_id) {
                 from_json_cell<std::vector<Hold::Sample>>(row[4]),
                 row[5].integer() != 0 || cause == Cause::deleted,
                 row[6].integer(),
-                kind_named(row[7])};
+                kind_named(row[7]), row[8].text()};
       });
   return hold;
 }
 
 std::vector<Batch> stopped_batches(LedgerPort& transaction, std::int64_t table_id) {
   return select_batches(transaction, "table_id = ? AND state IN ('held', 'halted')", {table_id});
+}
+
+std::vector<Batch> stopped_batches(LedgerPort& transaction, std::int64_t table_id, SourceId source) {
+  std::vector<Batch> stopped = stopped_batches(transaction, table_id);
+  std::erase_if(stopped, [&](const Batch& batch) { return batch.source_id != source; });
+  return stopped;
+}
+
+std::vector<Batch> unfinished_batches(LedgerPort& transaction, const std::set<std::int64_t>& table_ids) {
+  if (table_ids.empty()) return {};
+  return select_batches(
+      transaction,
+      fmt::format("id IN (SELECT id FROM _elek_batches WHERE table_id IN ({0}) AND state IN ('held', 'halted') "
+                  "UNION ALL SELECT id FROM _elek_batches WHERE table_id IN ({0}) AND unverified > 0)",
+                  fmt::join(table_ids, ",")),
+      {});
 }
 
 std::vector<Batch> batches_with_entries(LedgerPort& transaction, std::int64_t table_id) {
@@ -388,14 +422,17 @@ Batch newest_whole(LedgerPort& transaction, const Batch& batch, Replace replace)
   if (replace == Replace::file)
     return batch.file_id != 0 ? last_committed(transaction, batch.table_id, batch.file_id) : no_batch();
   // A month that was placed behind its days may be later than its date says.
-  const std::string last_date =
-      "(SELECT max(file_date) FROM _elek_batches WHERE table_id = ? AND state = 'committed')";
-  std::vector<Batch> latest =
-      select_batches(transaction,
-                     fmt::format("table_id = ? AND state = 'committed' AND file_date >= {0} - {1} AND "
-                                 "(file_date = {0} OR place_date IS NOT NULL)",
-                                 last_date, 31 * day),
-                     {batch.table_id, batch.table_id, batch.table_id});
+  // The sum keeps the store to its index by table.
+  const std::string own =
+      fmt::format("table_id = {} AND source_id + 0 = {}", batch.table_id, std::to_underlying(batch.source_id));
+  std::vector<Batch> latest = select_batches(
+      transaction,
+      fmt::format("{0} AND state = 'committed' AND file_date >= {1} - {2} AND (file_date = {1} OR place_date "
+                  "IS NOT NULL)",
+                  own,
+                  fmt::format("(SELECT max(file_date) FROM _elek_batches WHERE {} AND state = 'committed')", own),
+                  31 * day),
+      {});
   // A name without a date may have any number of versions.
   if (latest.empty())
     latest = select_batches(transaction,
@@ -406,8 +443,7 @@ Batch newest_whole(LedgerPort& transaction, const Batch& batch, Replace replace)
   // One that has halted has written rows too.
   std::ranges::move(
       select_batches(transaction,
-                     "table_id = ? AND state IN ('halted', 'discarded') AND halted_at IS NOT NULL",
-                     {batch.table_id}),
+                     own + " AND state IN ('halted', 'discarded') AND halted_at IS NOT NULL", {}),
       std::back_inserter(latest));
   return latest.empty() ? no_batch() : std::ranges::max(latest, [](const Batch& a, const Batch& b) {
     return compare_arrival(a, b) < 0;
@@ -415,17 +451,17 @@ Batch newest_whole(LedgerPort& transaction, const Batch& batch, Replace replace)
 }
 
 std::optional<std::string> file_with_digest(LedgerPort& transaction, const Batch& batch) {
-  for (const Batch& twin : last_versions_with(transaction, batch.table_id, batch.digest))
+  for (const Batch& twin : last_versions_with(transaction, batch.table_id, batch.source_id, batch.digest))
     if (twin.name != batch.name && twin.is_committed() && twin.counts.received > 0) return twin.name;
   return std::nullopt;
 }
 
-std::vector<Batch> last_versions_with(LedgerPort& transaction, std::int64_t table_id,
+std::vector<Batch> last_versions_with(LedgerPort& transaction, std::int64_t table_id, SourceId source,
                                       const std::string& digest) {
   return select_batches(transaction,
                         "table_id = ? AND digest = ? AND id = (SELECT settled_id FROM _elek_files f WHERE "
-                        "f.id = file_id) ORDER BY id DESC",
-                        {table_id, digest});
+                        "f.id = file_id AND f.source_id = ?) ORDER BY id DESC",
+                        {table_id, digest, source});
 }
 
 std::optional<std::int64_t> first_generation(LedgerPort& transaction, std::int64_t file_id) {

@@ -63,9 +63,12 @@ struct Batch {
     bool lacks_null_members = false;  // in its rows' objects
     bool has_times = false;           // the ledger knows when each of its messages was sent
   } extras;
+  std::string sender;  // the name of its source, in a table with `sources`
 
   [[nodiscard]] bool is_committed() const { return state == "committed"; }
   [[nodiscard]] bool is_undone() const { return state == "undone"; }
+  // Whether it takes the place of what was sent for its date.
+  [[nodiscard]] bool is_mended() const { return file_date && version > 1; }
   // Whether any of its rows has met the table.
   [[nodiscard]] bool was_merged() const { return is_committed() || is_undone() || halted_at; }
 };
@@ -115,11 +118,16 @@ std::vector<Batch> batches_of_run(LedgerPort& transaction, std::int64_t table_id
 std::vector<Batch> batches_named(LedgerPort& transaction, std::int64_t table_id, const std::string& name);
 // The committed one with the highest id, of one file or of any; else one with the id 0.
 Batch last_committed(LedgerPort& transaction, std::int64_t table_id, std::int64_t file_id = 0);
+Batch last_committed(LedgerPort& transaction, SourceId source);
+// Whether another sender's rows have been merged that arrived after this batch began.
+bool has_later_sender(LedgerPort& transaction, const Batch& batch);
+// A subquery for the ids of a source's batches.
+std::string batches_query(SourceId source);
 // Whether a batch of another file was committed, with an id below this.
 bool has_other_files(LedgerPort& transaction, const Batch& batch, std::int64_t before_id);
 bool has_deleted_rows(LedgerPort& transaction, std::int64_t table_id);
 // When the ledger took the first batch that it still has; empty if there is none.
-std::string first_recorded_at(LedgerPort& transaction, std::int64_t table_id);
+std::string first_recorded_at(LedgerPort& transaction, SourceId source);
 // A subquery for the ids of a file's versions.
 std::string versions_query(std::int64_t file_id);
 // Of the names that are linked to it, less the superseded ones.
@@ -129,16 +137,19 @@ std::vector<Batch> batches_of_incident(LedgerPort& transaction, std::int64_t tab
 bool has_batch(LedgerPort& transaction, const std::string& table, const std::string& name);
 Hold read_hold(LedgerPort& transaction, std::int64_t batch_id);
 std::vector<Batch> stopped_batches(LedgerPort& transaction, std::int64_t table_id);
+std::vector<Batch> stopped_batches(LedgerPort& transaction, std::int64_t table_id, SourceId source);
+// Those of all tables that are stopped, or have unverified rows.
+std::vector<Batch> unfinished_batches(LedgerPort& transaction, const std::set<std::int64_t>& table_ids);
 // Those with entries in quarantine that are open, discarded or mended by hand.
 std::vector<Batch> batches_with_entries(LedgerPort& transaction, std::int64_t table_id);
 std::vector<Batch> unverified_batches(LedgerPort& transaction, std::int64_t table_id);
-// The committed batch whose rows are the truth where this one's were, under `replace`: the snapshot that
+// The committed batch whose rows are the truth where this one's were, under `replace`: its source's snapshot that
 // arrived last, or its file's last version. One with the id 0 if there is none.
 Batch newest_whole(LedgerPort& transaction, const Batch& batch, Replace replace);
-// The name of another file that now has these bytes, and rows.
+// The name of another file of its source that now has these bytes, and rows.
 std::optional<std::string> file_with_digest(LedgerPort& transaction, const Batch& batch);
 // Those that are the last version of a file, loaded or not, and have these bytes.
-std::vector<Batch> last_versions_with(LedgerPort& transaction, std::int64_t table_id,
+std::vector<Batch> last_versions_with(LedgerPort& transaction, std::int64_t table_id, SourceId source,
                                       const std::string& digest);
 // The generation in which the file was first loaded.
 std::optional<std::int64_t> first_generation(LedgerPort& transaction, std::int64_t file_id);

@@ -21,7 +21,8 @@ CREATE VIEW elek_steps AS
     s.rows_out, s.unmatched, s.multiplied
   FROM _elek_build_steps s JOIN _elek_builds b ON b.id = s.build_id;
 CREATE VIEW elek_offsets AS
-  SELECT t.name AS table_name, p.topic, p.number AS partition_number, p.next_offset
+  SELECT t.name AS table_name, p.topic, p.number AS partition_number, p.next_offset,
+    nullif(s.name, '') AS source
   FROM _elek_partitions p JOIN _elek_sources s ON s.id = p.source_id JOIN _elek_tables t ON t.id = s.table_id
   WHERE t.retired = 0;
 CREATE VIEW elek_messages AS
@@ -34,10 +35,11 @@ CREATE VIEW elek_missing AS
   FROM _elek_missing m JOIN _elek_tables t ON t.id = m.table_id WHERE t.retired = 0;
 CREATE VIEW elek_decisions AS
   SELECT d.id, t.name AS table_name, b.name AS batch, b.version, b.digest, d.action, d.row_count, d.who,
-    d.why, d.decided_at
+    d.why, d.decided_at, b.sender AS source
   FROM _elek_decisions d JOIN _elek_batches b ON b.id = d.batch_id JOIN _elek_tables t ON t.id = b.table_id;
 CREATE VIEW elek_incidents AS
-  SELECT name AS id, subject AS table_name, cause, title, opened_at, closed_at, root_cause, fix
+  SELECT name AS id, subject AS table_name, cause, title, opened_at, closed_at, root_cause, fix,
+    sender AS source
   FROM _elek_incidents;
 CREATE VIEW elek_waivers AS
   SELECT id, subject AS table_name, name, who, why, waived_at FROM _elek_waivers;
@@ -49,15 +51,16 @@ CREATE VIEW elek_runs AS SELECT id, command, started_at, finished_at, outcome, e
 CREATE VIEW elek_batches AS
   SELECT b.id, t.name AS table_name, b.name AS batch, b.version, b.state, b.cause, b.message, b.digest,
     b.run_id, b.recorded_at, received, loaded, updated, duplicate, stale, conflict, quarantined,
-    unverified, halted, repaired, late, lost, deleted
+    unverified, halted, repaired, late, lost, deleted, b.sender AS source
   FROM _elek_batches b JOIN _elek_tables t ON t.id = b.table_id WHERE t.retired = 0;
 CREATE VIEW elek_quarantine AS
   SELECT q.id, t.name AS table_name, b.name AS batch, {line} AS line, q.fate, q.state, q.reasons, q.raw, q.batch_id,
-    q.fixed, q.closed_at
+    q.fixed, q.closed_at, b.sender AS source
   FROM _elek_quarantine q JOIN _elek_batches b ON b.id = q.batch_id JOIN _elek_tables t ON t.id = b.table_id
   WHERE t.retired = 0;
 CREATE VIEW elek_checks AS
-  SELECT c.id, c.run_id, r.started_at AS checked_at, c.subject AS table_name, c.name, c.batch, c.outcome, c.value, c.message, c.window_start, c.group_name, c.measured, c.baseline, c.waived
+  SELECT c.id, c.run_id, r.started_at AS checked_at, c.subject AS table_name, c.name, c.batch, c.outcome, c.value, c.message, c.window_start, c.group_name, c.measured, c.baseline, c.waived,
+    c.sender AS source
   FROM _elek_checks c JOIN _elek_runs r ON r.id = c.run_id
 )sql";
 

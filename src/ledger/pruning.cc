@@ -77,9 +77,9 @@ class BatchChooser {
     std::vector<Joined> ranges;
     bool may_join = false;
     transaction_.query(
-        "SELECT b.id, r.topic || ' ' || r.number || ' ' || coalesce(b.epoch, 0) || ' ' || b.generation, "
+        "SELECT b.id, b.source_id || ' ' || r.topic || ' ' || r.number || ' ' || coalesce(b.epoch, 0) || ' ' || b.generation, "
         "first_offset, next_offset, state FROM _elek_batches b JOIN _elek_ranges r ON r.batch_id = b.id "
-        "WHERE table_id = ? AND state <> 'superseded' ORDER BY r.topic, r.number, b.epoch, first_offset",
+        "WHERE table_id = ? AND state <> 'superseded' ORDER BY b.source_id, r.topic, r.number, b.epoch, first_offset",
         {table_id_}, [&](SqlRow row) {
           const bool is_free = unneeded_.contains(row[0].integer()) && row[4].bytes() == "committed";
           if (is_free && may_join && ranges.back().kin == row[1].bytes() &&
@@ -100,8 +100,9 @@ class BatchChooser {
 
   // Likewise, but their lines then repeat.
   void join_extracts() {
-    Batch* first = nullptr;
+    std::map<SourceId, Batch*> firsts;
     for (Batch& batch : batches_of_table(transaction_, table_id_)) {
+      Batch*& first = firsts[batch.source_id];
       if (batch.state == "superseded") continue;
       if (batch.kind != BatchKind::extract || !batch.is_committed() || !unneeded_.contains(batch.id)) {
         first = nullptr;

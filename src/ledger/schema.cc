@@ -20,7 +20,7 @@ std::span<const LedgerTable> declared_tables() {
                   "skipped_batch BIGINT, secret_fingerprint TEXT, hashed_columns TEXT, erasures BIGINT, "
                   "forgotten_rows BIGINT, history_from BIGINT, offers_from BIGINT, totals TEXT, "
                   "totals_through BIGINT, pruned_totals TEXT, pruned_reasons TEXT, pruned_at BIGINT, "
-                  "has_lost_rows BIGINT, origin TEXT",
+                  "has_lost_rows BIGINT, origin TEXT, prepared_for TEXT",
        .json = {"pruned_reasons"}},
       {"_elek_columns", table,
        "table_id BIGINT NOT NULL, name TEXT NOT NULL, type TEXT NOT NULL, "
@@ -32,7 +32,16 @@ std::span<const LedgerTable> declared_tables() {
       {"_elek_sources", table,
        "id BIGINT PRIMARY KEY, table_id BIGINT NOT NULL, name TEXT NOT NULL, batches BIGINT, "
        "state {blob}, lsn BIGINT, slot TEXT, owner TEXT, database_name TEXT, relation TEXT, "
-       "consumer_group TEXT, truncated_at TEXT, profile TEXT, server_start BIGINT"},
+       "consumer_group TEXT, truncated_at TEXT, profile TEXT, server_start BIGINT, origin TEXT, "
+       "added_at TEXT, arrived BIGINT, wait_reason TEXT"},
+      // What has last kept a table or a sender from being loaded. The ledger need not have that table yet.
+      {.name = "_elek_failures",
+       .owner = store,
+       .columns = "table_name TEXT NOT NULL, sender TEXT NOT NULL, is_of_source BIGINT NOT NULL, "
+                  "kind BIGINT NOT NULL, message TEXT NOT NULL, hint TEXT NOT NULL, since TEXT NOT NULL",
+       .prose = {"message", "hint"}},
+      // The tables of `databases`, as they were when they were last accepted.
+      {"_elek_copies", store, "database_name TEXT NOT NULL, relation TEXT NOT NULL, record TEXT NOT NULL"},
       {"_elek_files", source,
        "id {serial}, source_id BIGINT NOT NULL, name TEXT NOT NULL, stamp TEXT, "
        "settled_id BIGINT, stopped_id BIGINT",
@@ -77,21 +86,23 @@ std::span<const LedgerTable> declared_tables() {
                   "is_whole BIGINT, lines_repeat BIGINT, reasons TEXT, repairs TEXT, samples TEXT, "
                   "before_undo TEXT, held_extract {blob}, held_state {blob}, held_lsn BIGINT, place_date "
                   "BIGINT, place_name TEXT, byte_count BIGINT, last_line BIGINT, mended_batch BIGINT, "
-                  "landmarks TEXT, lacks_null_members BIGINT, has_times BIGINT, held_server_start BIGINT",
+                  "landmarks TEXT, lacks_null_members BIGINT, has_times BIGINT, held_server_start BIGINT, "
+                  "sender TEXT, times {blob}",
        .constraint = "CHECK (received = loaded + updated + duplicate + stale + conflict + quarantined + "
                      "unverified + halted)",
        .indexes = {{"by_version", "file_id, id"},
                    {"unverified", "table_id, unverified"},
                    {"by_digest", "table_id, digest"},
                    {"by_state", "table_id, state, file_date"},
-                   {"by_table", "table_id, id"}},
+                   {"by_table", "table_id, id"},
+                   {"by_source", "source_id, id"}},
        .prose = {"message"},
        .json = {"reasons"},
        .records = {"header", "samples", "landmarks"}},
       // The offsets of a batch. One that stands for a gap may have several ranges.
       {"_elek_ranges", batch,
        "batch_id BIGINT NOT NULL, topic TEXT NOT NULL, number BIGINT NOT NULL, "
-       "topic_id TEXT NOT NULL, first_offset BIGINT NOT NULL, next_offset BIGINT NOT NULL, times {blob}",
+       "topic_id TEXT NOT NULL, first_offset BIGINT NOT NULL, next_offset BIGINT NOT NULL",
        "PRIMARY KEY (batch_id, number)"},
       {.name = "_elek_held_rows",
        .owner = batch,
@@ -171,7 +182,7 @@ std::span<const LedgerTable> declared_tables() {
                   "batch TEXT, outcome TEXT NOT NULL, value DOUBLE PRECISION, message TEXT, "
                   "window_start TEXT, group_name TEXT, measured DOUBLE PRECISION, "
                   "baseline DOUBLE PRECISION, waived BIGINT NOT NULL, findings {blob}, "
-                  "standing BIGINT NOT NULL",
+                  "standing BIGINT NOT NULL, sender TEXT",
        .indexes = {{"by_subject", "subject, standing"}},
        .prose = {"message", "group_name"}},
       // What a check found in each window.
@@ -203,7 +214,7 @@ std::span<const LedgerTable> declared_tables() {
        .owner = store,
        .columns = "id {serial}, name TEXT NOT NULL, subject TEXT NOT NULL, cause TEXT NOT NULL, "
                   "title TEXT NOT NULL, opened_at TEXT NOT NULL, closed_at TEXT, root_cause TEXT, "
-                  "fix TEXT, alerted_causes TEXT, alerted_at BIGINT",
+                  "fix TEXT, alerted_causes TEXT, alerted_at BIGINT, sender TEXT",
        .prose = {"title", "root_cause", "fix"}},
       {"_elek_incident_batches", store, "incident_id BIGINT NOT NULL, batch TEXT NOT NULL"},
       {.name = "_elek_notes",

@@ -4,19 +4,32 @@
 
 namespace elek::ledger {
 
-SubjectState read_subject(LedgerPort& transaction, const std::string& target) {
-  SubjectState state;
+namespace {
+
+std::map<std::string, SubjectState> select_subjects(LedgerPort& transaction, const char* condition,
+                                                    std::initializer_list<SqlValue> parameters) {
+  std::map<std::string, SubjectState> states;
   transaction.query(
-      "SELECT row_count, row_sum, layout_id, witness_key, witness_batch, last_log_id FROM _elek_subjects "
-      "WHERE target = ?",
-      {to_lower(target)}, [&](SqlRow row) {
-        state = {{row[0].integer(), static_cast<std::uint64_t>(row[1].integer())},
+      std::string("SELECT row_count, row_sum, layout_id, witness_key, witness_batch, last_log_id, target FROM "
+                  "_elek_subjects WHERE ") + condition,
+      parameters, [&](SqlRow row) {
+        states[row[6].text()] = {{row[0].integer(), static_cast<std::uint64_t>(row[1].integer())},
                  row[2].integer(),
                  row[3].text(),
                  row[4].integer(),
                  row[5].integer()};
       });
-  return state;
+  return states;
+}
+
+}  // namespace
+
+std::map<std::string, SubjectState> read_subjects(LedgerPort& transaction) {
+  return select_subjects(transaction, "true", {});
+}
+
+SubjectState read_subject(LedgerPort& transaction, const std::string& target) {
+  return select_subjects(transaction, "target = ?", {to_lower(target)})[to_lower(target)];
 }
 
 void write_subject(LedgerPort& transaction, const std::string& target, const SubjectState& state) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "store/store.h"
+#include <map>
 
 namespace elek::ledger {
 
@@ -23,6 +24,8 @@ struct SubjectState {
   std::int64_t last_log_id = 0;
 };
 
+// By target, in lower case.
+std::map<std::string, SubjectState> read_subjects(LedgerPort& transaction);
 SubjectState read_subject(LedgerPort& transaction, const std::string& target);
 void write_subject(LedgerPort& transaction, const std::string& target, const SubjectState& state);
 void write_last_log_id(LedgerPort& transaction, const std::string& target, std::int64_t id);

@@ -123,9 +123,18 @@ void read_totals(LedgerPort& transaction, std::int64_t table_id, TableReport& re
   report.batches.committed = totals.committed;
   report.open_quarantine = totals.open_entries;
   report.repairs = {totals.repairs};
-  for (const Batch& batch : stopped_batches(transaction, table_id))
-    report.holds.push_back(read_hold(transaction, batch.id));
-  report.batches.held = std::ssize(report.holds);
+}
+
+std::map<SourceId, Totals> totals_by_source(LedgerPort& transaction, std::int64_t table_id) {
+  std::map<SourceId, Totals> totals;
+  transaction.query(fmt::format("SELECT source_id, count(CASE WHEN state = 'committed' THEN 1 END), {} FROM "
+                                "_elek_batches WHERE table_id = ? AND state <> 'superseded' GROUP BY 1",
+                                count_columns("sum({})")),
+                    {table_id}, [&](SqlRow row) {
+                      totals[SourceId{row[0].integer()}] = {.committed = row[1].integer(),
+                                                            .counts = read_counts(row.subspan(2))};
+                    });
+  return totals;
 }
 
 std::int64_t count_open_quarantine(LedgerPort& transaction, std::int64_t table_id) {

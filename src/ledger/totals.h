@@ -6,6 +6,7 @@
 
 #include "ledger/json.h"
 #include "store/store.h"
+#include "ledger/batches.h"
 
 namespace elek::ledger {
 
@@ -31,6 +32,8 @@ struct Totals {
 
 // The fates, reasons, holds and open quarantine of all time.
 void read_totals(LedgerPort& transaction, std::int64_t table_id, TableReport& report);
+// The batches and rows of each source, less those that are pruned.
+std::map<SourceId, Totals> totals_by_source(LedgerPort& transaction, std::int64_t table_id);
 std::int64_t count_open_quarantine(LedgerPort& transaction, std::int64_t table_id);
 
 // Takes more batches into the kept totals, if enough have come. The table must be locked.

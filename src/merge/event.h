@@ -73,7 +73,9 @@ struct KeyState {
   std::string_view key;
   std::optional<StoredRow> row;
   std::optional<RowPlace> deletion;  // that arrived last
-  std::vector<StoredRow> offers;     // under `replace: file`: the best row of each file but that of `row`
+  // Rows that take the key if `row` is taken back. Under `replace: file` each other file has its best here, and
+  // in a table with several senders, each other sender.
+  std::vector<StoredRow> offers;
 };
 
 // All that is known of one key. It only views its bytes.

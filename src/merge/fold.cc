@@ -43,8 +43,11 @@ bool Fold::supersedes(const Write& write, const StoredRow& row) const {
   if (const std::int64_t cut = origins(write.batch_id).mended_batch;
       cut != 0 && row.batch == cut && row.line == origins(cut).last_line)
     return true;
-  return replace != Replace::none && row.batch != write.batch_id &&
-         (replace == Replace::table || origins(row.batch).file_id == origins(write.batch_id).file_id);
+  if (replace == Replace::none || row.batch == write.batch_id) return false;
+  if (replace == Replace::file) return origins(row.batch).file_id == origins(write.batch_id).file_id;
+  // A row that was there before elek is no sender's, unless there is only one.
+  if (row.batch == 0 || !policy.is_shared) return !write.policy.is_shared;
+  return origins(row.batch).source == origins(write.batch_id).source;
 }
 
 bool Fold::may_have_lost_its_lead(const StoredRow& before, const std::optional<StoredRow>& after) const {
@@ -68,14 +71,19 @@ std::vector<Reason> Fold::differences(const KeyState& state, const Event& event)
   return comparer_.differences(pair_of(state, event));
 }
 
+// Only a row that has been kept back, a message of another partition, or another sender's row can.
+bool Fold::precedes_a_deletion(const KeyState& state, const Event& event) const {
+  const Write& write = *event.write;
+  const bool comes_back = write.kind == Write::Kind::retry || write.kind == Write::Kind::overwrite;
+  return state.deletion &&
+         (comes_back || write.policy.is_shared || (!state.row && origins(write.batch_id).sent_at)) &&
+         arrival(event.place(), *state.deletion) < 0;
+}
+
 Event::Outcome Fold::decide_row(const KeyState& state, const Event& event) const {
   const Write& write = *event.write;
   const bool is_outdated = event.standing == Event::Standing::outdated;
-  // Only a row that has been kept back, or a message of another partition, can be older than a deletion.
-  const bool comes_back = write.kind == Write::Kind::retry || write.kind == Write::Kind::overwrite;
-  if (state.deletion && (comes_back || (!state.row && origins(write.batch_id).sent_at)) &&
-      arrival(event.place(), *state.deletion) < 0)
-    return {Fate::stale};
+  if (precedes_a_deletion(state, event)) return {Fate::stale};
   if (!state.row) return {is_outdated ? Fate::stale : Fate::loaded, !is_outdated};
 
   const StoredRow& stored = *state.row;
@@ -127,6 +135,41 @@ void Fold::note_offer(KeyState& state, const Event& event) const {
   if (!event.outcome.writes && std::ranges::none_of(state.offers, is_own)) state.offers.push_back(event.row);
 }
 
+// A row stays on offer until its sender takes it back, any sender deletes the key, or a later row of its sender
+// beats it.
+void Fold::note_senders_offer(KeyState& state, const Event& event) const {
+  const Write& write = *event.write;
+  const auto place_of = [](const StoredRow& row) { return RowPlace{row.batch, row.line}; };
+  if (event.kind == Event::Kind::deletion) {
+    std::erase_if(state.offers,
+                  [&](const StoredRow& offer) { return arrival(place_of(offer), event.place()) < 0; });
+    return;
+  }
+  const auto outlasts = [&](const StoredRow& row, const StoredRow& other) {
+    const Origin& own = origins(row.batch);
+    const Origin& others = origins(other.batch);
+    return own.source == others.source &&
+           (write.policy.replace != Replace::file || own.file_id == others.file_id) &&
+           beats(row, other, write.policy) &&
+           (write.policy.on_change == OnChange::conflict || arrival(place_of(row), place_of(other)) > 0);
+  };
+  const bool is_accepted =
+      event.is_row() && event.outcome.fate != Fate::conflict && !precedes_a_deletion(state, event);
+  const auto is_ended = [&](const StoredRow& row) {
+    return event.kind != Event::Kind::overrule &&
+           (supersedes(write, row) || (is_accepted && outlasts(event.row, row)));
+  };
+  std::erase_if(state.offers, is_ended);
+  if (!is_accepted || !state.row) return;
+  if (event.outcome.writes) {
+    if (!is_ended(*state.row)) state.offers.push_back(*state.row);
+    return;
+  }
+  const auto outlasts_it = [&](const StoredRow& row) { return outlasts(row, event.row); };
+  if (!outlasts_it(*state.row) && std::ranges::none_of(state.offers, outlasts_it))
+    state.offers.push_back(event.row);
+}
+
 // Under `conflict`, a row that differs from the replaced one waits in quarantine.
 void Fold::promote_offer(KeyState& state, const StoredRow& replaced, const MergePolicy& by) const {
   auto best = state.offers.end();
@@ -145,7 +188,7 @@ void Fold::apply(KeyState& state, const Event& event) const {
   if (event.standing != Event::Standing::counts || event.kind == rejected || event.kind == erased) return;
   if (event.kind == deletion && (!state.deletion || arrival(event.place(), *state.deletion) > 0))
     state.deletion = event.place();
-  if (keeps_offers) note_offer(state, event);
+  if (keeps_offers) policy.is_shared ? note_senders_offer(state, event) : note_offer(state, event);
   if (event.outcome.writes || event.kind == overrule)
     state.row = event.row.packed.empty() ? std::nullopt : std::optional(event.row);
 }
@@ -166,7 +209,7 @@ void Fold::step(KeyState& state, std::span<Event> events, std::size_t index) con
   if (state.offers.empty() || event.standing != Event::Standing::counts) return;
   // A file's new version may have given the key up, or lowered its version.
   const bool ends_write = index + 1 == events.size() || events[index + 1].write != event.write;
-  if (event.kind == Event::Kind::absence && event.outcome.writes) {
+  if (event.outcome.deletes && (event.kind == Event::Kind::absence || policy.is_shared)) {
     promote_offer(state, *before, event.write->policy);
     event.outcome.deletes = !state.row;
   } else if (ends_write && state.row && event.write->policy.version && event.kind != Event::Kind::overrule) {

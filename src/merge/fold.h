@@ -27,7 +27,7 @@ class Fold {
   // Sets the outcome of each event, and returns the last state.
   KeyState run(Past& past) const;
 
-  // Whether the write replaces the row by right: it is from an earlier snapshot or version of the file, or
+  // Whether the write replaces the row by right: it is from the sender's earlier snapshot or version of the file, or
   // was cut off.
   [[nodiscard]] bool supersedes(const Write& write, const StoredRow& row) const;
   // Whether another file's row may now beat the one that took this one's place.
@@ -52,13 +52,15 @@ class Fold {
   const RowLayout& layout;
   const MergePolicy policy;
   const Origins origins;
-  const bool keeps_offers = policy.replace == Replace::file && !layout.keyless();
+  const bool keeps_offers = (policy.replace == Replace::file || policy.is_shared) && !layout.keyless();
 
  private:
   [[nodiscard]] Event::Outcome decide_row(const KeyState& state, const Event& event) const;
   [[nodiscard]] RowComparer::Pair pair_of(const KeyState& state, const Event& event) const;
   [[nodiscard]] bool beats(const StoredRow& row, const StoredRow& other, const MergePolicy& by) const;
+  [[nodiscard]] bool precedes_a_deletion(const KeyState& state, const Event& event) const;
   void note_offer(KeyState& state, const Event& event) const;
+  void note_senders_offer(KeyState& state, const Event& event) const;
   // Gives the key to the best offer that may have it, if there is no row or it beats the row.
   void promote_offer(KeyState& state, const StoredRow& replaced, const MergePolicy& by) const;
 

@@ -6,15 +6,15 @@
 namespace elek {
 
 bool History::is_in_order(std::int64_t batch) const {
-  return fold_.policy.replace == Replace::table ||
-         (fold_.policy.replace == Replace::file && !fold_.origins(batch).date);
+  return !fold_.policy.is_shared && (fold_.policy.replace == Replace::table ||
+         (fold_.policy.replace == Replace::file && !fold_.origins(batch).date));
 }
 
 // A dated file's new version is what it should have said. Each version of one without a date is true for its
 // time.
 bool History::mends(const Event& event) const {
   const Origin& origin = fold_.origins(event.write->batch_id);
-  return fold_.policy.replace != Replace::none && origin.date && origin.version > 1 &&
+  return (fold_.policy.is_shared ? event.write->policy : fold_.policy).replace != Replace::none && origin.date && origin.version > 1 &&
          event.write->kind != Write::Kind::overrule;
 }
 
@@ -52,7 +52,8 @@ std::vector<Event> History::accepted(Past& past, Write& before_all) const {
     Event event = past.events[index];
     if (event.standing == Event::Standing::undone || (event.kind == overrule && !event.outcome.writes))
       continue;
-    if (event.kind == rejected && event.standing == Event::Standing::counts && state.row) {
+    if (event.kind == rejected && event.standing == Event::Standing::counts && state.row &&
+        !fold_.policy.is_shared) {
       const auto is_own = [&](const StoredRow& row) {
         return fold_.origins(row.batch).file_id == fold_.origins(event.write->batch_id).file_id;
       };
@@ -61,7 +62,8 @@ std::vector<Event> History::accepted(Past& past, Write& before_all) const {
       if (offer != state.offers.end()) event.row = *offer;
     }
     // A conflict still says that its file's earlier version is no longer true.
-    if (event.outcome.fate == Fate::conflict && fold_.policy.replace == Replace::file)
+    if (event.outcome.fate == Fate::conflict &&
+        (fold_.policy.is_shared ? event.write->policy.replace != Replace::none : fold_.policy.replace == Replace::file))
       event = {absence, event.write, {}, event.arrival};
     const bool says_nothing = event.outcome.fate == Fate::conflict ||
                               (event.kind == rejected && event.standing != Event::Standing::counts) ||
@@ -101,9 +103,28 @@ void History::put_on_time(std::vector<Event>& events) const {
   for (Event& event : events)
     if (event.kind == rejected || event.kind == erased)
       event.kind = is_snapshot || event.kind == erased ? overrule : put;
-  if (in_loading_order) return;
+  if (!in_loading_order) sort_by_time(events);
+}
 
-  // The rest go in the order of their arrival, with an overrule after the batch that it followed.
+// A mended file takes back what it had said, unless its line for the key is rejected.
+void History::put_senders_on_time(std::vector<Event>& events) const {
+  using enum Event::Kind;
+  std::erase_if(events, [](const Event& event) { return event.kind == rejected; });
+  std::map<std::int64_t, std::int64_t> last_versions;  // by file
+  for (const Event& event : events)
+    if (std::int64_t& last = last_versions[fold_.origins(event.write->batch_id).file_id]; mends(event))
+      last = std::max(last, event.write->batch_id);
+  std::erase_if(events, [&](const Event& event) {
+    return last_versions[fold_.origins(event.write->batch_id).file_id] > event.write->batch_id ||
+           (event.kind == absence && mends(event) && event.write->policy.replace == Replace::file);
+  });
+  for (Event& event : events)
+    if (event.kind == erased) event.kind = overrule;
+  sort_by_time(events);
+}
+
+// In the order of their arrival, with an overrule after the batch that it followed.
+void History::sort_by_time(std::vector<Event>& events) const {
   const auto place = [](const Event& event) {
     return RowPlace{event.write->batch_id, event.write->kind == Write::Kind::overrule
                                                ? std::numeric_limits<std::int64_t>::max()
@@ -111,10 +132,18 @@ void History::put_on_time(std::vector<Event>& events) const {
   };
   std::ranges::stable_sort(
       events, [&](const Event& a, const Event& b) { return fold_.arrival(place(a), place(b)) < 0; });
-  if (is_snapshot || !fold_.policy.version) return;
+  if (!fold_.policy.version) return;
+  // A snapshot's row takes the last one's place by right.
+  const auto goes_by_version = [&](const Event& event) {
+    return event.is_row() &&
+           (fold_.policy.is_shared ? event.write->policy.replace == Replace::none ||
+                                         (event.write->policy.replace == Replace::file &&
+                                          fold_.origins(event.write->batch_id).date)
+                                   : fold_.policy.replace != Replace::table);
+  };
   // A deletion ends all that arrived before it, whatever its version.
   for (auto rows :
-       std::views::chunk_by(events, [](const Event& a, const Event& b) { return a.is_row() && b.is_row(); }))
+       std::views::chunk_by(events, [&](const Event& a, const Event& b) { return goes_by_version(a) && goes_by_version(b); }))
     std::ranges::stable_sort(
         rows, [&](const Event& a, const Event& b) { return fold_.version(a.row, b.row, fold_.policy) < 0; });
 }
@@ -135,7 +164,9 @@ void History::add(std::vector<Version>& versions, std::string_view key, const St
         !version.is_null() && (kind == Kind::date || kind == Kind::timestamp))
       from = version.integer() * (kind == Kind::date ? day : 1);
   }
-  if (!versions.empty() && (versions.back().to || is_in_order(batch)))
+  // Another sender's older row may get the key back.
+  const bool returns = fold_.policy.is_shared && !versions.empty() && from < versions.back().from;
+  if (!versions.empty() && (versions.back().to || is_in_order(batch) || returns))
     if (const Micros floor = versions.back().to.value_or(versions.back().from); from <= floor)
       from = std::max(floor, arrival);
   // Returns whether the last version has this content, and goes on.
@@ -158,7 +189,7 @@ void History::add(std::vector<Version>& versions, std::string_view key, const St
 std::vector<Version> History::versions_of(Past& past) const {
   Write before_all{.policy = fold_.policy};
   std::vector<Event> events = accepted(past, before_all);
-  if (!events.empty()) put_on_time(events);
+  if (!events.empty()) fold_.policy.is_shared ? put_senders_on_time(events) : put_on_time(events);
   std::vector<Version> versions;
   KeyState state{past.first.key};
   Event last{.write = &before_all};

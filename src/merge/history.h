@@ -34,6 +34,8 @@ class History {
   // The events that the table has taken. A rejected line stands for the row that it has left in place.
   [[nodiscard]] std::vector<Event> accepted(Past& past, Write& before_all) const;
   void put_on_time(std::vector<Event>& events) const;
+  void put_senders_on_time(std::vector<Event>& events) const;
+  void sort_by_time(std::vector<Event>& events) const;
 
   const Fold& fold_;
   const std::optional<Window>& window_;

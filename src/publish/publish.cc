@@ -8,6 +8,8 @@
 #include "ledger/tables/tables.h"
 #include "publish/model_builder.h"
 #include "publish/temporary_models.h"
+#include "publish/checks/silence.h"
+#include "publish/table_obstacles.h"
 
 namespace elek {
 
@@ -23,25 +25,31 @@ struct Checked {
 class Publication {
  public:
   Publication(Transaction& transaction, const Pipeline& pipeline, std::int64_t run_id, bool is_idle,
-              std::map<std::string, Checked>& failed)
+              const UnfitTables& unfit, std::map<std::string, Checked>& failed)
       : transaction_(transaction),
         pipeline_(pipeline),
         run_id_(run_id),
         is_idle_(is_idle),
-        failed_(failed),
+        unfit_(unfit), failed_(failed),
         catalog_(catalog_of_tables(transaction, pipeline)) {}
 
   std::optional<Report> run() {
+    std::vector<std::string> names(pipeline_.tables.size());
+    std::ranges::transform(pipeline_.tables, names.begin(), &TableSettings::name);
+    with_results_ = ledger::subjects_with_results(transaction_, names);
     for (const TableSettings& table : pipeline_.tables) {
-      check_table(table);
+      const bool is_read = table.pick != Pick::no && !unfit_.contains(table.name());
+      is_read ? check_table(table) : pass_over(table);
       if (!table.history) continue;
       obstacles_[table.history->name] = obstacles_[table.subject.name];
+      if (!is_read) continue;
       exportable.push_back(exportable.back());
       exportable.back().subject = *table.history;
     }
     for (const auto& [name, parent] : shrunk_)
       if (!parent.has_orphans) ledger::note_lost_rows(transaction_, parent.id, false);
     for (const ModelDefinition& model : pipeline_.models) {
+      if (model.pick == Pick::no) continue;
       const auto earlier = failed_.find(model.name);
       Checked checked = earlier != failed_.end() ? earlier->second : build_model(model);
       if (earlier == failed_.end() && failed_.contains(model.name)) return std::nullopt;
@@ -83,7 +91,7 @@ class Publication {
     std::string obstacle;
     for (const Parent& parent : table.parents) {
       const auto shrunk = shrunk_.find(parent.name);
-      if (shrunk == shrunk_.end() || table.breaker.allows(Sign::orphans)) continue;
+      if (shrunk == shrunk_.end() || shrunk->second.id == 0 || table.breaker.allows(Sign::orphans)) continue;
       std::vector<CheckResult> found;
       obstacle = std::max(obstacle, evaluate(table.subject, {make_orphan_check(table, parent)}, found));
       if (found[0].outcome == Outcome::pass) continue;
@@ -93,12 +101,19 @@ class Publication {
     return obstacle;
   }
 
+  void pass_over(const TableSettings& table) {
+    if (unfit_.contains(table.name())) obstacles_[table.name()] = table.name() + ' ' + unfit_.at(table.name());
+    // Its orphans are looked for when it is read again.
+    for (const Parent& parent : table.parents) shrunk_[parent.name].has_orphans = true;
+  }
+
   void check_table(const TableSettings& settings) {
     const Subject& table = catalog_.at(to_lower(settings.subject.name));
     const Checks checks = checks_of(settings);
-    if (const auto arrived = ledger::arrival(transaction_, table.target); arrived && table.window)
-      closed_before_[table.name] =
-          table.window->closed_before(std::min(*arrived, table.window->zone.wall(now())));
+    const ledger::TableOverview& known = overview_[to_lower(table.target)];
+    if (const auto arrived = table.window ? ledger::arrival(transaction_, table.target) : std::nullopt; arrived && table.window)
+      closed_before_[table.name] = table.window->closed_before(
+          std::min(arrival_of_senders(settings, known, *arrived), table.window->zone.wall(now())));
     std::vector<CheckResult> results;
     std::string obstacle = evaluate(table, checks, results);
     if (std::string orphans = find_orphans(settings, results); obstacle.empty())
@@ -106,14 +121,17 @@ class Publication {
     // A stopped batch has left no row that should not be read.
     exportable.push_back(
         {.subject = table, .obstacle = obstacle, .has_checks = !checks.empty() || !results.empty()});
-    const std::int64_t id = ledger::find_table(transaction_, table.target).value_or(0);
-    const auto [wait, has_lost_rows] = ledger::read_standing(transaction_, id);
-    if (has_lost_rows) shrunk_[table.name] = {id};
-    if (!wait.empty()) obstacle = table.name + ' ' + wait;
-    if (!ledger::unverified_batches(transaction_, id).empty()) obstacle = table.name + " has unverified rows";
-    if (!ledger::stopped_batches(transaction_, id).empty()) obstacle = table.name + " has a stopped batch";
-    obstacles_[table.name] = obstacle;
-    record(table.name, results);
+    if (known.standing.has_lost_rows) shrunk_[table.name] = {known.id};
+    for (CheckResult& result : check_silence(transaction_, settings, known.id)) {
+      if (obstacle.empty() && result.outcome == Outcome::fail && !settings.find_sender(result.sender)->is_optional)
+        obstacle = label_of(table.name, result.sender) + " is silent";
+      results.push_back(std::move(result));
+    }
+    if (settings.pick == Pick::needed && ledger::count_batches(transaction_, known.id) == 0 && !settings.adopt)
+      obstacle = table.name + " has not been loaded yet";
+    const std::string lack = obstacle_of_sources(settings, known, failures_);
+    obstacles_[table.name] = lack.empty() ? obstacle : lack;
+    if (!results.empty() || with_results_.contains(table.name)) record(table.name, results);
   }
 
   Checked build_model(const ModelDefinition& model) {
@@ -145,12 +163,16 @@ class Publication {
   const Pipeline& pipeline_;
   std::int64_t run_id_;
   bool is_idle_;
+  const UnfitTables& unfit_;
   std::map<std::string, Checked>& failed_;
   Catalog catalog_;
+  ledger::Overview overview_ = ledger::read_overview(transaction_);
+  std::vector<ledger::Failure> failures_ = ledger::read_failures(transaction_);
+  std::set<std::string> with_results_;
   std::map<std::string, std::string> obstacles_;
   std::map<std::string, std::optional<Micros>> closed_before_;
   struct Shrunk {
-    std::int64_t id;
+    std::int64_t id = 0;
     bool has_orphans = false;
   };
   std::map<std::string, Shrunk> shrunk_;  // parents
@@ -158,20 +180,31 @@ class Publication {
 };
 }  // namespace
 
-void validate_checks(Transaction& transaction, const Pipeline& pipeline) {
+void validate_checks(Transaction& transaction, const Pipeline& pipeline, const UnfitTables& unfit) {
   TemporaryModels temporaries(transaction, pipeline);
   for (const ModelDefinition& model : pipeline.models) ModelBuilder::verify_own(transaction, model);
-  for (const TableSettings& table : pipeline.tables)
+  std::set<std::string> unread;
+  for (const TableSettings& table : pipeline.tables) {
+    if (table.pick == Pick::no || unfit.contains(table.name())) {
+      unread.insert({table.name(), table.history ? table.history->name : ""});
+      continue;
+    }
     for (const auto& check : checks_of(table))
       check->validate({transaction, temporaries.subject(table.subject.name)});
+  }
   for (const ModelDefinition& model : pipeline.models) {
+    if (model.pick == Pick::no ||
+        std::ranges::any_of(model.inputs, [&](const std::string& input) { return unread.contains(input); })) {
+      unread.insert(model.name);
+      continue;
+    }
     const Subject& subject = temporaries.declare(model);
     for (const auto& check : checks_of(model, subject)) check->validate({transaction, subject});
   }
   temporaries.drop();
 }
 
-std::vector<Exportable> publish(Store& store, const Pipeline& pipeline, std::int64_t run_id, Report& report) {
+std::vector<Exportable> publish(Store& store, const Pipeline& pipeline, std::int64_t run_id, Report& report, const UnfitTables& unfit) {
   const bool is_idle =
       !report.tables.empty() && std::ranges::all_of(report.tables, [](const TableReport& table) {
         return table.batches.committed == 0 &&
@@ -183,7 +216,7 @@ std::vector<Exportable> publish(Store& store, const Pipeline& pipeline, std::int
     try {
       store.with_enough_memory([&] {
         const auto transaction = store.write();
-        Publication publication(*transaction, pipeline, run_id, is_idle, failed);
+        Publication publication(*transaction, pipeline, run_id, is_idle, unfit, failed);
         found = publication.run();
         exportable = std::move(publication.exportable);
         if (found) prepare_exports(*transaction, pipeline, exportable);
@@ -202,13 +235,18 @@ std::vector<Exportable> publish(Store& store, const Pipeline& pipeline, std::int
 
 void read_publication(Transaction& transaction, const Pipeline& pipeline, Report& report) {
   for (const TableSettings& table : pipeline.tables) {
+    if (table.pick != Pick::yes) continue;
     Checks checks = checks_of(table);
     for (const Parent& parent : table.parents) checks.push_back(make_orphan_check(table, parent));
     for (CheckResult& result : ledger::standing_results(transaction, table.subject.name))
       if (std::ranges::contains(checks, result.name, &Check::name))
         report.checks.push_back(std::move(result));
+    // A source is as silent if no run looks at it.
+    if (const auto id = ledger::find_table(transaction, table.subject.target))
+      std::ranges::move(check_silence(transaction, table, *id), std::back_inserter(report.checks));
   }
   for (const ModelDefinition& model : pipeline.models) {
+    if (model.pick != Pick::yes) continue;
     std::ranges::move(ledger::standing_results(transaction, model.name), std::back_inserter(report.checks));
     report.models.push_back(
         ledger::latest_build(transaction, model.name)

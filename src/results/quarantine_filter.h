@@ -13,6 +13,7 @@ struct QuarantineFilter {
   std::string rule;
   std::string state = "open";  // or "all"
   std::vector<std::string> ids;
+  std::string sender;
 };
 
 }  // namespace elek

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <optional>
 #include <set>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -61,6 +62,9 @@ struct Hold {
   bool has_rows = true;  // that could be released
   std::int64_t lost = 0;
   BatchKind kind = BatchKind::file;
+  std::string sender;
+  bool is_of_the_table = false;  // its source has changed, and `batch` names that
+  std::string rename;            // OLD=NEW, which may be that change
 };
 
 enum class Outcome : std::uint8_t { pass, warn, fail, skipped };
@@ -91,6 +95,7 @@ struct CheckResult {
   std::optional<double> baseline;
   std::vector<Finding> findings;
   bool waived = false;
+  std::string sender;  // that it is about
 
   [[nodiscard]] bool objects() const {
     return (outcome == Outcome::warn || outcome == Outcome::fail) && !waived;
@@ -133,6 +138,10 @@ struct DatabaseReport {
   std::optional<std::int64_t> lag_bytes;
 };
 
+// "sales", or with a sender "sales from north".
+std::string label_of(const std::string& table, const std::string& sender);
+
+// Of a table, or of one of its senders.
 struct TableReport {
   struct Batches {
     std::int64_t committed = 0;
@@ -155,6 +164,22 @@ struct TableReport {
   Repairs repairs;
   bool lacks_rows = false;        // that elek has written, so that it loads no more
   bool knows_what_waits = false;  // in `status`: the source was listed, for `batches.waiting`
+  bool has_no_files = false;      // its pattern matches none
+  std::string last_batch;         // in `status`, like the time of its commit
+  std::string loaded_at;
+
+  std::optional<Error> error;  // that has stopped it
+  std::string failing_since;   // if that is an earlier run's
+  bool was_read = false;       // to its end, by this command
+  bool is_optional = false;
+  std::vector<TableReport> senders;  // of a table with `sources`
+
+  // Its senders, or else itself.
+  auto sources(this auto& self) { return self.senders.empty() ? std::span(&self, 1) : std::span(self.senders); }
+  // Of one of those; empty for itself.
+  [[nodiscard]] std::string name_of(const TableReport& source) const { return &source == this ? "" : source.name; }
+  // Makes its own figures those of its senders.
+  void add_up();
 };
 
 struct StepTrace {
@@ -209,7 +234,8 @@ struct Advice {
 };
 
 // A batch as a command names it, among so many tables.
-std::string batch_words(const std::string& batch, const std::string& table, std::size_t tables);
+std::string batch_words(const std::string& batch, const std::string& table, const std::string& sender,
+                        std::size_t tables);
 
 struct Report {
   std::vector<TableReport> tables;
@@ -222,12 +248,13 @@ struct Report {
   std::vector<std::string> warnings;
   bool objects = false;  // the command's own verdict is no
 
-  std::optional<Error> error;                  // what cut the command short, after the work reported here
-  std::set<std::string> tables_without_files;  // whose pattern matches none
+  std::optional<Error> error;  // what cut the command short, after the work reported here
 
   // Adds a warning unless it was given already.
   void warn(std::string message);
   void warn_of(const std::vector<std::string>& messages);
+  // That one, or else the gravest that has stopped a table in this command. Null if there is none.
+  [[nodiscard]] const Error* gravest_error() const;
   [[nodiscard]] bool needs_a_person() const;
   [[nodiscard]] bool needs_another_try() const;
 };

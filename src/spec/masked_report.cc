@@ -1,15 +1,13 @@
 #include "spec/masked_report.h"
 
 #include "base/text.h"
+#include "spec/selection.h"
 
 namespace elek {
 
 const Masking& masking_of(const Pipeline& pipeline, const std::string& subject) {
   static const Masking none;
-  for (const TableSettings& table : pipeline.tables)
-    if (equal_ignoring_case(table.subject.name, subject) ||
-        (table.history && equal_ignoring_case(table.history->name, subject)))
-      return table.input.masking;
+  if (const TableSettings* table = table_behind(pipeline, subject)) return table->input.masking;
   for (const ModelDefinition& model : pipeline.models)
     if (equal_ignoring_case(model.name, subject))
       for (const std::string& input : model.inputs)
@@ -42,19 +40,25 @@ const Masking& masking_of_checks(const Pipeline& pipeline, const std::string& su
 
 void mask_report(const Pipeline& pipeline, Report& report) {
   if (!pipeline.store.is_private) return;
-  for (TableReport& table : report.tables) {
-    const Masking& masking = masking_of(pipeline, table.name);
+  // An error that points to a store or a data file as a whole may have been worded by that one's library.
+  const auto mask_error = [](std::optional<Error>& error, const Masking& masking) {
+    if (masking && error && error->place().line == 0 && !error->place().file.empty() &&
+        !error->place().file.starts_with("--"))
+      error = Error(error->kind(), masking(error->what()), error->place(), error->hint(), error->fault());
+  };
+  const auto mask_table = [&](TableReport& table, const Masking& masking) {
     masking.apply(table.reasons);
     for (Hold& hold : table.holds) masking.apply(hold);
+    mask_error(table.error, masking);
+  };
+  for (TableReport& table : report.tables) {
+    const Masking& masking = masking_of(pipeline, table.name);
+    mask_table(table, masking);
+    for (TableReport& sender : table.senders) mask_table(sender, masking);
   }
-  // An error that points to a store or a data file as a whole may have been worded by that one's library.
-  if (report.error && report.error->place().line == 0 && !report.error->place().file.empty() &&
-      !report.error->place().file.starts_with("--")) {
-    const Error& error = *report.error;
-    const auto table = std::ranges::find_if(
-        pipeline.tables, [](const TableSettings& each) { return each.input.masking.is_private; });
-    report.error = Error(error.kind(), table->input.masking(error.what()), error.place(), error.hint());
-  }
+  mask_error(report.error, std::ranges::find_if(pipeline.tables, [](const TableSettings& each) {
+                             return each.input.masking.is_private;
+                           })->input.masking);
   for (CheckResult& check : report.checks) masking_of_checks(pipeline, check.on).apply(check);
   for (ModelReport& model : report.models) model.obstacle = masking_of(pipeline, model.name)(model.obstacle);
 }

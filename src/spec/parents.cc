@@ -9,13 +9,15 @@ namespace {
 
 bool descends_from(const std::vector<TableSettings>& tables, const TableSettings& table,
                    const std::string& ancestor) {
-  return table.subject.name == ancestor || std::ranges::any_of(table.parents, [&](const Parent& parent) {
-           return descends_from(
-               tables,
-               *std::ranges::find(tables, parent.name,
-                                  [](const TableSettings& known) { return known.subject.name; }),
-               ancestor);
-         });
+  std::set<std::string_view> seen{table.subject.name};
+  for (std::vector open{&table}; !open.empty();) {
+    const TableSettings* next = open.back();
+    open.pop_back();
+    for (const Parent* parent : next->all_parents())
+      if (seen.insert(parent->name).second)
+        open.push_back(&*std::ranges::find(tables, parent->name, &TableSettings::name));
+  }
+  return seen.contains(ancestor);
 }
 
 std::expected<Parent, std::string> find_parent(std::vector<TableSettings>& tables, const TableSettings& child,
@@ -32,6 +34,7 @@ std::expected<Parent, std::string> find_parent(std::vector<TableSettings>& table
   Parent parent{found->subject.name, found->subject.target, link.from};
   bool is_key = link.to.size() <= contract.key.size();
   for (std::size_t index = 0; index < link.to.size(); ++index) {
+    if (link.is_upheld && !contract.find(link.to[index])) return std::unexpected("its column is not copied");
     const std::size_t column = contract.column_named(link.to[index], link.place);
     const Column& theirs = parent.to.emplace_back(contract.fields[column].column);
     const Column& ours = child.subject.columns[link.from[index]];
@@ -48,6 +51,7 @@ std::expected<Parent, std::string> find_parent(std::vector<TableSettings>& table
                                          link.parent, theirs.name, theirs.type.name()));
     is_key = is_key && contract.key[index] == column;
   }
+  if (link.is_upheld) return parent;
   found->has_children = true;
   if (!is_key) found->referred_to.push_back(parent.to);
   return parent;
@@ -82,8 +86,8 @@ void link_parents(std::vector<TableSettings>& tables) {
   for (TableSettings& table : tables) {
     for (const Relationship& link : table.input.contract.relationships) {
       if (auto parent = find_parent(tables, table, link)) {
-        table.parents.push_back(std::move(*parent));
-      } else {
+        (link.is_upheld ? table.upheld_parents : table.parents).push_back(std::move(*parent));
+      } else if (!link.is_upheld) {
         give_up(table.input.contract, link, parent.error());
       }
     }

@@ -3,86 +3,18 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <array>
 
 #include <fmt/ranges.h>
 #include "base/text.h"
 #include "base/unicode.h"
 #include "spec/parents.h"
-#include "types/expr/parser.h"
+#include "spec/senders.h"
+#include "base/append.h"
 
 namespace elek {
 namespace {
 
 namespace fs = std::filesystem;
-
-MergePolicy read_merge_policy(const Setting& table, const TableContract& contract, UsualPolicy usual) {
-  MergePolicy policy = usual(table.at("source"), !contract.key.empty());
-  if (const Setting* on_change = table.find("on_change"))
-    policy.on_change =
-        on_change->choice<OnChange>({{"conflict", OnChange::conflict}, {"update", OnChange::update}});
-  if (const Setting* replace = table.find("replace"))
-    policy.replace = replace->choice<Replace>(
-        {{"none", Replace::none}, {"file", Replace::file}, {"table", Replace::table}});
-  if (const Setting* version = table.find("version")) {
-    policy.version = contract.column_named(*version);
-    if (policy.on_change != OnChange::update)
-      version->fail("a version only decides between updates", "add on_change: update");
-  }
-  if (policy.on_change == OnChange::update && contract.key.empty())
-    table.at("on_change")
-        .fail("without a key, no row can be an update of another",
-              "mark a primaryKey in the contract, or set key");
-  return policy;
-}
-
-BreakerSettings read_breaker(const Setting& setting, const TableContract& contract) {
-  setting.allow_only({"max_rejected", "max_deleted", "min_rows", "scale", "allow"});
-  BreakerSettings breaker;
-  if (const Setting* share = setting.find("max_rejected")) breaker.max_rejected = share->share();
-  if (const Setting* share = setting.find("max_deleted")) breaker.max_deleted = share->share();
-  if (const Setting* rows = setting.find("min_rows")) breaker.min_rows = rows->count();
-  if (const Setting* signs = setting.find("allow"))
-    for (const Setting& sign : signs->items())
-      breaker.allowed.insert(static_cast<Sign>(sign.index_in(sign_names)));
-  if (const Setting* scale = setting.find("scale")) {
-    breaker.scale = contract.columns_named(*scale);
-    for (const std::size_t column : breaker.scale)
-      if (!contract.fields[column].column.type.is_numeric())
-        scale->fail(contract.fields[column].column.name + " is no number, so it has no scale");
-  }
-  return breaker;
-}
-
-std::string read_target(const Setting& table) {
-  const Setting* into = table.find("into");
-  std::string target = into != nullptr ? into->text() : table.name();
-  constexpr std::array<std::string_view, 11> views{
-      "elek_offsets",   "elek_messages", "elek_missing", "elek_steps",  "elek_waivers",   "elek_incidents",
-      "elek_decisions", "elek_runs",     "elek_batches", "elek_checks", "elek_quarantine"};
-  const std::string lowered = to_lower(target);
-  if (target.empty() || lowered.starts_with("_elek_") || lowered.starts_with("sqlite_") ||
-      std::ranges::contains(views, lowered))
-    table.fail_at_name(in_quotes(target) + " cannot name a table, as elek or the store uses it");
-  return target;
-}
-
-std::vector<RowRule> read_rules(const Setting& list, const TableSettings& table) {
-  const std::vector<Column> columns = table.input.sent.columns();
-  std::optional<Window> window = table.subject.window;
-  if (window) window->column = table.input.protection.in_contract(window->column);
-  std::vector<RowRule> rules;
-  for (const Setting& entry : list.items()) {
-    entry.allow_only({"name", "assert"});
-    const Setting& name = entry.at("name");
-    if (std::ranges::contains(rules, name.text(), &RowRule::name))
-      name.fail("there are two rules named " + in_quotes(name.text()));
-    const Setting& condition = entry.at("assert");
-    rules.push_back({name.text(), std::string(trim(condition.spelling())),
-                     parse_condition(condition, {columns, window})});
-  }
-  return rules;
-}
 
 std::vector<std::string_view> readable_names(const Pipeline& pipeline) {
   std::vector<std::string_view> names;
@@ -123,18 +55,6 @@ LineageSettings read_lineage(const Setting& setting, std::string job) {
   return lineage;
 }
 
-Sequence read_sequence(const Setting& setting, const TableSettings& table) {
-  setting.allow_only({"column", "by", "grace"});
-  const TableContract& contract = table.input.contract;
-  Sequence sequence{contract.column_named(setting.at("column"))};
-  if (contract.fields[sequence.column].column.type.kind != Kind::integer)
-    setting.at("column").expected("an integer column");
-  if (const Setting* by = setting.find("by")) sequence.by = contract.columns_named(*by);
-  if (table.subject.window) sequence.grace = table.subject.window->grace;
-  if (const Setting* grace = setting.find("grace")) sequence.grace = grace->duration();
-  return sequence;
-}
-
 Pace read_pace(const Setting& setting) {
   setting.allow_only({"commit_every", "commit_rows", "publish_every", "poll_every"});
   Pace pace;
@@ -148,33 +68,7 @@ Pace read_pace(const Setting& setting) {
   return pace;
 }
 
-ValidatorSettings read_validator(const Setting& setting) {
-  ValidatorSettings settings{Endpoint::read(setting, {"retries", "rows_per_request"})};
-  if (setting.shape() != Setting::Shape::map) return settings;
-  if (const Setting* retries = setting.find("retries")) settings.retries = retries->count();
-  if (const Setting* rows = setting.find("rows_per_request"))
-    settings.rows_per_request = static_cast<std::size_t>(std::max<std::int64_t>(rows->count(), 1));
-  return settings;
-}
-
-Subject read_history(const Setting& setting, const TableSettings& table) {
-  if (table.input.contract.key.empty())
-    setting.fail("without a key, no row is a version of another",
-                 "mark a primaryKey in the contract, or set key");
-  if (table.merge.on_change != OnChange::update && table.merge.replace == Replace::none)
-    setting.fail("rows never change here, so they have no history", "add on_change: update, or replace");
-  Subject history{table.subject.name + "_history", table.subject.target + "_history", table.subject.columns};
-  for (const char* name : {"valid_from", "valid_to"}) {
-    if (std::ranges::any_of(history.columns,
-                            [&](const Column& column) { return equal_ignoring_case(column.name, name); }))
-      setting.fail(fmt::format("the history needs the name {} for a column of its own", name),
-                   "give the contract's column another physicalName");
-    history.columns.push_back({name, {Kind::timestamp}});
-  }
-  return history;
-}
-
-void verify_names(const Setting& tables, const Pipeline& pipeline) {
+void verify_names(const Pipeline& pipeline) {
   const std::vector<Subject> all = pipeline.subjects();
   for (const TableSettings& table : pipeline.tables) {
     const auto clashes = [&](const Subject& other) {
@@ -182,78 +76,21 @@ void verify_names(const Setting& tables, const Pipeline& pipeline) {
              equal_ignoring_case(other.target, table.history->target);
     };
     if (table.history && std::ranges::count_if(all, clashes) > 1)
-      tables.at(table.subject.name)
-          .at("history")
+      table.entry->at("history")
           .fail("another table has the name " + in_quotes(table.history->name));
   }
 }
 
-void allow_table_keys(const Setting& table) {
-  table.allow_only({"contract", "source",   "into",     "adopt",   "key",       "ignore",   "on_change",
-                    "version",  "replace",  "window",   "rules",   "validator", "on_error", "breaker",
-                    "checks",   "sequence", "undo_for", "history", "derive",    "protect"});
-}
-
 }  // namespace
-
-Window read_window(const Setting& setting, const TableContract& contract) {
-  setting.allow_only({"column", "every", "timezone", "grace", "late"});
-  Window window{.column = contract.column_named(setting.at("column"))};
-  window.kind = contract.fields[window.column].column.type.kind;
-  if (window.kind != Kind::date && window.kind != Kind::timestamp)
-    setting.at("column").expected("a date or timestamp column");
-  if (const Setting* every = setting.find("every")) {
-    window.every = every->choice<Period>(
-        {{"hour", Period::hour}, {"day", Period::day}, {"week", Period::week}, {"month", Period::month}});
-    if (window.every == Period::hour && window.kind == Kind::date) every->fail("a date column has no hours");
-  }
-  if (const Setting* zone = setting.find("timezone")) window.set_zone(zone->zone());
-  if (const Setting* grace = setting.find("grace")) window.grace = grace->duration();
-  if (const Setting* late = setting.find("late"))
-    window.quarantine_late = late->choice<bool>({{"load", false}, {"quarantine", true}});
-  return window;
-}
-
-MergePolicy policy_of_files(const Setting& /*source*/, bool has_key) {
-  return {.replace = has_key ? Replace::none : Replace::file};
-}
-
-TableSettings read_table(const Setting& table, const Contract& document, std::vector<std::string>& warnings,
-                         UsualPolicy usual) {
-  allow_table_keys(table);
-  const Setting& source = table.at("source");
-  for (const Error& fault : document.faults) warnings.push_back(fault.describe());
-  TableSettings settings{
-      .place = table.place(),
-      .input = read_input(document.table(table.name(), table.at("contract").place()), source, table)};
-  const TableContract& contract = settings.input.contract;
-  settings.subject = {table.name(), read_target(table), contract.columns()};
-  settings.merge = read_merge_policy(table, contract, usual);
-  if (const Protection& protection = settings.input.protection;
-      settings.merge.version && protection.hashes(protection.in_contract(*settings.merge.version)))
-    table.at("version").fail("hashes have no order, so a hashed column is no version");
-  settings.input.spelling.tombstones_delete = settings.merge.on_change == OnChange::update;
-  if (const Setting* adopt = table.find("adopt")) settings.adopt = adopt->flag();
-  if (const Setting* window = table.find("window")) settings.subject.window = read_window(*window, contract);
-  if (const Setting* sequence = table.find("sequence"))
-    settings.sequence = read_sequence(*sequence, settings);
-  if (const Setting* rules = table.find("rules")) settings.input.rules = read_rules(*rules, settings);
-  if (const Setting* on_error = table.find("on_error"))
-    settings.on_error = on_error->choice<OnError>(
-        {{"breaker", OnError::breaker}, {"quarantine", OnError::quarantine}, {"halt", OnError::halt}});
-  if (const Setting* breaker = table.find("breaker")) settings.breaker = read_breaker(*breaker, contract);
-  settings.replace_is_given = table.find("replace") != nullptr;
-  if (const Setting* validator = table.find("validator")) settings.validator = read_validator(*validator);
-  if (const Setting* time = table.find("undo_for")) settings.undo_for = time->duration();
-  if (const Setting* history = table.find("history"); history != nullptr && history->flag())
-    settings.history = read_history(*history, settings);
-  settings.team = document.team;
-  if (const Setting* checks = table.find("checks")) settings.checks = *checks;
-  return settings;
-}
 
 std::string Pipeline::name() const {
   return fs::absolute(folder / "x").lexically_normal().parent_path().filename();
+}
+
+std::vector<const TableSettings*> Pipeline::senders() const {
+  std::vector<const TableSettings*> all;
+  for (const TableSettings& table : tables) append_all(all, senders_of(table));
+  return all;
 }
 
 std::vector<Subject> Pipeline::subjects() const {
@@ -309,25 +146,28 @@ StoreSettings read_store(const Setting& document, const fs::path& folder, const 
 }
 
 Pipeline read_pipeline(const Setting& document, const fs::path& folder, const std::string& store,
-                       UsualPolicy usual, const ContractReader& contract_at) {
+                       const SourceRules& rules, const ContractReader& contract_at) {
   document.allow_only({"store", "lock_timeout", "tables", "models", "consumers", "roles", "notify", "follow",
-                       "lineage", "retention", "exports"});
+                       "lineage", "retention", "exports", "defaults", "databases"});
   Pipeline pipeline{
       .store = read_store(document, folder, store), .notify = read_notify(document), .folder = folder};
   if (const Setting* time = document.find("retention")) pipeline.retention = time->duration();
   if (const Setting* pace = document.find("follow")) pipeline.pace = read_pace(*pace);
-  for (const Setting& table : document.at("tables").entries()) {
-    allow_table_keys(table);  // before a misspelt "contract" is taken for a missing one
-    TableSettings settings =
-        read_table(table, contract_at(folder / table.at("contract").text()), pipeline.warnings, usual);
+  if (const Setting* databases = document.find("databases"))
+    for (const Setting& database : databases->entries()) pipeline.databases.push_back(database.name());
+  const bool has_databases = !pipeline.databases.empty();
+  for (const Setting& table : has_databases && document.find("tables") == nullptr ? std::span<const Setting>() : document.at("tables").entries()) {
+    TableSettings settings = read_senders(
+        table, document.find("defaults"), rules,
+        [&](const Setting& contract) { return contract_at(folder / contract.text()); }, pipeline.warnings);
     for (const TableSettings& other : pipeline.tables)
       if (equal_ignoring_case(other.subject.target, settings.subject.target))
         table.fail_at_name(fmt::format("{} is loaded into the same table", other.subject.name),
                            "give each its own");
     pipeline.tables.push_back(std::move(settings));
   }
-  if (pipeline.tables.empty()) document.at("tables").fail("the pipeline has no tables");
-  verify_names(document.at("tables"), pipeline);
+  if (pipeline.tables.empty() && !has_databases) document.at("tables").fail("the pipeline has no tables");
+  verify_names(pipeline);
   link_parents(pipeline.tables);
   if (const Setting* models = document.find("models")) {
     for (const Setting& model : models->entries()) pipeline.models.push_back({read_target(model), model});
@@ -340,7 +180,8 @@ Pipeline read_pipeline(const Setting& document, const fs::path& folder, const st
       table.is_exported = table.is_exported || std::ranges::contains(each.subjects, table.subject.name);
   if (const Setting* lineage = document.find("lineage"))
     pipeline.lineage = read_lineage(*lineage, pipeline.name());
-  for (const TableSettings& table : pipeline.tables) {
+  for (TableSettings& table : pipeline.tables) {
+    share_with_senders(table);
     pipeline.store.subjects.push_back(table.subject.target);
     pipeline.store.is_private |= table.input.masking.is_private;
   }

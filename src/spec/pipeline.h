@@ -54,6 +54,21 @@ struct Parent {
   std::vector<Column> to;
 };
 
+// What a table of `databases` has beside its settings.
+struct CopiedTable {
+  std::string database;
+  std::string relation;
+  std::string record;  // for the ledger
+  bool is_recorded = false;
+  std::vector<std::string> news;      // to be told when it is
+  std::vector<std::string> left_out;  // columns that are not read
+  std::string shape;                  // of the others, as the source has them
+  std::string change;  // in the source, which holds the table until a person accepts it
+  std::string rename;  // OLD=NEW, if that may be what has happened
+  bool is_gone = false;  // from the source, and a person has accepted that
+};
+
+// A table as one of its senders fills it. The pipeline lists each by its first.
 struct TableSettings {
   Subject subject;
   Place place;
@@ -75,13 +90,37 @@ struct TableSettings {
   std::vector<std::vector<Column>> referred_to;  // by children, other than the key
   std::optional<ValidatorSettings> validator;
   std::vector<TeamMember> team;
+  std::vector<Parent> upheld_parents;  // by which no row is judged, but which `forget` follows
+  std::vector<std::string> tags;
+  Pick pick = Pick::yes;
+  std::optional<CopiedTable> copy;
 
+  std::optional<Setting> entry;  // of `tables`, with the defaults and this sender's `source`
+  std::string sender;            // its name under `sources`
+  std::optional<Micros> every;
+  bool is_optional = false;
+  std::vector<TableSettings> other_senders;
+
+  [[nodiscard]] const std::string& name() const { return subject.name; }
+  [[nodiscard]] std::vector<const Parent*> all_parents() const;
+  // "sales", or "sales from north".
+  [[nodiscard]] std::string label() const { return label_of(subject.name, sender); }
+  // Null if it has none of this name.
+  [[nodiscard]] const TableSettings* find_sender(std::string_view name) const;
   // Whether a record that comes again takes the place of all the rows that `unnest` has made of it.
   [[nodiscard]] bool replaces_records() const {
     return !input.flattener->unnest().empty() && merge.on_change == OnChange::update && !replace_is_given &&
            merge.replace == Replace::none;
   }
 };
+
+// A table's settings, or the like, and then those of its other senders.
+template <typename Table>
+std::vector<Table*> senders_of(Table& table) {
+  std::vector<Table*> all{&table};
+  for (Table& other : table.other_senders) all.push_back(&other);
+  return all;
+}
 
 // Someone who reads tables or models, and has to hear when they are wrong.
 struct Consumer {
@@ -118,7 +157,12 @@ struct Pipeline {
   std::optional<LineageSettings> lineage;
   std::filesystem::path folder;
   std::vector<std::string> warnings;
+  std::vector<std::string> databases;  // by name
+  // Databases, and tables of them, of which no settings could be made.
+  std::vector<std::pair<std::string, Error>> unreadable;
 
+  // Those of all tables.
+  [[nodiscard]] std::vector<const TableSettings*> senders() const;
   // The tables, each followed by its history if it has one.
   [[nodiscard]] std::vector<Subject> subjects() const;
   // That of its folder.
@@ -131,9 +175,19 @@ struct Pipeline {
 using UsualPolicy = MergePolicy (*)(const Setting& source, bool has_key);
 MergePolicy policy_of_files(const Setting& source, bool has_key);
 
-// One entry of `tables`, with its contract at hand.
+// What the layer that has the sources knows of them.
+struct SourceRules {
+  UsualPolicy policy = policy_of_files;
+  // Takes out of `defaults` what is for other kinds of source than this one.
+  void (*fit_defaults)(const Setting& source, Setting& defaults) = nullptr;
+};
+
+// One entry of `tables`, with one `source` and its contract at hand.
 TableSettings read_table(const Setting& table, const Contract& document, std::vector<std::string>& warnings,
-                         UsualPolicy usual = policy_of_files);
+                         UsualPolicy usual = policy_of_files, const std::string& sender = "");
+void allow_table_keys(const Setting& table);
+// The name of a table or model in the store.
+std::string read_target(const Setting& entry);
 Window read_window(const Setting& setting, const TableContract& contract);
 
 // The file as it is written.
@@ -145,6 +199,6 @@ StoreSettings read_store(const Setting& document, const std::filesystem::path& f
 using ContractReader = std::function<Contract(const std::filesystem::path&)>;
 // Paths in the document are relative to `folder`. `store`, unless empty, takes the place of its own.
 Pipeline read_pipeline(const Setting& document, const std::filesystem::path& folder, const std::string& store,
-                       UsualPolicy usual, const ContractReader& contract_at);
+                       const SourceRules& rules, const ContractReader& contract_at);
 
 }  // namespace elek

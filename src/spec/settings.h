@@ -25,6 +25,7 @@ struct MergePolicy {
   OnChange on_change = OnChange::conflict;
   Replace replace = Replace::none;
   std::optional<std::size_t> version;  // a column
+  bool is_shared = false;              // the table has, or has had, other senders
 };
 
 // An entry of the pipeline's `rules`. A row breaks it if the condition is false, or cannot be computed.
@@ -48,12 +49,16 @@ struct StoreSettings {
   bool follows = false;               // the process runs for long, and may be shut out if it hangs
 };
 
+// What --select and --exclude make of a table or model. One that is `needed` is only read, by one that is picked.
+enum class Pick : std::uint8_t { yes, needed, no };
+
 // An entry of the pipeline's `models`. Its steps are compiled once the columns of its inputs are
 // known, which for a `sql` model takes the store.
 struct ModelDefinition {
   std::string name;
   Setting setting;
   std::vector<std::string> inputs;  // names of tables and models
+  Pick pick = Pick::yes;
 
   // Null for a chain.
   [[nodiscard]] const Setting* query() const { return setting.find("sql"); }

@@ -57,7 +57,17 @@ void sort_by_need(std::vector<ComputedColumn>& derived) {
   }
 }
 
+void fill_in_sender(Expr& expr, const std::string& name) {
+  if (expr.op == Op::column && expr.text == "_source") expr = Expr::string(name);
+  for (Expr& arg : expr.args) fill_in_sender(arg, name);
+}
+
 }  // namespace
+
+void Shaping::name_sender(const std::string& name) {
+  if (!std::exchange(reads_sender, std::nullopt)) return;
+  for (ComputedColumn& each : derived) fill_in_sender(each.value, name);
+}
 
 const ComputedColumn* Shaping::derivation_of(std::size_t column) const {
   const auto found = std::ranges::find(derived, column, &ComputedColumn::column);
@@ -68,6 +78,9 @@ void Shaping::require_batches(bool have_dates, bool are_files) const {
   if (reads_date && !have_dates)
     throw Error(ErrorKind::usage, "_date is the {date} of a file, and these batches have none", *reads_date,
                 "it needs a pipeline with {date} in the source's files");
+  if (reads_sender)
+    throw Error(ErrorKind::usage, "_source is the name of a sender, and these rows have none", *reads_sender,
+                "it needs a pipeline that names the table's senders under sources");
   if (reads_file && !are_files)
     throw Error(ErrorKind::usage, "_file is the name of a file, and these rows have none", *reads_file,
                 "take it out of the expression");
@@ -76,13 +89,14 @@ void Shaping::require_batches(bool have_dates, bool are_files) const {
 Shaping read_shaping(TableContract& contract, const Setting* clean, const Setting* derive) {
   std::vector<Column> scope = contract.columns();
   const std::size_t own = scope.size();
-  scope.insert(scope.end(), {{"_date", {Kind::date}}, {"_file"}});
+  scope.insert(scope.end(), {{"_date", {Kind::date}}, {"_file"}, {"_source"}});
   Shaping shaping{.derived = read_computed(derive, contract, scope)};
   sort_by_need(shaping.derived);
   for (ComputedColumn& each : shaping.derived) {
     fit_to(each, scope[each.column]);
     if (std::ranges::contains(each.value.columns(), own)) shaping.reads_date = each.place;
     if (std::ranges::contains(each.value.columns(), own + 1)) shaping.reads_file = each.place;
+    if (std::ranges::contains(each.value.columns(), own + 2)) shaping.reads_sender = each.place;
   }
 
   scope.resize(own);

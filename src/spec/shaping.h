@@ -15,12 +15,14 @@ struct ComputedColumn {
 
 struct Shaping {
   std::vector<ComputedColumn> cleaned;  // each reads cells as the text that was sent
-  // Each comes after those that it reads. Past the contract's columns, they read _date and then _file.
+  // Each comes after those that it reads. Past the contract's columns, they read _date, _file and _source.
   std::vector<ComputedColumn> derived;
   std::optional<Place> reads_date;
   std::optional<Place> reads_file;
+  std::optional<Place> reads_sender;  // until it is named
 
   [[nodiscard]] const ComputedColumn* derivation_of(std::size_t column) const;
+  void name_sender(const std::string& name);
   // Throws a usage Error if an expression reads what the batches do not have.
   void require_batches(bool have_dates, bool are_files) const;
 };

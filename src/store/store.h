@@ -109,6 +109,8 @@ class Statements {
 class TablePort : public virtual Statements {
  public:
   virtual TableShape describe(std::string_view table) = 0;
+  // For each table, a text that changes with its columns and indexes. It takes one question for all of them.
+  virtual std::vector<std::string> outlines(std::span<const std::string> tables) = 0;
   // With its key as a constraint, and the columns _elek_batch and _elek_line.
   virtual void create_table(std::string_view table, const RowLayout& layout) = 0;
   // Empties a table and gives it this layout. Its views and indexes stay, or else it throws a usage Error

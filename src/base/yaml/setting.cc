@@ -48,6 +48,31 @@ void Setting::overlay(const Setting& patch) {
   }
 }
 
+void Setting::underlay(const Setting& defaults) {
+  if (shape_ != Shape::map || defaults.shape_ != Shape::map) return;
+  for (const Setting& entry : defaults.children_) {
+    const auto own = std::ranges::find(children_, entry.name_, &Setting::name);
+    own != children_.end() ? own->underlay(entry) : children_.push_back(entry);
+  }
+}
+
+void Setting::set(const std::string& key, Setting value) {
+  erase(key);
+  shape_ = Shape::map;
+  Place place = value.name_place_;
+  add(key, std::move(place), std::move(value));
+}
+
+void Setting::erase(std::string_view key) {
+  std::erase_if(children_, [&](const Setting& child) { return child.name_ == key; });
+}
+
+std::string Setting::outline() const {
+  std::string out = name_ + ": " + spelling();
+  for (const Setting& child : children_) out += '(' + child.outline() + ')';
+  return out;
+}
+
 void Setting::expand_variables(std::span<const std::string_view> except) {
   for (Setting& child : children_) child.expand_variables(except);
   if (!text_.contains("${")) return;

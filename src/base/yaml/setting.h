@@ -30,6 +30,11 @@ class Setting {
   void add(std::string name, Place name_place, Setting child);
   // Takes in another of the same shape: maps merge, lists grow, and single values are replaced.
   void overlay(const Setting& patch);
+  // Gains the entries that it lacks from another map, at any depth.
+  void underlay(const Setting& defaults);
+  // Gives a map this entry, in place of any that it has.
+  void set(const std::string& key, Setting value);
+  void erase(std::string_view key);
 
   // Replaces ${NAME} and ${NAME:-default} in all text by the environment's value; $${ is a plain ${.
   // A variable that is not set is an error once its text is asked for.
@@ -64,6 +69,8 @@ class Setting {
   }
   [[nodiscard]] std::size_t index_in(std::span<const std::string_view> names) const;
 
+  // All of it on one line, as it is written, so that it has nothing from a variable.
+  [[nodiscard]] std::string outline() const;
   // For another program. What a variable gives to a key that names a secret is always text.
   [[nodiscard]] std::string json() const;
 

@@ -11,12 +11,13 @@
 #include "ledger/publishing/changes.h"
 #include "read/extract/extract_reader.h"
 #include "types/line.h"
+#include "ledger/past/message_times.h"
 
 namespace elek {
 
 ExtractStart ExtractStart::read(LedgerPort& ledger, const ledger::Table& table) {
   ExtractStart start{ledger::read_position(ledger, table.source_id)};
-  for (ledger::Batch& batch : ledger::stopped_batches(ledger, table.id)) start.stopped = std::move(batch);
+  for (ledger::Batch& batch : ledger::stopped_batches(ledger, table.id, table.source_id)) start.stopped = std::move(batch);
   return start;
 }
 
@@ -44,6 +45,7 @@ ExtractBatch::ExtractBatch(Destination to, BatchKind kind, const std::string& na
                                                : extracted_.digest,
            .kind = kind,
            .is_whole = kind == BatchKind::extract && extracted_.is_whole};
+  entry.extras.has_times = to.table.entry.is_shared && extracted_.times.size() > 1;
   if (start_.stopped && start_.stopped->digest == entry.digest) entry.name = start_.stopped->name;
   repeats_rejects_ =
       extracted_.rereads && !ledger::batches_with_entries(*to.store.read(), entry.table_id).empty();
@@ -110,6 +112,10 @@ bool ExtractBatch::claim(LedgerPort& ledger) {
   }
   ledger::open_batch(ledger, found.stopped ? found.stopped->id : 0,
                      found.stopped ? found.stopped->digest : "", to_.run_id, entry);
+  if (!entry.extras.has_times) return true;
+  ledger::MessageTimes times;
+  for (const auto& [line, time] : extracted_.times) times.add(line, to_.table.wall(time));
+  times.write(ledger, entry.id);
   return true;
 }
 

@@ -76,6 +76,7 @@ QuarantinedRows::QuarantinedRows(LedgerPort& ledger, const LoadedTable& table) {
   for (const Field& field : table.input.sent.fields) rows.columns.push_back({field.column.name});
   CellLine line;
   for (const ledger::Batch& batch : ledger::batches_with_entries(ledger, table.entry.id)) {
+    if (batch.source_id != table.entry.source_id) continue;
     KeptRecords records(table.input, batch);
     ledger::select_entries(ledger, batch.id, {.state = ""}, [&](const ledger::Entry& entry) {
       const bool waits = entry.state == "open" || entry.state == "discarded";

@@ -14,8 +14,15 @@ TableComparison::TableComparison(const Destination& to) : to_(to) {
   auto transaction = to.store.read();
   start = ExtractStart::read(*transaction, to.table.entry);
   const std::size_t slots = layout_.key().size() + layout_.compared().size();
+  const std::set<std::int64_t> own = to.table.entry.is_shared
+                                         ? transaction->integers(ledger::batches_query(to.table.entry.source_id))
+                                         : std::set<std::int64_t>();
   scan_rows(*transaction, transaction->dialect().table(to.table.settings.subject.target), layout_,
             [&](const StoredRow& row, std::string_view key) {
+              if (to.table.entry.is_shared && !own.contains(row.batch)) {
+                if (!layout_.keyless()) groups_.add({Label::Side::of_another_sender}, key);
+                return;
+              }
               const std::string_view content = layout_.prefix(row.packed, slots).substr(key.size());
               // Without a key, a row is known by its content.
               layout_.keyless() ? groups_.add({Label::Side::stored}, content)
@@ -106,7 +113,7 @@ void TableComparison::compare_key(const Groups::Group& group, Extracted& repair)
     is_explained =
         is_explained || item.label.is_in_quarantine || (item.label.side == bad && first(entry) != nullptr);
   }
-  if (row == nullptr && sent == nullptr) return;
+  if (row == nullptr && (sent == nullptr || first(of_another_sender) != nullptr)) return;
   if (first(pending) != nullptr) return void(++found_.pending);
   if (is_explained) return void(++found_.in_quarantine);
   if (sent == nullptr) {

@@ -18,7 +18,7 @@ class TableComparison {
 
  private:
   struct Label {
-    enum class Side : std::uint8_t { stored, entry, pending, good, bad };
+    enum class Side : std::uint8_t { stored, of_another_sender, entry, pending, good, bad };
     Side side;
     bool is_in_quarantine = false;
     std::int64_t line = 0;

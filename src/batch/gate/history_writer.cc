@@ -44,13 +44,18 @@ Version unpack_version(const RowLayout& table_layout, const StoredRow& stored, A
 }
 
 void HistoryWriter::begin(const Write& write) {
+  is_late_ = write.policy.is_shared && write.kind == Write::Kind::load &&
+             ledger::has_later_sender(log_.transaction, log_.batches[write.batch_id]);
   if (write.coverage == Write::Coverage::part) return;
+  // Among senders, the table does not show which keys a file or a snapshot has had.
+  if (write.policy.is_shared && write.coverage == Write::Coverage::swept)
+    refolds_all_ = refolds_all_ || is_late_ || log_.batches[write.batch_id].is_mended();
   // A late snapshot speaks of every key, and a mended file takes back all that it had said.
   if (write.policy.replace == Replace::table) {
     refolds_all_ = refolds_all_ || write.coverage == Write::Coverage::whole;
     return;
   }
-  if (const ledger::Batch& batch = log_.batches[write.batch_id]; batch.file_date && batch.version > 1)
+  if (const ledger::Batch& batch = log_.batches[write.batch_id]; batch.is_mended())
     scan_keys(log_.transaction,
               fmt::format("{} WHERE _elek_batch IN ({})",
                           log_.transaction.dialect().table(table_.settings.history->target),
@@ -63,7 +68,7 @@ void HistoryWriter::note(std::string_view key, const std::optional<StoredRow>& b
   if (refolds_all_ ||
       (events.size() == 1 && events[0].kind == Event::Kind::repeat && !events[0].outcome.writes))
     return;
-  if (!history_.come_last(before, events)) return refold(key);
+  if (is_late_ || !history_.come_last(before, events)) return refold(key);
   for (const Event& event : events)
     if (event.outcome.writes)
       states_.add({event.place(), event.arrival, event.is_row(), false}, key,

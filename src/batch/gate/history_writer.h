@@ -47,6 +47,7 @@ class HistoryWriter {
   History history_{log_.fold, table_.settings.subject.window, table_.entry.history_from.value_or(0)};
   KeyGroups<State> states_{log_.resources.sixteenths(2)};
   bool refolds_all_ = false;
+  bool is_late_ = false;  // the write at hand, among other senders' batches
   Arena bytes_;  // of the block at hand
 };
 

@@ -34,6 +34,7 @@ class DeferringTransaction final : public Transaction {
   void run(std::string_view sql, SqlRow parameters, const OnRow& on_row) override {
     flushed().run(sql, parameters, on_row);
   }
+  std::vector<std::string> outlines(std::span<const std::string> tables) override { return inner_.outlines(tables); }
   TableShape describe(std::string_view table) override { return inner_.describe(table); }
   void create_table(std::string_view table, const RowLayout& layout) override {
     flushed().create_table(table, layout);

@@ -45,7 +45,7 @@ void load_before(TableLoader& table, Micros date) {
   const bool dated = is_dated(&table);
   if (!dated && !table.queue.is_through() && !table.is_stopped() && !load_parents(table, no_date)) return;
   while (is_due(table.peek()) && (!dated || load_parents(table, next_end(&table))))
-    table.queue.write_some(table.parents.empty() ? date : std::min(date, next_end(&table)));
+    table.write_some(table.parents.empty() ? date : std::min(date, next_end(&table)));
 }
 
 }  // namespace
@@ -60,6 +60,10 @@ void load_tables(std::span<TableLoader* const> tables) {
     if (table->parents.empty()) table->begin_pass();
   for (TableLoader* table : tables) table->retry_unverified();
 
+  // A history is quickest to keep if its senders take turns by date.
+  std::ranges::copy_if(tables, std::back_inserter(children), [](TableLoader* table) {
+    return table->parents.empty() && table->settings.history && table->to.table.entry.is_shared;
+  });
   std::erase_if(children, std::not_fn(is_dated));
   while (!children.empty()) {
     TableLoader* earliest = std::ranges::min(children, {}, next_end);
@@ -73,10 +77,11 @@ void load_tables(std::span<TableLoader* const> tables) {
 }
 
 bool waits_for_a_parent(const TableLoader& table) {
-  const auto behind = std::ranges::find_if(table.parents, &TableLoader::is_behind);
+  const auto behind = std::ranges::find_if(
+      table.parents, [](const TableLoader* parent) { return parent->is_behind() && !parent->settings.is_optional; });
   if (behind != table.parents.end())
     table.to.session.report.warn(fmt::format("{} waits until all of its parent {} is loaded",
-                                             table.settings.subject.name, (*behind)->settings.subject.name));
+                                             table.settings.label(), (*behind)->settings.label()));
   return behind != table.parents.end();
 }
 

@@ -13,6 +13,8 @@
 #include "ledger/privacy/forgotten.h"
 #include "ledger/privacy/kin.h"
 #include "ledger/publishing/changes.h"
+#include "batch/loading/known_senders.h"
+#include <ranges>
 
 namespace elek {
 namespace {
@@ -21,7 +23,10 @@ std::vector<std::vector<Column>> indexes_of(const LoadedTable& table) {
   std::vector<std::vector<Column>> indexes = table.settings.referred_to;
   for (const std::size_t column : table.unique_columns())
     indexes.push_back({table.settings.subject.columns[column]});
-  if (table.settings.merge.replace == Replace::file && !table.layout.keyless())
+  if (std::ranges::any_of(senders_of(table.settings), [&](const TableSettings* sender) {
+        return (sender->merge.replace == Replace::file && !table.layout.keyless()) ||
+               (sender->merge.replace == Replace::table && sender->merge.is_shared);
+      }))
     indexes.push_back({{"_elek_batch", {Kind::integer}}});
   return indexes;
 }
@@ -39,7 +44,7 @@ ledger::TableRequest request_for(const LoadedTable& table) {
   return request;
 }
 
-// Notes from where on the key log has what a history or `replace: file` needs.
+// Notes from where on the key log has what a history, `replace: file` or several senders need.
 void settle_keeping(Transaction& transaction, LoadedTable& table, const Resources& resources) {
   const TableSettings& settings = table.settings;
   ledger::Table& entry = table.entry;
@@ -48,7 +53,7 @@ void settle_keeping(Transaction& transaction, LoadedTable& table, const Resource
     entry.history_from.reset();
   if (settings.history && !entry.history_from)
     entry.history_from = ledger::read_subject(transaction, settings.subject.target).last_log_id + 1;
-  if (settings.merge.replace != Replace::file || table.layout.keyless()) {
+  if ((settings.merge.replace != Replace::file && !entry.is_shared) || table.layout.keyless()) {
     entry.offers_from.reset();
   } else if (!entry.offers_from) {
     const std::set<std::int64_t> logged = ledger::loaded_batches(transaction, entry.id);
@@ -63,12 +68,44 @@ void settle_keeping(Transaction& transaction, LoadedTable& table, const Resource
   }
 }
 
+void note_source(LoadedTable& table) {
+  if (!table.settings.source) return;
+  const Source::About about = table.settings.source->about();
+  table.reads_a_slot = about.reads_a_slot;
+  table.reads_a_database = about.is_a_database;
+}
+
+// Each sees the table as the first does, but for its own source and settings.
+void add_other_senders(Transaction& transaction, LoadedTable& table, std::span<const ledger::SourceId> sources) {
+  const TableSettings& settings = table.settings;
+  table.may_meet_deletions =
+      table.entry.is_shared && std::ranges::any_of(senders_of(settings), [](const TableSettings* sender) {
+        return sender->source && sender->source->about().kind != BatchKind::file;
+      });
+  std::map<std::pair<OnChange, Replace>, std::int64_t> layouts{
+      {{settings.merge.on_change, settings.merge.replace}, table.entry.layout_id}};
+  table.other_senders.reserve(sources.size());
+  for (const auto [sender, source] : std::views::zip(settings.other_senders, sources)) {
+    LoadedTable& other = table.other_senders.emplace_back(sender, table.layout, table.entry, table.limits);
+    note_source(other);
+    other.entry.source_id = source;
+    const auto [layout, is_new] = layouts.try_emplace({sender.merge.on_change, sender.merge.replace});
+    if (is_new) layout->second = ledger::enter_layout(transaction, table.entry.id, table.layout, other.policy());
+    other.entry.layout_id = layout->second;
+    other.input.spelling.uuids = table.input.spelling.uuids;
+    other.erasures = other.known_erasures = table.erasures;
+    other.forgotten = table.forgotten;
+    other.may_meet_deletions = table.may_meet_deletions;
+  }
+}
+
 }  // namespace
 
 bool verify_table(Transaction& transaction, const TableSettings& settings) {
   verify_history(transaction, settings);
   const MigrationPlan plan = plan_migration(transaction, settings);
   plan.require_no_obstacle(settings);
+  if (plan.table_id != 0) match_senders(transaction, settings, ledger::sources_of(transaction, plan.table_id));
   return plan.empty() && ledger::verify_table(transaction, request_for({settings, settings.input.layout()}));
 }
 
@@ -85,15 +122,18 @@ LoadedTable prepare_table(Transaction& transaction, const TableSettings& setting
   if (settings.validator) module<HttpModule>();  // a missing one is no outage
   const Subject& subject = settings.subject;
   LoadedTable table{settings, settings.input.layout()};
-  table.reads_a_slot = settings.source && settings.source->about().reads_a_slot;
-  table.reads_a_database = settings.source && settings.source->about().is_a_database;
+  note_source(table);
   table.entry = ledger::prepare_table(transaction, request_for(table), session.report);
-  table.entry.layout_id = ledger::enter_layout(transaction, table.entry.id, table.layout, settings.merge);
+  const std::vector<ledger::SourceId> sources = enter_senders(transaction, settings, table.entry.id);
+  table.entry.source_id = sources[0];
+  table.entry.is_shared = table.entry.is_shared || settings.merge.is_shared;
+  table.entry.layout_id = ledger::enter_layout(transaction, table.entry.id, table.layout, table.policy());
   record_protection(transaction, settings, table.entry.id);
   table.erasures = table.known_erasures = ledger::verify_current(transaction, table.entry);
   if (!settings.origin.empty()) ledger::note_origin(transaction, table.entry.id, settings.origin);
   ledger::BindingErasures binding = ledger::read_forgotten(transaction, subject.target, settings.input);
   table.forgotten = std::move(binding.values);
+  table.has_doubtful_erasures = !binding.out_of_reach.empty();
   for (const std::string& former : binding.out_of_reach)
     session.report.warn(
         fmt::format("who was forgotten in {} can come back in {}, which has another secret, source or "
@@ -112,6 +152,7 @@ LoadedTable prepare_table(Transaction& transaction, const TableSettings& setting
   prepare_fingerprint(transaction, table);
   settle_keeping(transaction, table, session.resources);
   prepare_history(transaction, table, session);
+  add_other_senders(transaction, table, std::span(sources).subspan(1));
   return table;
 }
 

@@ -10,7 +10,8 @@ BlockMerger::BlockMerger(Gate& gate, const Write& write, const IncomingBatch& ba
                          Merged& merged, Reject reject)
     : gate_(gate), write_(write), batch_(batch), rules_(rules), merged_(merged), reject_(std::move(reject)) {
   const bool comes_back = write.kind == Write::Kind::retry || write.kind == Write::Kind::overwrite;
-  if ((comes_back ? batch.entry.kind != BatchKind::file : batch.may_precede_deletions()) &&
+  if ((table_.may_meet_deletions ||
+       (comes_back ? batch.entry.kind != BatchKind::file : batch.may_precede_deletions())) &&
       gate.log.chunks.has("has_marks = 1"))
     deletions_.emplace(gate.log, gate.rows());
 }
@@ -29,7 +30,9 @@ void BlockMerger::look_up() {
   std::vector<std::string_view> sought;
   std::vector<Key*> of_sought;
   for (const auto [key, found] : std::views::zip(keys_, found_)) {
-    if (found.stored && write_.kind == Write::Kind::load) continue;
+    // A stored row is later than the key's deletions, so only a version lets an earlier row beat it.
+    if (found.stored && write_.kind == Write::Kind::load && !(write_.policy.is_shared && write_.policy.version))
+      continue;
     sought.push_back(key);
     of_sought.push_back(&found);
   }
@@ -154,7 +157,13 @@ void BlockMerger::step(const Record& record, std::size_t index) {
 
 void BlockMerger::pass(const std::optional<StoredRow>& before, bool is_alone) {
   gate_.pass(state_.key, before, state_.row, events_, is_alone);
-  if (before && fold_.may_have_lost_its_lead(*before, state_.row))
+  const bool may_give_up =
+      before && (fold_.may_have_lost_its_lead(*before, state_.row) ||
+                 (write_.policy.is_shared && fold_.keeps_offers && write_.policy.version &&
+                  std::ranges::any_of(events_, [](const Event& event) { return event.outcome.deletes; })));
+  // A deletion ends all that is earlier than the row, and only a version lets a later one lose to that.
+  const bool ends_all = events_.back().kind == Event::Kind::deletion && write_.policy.is_shared && !write_.policy.version;
+  if (may_give_up && !ends_all)
     (given_up_ ? *given_up_ : given_up_.emplace(gate_.log)).add(state_.key);
   events_.clear();
   state_.offers.clear();
@@ -212,10 +221,10 @@ void BlockMerger::finish() {
   const auto has_files_before = [&](std::int64_t id) {
     return ledger::has_other_files(gate_.transaction, batch_.entry, id);
   };
-  if (!given_up_ || !has_files_before(std::numeric_limits<std::int64_t>::max())) return;
+  if (!given_up_ || !(write_.policy.is_shared || has_files_before(std::numeric_limits<std::int64_t>::max()))) return;
   // Under `conflict`, other files can only have had equal rows.
   const bool has_a_gap =
-      fold_.policy.on_change == OnChange::update && has_files_before(table_.entry.offers_from.value_or(0));
+      !write_.policy.is_shared && fold_.policy.on_change == OnChange::update && has_files_before(table_.entry.offers_from.value_or(0));
   const auto restore = [&](Past& past) {
     const std::optional<StoredRow> heir = fold_.run(past).row;
     merged_.unrestored += !heir && has_a_gap ? 1 : 0;

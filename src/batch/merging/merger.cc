@@ -169,14 +169,14 @@ class Merger {
 
   void find_missing_keys() {
     if (incoming_.deletes_absent_keys() && scope_.is_complete())
-      missing_.emplace(transaction_, target_, table_.layout, session_.resources, gate_.rows().block_bytes(),
+      missing_.emplace(transaction_, table_.own_rows(transaction_.dialect()), table_.layout, session_.resources, gate_.rows().block_bytes(),
                        [&](auto keys) { sweep_by_tombstones(keys); });
     if (write_.coverage != Write::Coverage::swept) return;
-    std::string rows = target_;
+    std::string rows = table_.own_rows(transaction_.dialect());
     if (replace_ == Replace::file)
-      rows += table_.layout.keyless()
-                  ? fmt::format(" WHERE _elek_file = {}", batch_.file_id)
-                  : fmt::format(" WHERE _elek_batch IN ({})", ledger::versions_query(batch_.file_id));
+      rows = table_.layout.keyless()
+                  ? fmt::format("{} WHERE _elek_file = {}", target_, batch_.file_id)
+                  : fmt::format("{} WHERE _elek_batch IN ({})", target_, ledger::versions_query(batch_.file_id));
     missing_.emplace(transaction_, rows, table_.layout, session_.resources, gate_.rows().block_bytes(),
                      [&](auto keys) {
                        for (const std::string_view key : keys) landmarks_->note_deleted(key);
@@ -206,11 +206,7 @@ class Merger {
 
   void read_blocks(const std::function<void(std::span<const Record>)>& visit) {
     RowSorter::Reader reader = staged_.sorter().read(gate_.rows().block_bytes());
-    // A snapshot's rows belong to the table, whatever its file is called. Without a file, they are the
-    // batch's.
-    const std::int64_t file_id = batch_.file_id == 0          ? -batch_.id
-                                 : replace_ == Replace::table ? 0
-                                                              : batch_.file_id;
+    const std::int64_t file_id = table_.entry.owner_of_rows(batch_, replace_);
     const bool asks_store = table_.layout.keyless() && scope_.rows != MergeScope::Rows::sent;
     Ranker ranker(file_id,
                   [&](std::int64_t hash) { return asks_store ? first_free_rank(file_id, hash) : 0; });

@@ -28,9 +28,7 @@ class BatchFiller {
   // Returns how many of the batch's stored rows it has found again.
   std::int64_t fill(StagedBatch& staged) {
     require_witness(*transaction_, table_);
-    Ranker ranker(batch_.file_id == 0                               ? -batch_.id
-                  : table_.settings.merge.replace == Replace::table ? 0
-                                                                    : batch_.file_id,
+    Ranker ranker(table_.entry.owner_of_rows(batch_, table_.settings.merge.replace),
                   [](std::int64_t) { return 0; });
     RowSorter::Reader reader = staged.sorter().read(gate_.rows().block_bytes());
     for (Buffer block; reader.read(block); stop_if_interrupted()) {
@@ -155,7 +153,9 @@ std::vector<Rereading> plan_readings(Transaction& transaction, const LoadedTable
                                 transaction.dialect().table(table.settings.subject.target)),
                     {}, [&](SqlRow row) { rows[row[0].integer()] = row[1].integer(); });
   std::vector<ledger::Batch> batches = ledger::batches_of_table(transaction, table.entry.id);
-  std::erase_if(batches, [](const ledger::Batch& batch) { return !batch.was_merged() || batch.is_undone(); });
+  std::erase_if(batches, [&](const ledger::Batch& batch) {
+    return !batch.was_merged() || batch.is_undone() || batch.source_id != table.entry.source_id;
+  });
   std::ranges::stable_sort(batches, [](const auto& a, const auto& b) { return compare_arrival(a, b) < 0; });
   std::map<std::int64_t, std::size_t> last_versions;  // by file
   for (std::size_t index = 0; index < batches.size(); ++index) last_versions[batches[index].file_id] = index;
@@ -188,12 +188,11 @@ std::vector<Rereading> plan_readings(Transaction& transaction, const LoadedTable
 
 }  // namespace
 
-Backfilled backfill(Destination to) {
+void backfill(Destination to, Backfilled& result) {
   const LoadedTable& table = to.table;
   const std::vector<Rereading> readings = plan_readings(*to.store.read(), table);
   const auto feed = table.settings.source->open(to, {.dry_run = true});
   const BatchJudge judge(table.input, table.settings.subject.name, to.session, {}, &table.forgotten);
-  Backfilled result;
   for (const Rereading& reading : readings) {
     const auto again =
         reading.source.kind == table.settings.source->about().kind ? feed->reread(reading.source) : nullptr;
@@ -209,7 +208,6 @@ Backfilled backfill(Destination to) {
     filler.commit(missed == 0);
     result.unmatched += missed;
   }
-  return result;
 }
 
 }  // namespace elek

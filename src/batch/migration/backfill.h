@@ -15,6 +15,7 @@ struct Backfilled {
 
 // Reads each batch again that was loaded without one of today's columns, and fills those in the rows that
 // came from it. Each batch is a transaction of its own.
-Backfilled backfill(Destination to);
+// For one sender. It adds to `result`.
+void backfill(Destination to, Backfilled& result);
 
 }  // namespace elek

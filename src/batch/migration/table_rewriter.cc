@@ -10,12 +10,16 @@
 #include "ledger/quarantine/quarantine.h"
 #include "store/table_sql.h"
 #include "types/packing.h"
+#include "ledger/tables/sources.h"
 
 namespace elek {
 
 TableRewriter::TableRewriter(Transaction& transaction, const TableSettings& table, const MigrationPlan& plan,
                              Session& session)
     : transaction_(transaction), table_(table), plan_(plan), session_(session) {
+  entry_.is_shared = entry_.is_shared || table.merge.is_shared;
+  for (const ledger::SourceEntry& source : ledger::sources_of(transaction, plan.table_id))
+    if (ledger::has_key_positions(transaction, source.id)) with_positions_.push_back(source.id);
   const TableShape shape = transaction.describe(table.subject.target);
   std::vector<std::string> foreign = columns_beyond(shape, migrator_.from);
   for (const TableShape::Column& column : shape.columns)
@@ -28,14 +32,19 @@ TableRewriter::TableRewriter(Transaction& transaction, const TableSettings& tabl
         table.place, "set \"into\" to a new table, and elek loads all the files again");
 }
 
+Replace TableRewriter::replace_of(const ledger::Batch& batch) const {
+  const TableSettings* sender = entry_.is_shared ? table_.find_sender(batch.sender) : &table_;
+  return sender != nullptr ? sender->merge.replace : Replace::none;
+}
+
 // Under `replace`, a row that has come again unchanged belongs to the last batch that had it, as a replay
 // would find an earlier one outdated. It then gets a line past those that the quarantine has, as does a row
 // whose line may be another's too.
 RowPlace TableRewriter::place_for(const StoredRow& row) {
   const ledger::Batch& own = batches_[row.batch];
-  const auto [newest, is_new] = newest_.try_emplace(table_.merge.replace == Replace::file ? own.file_id : 0);
-  if (is_new && own.id != 0)
-    newest->second = ledger::newest_whole(transaction_, own, table_.merge.replace).id;
+  const Replace replace = replace_of(own);
+  const auto [newest, is_new] = newest_.try_emplace(entry_.owner_of_rows(own, replace));
+  if (is_new && own.id != 0) newest->second = ledger::newest_whole(transaction_, own, replace).id;
   const std::int64_t batch = newest->second != 0 ? newest->second : own.id;
   if (own.id == 0 || (batch == own.id && !own.lines_repeat)) return {row.batch, row.line};
   const auto [last, is_first] = last_lines_.try_emplace(batch);
@@ -67,10 +76,7 @@ void TableRewriter::fail(const StoredRow& row, const std::vector<Reason>& reason
 
 std::string TableRewriter::made_up_key(const StoredRow& old, std::string_view content) {
   const ledger::Batch& batch = batches_[old.batch];
-  const std::int64_t file = migrator_.from.keyless() ? migrator_.from.value(old.packed, 0).integer()
-                            : batch.file_id == 0     ? -batch.id
-                            : table_.merge.replace == Replace::table ? 0
-                                                                     : batch.file_id;
+  const std::int64_t file = migrator_.from.keyless() ? migrator_.from.value(old.packed, 0).integer() : entry_.owner_of_rows(batch, replace_of(batch));
   auto hash = hashes_.find(file);
   if (hash == hashes_.end()) {
     // Columns gained since the file was first loaded are no part of its rows' identity.
@@ -119,7 +125,7 @@ void TableRewriter::convert_block(std::span<const Rows::Group> groups) {
     } else {
       const std::string_view new_key = to_.prefix(after.row, to_.key().size());
       converted_.add({before.batch, before.line}, new_key, after.row.substr(new_key.size()));
-      if (has_positions_ && key != new_key) hashes[ledger::key_hash(key)] = ledger::key_hash(new_key);
+      if (!with_positions_.empty() && key != new_key) hashes[ledger::key_hash(key)] = ledger::key_hash(new_key);
     }
   }
   move_positions(hashes);
@@ -131,9 +137,11 @@ void TableRewriter::convert_block(std::span<const Rows::Group> groups) {
 void TableRewriter::move_positions(const std::map<std::int64_t, std::int64_t>& hashes) {
   const auto keys = std::views::keys(hashes);
   const std::vector old(keys.begin(), keys.end());
-  for (const auto& [hash, position] : ledger::read_key_positions(transaction_, entry_.source_id, old))
-    positions_.add(hashes.at(hash), position);
-  ledger::erase_key_positions(transaction_, entry_.source_id, old);
+  for (const ledger::SourceId source : with_positions_) {
+    for (const auto& [hash, position] : ledger::read_key_positions(transaction_, source, old))
+      positions_.add({source, hashes.at(hash)}, position);
+    ledger::erase_key_positions(transaction_, source, old);
+  }
 }
 
 // An event without a row follows the key's last row. With none, it has only its key, and is lost if other
@@ -177,7 +185,7 @@ void TableRewriter::convert_past(const Past& past) {
     }
     if (!key.empty()) pasts_.add(key, id, event);
   }
-  if (has_positions_ && !past.now && !key.empty() && key != old_key)
+  if (!with_positions_.empty() && !past.now && !key.empty() && key != old_key)
     move_positions({{ledger::key_hash(old_key), ledger::key_hash(key)}});
 }
 
@@ -186,7 +194,7 @@ void TableRewriter::convert_pasts() {
   const std::string& target = table_.subject.target;
   ledger::KeyLog log(
       transaction_,
-      {target, migrator_.from, entry_, {.replace = entry_.offers_from ? Replace::file : Replace::none}},
+      {target, migrator_.from, entry_, {.replace = entry_.offers_from ? Replace::file : Replace::none, .is_shared = entry_.is_shared}},
       session_.resources, ledger::read_subject(transaction_, target).last_log_id);
   if (!entry_.history_from && !entry_.offers_from)
     ledger::expire_writes(log, latest_moment, ledger::Expiry::now);
@@ -202,9 +210,11 @@ void TableRewriter::convert_pasts() {
 
 void TableRewriter::put_back_pasts() {
   const std::string& target = table_.subject.target;
-  entry_.layout_id = ledger::enter_layout(transaction_, plan_.table_id, to_, table_.merge);
+  MergePolicy policy = table_.merge;
+  policy.is_shared = entry_.is_shared;
+  entry_.layout_id = ledger::enter_layout(transaction_, plan_.table_id, to_, policy);
   const bool keeps_writes = entry_.history_from || entry_.offers_from;
-  ledger::KeyLog log(transaction_, {target, to_, entry_, table_.merge, keeps_writes}, session_.resources,
+  ledger::KeyLog log(transaction_, {target, to_, entry_, policy, keeps_writes}, session_.resources,
                      ledger::read_subject(transaction_, target).last_log_id);
   std::map<std::int64_t, std::vector<std::int64_t>> kept_out;  // lines, by batch
   pasts_.write(
@@ -263,10 +273,10 @@ void TableRewriter::put_back() {
     gate.write();
   });
   positions_.read(0, [&](auto groups) {
-    ledger::KeyPositions positions;
+    std::map<ledger::SourceId, ledger::KeyPositions> positions;
     for (const auto& [position, items] : groups)
-      for (const auto& item : items) positions[item.label] = position;
-    ledger::write_key_positions(transaction_, entry_.source_id, positions);
+      for (const auto& item : items) positions[item.label.source][item.label.hash] = position;
+    for (const auto& [source, own] : positions) ledger::write_key_positions(transaction_, source, own);
   });
 }
 

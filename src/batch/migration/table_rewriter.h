@@ -35,6 +35,7 @@ class TableRewriter {
   void convert_past(const Past& past);
   void move_positions(const std::map<std::int64_t, std::int64_t>& hashes);
   // Where a row goes in the quarantine.
+  [[nodiscard]] Replace replace_of(const ledger::Batch& batch) const;
   RowPlace place_for(const StoredRow& row);
   void fail(const StoredRow& row, const std::vector<Reason>& reasons,
             const std::function<std::string(bool)>& json, bool is_past = false);
@@ -49,8 +50,12 @@ class TableRewriter {
   const RowLayout& to_ = migrator_.to;
   Rows converted_{session_.resources.sixteenths(3)};
   ledger::PastWriter pasts_{session_.resources};
-  bool has_positions_ = ledger::has_key_positions(transaction_, entry_.source_id);
-  KeyGroups<std::int64_t> positions_{session_.resources.sixteenths(1)};  // with the new hash of the key
+  std::vector<ledger::SourceId> with_positions_;
+  struct MovedKey {
+    ledger::SourceId source;
+    std::int64_t hash;
+  };
+  KeyGroups<MovedKey> positions_{session_.resources.sixteenths(1)};  // with the new hash of the key
   std::map<std::int64_t, std::int64_t> newest_;                          // batches, by file
   std::map<std::int64_t, std::int64_t> last_lines_;                      // that were given out, by batch
   std::map<std::int64_t, ContentHash> hashes_;                           // by file

@@ -13,6 +13,7 @@
 #include "store/table_sql.h"
 #include "types/packing.h"
 #include "types/spelling/number.h"
+#include "ledger/tables/sources.h"
 
 namespace elek {
 namespace {
@@ -122,7 +123,7 @@ void Eraser::for_each_entry(const ForgottenValues& values, const OnFound& visit)
   for (const ledger::Batch& batch : ledger::batches_of_table(transaction_, table_.entry.id)) {
     stop_if_interrupted();
     for (const EntryFinder::Found& entry :
-         EntryFinder(table_, batch, values, Screening::Depth::load).find(transaction_))
+         EntryFinder(table_.reader_of(batch), batch, values, Screening::Depth::load).find(transaction_))
       visit(entry.id, entry.row.empty() ? std::string_view() : arena.keep(entry.row));
   }
 }
@@ -153,7 +154,7 @@ std::set<std::string> Eraser::find_rejected_keys() {
     if (const auto kept = erasure_.blanked.empty()
                               ? std::nullopt
                               : read_kept_extract(transaction_, input_.protection, batch))
-      keys.merge(ForgottenRows(table_, values_, *kept->rows, session_).blanked_keys);
+      keys.merge(ForgottenRows(table_.reader_of(batch), values_, *kept->rows, session_).blanked_keys);
   return keys;
 }
 
@@ -202,7 +203,8 @@ void Eraser::erase_records(const std::string& target, const ForgottenValues& val
     std::ranges::transform(rows.keys, std::back_inserter(hashes), ledger::key_hash);
   const auto& sequence = table_.settings.sequence;
   for (const std::int64_t id : ledger::tables_named(transaction_, target)) {
-    ledger::erase_key_positions(transaction_, ledger::source_of(transaction_, id), hashes);
+    for (const ledger::SourceEntry& source : ledger::sources_of(transaction_, id))
+      ledger::erase_key_positions(transaction_, source.id, hashes);
     for (const ledger::Batch& batch : ledger::batches_of_table(transaction_, id))
       erase_quarantine(batch, values);
     ledger::erase_examples(transaction_, id);
@@ -216,9 +218,10 @@ void Eraser::erase_records(const std::string& target, const ForgottenValues& val
 
 void Eraser::erase_quarantine(const ledger::Batch& batch, const ForgottenValues& values) {
   stop_if_interrupted();
-  if (!batch.is_committed()) held += erase_kept_rows(transaction_, table_, values, batch, session_);
-  entries += erase_entries(transaction_, table_, batch, values, Screening::Depth::forget);
-  if (EntryFinder(table_, batch, values, Screening::Depth::forget).has_it_in_header())
+  const LoadedTable& reader = table_.reader_of(batch);
+  if (!batch.is_committed()) held += erase_kept_rows(transaction_, reader, values, batch, session_);
+  entries += erase_entries(transaction_, reader, batch, values, Screening::Depth::forget);
+  if (EntryFinder(reader, batch, values, Screening::Depth::forget).has_it_in_header())
     ledger::update_batch(transaction_, batch.id, {{"header", {}}});
 }
 

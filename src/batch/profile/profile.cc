@@ -12,6 +12,7 @@
 #include "ledger/json.h"
 #include "ledger/positions/extracts.h"
 #include "store/table_sql.h"
+#include "ledger/tables/sources.h"
 
 namespace elek {
 
@@ -64,8 +65,9 @@ std::int64_t learn_from_rows(Transaction& transaction, const LoadedTable& table,
 
 Profile shown_by_table(Transaction& transaction, const LoadedTable& table) {
   Profile profile;
-  const ledger::Batch last = ledger::last_committed(transaction, table.entry.id);
-  if (last.id == 0 && !table.settings.adopt) return profile;
+  const ledger::Batch last = ledger::last_committed(transaction, table.entry.source_id);
+  // The rows that other senders have brought say nothing of this one.
+  if (last.id == 0 && (!table.settings.adopt || table.entry.is_shared)) return profile;
   const std::int64_t newest =
       table.settings.merge.replace == Replace::table
           ? 0
@@ -127,12 +129,13 @@ void Profile::forget(std::int64_t batch) {
 
 void rename_in_profile(LedgerPort& transaction, std::int64_t table_id, const std::string& from,
                        const std::string& to) {
-  const ledger::SourceId source = ledger::source_of(transaction, table_id);
-  const std::string text = ledger::read_profile(transaction, source);
-  if (text.empty()) return;
-  Profile profile = nlohmann::json::parse(text);
-  if (auto column = profile.columns.extract(from)) profile.columns.emplace(to, std::move(column.mapped()));
-  profile.write(transaction, source);
+  for (const ledger::SourceEntry& source : ledger::sources_of(transaction, table_id)) {
+    const std::string text = ledger::read_profile(transaction, source.id);
+    if (text.empty()) continue;
+    Profile profile = nlohmann::json::parse(text);
+    if (auto column = profile.columns.extract(from)) profile.columns.emplace(to, std::move(column.mapped()));
+    profile.write(transaction, source.id);
+  }
 }
 
 }  // namespace elek

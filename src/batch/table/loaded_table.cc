@@ -1,8 +1,27 @@
 #include "batch/table/loaded_table.h"
 
 #include "ledger/privacy/forgotten.h"
+#include "ledger/publishing/changes.h"
+#include "ledger/tables/sources.h"
 
 namespace elek {
+
+const LoadedTable* LoadedTable::sender_of(const ledger::Batch& batch) const {
+  if (entry.source_id == batch.source_id) return this;
+  const auto found = std::ranges::find(other_senders, batch.source_id,
+                                       [](const LoadedTable& other) { return other.entry.source_id; });
+  return found != other_senders.end() ? &*found : nullptr;
+}
+
+std::string LoadedTable::own_rows(const Dialect& dialect) const {
+  const std::string table = dialect.table(settings.subject.target);
+  return entry.is_shared ? table + " WHERE _elek_batch IN (" + ledger::batches_query(entry.source_id) + ')' : table;
+}
+
+void LoadedTable::note_arrival(LedgerPort& ledger, Micros until) const {
+  ledger::note_arrival(ledger, settings.subject.target, until);
+  if (entry.is_shared && settings.subject.window) ledger::note_arrival(ledger, entry.source_id, until);
+}
 
 std::vector<std::size_t> LoadedTable::unique_columns() const {
   std::vector<std::size_t> columns = settings.input.contract.unique;

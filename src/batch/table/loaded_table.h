@@ -8,7 +8,7 @@
 
 namespace elek {
 
-// A table of the pipeline together with its entry in the ledger.
+// A table of the pipeline together with its entry in the ledger, as one of its senders fills it.
 struct LoadedTable {
   const TableSettings& settings;
   RowLayout layout;
@@ -22,7 +22,24 @@ struct LoadedTable {
   mutable std::int64_t erasures = 0;
   mutable std::int64_t known_erasures = 0;
   mutable ForgottenValues forgotten;
+  bool has_doubtful_erasures = false;  // of which each run warns
+  bool may_meet_deletions = false;  // of another sender, which are later than its own rows
+  std::vector<LoadedTable> other_senders;
 
+  // Null if that has left the pipeline.
+  [[nodiscard]] const LoadedTable* sender_of(const ledger::Batch& batch) const;
+  // The same, or else the first, whose settings read the batch as far as any do.
+  [[nodiscard]] const LoadedTable& reader_of(const ledger::Batch& batch) const {
+    const LoadedTable* sender = sender_of(batch);
+    return sender != nullptr ? *sender : *this;
+  }
+  [[nodiscard]] MergePolicy policy() const {
+    return {settings.merge.on_change, settings.merge.replace, settings.merge.version, entry.is_shared};
+  }
+  // What follows FROM for the stored rows that this sender has brought.
+  [[nodiscard]] std::string own_rows(const Dialect& dialect) const;
+  // That its source has sent all up to this time, on the wall clock of the window.
+  void note_arrival(LedgerPort& ledger, Micros until) const;
   // Brings `forgotten` up to `erasures`, and returns that.
   std::int64_t learn_of_erasures(Store& store) const;
   // The unique columns that the key does not keep so by itself.
@@ -38,7 +55,7 @@ struct LoadedTable {
     return {settings.subject.target,
             layout,
             entry,
-            settings.merge,
+            policy(),
             settings.undo_for != 0 || entry.history_from || entry.offers_from,
             reads_a_slot};
   }

@@ -143,7 +143,7 @@ class Reversal {
     for (const ledger::Batch& batch : brings_back ? batches_ : batches_.first(0))
       ledger::recount_brought_back(transaction, batch, moved_[batch.id]);
     for (const auto& [id, batch] : ledger::read_batches(transaction, touched)) {
-      ledger::resettle_entries(transaction, batch, table_.settings.merge.replace);
+      ledger::resettle_entries(transaction, batch, table_.reader_of(batch).settings.merge.replace);
       gate_.log.batches.assume(batch);
     }
   }
@@ -167,10 +167,14 @@ Reversed reverse_batches(Transaction& transaction, const LoadedTable& table,
                          std::span<const ledger::Batch> batches, IntegrityCheck& integrity,
                          Session& session) {
   require_witness(transaction, table);
-  if (!batches[0].is_undone() && !ledger::read_profile(transaction, table.entry.source_id).empty()) {
-    Profile profile = Profile::read(transaction, table);
+  for (const LoadedTable* sender : senders_of(table)) {
+    const ledger::SourceId source = sender->entry.source_id;
+    if (batches[0].is_undone() || !std::ranges::contains(batches, source, &ledger::Batch::source_id) ||
+        ledger::read_profile(transaction, source).empty())
+      continue;
+    Profile profile = Profile::read(transaction, *sender);
     for (const ledger::Batch& batch : batches) profile.forget(batch.id);
-    profile.write(transaction, table.entry.source_id);
+    profile.write(transaction, source);
   }
   return Reversal(transaction, table, batches, integrity, session.resources).run();
 }

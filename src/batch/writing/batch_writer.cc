@@ -61,6 +61,7 @@ BatchWriter::BatchWriter(Destination to, PendingBatch& batch, const Release* rel
   if (!batch.breaker) batch.breaker = std::make_unique<BatchBreaker>(settings_);
   if (release != nullptr && release->to_quarantine) batch.rows = MergeScope::Rows::doubted;
   entry_.source_id = to.table.entry.source_id;
+  entry_.sender = settings_.sender;
 }
 
 bool BatchWriter::halts() const {
@@ -305,7 +306,9 @@ BatchOutcome BatchWriter::record(Gate& gate, Merged merged, std::int64_t last_li
 bool BatchWriter::seal(LedgerPort& ledger, BatchOutcome& outcome) {
   if (!batch_.is_intact()) return false;
   if (release_ == nullptr && !is_retry()) outcome.checks = judgement_.checks;
+  for (CheckResult& check : outcome.checks) check.sender = entry_.sender;
   if (outcome.hold) outcome.hold->kind = entry_.kind;
+  if (outcome.hold) outcome.hold->sender = entry_.sender;
   ledger::record_checks(ledger, to_.run_id, outcome.checks);
   stop_if_interrupted();
   return true;

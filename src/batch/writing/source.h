@@ -3,6 +3,7 @@
 #pragma once
 
 #include <map>
+#include <mutex>
 #include "base/text.h"
 #include "batch/breaker/breaker.h"
 #include "batch/group/commit_group.h"
@@ -11,6 +12,7 @@
 #include "batch/table/interval.h"
 #include "batch/table/loaded_table.h"
 #include "spec/contract/manifest.h"
+#include "ledger/positions/files.h"
 
 namespace elek {
 
@@ -127,6 +129,12 @@ class Feed {
   bool has_changed = false;  // it has given checks work to do, other than by a batch
 };
 
+// What the feeds of one command share, such as a stream, by a name of their choice.
+struct SharedByFeeds {
+  std::mutex mutex;
+  std::map<std::string, std::shared_ptr<void>> things;
+};
+
 struct FeedOptions {
   Interval interval;
   Pace pace;
@@ -134,15 +142,26 @@ struct FeedOptions {
   bool dry_run = false;                   // the source must not learn of this run
   std::size_t shares = 1;                 // tables that read at once, and divide the memory
   std::string store;                      // its public name
-  std::span<const TableSettings> tables;  // all of the pipeline
-  // What the feeds of one command share, such as a stream, by a name of their choice.
-  std::map<std::string, std::shared_ptr<void>>* shared = nullptr;
+  std::span<const TableSettings* const> senders;  // all of the pipeline
+  SharedByFeeds* shared = nullptr;
 
   template <typename T>
   [[nodiscard]] std::shared_ptr<T> share(const std::string& name) const {
     if (shared == nullptr) return std::make_shared<T>();
-    return std::static_pointer_cast<T>(shared->try_emplace(name, std::make_shared<T>()).first->second);
+    const std::scoped_lock lock(shared->mutex);
+    return std::static_pointer_cast<T>(shared->things.try_emplace(name, std::make_shared<T>()).first->second);
   }
+};
+
+// A look at a source that loads nothing.
+struct Inquiry {
+  LedgerPort& ledger;
+  const TableSettings& table;
+  std::int64_t table_id;  // 0 if the ledger lacks it, like the next
+  ledger::SourceId source_id;
+  TableReport& result;
+  Report& report;
+  std::span<const TableSettings* const> senders;  // all of the pipeline, if strays matter
 };
 
 // A table's `source`, as the pipeline has it.
@@ -155,7 +174,7 @@ class Source {
     bool dated = false;  // its batches have dates, by which an interval picks them
     bool has_manifests = false;
     bool reads_a_slot = false;
-    bool shares_a_reader = false;  // its feed may use `FeedOptions::share`
+    bool shares_a_reader = false;  // with other feeds, so that they must all be on one thread
     bool is_a_database = false;
     std::string shown = space == "file" ? name : space + '/' + name;  // to people
   };
@@ -166,13 +185,15 @@ class Source {
   [[nodiscard]] virtual bool would_read(const std::string& /*path*/) const { return false; }
   // It reaches for nothing yet.
   [[nodiscard]] virtual std::unique_ptr<Feed> open(Destination to, const FeedOptions& options) const = 0;
-  // For `status`: adds what waits to the report's last table. `table_id` is 0 if the ledger lacks the table.
-  // A source that is out of reach costs only a warning.
-  virtual void describe(LedgerPort& ledger, const TableSettings& table, std::int64_t table_id,
-                        Report& report) const = 0;
+  // For `status`: adds what waits to the result. A source that is out of reach costs only a warning.
+  virtual void describe(const Inquiry& inquiry) const = 0;
+  // The stamps of its files, if they alone tell whether it has anything new, and cost next to nothing.
+  [[nodiscard]] virtual std::optional<ledger::FileStamps> glance(const Inquiry& /*inquiry*/) const {
+    return std::nullopt;
+  }
   // Takes a table, which need not be its own, out of what the source keeps for elek. False if it has no such
   // table.
-  virtual bool detach(LedgerPort& /*ledger*/, std::int64_t /*table_id*/, const FeedOptions& /*options*/,
+  virtual bool detach(LedgerPort& /*ledger*/, ledger::SourceId /*source*/, const FeedOptions& /*options*/,
                       Report& /*report*/) const {
     return false;
   }
@@ -182,16 +203,5 @@ class Source {
     return {};
   }
 };
-
-// Throws a usage Error if `source` has one of these keys, which stand between spaces. `what` is "a topic".
-inline void refuse_keys(const Setting& source, std::string_view keys, const std::string& what) {
-  for (const std::string_view key : split(keys, ' '))
-    if (const Setting* found = source.find(key))
-      found->fail_at_name(
-          std::string(key) + " is for " +
-              (key == "kafka" || key == "database" || key == "tap" ? "another kind of source" : "files") +
-              ", and this source is " + what,
-          "remove one of them");
-}
 
 }  // namespace elek

@@ -28,7 +28,7 @@ Renames read_renames(const std::vector<std::string>& words) {
 }
 
 bool is_chosen(const Pipeline& pipeline, const MigrateJob& job, const TableSettings& table) {
-  return job.table.empty() || &pipeline.table(job.table) == &table;
+  return table.pick == Pick::yes && (job.table.empty() || &pipeline.table(job.table) == &table);
 }
 
 void record(Transaction& transaction, std::int64_t table_id, std::int64_t rows, const std::string& what,
@@ -82,7 +82,7 @@ void migrate_tables(Transaction& transaction, const Pipeline& pipeline, const Mi
                 {}, "rename the column in the contract first");
   for (const TableSettings* table : answered)
     prepare_table(transaction, *table, session, LostColumns::are_gone);
-  if (messages.empty() && !job.backfill) messages.emplace_back("The tables fit their contracts already.");
+  if (messages.empty() && !job.backfill) messages.emplace_back(all_tables_fit);
   session.report.listings.push_back(std::move(listing));
   session.report.messages = std::move(messages);
 }
@@ -94,7 +94,8 @@ void backfill_tables(Run& run, const MigrateJob& job) {
     if (!is_chosen(run.pipeline, job, table.settings)) continue;
     const std::string& name = table.settings.subject.name;
     TableReport unused;
-    const Backfilled done = backfill({*run.store, table, run.id, run.session, unused});
+    Backfilled done;
+    for (const LoadedTable* sender : senders_of(table)) backfill({*run.store, *sender, run.id, run.session, unused}, done);
     listing.rows.push_back({name, done.filled, done.without_source, done.unmatched});
     if (done.without_source != 0)
       report.warn(fmt::format("{}: left {} unfilled, whose source is gone or has changed", name,
@@ -122,10 +123,10 @@ void migrate(const Pipeline& pipeline, const MigrateJob& job, Session& session) 
   std::optional<Run> run;
   const std::vector<Listing> listings = session.report.listings;
   try {
-    run.emplace(pipeline, "migrate", job.dry_run, session, [&](Transaction& transaction) {
+    run.emplace(pipeline, "migrate", job.dry_run, session, FitJob{.first = [&](Transaction& transaction) {
       session.report.listings = listings;  // it is tried again if the store needs more memory
       migrate_tables(transaction, pipeline, job, session);
-    });
+    }});
   } catch (const Error&) {
     session.report.messages.clear();
     std::erase_if(session.report.listings, [](const Listing& listing) {
@@ -134,6 +135,7 @@ void migrate(const Pipeline& pipeline, const MigrateJob& job, Session& session) 
     throw;
   }
   if (job.backfill) backfill_tables(*run, job);
+  if (job.then) job.then(*run);
   run->publish();
   run->finish();
 }

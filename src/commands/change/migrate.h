@@ -5,6 +5,8 @@
 
 namespace elek {
 
+class Run;
+
 struct MigrateJob {
   std::string table;                 // if empty, all
   std::vector<std::string> renames;  // OLD=NEW
@@ -13,7 +15,10 @@ struct MigrateJob {
   bool drop_zeros = false;
   bool dry_run = false;
   std::string why;
+  std::function<void(Run&)> then;  // before it publishes
 };
+
+constexpr const char* all_tables_fit = "The tables fit their contracts already.";
 
 // `elek migrate`.
 void migrate(const Pipeline& pipeline, const MigrateJob& job, Session& session);

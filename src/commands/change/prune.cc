@@ -67,13 +67,14 @@ ledger::Pruned prune_all(Transaction& transaction, const Run& run, Micros older_
   ledger::Pruned pruned;
   std::vector<std::string> subjects;
   for (const LoadedTable& table : run.tables) {
+    if (table.settings.pick != Pick::yes) continue;
     pruned.entries += ledger::prune_entries(transaction, table.entry.id, before,
                                             table.entry.history_from ? now() - table.settings.undo_for : 0);
     pruned.batches += prune_batches(transaction, table, before, run.session.resources);
     subjects.push_back(table.settings.subject.name);
   }
-  for (const ModelDefinition& model : run.pipeline.models) subjects.push_back(model.name);
-  ledger::prune_runs(transaction, subjects, before, pruned);
+  for (const ModelDefinition& model : run.pipeline.models) if (model.pick == Pick::yes) subjects.push_back(model.name);
+  if (!subjects.empty()) ledger::prune_runs(transaction, subjects, before, pruned);
   return pruned;
 }
 
@@ -93,9 +94,9 @@ void prune(Run& run, Micros older_than) {
 
 void keep_retention(Transaction& transaction, const Run& run) {
   const std::optional<Micros> retention = run.pipeline.retention;
-  // It may read whole tables, so it is not worth doing for a few minutes' worth.
-  const bool is_due = retention && now() - ledger::pruned_at(transaction, run.tables[0].entry.id) >=
-                                       std::min(*retention / 10, day);
+  const bool is_due = retention && std::ranges::any_of(run.tables, [&](const LoadedTable& table) {
+    return table.settings.pick == Pick::yes && is_time_to_prune(run.pipeline, ledger::pruned_at(transaction, table.entry.id));
+  });
   expire_logs(transaction, run, is_due ? ledger::Expiry::now : ledger::Expiry::if_cheap);
   if (is_due) prune_all(transaction, run, *retention);
 }

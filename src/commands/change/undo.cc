@@ -7,6 +7,8 @@
 #include "batch/undo/reversal.h"
 #include "commands/verify/comparison.h"
 #include "ledger/publishing/checks.h"
+#include <ranges>
+#include "publish/checks/silence.h"
 
 namespace elek {
 namespace {
@@ -23,24 +25,26 @@ std::vector<Chosen> find_named(Transaction& transaction, const Run& run, const B
   std::vector<Chosen> found;
   for (const LoadedTable& table : run.tables) {
     if (only != nullptr && only != &table.settings) continue;
-    std::map<std::string, ledger::Batch> last;
+    std::map<std::pair<std::string, ledger::SourceId>, ledger::Batch> last;
     for (const ledger::Batch& batch : ledger::batches_named(transaction, table.entry.id, wanted))
-      last[batch.name] = batch;
-    for (const auto& [name, batch] : last)
-      if (name == wanted || !last.contains(wanted)) found.push_back({&table, {batch}});
+      if (choice.may_be(batch)) last[{batch.name, batch.source_id}] = batch;
+    const bool is_whole_name = std::ranges::contains(std::views::values(last), wanted, &ledger::Batch::name);
+    for (const ledger::Batch& batch : std::views::values(last))
+      if (batch.name == wanted || !is_whole_name) found.push_back({&table, {batch}});
   }
   if (found.size() > 1)
     throw Error(ErrorKind::usage, "several batches are called " + in_quotes(wanted), {},
-                "give its whole name, and --table");
+                "give its whole name, and --table or --source");
   return found;
 }
 
-std::vector<Chosen> find_of_run(Transaction& transaction, const Run& run, const std::string& only,
+std::vector<Chosen> find_of_run(Transaction& transaction, const Run& run, const BatchChoice& choice,
                                 std::int64_t run_id) {
   std::vector<Chosen> found;
   for (const LoadedTable& table : run.tables)
-    if (only.empty() || &run.pipeline.table(only) == &table.settings)
+    if (choice.table.empty() || &run.pipeline.table(choice.table) == &table.settings)
       found.push_back({&table, ledger::batches_of_run(transaction, table.entry.id, run_id)});
+  for (Chosen& chosen : found) std::erase_if(chosen.batches, [&](const ledger::Batch& batch) { return !choice.may_be(batch); });
   std::erase_if(found, [](const Chosen& chosen) { return chosen.batches.empty(); });
   return found;
 }
@@ -91,7 +95,7 @@ bool may_have_caused(const ledger::Batch& batch, const Subject& table, const Che
 std::vector<Chosen> undo_chosen(Run& run, const BatchChoice& choice, std::int64_t run_id,
                                 const std::string& why) {
   const auto transaction = run.store->write();
-  std::vector<Chosen> all = run_id != 0 ? find_of_run(*transaction, run, choice.table, run_id)
+  std::vector<Chosen> all = run_id != 0 ? find_of_run(*transaction, run, choice, run_id)
                                         : find_named(*transaction, run, choice);
   if (all.empty())
     throw Error(ErrorKind::usage,
@@ -109,7 +113,8 @@ std::vector<Chosen> undo_chosen(Run& run, const BatchChoice& choice, std::int64_
   }
   std::erase_if(all, [](const Chosen& chosen) { return chosen.batches.empty(); });
   for (const Chosen& chosen : all)
-    note_skipped_changes(*transaction, *chosen.table, chosen.batches.back(), run.session.report);
+    for (const ledger::Batch& batch : chosen.batches)
+      note_skipped_changes(*transaction, *chosen.table, batch, run.session.report);
   reverse(*transaction, run, all, "undo", why);
   return all;
 }
@@ -128,7 +133,7 @@ void undo(Run& run, const BatchChoice& choice, std::int64_t run_id, const std::s
     report.advice.push_back({"To bring it back",
                              fmt::format("release {} --why REASON",
                                          batch_words(all[0].batches[0].name,
-                                                     all[0].table->settings.subject.name, run.tables.size())),
+                                                     all[0].table->settings.subject.name, all[0].batches[0].sender, run.pipeline.tables.size())),
                              false});
   run.publish();
 }
@@ -147,7 +152,7 @@ bool bring_back(Run& run, const BatchChoice& choice, const std::string& why) {
 void offer_undo(LedgerPort& transaction, const Pipeline& pipeline, Report& report) {
   for (const TableSettings& table : pipeline.tables) {
     const auto check = std::ranges::find_if(report.checks, [&](const CheckResult& each) {
-      return each.objects() && reads(pipeline, each.on, table);
+      return each.objects() && each.name != silence_check && reads(pipeline, each.on, table);
     });
     if (check == report.checks.end()) continue;
     const auto id = ledger::find_table(transaction, table.subject.target);
@@ -159,7 +164,7 @@ void offer_undo(LedgerPort& transaction, const Pipeline& pipeline, Report& repor
           {fmt::format("If the last batch of {} before {} objected was wrong, take it back",
                        table.subject.name, check->name),
            fmt::format("undo {} --why REASON",
-                       batch_words(batch->name, table.subject.name, pipeline.tables.size())),
+                       batch_words(batch->name, table.subject.name, batch->sender, pipeline.tables.size())),
            false});
   }
 }

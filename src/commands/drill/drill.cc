@@ -74,12 +74,13 @@ class Drill {
   std::deque<Target> choose_targets() {
     const Pipeline& pipeline = history_.pipeline;
     std::vector<std::pair<const TableSettings*, const Delivery*>> batches;
-    for (const TableSettings& table : pipeline.tables) {
-      if ((!options_.table.empty() && &pipeline.table(options_.table) != &table) ||
-          history_.of(table.subject.name).empty())
+    for (const TableSettings* sender : pipeline.senders()) {
+      const TableSettings& table = *sender;
+      if ((!options_.table.empty() && pipeline.table(options_.table).name() != table.name()) ||
+          history_.of(table.label()).empty())
         continue;
       const Delivery* delivery = options_.batch.empty() ? &history_.typical(table)
-                                                        : history_.find(table.subject.name, options_.batch);
+                                                        : history_.find(table.label(), options_.batch);
       if (delivery != nullptr) batches.emplace_back(&table, delivery);
     }
     if (batches.empty())
@@ -89,12 +90,12 @@ class Drill {
                   {}, "a drill needs files, and their manifests if the source has any: see elek manifest");
     if (batches.size() > 1 && !(options_.where + options_.column + options_.group).empty())
       throw Error(ErrorKind::usage, "--where, --column and --group are about one table", {},
-                  "name it with --table");
+                  "name it with --table, or a sender's file with --batch");
 
     std::deque<Target> targets;
     for (const auto& [table, delivery] : batches) {
       targets.emplace_back(*table, *delivery, history_, options_, session_);
-      if (const auto before = delivery - history_.of(table->subject.name).data(); before < 3)
+      if (const auto before = delivery - history_.of(table->label()).data(); before < 3)
         session_.report.warn(fmt::format("{} before {}, and checks need a history",
                                          counted(before, "batch comes", "batches come"),
                                          delivery->file.name));
@@ -115,7 +116,7 @@ class Drill {
   }
 
   TableDrill drill(const Target& target) {
-    TableDrill result{target.table.subject.name, target.file, std::ssize(target.good)};
+    TableDrill result{target.table.label(), target.file, std::ssize(target.good)};
     for (const FaultKind& kind : kinds_) {
       session_.observer.progress("drilling", kind.name, result.faults.size(), kinds_.size());
       if (const auto fault = kind.make(target)) {

@@ -18,7 +18,7 @@ Fault fault_in(const Target& target, std::string description, Symptom symptom, E
   return {std::move(description),
           std::ssize(excerpt.chosen),
           symptom,
-          {target.table.subject.name, target.file, {{target.file, {std::move(excerpt)}}}}};
+          {target.table.label(), target.file, {{target.file, {std::move(excerpt)}}}}};
 }
 
 const Lines& whole_unless_narrowed(const Target& target) {
@@ -94,7 +94,7 @@ Fault mishap_of(const Target& target, Damage::Mishap mishap, std::string descrip
   return {std::move(description),
           rows,
           Symptom::count,
-          {.table = target.table.subject.name, .batch = target.file, .mishap = mishap}};
+          {.table = target.table.label(), .batch = target.file, .mishap = mishap}};
 }
 
 Made exactly_once(const Target& target) {

@@ -13,7 +13,7 @@ namespace {
 
 std::vector<SourceFile> loadable_files(const TableSettings& table, Report& report) {
   if (files_of(table) == nullptr) {
-    report.warn(fmt::format("{} is left empty, as a drill reads only files", table.subject.name));
+    report.warn(fmt::format("{} is left empty, as a drill reads only files", table.label()));
     return {};
   }
   std::vector<SourceFile> files = files_of(table)->folder->list({}).files;
@@ -29,7 +29,7 @@ std::vector<SourceFile> loadable_files(const TableSettings& table, Report& repor
   if (const auto dropped = std::erase_if(files, [&](const SourceFile& file) {
         return !announced.contains(file.name) && !manifests->examine(file.name);
       }))
-    report.warn(fmt::format("{}: left out {} without a manifest", table.subject.name,
+    report.warn(fmt::format("{}: left out {} without a manifest", table.label(),
                             counted(static_cast<std::int64_t>(dropped), "file")));
   return files;
 }
@@ -44,9 +44,10 @@ Period period_of(const TableSettings& table, const SourceFile& file) {
 
 History::History(const Pipeline& pipeline, std::int64_t newest, Session& session)
     : pipeline(pipeline), session_(session) {
-  for (const TableSettings& table : pipeline.tables) {
+  for (const TableSettings* sender : pipeline.senders()) {
+    const TableSettings& table = *sender;
     const std::vector<SourceFile> files = loadable_files(table, session.report);
-    std::vector<Delivery>& deliveries = deliveries_[table.subject.name];
+    std::vector<Delivery>& deliveries = deliveries_[table.label()];
     Micros arrival = earliest_moment;
     for (const SourceFile& file :
          std::views::drop(files, newest != 0 ? std::max(std::ssize(files) - newest, 0L) : 0)) {
@@ -56,6 +57,11 @@ History::History(const Pipeline& pipeline, std::int64_t newest, Session& session
       deliveries.push_back({file, arrival, file.date ? std::max(end, file.date->end) : end});
     }
   }
+}
+
+const TableSettings& History::sender(const std::string& label) const {
+  const std::vector<const TableSettings*> senders = pipeline.senders();
+  return **std::ranges::find(senders, label, &TableSettings::label);
 }
 
 const Delivery* History::find(const std::string& table, const std::string& batch) const {
@@ -70,7 +76,7 @@ const Delivery* History::find(const std::string& table, const std::string& batch
 
 const Delivery& History::typical(const TableSettings& table) const {
   constexpr std::size_t periods_wanted = 6;
-  const std::vector<Delivery>& all = of(table.subject.name);
+  const std::vector<Delivery>& all = of(table.label());
   std::set<Micros> periods;
   std::size_t index = 0;
   // Late rows need a batch after it.
@@ -80,7 +86,7 @@ const Delivery& History::typical(const TableSettings& table) const {
 }
 
 const std::string& History::manifest_of(const TableSettings& table, const std::string& file) const {
-  std::string& text = manifests_[{table.subject.name, file}];
+  std::string& text = manifests_[{table.label(), file}];
   if (!text.empty()) return text;
   Report unread;
   Session quiet{session_.resources, session_.observer, unread};

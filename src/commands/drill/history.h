@@ -37,6 +37,9 @@ class History {
   };
   [[nodiscard]] std::vector<Turn> turns(bool on_each_arrival) const;
 
+  // Deliveries and damage go by the label of a table and its sender.
+  [[nodiscard]] const TableSettings& sender(const std::string& label) const;
+
   const Pipeline& pipeline;
 
  private:

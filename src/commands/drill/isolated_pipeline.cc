@@ -92,15 +92,21 @@ void drop_freshness(TableSettings& table) {
 
 IsolatedPipeline::IsolatedPipeline(const Setting& document, const History& history,
                                    const std::string& scratch, const Damage* damage)
-    : pipeline(open_pipeline(document, history.pipeline.folder, history.pipeline.store.location)) {
+    : pipeline(open_pipeline(document, history.pipeline.folder, history.pipeline.store.location, contract_files(),
+                             {.known = [&](const StoreSettings&) { return copies_in(history.pipeline); },
+                              .is_offline = true})) {
   pipeline.store.location = scratch;
   pipeline.notify = {};
   pipeline.exports.clear();
-  for (const auto [table, real] : std::views::zip(pipeline.tables, history.pipeline.tables)) {
-    table.validator.reset();
-    drop_freshness(table);
-    stand_in_for(table, real, history,
-                 damage != nullptr && damage->table == table.subject.name ? damage : nullptr);
+  for (TableSettings& table : pipeline.tables) {
+    table.copy.reset();
+    for (TableSettings* sender : senders_of(table)) {
+      sender->validator.reset();
+      sender->every.reset();
+      drop_freshness(*sender);
+      stand_in_for(*sender, history.sender(sender->label()), history,
+                   damage != nullptr && damage->table == sender->label() ? damage : nullptr);
+    }
   }
 }
 
@@ -152,7 +158,7 @@ void IsolatedPipeline::stand_in_for(TableSettings& table, const TableSettings& r
     };
     manifests->add({delivery, open_manifest, false, from_act});
   };
-  for (const Delivery& delivery : history.of(table.subject.name)) {
+  for (const Delivery& delivery : history.of(table.label())) {
     add(delivery, delivery.file.name, 1);
     if (mishap == Mishap::sent_again && delivery.file.name == damage->batch) add(delivery, copy, 2);
   }

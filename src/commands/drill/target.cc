@@ -137,7 +137,7 @@ Target::Target(const TableSettings& table, const Delivery& delivery, const Histo
                const DrillOptions& options, Session& session)
     : table(table),
       file(delivery.file.name),
-      next(&delivery != &history.of(table.subject.name).back() ? &delivery + 1 : nullptr),
+      next(&delivery != &history.of(table.label()).back() ? &delivery + 1 : nullptr),
       narrowed(!options.where.empty() || !options.share.empty()),
       seed_(static_cast<std::uint64_t>(options.seed)) {
   const std::vector<std::size_t> columns = by_interest(table, history.pipeline);

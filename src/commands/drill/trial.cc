@@ -46,21 +46,22 @@ class Trials::TrialRun {
   void load(Micros sees, const std::function<void(const Alarm&)>& hear) {
     isolated.sees = sees;
     for (bool is_held = true; std::exchange(is_held, false);) {
-      try {
-        load_tables(loaders_);
-      } catch (const Error& error) {
-        if (error.kind() != ErrorKind::unavailable || isolated.act != 2) throw;
-        hear({"batch", "outage", "its folder", "", error.what()});
+      load_tables(loaders_);
+      if (const std::optional<Error> error = take_error()) {
+        if (error->kind() != ErrorKind::unavailable || isolated.act != 2) throw Error(*error);
+        hear({"batch", "outage", "its folder", "", error->what()});
         ++isolated.act;
         load_tables(loaders_);
       }
-      for (const auto [table, loader, result] : std::views::zip(run_.tables, loaders_, report.tables)) {
+      if (const std::optional<Error> error = take_error()) throw Error(*error);
+      for (TableLoader* loader : loaders_) {
+        const TableReport& result = loader->to.result;
         if (result.batches.waiting != 0 && result.holds.empty() && isolated.act == 1 && is_half_written_)
-          hear({"batch", "unfinished", result.name, "", "a file waits, as it is open for writing"});
+          hear({"batch", "unfinished", loader->settings.name(), "", "a file waits, as it is open for writing"});
         if (result.holds.empty()) continue;
         const Hold& hold = result.holds[0];
-        hear({"batch", std::string(name_of(hold.cause)), result.name, hold.batch, hold.message});
-        let_through(table, *loader);
+        hear({"batch", std::string(name_of(hold.cause)), loader->settings.name(), hold.batch, hold.message});
+        let_through(loader->to.table, *loader);
         is_held = true;
       }
     }
@@ -95,8 +96,8 @@ class Trials::TrialRun {
   }
 
   Counts fates_of(const Damage& damage) {
-    const LoadedTable& table = *std::ranges::find(
-        run_.tables, damage.table, [](const LoadedTable& each) { return each.settings.subject.name; });
+    const LoadedTable& table =
+        (*std::ranges::find(loaders_, damage.table, [](const TableLoader* each) { return each->settings.label(); }))->to.table;
     Counts counts;
     for (const ledger::Batch& batch : ledger::batches_of_table(*run_.store->read(), table.entry.id))
       if (batch.name.ends_with(damage.batch) || damage.files.contains(batch.name)) counts += batch.counts;
@@ -109,8 +110,14 @@ class Trials::TrialRun {
   Report report;
 
  private:
+  std::optional<Error> take_error() {
+    for (TableLoader* loader : loaders_)
+      if (loader->to.result.error) return std::exchange(loader->to.result.error, std::nullopt);
+    return std::nullopt;
+  }
+
   void let_through(const LoadedTable& table, TableLoader& loader) const {
-    const ledger::Batch stopped = ledger::stopped_batches(*run_.store->read(), table.entry.id).at(0);
+    const ledger::Batch stopped = ledger::stopped_batches(*run_.store->read(), table.entry.id, table.entry.source_id).at(0);
     try {
       release_stopped(loader, stopped, {"drill"});
     } catch (const Error& error) {
@@ -162,7 +169,7 @@ const Snapshot& Trials::clean_at(Micros sees) const {
 
 Trials::Outcome Trials::suffer(const Damage& damage) const {
   const Delivery& delivery = *history_.find(damage.table, damage.batch);
-  const Period period = period_of(history_.pipeline.table(damage.table), delivery.file);
+  const Period period = period_of(history_.sender(damage.table), delivery.file);
   Outcome outcome{Impact::absorbed, {schedule.name}};
   // A later file may overwrite the damage, which has been served until then.
   Micros whole = delivery.arrival;

@@ -17,7 +17,7 @@ namespace {
 bool erase_from_exports(Run& run, const Catalog& changed) {
   if (run.pipeline.exports.empty()) return true;
   Report unread;
-  std::vector<Exportable> subjects = publish(*run.store, run.pipeline, run.id, unread);
+  std::vector<Exportable> subjects = run.audit(unread);
   std::erase_if(subjects,
                 [&](const Exportable& each) { return !changed.contains(to_lower(each.subject.name)); });
   for (Exportable& each : subjects) {
@@ -32,6 +32,8 @@ bool erase_from_exports(Run& run, const Catalog& changed) {
 bool finish_erasures(Run& run, std::map<std::string, std::int64_t>* changed_rows) {
   const auto pending = ledger::pending_erasures(*run.store->read());
   if (pending.empty()) return true;
+  // The models of a table that is left out may have the rows too.
+  if (run.tables.size() < run.pipeline.tables.size()) return false;
   const auto targets = std::views::keys(pending);
   const Catalog changed = erase_from_models(*run.store, run.pipeline, {targets.begin(), targets.end()},
                                             run.session.report, changed_rows);
@@ -72,7 +74,7 @@ void forget(Run& run, const ForgetJob& job) {
       *std::ranges::find(run.tables, &settings, [](const LoadedTable& each) { return &each.settings; });
   const Sought sought = read_where(*run.store->read(), table, job.conditions);
   // A model that is published then has all that it should, and can simply be built again.
-  if (Report unread; !run.pipeline.models.empty()) publish(*run.store, run.pipeline, run.id, unread);
+  if (Report unread; !run.pipeline.models.empty()) run.audit(unread);
   ForgetFindings findings;
   {
     const auto transaction = run.store->write();

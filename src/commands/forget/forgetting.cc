@@ -14,15 +14,13 @@
 namespace elek {
 namespace {
 
-// Parents come before their children in a run.
 std::vector<const LoadedTable*> tables_reached(const Run& run, const LoadedTable& first, bool cascades) {
   std::vector<const LoadedTable*> reached{&first};
-  for (const LoadedTable& table : run.tables)
-    if (cascades && std::ranges::any_of(table.settings.parents, [&](const Parent& parent) {
-          return std::ranges::contains(reached, parent.name,
-                                       [](const LoadedTable* each) { return each->settings.subject.name; });
-        }))
-      reached.push_back(&table);
+  for (std::size_t next = 0; cascades && next < reached.size(); ++next)
+    for (const LoadedTable& table : run.tables)
+      if (std::ranges::contains(table.settings.all_parents(), reached[next]->settings.name(), &Parent::name) &&
+          !std::ranges::contains(reached, &table))
+        reached.push_back(&table);
   return reached;
 }
 
@@ -56,7 +54,8 @@ void Forgetting::visit(const LoadedTable& table, Sought sought, bool parent_is_e
   if (is_erased || !blanked.empty()) erase_table(table, eraser, blanked);
 
   for (const LoadedTable& child : run_.tables) {
-    for (const Parent& parent : child.settings.parents) {
+    for (const Parent* link : child.settings.all_parents()) {
+      const Parent& parent = *link;
       if (parent.name != table.settings.subject.name) continue;
       std::vector<std::size_t> columns;
       bool is_gone = is_erased;

@@ -42,6 +42,7 @@ class FormerTable {
     if (const auto layouts = ledger::read_layouts(transaction, plan.table_id, layout); !layouts.empty())
       settings_.merge = layouts.rbegin()->second.policy;
     table.emplace(settings_, layout, ledger::read_table(transaction, plan.table_id));
+    table->entry.is_shared = table->entry.is_shared || settings_.merge.is_shared;
     table->entry.columns.resize(plan.stored.size());
     table->entry.layout_id = ledger::enter_layout(transaction, plan.table_id, layout, settings_.merge);
     prepare_fingerprint(transaction, *table);

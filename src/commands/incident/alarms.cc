@@ -13,6 +13,7 @@
 #include "ledger/publishing/checks.h"
 #include "ledger/tables/tables.h"
 #include "publish/alerts/alert.h"
+#include "spec/selection.h"
 
 namespace elek {
 namespace {
@@ -23,6 +24,7 @@ struct Trouble {
   std::string name;  // of the batch, or the check and its window
   std::string title;
   std::string batch;
+  std::string sender;
 };
 
 std::int64_t table_id_of(LedgerPort& transaction, const Pipeline& pipeline, const std::string& name) {
@@ -37,20 +39,20 @@ std::vector<Trouble> troubles_in(LedgerPort& transaction, const Pipeline& pipeli
   for (const TableReport& table : report.tables) {
     for (const Hold& hold : table.holds)
       troubles.push_back({table.name, std::string(name_of(hold.cause)), printable(hold.batch),
-                          fmt::format("{} is stopped: {}", hold.batch, hold.message), hold.batch});
+                          fmt::format("{} is stopped: {}", hold.batch, hold.message), hold.is_of_the_table ? "" : hold.batch, hold.sender});
     if (table.escalated == 0) continue;
     for (const ledger::Batch& batch :
          ledger::unverified_batches(transaction, table_id_of(transaction, pipeline, table.name)))
       troubles.push_back({table.name, "escalation", printable(batch.name),
                           fmt::format("{} of {} cannot be verified, as the validator keeps failing",
                                       counted(batch.counts[Fate::unverified], "row"), batch.name),
-                          batch.name});
+                          batch.name, batch.sender});
   }
   for (const CheckResult& check : report.checks) {
     if (check.outcome != Outcome::fail || !check.batch.empty()) continue;
     const std::string where = check.window.empty() ? "" : " in " + check.window;
     troubles.push_back({check.on, "check", check.name + where,
-                        fmt::format("{} failed{}: {}", check.name, where, check.message)});
+                        fmt::format("{} failed{}: {}", check.name, where, check.message), "", check.sender});
   }
   return troubles;
 }
@@ -58,15 +60,20 @@ std::vector<Trouble> troubles_in(LedgerPort& transaction, const Pipeline& pipeli
 // A command reports only on what it has touched, so this is for the ledger to say.
 bool has_its_cause(LedgerPort& transaction, const Pipeline& pipeline, const ledger::Incident& incident) {
   const std::int64_t table_id = table_id_of(transaction, pipeline, incident.subject);
-  if (incident.cause == "escalation") return !ledger::unverified_batches(transaction, table_id).empty();
+  if (const TableSettings* table = table_behind(pipeline, incident.subject);
+      table != nullptr && table->copy && !table->copy->change.empty() && incident.cause == name_of(Cause::schema))
+    return true;
+  if (incident.cause == "escalation")
+    return std::ranges::contains(ledger::unverified_batches(transaction, table_id), incident.sender, &ledger::Batch::sender);
   for (const ledger::Batch& batch : ledger::stopped_batches(transaction, table_id))
-    if (name_of(ledger::read_hold(transaction, batch.id).cause) == incident.cause) return true;
+    if (batch.sender == incident.sender && name_of(ledger::read_hold(transaction, batch.id).cause) == incident.cause) return true;
   if (incident.cause != "check") return false;
   // A model that is not built has not been checked either.
   const auto build = ledger::latest_build(transaction, incident.subject);
   return (build && !build->published) ||
-         std::ranges::contains(ledger::standing_results(transaction, incident.subject), Outcome::fail,
-                               &CheckResult::outcome);
+         std::ranges::any_of(ledger::standing_results(transaction, incident.subject), [&](const CheckResult& check) {
+           return check.outcome == Outcome::fail && check.sender == incident.sender;
+         });
 }
 
 void tell_changes(LedgerPort& transaction, const Pipeline& pipeline, const ledger::Incident& incident,
@@ -109,12 +116,12 @@ void update_incidents(Transaction& transaction, const Pipeline& pipeline, const 
   std::vector<std::vector<Trouble>> of_each(known);
   for (Trouble& trouble : troubles) {
     auto incident = std::ranges::find_if(open, [&](const ledger::Incident& each) {
-      return each.subject == trouble.subject && each.cause == trouble.cause;
+      return each.subject == trouble.subject && each.cause == trouble.cause && each.sender == trouble.sender;
     });
     const bool is_new = incident == open.end();
     if (is_new) {
       incident = open.insert(
-          incident, {.subject = trouble.subject, .cause = trouble.cause, .title = printable(trouble.title)});
+          incident, {.subject = trouble.subject, .cause = trouble.cause, .title = printable(trouble.title), .sender = trouble.sender});
       ledger::insert_incident(transaction, *incident, "elek");
       of_each.emplace_back();
     }

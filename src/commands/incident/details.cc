@@ -10,6 +10,7 @@
 #include "ledger/quarantine/quarantine.h"
 #include "ledger/tables/tables.h"
 #include "spec/masked_report.h"
+#include "batch/loading/table_loader.h"
 
 namespace elek {
 
@@ -148,9 +149,12 @@ IncidentDetails::IncidentDetails(Transaction& transaction, const Pipeline& pipel
     if (event.who == "elek") event.text = masking(event.text);
   for (const TableSettings& known : pipeline.tables)
     table = known.subject.name == incident.subject ? &known : table;
+  if (table != nullptr && table->find_sender(incident.sender) != nullptr) table = table->find_sender(incident.sender);
   const std::int64_t table_id =
       table != nullptr ? ledger::find_table(transaction, table->subject.target).value_or(0) : 0;
   batches = ledger::batches_of_incident(transaction, table_id, incident.id);
+  std::erase_if(batches, [&](const ledger::Batch& batch) { return !incident.sender.empty() && batch.sender != incident.sender; });
+  if (const auto hold = table != nullptr ? hold_of_copy(*table) : std::nullopt) holds.push_back(*hold);
   const std::vector<ledger::Batch> stopped = ledger::stopped_batches(transaction, table_id);
   for (const ledger::Batch& batch : batches) {
     Hold hold = ledger::read_hold(transaction, batch.id);
@@ -162,7 +166,7 @@ IncidentDetails::IncidentDetails(Transaction& transaction, const Pipeline& pipel
     halted += batch.counts[Fate::halted];
   }
   if (incident.cause == "check") failures = ledger::standing_results(transaction, incident.subject);
-  std::erase_if(failures, [](const CheckResult& check) { return check.outcome != Outcome::fail; });
+  std::erase_if(failures, [&](const CheckResult& check) { return check.outcome != Outcome::fail || check.sender != incident.sender; });
   for (CheckResult& check : failures) masking.apply(check);
   std::set<std::string> reached{incident.subject};
   for (const ModelDefinition& model : pipeline.models) {

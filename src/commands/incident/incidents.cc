@@ -54,7 +54,7 @@ std::string masked_title(const Pipeline& pipeline, const ledger::Incident& incid
 }
 
 Listing incident_listing(const Pipeline& pipeline, std::span<const ledger::Incident> incidents) {
-  Listing listing{"incidents", {"id", "state", "table", "cause", "title", "opened_at"}};
+  Listing listing{"incidents", {"id", "state", "table", "cause", "title", "opened_at", "source"}};
   for (const ledger::Incident& incident : incidents) {
     constexpr std::size_t title_max = 60;
     Listing::Cell title(masked_title(pipeline, incident));
@@ -62,7 +62,7 @@ Listing incident_listing(const Pipeline& pipeline, std::span<const ledger::Incid
       title.text = title.text.substr(0, title.text.rfind(' ', title_max)) + " ...";
     listing.rows.push_back({incident.name, incident.closed_at.empty() ? "open" : "closed",
                             Listing::Cell::unless_empty(incident.subject), incident.cause, title,
-                            Listing::Cell("", Listing::Cell(incident.opened_at).json)});
+                            Listing::Cell("", Listing::Cell(incident.opened_at).json), Listing::Cell::unless_empty(incident.sender)});
   }
   return listing;
 }

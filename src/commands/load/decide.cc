@@ -21,7 +21,7 @@ bool names_a_stopped_batch(Run& run, const BatchChoice& choice) {
   return std::ranges::any_of(run.tables, [&](const LoadedTable& table) {
     return (choice.table.empty() || equal_ignoring_case(table.settings.subject.name, choice.table)) &&
            std::ranges::any_of(ledger::stopped_batches(*transaction, table.entry.id),
-                               [&](const ledger::Batch& batch) { return is_called(batch, choice.batch); });
+                               [&](const ledger::Batch& batch) { return choice.may_be(batch) && is_called(batch, choice.batch); });
   });
 }
 
@@ -35,12 +35,12 @@ std::pair<const LoadedTable*, ledger::Batch> find_stopped(Transaction& transacti
     if (!choice.table.empty() && !equal_ignoring_case(table.settings.subject.name, choice.table)) continue;
     for (ledger::Batch& batch : ledger::stopped_batches(transaction, table.entry.id)) {
       names.push_back(batch.name);
-      if (is_called(batch, wanted)) found.emplace_back(&table, std::move(batch));
+      if (choice.may_be(batch) && is_called(batch, wanted)) found.emplace_back(&table, std::move(batch));
     }
   }
   if (found.size() > 1)
     throw Error(ErrorKind::usage, "several stopped batches are called " + in_quotes(wanted), {},
-                "give its whole name, and --table");
+                "give its whole name, and --table or --source");
   if (found.empty())
     throw Error(
         ErrorKind::usage, "there is no stopped batch " + in_quotes(wanted), {},
@@ -52,7 +52,10 @@ std::pair<const LoadedTable*, ledger::Batch> find_stopped(Transaction& transacti
 void release_batch(Run& run, const BatchChoice& choice, const std::string& why, bool to_quarantine) {
   if (!to_quarantine && !names_a_stopped_batch(run, choice) && bring_back(run, choice, why)) return;
   const auto [table, batch] = find_stopped(*run.store->read(), run, choice);
-  TableLoader& loader = run.loader_for(*table);
+  const LoadedTable* sender = table->sender_of(batch);
+  if (sender == nullptr)
+    throw Error(ErrorKind::usage, "its sender has left the pipeline", {batch.name}, "put that back, or use elek discard");
+  TableLoader& loader = run.loader_for(*sender);
   if (ledger::read_hold(*run.store->read(), batch.id).cause != Cause::gap)
     return release_stopped(loader, batch, {why, to_quarantine});
   // A gap has no rows to load.

@@ -7,6 +7,7 @@
 #include "commands/load/follow_logger.h"
 #include "publish/publish.h"
 #include "spec/masked_report.h"
+#include "commands/load/renewal.h"
 
 namespace elek {
 namespace {
@@ -16,7 +17,7 @@ void sleep_for(Micros time) { std::this_thread::sleep_for(std::chrono::microseco
 // The report keeps the results of the last publication alone.
 std::vector<Exportable> audit(Run& run) {
   Report found;
-  std::vector<Exportable> exportable = publish(*run.store, run.pipeline, run.id, found);
+  std::vector<Exportable> exportable = run.audit(found);
   run.session.report.checks = std::move(found.checks);
   run.session.report.models = std::move(found.models);
   return exportable;
@@ -77,21 +78,26 @@ std::vector<std::vector<TableLoader*>> group_by_dates(const std::vector<TableLoa
 // One thread takes the tables in turn. Within a batch, all cores judge.
 class Follower {
  public:
-  Follower(Run& run, FollowLogger& logger) : run_(run), pace_(run.pipeline.pace), logger_(logger) {
+  Follower(Run& run, FollowLogger& logger, Renewal& renewal)
+      : run_(run), pace_(run.pipeline.pace), logger_(logger), renewal_(renewal) {
     for (const std::vector<TableLoader*>& tables :
-         group_by_dates(run.loaders({.follows = true, .shares = run.tables.size()})))
-      groups_.emplace_back(tables, OutageRetry(tables[0]->settings.subject.name, logger));
+         group_by_dates(run.loaders({.follows = true, .shares = run.pipeline.senders().size()})))
+      groups_.emplace_back(tables, OutageRetry("the store for " + tables[0]->settings.label(), logger));
   }
 
-  [[noreturn]] void go_on() {
+  // Returns once the run has to start anew, with this pipeline.
+  Pipeline go_on() {
     for (Backoff reports(second / 10, second / 10);; stop_if_interrupted()) {
       const Micros start = steady_now();
       for (Group& group : groups_) group.retry.attempt([&] { step(group); });
       if (publication_is_due()) publishing_.attempt([&] { publish_now(); });
       if (reports.take()) {
-        notify();
+        run_.add_up();
+        end_if_all_is_wrong();
         mask_report(run_.pipeline, run_.session.report);
+        notify();
         logger_.update();
+        if (std::optional<Pipeline> renewed = renewal_.look(run_)) return *std::move(renewed);
       }
       let_others_in();
       if (committed_at_ < start) sleep_for(second / 200);
@@ -105,21 +111,39 @@ class Follower {
     std::vector<std::function<bool()>> parents_loaded;
   };
 
+  // Nothing would mend that but a person, who then starts it again.
+  void end_if_all_is_wrong() {
+    const auto is_wrong = [](const TableReport& source) {
+      return source.error && source.error->kind() != ErrorKind::unavailable;
+    };
+    const Report& report = run_.session.report;
+    if (!run_.pipeline.databases.empty() || !std::ranges::all_of(report.tables, [&](const TableReport& table) {
+          return std::ranges::all_of(table.sources(), is_wrong);
+        }) || report.tables.empty())
+      return;
+    audit(run_);
+    throw Error(*report.gravest_error());
+  }
+
   // A child's rows commit once its parents have all that they had when those rows were gathered.
   void step(Group& group) {
     TableLoader& first = *group.tables[0];
     if (group.parents_loaded.empty()) {
-      if (std::ranges::none_of(group.tables, &TableLoader::poll)) return;
+      if (std::ranges::none_of(group.tables, &TableLoader::poll)) return note_changes(group);
       std::vector<std::function<bool()>> marks(first.parents.size());
       std::ranges::transform(first.parents, marks.begin(),
-                             [](TableLoader* parent) { return parent->feed->mark(); });
+                             [](TableLoader* parent) { return parent->mark(); });
       group.parents_loaded = std::move(marks);
     }
-    if (!std::ranges::all_of(group.parents_loaded, [](const auto& loaded) { return loaded(); }) ||
-        waits_for_a_parent(first))
-      return;
+    for (const auto [parent, is_loaded] : std::views::zip(first.parents, group.parents_loaded))
+      if (!(parent->settings.is_optional && parent->is_behind()) && !is_loaded()) return;
+    if (waits_for_a_parent(first)) return;
     group.parents_loaded.clear();
     load_tables(group.tables);
+    note_changes(group);
+  }
+
+  void note_changes(const Group& group) {
     if (std::ranges::count_if(group.tables, &TableLoader::take_changes) == 0) return;
     has_changed_ = true;
     committed_at_ = steady_now();
@@ -135,7 +159,7 @@ class Follower {
   void publish_now() {
     const Micros start = steady_now();
     std::vector<Exportable> exportable = audit(run_);
-    run_.raise_alarms(!logger_.has_outage());
+    run_.raise_alarms(!logger_.has_outage_beside_tables());
     has_published_ = true;
     has_changed_ = false;
     published_at_ = steady_now();
@@ -182,6 +206,7 @@ class Follower {
   Run& run_;
   const Pace& pace_;
   FollowLogger& logger_;
+  Renewal& renewal_;
   std::vector<Group> groups_;
   bool has_changed_ = false;
   bool has_published_ = false;
@@ -196,26 +221,46 @@ class Follower {
   Micros rested_at_ = 0;
 };
 
+Pipeline follow_until_renewed(Run& run, FollowLogger& logger, Renewal& renewal) try {
+  return Follower(run, logger, renewal).go_on();
+} catch (const ledger::Outdated&) {
+  // Another command may have followed a change of a database first.
+  std::optional<Pipeline> renewed = renewal.look_at_databases(run);
+  if (!renewed) throw;
+  return *std::move(renewed);
+}
+
 }  // namespace
 
-void follow_pipeline(Pipeline pipeline, Session& session, const std::function<void(bool)>& on_update) {
-  pipeline.store.follows = true;
+void follow_pipeline(Pipeline pipeline, const Reopen& reopen, Session& session,
+                     const std::function<void(bool)>& on_update) {
   FollowLogger logger(session, on_update);
+  Renewal renewal(reopen);
   std::optional<Run> run;
   try {
-    AlertSender without_store(pipeline, nullptr, session.report);
-    for (OutageRetry opening("the start", logger); !run; sleep_for(second / 100)) {
-      stop_if_interrupted();
-      opening.attempt([&] { run.emplace(pipeline, "follow", false, session); });
-      logger.tell_lasting_outages(without_store);
-      without_store.poll();
-      logger.update();
+    for (;;) {
+      pipeline.store.follows = true;
+      AlertSender without_store(pipeline, nullptr, session.report);
+      for (OutageRetry opening("the start", logger); !run; sleep_for(second / 100)) {
+        stop_if_interrupted();
+        opening.attempt([&] {
+          if (pipeline.tables.empty() && !store_exists(pipeline.store)) pipeline = reopen({});
+          run.emplace(pipeline, "follow", false, session, FitJob{.loads = true});
+        });
+        logger.tell_lasting_outages(without_store);
+        without_store.poll();
+        logger.update();
+      }
+      logger.recovery("the start");
+      session.observer.notice(
+          {Notice::Level::info, "following",
+           "following " + counted(std::ssize(session.report.tables), "table") + "; Ctrl-C or SIGTERM ends it"});
+      Pipeline renewed = follow_until_renewed(*run, logger, renewal);
+      OutageRetry("the last run", logger).attempt([&] { run->finish(); });
+      run.reset();
+      pipeline = std::move(renewed);
+      Renewal::carry_over(pipeline, session.report);
     }
-    logger.recovery("the start");
-    session.observer.notice(
-        {Notice::Level::info, "following",
-         "following " + counted(std::ssize(run->tables), "table") + "; Ctrl-C or SIGTERM ends it"});
-    Follower(*run, logger).go_on();
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::interrupted) throw;
   }

@@ -24,9 +24,27 @@ void FollowLogger::tell_lasting_outages(AlertSender& alerts) {
   for (auto& [subject, outage] : outages_) {
     if (outage.is_told || steady_now() - outage.since < lasting) continue;
     outage.is_told = true;
-    const bool is_a_table = std::ranges::contains(session_.report.tables, subject, &TableReport::name);
-    alerts.fail("unavailable", is_a_table ? subject : "", fmt::format("{} waits: {}", subject, outage.what));
+    if (outage.table.empty()) alerts.fail("unavailable", "", "", fmt::format("{} waits: {}", subject, outage.what));
+    for (const TableReport& table : session_.report.tables)
+      for (const TableReport& source : table.sources())
+        if (source.error && label_of(table.name, table.name_of(source)) == subject) alerts.fail(table, source);
   }
+}
+
+void FollowLogger::tell_errors() {
+  std::set<std::string> failing;
+  for (const TableReport& table : session_.report.tables) {
+    for (const TableReport& source : table.sources()) {
+      if (!source.error) continue;
+      const std::string& subject = *failing.insert(label_of(table.name, table.name_of(source))).first;
+      outage(subject, *source.error);
+      outages_[subject].table = table.name;
+    }
+  }
+  std::vector<std::string> over;
+  for (const auto& [subject, outage] : outages_)
+    if (!outage.table.empty() && !failing.contains(subject)) over.push_back(subject);
+  for (const std::string& subject : over) recovery(subject);
 }
 
 void FollowLogger::tell_progress() {
@@ -45,6 +63,7 @@ void FollowLogger::update() {
     if (warned_.insert(warning).second)
       session_.observer.notice({Notice::Level::warning, "warning", warning});
   }
+  tell_errors();
   if (progress_.due()) tell_progress();
 
   std::map<std::string, std::string> troubles;
@@ -54,7 +73,7 @@ void FollowLogger::update() {
   };
   for (const TableReport& table : report.tables)
     for (const Hold& hold : table.holds)
-      note(hold.batch, " is no longer stopped", notice_of(table.name, hold));
+      note(hold.sender.empty() ? hold.batch : label_of(hold.batch, hold.sender), " is no longer stopped", notice_of(table.name, hold));
   for (const CheckResult& check : report.checks)
     if (check.objects()) note(name_in_words(check), " objects no longer", notice_of(check));
   for (const ModelReport& model : report.models)

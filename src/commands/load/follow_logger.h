@@ -22,11 +22,15 @@ class FollowLogger {
   void outage(const std::string& subject, const Error& error);
   void recovery(const std::string& subject);
   [[nodiscard]] bool has_outage() const { return !outages_.empty(); }
+  [[nodiscard]] bool has_outage_beside_tables() const {
+    return std::ranges::any_of(outages_, [](const auto& outage) { return outage.second.table.empty(); });
+  }
   // Raises one alert for each outage that has gone on for a while.
   void tell_lasting_outages(AlertSender& alerts);
 
  private:
   void tell_progress();
+  void tell_errors();
 
   Session& session_;
   const std::function<void(bool)>& on_update_;
@@ -36,6 +40,7 @@ class FollowLogger {
     std::string what;
     Micros since = steady_now();
     bool is_told = false;
+    std::string table;  // if it is the error of one
   };
   std::map<std::string, Outage> outages_;
   std::map<std::string, std::int64_t> received_;

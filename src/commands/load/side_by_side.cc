@@ -18,17 +18,21 @@ struct TableGroup {
   std::exception_ptr failure;
 };
 
-bool depends_on(const TableSettings& later, const TableSettings& earlier) {
-  return std::ranges::contains(later.parents, earlier.subject.name, &Parent::name) ||
-         (later.source->about().shares_a_reader && earlier.source->about().shares_a_reader);
+bool shares_a_reader(const LoadedTable& table) {
+  return std::ranges::any_of(senders_of(table.settings),
+                             [](const TableSettings* sender) { return sender->source->about().shares_a_reader; });
 }
 
-std::vector<TableGroup> independent_groups(std::span<const TableSettings> tables) {
+std::vector<TableGroup> independent_groups(std::span<const LoadedTable> tables) {
+  std::vector<bool> shares(tables.size());
+  std::ranges::transform(tables, shares.begin(), shares_a_reader);
   std::vector<std::size_t> labels(tables.size());
   std::ranges::iota(labels, 0UZ);
   for (std::size_t later = 0; later < tables.size(); ++later) {
     for (std::size_t earlier = 0; earlier < later; ++earlier) {
-      if (!depends_on(tables[later], tables[earlier])) continue;
+      if (!(shares[later] && shares[earlier]) &&
+          !std::ranges::contains(tables[later].settings.parents, tables[earlier].settings.name(), &Parent::name))
+        continue;
       const auto [kept, gone] = std::minmax({labels[later], labels[earlier]});
       std::ranges::replace(labels, gone, kept);
     }
@@ -68,14 +72,14 @@ std::unique_ptr<Store> connect_again(const Run& run, const Resources& resources)
   }
 }
 
-void load_group(const Run& run, const TableGroup& group, Store& store, Session session,
-                std::span<TableReport* const> results, const FeedOptions& options) {
+// Each table has its part of the report already.
+void load_group(Run& run, const TableGroup& group, Store& store, Session session, const FeedOptions& options) {
   std::deque<TableLoader> loaders;
   std::vector<TableLoader*> all;
   all.reserve(group.tables.size());
   for (const std::size_t table : group.tables)
-    all.push_back(
-        &add_loader(loaders, {store, run.tables[table], run.id, session, *results[table]}, options));
+    for (const LoadedTable* sender : run.senders_to_load(run.tables[table]))
+      all.push_back(&add_loader(loaders, {store, *sender, run.id, session, run.result_of(sender->settings)}, options));
   load_tables(all);
 }
 
@@ -84,16 +88,13 @@ void load_group(const Run& run, const TableGroup& group, Store& store, Session s
 void load_side_by_side(Run& run, const FeedOptions& options) {
   Resources resources = run.session.resources;
   std::vector<TableGroup> groups;
-  if (run.store->takes_several_writers()) groups = independent_groups(run.pipeline.tables);
+  if (run.store->takes_several_writers()) groups = independent_groups(run.tables);
   const std::size_t writers =
       std::min({groups.size(), resources.workers(), resources.memory / memory_per_writer});
   if (writers < 2) return load_tables(run.loaders(options));
 
   resources.memory /= writers;
   const FeedOptions all_options = run.feed_options(options);
-  std::vector<TableReport*> results(run.tables.size());
-  std::ranges::transform(run.tables, results.begin(),
-                         [&](const LoadedTable& table) { return &run.report_for(table); });
   SharedObserver observer(run.session.observer);
   std::atomic<std::size_t> next = 0;
   const auto write = [&](std::size_t writer) {
@@ -102,7 +103,7 @@ void load_side_by_side(Run& run, const FeedOptions& options) {
     for (std::size_t index = 0; (index = next++) < groups.size();) {
       TableGroup& group = groups[index];
       try {
-        load_group(run, group, own ? *own : *run.store, {resources, observer, group.report}, results,
+        load_group(run, group, own ? *own : *run.store, {resources, observer, group.report},
                    all_options);
       } catch (...) {
         group.failure = std::current_exception();

@@ -109,7 +109,7 @@ class Editor {
       const ledger::Batch batch = ledger::read_batch(transaction_, batch_id_ = batch_id);
       records_.reset();
       set_aside_ = batch.set_aside;
-      if (batch.table_id == table_.entry.id) records_.emplace(table_.input, batch);
+      if (batch.table_id == table_.entry.id) records_.emplace(table_.reader_of(batch).input, batch);
       if (records_) ledger::write_counts(transaction_, batch, batch.counts);
     }
     return records_ ? &*records_ : nullptr;

@@ -21,22 +21,27 @@ void replay(Run& run, const QuarantineFilter& filter, const std::string& fixed, 
   const bool is_asked_for = !fixed.empty() || !filter.batch.empty() || !filter.ids.empty();
 
   for (const LoadedTable& table : run.tables) {
-    std::vector<ledger::Batch> batches;
+    if (table.settings.pick != Pick::yes) continue;
+    std::map<const LoadedTable*, std::vector<ledger::Batch>> batches;  // by sender
     for (const auto& [owner, batch] : selection.batches()) {
       if (owner != &table.settings) continue;
-      if (batch.set_aside && !is_asked_for) {
+      if (table.sender_of(batch) == nullptr) {
+        report.warn(fmt::format("{} is not judged again, as its sender has left the pipeline", batch.name));
+      } else if (batch.set_aside && !is_asked_for) {
         report.warn(
             fmt::format("{} was sent to quarantine for mending, so it takes --fixed or --batch", batch.name));
       } else {
-        batches.push_back(batch);
+        batches[table.sender_of(batch)].push_back(batch);
       }
     }
-    TableLoader& loader = run.loader_for(table);
     if (!batches.empty()) require_witness(*run.store->read(), table);
-    judge_again(loader, loader.to.result, std::move(batches), entries,
-                overwrite ? MergeScope::Rows::overwriting : MergeScope::Rows::retried);
-    loader.report_validator();
-    report.tables.back().open_quarantine = ledger::count_open_quarantine(*run.store->read(), table.entry.id);
+    for (const LoadedTable* sender : senders_of(table)) {
+      TableLoader& loader = run.loader_for(*sender);
+      judge_again(loader, loader.to.result, std::move(batches[sender]), entries,
+                  overwrite ? MergeScope::Rows::overwriting : MergeScope::Rows::retried);
+      loader.report_validator();
+    }
+    run.report_for(table.settings).open_quarantine = ledger::count_open_quarantine(*run.store->read(), table.entry.id);
   }
   run.publish();
 }

@@ -27,9 +27,9 @@ Selection::Selection(Transaction& transaction, const Pipeline& pipeline, const Q
     : transaction_(transaction) {
   std::vector<const TableSettings*> tables;
   if (!filter.table.empty()) tables = {&pipeline.table(filter.table)};
-  if (filter.table.empty())
-    std::ranges::transform(pipeline.tables, std::back_inserter(tables),
-                           [](const TableSettings& table) { return &table; });
+  for (const TableSettings& table : pipeline.tables)
+    if (filter.table.empty() && table.pick == Pick::yes) tables.push_back(&table);
+  if (tables.empty()) return;
   std::string column = filter.column;
   for (const TableSettings* table : tables)
     if (const auto index = table->input.sent.find(filter.column))
@@ -48,11 +48,15 @@ Selection::Selection(Transaction& transaction, const Pipeline& pipeline, const Q
   if (!ledger::exists(transaction)) return;
 
   bool batch_is_known = filter.batch.empty();
+  if (!filter.sender.empty() &&
+      std::ranges::none_of(tables, [&](const TableSettings* table) { return table->find_sender(filter.sender) != nullptr; }))
+    throw Error(ErrorKind::usage, "no table has a sender " + in_quotes(filter.sender), {"--source"}, "see elek status");
   for (const TableSettings* table : tables) {
     const std::int64_t table_id = ledger::find_table(transaction, table->subject.target).value_or(0);
     for (ledger::Batch& batch : ledger::batches_of_table(transaction, table_id)) {
       if (!filter.batch.empty() && batch.name != filter.batch && !batch.name.ends_with('/' + filter.batch))
         continue;
+      if (!filter.sender.empty() && batch.sender != filter.sender) continue;
       batch_is_known = true;
       if (filter.state == "open" && batch.counts.rejected() + batch.counts[Fate::unverified] == 0) continue;
       if (ledger::count_entries(transaction, batch.id, any) != 0)
@@ -66,7 +70,8 @@ Selection::Selection(Transaction& transaction, const Pipeline& pipeline, const Q
 
 void Selection::for_each(const std::function<void(const Batch&, const ledger::Entry&)>& visit) const {
   for (const auto& [table, batch] : batches_) {
-    KeptRecords records(table->input, batch);
+    const TableSettings* sender = table->find_sender(batch.sender);
+    KeptRecords records((sender != nullptr ? sender : table)->input, batch);
     const Batch source{*table, batch, records, ledger::read_envelopes(transaction_, batch)};
     ledger::select_entries(transaction_, batch.id, entries_,
                            [&](const ledger::Entry& entry) { visit(source, entry); });

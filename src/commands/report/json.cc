@@ -30,11 +30,13 @@ Json describe(const Hold& hold) {
     samples.push_back({{"line", sample.line},
                        {"reasons", Json::parse(sample.reasons, nullptr, false)},
                        {"raw", text_or_null(sample.raw)}});
-  return {{"batch", hold.batch},
+  Json entry{{"batch", hold.batch},
           {"cause", name_of(hold.cause)},
           {"message", hold.message},
           {"reasons", describe(hold.evidence)},
           {"samples", samples}};
+  if (!hold.sender.empty()) entry["source"] = hold.sender;
+  return entry;
 }
 
 Json describe(const RuleNote& note) {
@@ -52,6 +54,7 @@ Json describe(const CheckResult& check) {
              {"outcome", name_of(check.outcome)},
              {"value", number(check.value)}};
   if (!check.batch.empty()) entry["batch"] = check.batch;
+  if (!check.sender.empty()) entry["source"] = check.sender;
   if (!check.window.empty()) entry["window"] = check.window;
   if (!check.group.empty()) entry["group"] = check.group;
   if (check.measured) entry["measured"] = number(check.measured);
@@ -142,6 +145,11 @@ Json describe(const TableReport& table) {
   if (table.lacks_rows) entry["lacks_rows"] = true;
   entry["holds"] = describe(table.holds);
   entry["not_enforced"] = describe(table.not_enforced);
+  if (table.error) entry["error"] = describe(*table.error);
+  if (!table.failing_since.empty()) entry["error"]["since"] = table.failing_since;
+  if (!table.last_batch.empty()) entry["last_batch"] = {{"batch", table.last_batch}, {"loaded_at", table.loaded_at}};
+  if (table.is_optional) entry["optional"] = true;
+  for (const TableReport& sender : table.senders) entry["sources"][sender.name] = describe(sender);
   return entry;
 }
 
@@ -158,7 +166,7 @@ Json to_document(const Report& report) {
   if (!report.messages.empty()) document["messages"] = report.messages;
   for (const Advice& advice : report.advice)
     document["next"].push_back({{"purpose", advice.purpose}, {"command", advice.command}});
-  if (report.error) document["error"] = describe(*report.error);
+  if (const Error* error = report.gravest_error()) document["error"] = describe(*error);
   if (report.drill) document["drill"] = to_document(*report.drill);
   return document;
 }

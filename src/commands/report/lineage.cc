@@ -10,6 +10,7 @@
 #include "batch/writing/source.h"
 #include "commands/report/json.h"
 #include "store/store.h"
+#include <ranges>
 
 namespace elek {
 namespace {
@@ -100,21 +101,29 @@ void add_datasets(Json& event, const Pipeline& pipeline, const std::string& sche
   Json inputs = Json::array();
   Json outputs = Json::array();
   for (const TableSettings& table : pipeline.tables) {
-    Json source = source_dataset(table);
+    if (table.pick != Pick::yes) continue;
     Json stored = stored_dataset(pipeline, schema, table.subject.target);
     add_checked(inputs, stored, table.subject.name, found);
     Json fields = Json::array();
     for (const Column& column : table.subject.columns)
       fields.push_back({{"name", column.name}, {"type", column.type.name()}});
     stored["facets"]["schema"] = facet("SchemaDatasetFacet", "1-1-1", {{"fields", fields}});
+    const TableReport* result = nullptr;
     if (found != nullptr)
-      if (const auto result = std::ranges::find(found->tables, table.subject.name, &TableReport::name);
-          result != found->tables.end())
-        describe_intake(*result, source, stored);
-    inputs.push_back(std::move(source));
+      if (const auto known = std::ranges::find(found->tables, table.subject.name, &TableReport::name);
+          known != found->tables.end())
+        result = &*known;
+    for (const auto [index, sender] : std::views::enumerate(senders_of(table))) {
+      Json source = source_dataset(*sender);
+      if (Json unused; result != nullptr && index < std::ssize(result->sources()))
+        describe_intake(result->sources()[static_cast<std::size_t>(index)], source, unused);
+      inputs.push_back(std::move(source));
+    }
+    if (Json unused; result != nullptr) describe_intake(*result, unused, stored);
     outputs.push_back(std::move(stored));
   }
   for (const ModelDefinition& model : pipeline.models) {
+    if (model.pick == Pick::no) continue;
     add_checked(inputs, stored_dataset(pipeline, schema, model.name), model.name, found);
     if (found == nullptr || std::ranges::any_of(found->models, [&](const ModelReport& built) {
           return built.name == model.name && built.published;
@@ -139,7 +148,7 @@ Lineage::Lineage(const Pipeline& pipeline, Report& report) : pipeline_(pipeline)
 void Lineage::finish(Report& report) const {
   const bool aborted = report.error && report.error->kind() == ErrorKind::interrupted;
   if (aborted) clear_interrupt();
-  send(aborted ? "ABORT" : report.error || report.needs_a_person() ? "FAIL" : "COMPLETE", &report, report);
+  send(aborted ? "ABORT" : report.gravest_error() != nullptr || report.needs_a_person() ? "FAIL" : "COMPLETE", &report, report);
 }
 
 void Lineage::send(std::string_view type, const Report* found, Report& report) const {
@@ -153,7 +162,7 @@ void Lineage::send(std::string_view type, const Report* found, Report& report) c
   if (type == "FAIL")
     event["run"]["facets"]["errorMessage"] = facet(
         "ErrorMessageRunFacet", "1-0-1",
-        {{"message", report.error ? report.error->describe() : "the data needs a person; see elek status"},
+        {{"message", report.gravest_error() != nullptr ? report.gravest_error()->describe() : "the data needs a person; see elek status"},
          {"programmingLanguage", "C++"}});
   std::string trouble;
   try {

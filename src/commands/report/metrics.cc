@@ -34,14 +34,19 @@ class Gatherer {
     metric.counter.value = metric.gauge.value = static_cast<double>(value);
   }
 
-  void add_table(const TableReport& table) {
-    const Labels of_table{{"table", table.name}};
+  // A table with senders has only their series, which add up to its own.
+  void add_table(const TableReport& table, const Labels& of_table) {
+    const auto with = [&](const char* name, std::string value) {
+      Labels labels = of_table;
+      labels.push_back({name, std::move(value)});
+      return labels;
+    };
     // Under --follow these only grow. Else each run's file replaces the last one's.
     const auto count = [&](const std::string& what, const char* help, Labels labels, std::int64_t value) {
       add(follows_ ? "elek_" + what + "_total" : "elek_run_" + what, help, std::move(labels), value);
     };
     for (std::size_t fate = 0; fate < std::to_underlying(Fate::unverified); ++fate)
-      count("rows", "Rows by their fate.", {of_table[0], {"fate", std::string(fate_names[fate])}},
+      count("rows", "Rows by their fate.", with("fate", std::string(fate_names[fate])),
             table.counts.fates[fate]);
     count("repaired_rows", "Rows that passed with a repaired value.", of_table, table.counts.repaired);
     count("late_rows", "Rows that were loaded into a closed window.", of_table, table.counts.late);
@@ -53,24 +58,27 @@ class Gatherer {
     add("elek_unverified_rows", "Rows that wait for the validator.", of_table, table.awaiting_validator);
     add("elek_stopped_batches", "Batches that are held or halted.", of_table, table.holds.size());
     add("elek_waiting_files", "Files that are there and not loaded yet.", of_table, table.batches.waiting);
+    add("elek_failing", "Whether an error has stopped the table or sender.", of_table, table.error.has_value());
     if (!table.topic) return;
     for (const TopicReport::Partition& partition : table.topic->partitions)
       add("elek_lag", "Offsets that are not loaded yet.",
-          {of_table[0], {"partition", std::to_string(partition.number)}}, partition.lag());
+          with("partition", std::to_string(partition.number)), partition.lag());
   }
 
   void add_audit(const Report& report) {
-    std::map<std::pair<std::string, std::string>, std::array<int, 2>> objections;
+    std::map<std::array<std::string, 3>, std::array<int, 2>> objections;
     for (const CheckResult& check : report.checks) {
-      auto& [errors, warnings] = objections[{check.on, check.name}];
+      auto& [errors, warnings] = objections[{check.on, check.name, check.sender}];
       errors += check.outcome == Outcome::fail ? 1 : 0;
       warnings += check.outcome == Outcome::warn && !check.waived ? 1 : 0;
     }
-    for (const auto& [check, counts] : objections)
-      for (const std::size_t severity : {0UZ, 1UZ})
-        add("elek_check_findings", "Windows, batches or tables that a check objects to.",
-            {{"on", check.first}, {"check", check.second}, {"severity", severity == 0 ? "error" : "warning"}},
-            counts[severity]);
+    for (const auto& [check, counts] : objections) {
+      for (const std::size_t severity : {0UZ, 1UZ}) {
+        Labels labels{{"on", check[0]}, {"check", check[1]}, {"severity", severity == 0 ? "error" : "warning"}};
+        if (!check[2].empty()) labels.push_back({"source", check[2]});
+        add("elek_check_findings", "Windows, batches or tables that a check objects to.", labels, counts[severity]);
+      }
+    }
     for (const ModelReport& model : report.models)
       add("elek_model_published", "Whether the model is up to date.", {{"model", model.name}},
           model.published);
@@ -129,7 +137,8 @@ void Metrics::update(Report& report, bool in_outage) {
 }
 
 void Metrics::finish(Report& report, int exit_code) {
-  write(report, exit_code, report.error && report.error->kind() == ErrorKind::unavailable);
+  const auto is_outage = [](const std::optional<Error>& error) { return error && error->kind() == ErrorKind::unavailable; };
+  write(report, exit_code, is_outage(report.error) || std::ranges::any_of(report.tables, is_outage, &TableReport::error));
 }
 
 void Metrics::write(Report& report, std::optional<int> exit_code, bool in_outage) {
@@ -142,7 +151,10 @@ void Metrics::write(Report& report, std::optional<int> exit_code, bool in_outage
   gatherer.add("elek_updated_timestamp_seconds", "When these values were taken.", {}, seconds(written_));
   gatherer.add("elek_run_duration_seconds", "How long the run has taken.", {}, seconds(written_ - started_));
   if (exit_code) gatherer.add("elek_run_exit_code", "How the run has ended.", {}, *exit_code);
-  for (const TableReport& table : report.tables) gatherer.add_table(table);
+  for (const TableReport& table : report.tables) {
+    if (table.senders.empty()) gatherer.add_table(table, {{"table", table.name}});
+    for (const TableReport& sender : table.senders) gatherer.add_table(sender, {{"table", table.name}, {"source", sender.name}});
+  }
   gatherer.add_audit(report);
 
   if (server_) {

@@ -16,6 +16,7 @@
 #include "ledger/tables/tables.h"
 #include "ledger/undone.h"
 #include "publish/checks/check.h"
+#include "spec/selection.h"
 
 namespace elek {
 namespace {
@@ -36,13 +37,14 @@ std::string to_the_minute(const std::string& moment) {
 }
 
 // What the source has that the table has not, as far as it can be asked.
-Json lag_of(const TableReport& table, bool has_no_files) {
+Json lag_of(const TableReport& table) {
   const auto behind = [](std::int64_t count, const std::string& words) {
     return Json{{"mark", count == 0 ? "pass" : "warn"}, {"words", count == 0 ? "up to date" : words}};
   };
   const Json unknown{{"mark", "skipped"}, {"words", "lag unknown"}};
+  if (table.error) return {{"mark", "stopped"}, {"words", "fails"}};
   if (!table.holds.empty()) return {{"mark", "stopped"}, {"words", "stopped"}};
-  if (has_no_files) return {{"mark", "warn"}, {"words", "no file is there"}};
+  if (table.has_no_files) return {{"mark", "warn"}, {"words", "no file is there"}};
   if (table.topic) {
     const std::optional<std::int64_t> lag = table.topic->lag();
     return lag ? behind(*lag, counted(*lag, "message") + " behind") : unknown;
@@ -60,21 +62,27 @@ class MorningPage {
 
   Json fill() {
     data_["title"] = pipeline_.name();
-    for (const char* list : {"next", "incidents", "troubles", "notes", "check_rows", "consumers", "exports"})
+    for (const char* list : {"next", "incidents", "troubles", "notes", "check_rows", "consumers", "exports", "sources"})
       if (!data_.contains(list)) data_[list] = Json::array();
     for (std::size_t index = 0; index < status_.advice.size(); ++index)
       data_["next"][index]["urgent"] = status_.advice[index].urgent;
     data_["open_incidents"] = data_["incidents"].size();
     keep_first(data_["incidents"], incidents_shown);
     data_["last_run"] = to_the_minute(has_ledger_ ? ledger::latest_run_start(transaction_) : "");
-    for (const auto [table, result] : std::views::zip(pipeline_.tables, status_.tables))
-      add_table(table, result);
+    for (const TableReport& result : status_.tables) {
+      for (const TableReport& source : result.sources())
+        if (source.error)
+          trouble(result.name, fmt::format("{} cannot be loaded: {}", label_of(result.name, result.name_of(source)),
+                                           source.error->describe()));
+      const TableSettings* table = table_behind(pipeline_, result.name);
+      table != nullptr ? add_table(*table, result) : void(data_["tables"].erase(result.name));
+    }
     add_checks();
     add_models();
     add_exports();
     add_consumers();
     data_["verdict"] = !has_ledger_                          ? "empty"
-                       : status_.needs_a_person()            ? "stopped"
+                       : status_.needs_a_person() || status_.gravest_error() != nullptr ? "stopped"
                        : !stale_.empty() || has_late_export_ ? "waiting"
                                                              : "well";
     return std::move(data_);
@@ -90,11 +98,12 @@ class MorningPage {
     entry["reason_count"] = entry["reasons"].size();
     keep_first(entry["reasons"], reasons_shown);
     keep_first(entry["repairs"], repairs_shown);
-    entry["source"] = source_of(table, result, id);
+    for (const auto [sender, own] : std::views::zip(senders_of(table), result.sources()))
+      data_["sources"].push_back(source_of(*sender, own, sender->sender.empty() ? entry : entry["sources"][own.name]));
     add_undone(entry, id);
     for (const Hold& hold : result.holds)
       trouble(result.name,
-              fmt::format("{} is stopped ({}): {}", hold.batch, name_of(hold.cause), hold.message));
+              fmt::format("{} is stopped ({}): {}", label_of(hold.batch, hold.sender), name_of(hold.cause), hold.message));
     if (result.awaiting_validator != 0)
       trouble(result.name,
               fmt::format("{} of {} for the validator", counted(result.awaiting_validator, "row"),
@@ -111,13 +120,14 @@ class MorningPage {
                                        table.source->about().has_manifests ? ", or for a manifest" : ""));
   }
 
-  Json source_of(const TableSettings& table, const TableReport& result, std::int64_t table_id) {
-    const ledger::Batch last =
-        table_id != 0 ? ledger::last_committed(transaction_, table_id) : ledger::Batch();
-    return {{"name", table.source->about().shown},
-            {"lag", lag_of(result, status_.tables_without_files.contains(result.name))},
-            {"last_batch", last.name},
-            {"loaded_at", last.id != 0 ? to_the_minute(ledger::recorded_at(transaction_, last.id)) : ""}};
+  static Json source_of(const TableSettings& sender, const TableReport& result, const Json& described) {
+    Json source{{"table", sender.name()},
+                {"name", (sender.sender.empty() ? "" : sender.sender + ", ") + sender.source->about().shown},
+                {"lag", lag_of(result)},
+                {"last_batch", result.last_batch},
+                {"loaded_at", to_the_minute(result.loaded_at)}};
+    if (result.database) source["database"] = described["database"];
+    return source;
   }
 
   void add_undone(Json& entry, std::int64_t table_id) {
@@ -174,13 +184,13 @@ class MorningPage {
 
   void add_checks() {
     const auto same_check = [](const CheckResult& a, const CheckResult& b) {
-      return a.on == b.on && a.name == b.name;
+      return a.on == b.on && a.name == b.name && a.sender == b.sender;
     };
     for (const auto results : std::views::chunk_by(status_.checks, same_check)) {
       const auto failure = std::ranges::find(results, Outcome::fail, &CheckResult::outcome);
       const CheckResult& worst = failure != results.end() ? *failure : results[0];
       Json row{{"name", worst.name},
-               {"on", worst.on},
+               {"on", label_of(worst.on, worst.sender)},
                {"outcome", name_of(worst.outcome)},
                {"windows", window_strip(results)},
                {"findings", Json::array()},

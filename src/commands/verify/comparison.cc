@@ -19,29 +19,39 @@ std::string lacks_changes(const TableSettings& table) {
 }  // namespace
 
 bool SourceComparison::compare(const LoadedTable& table, const std::function<bool()>& before_repair) {
-  Report& report = run_.session.report;
-  const std::string& name = table.settings.subject.name;
-  std::int64_t skipped = ledger::skipped_batch(*run_.store->read(), table.entry.id);
-  TableLoader& loader = run_.loader_for(table);
-  std::optional<Difference> found = loader.feed->compare(repairs_);
-  const auto note_passed = [&] {
-    if (skipped == 0) return;
-    const auto transaction = loader.to.write();
-    if (ledger::skipped_batch(*transaction, table.entry.id) == skipped)
-      ledger::note_skipped_batch(*transaction, table.entry.id, 0);
-    transaction->commit();
-  };
-  if (!found) {
-    note_passed();
+  if (const auto& copy = table.settings.copy; copy && (copy->is_gone || !copy->change.empty())) {
+    if (const auto hold = hold_of_copy(table.settings)) run_.report_for(table.settings).holds = {*hold};
     return false;
   }
-  if (repairs_ && before_repair()) skipped = ledger::skipped_batch(*run_.store->read(), table.entry.id);
-  if (found->repair) load_repair(loader, std::move(found->repair));
-  totals_.rows.push_back({name, found->rows, found->missing, found->extra, found->different,
-                          found->in_quarantine, found->pending});
-  for (const auto& [kind, key, columns] : found->examples)
+  std::int64_t skipped = ledger::skipped_batch(*run_.store->read(), table.entry.id);
+  bool has_a_database = false;
+  bool has_passed = true;
+  for (const LoadedTable* sender : senders_of(table)) {
+    TableLoader& loader = run_.loader_for(*sender);
+    std::optional<Difference> found;
+    has_passed = loader.attempt([&] { found = loader.feed->compare(repairs_); }) && has_passed;
+    if (!found) continue;
+    has_a_database = true;
+    if (repairs_ && before_repair()) skipped = ledger::skipped_batch(*run_.store->read(), table.entry.id);
+    has_passed = settle(loader, *found) && has_passed;
+  }
+  if (skipped == 0 || !has_passed) return has_a_database;
+  const auto transaction = run_.store->write_table(table.settings.subject.target);
+  if (ledger::skipped_batch(*transaction, table.entry.id) == skipped)
+    ledger::note_skipped_batch(*transaction, table.entry.id, 0);
+  transaction->commit();
+  return has_a_database;
+}
+
+bool SourceComparison::settle(TableLoader& loader, Difference& found) {
+  Report& report = run_.session.report;
+  const std::string name = loader.settings.label();
+  if (found.repair) load_repair(loader, std::move(found.repair));
+  totals_.rows.push_back({name, found.rows, found.missing, found.extra, found.different,
+                          found.in_quarantine, found.pending});
+  for (const auto& [kind, key, columns] : found.examples)
     examples_.rows.push_back({name, kind, Listing::Cell(key, key), Listing::Cell::unless_empty(columns)});
-  unexplained += found->unexplained();
+  unexplained += found.unexplained();
 
   const TableReport& result = loader.to.result;
   const std::int64_t unmended = result.counts[Fate::stale] + result.counts[Fate::conflict];
@@ -49,26 +59,26 @@ bool SourceComparison::compare(const LoadedTable& table, const std::function<boo
     if (applies) report.warn(fmt::format("{}: {}", name, why));
     report.objects = report.objects || applies;
   };
-  object(found->repeated != 0, counted(found->repeated, "row of the source has", "rows of the source have") +
+  object(found.repeated != 0, counted(found.repeated, "row of the source has", "rows of the source have") +
                                    " the key of another, and the table keeps only one; choose a key that is "
                                    "unique there, or set version");
-  object(!found->stopped.empty(),
-         fmt::format("the pending changes wait for {}, which is stopped", found->stopped));
+  object(!found.stopped.empty(),
+         fmt::format("the pending changes wait for {}, which is stopped", found.stopped));
   object(unmended != 0, counted(unmended, "row is", "rows are") +
                             " not mended, as version or on_change lets the stored one stand");
 
-  if (found->unexplained() == 0 || (result.batches.committed != 0 && unmended == 0)) note_passed();
-  return true;
+  return found.unexplained() == 0 || (result.batches.committed != 0 && unmended == 0);
 }
 
 void SourceComparison::finish() {
   Report& report = run_.session.report;
+  run_.add_up();
   std::erase_if(report.tables, [](const TableReport& result) {
-    return result.batches.committed + result.batches.held == 0;
+    return result.batches.committed == 0 && result.holds.empty() && !result.error;
   });
   if (totals_.rows.empty()) return;
   report.listings.insert(report.listings.end(), {totals_, examples_});
-  if (unexplained == 0 && !report.objects)
+  if (unexplained == 0 && !report.needs_a_person() && report.gravest_error() == nullptr)
     report.messages.emplace_back(
         "No row differs from its source, other than those in quarantine or pending.");
 }
@@ -84,7 +94,7 @@ void await_comparison(LedgerPort& transaction, std::int64_t table_id, std::int64
 
 void note_skipped_changes(LedgerPort& transaction, const LoadedTable& table, const ledger::Batch& batch,
                           Report& report) {
-  if (!table.settings.source->about().reads_a_slot) return;
+  if (!table.reader_of(batch).reads_a_slot) return;
   await_comparison(transaction, table.entry.id, batch.id);
   report.warn(lacks_changes(table.settings));
 }

@@ -18,6 +18,9 @@ class SourceComparison {
   std::int64_t unexplained = 0;  // rows
 
  private:
+  // Reports and repairs what differs from one sender. Returns whether nothing is left.
+  bool settle(TableLoader& loader, Difference& found);
+
   Run& run_;
   bool repairs_;
   Listing totals_{"verified", {"table", "rows", "missing", "extra", "different", "in_quarantine", "pending"}};

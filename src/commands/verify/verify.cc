@@ -23,7 +23,7 @@ class Verification {
  public:
   Verification(Run& run, const VerifyJob& job) : run_(run), job_(job) {
     for (const LoadedTable& table : run.tables)
-      if (job.table.empty() || &table.settings == &run.pipeline.table(job.table)) tables_.push_back(&table);
+      if (table.settings.pick == Pick::yes && (job.table.empty() || &table.settings == &run.pipeline.table(job.table))) tables_.push_back(&table);
   }
 
   void run() {
@@ -81,11 +81,11 @@ class Verification {
     ExportJob exports{.store = run_.feed_options().store};
     for (const ModelDefinition& model :
          job_.table.empty() ? run_.pipeline.models : std::span<const ModelDefinition>())
-      found.push_back(
+      if (model.pick == Pick::yes) found.push_back(
           run_.store->with_enough_memory([&] { return audit_model(*run_.store->write(), model, catalog); }));
     for (const Subject& subject : std::views::values(catalog)) exports.subjects.push_back({subject});
     for (Audited& part : audit_exports(*run_.store, run_.pipeline, exports, run_.session))
-      if (job_.table.empty() || catalog.contains(to_lower(part.name))) found.push_back(std::move(part));
+      if ((job_.table.empty() && tables_.size() == run_.pipeline.tables.size()) || catalog.contains(to_lower(part.name))) found.push_back(std::move(part));
     return found;
   }
 
@@ -148,7 +148,7 @@ class Verification {
   }
 
   void publish_anew() {
-    std::vector<Exportable> exportable = publish(*run_.store, run_.pipeline, run_.id, run_.session.report);
+    std::vector<Exportable> exportable = run_.audit(run_.session.report);
     for (Exportable& each : exportable)
       each.is_spoilt = job_.repairs && find_differing(each.subject.name, Part::exported) != nullptr;
     run_.update_exports(std::move(exportable));

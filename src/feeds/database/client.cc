@@ -41,6 +41,18 @@ void require_readable(std::span<const WithheldColumn> withheld, const Input& inp
     if (input.flattener->names().find(column.name) != ColumnNames::none) throw Error(column.refusal);
 }
 
+std::string shape_of(std::span<const SourceColumn> columns) {
+  std::string text;
+  for (const SourceColumn& column : columns) text += fmt::format("{}\t{}\n", column.spelt.name, column.type.name());
+  return fmt::format("{:016x}", hash_of(text));
+}
+
+void DatabaseSettings::require_shape(std::span<const SourceColumn> columns) const {
+  if (!shape.empty() && shape != shape_of(columns))
+    throw Error(ErrorKind::unavailable, "the columns of " + relation.table + " have just changed", {address.name},
+                "the next elek run follows that", Fault::reshaped);
+}
+
 std::vector<Extract::Column> spellings_of(std::span<const SourceColumn> columns) {
   std::vector<Extract::Column> spelt(columns.size());
   std::ranges::transform(columns, spelt.begin(), &SourceColumn::spelt);

@@ -13,7 +13,9 @@ namespace elek::database {
 struct Relation {
   std::string table;
   std::string query;
+  std::vector<std::string> left_out;  // columns of the table that must not be read
 
+  [[nodiscard]] bool leaves_out(std::string_view column) const { return std::ranges::contains(left_out, column); }
   [[nodiscard]] std::string as_subquery() const { return "(\n" + query + "\n) AS q"; }
 };
 
@@ -41,6 +43,7 @@ struct CatalogueEntry {
   std::string name;  // as a pipeline would have it
   std::vector<std::string> key;
   std::vector<std::string> required;
+  bool has_a_log = false;  // in which all its changes are, with its key
 };
 
 // One session, which only reads. A read that is cut off throws an Error of kind `unavailable`.
@@ -83,11 +86,15 @@ class Client {
   virtual std::vector<CatalogueEntry> catalogue() = 0;
   virtual std::vector<std::string> views() = 0;
   virtual std::vector<ForeignKey> foreign_keys() = 0;
+  // For a source that does not uphold all of those by itself.
+  virtual bool has_orphans(const ForeignKey& /*key*/) { return false; }
 };
 
 std::unique_ptr<Client> connect(const Address& address, const Resources& resources);
 
 void require_readable(std::span<const WithheldColumn> withheld, const Input& input);
+// Their names and types, as one text.
+std::string shape_of(std::span<const SourceColumn> columns);
 std::vector<Extract::Column> spellings_of(std::span<const SourceColumn> columns);
 // Adds one row of a catalogue's list of columns, which comes by table, and in the key's order.
 void add_to_catalogue(std::vector<CatalogueEntry>& tables, const std::string& table,
@@ -107,7 +114,10 @@ struct DatabaseSettings {
   std::optional<Setting> lookback;
   Place place;
   std::string batch_name;
+  std::string shape;  // that its contract was made of, if it is a table of `databases`
 
+  // Throws unless the source still has that.
+  void require_shape(std::span<const SourceColumn> columns) const;
   // Changes whenever other rows are meant.
   [[nodiscard]] std::uint64_t identity() const;
 };
@@ -127,7 +137,7 @@ struct PostgresSourceModule {
   std::unique_ptr<Feed> (*open_log)(Destination, const DatabaseSettings&, const FeedOptions&);
   // Fills in what the server knows of the report's slot.
   void (*describe_slot)(const Address&, std::int64_t lsn, DatabaseReport&, Report&);
-  void (*detach)(const Address&, LedgerPort&, std::int64_t table_id, const FeedOptions&, Report&);
+  void (*detach)(const Address&, LedgerPort&, ledger::SourceId, const FeedOptions&, Report&);
 };
 
 }  // namespace elek::database

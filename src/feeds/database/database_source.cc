@@ -55,13 +55,16 @@ void require_what_the_log_needs(const Setting& table, const DatabaseSettings& se
 DatabaseSettings read_database(const Setting& table, const std::filesystem::path& folder,
                                const TableSettings& stored) {
   const Setting& source = table.at("source");
-  refuse_keys(source, "format encoding delimiter root sheet header totals avro_schema", "a database");
   const Setting& database = source.at("database");
   database.allow_only({"url", "table", "query", "cursor", "lookback", "changes"});
   DatabaseSettings settings{
       database::Address::parse(database.at("url").text(), folder, database.at("url").place()),
       read_relation(database), reads_of(database)};
   settings.place = database.place();
+  if (stored.copy) {
+    settings.relation.left_out = stored.copy->left_out;
+    settings.shape = stored.copy->shape;
+  }
   settings.batch_name = settings.relation.table.empty() ? table.name() : settings.relation.table;
   if (settings.reads == Reads::log) require_what_the_log_needs(table, settings, stored);
   if (settings.reads == Reads::cursor) settings.cursor = database.at("cursor").text();
@@ -113,12 +116,13 @@ class DatabaseSource final : public Source {
     return std::make_unique<database::QueryFeed>(to, settings_, options);
   }
 
-  void describe(LedgerPort& ledger, const TableSettings& table, std::int64_t table_id,
-                Report& report) const override {
+  void describe(const Inquiry& inquiry) const override {
+    const TableSettings& table = inquiry.table;
+    Report& report = inquiry.report;
     constexpr std::array names{"snapshot", "cursor", "log"};
-    const auto position = table_id != 0 ? ledger::read_position(ledger, ledger::source_of(ledger, table_id))
+    const auto position = inquiry.table_id != 0 ? ledger::read_position(inquiry.ledger, inquiry.source_id)
                                         : ledger::SourcePosition{};
-    DatabaseReport& database = report.tables.back().database.emplace(
+    DatabaseReport& database = inquiry.result.database.emplace(
         fmt::format("{} in {}", settings_.relation.table.empty() ? "a query" : settings_.relation.table,
                     settings_.address.name),
         names[std::to_underlying(settings_.reads)]);
@@ -136,12 +140,12 @@ class DatabaseSource final : public Source {
     }
   }
 
-  bool detach(LedgerPort& ledger, std::int64_t table_id, const FeedOptions& options,
+  bool detach(LedgerPort& ledger, ledger::SourceId source, const FeedOptions& options,
               Report& report) const override {
-    if (ledger::read_position(ledger, ledger::source_of(ledger, table_id)).database !=
+    if (ledger::read_position(ledger, source).database !=
         settings_.address.host + '/' + settings_.address.database)
       return false;
-    module<PostgresSourceModule>().detach(settings_.address, ledger, table_id, options, report);
+    module<PostgresSourceModule>().detach(settings_.address, ledger, source, options, report);
     return true;
   }
 

@@ -29,6 +29,7 @@ class DuckdbClient final : public Client {
     std::vector<SourceColumn> columns;
     std::vector<std::string> spelt;
     query("DESCRIBE SELECT * FROM " + from, [&](SqlRow row) {
+      if (relation.leaves_out(row[0].bytes())) return;
       const std::string type = row[1].text();
       const std::string name = quote_name(row[0].bytes());
       const bool is_nested = type.ends_with(']') || type.starts_with("STRUCT") || type.starts_with("MAP") ||

@@ -54,7 +54,7 @@ void require_seen(Client& client, std::span<const SourceColumn> columns, const I
 QueryFeed::QueryFeed(Destination to, const DatabaseSettings& settings, const FeedOptions& options)
     : ExtractFeed(to, options, settings.reads == Reads::snapshot ? BatchKind::file : BatchKind::extract,
                   settings.batch_name),
-      settings_(settings) {
+      settings_(settings), idle_clients_(options.share<IdleClients>("clients of " + settings.address.url)) {
   if (settings.address.url.ends_with(".duckdb"))
     if (std::error_code ignored; std::filesystem::equivalent(settings.address.url, options.store, ignored))
       throw Error(ErrorKind::usage, "a DuckDB file cannot be both the source and the store", settings.place,
@@ -62,14 +62,22 @@ QueryFeed::QueryFeed(Destination to, const DatabaseSettings& settings, const Fee
 }
 
 void QueryFeed::with_client(const std::function<void(Client&, std::span<const SourceColumn>)>& work) {
-  std::unique_ptr<Client> client =
-      client_ ? std::move(client_) : connect(settings_.address, to.session.resources);
+  std::unique_ptr<Client> client;
+  if (const std::scoped_lock lock(idle_clients_->mutex); !idle_clients_->clients.empty()) {
+    client = std::move(idle_clients_->clients.back());
+    idle_clients_->clients.pop_back();
+  }
+  if (!client) client = connect(settings_.address, to.session.resources);
   const std::vector<SourceColumn> columns = client->begin(settings_.relation);
+  settings_.require_shape(columns);
   require_readable(client->withheld(), to.table.input);
   require_seen(*client, columns, to.table.input);
   work(*client, columns);
   client->end();
-  if (options.follows && settings_.address.system != Address::System::file) client_ = std::move(client);
+  // An open file would shut its writer out, or be replaced unseen.
+  if (options.follows && settings_.address.system == Address::System::file) return;
+  const std::scoped_lock lock(idle_clients_->mutex);
+  idle_clients_->clients.push_back(std::move(client));
 }
 
 Extracted QueryFeed::read_all(Client& client, std::span<const SourceColumn> columns) const {

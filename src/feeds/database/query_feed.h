@@ -14,6 +14,12 @@ class QueryFeed final : public ExtractFeed {
   std::function<bool()> mark() override;
 
  private:
+  // The tables of one database share its sessions.
+  struct IdleClients {
+    std::mutex mutex;
+    std::vector<std::unique_ptr<Client>> clients;
+  };
+
   void begin_pass() override;
   std::optional<Extracted> extract() override;
   std::optional<Extracted> extract_instead(Cause cause) override;
@@ -34,7 +40,7 @@ class QueryFeed final : public ExtractFeed {
   [[nodiscard]] std::string basis() const;
 
   const DatabaseSettings& settings_;
-  std::unique_ptr<Client> client_;
+  std::shared_ptr<IdleClients> idle_clients_;
   bool is_due_ = false;
   std::optional<Extracted> ready_;
   ExtractStart ready_from_;

@@ -36,8 +36,8 @@ class SqliteClient final : public Client {
   std::vector<SourceColumn> begin(const Relation& relation) override {
     require(
         sqlite3_exec(handle_.get(), "BEGIN; SELECT 1 FROM sqlite_master LIMIT 1", nullptr, nullptr, nullptr));
-    select_ =
-        "SELECT * FROM " + (relation.query.empty() ? quote_name(relation.table) : relation.as_subquery());
+    const std::string from = relation.query.empty() ? quote_name(relation.table) : relation.as_subquery();
+    select_ = "SELECT * FROM " + from;
     const Statement statement = prepare(select_);
     std::vector<SourceColumn> columns;
     for (int index = 0; index < sqlite3_column_count(statement.get()); ++index) {
@@ -45,6 +45,11 @@ class SqliteClient final : public Client {
       columns.push_back(column_of_declared_type(sqlite3_column_name(statement.get(), index),
                                                 declared != nullptr ? declared : ""));
     }
+    if (std::erase_if(columns, [&](const SourceColumn& column) { return relation.leaves_out(column.spelt.name); }) != 0)
+      select_ = fmt::format("SELECT {} FROM {}",
+                            fmt::join(std::views::transform(columns, [](const SourceColumn& column) {
+                                        return quote_name(column.spelt.name);
+                                      }), ", "), from);
     return columns;
   }
 
@@ -114,9 +119,21 @@ class SqliteClient final : public Client {
           const auto text = [&](int index) { return std::string(text_at(row, index)); };
           add_to_foreign_keys(keys, {text(0), text(1), text(2), {text(3)}, {text(4)}});
         });
-    // SQLite upholds them only for a program that asks it to.
-    for (ForeignKey& key : keys) key.is_upheld = !has_orphans(key);
     return keys;
+  }
+
+  // SQLite upholds them only for a program that asks it to.
+  bool has_orphans(const ForeignKey& key) override {
+    const auto names = [](const std::vector<std::string>& columns) {
+      return std::views::transform(columns, quote_name);
+    };
+    bool found = false;
+    for_each_row(fmt::format("SELECT {0} FROM {1} WHERE {2} IS NOT NULL EXCEPT SELECT {3} FROM {4} LIMIT 1",
+                             fmt::join(names(key.from), ", "), quote_name(key.table),
+                             fmt::join(names(key.from), " IS NOT NULL AND "), fmt::join(names(key.to), ", "),
+                             quote_name(key.parent)),
+                 [&](sqlite3_stmt*) { found = true; });
+    return found;
   }
 
  private:
@@ -129,19 +146,6 @@ class SqliteClient final : public Client {
   static std::string_view bytes_at(sqlite3_stmt* row, int index) {
     const auto* bytes = static_cast<const char*>(sqlite3_column_blob(row, index));
     return {bytes, static_cast<std::size_t>(sqlite3_column_bytes(row, index))};
-  }
-
-  [[nodiscard]] bool has_orphans(const ForeignKey& key) const {
-    const auto names = [](const std::vector<std::string>& columns) {
-      return std::views::transform(columns, quote_name);
-    };
-    bool found = false;
-    for_each_row(fmt::format("SELECT {0} FROM {1} WHERE {2} IS NOT NULL EXCEPT SELECT {3} FROM {4} LIMIT 1",
-                             fmt::join(names(key.from), ", "), quote_name(key.table),
-                             fmt::join(names(key.from), " IS NOT NULL AND "), fmt::join(names(key.to), ", "),
-                             quote_name(key.parent)),
-                 [&](sqlite3_stmt*) { found = true; });
-    return found;
   }
 
   void require(int code) const {

@@ -8,6 +8,7 @@
 #include "feeds/files/file_batch.h"
 #include "ledger/sequences.h"
 #include "ledger/tables/tables.h"
+#include "ledger/tables/sources.h"
 
 namespace elek {
 
@@ -16,7 +17,7 @@ FileFeed::FileFeed(Destination to, const FileSettings& files, const FeedOptions&
       files_(files),
       interval_(options.interval),
       settle_(files.settle.value_or(options.follows ? 5 * second : 0)),
-      tables_(options.tables),
+      senders_(options.senders),
       is_dry_run_(options.dry_run),
       polls_(options.pace.poll_every, options.pace.poll_every) {}
 
@@ -38,8 +39,8 @@ bool FileFeed::waits_for_its_manifest(const PendingFile& pending) const {
 
 bool FileFeed::survey() {
   do {
-    pending_ = find_pending(*to_.store.read(), to_.table.settings, files_, to_.table.entry.id, interval_,
-                            to_.session.report, tables_);
+    pending_ = find_pending({*to_.store.read(), to_.table.settings, to_.table.entry.id, to_.table.entry.source_id,
+                             to_.result, to_.session.report, senders_}, files_, interval_);
     moves_.emplace(to_, files_, std::ranges::count(pending_, 0, [](const PendingFile& pending) {
                      return pending.position.id;
                    }));
@@ -110,17 +111,19 @@ void FileFeed::confirm_unchanged() {
 // Several tables may read one file, such as each a member of an archive.
 void FileFeed::drop_loaded_copies() const {
   std::vector<SourceFile> copies = files_.folder->copies();
-  for (const TableSettings& table : tables_) {
-    const FileSettings* files = files_of(table);
+  for (const TableSettings* table : senders_) {
+    const FileSettings* files = files_of(*table);
     const auto is_read = [&](const SourceFile& copy) {
       return files != nullptr && files->folder->matches(copy.name);
     };
     if (std::ranges::none_of(copies, is_read)) continue;
     const auto transaction = to_.store.read();
-    const std::optional<std::int64_t> id = ledger::find_table(*transaction, table.subject.target);
+    const auto sources =
+        ledger::sources_of(*transaction, ledger::find_table(*transaction, table->subject.target).value_or(0));
+    const auto source = std::ranges::find(sources, table->sender, &ledger::SourceEntry::name);
     KnownFiles::Stamps loaded = files->folder->stamps_of_copies(
         known_files([&] {
-          return id ? ledger::file_positions(*transaction, ledger::source_of(*transaction, *id))
+          return source != sources.end() ? ledger::file_positions(*transaction, source->id)
                     : ledger::FilePositions();
         }).stamps());
     std::erase_if(copies,
@@ -148,8 +151,9 @@ std::int64_t FileFeed::finish() {
     to_.session.report.warn(fmt::format("{} waits for {}, and later files wait for it",
                                         without_manifest_->file.name,
                                         files_.manifests->name_for(without_manifest_->file.name)));
-  stopped_ = ledger::stopped_batches(*to_.store.read(), to_.table.entry.id).size();
-  if (stopped_ == 0 && waiting_ == 0 &&
+  const std::vector<ledger::Batch> stopped = ledger::stopped_batches(*to_.store.read(), to_.table.entry.id);
+  stopped_ = static_cast<std::size_t>(std::ranges::count(stopped, to_.table.entry.source_id, &ledger::Batch::source_id));
+  if (stopped.empty() && waiting_ == 0 &&
       report_overdue(to_.store, table, to_.table.entry.id, to_.table.wall(now()), to_.session.report,
                      to_.result))
     has_changed = true;
@@ -208,7 +212,7 @@ bool FileFeed::poll() {
     looks += hash_of(file.name + '\0' + file.stamp + std::to_string(file.modified));
 
   const bool decided =
-      stopped_ != 0 && ledger::stopped_batches(*to_.store.read(), table_id).size() != stopped_;
+      stopped_ != 0 && ledger::stopped_batches(*to_.store.read(), table_id, to_.table.entry.source_id).size() != stopped_;
   if (std::exchange(looks_, looks) != looks || decided) retries_.reset();
   return is_due_ = retries_.due() ||
                    (stopped_ == 0 &&

@@ -31,7 +31,7 @@ class FileFeed final : public Feed {
   const FileSettings& files_;
   Interval interval_;
   Micros settle_;
-  std::span<const TableSettings> tables_;
+  std::span<const TableSettings* const> senders_;
   bool is_dry_run_;
   std::optional<Moves> moves_;
   std::vector<PendingFile> pending_;

@@ -43,13 +43,13 @@ std::unique_ptr<Feed> FileSource::open(Destination to, const FeedOptions& option
   return std::make_unique<FileFeed>(to, files, options);
 }
 
-void FileSource::describe(LedgerPort& ledger, const TableSettings& table, std::int64_t table_id,
-                          Report& report) const {
+void FileSource::describe(const Inquiry& inquiry) const {
+  Report& report = inquiry.report;
   try {
-    report.tables.back().batches.waiting = std::ranges::count_if(
-        find_pending(ledger, table, files, table_id, {}, report),
-        [&](const PendingFile& pending) { return has_new_bytes(pending, table, files); });
-    report.tables.back().knows_what_waits = true;
+    inquiry.result.batches.waiting = std::ranges::count_if(
+        find_pending(inquiry, files, {}),
+        [&](const PendingFile& pending) { return has_new_bytes(pending, inquiry.table, files); });
+    inquiry.result.knows_what_waits = true;
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::unavailable && (error.kind() != ErrorKind::usage || files.space == "file"))
       throw;
@@ -57,6 +57,11 @@ void FileSource::describe(LedgerPort& ledger, const TableSettings& table, std::i
     // A server may only be out of reach from here.
     report.objects = report.objects || files.space == "file";
   }
+}
+
+std::optional<ledger::FileStamps> FileSource::glance(const Inquiry& inquiry) const {
+  if (files.space != "file" || files.manifests || files.lookback != 0) return std::nullopt;
+  return stamps_in_folder(inquiry, files);
 }
 
 Manifest FileSource::manifest_of(const std::string& batch, const TableContract& contract) const {

@@ -27,8 +27,8 @@ class FileSource final : public Source {
            path.contains("://") == files.pattern.contains("://") && files.folder->matches(path);
   }
   [[nodiscard]] std::unique_ptr<Feed> open(Destination to, const FeedOptions& options) const override;
-  void describe(LedgerPort& ledger, const TableSettings& table, std::int64_t table_id,
-                Report& report) const override;
+  void describe(const Inquiry& inquiry) const override;
+  [[nodiscard]] std::optional<ledger::FileStamps> glance(const Inquiry& inquiry) const override;
   [[nodiscard]] Manifest manifest_of(const std::string& batch, const TableContract& contract) const override;
 
   const FileSettings files;

@@ -26,7 +26,7 @@ std::vector<ledger::Batch> Moves::last_versions_with(const std::string& digest) 
       digests_->insert(position.settled_digest);
   }
   if (digests_ && !digests_->contains(digest)) return {};
-  return ledger::last_versions_with(*to_.store.read(), to_.table.entry.id, digest);
+  return ledger::last_versions_with(*to_.store.read(), to_.table.entry.id, to_.table.entry.source_id, digest);
 }
 
 bool Moves::is_gone(const std::string& name) const {
@@ -43,7 +43,7 @@ bool Moves::is_the_same_delivery(const ledger::Batch& known, const SourceFile& f
   return (table.merge.on_change != OnChange::update && table.merge.replace != Replace::table) ||
          leaf_of(known.name) == leaf_of(file.name) || (known.file_date && file.date) ||
          known.arrival == to_.table.wall(file.modified) ||
-         ledger::last_arrived(*to_.store.read(), to_.table.entry).id == known.id;
+         ledger::last_arrived(*to_.store.read(), to_.table.entry.source_id).id == known.id;
 }
 
 bool Moves::is_a_move(const PendingFile& pending, const std::string& digest) {

@@ -59,12 +59,11 @@ std::set<std::string> add_announced(Folder::Listing& listing, const ManifestSour
 }
 
 // Files may be archived, but not their folder, which is then likely no longer mounted.
-void require_folder(LedgerPort& transaction, const TableSettings& table, std::int64_t table_id,
-                    const Folder::Listing& listing) {
-  if (listing.missing_root && table_id != 0 &&
-      ledger::has_file_under(transaction, ledger::source_of(transaction, table_id), *listing.missing_root))
+void require_folder(const Inquiry& inquiry, const Folder::Listing& listing) {
+  if (listing.missing_root && inquiry.table_id != 0 &&
+      ledger::has_file_under(inquiry.ledger, inquiry.source_id, *listing.missing_root))
     throw Error(ErrorKind::unavailable,
-                fmt::format("this folder has given files for {}, and is now gone", table.subject.name),
+                fmt::format("this folder has given files for {}, and is now gone", inquiry.table.label()),
                 {*listing.missing_root},
                 "mount it or make it again; if it has moved, change the source's files");
 }
@@ -85,22 +84,22 @@ void put_periods_behind_their_parts(std::vector<PendingFile>& pending) {
   }
 }
 
-void warn_of_left_out(const TableSettings& table, const FileSettings& files, const Folder::Listing& listing,
-                      Report& report) {
+void warn_of_left_out(const Inquiry& inquiry, const FileSettings& files, const Folder::Listing& listing) {
+  const TableSettings& table = inquiry.table;
+  Report& report = inquiry.report;
   if (!listing.near_misses.empty())
     report.warn(fmt::format("{}: left out {} with no valid date where {} has it, such as {}",
-                            table.subject.name, counted(std::ssize(listing.near_misses), "file"),
+                            table.label(), counted(std::ssize(listing.near_misses), "file"),
                             files.pattern, listing.near_misses.front()));
   for (const std::string& name : listing.broken_links)
-    report.warn(fmt::format("{}: left out {}, a link that points nowhere", table.subject.name, name));
+    report.warn(fmt::format("{}: left out {}, a link that points nowhere", table.label(), name));
   for (const std::string& name : listing.unfinished)
     report.warn(fmt::format("{}: left out {}, an upload that has not ended for over an hour",
-                            table.subject.name, name));
+                            table.label(), name));
   for (const std::string& warning : listing.warnings)
-    report.warn(fmt::format("{}: {}", table.subject.name, warning));
-  if (!listing.files.empty() || !listing.archives.empty()) return;
-  report.warn(fmt::format("{}: no file matches {}", table.subject.name, files.pattern));
-  report.tables_without_files.insert(table.subject.name);
+    report.warn(fmt::format("{}: {}", table.label(), warning));
+  inquiry.result.has_no_files = listing.files.empty() && listing.archives.empty();
+  if (inquiry.result.has_no_files) report.warn(fmt::format("{}: no file matches {}", table.label(), files.pattern));
 }
 
 // Only while the archive's new version is being loaded.
@@ -120,7 +119,7 @@ void warn_of_gone_members(const TableSettings& table, const Folder& folder,
   for (const auto& [name, position] : positions)
     if (position.settled_id != 0 && !names.contains(name) && changed.contains(folder.archive_of(name)))
       report.warn(fmt::format("{}: {} is no longer in its archive, and its rows stay unless you undo it",
-                              table.subject.name, name));
+                              table.label(), name));
 }
 
 }  // namespace
@@ -141,40 +140,51 @@ KnownFiles known_files(std::function<ledger::FilePositions()> positions) {
   }};
 }
 
-std::vector<PendingFile> find_pending(LedgerPort& transaction, const TableSettings& table,
-                                      const FileSettings& files, std::int64_t table_id,
-                                      const Interval& interval, Report& report,
-                                      std::span<const TableSettings> tables) {
+std::optional<ledger::FileStamps> stamps_in_folder(const Inquiry& inquiry, const FileSettings& files) {
+  Folder::Listing listing =
+      files.folder->list(known_files([&] { return ledger::file_positions(inquiry.ledger, inquiry.source_id); }));
+  drop_files_of_others(listing, inquiry.senders);
+  if (listing.missing_root || !listing.strays.empty()) return std::nullopt;
+  warn_of_left_out(inquiry, files, listing);
+  ledger::FileStamps stamps;
+  for (SourceFile& file : listing.files) stamps[std::move(file.name)] = std::move(file.stamp);
+  return stamps;
+}
+
+std::vector<PendingFile> find_pending(const Inquiry& inquiry, const FileSettings& files, const Interval& interval) {
+  LedgerPort& transaction = inquiry.ledger;
+  const TableSettings& table = inquiry.table;
+  const std::int64_t table_id = inquiry.table_id;
   std::vector<ledger::Batch> stopped;
-  if (table_id != 0) stopped = ledger::stopped_batches(transaction, table_id);
+  if (table_id != 0) stopped = ledger::stopped_batches(transaction, table_id, inquiry.source_id);
   ledger::FilePositions positions;
   bool has_all_positions = table_id == 0;
   const auto all_positions = [&]() -> const ledger::FilePositions& {
     if (!std::exchange(has_all_positions, true))
-      positions = ledger::file_positions(transaction, ledger::source_of(transaction, table_id));
+      positions = ledger::file_positions(transaction, inquiry.source_id);
     return positions;
   };
   KnownFiles known = known_files(all_positions);
   known.wants = [&](FileDate date) { return within(interval, date, table); };
   Folder::Listing listing = files.folder->list(known);
-  require_folder(transaction, table, table_id, listing);
+  require_folder(inquiry, listing);
   const std::set<std::string> missing =
       files.manifests ? add_announced(listing, *files.manifests, known) : std::set<std::string>();
   std::set<std::string> strays;
-  for (SourceFile& stray : tables.empty()
+  for (SourceFile& stray : inquiry.senders.empty()
                                ? std::vector<SourceFile>()
-                               : find_strays(transaction, table, files, table_id, listing, tables)) {
+                               : find_strays(inquiry, files, listing)) {
     strays.insert(stray.name);
     listing.files.insert(std::ranges::upper_bound(listing.files, stray, arrives_before), std::move(stray));
   }
-  warn_of_left_out(table, files, listing, report);
+  warn_of_left_out(inquiry, files, listing);
   if (!listing.archives.empty())
-    warn_of_gone_members(table, *files.folder, listing.files, all_positions(), report);
+    warn_of_gone_members(table, *files.folder, listing.files, all_positions(), inquiry.report);
   if (!has_all_positions) {
     std::vector<std::string_view> names;
     std::ranges::transform(listing.files, std::back_inserter(names), &SourceFile::name);
     std::ranges::transform(stopped, std::back_inserter(names), &ledger::Batch::name);
-    positions = ledger::file_positions(transaction, ledger::source_of(transaction, table_id), names);
+    positions = ledger::file_positions(transaction, inquiry.source_id, names);
   }
   const Micros newest = listing.files.empty() ? 0 : age_mark(std::ranges::max(listing.files, {}, age_mark));
 

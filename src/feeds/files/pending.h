@@ -36,12 +36,10 @@ struct PendingFile {
 // `positions` is only called if the folder asks.
 KnownFiles known_files(std::function<ledger::FilePositions()> positions);
 
-// In arrival order. Strays are looked for if the pipeline's `tables` are given. Which files are pending never
-// depends on the event time of their rows.
-std::vector<PendingFile> find_pending(LedgerPort& transaction, const TableSettings& table,
-                                      const FileSettings& files, std::int64_t table_id,
-                                      const Interval& interval, Report& report,
-                                      std::span<const TableSettings> tables = {});
+// In arrival order. Which files are pending never depends on the event time of their rows.
+std::vector<PendingFile> find_pending(const Inquiry& inquiry, const FileSettings& files, const Interval& interval);
+// Nothing if there is more to the folder than its files.
+std::optional<ledger::FileStamps> stamps_in_folder(const Inquiry& inquiry, const FileSettings& files);
 
 // Whether a pending file has bytes that are not loaded, as far as can be told without loading it.
 bool has_new_bytes(const PendingFile& pending, const TableSettings& table, const FileSettings& files);

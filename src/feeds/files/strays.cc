@@ -81,13 +81,17 @@ bool has_the_columns(const std::string& name, const TableSettings& table, const 
 
 }  // namespace
 
-std::vector<SourceFile> find_strays(LedgerPort& transaction, const TableSettings& table,
-                                    const FileSettings& files, std::int64_t table_id,
-                                    Folder::Listing& listing, std::span<const TableSettings> tables) {
+void drop_files_of_others(Folder::Listing& listing, std::span<const TableSettings* const> senders) {
   std::erase_if(listing.strays, [&](const auto& stray) {
     return std::ranges::any_of(
-        tables, [&](const TableSettings& other) { return other.source->would_read(stray.first); });
+        senders, [&](const TableSettings* other) { return other->source->would_read(stray.first); });
   });
+}
+
+std::vector<SourceFile> find_strays(const Inquiry& inquiry, const FileSettings& files, Folder::Listing& listing) {
+  LedgerPort& transaction = inquiry.ledger;
+  const TableSettings& table = inquiry.table;
+  drop_files_of_others(listing, inquiry.senders);
   if (listing.strays.empty() || table.breaker.allows(Sign::stray_name)) return {};
 
   // A file that has been compressed, or saved in another format too, is no new delivery.
@@ -97,9 +101,9 @@ std::vector<SourceFile> find_strays(LedgerPort& transaction, const TableSettings
   for (const std::string& name : std::views::keys(listing.strays))
     names.insert(names.end(), {name, stem_of(name) + files.pattern.substr(stem_of(files.pattern).size())});
   const ledger::FilePositions known =
-      ledger::file_positions(transaction, ledger::source_of(transaction, table_id),
+      ledger::file_positions(transaction, inquiry.source_id,
                              std::vector<std::string_view>(names.begin(), names.end()));
-  const std::string began = ledger::first_recorded_at(transaction, table_id);
+  const std::string began = ledger::first_recorded_at(transaction, inquiry.source_id);
 
   // What lay there before the first load, and all that is named like it, has been left out on purpose.
   std::set<std::string> left_out;

@@ -11,9 +11,9 @@
 namespace elek {
 
 // Takes them out of the listing's near misses. `tables` are the pipeline's, whose own files are no strays.
-std::vector<SourceFile> find_strays(LedgerPort& transaction, const TableSettings& table,
-                                    const FileSettings& files, std::int64_t table_id,
-                                    Folder::Listing& listing, std::span<const TableSettings> tables);
+std::vector<SourceFile> find_strays(const Inquiry& inquiry, const FileSettings& files, Folder::Listing& listing);
+// What another table or sender reads is no stray.
+void drop_files_of_others(Folder::Listing& listing, std::span<const TableSettings* const> senders);
 
 Surprise surprise_at_stray(const SourceFile& file, const FileSettings& files);
 

@@ -51,7 +51,7 @@ bool RangeBatch::claim(LedgerPort& ledger) {
     return found.empty() || found.begin()->second.next != range.first ||
            (epoch_ != 0 && found.begin()->second.epoch != epoch_);
   };
-  const std::vector<ledger::Batch> waiting = ledger::stopped_batches(ledger, entry.table_id);
+  const std::vector<ledger::Batch> waiting = ledger::stopped_batches(ledger, entry.table_id, entry.source_id);
   const std::int64_t stopped_id = stopped ? stopped->id : 0;
   is_overtaken =
       std::ranges::any_of(ranges_, has_moved) || (waiting.empty() ? 0 : waiting[0].id) != stopped_id;
@@ -80,8 +80,8 @@ MessageBatch::MessageBatch(Destination to, TopicPositions& positions, ledger::Pa
   sliding_ = sliding.get();
   breaker = std::move(sliding);
   entry.in_loading_order = decoder.has_change_events();
-  entry.extras.has_times = !entry.in_loading_order && to.table.settings.merge.on_change == OnChange::update &&
-                           positions.partitions.size() > 1;
+  entry.extras.has_times = to.table.entry.is_shared || (!entry.in_loading_order && to.table.settings.merge.on_change == OnChange::update &&
+                           positions.partitions.size() > 1);
   moved_.next = messages.next;
   moved_.active_at = now();
   if (messages.all().empty()) return;

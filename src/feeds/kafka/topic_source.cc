@@ -11,7 +11,6 @@ namespace {
 
 TopicSettings read_topic(const Setting& table, const TableSettings& stored) {
   const Setting& source = table.at("source");
-  refuse_keys(source, "delimiter root sheet header totals", "a topic");
   if (const Setting* format = source.find("format"))
     std::ignore = format->index_in(std::array<std::string_view, 2>{"json", "avro"});
   if (const Setting* replace = table.find("replace"); replace != nullptr && replace->text() != "none")
@@ -62,14 +61,13 @@ class TopicSource final : public Source {
     return std::make_unique<TopicFeed>(to, topic_, options);
   }
 
-  void describe(LedgerPort& transaction, const TableSettings& /*table*/, std::int64_t table_id,
-                Report& report) const override {
+  void describe(const Inquiry& inquiry) const override {
+    Report& report = inquiry.report;
     ledger::Partitions partitions;
     std::string group;
-    if (table_id != 0) {
-      const ledger::SourceId source_id = ledger::source_of(transaction, table_id);
-      partitions = ledger::read_partitions(transaction, source_id, topic_.address.topic);
-      group = ledger::group_of(transaction, source_id);
+    if (inquiry.table_id != 0) {
+      partitions = ledger::read_partitions(inquiry.ledger, inquiry.source_id, topic_.address.topic);
+      group = ledger::group_of(inquiry.ledger, inquiry.source_id);
     }
     std::optional<kafka::Shape> shape;
     try {
@@ -86,10 +84,10 @@ class TopicSource final : public Source {
       if (!shape) throw no_such_topic(topic_, partitions);
     } catch (const Error& error) {
       if (error.kind() == ErrorKind::interrupted) throw;
-      if (error.kind() == ErrorKind::usage) report.error = error;
+      if (error.kind() == ErrorKind::usage) inquiry.result.error = error;
       report.warn("the lag is not known: " + error.place().prefix(error.what()));
     }
-    report.tables.back().topic = describe_topic(topic_, group, partitions, shape ? &*shape : nullptr);
+    inquiry.result.topic = describe_topic(topic_, group, partitions, shape ? &*shape : nullptr);
   }
 
  private:

@@ -19,8 +19,7 @@ class TapSource final : public Source {
     return std::make_unique<tap::TapFeed>(to, settings_, options);
   }
   // Only running it would tell what waits.
-  void describe(LedgerPort& /*ledger*/, const TableSettings& /*table*/, std::int64_t /*table_id*/,
-                Report& /*report*/) const override {}
+  void describe(const Inquiry& /*inquiry*/) const override {}
 
  private:
   TapSettings settings_;
@@ -41,7 +40,6 @@ std::shared_ptr<const Source> read_tap_source(const Setting& table, const std::f
                                               TableSettings& settings,
                                               std::vector<std::string>& /*warnings*/) {
   const Setting& source = table.at("source");
-  refuse_keys(source, "format encoding delimiter root sheet header totals avro_schema", "a tap");
   const Setting& given = source.at("tap");
   given.allow_only({"command", "config", "stream", "metadata", "state", "timeout"});
   if (settings.merge.replace == Replace::file)

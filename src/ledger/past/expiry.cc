@@ -21,7 +21,17 @@ std::int64_t first_needed_write(KeyLog& log, Micros before) {
   return first;
 }
 
-// Under `replace: file`, what each file has for a key is needed for as long as the file may be mended.
+// Another sender may bring an older row at any time, and a log a change that lacks a rejected one's values.
+void add_marks(const Past& past, const KeyState& state, LogEntry& entry) {
+  if (state.deletion) entry.lines.push_back({Event::Kind::deletion, *state.deletion});
+  std::optional<RowPlace> left_out = past.left_out;
+  for (const Event& event : past.events)
+    if (event.kind == Event::Kind::rejected || event.standing == Event::Standing::undone)
+      left_out = std::max(left_out, std::optional(event.place()));
+  if (left_out) entry.lines.push_back({Event::Kind::rejected, *left_out});
+}
+
+// What each file or sender has for a key is needed for as long as another's row may be taken back.
 void keep_offers(KeyLog& log, std::int64_t first_kept) {
   WantedKeys wanted(log);
   wanted.add_logged();
@@ -33,7 +43,9 @@ void keep_offers(KeyLog& log, std::int64_t first_kept) {
   PastReader(log, *rows, {}, first_kept).read(wanted, [&](Past& past) {
     entry.key = past.first.key;
     entry.lines.clear();
-    for (const StoredRow& offer : log.fold.run(past).offers)
+    const KeyState state = log.fold.run(past);
+    if (log.table.policy.is_shared) add_marks(past, state, entry);
+    for (const StoredRow& offer : state.offers)
       entry.lines.push_back(
           {Event::Kind::put, {offer.batch, offer.line}, 0, entry.content_of(offer, past.now)});
     if (entry.lines.empty()) return;

@@ -27,6 +27,7 @@ std::int64_t enter_layout(LedgerPort& transaction, std::int64_t table_id, const 
             {"replace", policy.replace},
             {"version",
              policy.version ? to_lower(layout.slots()[layout.slot_of(*policy.version)].column.name) : ""}};
+  if (policy.is_shared) json["shared"] = true;
   for (const RowLayout::Slot& slot : layout.slots().subspan(layout.key().size()))
     json["columns"].push_back(Json::array({to_lower(slot.column.name), slot.column.type.name()}));
   const std::string definition = json.dump(-1, ' ', false, Json::error_handler_t::replace);
@@ -45,7 +46,7 @@ std::map<std::int64_t, PastLayout> read_layouts(LedgerPort& transaction, std::in
     std::vector<Column> columns;
     for (const Json& column : json["columns"])
       columns.push_back({column[0], Type::named(column[1].get<std::string>()).value()});
-    MergePolicy policy{json["on_change"], json["replace"]};
+    MergePolicy policy{json["on_change"], json["replace"], {}, json.contains("shared")};
     for (const RowLayout::Slot& slot : present.slots())
       if (json["version"] == to_lower(slot.column.name)) policy.version = slot.source;
     layouts.emplace(id, PastLayout{{columns, present}, policy, columns});

@@ -26,13 +26,13 @@ void MessageTimes::write(LedgerPort& transaction, std::int64_t batch_id) const {
     append_packed(steps, Value::exact(change.second - last.second), Storage::exact);
     last = change;
   }
-  transaction.execute("UPDATE _elek_ranges SET times = ? WHERE batch_id = ?",
+  transaction.execute("UPDATE _elek_batches SET times = ? WHERE id = ?",
                       {Blob{compress(steps.view()).view()}, batch_id});
 }
 
 MessageTimes MessageTimes::read(LedgerPort& transaction, std::int64_t batch_id) {
   Buffer steps;
-  decompress(transaction.text("SELECT times FROM _elek_ranges WHERE batch_id = ?", {batch_id}), steps);
+  decompress(transaction.text("SELECT times FROM _elek_batches WHERE id = ?", {batch_id}), steps);
   MessageTimes times;
   std::pair<std::int64_t, Micros> last;
   for (const char* next = steps.view().begin(); next != steps.view().end();) {

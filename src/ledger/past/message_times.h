@@ -9,7 +9,7 @@
 
 namespace elek::ledger {
 
-// When each message of a range was sent, which orders it against those of other partitions.
+// When each row of a range or an extract was sent, which orders it against those of other partitions and senders.
 class MessageTimes {
  public:
   // Offsets must rise.

@@ -162,8 +162,11 @@ std::vector<const Write*> PastReader::silent_writes(const Past& past) {
       if (const auto next = from_id(list, id + 1); next != list.end()) silent.push_back(*next);
   };
   std::set<std::int64_t> files;
+  std::set<SourceId> senders;
   const auto add_file = [&](std::int64_t batch) {
-    if (log_.table.policy.replace == Replace::file) files.insert(log_.batches[batch].file_id);
+    if (log_.fold.keeps_offers || log_.table.policy.replace == Replace::file)
+      files.insert(log_.batches[batch].file_id);
+    if (log_.table.policy.is_shared) senders.insert(log_.batches[batch].source_id);
   };
   add_next(0);
   if (past.first.row) add_file(past.first.row->batch);
@@ -174,6 +177,7 @@ std::vector<const Write*> PastReader::silent_writes(const Past& past) {
   }
   for (const std::int64_t file : files)
     std::ranges::copy(writes.versions_of(file), std::back_inserter(silent));
+  for (const SourceId sender : senders) std::ranges::copy(writes.snapshots_of(sender), std::back_inserter(silent));
   for (const StoredRow& amendment : amendments_)
     std::ranges::copy_if(writes.snapshots, std::back_inserter(silent),
                          [&](const Write* write) { return write->batch_id == amendment.batch; });
@@ -318,7 +322,8 @@ void PastReader::read(std::span<const std::string_view> keys, const Visit& visit
 }
 
 bool implies_repeat(const Fold& fold, const Write& write, const StoredRow& row) {
-  return write.coverage == Write::Coverage::swept &&
+  // Among senders, a row that comes again is the later for it.
+  return write.coverage == Write::Coverage::swept && !write.policy.is_shared &&
          (row.batch == write.batch_id || fold.supersedes(write, row));
 }
 

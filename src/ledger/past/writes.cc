@@ -5,9 +5,16 @@
 #include <fmt/ranges.h>
 
 namespace elek::ledger {
+namespace {
+
+bool is_a_snapshot(const Write& write) {
+  return write.coverage != Write::Coverage::part && write.policy.replace == Replace::table;
+}
+
+}  // namespace
 
 void insert_write(LedgerPort& transaction, std::int64_t table_id, const Write& write) {
-  const bool is_snapshot = write.coverage != Write::Coverage::part && write.policy.replace == Replace::table;
+  const bool is_snapshot = is_a_snapshot(write) && !write.policy.is_shared;
   transaction.insert_row("_elek_writes", {{"table_id", table_id},
                                           {"id", write.id},
                                           {"batch_id", write.batch_id},
@@ -80,7 +87,7 @@ WriteCache::WriteCache(LedgerPort& transaction, std::int64_t table_id,
   for (const Write* write : select("is_table_wide = 1")) {
     if (write->into_empty_table) fills.push_back(write);
     if (write->kind == Write::Kind::overrule) overrules.push_back(write);
-    if (write->coverage != Write::Coverage::part && write->policy.replace == Replace::table)
+    if (is_a_snapshot(*write) && !write->policy.is_shared)
       snapshots.push_back(write);
   }
   if (!snapshots.empty()) find_notable_snapshots();
@@ -121,6 +128,16 @@ std::span<const Write* const> WriteCache::versions_of(std::int64_t file_id) {
                   [](const Write* write) { return write->policy.replace != Replace::file; });
   }
   return versions->second;
+}
+
+std::span<const Write* const> WriteCache::snapshots_of(SourceId source) {
+  const auto [own, is_new] = senders_snapshots_.try_emplace(source);
+  if (is_new) {
+    own->second = select(fmt::format("coverage <> 0 AND batch_id IN ({})", batches_query(source)));
+    std::erase_if(own->second,
+                  [](const Write* write) { return !is_a_snapshot(*write) || !write->policy.is_shared; });
+  }
+  return own->second;
 }
 
 void WriteCache::find_notable_snapshots() {
@@ -167,13 +184,16 @@ const Origin* WriteCache::newest_snapshot_before(const Write& write, bool is_rev
       batches_.assume(batch);
       order.emplace(first_writes[batch.id], batch.id);
     }
-    const Origin* last = newest[0] = nullptr;
-    for (const auto& [write_id, batch_id] : order)
+    for (const auto& [write_id, batch_id] : order) {
+      auto& own = newest[batches_[batch_id].source_id];
       if (!is_undone(batch_id, is_reversed) &&
-          (last == nullptr || compare_arrival(batches_.origin(batch_id), *last) > 0))
-        last = newest[write_id] = &batches_.origin(batch_id);
+          (own.empty() || compare_arrival(batches_.origin(batch_id), *own.rbegin()->second) > 0))
+        own[write_id] = &batches_.origin(batch_id);
+    }
   }
-  return std::prev(newest.lower_bound(write.id))->second;
+  const auto& own = newest[batches_[write.batch_id].source_id];
+  const auto later = own.lower_bound(write.id);
+  return later != own.begin() ? std::prev(later)->second : nullptr;
 }
 
 Event::Standing WriteCache::standing_of(const Write& write, bool is_reversed) {

@@ -38,6 +38,8 @@ class WriteCache {
   std::vector<const Write*> notable_snapshots;
   // The whole versions of a file after its first.
   std::span<const Write* const> versions_of(std::int64_t file_id);
+  // Those of one sender among several, which are not in `snapshots`.
+  std::span<const Write* const> snapshots_of(SourceId source);
 
   // Sets each event's standing, with the batches in focus undone and brought back if `is_reversed`.
   void set_standings(std::span<Event> events, bool is_reversed);
@@ -46,7 +48,7 @@ class WriteCache {
   std::vector<const Write*> select(const std::string& which);
   void find_notable_snapshots();
   [[nodiscard]] bool is_undone(std::int64_t batch_id, bool is_reversed);
-  // Of the snapshots that were through before a write, the one that arrived last.
+  // Of its source's snapshots that were through before a write, the one that arrived last.
   const Origin* newest_snapshot_before(const Write& write, bool is_reversed);
   Event::Standing standing_of(const Write& write, bool is_reversed);
 
@@ -59,7 +61,9 @@ class WriteCache {
   std::map<std::int64_t, std::vector<const Write*>> versions_;
   // For things as they stand, and as reversed.
   std::array<std::unordered_map<std::int64_t, Event::Standing>, 2> standings_;
-  std::array<std::map<std::int64_t, const Origin*>, 2> newest_snapshots_;  // from each write on
+  // By source, from each write on.
+  std::array<std::map<SourceId, std::map<std::int64_t, const Origin*>>, 2> newest_snapshots_;
+  std::map<SourceId, std::vector<const Write*>> senders_snapshots_;
 };
 
 }  // namespace elek::ledger

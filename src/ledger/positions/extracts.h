@@ -40,6 +40,7 @@ struct SlotUser {
   std::string table;
   bool is_retired;
   SourcePosition position;
+  std::string sender;
 };
 std::vector<SlotUser> slot_users(LedgerPort& transaction);
 

@@ -4,6 +4,7 @@
 
 #include <ranges>
 #include "ledger/totals.h"
+#include <fmt/ranges.h>
 
 namespace elek::ledger {
 namespace {
@@ -55,6 +56,42 @@ FilePositions file_positions(LedgerPort& transaction, SourceId source_id,
         parameters, [&](SqlRow row) { positions.emplace(row[0].text(), to_position(row)); });
   }
   return positions;
+}
+
+std::set<SourceId> sources_with_news(LedgerPort& transaction, const std::map<SourceId, FileStamps>& listed) {
+  std::map<SourceId, std::size_t> unseen;
+  std::vector<std::int64_t> ids;
+  std::size_t rows_max = 10'000;  // as the ledger may know many files that have been archived
+  for (const auto& [source, files] : listed) {
+    if (files.empty()) continue;
+    unseen[source] = files.size();
+    ids.push_back(std::to_underlying(source));
+    rows_max += 4 * files.size();
+  }
+  if (ids.empty()) return {};
+  std::size_t rows = 0;
+  transaction.query(fmt::format("SELECT source_id, name, stamp FROM _elek_files WHERE source_id IN ({}) LIMIT {}",
+                                fmt::join(ids, ","), rows_max),
+                    {}, [&](SqlRow row) {
+                      ++rows;
+                      const SourceId source{row[0].integer()};
+                      const FileStamps& files = listed.at(source);
+                      if (const auto file = files.find(row[1].text());
+                          file != files.end() && !file->second.empty() && file->second == row[2].bytes())
+                        --unseen[source];
+                    });
+  const auto has_news = [&](SourceId source) {
+    const FileStamps& files = listed.at(source);
+    const auto names = std::views::keys(files);
+    FilePositions known = file_positions(transaction, source, std::vector<std::string_view>(names.begin(), names.end()));
+    return std::ranges::any_of(files, [&](const auto& file) {
+      return file.second.empty() || known[file.first].stamp != file.second;
+    });
+  };
+  std::set<SourceId> found;
+  for (const auto& [source, count] : unseen)
+    if (count != 0 && (rows < rows_max || has_news(source))) found.insert(source);
+  return found;
 }
 
 FilePosition file_position(LedgerPort& transaction, SourceId source_id, const std::string& name) {

@@ -87,11 +87,11 @@ std::vector<std::string> names_of_files(LedgerPort& transaction, std::int64_t ta
   return names;
 }
 
-std::string state_of_source(LedgerPort& transaction, std::int64_t table_id) {
-  std::string state;
+std::vector<std::string> states_of_sources(LedgerPort& transaction, std::int64_t table_id) {
+  std::vector<std::string> states;
   transaction.query("SELECT state FROM _elek_sources WHERE table_id = ?", {table_id},
-                    [&](SqlRow row) { state = row[0].bytes(); });
-  return state;
+                    [&](SqlRow row) { states.emplace_back(row[0].bytes()); });
+  return states;
 }
 
 void erase_examples(LedgerPort& transaction, std::int64_t table_id) {

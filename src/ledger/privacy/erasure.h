@@ -28,7 +28,7 @@ std::int64_t rewrite_texts(LedgerPort& transaction, const std::function<std::str
 // What names a table's files, and what its source has asked elek to keep, such as a tap's state. It is sealed
 // under `protect`.
 std::vector<std::string> names_of_files(LedgerPort& transaction, std::int64_t table_id);
-std::string state_of_source(LedgerPort& transaction, std::int64_t table_id);
+std::vector<std::string> states_of_sources(LedgerPort& transaction, std::int64_t table_id);
 
 // For a table that the store no longer has, and whose contract is not known.
 void erase_all_records(LedgerPort& transaction, const std::string& target);

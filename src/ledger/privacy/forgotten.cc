@@ -170,6 +170,10 @@ void rename_forgotten(LedgerPort& transaction, const std::string& target,
   }
 }
 
+std::int64_t count_erasures(LedgerPort& transaction) {
+  return transaction.integer("SELECT count(*) FROM _elek_forgotten");
+}
+
 bool has_forgotten(LedgerPort& transaction) {
   return transaction.integer("SELECT count(*) FROM _elek_forgotten") != 0;
 }

@@ -28,6 +28,7 @@ void count_forgotten_rows(LedgerPort& transaction, std::int64_t table_id, std::i
 void rename_forgotten(LedgerPort& transaction, const std::string& target,
                       const std::function<std::string(const std::string&)>& new_name);
 
+std::int64_t count_erasures(LedgerPort& transaction);
 bool has_forgotten(LedgerPort& transaction);
 
 // The tables from which something is erased, but not yet from all that was made of them. Each has its last

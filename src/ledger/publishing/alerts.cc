@@ -38,9 +38,13 @@ void add_failure(LedgerPort& transaction, const std::string& cause, const std::s
                         {body, timestamp_text(now()), cause});
 }
 
-void clear_failures(LedgerPort& transaction) {
-  if (transaction.integer("SELECT 1 FROM _elek_alerts WHERE failure IS NOT NULL LIMIT 1") != 0)
-    transaction.execute("UPDATE _elek_alerts SET failure = NULL WHERE failure IS NOT NULL");
+void clear_failures(LedgerPort& transaction, const std::set<std::string>& lasting) {
+  std::set<std::string> over;
+  transaction.query("SELECT failure FROM _elek_alerts WHERE failure IS NOT NULL", {}, [&](SqlRow row) {
+    if (!lasting.contains(row[0].text())) over.insert(row[0].text());
+  });
+  for (const std::string& cause : over)
+    transaction.execute("UPDATE _elek_alerts SET failure = NULL WHERE failure = ?", {cause});
 }
 
 std::int64_t count_unsent_alerts(LedgerPort& transaction) {

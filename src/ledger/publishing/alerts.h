@@ -10,7 +10,7 @@ namespace elek::ledger {
 void add_alert(LedgerPort& transaction, const std::string& body);
 // Adds nothing if a failure with this cause has been raised since the last `clear_failures`.
 void add_failure(LedgerPort& transaction, const std::string& cause, const std::string& body);
-void clear_failures(LedgerPort& transaction);
+void clear_failures(LedgerPort& transaction, const std::set<std::string>& lasting);
 std::int64_t count_unsent_alerts(LedgerPort& transaction);
 
 struct UnsentAlert {

@@ -5,6 +5,8 @@
 #include "base/text.h"
 #include "ledger/runs.h"
 #include "types/packing.h"
+#include <fmt/ranges.h>
+#include <ranges>
 
 namespace elek::ledger {
 
@@ -59,7 +61,7 @@ void record_checks(LedgerPort& transaction, std::int64_t run_id, std::span<const
                                             {"batch", SqlValue::unless_empty(result.batch)},
                                             {"outcome", name_of(result.outcome)},
                                             {"window_start", SqlValue::unless_empty(result.window)},
-                                            {"waived", result.waived},
+                                            {"waived", result.waived}, {"sender", SqlValue::unless_empty(result.sender)},
                                             {"standing", result.batch.empty()}});
 }
 
@@ -79,8 +81,8 @@ void record_checks(LedgerPort& transaction, std::int64_t run_id, const std::stri
       transaction.integer("SELECT min(run_id) FROM _elek_checks WHERE subject = ? AND standing = 1",
                           {subject}) >= run_id;
   const auto same = [&](const CheckResult& a, const CheckResult& b) {
-    return std::tie(a.name, a.outcome, a.window, a.waived) ==
-               std::tie(b.name, b.outcome, b.window, b.waived) &&
+    return std::tie(a.name, a.outcome, a.window, a.waived, a.sender) ==
+               std::tie(b.name, b.outcome, b.window, b.waived, b.sender) &&
            (is_idle || (is_again && a.message == b.message && a.value == b.value));
   };
   transaction.execute(std::ranges::equal(standing, results, same)
@@ -90,9 +92,18 @@ void record_checks(LedgerPort& transaction, std::int64_t run_id, const std::stri
   record_checks(transaction, run_id, results);
 }
 
+std::set<std::string> subjects_with_results(LedgerPort& transaction, std::span<const std::string> subjects) {
+  std::set<std::string> found;
+  if (subjects.empty()) return found;
+  transaction.query(fmt::format("SELECT DISTINCT subject FROM _elek_checks WHERE subject IN ({}) AND standing = 1",
+                                fmt::join(std::views::transform(subjects, quote_text), ", ")),
+                    {}, [&](SqlRow row) { found.insert(row[0].text()); });
+  return found;
+}
+
 std::vector<CheckResult> standing_results(LedgerPort& transaction, const std::string& subject) {
   std::vector<CheckResult> results;
-  transaction.query(fmt::format("SELECT {}, name, outcome, window_start FROM _elek_checks WHERE subject = ? "
+  transaction.query(fmt::format("SELECT {}, name, outcome, window_start, sender FROM _elek_checks WHERE subject = ? "
                                 "AND standing = 1 ORDER BY id",
                                 detail_columns),
                     {subject}, [&](SqlRow row) {
@@ -102,6 +113,7 @@ std::vector<CheckResult> standing_results(LedgerPort& transaction, const std::st
                       result.outcome = static_cast<Outcome>(std::ranges::find(outcome_names, row[7].bytes()) -
                                                             outcome_names.begin());
                       result.window = row[8].text();
+ result.sender = row[9].text();
                     });
   apply_waivers(transaction, results);
   return results;

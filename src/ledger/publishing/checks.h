@@ -14,6 +14,7 @@ void forget_batch_checks(LedgerPort& transaction, const Batch& batch);
 // come, results with the same outcomes take the place of the earlier ones.
 void record_checks(LedgerPort& transaction, std::int64_t run_id, const std::string& subject,
                    std::span<const CheckResult> results, bool is_idle);
+std::set<std::string> subjects_with_results(LedgerPort& transaction, std::span<const std::string> subjects);
 std::vector<CheckResult> standing_results(LedgerPort& transaction, const std::string& subject);
 
 // The run since which a check has not passed.

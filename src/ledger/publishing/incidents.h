@@ -14,6 +14,7 @@ struct Incident {
   std::string closed_at;
   std::string root_cause;
   std::string fix;
+  std::string sender;
 };
 
 struct IncidentEvent {

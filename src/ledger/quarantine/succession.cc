@@ -15,7 +15,7 @@ namespace {
 // date, such as latest.csv, may hold other rows each time, unless it replaces its own.
 std::string lineage_of(const Batch& batch, Replace replace) {
   if (batch.kind == BatchKind::extract)
-    return fmt::format("table_id = {} AND kind = 'extract'", batch.table_id);
+    return fmt::format("source_id = {} AND kind = 'extract'", std::to_underlying(batch.source_id));
   return batch.file_id != 0 && (batch.file_date || replace != Replace::none)
              ? fmt::format("file_id = {}", batch.file_id)
              : "";
@@ -120,8 +120,8 @@ std::int64_t take_over_entries(LedgerPort& transaction, const Batch& batch) {
       "CREATE TEMP TABLE _elek_taken AS SELECT o.id AS old_id, o.batch_id AS old_batch, n.id AS new_id, "
       "n.line, n.fate, n.reasons FROM {} AS o JOIN {} AS n ON o.raw = n.raw AND o.place = n.place",
       ranked(fmt::format(
-          "SELECT id FROM _elek_batches WHERE table_id = {} AND id <> {} AND quarantined + conflict > 0",
-          batch.table_id, batch.id)),
+          "{} AND id <> {} AND quarantined + conflict > 0",
+          batches_query(batch.source_id), batch.id)),
       ranked(std::to_string(batch.id))));
   const std::int64_t count = transaction.integer("SELECT count(*) FROM _elek_taken");
   const std::set<std::int64_t> earlier = transaction.integers("SELECT DISTINCT old_batch FROM _elek_taken");

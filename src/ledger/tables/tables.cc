@@ -12,6 +12,7 @@
 #include "ledger/schema.h"
 #include "ledger/tables/adoption.h"
 #include "ledger/tables/columns.h"
+#include "ledger/tables/sources.h"
 
 namespace elek::ledger {
 namespace {
@@ -34,9 +35,7 @@ std::int64_t enter(LedgerPort& transaction, const TableRequest& request, Report&
   const std::int64_t id =
       transaction.integer("INSERT INTO _elek_tables (name, target, generation) VALUES (?, ?, 0) RETURNING id",
                           {request.name, to_lower(request.target)});
-  transaction.lock_ledger();
-  transaction.execute("INSERT INTO _elek_sources (id, table_id, name) VALUES (?, ?, '')",
-                      {transaction.integer("SELECT max(id) FROM _elek_sources") + 1, id});
+  add_source(transaction, id, "", "");
   return id;
 }
 
@@ -99,6 +98,13 @@ void add_column(TablePort& transaction, const TableRequest& request, const Colum
 
 }  // namespace
 
+std::int64_t Table::owner_of_rows(const Batch& batch, Replace replace) const {
+  if (batch.file_id == 0) return -batch.id;
+  if (replace != Replace::table) return batch.file_id;
+  constexpr std::int64_t below_all_batches = -(std::int64_t{1} << 62);
+  return batch.source_id == first_source ? 0 : below_all_batches - std::to_underlying(batch.source_id);
+}
+
 std::optional<std::int64_t> find_table(LedgerPort& transaction, const std::string& target) {
   const std::int64_t id =
       transaction.integer("SELECT id FROM _elek_tables WHERE target = ? AND retired = 0", {to_lower(target)});
@@ -109,15 +115,16 @@ Table read_table(LedgerPort& transaction, std::int64_t id) {
   Table table{id};
   transaction.query(
       "SELECT generation, s.id, history_from, offers_from FROM _elek_tables t JOIN _elek_sources s ON "
-      "s.table_id = t.id WHERE t.id = ?",
+      "s.table_id = t.id WHERE t.id = ? ORDER BY s.id",
       {id}, [&](SqlRow row) {
+        if (table.first_source != SourceId{}) return void(table.is_shared = true);
         table = {id,
                  row[0].integer(),
                  {},
                  0,
                  SourceId{row[1].integer()},
                  row[2].maybe_integer(),
-                 row[3].maybe_integer()};
+                 row[3].maybe_integer(), SourceId{row[1].integer()}};
       });
   return table;
 }
@@ -158,15 +165,19 @@ void note_skipped_batch(LedgerPort& transaction, std::int64_t table_id, std::int
   transaction.execute("UPDATE _elek_tables SET skipped_batch = ? WHERE id = ?", {batch_id, table_id});
 }
 
-Batch last_arrived(LedgerPort& transaction, const Table& table) {
-  const Batch last = last_committed(transaction, table.id);
+Batch last_arrived(LedgerPort& transaction, SourceId source) {
+  const Batch last = last_committed(transaction, source);
   return last.id != 0 && last.kind == BatchKind::file ? newest_whole(transaction, last, Replace::table)
                                                       : last;
 }
 
-SourceId source_of(LedgerPort& transaction, std::int64_t table_id) {
-  return SourceId{
-      table_id != 0 ? transaction.integer("SELECT id FROM _elek_sources WHERE table_id = ?", {table_id}) : 0};
+Batch last_arrived(LedgerPort& transaction, const Table& table) {
+  Batch latest = last_arrived(transaction, table.source_id);
+  for (const SourceEntry& source : table.is_shared ? sources_of(transaction, table.id) : std::vector<SourceEntry>())
+    if (Batch last = last_arrived(transaction, source.id);
+        last.id != 0 && (latest.id == 0 || compare_arrival(last, latest) > 0))
+      latest = std::move(last);
+  return latest;
 }
 
 bool verify_table(Transaction& transaction, const TableRequest& request) {
@@ -206,7 +217,7 @@ Table prepare_table(Transaction& transaction, const TableRequest& request, Repor
                             name, request.target));
   }
   if (columns != stored || dropped_some) write_columns(transaction, table.id, columns);
-  transaction.execute("UPDATE _elek_tables SET name = ?, generation = ? WHERE id = ?",
+  transaction.execute("UPDATE _elek_tables SET name = ?, generation = ?, prepared_for = NULL WHERE id = ?",
                       {request.name, table.generation, table.id});
   return table;
 }

@@ -25,6 +25,12 @@ struct Table {
   std::optional<std::int64_t> history_from;
   // Under `replace: file`: the first batch from which the key log has all that each file offers.
   std::optional<std::int64_t> offers_from;
+  SourceId first_source{};
+  bool is_shared = false;  // see MergePolicy
+
+  // Without a key: the part of a row's made-up key that says whose it is. A snapshot's rows are its sender's,
+  // whatever its file is called, and rows without a file are their batch's.
+  [[nodiscard]] std::int64_t owner_of_rows(const Batch& batch, Replace replace) const;
 };
 
 struct TableRequest {
@@ -58,7 +64,7 @@ struct Outdated : Error {
 std::int64_t verify_current(LedgerPort& transaction, const Table& table);
 
 struct Standing {
-  std::string wait;            // why it lacks rows that its source has, though none of its batches is stopped
+  std::string wait;            // why none of its sources may load
   bool has_lost_rows = false;  // which other tables may still refer to
 };
 Standing read_standing(LedgerPort& transaction, std::int64_t table_id);
@@ -72,8 +78,8 @@ void note_skipped_batch(LedgerPort& transaction, std::int64_t table_id, std::int
 
 // Of its committed batches, the one that counts as having come last.
 Batch last_arrived(LedgerPort& transaction, const Table& table);
+Batch last_arrived(LedgerPort& transaction, SourceId source);
 
 std::optional<std::int64_t> find_table(LedgerPort& transaction, const std::string& target);
-SourceId source_of(LedgerPort& transaction, std::int64_t table_id);
 
 }  // namespace elek::ledger

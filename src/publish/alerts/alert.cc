@@ -35,12 +35,13 @@ std::string body_of(const Pipeline& pipeline, std::string_view event, const ledg
   const std::string title = shortened(printable(about.title));
   const std::string text =
       fmt::format("{} {} (cause: {})\n{}{}in {}\n{}{}", about.name.empty() ? "A run" : about.name, event,
-                  about.cause, about.subject, about.subject.empty() ? "" : " ", printable(store), title,
+                  about.cause, label_of(about.subject, about.sender), about.subject.empty() ? "" : " ", printable(store), title,
                   command.empty() ? "" : "\nNext: elek " + printable(command + pipeline.notify.flags));
-  return nlohmann::ordered_json{
+  nlohmann::ordered_json body{
       {"event", event}, {"id", about.name},           {"table", about.subject},    {"cause", about.cause},
-      {"title", title}, {"text", as_chat_text(text)}, {"alert_id", random_hex(12)}}
-      .dump();
+      {"title", title}, {"text", as_chat_text(text)}, {"alert_id", random_hex(12)}};
+  if (!about.sender.empty()) body["source"] = about.sender;
+  return body.dump();
 }
 
 }  // namespace
@@ -59,8 +60,8 @@ void raise_alert(LedgerPort& transaction, const Pipeline& pipeline, IncidentEven
 }
 
 std::string failure_alert(const Pipeline& pipeline, std::string_view cause, const std::string& table,
-                          const std::string& what) {
-  return body_of(pipeline, "failed", {.subject = table, .cause = std::string(cause), .title = what}, "run");
+ const std::string& sender, const std::string& what) {
+  return body_of(pipeline, "failed", {.subject = table, .cause = std::string(cause), .title = what, .sender = sender}, "run");
 }
 
 }  // namespace elek

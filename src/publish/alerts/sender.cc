@@ -23,16 +23,34 @@ std::expected<HttpClient::Response, HttpClient::Failure> post_patiently(HttpClie
   return client.post(body);
 }
 
+std::string key_of(const std::string& table, const std::string& sender, const std::string& what) {
+  return fmt::format("{:016x}", hash_of(label_of(table, sender) + what));
+}
+
 }  // namespace
 
-void AlertSender::fail(std::string_view cause, const std::string& table, const std::string& what) {
+void AlertSender::fail(const TableReport& table, const TableReport& source) {
+  const Error& error = source.error.value();
+  fail(error.kind() == ErrorKind::unavailable ? "unavailable" : "usage", table.name, table.name_of(source),
+       error.describe());
+}
+
+void AlertSender::clear_failures(LedgerPort& transaction, const Report& report) {
+  std::set<std::string> lasting;
+  for (const TableReport& table : report.tables)
+    for (const TableReport& source : table.sources())
+      if (source.error) lasting.insert(key_of(table.name, table.name_of(source), source.error->describe()));
+  ledger::clear_failures(transaction, lasting);
+}
+
+void AlertSender::fail(std::string_view cause, const std::string& table, const std::string& sender, const std::string& what) {
   if (!pipeline_.notify.alerts) return;
-  const std::string body = failure_alert(pipeline_, cause, table, what);
+  const std::string body = failure_alert(pipeline_, cause, table, sender, what);
   wake();
   try {
     if (const auto transaction = store_ != nullptr ? store_->write() : nullptr;
         transaction && ledger::exists(*transaction)) {
-      ledger::add_failure(*transaction, fmt::format("{:016x}", hash_of(what)), body);
+      ledger::add_failure(*transaction, key_of(table, sender, what), body);
       return transaction->commit();
     }
   } catch (const Error& error) {

@@ -103,6 +103,7 @@ struct Relationship {
   std::string parent;
   std::vector<std::string> to;
   Place place;
+  bool is_upheld = false;  // by the source, so that no row is judged by it
 };
 
 struct TableContract {

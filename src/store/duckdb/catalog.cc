@@ -14,11 +14,16 @@ Catalog::Listed* Catalog::find(Statements& transaction, std::string_view table) 
         "SELECT schema_name || '.' || view_name, '', 0 FROM duckdb_views() WHERE NOT internal UNION ALL "
         "SELECT schema_name || '.' || table_name, sql, index_count + check_constraint_count "
         "FROM duckdb_tables() WHERE NOT internal",
-        {}, [&](SqlRow row) { all[to_lower(row[0].bytes())] = {row[1].text(), row[2].integer() != 0}; });
+        {}, [&](SqlRow row) { all[to_lower(row[0].bytes())] = {row[1].text(), row[2].integer()}; });
     listed_ = std::move(all);
   }
   const auto found = listed_->find((table.contains('.') ? "" : "main.") + to_lower(table));
   return found != listed_->end() ? &found->second : nullptr;
+}
+
+std::string Catalog::outline(Statements& transaction, std::string_view table) {
+  const Listed* listed = find(transaction, table);
+  return listed != nullptr ? listed->definition + std::to_string(listed->constraints) : "";
 }
 
 TableShape Catalog::describe(Statements& transaction, std::string_view table) {
@@ -26,7 +31,7 @@ TableShape Catalog::describe(Statements& transaction, std::string_view table) {
   if (listed == nullptr) return {};
   if (listed->shape) return *listed->shape;
   TableShape shape;
-  shape.may_refuse_rows = listed->may_refuse_rows;
+  shape.may_refuse_rows = listed->constraints != 0;
   const std::string& definition = listed->definition;
   transaction.query("DESCRIBE " + dialect().table(table), {}, [&](SqlRow row) {
     shape.columns.push_back({.name = row[0].text(),

@@ -12,6 +12,7 @@ namespace elek::duckdb {
 class Catalog {
  public:
   bool has(Statements& transaction, std::string_view table) { return find(transaction, table) != nullptr; }
+  std::string outline(Statements& transaction, std::string_view table);
   TableShape describe(Statements& transaction, std::string_view table);
   // After a statement that may have changed a table's definition, or the rollback of one.
   void forget() { listed_.reset(); }
@@ -19,7 +20,7 @@ class Catalog {
  private:
   struct Listed {
     std::string definition;  // empty for a view
-    bool may_refuse_rows = false;
+    std::int64_t constraints = 0;  // and indexes
     std::optional<TableShape> shape;
   };
 

@@ -101,6 +101,11 @@ class DuckdbTransaction final : public TypedTransaction {
   }
 
   bool has_table(std::string_view table) override { return catalog_.has(*this, table); }
+  std::vector<std::string> outlines(std::span<const std::string> tables) override {
+    std::vector<std::string> found(tables.size());
+    std::ranges::transform(tables, found.begin(), [&](const std::string& table) { return catalog_.outline(*this, table); });
+    return found;
+  }
   TableShape describe(std::string_view table) override { return catalog_.describe(*this, table); }
 
   void create_table(std::string_view table, const RowLayout& layout) override {

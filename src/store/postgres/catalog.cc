@@ -6,6 +6,7 @@
 #include <fmt/format.h>
 #include "base/error.h"
 #include "store/table_sql.h"
+#include <fmt/ranges.h>
 
 namespace elek::postgres {
 namespace {
@@ -67,6 +68,23 @@ bool has_table(Transaction& transaction, std::string_view table, const std::stri
              "to_regclass(?) "
              "AND (? = 1 OR relpersistence = 't' OR nspname IN (current_schema(), ?))",
              {transaction.dialect().table(table), table.contains('.'), ledger_schema}) != 0;
+}
+
+std::vector<std::string> outlines(Transaction& transaction, std::span<const std::string> tables) {
+  std::vector<std::string> found(tables.size());
+  if (tables.empty()) return found;
+  std::vector<std::string> names(tables.size());
+  std::ranges::transform(tables, names.begin(),
+                         [&](const std::string& table) { return quote_text(transaction.dialect().table(table)); });
+  // Any ALTER gives the catalog's row a new xmin.
+  transaction.query(
+      fmt::format("SELECT place, concat_ws(' ', c.oid, relpersistence, relrowsecurity, (SELECT string_agg(a.xmin::text, ' ' "
+                  "ORDER BY attnum) FROM pg_attribute a WHERE attrelid = c.oid AND attnum > 0), (SELECT "
+                  "count(*) FROM pg_index WHERE indrelid = c.oid)) FROM unnest(ARRAY[{}]) WITH ORDINALITY AS t "
+                  "(name, place) JOIN pg_class c ON c.oid = to_regclass(name)",
+                  fmt::join(names, ", ")),
+      {}, [&](SqlRow row) { found[static_cast<std::size_t>(row[0].integer() - 1)] = row[1].text(); });
+  return found;
 }
 
 TableShape describe(Transaction& transaction, std::string_view table, const std::string& ledger_schema) {

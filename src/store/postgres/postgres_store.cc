@@ -92,6 +92,9 @@ class PostgresTransaction final : public TypedTransaction {
   bool has_table(std::string_view table) override {
     return postgres::has_table(*this, table, connection_.ledger_schema());
   }
+  std::vector<std::string> outlines(std::span<const std::string> tables) override {
+    return postgres::outlines(*this, tables);
+  }
   TableShape describe(std::string_view table) override {
     return postgres::describe(*this, table, connection_.ledger_schema());
   }

@@ -89,7 +89,7 @@ void Connection::fail(int code) {
     case SQLITE_MISMATCH: throw Error(ErrorKind::usage, message, store, changed_by_others);
     case SQLITE_BUSY:
       throw Error(ErrorKind::unavailable, "another process is writing to the store", store,
-                  "run again, or raise lock_timeout");
+                  "run again, or raise lock_timeout", Fault::busy);
     case SQLITE_FULL: throw Error(ErrorKind::unavailable, message, store, "free some space and run again");
     case SQLITE_CORRUPT: throw Error(ErrorKind::unavailable, message, store, "restore it from a backup");
     case SQLITE_READONLY:

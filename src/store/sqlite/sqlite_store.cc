@@ -129,6 +129,14 @@ class SqliteTransaction final : public Transaction {
     return integer("SELECT count(*) FROM pragma_table_info(?)", {table}) != 0;
   }
 
+  std::vector<std::string> outlines(std::span<const std::string> tables) override {
+    std::map<std::string, std::string> all;
+    query("SELECT tbl_name, sql FROM sqlite_master ORDER BY name", {},
+          [&](SqlRow row) { all[to_lower(row[0].bytes())] += row[1].bytes(); });
+    std::vector<std::string> found(tables.size());
+    std::ranges::transform(tables, found.begin(), [&](const std::string& table) { return all[to_lower(table)]; });
+    return found;
+  }
   TableShape describe(std::string_view table) override {
     TableShape shape{.keys = {{}}};
     query(R"(SELECT name, type, "notnull", dflt_value IS NOT NULL, pk FROM pragma_table_info(?))", {table},

@@ -34,6 +34,7 @@ Report run_on_samples(const std::vector<Draft>& drafts, const fs::path& folder, 
   Report report;
   Session trial{session.resources, session.observer, report};
   run_pipeline(pipeline, samples, false, trial);
+  if (const Error* error = report.gravest_error()) throw Error(*error);
   return report;
 }
 

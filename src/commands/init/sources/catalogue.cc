@@ -122,7 +122,9 @@ std::vector<Draft> draft_from_catalogue(const InitJob& job, const KnownPipeline&
         yaml_setting(written), yaml_setting(table.name), quicker_ways(draft, address));
     drafts.push_back(std::move(draft));
   }
-  draft_foreign_keys(drafts, client->foreign_keys(), known, written);
+  std::vector<database::ForeignKey> keys = client->foreign_keys();
+  for (database::ForeignKey& key : keys) key.is_upheld = key.is_upheld && !client->has_orphans(key);
+  draft_foreign_keys(drafts, keys, known, written);
   if (job.tables.empty()) {
     std::vector<std::string> views = client->views();
     std::erase_if(views, [&](const std::string& view) {

@@ -46,8 +46,9 @@ std::optional<Extracted> LogFeed::try_snapshot(PostgresSession& session) {
   const LogTable table(session, settings_, to.table.input);
   std::optional<Extracted> snapshot;
   if (!table.is_outdated) {
-    const auto rows =
-        std::make_shared<Extract>(spellings_of(session.describe(table.select, table.found.grant)));
+    const std::vector<SourceColumn> columns = session.describe(table.select, table.found.grant);
+    settings_.require_shape(columns);
+    const auto rows = std::make_shared<Extract>(spellings_of(columns));
     session.copy_out(table.select, [&](std::string_view cells) { rows->add(cells); });
     const Micros time = std::max(session.number("SELECT (extract(epoch FROM now()) * 1000000)::bigint"),
                                  state().value("time", Micros{0}));

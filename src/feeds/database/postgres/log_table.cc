@@ -15,7 +15,7 @@ LogTable::LogTable(PostgresSession& session, const DatabaseSettings& settings, c
     throw session.refusal("permission denied for table " + found.name, found.grant);
   if (found.kind != 'r' && found.kind != 'p')
     throw session.refusal(found.name + " is no table, so it has no log", "read it by snapshots or a cursor");
-  const std::vector<std::string> names = read_columns(session, input);
+  const std::vector<std::string> names = read_columns(session, settings.relation, input);
   select =
       fmt::format("SELECT {} FROM {}", fmt::join(std::views::transform(names, quote_name), ", "), found.name);
 
@@ -37,7 +37,7 @@ LogTable::LogTable(PostgresSession& session, const DatabaseSettings& settings, c
   read_types(session);
 }
 
-std::vector<std::string> LogTable::read_columns(PostgresSession& session, const Input& input) {
+std::vector<std::string> LogTable::read_columns(PostgresSession& session, const Relation& relation, const Input& input) {
   std::vector<std::string> names;
   for (const PostgresSession::Row& row :
        session.query(fmt::format("SELECT attname, atttypid, atttypmod, attgenerated, attnum, "
@@ -54,8 +54,8 @@ std::vector<std::string> LogTable::read_columns(PostgresSession& session, const 
           fmt::format("the log does not have the generated column {} of {}", in_quotes(row[0]), found.name),
           "take it out of the contract, or derive it under another name");
     }
-    if (row[5] == "f") {
-      require_readable(std::array{withheld_column(session, found, row[0])}, input);
+    if (row[5] == "f" || relation.leaves_out(row[0])) {
+      if (!relation.leaves_out(row[0])) require_readable(std::array{withheld_column(session, found, row[0])}, input);
       withheld.push_back(names.size() + withheld.size());
       shape += '-';
     } else {

@@ -24,7 +24,7 @@ class PostgresClient final : public Client {
                                  : FoundTable{.name = relation.as_subquery(),
                                               .grant = "run: GRANT SELECT ON ... TO " + session_.user()};
     select_ =
-        fmt::format("SELECT {} FROM {}", relation.query.empty() ? readable_columns(table) : "*", table.name);
+        fmt::format("SELECT {} FROM {}", relation.query.empty() ? readable_columns(table, relation) : "*", table.name);
     return session_.describe(select_, table.grant);
   }
 
@@ -60,6 +60,17 @@ class PostgresClient final : public Client {
                         "AND n.nspname !~ '^(pg_|_elek|information_schema$)' AND has_schema_privilege(n.oid, "
                         "'USAGE') AND has_any_column_privilege(c.oid, 'SELECT') ORDER BY 1, 3"))
       add_to_catalogue(tables, row[0], row[1], !row[2].empty(), row[3] == "t");
+    // These are what `LogTable` refuses.
+    std::set<std::string> with_logs;
+    for (const PostgresSession::Row& row : session_.query(fmt::format(
+             R"(SELECT format('%I.%I', n.nspname, c.relname) FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
+                JOIN pg_index i ON i.indrelid = c.oid AND i.indisprimary AND i.indimmediate
+                WHERE relpersistence = 'p' AND relreplident IN ('d', 'f')
+                  AND NOT (relkind = 'r' AND EXISTS (SELECT FROM pg_inherits WHERE inhparent = c.oid))
+                  AND NOT EXISTS (SELECT FROM pg_attribute WHERE attrelid = c.oid AND attgenerated NOT IN ('', '{}')))",
+             session_.version() >= 18 ? "s" : "")))
+      with_logs.insert(row[0]);
+    for (CatalogueEntry& table : tables) table.has_a_log = with_logs.contains(table.name);
     return tables;
   }
 
@@ -90,7 +101,7 @@ class PostgresClient final : public Client {
   }
 
  private:
-  std::string readable_columns(const FoundTable& table) {
+  std::string readable_columns(const FoundTable& table, const Relation& relation) {
     lock_table(session_, table);
     std::vector<std::string> names;
     withheld_.clear();
@@ -101,7 +112,7 @@ class PostgresClient final : public Client {
             table.oid))) {
       if (row[2] != "t") {
         has_row_versions_ = row[1] == "t" && (table.kind == 'r' || table.kind == 'p');
-      } else {
+      } else if (!relation.leaves_out(row[0])) {
         row[1] == "t" ? names.push_back(quote_name(row[0]))
                       : withheld_.push_back(withheld_column(session_, table, row[0]));
       }

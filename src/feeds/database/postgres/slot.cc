@@ -183,12 +183,12 @@ void describe_slot(const Address& address, std::int64_t lsn, DatabaseReport& dat
   if (lsn != 0) database.lag_bytes = slot.end - lsn;
 }
 
-void detach_table(const Address& address, LedgerPort& ledger, std::int64_t table_id,
+void detach_table(const Address& address, LedgerPort& ledger, ledger::SourceId source,
                   const FeedOptions& options, Report& report) {
-  const ledger::SourcePosition own = ledger::read_position(ledger, ledger::source_of(ledger, table_id));
+  const ledger::SourcePosition own = ledger::read_position(ledger, source);
   std::vector<ledger::SlotUser> others = ledger::slot_users(ledger);
   std::erase_if(others, [&](const ledger::SlotUser& user) {
-    return user.is_retired || user.table_id == table_id || user.position.slot != own.slot;
+    return user.is_retired || user.source_id == source || user.position.slot != own.slot;
   });
   PostgresSession session(address, false);
   if (others.empty()) {

@@ -36,7 +36,7 @@ void publish_table(PostgresSession& session, const std::string& slot, const Foun
 std::string new_slot_name(const std::string& owner);
 
 void describe_slot(const Address& address, std::int64_t lsn, DatabaseReport& database, Report& report);
-void detach_table(const Address& address, LedgerPort& ledger, std::int64_t table_id,
+void detach_table(const Address& address, LedgerPort& ledger, ledger::SourceId source,
                   const FeedOptions& options, Report& report);
 
 }  // namespace elek::database

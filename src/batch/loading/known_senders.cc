@@ -1,0 +1,60 @@
+#include "batch/loading/known_senders.h"
+
+#include <fmt/format.h>
+
+#include <ranges>
+
+#include "base/hash.h"
+#include "batch/writing/source.h"
+
+namespace elek {
+
+std::string place_of_sender(const TableSettings& sender) {
+  if (!sender.source) return "";
+  const Source::About about = sender.source->about();
+  return fmt::format("{:016x}", hash_of(about.space + '\n' + about.name));
+}
+
+std::vector<const ledger::SourceEntry*> match_senders(LedgerPort& transaction, const TableSettings& table,
+                                                      std::span<const ledger::SourceEntry> known) {
+  const std::vector<const TableSettings*> senders = senders_of(table);
+  std::vector<const ledger::SourceEntry*> matches(senders.size());
+  const auto is_taken = [&](const ledger::SourceEntry& source) { return std::ranges::contains(matches, &source); };
+  const auto match = [&](const ledger::SourceEntry& source, const auto& fits) {
+    for (const auto [sender, found] : std::views::zip(senders, matches))
+      if (found == nullptr && fits(*sender) && !is_taken(source)) found = &source;
+  };
+  for (const ledger::SourceEntry& source : known)
+    match(source, [&](const TableSettings& sender) { return sender.sender == source.name; });
+  for (const ledger::SourceEntry& source : known)
+    if (!is_taken(source))
+      match(source, [&](const TableSettings& sender) { return place_of_sender(sender) == source.origin; });
+  if (known.size() != 1 || is_taken(known[0]) || !(known[0].name.empty() || table.sender.empty())) return matches;
+
+  const ledger::SourceEntry& only = known[0];
+  const ledger::Batch last = ledger::last_committed(transaction, only.id);
+  match(only, [&](const TableSettings& sender) {
+    return last.id == 0 || senders.size() == 1 || sender.source->would_read(last.name);
+  });
+  if (is_taken(only)) return matches;
+  throw Error(ErrorKind::usage,
+              fmt::format("{} has rows of one source, and none of its senders is that, so they could be loaded twice",
+                          table.name()),
+              table.place,
+              "run once with that source as one of the senders, just as it was; afterwards it may change or go");
+}
+
+std::vector<ledger::SourceId> enter_senders(LedgerPort& transaction, const TableSettings& table,
+                                            std::int64_t table_id) {
+  const std::vector<ledger::SourceEntry> known = ledger::sources_of(transaction, table_id);
+  std::vector<ledger::SourceId> ids;
+  for (const auto [sender, source] : std::views::zip(senders_of(table), match_senders(transaction, table, known))) {
+    const std::string place = place_of_sender(*sender);
+    if (source != nullptr && (source->name != sender->sender || source->origin != place))
+      ledger::rename_source(transaction, *source, sender->sender, place);
+    ids.push_back(source != nullptr ? source->id : ledger::add_source(transaction, table_id, sender->sender, place));
+  }
+  return ids;
+}
+
+}  // namespace elek

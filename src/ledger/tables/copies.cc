@@ -1,0 +1,19 @@
+#include "ledger/tables/copies.h"
+
+namespace elek::ledger {
+
+Copies read_copies(LedgerPort& transaction) {
+  Copies copies;
+  if (transaction.has_table("_elek_copies"))
+    transaction.query("SELECT database_name, relation, record FROM _elek_copies", {},
+                      [&](SqlRow row) { copies[{row[0].text(), row[1].text()}] = row[2].text(); });
+  return copies;
+}
+
+void write_copy(LedgerPort& transaction, const std::string& database, const std::string& relation,
+                const std::string& record) {
+  transaction.execute("DELETE FROM _elek_copies WHERE database_name = ? AND relation = ?", {database, relation});
+  transaction.execute("INSERT INTO _elek_copies VALUES (?, ?, ?)", {database, relation, record});
+}
+
+}  // namespace elek::ledger
