@@ -51,6 +51,7 @@ dependencies:
   - avro
   - cryptography
   - gnupg
+  - sqlite>=3.50 # gnupg takes any, and an old one overwrites the library that Python needs
   - jsonschema
   - openpyxl
   - prometheus_client
