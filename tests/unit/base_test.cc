@@ -5,10 +5,12 @@
 
 #include "base/background.h"
 #include "base/parallel.h"
+#include "base/security/disk_cipher.h"
 #include "base/text.h"
 #include "base/time/calendar.h"
 #include "base/unicode.h"
 #include "base/yaml/setting.h"
+#include "unit/chance.h"
 
 namespace elek {
 namespace {
@@ -88,6 +90,20 @@ TEST(Yaml, MergeKeysYieldToOwnKeysAndRepeatsAreRefused) {
   EXPECT_EQ(document.at("b").at("x").count(), 1);
   EXPECT_EQ(document.at("b").at("y").count(), 3);
   EXPECT_THAT([] { parse_yaml("a: 1\na: 2", "f"); }, ThrowsMessage<Error>(HasSubstr("twice")));
+}
+
+TEST(DiskCipher, AnyStretchIsReadByItself) {
+  Chance chance(1);
+  const std::string key = new_disk_key();
+  const std::string plain = chance.text("ab", 1000);
+  std::string whole = plain;
+  apply_disk_cipher(key, 0, whole);
+  EXPECT_NE(whole, plain);
+  for (std::size_t offset = 0; offset < plain.size(); offset += 7) {
+    std::string part = whole.substr(offset, chance.below(50));
+    apply_disk_cipher(key, offset, part);
+    ASSERT_EQ(part, plain.substr(offset, part.size()));
+  }
 }
 
 }  // namespace

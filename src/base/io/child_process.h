@@ -8,16 +8,28 @@
 #include <string>
 #include <vector>
 
+#include "base/io/file.h"
 #include "base/time/calendar.h"
 
 namespace elek {
 
-// A program that runs without a shell, with nothing on its input. It is killed with this object, and with
-// this process; in the first case, so is all that it has started.
+struct Pipe {
+  Pipe();
+  Pipe(const Pipe&) = delete;
+  Pipe& operator=(const Pipe&) = delete;
+  ~Pipe();
+
+  int reading = -1;
+  int writing = -1;
+};
+
+// A program that runs without a shell. It is killed with this object, and with this process; in the first
+// case, so is all that it has started.
 class ChildProcess {
  public:
-  // Throws a usage Error if it cannot be started.
-  ChildProcess(std::vector<std::string> arguments, const std::filesystem::path& folder);
+  // Throws a usage Error if it cannot be started. `input` must outlive it.
+  ChildProcess(std::vector<std::string> arguments, const std::filesystem::path& folder,
+               const File* input = nullptr);
   ChildProcess(const ChildProcess&) = delete;
   ChildProcess& operator=(const ChildProcess&) = delete;
   ~ChildProcess();
@@ -30,19 +42,13 @@ class ChildProcess {
   [[nodiscard]] std::string_view last_errors() const;
 
  private:
-  struct Pipe {
-    Pipe();
-    Pipe(const Pipe&) = delete;
-    Pipe& operator=(const Pipe&) = delete;
-    ~Pipe();
-
-    int reading = -1;
-    int writing = -1;
-  };
-
   bool has_ended();
   void read_errors();
+  void write_input();
 
+  const File* input_file_;
+  std::uint64_t input_offset_ = 0;
+  Pipe input_;
   Pipe output_;
   Pipe errors_;
   pid_t id_ = 0;
@@ -50,6 +56,21 @@ class ChildProcess {
   std::string failure_;
   std::string error_text_;
   bool errors_are_cut_ = false;
+};
+
+// A shell script that runs when this object goes, or when this process ends, even by a kill.
+class Cleanup {
+ public:
+  // The script gets the argument as $1.
+  Cleanup(const std::string& script, const std::string& argument);
+  Cleanup(const Cleanup&) = delete;
+  Cleanup& operator=(const Cleanup&) = delete;
+  // Waits for it.
+  ~Cleanup();
+
+ private:
+  Pipe cue_;
+  pid_t id_;
 };
 
 }  // namespace elek

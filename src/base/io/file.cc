@@ -3,9 +3,11 @@
 #include <fcntl.h>
 #include <fmt/format.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 #include <xxhash.h>
 
+#include <atomic>
 #include <cerrno>
 #include <cstdlib>
 #include <memory>
@@ -16,11 +18,14 @@
 #include "base/error.h"
 #include "base/interrupt.h"
 #include "base/resources.h"
+#include "base/security/disk_cipher.h"
 
 namespace elek {
 namespace {
 
 constexpr std::size_t block_bytes = 256 * kibibyte;
+
+std::atomic<bool> are_temporaries_encrypted = false;
 
 [[noreturn]] void fail(std::string_view action, const std::string& name) {
   const int code = errno;
@@ -91,14 +96,30 @@ File File::temporary() {
   const int descriptor = ::mkostemp(path.data(), O_CLOEXEC);
   if (descriptor < 0) fail("create", name);
   ::unlink(path.c_str());
-  return {descriptor, std::move(name)};
+  File file(descriptor, std::move(name));
+  if (are_temporaries_encrypted) file.key_ = new_disk_key();
+  return file;
 }
+
+void File::encrypt_temporaries() { are_temporaries_encrypted = true; }
+
+File File::in_memory() {
+  constexpr unsigned close_on_exec = 1;
+  File file(static_cast<int>(::syscall(SYS_memfd_create, "elek", close_on_exec)), "a file in memory");
+  if (file.descriptor_ < 0 || ::fchmod(file.descriptor_, 0600) != 0) fail("create", file.name_);
+  return file;
+}
+
+std::string File::path_for_others() const { return fmt::format("/proc/{}/fd/{}", ::getpid(), descriptor_); }
 
 File File::duplicate() const {
   const int copy = ::fcntl(descriptor_, F_DUPFD_CLOEXEC, 0);
   if (copy < 0) fail("open", name_);
   File other(copy, name_);
   other.expansion_allowed = expansion_allowed;
+  other.as_sent = as_sent;
+  other.part = part;
+  other.key_ = key_;
   return other;
 }
 
@@ -116,13 +137,19 @@ File File::copy_of_stream(int descriptor) {
 
 File::File(File&& other) noexcept
     : expansion_allowed(other.expansion_allowed),
+      as_sent(std::move(other.as_sent)),
+      part(std::move(other.part)),
       descriptor_(std::exchange(other.descriptor_, -1)),
-      name_(std::move(other.name_)) {}
+      name_(std::move(other.name_)),
+      key_(std::move(other.key_)) {}
 
 File& File::operator=(File&& other) noexcept {
   std::swap(descriptor_, other.descriptor_);
   std::swap(name_, other.name_);
+  std::swap(key_, other.key_);
   expansion_allowed = other.expansion_allowed;
+  as_sent = std::move(other.as_sent);
+  part = std::move(other.part);
   return *this;
 }
 
@@ -137,10 +164,16 @@ std::size_t File::read(std::uint64_t offset, std::span<char> out) const {
   };
   for (std::size_t count = 0; done < out.size() && (count = transfer(call, "read", name_)) > 0;)
     done += count;
+  if (!key_.empty()) apply_disk_cipher(key_, offset, out.first(done));
   return done;
 }
 
 void File::write(std::uint64_t offset, std::string_view bytes) const {
+  std::string encrypted;
+  if (!key_.empty()) {
+    apply_disk_cipher(key_, offset, encrypted = bytes);
+    bytes = encrypted;
+  }
   std::size_t done = 0;
   const auto call = [&] {
     return ::pwrite(descriptor_, bytes.data() + done, bytes.size() - done, static_cast<off_t>(offset + done));
@@ -167,6 +200,7 @@ bool is_open_to_others(const std::filesystem::path& path) {
 }
 
 std::string digest(const File& file) {
+  if (file.part) return file.part->digest;
   std::uint64_t offset = 0;
   return digest([&](std::span<char> out) {
     const std::size_t count = file.read(offset, out);

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <filesystem>
 #include <functional>
+#include <memory>
 #include <optional>
 #include <span>
 #include <string>
@@ -23,6 +24,11 @@ class File {
   static std::optional<File> try_lock(const std::filesystem::path& path);
   // A nameless file in TMPDIR, which vanishes with the process however that ends.
   static File temporary();
+  // From now on, new temporary files lie on the disk encrypted, under keys that only this process has. Their
+  // descriptors are then of no use for reading.
+  static void encrypt_temporaries();
+  // A nameless file that no disk has, for a little that another program must read or write.
+  static File in_memory();
   // A temporary file with everything that a pipe holds, so that it can be read more than once.
   static File copy_of_stream(int descriptor);
 
@@ -35,23 +41,34 @@ class File {
   void write(std::uint64_t offset, std::string_view bytes) const;
   [[nodiscard]] std::uint64_t size() const;
   [[nodiscard]] int descriptor() const { return descriptor_; }
+  // By which another program can open it, for as long as this one has it open.
+  [[nodiscard]] std::string path_for_others() const;
   [[nodiscard]] File duplicate() const;
 
   // What its content may expand to, if it has itself come out of something that was packed; or else 0.
   std::uint64_t expansion_allowed = 0;
+  // What it was decrypted from, if anything.
+  std::shared_ptr<const File> as_sent;
+  // Set if it stands for only one part of its bytes, such as a sheet of a workbook.
+  struct Part {
+    std::string name;
+    std::string digest;
+  };
+  std::optional<Part> part;
 
  private:
   File(int descriptor, std::string name) : descriptor_(descriptor), name_(std::move(name)) {}
 
   int descriptor_;
   std::string name_;
+  std::string key_;  // if its bytes are encrypted on the disk
 };
 
 // Leaves a file or folder to its owner and group. Nothing happens if it is not there, or is someone else's.
 void keep_from_others(const std::filesystem::path& path);
 bool is_open_to_others(const std::filesystem::path& path);
 
-// A 128-bit hash of the file's bytes, in hex.
+// A 128-bit hash of the file's bytes, or of the part that it stands for, in hex.
 std::string digest(const File& file);
 // The same of all that `read` gives, up to the first time that it gives nothing.
 std::string digest(const std::function<std::size_t(std::span<char>)>& read);

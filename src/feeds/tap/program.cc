@@ -32,8 +32,8 @@ std::vector<std::string> Process::command_line(std::vector<Argument> arguments) 
   for (const auto& [flag, content] : arguments) {
     words.push_back(flag);
     if (content.empty()) continue;
-    files_.emplace_back(File::temporary()).write(0, content);
-    words.push_back(fmt::format("/proc/{}/fd/{}", ::getpid(), files_.back().descriptor()));
+    files_.emplace_back(File::in_memory()).write(0, content);
+    words.push_back(files_.back().path_for_others());
   }
   return words;
 }
