@@ -31,7 +31,9 @@ Setting to_map(const std::vector<std::string>& pairs, const Place& place) {
     const std::size_t equals = pair.find('=');
     if (equals == std::string::npos)
       throw Error(ErrorKind::usage, "it takes NAME=VALUE", place,
-                  place.file == "--columns" ? "such as amount=Betrag" : "");
+                  place.file == "--columns"     ? "such as amount=Betrag"
+                  : place.file == "--positions" ? "such as id=1-6,name=7-26"
+                                                : "");
     aliases[pair.substr(0, equals)].push_back(pair.substr(equals + 1));
   }
   Setting map(Setting::Shape::map, place);
@@ -44,11 +46,12 @@ Setting to_map(const std::vector<std::string>& pairs, const Place& place) {
 Setting settings_from_flags(std::span<const std::pair<std::string, std::string>> flags) {
   Values values;
   for (const auto& [key, value] : flags) values[key].push_back(value);
+  if (values.contains("positions")) values.try_emplace("format", 1, "fixed");
   Setting map(Setting::Shape::map, {});
   for (const auto& [key, given] : values) {
     const Place flag{"--" + replace_all(key, "_", "-")};
     const bool is_map = key == "columns" || key == "clean" || key == "derive" || key == "protect" ||
-                        key == "headers" ||
+                        key == "headers" || key == "positions" ||
                         (key == "null_values" && std::ranges::any_of(given, names_a_column));
     Setting value = is_map ? to_map(given, flag) : to_value(given, flag);
     // So that a secret need not stand in the command.

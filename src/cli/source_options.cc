@@ -21,8 +21,10 @@ std::vector<Option> with_source_options(std::vector<Option> options, api::Settin
   add("delimiter", "CHARACTER", "The separator of CSV fields, if not , ; | or tab");
   add("quote", "double|none", "none if no field is in quotes, so that a quote is always text");
   add("header", "LINE|none", "The line of the header, if it is not found; none if there is none");
-  add("root", "PATH", "Where the rows sit in a JSON document, such as data.items");
-  add("sheet", "NAME", "The sheet of a workbook, if not the first");
+  add("root", "PATH", "Where the rows sit in a JSON or XML document, such as data.items");
+  add("positions", "NAME=1-6,...", "Where each field stands in lines of fixed width");
+  add("sheet", "NAME",
+      "The sheet of a workbook, if not the first; a pattern such as '*' takes each that matches");
   add("avro_schema", "FILE", "An .avsc whose defaults and aliases apply to Avro data");
   add("decimal_mark", ".|,", "The mark that starts decimals");
   add("date_order", "dmy|mdy", "How to read 03/04/2024");
@@ -41,6 +43,10 @@ std::vector<Option> with_source_options(std::vector<Option> options, api::Settin
   add("ssh_passphrase", "TEXT", "Of that key, at best as '${NAME}'");
   add("known_hosts", "FILE", "In place of ~/.ssh/known_hosts");
   add("pages", "all|first", "Of an answer that a web server gives in pages");
+  add("next_page", "PATH", "The member of a JSON answer that has the address of its next page");
+  add("pgp_key", "FILE", "The private key that opens files encrypted with OpenPGP");
+  add("pgp_passphrase", "TEXT", "Of that key, at best as '${NAME}'");
+  add("pgp_signer", "FILE", "The public key by which each file must be signed");
   add("timeout", "DURATION", "How long a server may be silent (60s)");
   add("max_size", "SIZE", "That a file may unpack to, or a download of unknown length may have");
   return options;

@@ -134,7 +134,7 @@ class Walk {
       return out;
     }
     const Column& column = node->field.column;
-    Parsed parsed = node->parser.parse(text, form, marks_, chunk_.arena);
+    Parsed parsed = node->parser.parse(text, chunk_.is_of_xml ? CellForm::plain : form, marks_, chunk_.arena);
     if (!parsed) {
       complain("type", fmt::format("is {}, which {}", shown(text, column.secrecy),
                                    explain(parsed.error(), column.type, text)));

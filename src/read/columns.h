@@ -12,6 +12,8 @@ namespace elek {
 
 // As Outline::header: raw records are JSON, whose strings say nothing of their type. The ledger keeps it.
 constexpr std::string_view header_of_plain_strings = "sheet";
+// The same, for records that XML was turned into.
+constexpr std::string_view header_of_xml = "xml";
 
 // Which of the contract's columns a file has, and what else.
 struct Outline {

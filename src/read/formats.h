@@ -19,6 +19,10 @@ std::unique_ptr<Reader> open_parquet(const ReadRequest& request);
 std::unique_ptr<Reader> open_xlsx(const ReadRequest& request);
 // An object container file. A row's line is its number, and its raw record is its JSON.
 std::unique_ptr<Reader> open_avro(const ReadRequest& request);
+// One row for each element at `root`, or else for each child of the outermost. Its raw form is JSON.
+std::unique_ptr<Reader> open_xml(const ReadRequest& request);
+// Lines of fixed width, split at the source's `positions`.
+std::unique_ptr<Reader> open_fixed(const ReadRequest& request);
 
 struct Format {
   std::string_view name;  // also an ending
@@ -33,6 +37,8 @@ inline constexpr std::array formats{Format{"csv", open_csv},
                                     Format{"ndjson", open_json_lines},
                                     Format{"parquet", open_parquet, "PAR1"},
                                     Format{"xlsx", open_xlsx, "PK\3\4"},
-                                    Format{"avro", open_avro, "Obj\1"}};
+                                    Format{"avro", open_avro, "Obj\1"},
+                                    Format{"xml", open_xml},
+                                    Format{"fixed", open_fixed}};
 
 }  // namespace elek

@@ -1,11 +1,14 @@
 #include "read/reader.h"
 
+#include <re2/re2.h>
+
 #include <algorithm>
 #include <array>
 
 #include "base/error.h"
 #include "base/text.h"
 #include "read/arrow_module.h"
+#include "read/bytes/pgp_message.h"
 #include "read/formats.h"
 #include "read/other_content.h"
 #include "read/text_cutter.h"
@@ -21,20 +24,31 @@ std::string_view format_by_content(const ReadRequest& request) {
     if (!format.magic.empty() && start.starts_with(format.magic)) return format.name;
   TextCutter text(open_stream(request.file, request.options.encoding, request.resources), bytes.size(), 1);
   start = trim(text.peek(bytes.size()));
+  // A CSV header may be <TICKER>,<DATE>.
+  static const RE2 xml(R"(^<(\?xml|!--|[\w:.-]+(\s+[\w:.-]+\s*=|>\s*<)))", RE2::Latin1);
+  if (RE2::PartialMatch(start, xml) && !is_a_web_page(start)) return "xml";
   // A CSV header may well start with [, but not with [{ or [].
   if (start.starts_with('[')) start = trim(start.substr(1));
   return start.starts_with('{') || start.starts_with(']') ? "json" : "csv";
 }
 
+}  // namespace
+
 std::string ending_of(std::string_view name) {
-  std::string lowered = to_lower(
-      name.contains("://") && name.rfind('/') < name.rfind('?') ? name.substr(0, name.rfind('?')) : name);
+  if (name.contains("://") && name.rfind('/') < name.rfind('?')) name = name.substr(0, name.rfind('?'));
+  std::string lowered = to_lower(without_pgp_ending(name));
   for (const std::string_view compression : {".gz", ".gzip", ".zst", ".zstd", ".bz2", ".xz"})
     if (lowered.ends_with(compression)) lowered.resize(lowered.size() - compression.size());
   return lowered.substr(lowered.rfind('.') + 1);
 }
 
-}  // namespace
+std::string_view format_of(const ReadRequest& request) {
+  const std::string name = request.file.part                ? "xlsx"
+                           : request.options.format.empty() ? ending_of(request.name)
+                                                            : request.options.format;
+  const auto* format = std::ranges::find(formats, name, &Format::name);
+  return format != formats.end() ? format->name : format_by_content(request);
+}
 
 std::unique_ptr<Reader> open_parquet(const ReadRequest& request) {
   return module<ArrowModule>().open_parquet(request);
@@ -43,9 +57,8 @@ std::unique_ptr<Reader> open_parquet(const ReadRequest& request) {
 std::unique_ptr<Reader> open_reader(const ReadRequest& request) {
   if (request.options.stand_in)
     if (auto reader = request.options.stand_in(request)) return reader;
-  const std::string name = request.options.format.empty() ? ending_of(request.name) : request.options.format;
-  const auto* format = std::ranges::find(formats, name, &Format::name);
-  if (format == formats.end()) format = std::ranges::find(formats, format_by_content(request), &Format::name);
+  refuse_pgp_message(request.file);
+  const auto* format = std::ranges::find(formats, format_of(request), &Format::name);
   if (format->magic.empty()) {
     refuse_needless_encoding(request);
   } else if (std::string start(512, '\0');

@@ -16,7 +16,18 @@
 namespace elek {
 
 class Reader;
+struct PathTree;
 struct ReadRequest;
+
+// Where a field stands in a line of fixed width: from `start`, counted from 0, up to `end`, in characters.
+struct Position {
+  std::string name;
+  std::size_t start;
+  std::size_t end;
+
+  // Such a field is not read, unless a column has its name.
+  [[nodiscard]] bool is_filler() const { return name.starts_with("filler"); }
+};
 
 struct ReadOptions {
   std::string format;  // if empty, the file's ending or first bytes decide
@@ -24,8 +35,10 @@ struct ReadOptions {
   std::optional<char> delimiter;
   bool has_quotes = true;
   std::optional<std::int64_t> header;               // its line, or 0 if there is none; else it is looked for
-  std::string root;                                 // where rows sit in a JSON document
+  std::string root;                                 // where rows sit in a JSON or XML document
   std::string sheet;                                // of a workbook
+  std::vector<Position> positions;                  // from left to right
+  std::shared_ptr<const PathTree> xml_shape;        // see xml/xml_shape.h
   std::shared_ptr<const avro::Schema> avro_schema;  // the reader's, for its defaults and aliases
   // Reads a file in place of its format, unless it returns null. A drill damages files so.
   std::function<std::unique_ptr<Reader>(const ReadRequest&)> stand_in;
@@ -55,6 +68,10 @@ class Reader {
 
 std::unique_ptr<Reader> open_reader(const ReadRequest& request);
 std::vector<std::string_view> format_names();
+// In lower case, and without the endings of encryption and compression: csv for a.CSV.gz.pgp.
+std::string ending_of(std::string_view name);
+// The format that the file is read as.
+std::string_view format_of(const ReadRequest& request);
 
 Error empty_file();
 

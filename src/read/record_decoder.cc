@@ -19,6 +19,7 @@ RecordDecoder::RecordDecoder(const Flattener& columns, std::string header, const
   if (!encoding_.empty() && !is_utf8(header_)) header_ = to_utf8(header_, encoding_);
   if (header_.starts_with("sep="))
     csv_ = layout_of_header(header_, options.has_quotes, columns.names(), outline_);
+  fixed_ = FixedLayout::of_text(header_, options.positions, columns.names(), outline_);
 }
 
 std::optional<RecordCells> RecordDecoder::cells() {
@@ -51,18 +52,21 @@ std::optional<RecordCells> RecordDecoder::decode(std::string_view raw) {
   // The pipeline may have learnt the encoding since the record was kept.
   const std::string text =
       encoding_.empty() || is_utf8(raw) ? std::string(raw) : to_utf8(std::string(raw), encoding_);
-  if (!(csv_ ? scan_csv(text) : scan_json(text, header_ == header_of_plain_strings))) return std::nullopt;
+  const bool is_of_xml = header_ == header_of_xml;
+  if (!(csv_ || fixed_ ? scan_line(text) : scan_json(text, is_of_xml || header_ == header_of_plain_strings)))
+    return std::nullopt;
+  chunk_.is_of_xml = is_of_xml;
   columns_.flatten(chunk_, findings_);
   return cells();
 }
 
-bool RecordDecoder::scan_csv(const std::string& text) {
+bool RecordDecoder::scan_line(const std::string& text) {
   if (outline_.fault) return false;
   chunk_.bytes.clear();
   chunk_.bytes.append(text + '\n');
   chunk_.rows_max = 1 + static_cast<std::size_t>(
                             std::ranges::count_if(text, [](char c) { return c == '\n' || c == '\r'; }));
-  scan_csv_plainly(chunk_, *csv_);
+  fixed_ ? fixed_->scan(chunk_) : scan_csv_plainly(chunk_, *csv_);
   return true;
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "read/csv/csv_scanner.h"
+#include "read/fixed/fixed_layout.h"
 #include "read/json/flattener.h"
 #include "read/json/json_rows.h"
 #include "read/reader.h"
@@ -35,7 +36,7 @@ class RecordDecoder {
 
  private:
   bool scan_json(std::string_view json, bool typed_by_hand);
-  bool scan_csv(const std::string& text);
+  bool scan_line(const std::string& text);
   std::optional<RecordCells> cells();
 
   const Flattener& columns_;
@@ -44,6 +45,7 @@ class RecordDecoder {
   std::string encoding_;
   Outline outline_;
   std::optional<CsvLayout> csv_;
+  std::optional<FixedLayout> fixed_;
   JsonRows json_;
   Chunk chunk_;
 };

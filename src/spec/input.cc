@@ -10,6 +10,8 @@
 #include "base/text.h"
 #include "base/unicode.h"
 #include "read/bytes/byte_stream.h"
+#include "spec/positions.h"
+#include "spec/xml_shape.h"
 
 namespace elek {
 namespace {
@@ -26,6 +28,14 @@ ReadOptions read_format_options(const Setting& source) {
   ReadOptions options;
   if (const Setting* format = source.find("format"))
     options.format = format_names()[format->index_in(format_names())];
+  options.positions = read_positions(source);
+  if (options.format == "fixed" || options.format == "xml")
+    for (const std::string_view key :
+         split(options.format == "xml" ? "delimiter quote sheet avro_schema header"
+                                       : "delimiter quote sheet avro_schema root unnest",
+               ' '))
+      if (const Setting* found = source.find(key))
+        found->fail_at_name(fmt::format("{} does not go with format: {}", key, options.format), "remove it");
   if (const Setting* encoding = source.find("encoding")) {
     options.encoding = encoding->text();
     if (!is_known_encoding(options.encoding))
@@ -99,6 +109,7 @@ Flattener::Plan read_labels(const TableContract& contract, const Setting& source
   Flattener::Plan plan;
   auto& labels = plan.labels;
   for (const Field& field : contract.fields) {
+    if (field.column.type.kind == Kind::json) plan.structured.insert(labels.size());
     labels.push_back({field.column.name});
     labels.back().insert(labels.back().end(), field.labels.begin(), field.labels.end());
   }
@@ -146,10 +157,11 @@ std::vector<RuleNote> Input::not_enforced() const {
 }
 
 std::span<const std::string_view> input_keys() {
-  static constexpr std::array<std::string_view, 21> keys{
-      "format",      "encoding",      "delimiter",   "root",   "sheet",  "columns",      "extra_columns",
-      "timezone",    "repeated_hour", "null_values", "strict", "totals", "decimal_mark", "date_order",
-      "avro_schema", "header",        "currency",    "clean",  "unnest", "quote",        "leading_zeros"};
+  static constexpr std::array<std::string_view, 22> keys{
+      "format",        "encoding",   "delimiter",     "root",        "sheet",    "columns",
+      "extra_columns", "timezone",   "repeated_hour", "null_values", "strict",   "totals",
+      "decimal_mark",  "date_order", "avro_schema",   "header",      "currency", "clean",
+      "unnest",        "quote",      "leading_zeros", "positions"};
   return keys;
 }
 
@@ -177,7 +189,10 @@ Input read_input(TableContract contract, const Setting& source, const Setting& t
   const Flattener::Plan plan = read_labels(contract, source, input.shaping);
   input.labels = plan.labels;
   input.flattener = std::make_shared<Flattener>(plan);
+  if (input.read.format.empty() || input.read.format == "xml")
+    input.read.xml_shape = xml_shape_for(contract.fields, plan);
   input.sent = contract;
+  require_columns_of_positions(source, input);
   input.masking = {contract, {&source, &table}};
   if (const Setting* protect = table.find("protect")) {
     input.protection = {*protect, input.sent, input.shaping, input.labels};

@@ -41,7 +41,7 @@ void Chunk::reset(std::size_t column_count) {
   carried_hashes.clear();
   blanked.clear();
   text = TextQuality::unchecked;
-  is_of_a_sheet = may_end_in_totals = has_stored_rows = has_carried_cells = false;
+  is_of_a_sheet = is_of_xml = may_end_in_totals = has_stored_rows = has_carried_cells = false;
   records.reset();
   cut_short.reset();
   arena.clear();

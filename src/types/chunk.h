@@ -108,6 +108,7 @@ struct Chunk {
   std::vector<std::uint32_t> passed_over;         // rows that the source knows to be stale
   TextQuality text = TextQuality::unchecked;
   bool is_of_a_sheet = false;            // which a person may have made
+  bool is_of_xml = false;                // its records are JSON that XML was turned into
   bool may_end_in_totals = false;        // its last row is the last of one
   std::optional<std::string> cut_short;  // the file ends in mid-record, and how that shows
   bool has_stored_rows = false;  // they come from the table, and so are cleaned, derived and hashed already

@@ -334,7 +334,8 @@ def test_pages_are_one_batch(p, web, name, first, headers, second, source):
 def test_pages_that_cannot_be_followed_are_held(p, web, mark):
     upload(p, "a.json", f'{{"data": [{{"k": 1}}], {mark}}}')
     p.pipeline(f"{web.url}/a.json", {"root": "data"})
-    assert "pages: first" in p.run(exit=1).hold["message"]
+    message = p.run(exit=1).hold["message"]
+    assert "pages: first" in message and "next_page" in message
     p.pipeline(f"{web.url}/a.json", {"root": "data", "pages": "first"})
     assert p.run().counts == {"loaded": 1}
 
@@ -455,6 +456,42 @@ def test_a_later_page_gets_the_key_and_must_say_where_the_next_is(p, web):
     in_turn(web, (200, first, {}), (200, '{"data": [{"k": 2}], "has_more": true}', {}))
     assert "has_more" in p.run(exit=1).hold["message"]
     assert web.requests[-1].path == "/a.json?a=1&page=2&api_key=word"
+
+
+@pytest.mark.parametrize(
+    ("path", "mark", "end"),
+    [("on.to", '"on": {{"to": "{}"}}', '"on": null, "cursor": "x"'), ("@a.b", '"@a.b": "{}"', '"total": 2')],
+)
+def test_next_page_names_the_member_that_leads_on(p, web, path, mark, end):
+    upload(p, "a.json", f'{{"data": [{{"k": 1}}], {mark.format("b.json")}}}')
+    upload(p, "b.json", f'{{"data": [], {mark.format(f"{web.url}/c.json")}}}')
+    upload(p, "c.json", f'{{"data": [{{"k": 2}}], {end}}}')
+    p.pipeline(f"{web.url}/a.json", {"root": "data", "next_page": path})
+    result = p.run()
+    assert (result.counts, result.batches) == ({"loaded": 2}, {"committed": 1})
+    drafted = p.elek("init", f"{web.url}/a.json", "--next-page", path, "-f", "new/elek.yaml")
+    assert drafted.json["trial"][0]["loaded"] == 2
+
+
+@pytest.mark.parametrize(
+    ("mark", "words"),
+    [
+        ('"on": "http://127.0.0.1:{port}/a.json"', "another host"),
+        ('"on": "a.json"', "circle"),
+        ('"on": "gone.json"', "status 404"),
+        ('"on": 2', '"on" gives no address'),
+        ('"on": null, "has_more": true', '"has_more" gives no address'),
+        ('"onward": "?page=2"', '"onward" gives no address'),
+    ],
+)
+def test_a_next_page_that_cannot_be_followed_is_held(p, web, mark, words):
+    another = Web(p.folder / "out")
+    upload(p, "a.json", f'{{"data": [{{"k": 1}}], {mark.format(port=another.server_port)}}}')
+    p.pipeline(f"{web.url}/a.json", {"root": "data", "next_page": "on"})
+    assert words in p.run(exit=1).hold["message"] and another.requests == []
+    another.stop()
+    p.pipeline(f"{web.url}/a.json", {"next_page": "on", "pages": "first"})
+    p.run(exit=2)
 
 
 def test_a_link_to_the_next_date_is_no_page(p, web):

@@ -1,22 +1,14 @@
-import io
 import json
 import zipfile
 
 import pytest
 from file_servers import Web
+from packing import zipped
 from project import col, key, lines
 
 pytestmark = pytest.mark.any_store
 
 A, B = lines("k,v", "1,10"), lines("k,v", "2,20")
-
-
-def zipped(members, method=zipfile.ZIP_DEFLATED):
-    out = io.BytesIO()
-    with zipfile.ZipFile(out, "w", method) as archive:
-        for name, content in members.items():
-            archive.writestr(name, content)
-    return out.getvalue()
 
 
 def encrypted(archive):

@@ -167,12 +167,27 @@ void read_nested_file(std::string_view bytes) {
   read_file(bytes, "a.json", input);
 }
 
+void read_xml_file(std::string_view bytes) {
+  static const Input flat = input_with("{}");
+  static const Input nested =
+      input_with("{root: day.sale, unnest: items.item, columns: {v: to.city, at: 'at[0]'}}");
+  read_file(bytes, "a.xml", flat);
+  read_file(bytes, "a.xml", nested);
+}
+
+void read_fixed_file(std::string_view bytes) {
+  static const Input input = input_with("{format: fixed, positions: {k: 1-2, v: 3-6, n: 8-12, o: 13-14}}");
+  read_file(bytes, "a.txt", input);
+}
+
 auto target_named(const std::string& name) {
   const std::map<std::string, void (*)(std::string_view)> targets{
       {"csv", [](std::string_view bytes) { read_plain_file(bytes, "a.csv"); }},
       {"json", [](std::string_view bytes) { read_plain_file(bytes, "a.json"); }},
       {"container", [](std::string_view bytes) { read_plain_file(bytes, "a.avro"); }},
       {"nested", read_nested_file},
+      {"xml", read_xml_file},
+      {"fixed", read_fixed_file},
       {"singer", read_tap_line},
       {"debezium", read_change_event},
       {"avro", read_avro},

@@ -62,7 +62,7 @@ std::string describe_absent_columns(const Input& input, const Outline& outline,
                         : "set the source's encoding");
   if (none_found && input.masking && !outline.unknown.empty())
     message += "; if a column goes by another name, list that under the source's columns" + example;
-  if (none_found && !outline.header.empty() && outline.header != header_of_plain_strings)
+  if (none_found && outline.delimiter != 0)
     message += "; if it has no header, set the source's header to none";
   if (none_found && outline.may_need_root)
     message += "; if the rows lie under one of these keys, set the source's root";

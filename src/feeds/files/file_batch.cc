@@ -100,6 +100,9 @@ Judgement FileBatch::judge_with_manifest(const BatchJudge& judge, const File* fi
   if (totals && judgement.readable) {
     Manifest found = totals->finish();
     if (!claimed->sha256.empty()) found.sha256 = sha256(*file);
+    // The sender may have hashed it before encrypting it, or after.
+    if (found.sha256 != claimed->sha256 && file->as_sent && sha256(*file->as_sent) == claimed->sha256)
+      found.sha256 = claimed->sha256;
     against_manifest = compare(*claimed, found, *totals, contract, entry.name);
   }
   if (against_manifest) judgement.lost = against_manifest->lost;
@@ -135,6 +138,7 @@ std::optional<Judgement> FileBatch::read(const BatchJudge& judge, ChunkSink& sin
   if (position.settled_id != 0) follow_last_version(*file);
   Judgement judgement = judge_with_manifest(judge, &*file, sink);
   look_at_name(judgement);
+  if (file->part) look_for_its_workbook(judgement);
   if (twin) judgement.outline.surprises.push_back(std::move(*twin));
   return judgement;
 }
@@ -155,6 +159,20 @@ void FileBatch::look_at_name(Judgement& judgement) const {
     surprises.push_back({Sign::future_date,
                          "its date is more than a month ahead, so until then all other files would count as "
                          "older; rename it, or release it to load such files"});
+}
+
+void FileBatch::look_for_its_workbook(Judgement& judgement) const {
+  if (!to.table.layout.keyless() || position.settled_id != 0) return;
+  const std::string workbook = files_.folder->archive_of(entry.name);
+  const auto transaction = to.store.read();
+  const std::int64_t whole =
+      ledger::file_position(*transaction, to.table.entry.source_id, workbook).settled_id;
+  if (whole == 0 || !ledger::read_batch(*transaction, whole).is_committed()) return;
+  judgement.outline.surprises.push_back(
+      {Sign::copy,
+       fmt::format("a sheet of {} has been loaded under that name, and would count twice; undo that batch",
+                   workbook),
+       entry.name});
 }
 
 bool FileBatch::is_intact() {

@@ -25,6 +25,8 @@ class FileBatch final : public VersionedBatch {
   // A new version has the place of the last, and may mend its last row.
   void follow_last_version(const File& file);
   void look_at_name(Judgement& judgement) const;
+  // For a sheet, whose workbook may have been one batch before the source had a pattern of sheets.
+  void look_for_its_workbook(Judgement& judgement) const;
   // `file` is null if only the manifest has come.
   Judgement judge_with_manifest(const BatchJudge& judge, const File* file, ChunkSink& sink) const;
 

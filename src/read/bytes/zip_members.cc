@@ -1,7 +1,6 @@
 #include "read/bytes/zip_members.h"
 
 #include <fmt/format.h>
-#include <unistd.h>
 #include <zip.h>
 
 #include "base/error.h"
@@ -10,6 +9,7 @@
 #include "base/text.h"
 #include "base/unicode.h"
 #include "read/bytes/expansion.h"
+#include "read/bytes/pgp_message.h"
 
 namespace elek {
 namespace {
@@ -21,23 +21,17 @@ Error corrupt_archive(std::string_view detail) {
           "have it sent again"};
 }
 
-zip* open_zip(const File& archive) {
-  if (archive.size() == 0) throw corrupt_archive("it is empty");
-  const int descriptor = ::dup(archive.descriptor());
-  int code = 0;
-  if (zip* opened = zip_fdopen(descriptor, 0, &code)) return opened;
-  ::close(descriptor);
-  zip_error_t error;
-  zip_error_init_with_code(&error, code);
-  const std::string detail = zip_error_strerror(&error);
-  zip_error_fini(&error);
-  throw corrupt_archive(detail);
+ZipHandle open_archive(const File& archive) {
+  refuse_pgp_message(archive);
+  auto opened = open_zip(archive);
+  if (!opened) throw corrupt_archive(opened.error());
+  return *std::move(opened);
 }
 
 }  // namespace
 
 ZipMembers::ZipMembers(const File& archive)
-    : handle_(open_zip(archive), zip_discard), expansion_allowed_(Expansion(archive).allowed()) {
+    : handle_(open_archive(archive)), expansion_allowed_(Expansion(archive).allowed()) {
   const std::int64_t count = zip_get_num_entries(handle_.get(), 0);
   if (count > members_max)
     throw Error(ErrorKind::input,

@@ -1,12 +1,9 @@
 #pragma once
 
 #include <map>
-#include <memory>
 #include <string>
 
-#include "base/io/file.h"
-
-struct zip;
+#include "read/bytes/zip_handle.h"
 
 namespace elek {
 
@@ -24,7 +21,7 @@ class ZipMembers {
   [[nodiscard]] File open(const std::string& name) const;
 
  private:
-  std::unique_ptr<zip, void (*)(zip*)> handle_;
+  ZipHandle handle_;
   std::map<std::string, std::uint64_t> indexes_;
   std::uint64_t expansion_allowed_;
   std::uint64_t members_bytes_ = 0;

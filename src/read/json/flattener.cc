@@ -11,6 +11,7 @@
 #include "base/text.h"
 #include "base/unicode.h"
 #include "read/json/split_record.h"
+#include "read/xml/xml_shape.h"
 #include "types/line.h"
 #include "types/spelling/conversion.h"
 
@@ -47,6 +48,7 @@ class Flattener::Pass {
       follow_paths(root, column);
     chunk_.columns.resize(plan_.column_count_);
     if (!plan_.unnest_.empty()) unnest();
+    if (chunk_.is_of_xml) take_texts_of_elements();
     for (auto& [row, message] : faults_)
       chunk_.malformed.push_back({static_cast<std::uint32_t>(row), std::move(message)});
   }
@@ -61,7 +63,39 @@ class Flattener::Pass {
     Cells& cells = chunk_.columns[column];
     if (cells.forms.empty()) spell_cells(cells, chunk_.arena);
     cells.values[row] = value;
-    cells.forms[row] = form;
+    cells.forms[row] = chunk_.is_of_xml && form == CellForm::string ? CellForm::plain : form;
+  }
+
+  // A column for one value takes the text of <price currency="EUR">7</price>.
+  void take_texts_of_elements() {
+    const std::string start = fmt::format(R"({{"{}":)", xml_text);
+    std::vector<JsonMember> members;
+    for (std::size_t column = 0; column < plan_.column_count_; ++column) {
+      const Cells& cells = chunk_.columns[column];
+      for (std::size_t row = 0; row < cells.forms.size() && !plan_.structured_.contains(column); ++row) {
+        const Value value = cells.values[row];
+        if (cells.forms[row] != CellForm::nested || value.is_null() || !value.text().starts_with(start) ||
+            !split_json(value.text(), chunk_, members))
+          continue;
+        set(column, row, members[0].value, CellForm::plain);
+        // What a path leads into has been walked.
+        if (!plan_.is_root(column) && !findings_.present.contains(column))
+          for (const JsonMember& attribute : std::span(members).subspan(1))
+            note_unknown(plan_.names_.name(column) + '.' + attribute.key);
+      }
+    }
+  }
+
+  // Of XML, where any element may come twice.
+  bool is_an_unwanted_list(const PathTree& node, const JsonMember& member, std::size_t row) {
+    if (!chunk_.is_of_xml || !member.json.starts_with('[') || member.form != CellForm::nested ||
+        std::ranges::all_of(node.children, [](const PathTree& child) { return is_digit(child.key[0]); }))
+      return false;
+    faults_.emplace(
+        row, fmt::format("the row has several {0}, and a path leads into one; write {0}[0] for the first, or "
+                         "unnest them",
+                         node.path));
+    return true;
   }
 
   void take(const PathTree& node, const JsonMember& member, std::size_t row) {
@@ -82,19 +116,30 @@ class Flattener::Pass {
   // `is_kept` if some column takes all of it, so that no key in it is unknown.
   void walk(const PathTree& node, const JsonMember& member, std::size_t row, bool is_kept) {
     if (node.column != ColumnNames::none) take(node, member, row);
-    if (node.children.empty() || member.value.is_null()) return;
-    is_kept = is_kept || node.column != ColumnNames::none;
-    if (member.form != CellForm::nested) return is_kept ? void() : note_unknown(node.path);
+    if (member.value.is_null()) return;
+    // Under XML, a column for one value does not keep its element's attributes.
+    const bool takes_text =
+        chunk_.is_of_xml && node.column < the_list && !plan_.structured_.contains(node.column);
+    if (node.children.empty() && !(takes_text && member.json.starts_with('{'))) return;
+    is_kept = is_kept || (node.column != ColumnNames::none && !takes_text);
+    if (member.form != CellForm::nested) return is_kept || takes_text ? void() : note_unknown(node.path);
+    if (node.column != the_list && is_an_unwanted_list(node, member, row)) return;
     std::vector<JsonMember> members;
     if (!split_json(member.json, chunk_, members))
       return void(faults_.emplace(row, "the row is not valid JSON, at " + node.path));
     for (const JsonMember& inner : members) {
       if (const PathTree* child = node.child(inner.key)) {
         walk(*child, inner, row, is_kept);
-      } else if (!is_kept) {
+      } else if (!is_kept &&
+                 !(chunk_.is_of_xml && inner.key == xml_text && (takes_text || is_text_taken(node)))) {
         note_unknown(node.path + '.' + inner.key);
       }
     }
+  }
+
+  // Whether the node is a root that is a column too.
+  [[nodiscard]] bool is_text_taken(const PathTree& node) const {
+    return node.path == node.key && plan_.names_.find(node.key) < plan_.column_count_;
   }
 
   void note_unknown(const std::string& path) {
@@ -112,7 +157,7 @@ class Flattener::Pass {
 
   void follow_paths(const PathTree& root, std::size_t column) {
     spell_cells(chunk_.columns[column], chunk_.arena);
-    bool is_kept = column < plan_.column_count_;
+    bool is_kept = column < plan_.column_count_ && (!chunk_.is_of_xml || plan_.structured_.contains(column));
     bool is_asked_for = false;
     for_each_node(root, [&](const PathTree& node) {
       is_kept = is_kept && node.column != column;
@@ -143,7 +188,7 @@ class Flattener::Pass {
       return false;
     if (list.value.is_null()) return true;
     if (list.form != CellForm::nested || !list.json.starts_with('[')) {
-      faults_[record] = plan_.unnest_ + " is no list, which unnest needs from JSON, Parquet or Avro";
+      faults_[record] = plan_.unnest_ + " is no list, which unnest needs from JSON, XML, Parquet or Avro";
     } else if (!split_json(list.json, chunk_, members)) {
       faults_[record] = "the row is not valid JSON, at " + plan_.unnest_;
     } else if (std::ssize(members) > elements_max) {
@@ -294,7 +339,10 @@ void Flattener::Findings::add(const Findings& more) {
 }
 
 Flattener::Flattener(const Plan& plan)
-    : column_count_(plan.labels.size()), unnest_(plan.unnest), element_{.path = unnest_} {
+    : column_count_(plan.labels.size()),
+      unnest_(plan.unnest),
+      structured_(plan.structured),
+      element_{.path = unnest_} {
   std::vector<std::vector<std::string>> labels = plan.labels;
   if (!unnest_.empty()) {
     record_.add(steps_of(unnest_)).column = the_list;
@@ -356,13 +404,15 @@ bool Flattener::has_a_path(std::size_t column) const {
 }
 
 void Flattener::flatten(Chunk& chunk, Findings& findings) const {
-  if (!roots_.empty()) Pass(*this, chunk, findings).run();
+  if (!roots_.empty() || chunk.is_of_xml) Pass(*this, chunk, findings).run();
 }
 
 void Flattener::amend(Outline& outline, const Findings& findings) const {
-  if (roots_.empty() || outline.present.size() < names_.size()) return;
+  if (outline.present.size() < names_.size()) return;
   for (const auto [root, column] : std::views::zip(record_.children, roots_)) {
-    const bool is_plain = findings.other_roots.contains(column) && root.column != the_list;
+    // An element of XML may just lack its attributes.
+    const bool is_plain = findings.other_roots.contains(column) && root.column != the_list &&
+                          (outline.header != header_of_xml || column >= column_count_);
     const bool is_there = outline.present[column];
     if (is_plain && column >= column_count_) outline.unknown.push_back(root.key);
     for_each_node(root, [&](const PathTree& node) {

@@ -16,6 +16,7 @@ class Flattener {
     std::vector<std::pair<std::size_t, std::string>> aliases;  // those of them that may be paths
     std::string unnest;
     std::vector<std::size_t> derived;  // columns that no sender has
+    std::set<std::size_t> structured;  // columns that take an object or a list
   };
   // What the chunks so far have shown.
   struct Findings {
@@ -53,6 +54,7 @@ class Flattener {
 
   std::size_t column_count_;
   std::string unnest_;
+  std::set<std::size_t> structured_;
   PathTree record_;
   PathTree element_;
   std::vector<std::size_t> roots_;         // the column of each child of `record_`

@@ -152,10 +152,10 @@ Workbook::Workbook(const File& file, const std::string& sheet, std::size_t memor
     if (name == "calcPr") awaits_computing_ = is_true(attributes["fullCalcOnLoad"]);
     if (name != "sheet" || links[std::string(attributes["id"])].type == "chartsheet") return;
     names.emplace_back(attributes["name"].substr(0, 100));
-    const bool fits =
-        sheet.empty() ? !attributes["state"].contains("idden") : fold(sheet) == fold(attributes["name"]);
-    if (fits && !chosen.empty())
-      other_sheets_.push_back({names.back(), links[std::string(attributes["id"])].path});
+    const Sheet& own = sheets_.emplace_back(names.back(), links[std::string(attributes["id"])].path,
+                                            attributes["state"].contains("idden"));
+    const bool fits = sheet.empty() ? !own.is_hidden : fold(sheet) == fold(attributes["name"]);
+    if (fits && !chosen.empty()) other_sheets_.push_back(own);
     if (fits && chosen.empty()) chosen = attributes["id"];
   });
   if (chosen.empty())

@@ -38,7 +38,9 @@ class Workbook {
   struct Sheet {
     std::string name;
     std::string path;
+    bool is_hidden;
   };
+  [[nodiscard]] const std::vector<Sheet>& sheets() const { return sheets_; }
   // Visible sheets that were passed over, though none was named.
   [[nodiscard]] const std::vector<Sheet>& other_sheets() const { return other_sheets_; }
   [[nodiscard]] Calendar calendar() const { return calendar_; }
@@ -54,6 +56,7 @@ class Workbook {
 
   ZipArchive archive_;
   std::string sheet_path_;
+  std::vector<Sheet> sheets_;
   std::vector<Sheet> other_sheets_;
   Calendar calendar_ = Calendar::from_1900;
   bool awaits_computing_ = false;

@@ -33,7 +33,8 @@ class XlsxReader final : public Reader {
  public:
   explicit XlsxReader(const ReadRequest& request)
       : columns_(request.columns),
-        book_(request.file, request.options.sheet, request.resources.sixteenths(2)),
+        book_(request.file, request.file.part ? request.file.part->name : request.options.sheet,
+              request.resources.sixteenths(2)),
         rows_(request.columns, request.resources.workers()),
         chunk_bytes_(request.resources.chunk_bytes),
         rows_max_((Chunk::cells_max / std::max<std::size_t>(request.columns.size(), 1)) + 1) {
@@ -138,7 +139,8 @@ class XlsxReader final : public Reader {
         outline_.surprises.push_back(
             {Sign::other_sheet,
              fmt::format("its sheet {} has rows with the table's columns too, and only the first is read; "
-                         "have them sent on one sheet, or name the one to read as the source's sheet",
+                         "have them sent on one sheet, or name the one to read as the source's sheet, or "
+                         "\"*\" for all",
                          names.back()),
              other.name});
     }

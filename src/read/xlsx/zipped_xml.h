@@ -1,17 +1,15 @@
 #pragma once
 
-#include <exception>
 #include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
 
-#include "base/io/file.h"
 #include "read/bytes/expansion.h"
+#include "read/bytes/zip_handle.h"
+#include "read/xml/xml_parser.h"
 
-struct zip;
 struct zip_file;
-struct XML_ParserStruct;
 
 namespace elek {
 
@@ -26,35 +24,15 @@ class ZipArchive {
   [[nodiscard]] zip* handle() const { return handle_.get(); }
 
  private:
-  std::unique_ptr<zip, void (*)(zip*)> handle_;
+  ZipHandle handle_;
   const File& file_;
 };
 
-// Names come without their namespace prefix. Extensions are passed over, as theirs may be the same.
-class XmlHandler {
- public:
-  class Attributes {
-   public:
-    explicit Attributes(const char** pairs) : pairs_(pairs) {}
-    // Empty if absent.
-    std::string_view operator[](std::string_view name) const;
-
-   private:
-    const char** pairs_;
-  };
-
-  virtual ~XmlHandler() = default;
-  virtual void open(std::string_view name, Attributes attributes) = 0;
-  virtual void close(std::string_view /*name*/) {}
-  virtual void text(std::string_view /*piece*/) {}
-};
-
-// One XML file of an archive, inflated and parsed a block at a time.
-class XmlStream {
+// One XML file of an archive, inflated and parsed a block at a time. Extensions are passed over, as their
+// elements may have the same local names as others.
+class XmlStream final : private XmlHandler {
  public:
   XmlStream(const ZipArchive& archive, const std::string& name, XmlHandler& handler);
-  XmlStream(const XmlStream&) = delete;
-  XmlStream& operator=(const XmlStream&) = delete;
 
   // False after the last block.
   bool step();
@@ -64,16 +42,15 @@ class XmlStream {
   }
 
  private:
-  static void deliver(void* self, const auto& call);
+  void open(std::string_view name, Attributes attributes) override;
+  void close(std::string_view name) override;
+  void text(std::string_view piece) override { handler_.text(piece); }
 
   XmlHandler& handler_;
   std::unique_ptr<zip_file, int (*)(zip_file*)> member_;
-  std::unique_ptr<XML_ParserStruct, void (*)(XML_ParserStruct*)> parser_;
+  XmlParser parser_;
   Expansion expansion_;
-  std::exception_ptr failure_;
-  std::size_t depth_ = 0;
-  std::size_t extension_depth_ = 0;  // of the one that is open
-  std::size_t unreported_ = 0;       // bytes since the parser last called
+  std::size_t extension_depth_ = 0;  // within the one that is open
   bool done_ = false;
 };
 

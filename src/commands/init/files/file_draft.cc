@@ -72,7 +72,8 @@ class FileDrafter {
 
   void take_settings(const Setting& given, bool is_tight) {
     for (const Setting& entry : given.entries())
-      if (entry.name() != "null_values" && !std::ranges::contains(split(Location::keys, ' '), entry.name()))
+      if (entry.name() != "null_values" && entry.name() != "positions" &&
+          !std::ranges::contains(split(Location::keys, ' '), entry.name()))
         draft.source[entry.name()] = entry.texts();
     draft.null_values = {spelling_.null_values.everywhere, spelling_.null_values.if_typed};
     for (const auto& [name, texts] : spelling_.null_values.by_column)
@@ -195,7 +196,8 @@ class FileDrafter {
     for (const Surprise& surprise : judgement.outline.surprises)
       if (surprise.sign == Sign::other_sheet)
         throw Error(ErrorKind::usage, "more than one of its sheets has the table's columns", {file},
-                    "name one with --sheet, and give each other one a table with --add --sheet");
+                    "take all with --sheet '*'; or name one with --sheet, and give each other one a table "
+                    "with --add --sheet");
     const std::vector<ReasonCount> reasons = judgement.reasons.sorted();
     std::int64_t bad = judgement.quarantined;
     for (const ReasonCount& reason : reasons) {
@@ -269,7 +271,9 @@ class FileDrafter {
     if (samples.delimiter != 0 && given.find("delimiter") == nullptr && samples.columns.size() == 1 &&
         std::ranges::any_of(samples.columns[0].originals,
                             [](const std::string& name) { return std::ranges::count(name, ' ') > 1; }))
-      draft.doubts.emplace_back("each line is taken for one value; if it has several, give --delimiter");
+      draft.doubts.emplace_back(
+          "each line is taken for one value; if it has several, give --delimiter, or --positions for fixed "
+          "width");
   }
 
   void explain_columns() {

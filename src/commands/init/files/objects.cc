@@ -5,6 +5,7 @@
 #include <ranges>
 
 #include "read/json/json_members.h"
+#include "read/xml/xml_shape.h"
 
 namespace elek {
 namespace {
@@ -13,6 +14,7 @@ namespace {
 struct NestedShape {
   std::string path;
   bool has_others = false;  // than objects, or keys that cannot be steps of a path
+  bool has_text = false;    // as an element of XML may have beside its attributes
   std::int64_t objects = 0;
   std::int64_t members = 0;
   std::vector<NestedShape> children;
@@ -20,10 +22,11 @@ struct NestedShape {
   void add(const JsonMember& value, const std::string& unnest, Chunk& chunk, bool is_element = false);
   // Keys that come and go are a map's.
   [[nodiscard]] bool has_fixed_keys() const {
-    return !has_others && !children.empty() && 4 * members >= objects * std::ssize(children);
+    return !has_others && !children.empty() && (has_text || 4 * members >= objects * std::ssize(children));
   }
   void list_columns(const std::string& unnest, std::vector<SampleColumn>& columns) const {
     if (has_fixed_keys() || (!children.empty() && (unnest + '.').starts_with(path + '.'))) {
+      if (has_text) columns.push_back({.originals = {path}, .path = path});
       for (const NestedShape& child : children) child.list_columns(unnest, columns);
     } else {
       columns.push_back({.originals = {path}, .path = path});
@@ -35,6 +38,7 @@ void NestedShape::add(const JsonMember& value, const std::string& unnest, Chunk&
   constexpr std::size_t keys_max = 50;
   static const RE2 plain_key(R"([\pL_]([\pL\d_ -]*[\pL\d_])?)");
   if (value.value.is_null()) return;
+  if (chunk.is_of_xml && value.form != CellForm::nested) return void(has_text = true);
   const bool is_the_list = path == unnest && !is_element && value.json.starts_with('[');
   std::vector<JsonMember> inner;
   if (value.form != CellForm::nested || (!is_the_list && !value.json.starts_with('{')) ||
@@ -44,6 +48,10 @@ void NestedShape::add(const JsonMember& value, const std::string& unnest, Chunk&
   for (const JsonMember& member : inner) {
     if (is_the_list) {
       add(member, unnest, chunk, true);
+      continue;
+    }
+    if (chunk.is_of_xml && member.key == xml_text) {
+      (&member == inner.data() ? has_text : has_others) = true;
       continue;
     }
     auto child = std::ranges::find(children, path + '.' + member.key, &NestedShape::path);
@@ -82,8 +90,9 @@ void open_objects(Samples& samples, const Resources& resources) {
     });
   const std::vector<SampleColumn> whole = std::exchange(samples.columns, {});
   for (const auto [root, column] : std::views::zip(roots, whole)) {
+    const std::size_t first = samples.columns.size();
     root.list_columns(samples.unnest, samples.columns);
-    if (samples.columns.back().path == root.path) samples.columns.back() = column;
+    if (samples.columns[first].path == root.path) samples.columns[first] = column;
   }
 }
 

@@ -110,7 +110,7 @@ void add_keyed_records(Lists& lists) {
 
 }  // namespace
 
-std::string find_root(std::string_view start) {
+std::string find_root(std::string_view start, bool is_paged) {
   static const RE2 wrapper(
       "(?i)data|rows|results?|records|features|values?|entries|hits|docs|documents|content|list");
   static const RE2 main_wrapper("(?i)data|rows|results|records");
@@ -120,7 +120,9 @@ std::string find_root(std::string_view start) {
   // Several documents are rows, unless they are the pages of one answer.
   if (end < start.size()) {
     start = start.substr(0, end);
-    if (const PageMarks marks = PageMarks::of(start); marks.address.empty() && marks.more.empty()) return "";
+    if (const PageMarks marks = PageMarks::of(start);
+        !is_paged && marks.address.empty() && marks.more.empty())
+      return "";
   }
   Lists lists = find_lists(start);
   add_keyed_records(lists);

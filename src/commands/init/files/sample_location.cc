@@ -1,6 +1,7 @@
 #include "commands/init/files/sample_location.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <re2/re2.h>
 
 #include <ranges>
@@ -12,6 +13,7 @@
 #include "commands/init/draft/draft_yaml.h"
 #include "commands/init/files/pattern.h"
 #include "feeds/files/folders/remote/web_address.h"
+#include "spec/positions.h"
 
 namespace elek {
 
@@ -73,8 +75,9 @@ class SamplePatterns {
  private:
   [[nodiscard]] std::pair<std::string, std::string> parts_of(const std::string& file) const {
     const std::string archive = all_.archive_of(file);
-    if (archive.empty()) return {as_seen_from(folder_, file), ""};
-    return {as_seen_from(folder_, archive), file.substr(archive.size() + 1)};
+    const std::string name = all_.without_sheet(file);
+    if (archive.empty()) return {as_seen_from(folder_, name), ""};
+    return {as_seen_from(folder_, archive), name.substr(archive.size() + 1)};
   }
 
   const NamedFiles& all_;
@@ -99,7 +102,8 @@ OtherFiles other_files(const Samples& group, const SamplePatterns& patterns, con
     return others;  // the trial says what is wrong
   }
   std::set<fs::path> samples;
-  for (const std::string& file : group.named->names()) samples.insert(fs::absolute(file).lexically_normal());
+  for (const std::string& file : group.named->names())
+    samples.insert(fs::absolute(group.named->without_sheet(file)).lexically_normal());
   for (const std::string& file : others.files->names())
     if (!samples.contains(fs::absolute(file).lexically_normal())) others.names.push_back(file);
   return others;
@@ -109,6 +113,16 @@ OtherFiles other_files(const Samples& group, const SamplePatterns& patterns, con
 std::string without_secret(const Setting& given) {
   const bool is_plain = names_a_secret(given.name()) && !given.spelling().contains("${");
   return yaml_text(is_plain ? variable_for(given.name()) : given.spelling());
+}
+
+// A key that was given as its text becomes a variable.
+std::string key_files_yaml(const Setting& given, const fs::path& folder) {
+  std::vector<std::string> keys;
+  for (const Setting& key : given.items())
+    keys.push_back(key.spelling().contains("${")           ? yaml_text(key.spelling())
+                   : key.text().contains("-----BEGIN PGP") ? yaml_text(variable_for(given.name()))
+                                                           : yaml_setting(as_seen_from(folder, key.text())));
+  return keys.size() == 1 ? keys[0] : fmt::format("[{}]", fmt::join(keys, ", "));
 }
 
 std::string location_yaml(const SamplePatterns& patterns, const Setting& given, const fs::path& folder) {
@@ -126,9 +140,15 @@ std::string location_yaml(const SamplePatterns& patterns, const Setting& given, 
   for (const Setting& entry : given.entries()) {
     const std::string& key = entry.name();
     if (key == "since" || key == "pages" || key == "timeout" || key == "max_size" || key == "password" ||
-        key == "ssh_passphrase")
+        key == "ssh_passphrase" || key == "next_page" || key == "pgp_passphrase")
       add(key, without_secret(entry));
     if (key == "ssh_key" || key == "known_hosts") add(key, yaml_setting(as_seen_from(folder, entry.text())));
+    if (key == "pgp_key" || key == "pgp_signer") add(key, key_files_yaml(entry, folder));
+    if (key == "positions") {
+      yaml += "      positions:\n";
+      for (const Position& field : read_positions(given))
+        add("  " + yaml_text(field.name), fmt::format("{}-{}", field.start + 1, field.end));
+    }
     if (key != "headers") continue;
     yaml += "      headers:\n";
     for (const Setting& header : entry.entries())

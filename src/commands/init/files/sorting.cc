@@ -15,6 +15,8 @@
 #include "commands/init/files/pattern.h"
 #include "commands/init/files/root.h"
 #include "commands/init/files/sample_location.h"
+#include "commands/init/files/xml_samples.h"
+#include "read/other_content.h"
 #include "read/text_cutter.h"
 
 namespace elek {
@@ -40,22 +42,49 @@ std::string likeness(const std::string& original) {
   return letters.empty() ? original : letters;
 }
 
-ReadOptions with_root(const NamedFiles& files, const std::string& file, ReadOptions options,
+// `is_paged` if its documents are known to be the pages of one answer.
+ReadOptions with_root(const NamedFiles& files, const std::string& file, ReadOptions options, bool is_paged,
                       const Resources& resources) {
   const std::string name = to_lower(file);
   const bool has_lines =
       options.format.empty() ? name.contains(".jsonl") || name.contains(".ndjson") : options.format != "json";
-  if (!options.root.empty() || has_lines) return options;
+  if (!options.root.empty()) return options;
   try {
     const File opened = files.open(file);
-    TextCutter text(open_stream(opened, options.encoding, resources), resources.chunk_bytes, 0);
-    options.root = find_root(text.peek(4 * mebibyte).substr(0, 4 * mebibyte));
+    const ColumnNames none({});
+    if (const ReadRequest request{opened, file, options, none, resources}; format_of(request) == "xml") {
+      options.root = find_xml_root(request);
+    } else if (!has_lines) {
+      TextCutter text(open_stream(opened, options.encoding, resources), resources.chunk_bytes, 0);
+      options.root = find_root(text.peek(4 * mebibyte).substr(0, 4 * mebibyte), is_paged);
+    }
   } catch (const Error& error) {
     // Reading it will say what is wrong with its bytes.
     if (error.kind() == ErrorKind::usage) throw Error(error.kind(), error.what(), {file}, error.hint());
     if (error.kind() != ErrorKind::input) throw;
   }
   return options;
+}
+
+// Read as CSV, its lines would be one column of text, or be split at their decimal commas.
+void refuse_fixed_width(const NamedFiles& files, const std::string& file, const ReadOptions& options,
+                        const Resources& resources) {
+  const std::string ending = ending_of(file);
+  if (!options.format.empty() || options.delimiter ||
+      (ending != "fixed" && std::ranges::contains(format_names(), ending)))
+    return;
+  bool has_fixed_width = false;
+  try {
+    const File opened = files.open(file);
+    has_fixed_width = seems_of_fixed_width(start_of({opened, file, options, ColumnNames({}), resources}));
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::input) throw;  // reading it will say what is wrong
+  }
+  if (has_fixed_width)
+    throw Error(
+        ErrorKind::usage, "its fields seem to have a fixed width, and only the sender knows where each ends",
+        {file},
+        "give their positions, as in --positions id=1-6,name=7-26; if it is no such file, give --format");
 }
 
 // Whether some row has values under both keys. If none has, they are two spellings of one.
@@ -119,6 +148,7 @@ struct Top {
   bool has_header;
   char delimiter;
   std::vector<std::string> other_sheets;
+  bool is_xml;
 };
 
 Top top_of(const NamedFiles& files, const std::string& file, const ReadOptions& options,
@@ -142,7 +172,8 @@ Top top_of(const NamedFiles& files, const std::string& file, const ReadOptions& 
   }
   std::erase(names, "");
   if (names.empty() && !first_fault.empty()) throw refuse("none of its rows can be read: " + first_fault, "");
-  if (names.empty()) throw refuse("it has no columns", "if it is JSON, say where the rows are with --root");
+  if (names.empty())
+    throw refuse("it has no columns", "if it is JSON or XML, say where the rows are with --root");
 
   std::vector<SampleColumn> columns;
   std::map<std::string, std::size_t> places;
@@ -156,7 +187,8 @@ Top top_of(const NamedFiles& files, const std::string& file, const ReadOptions& 
       columns[place->second].originals.push_back(name);
     }
   }
-  return {columns, outline.has_header, outline.delimiter, outline.other_sheets};
+  return {columns, outline.has_header, outline.delimiter, outline.other_sheets,
+          outline.header == header_of_xml};
 }
 
 // A first sheet of one column is a cover, if another has a table. Returns the sheets that are then left out.
@@ -231,13 +263,15 @@ bool lose_columns(const Samples& group, const std::map<std::string, Top>& tops) 
 }
 
 std::string name_for(const Samples& group) {
-  std::string stem = stem_of(group.files.front());
+  const auto own_stem = [&](const std::string& file) { return stem_of(group.named->without_sheet(file)); };
+  std::string stem = own_stem(group.files.front());
   // The words with which all names start.
   for (const std::string& file : group.files)
-    while (!stem.empty() && !(stem_of(file) + '_').starts_with(stem + '_'))
+    while (!stem.empty() && !(own_stem(file) + '_').starts_with(stem + '_'))
       stem.resize(stem.contains('_') ? stem.rfind('_') : 0);
   if (stem == "part" || stem.starts_with("part_")) stem.clear();
-  for (fs::path folder = fs::absolute(group.files.front()).lexically_normal().parent_path();
+  for (fs::path folder =
+           fs::absolute(group.named->without_sheet(group.files.front())).lexically_normal().parent_path();
        stem.empty() && folder.has_filename(); folder = folder.parent_path())
     if (!folder.filename().string().contains('=')) stem = stem_of(folder);
   return stem.empty()                                               ? "data"
@@ -273,7 +307,8 @@ std::vector<Samples> sort_samples(const NamedFiles& files, const Setting& given,
     if (file == "-")
       throw Error(ErrorKind::usage, "a pipeline needs files, not standard input", {},
                   "save the input to a file, and name that");
-    ReadOptions own = with_root(files, file, input.read, resources);
+    refuse_fixed_width(files, file, input.read, resources);
+    ReadOptions own = with_root(files, file, input.read, given.find("next_page") != nullptr, resources);
     Top& top = tops[file] = top_of(files, file, own, resources);
     const std::vector<std::string> sheets = pass_cover_sheet(files, file, own, top, resources);
     const std::vector<SampleColumn>& columns = top.columns;
@@ -281,6 +316,9 @@ std::vector<Samples> sort_samples(const NamedFiles& files, const Setting& given,
       return known.options.root == own.root && known.options.sheet == own.sheet &&
              belongs(known, file, columns);
     });
+    if (group == groups.end() && !groups.empty() && files.without_sheet(file) != file)
+      throw Error(ErrorKind::usage, "this sheet has other columns than " + printable(groups[0].files[0]),
+                  {file}, "narrow --sheet to the sheets of one table, and draft each other table with --add");
     if (group == groups.end()) group = groups.insert(group, {.options = std::move(own), .named = &files});
     add_sample(*group, file, columns);
     group->sheets_left_out = sheets;
@@ -304,6 +342,7 @@ std::vector<Samples> sort_samples(const NamedFiles& files, const Setting& given,
     group.lose_columns = lose_columns(group, tops);
     if (given.find("quote") == nullptr && has_stray_quotes(group, resources))
       group.options.has_quotes = false;
+    if (tops.at(group.files[0]).is_xml) find_xml_lists(group, resources);
     open_objects(group, resources);
     name_columns(group.columns);
   }

@@ -60,7 +60,7 @@ std::shared_ptr<const RE2> compile_regex(const std::string& regex) {
 // file's own name.
 std::string translate_loosely(std::string_view glob, std::string_view before, std::string_view after,
                               const NameDate& date) {
-  static const RE2 ending(R"((?i)(\.[a-z]+)?(\.(gz|zst|bz2|xz))?$)", RE2::Latin1);
+  static const RE2 ending(R"((?i)(\.[a-z]+)?(\.(gz|zst|bz2|xz))?(\.(pgp|gpg|asc))?$)", RE2::Latin1);
   static const RE2 separator(R"(\\[-. ]|_)");
   const std::size_t slash = glob.rfind('/') + 1;
   std::string leaf(glob.substr(slash));
@@ -73,7 +73,8 @@ std::string translate_loosely(std::string_view glob, std::string_view before, st
   std::string regex = "(?i)";
   for (const std::string_view folder : split(glob.substr(0, slash), '/'))
     if (!folder.empty()) regex += folder == "**" ? "(?:[^/]+/)*" : loosely(folder) + '/';
-  return fmt::format(R"({}{}{}{}(\.(csv|tsv|txt|json|jsonl|ndjson|parquet|avro|xlsx))*(\.(gz|zst|bz2|xz))?)",
+  return fmt::format(R"({}{}{}{}(\.(csv|tsv|txt|json|jsonl|ndjson|parquet|avro|xlsx|xml))*)"
+                     R"((\.(gz|zst|bz2|xz))?((\.zip)?\.(pgp|gpg|asc))?)",
                      regex, before, loosely(leaf), after);
 }
 

@@ -6,9 +6,13 @@
 #include "base/net/url.h"
 #include "base/text.h"
 #include "feeds/files/folders/archive_folder.h"
+#include "feeds/files/folders/opening_folder.h"
+#include "feeds/files/folders/pgp/keyring.h"
 #include "feeds/files/folders/remote/sftp_folder.h"
 #include "feeds/files/folders/remote/web_address.h"
 #include "feeds/files/folders/remote/web_folder.h"
+#include "read/bytes/expansion.h"
+#include "read/bytes/pgp_message.h"
 
 namespace elek {
 namespace {
@@ -75,12 +79,10 @@ void read_sftp(Location& location, const Url& url, const Setting& files, const S
   location.shown = location.pattern =
       fmt::format("sftp://{}{}{}{}", url.host, url.path, url.query.empty() ? "" : "?", url.query);
   if (url.user.empty()) files.fail("the address names no user", "write sftp://user@host/folder/*.csv");
-  const char* home = std::getenv("HOME");
-  const std::filesystem::path own = home != nullptr ? home : "";
+  const std::filesystem::path own = path_from({}, "~/");
   const auto path_at = [&](std::string_view key) -> std::string {
     const Setting* given = source.find(key);
-    if (given == nullptr) return "";
-    return given->text().starts_with("~/") ? own / given->text().substr(2) : location.base / given->text();
+    return given != nullptr ? path_from(location.base, given->text()) : "";
   };
   RemoteLogin& login = location.login;
   login.known_hosts = path_at("known_hosts");
@@ -92,7 +94,23 @@ void read_sftp(Location& location, const Url& url, const Setting& files, const S
   if (const Setting* passphrase = source.find("ssh_passphrase")) login.passphrase = passphrase->text();
 }
 
+File decrypted_if_need_be(Keyring* keys, File file) {
+  return keys != nullptr && is_pgp_message(file) ? keys->open(std::move(file)) : std::move(file);
+}
+
+std::string read_pattern(const Setting& given, std::string_view wanted) {
+  if (const auto compiled = FilePattern::compile(given.text()); !compiled)
+    given.expected(wanted, compiled.error());
+  return given.text();
+}
+
 }  // namespace
+
+std::filesystem::path path_from(const std::filesystem::path& base, const std::string& written) {
+  if (!written.starts_with("~/")) return base / written;
+  const char* home = std::getenv("HOME");
+  return std::filesystem::path(home != nullptr ? home : "") / written.substr(2);
+}
 
 Location::Location(const Setting& files, const Setting& source, std::filesystem::path base)
     : kind(kind_at(files.text())),
@@ -102,7 +120,7 @@ Location::Location(const Setting& files, const Setting& source, std::filesystem:
   if (const Setting* pages = source.find("pages"))
     reads_all_pages = pages->index_in(std::array<std::string_view, 2>{"all", "first"}) == 0;
   const bool is_remote = kind == Kind::web || kind == Kind::sftp;
-  refuse_unless(kind == Kind::web, source, "headers pages", "an address that starts with https://");
+  refuse_unless(kind == Kind::web, source, "headers pages next_page", "an address that starts with https://");
   refuse_unless(kind == Kind::web && pattern.contains("{date}"), source, "since",
                 "an https:// address with {date} in it");
   refuse_unless(kind == Kind::sftp, source, "ssh_key ssh_passphrase known_hosts",
@@ -124,18 +142,51 @@ Location::Location(const Setting& files, const Setting& source, std::filesystem:
       if (files.name().empty()) files.fail(compiled.error());
       files.expected("a pattern of file names", compiled.error());
     }
-  if (const Setting* given = source.find("members")) {
-    members = given->text();
-    if (const auto compiled = FilePattern::compile(members); !compiled)
-      given->expected("a pattern of file names", compiled.error());
+  if (const Setting* given = source.find("members"))
+    members = read_pattern(*given, "a pattern of file names");
+  if (const Setting* sheet = source.find("sheet"); sheet != nullptr && is_a_sheet_pattern(sheet->text())) {
+    sheets = read_pattern(*sheet, "the name of a sheet, or a pattern of such");
+    const Setting* format = source.find("format");
+    refuse_unless(format == nullptr || format->text() == "xlsx", source, "sheet", "workbooks");
+    refuse_unless(false, source, "manifest",
+                  "a whole file, and this sheet makes a batch of each that matches");
+  }
+  keyring = Keyring::read(source, this->base);
+  refuse_unless(reads_all_pages && !keyring && members.empty() && sheets.empty(), source, "next_page",
+                "plain JSON of which all pages are read");
+  if (const Setting* next = source.find("next_page")) {
+    next_page = next->text();
+    if (next_page.empty()) next->expected("a path in the answer, such as links.next");
   }
 }
 
+// A zip archive may be encrypted as a whole, or have members that are.
 std::unique_ptr<Folder> Location::open(const std::string& manifest_ending) const {
-  return open_archives_in(open_around("", ""), members, manifest_ending, limits.expanded_bytes);
+  auto folder = open_through(
+      open_as_sent("", ""), [keys = keyring, allowed = limits.expanded_bytes](File file, const std::string&) {
+        if (allowed != 0) file.expansion_allowed = std::max(allowed, Expansion(file).allowed());
+        return decrypted_if_need_be(keys.get(), std::move(file));
+      });
+  folder = open_archives_in(std::move(folder), zip_archives(members, manifest_ending));
+  if (keyring)
+    folder = open_through(std::move(folder), [keys = keyring, manifest_ending](File file,
+                                                                               const std::string& name) {
+      if (file.as_sent) return file;
+      const bool is_a_manifest = !manifest_ending.empty() && name.ends_with(manifest_ending);
+      return is_a_manifest ? decrypted_if_need_be(keys.get(), std::move(file)) : keys->open(std::move(file));
+    });
+  return sheets.empty() ? std::move(folder) : open_archives_in(std::move(folder), workbooks(sheets));
 }
 
 std::unique_ptr<Folder> Location::open_around(const std::string& before, const std::string& after) const {
+  auto folder = open_as_sent(before, after);
+  if (!folder) return folder;
+  return open_through(std::move(folder), [keys = keyring](File file, const std::string&) {
+    return decrypted_if_need_be(keys.get(), std::move(file));
+  });
+}
+
+std::unique_ptr<Folder> Location::open_as_sent(const std::string& before, const std::string& after) const {
   if ((kind == Kind::web || kind == Kind::sftp) && !before.empty()) return nullptr;
   if (kind == Kind::web) return open_web_folder(*this, after);
   const std::string glob = before + pattern + after;

@@ -14,8 +14,10 @@ class NamedFiles {
   // As batches would have them.
   [[nodiscard]] const std::vector<std::string>& names() const { return names_; }
   [[nodiscard]] File open(const std::string& name) const;
-  // Empty if the file is in no archive.
+  // Empty if the file is in no zip archive.
   [[nodiscard]] std::string archive_of(const std::string& name) const;
+  // The name without its last step, if that is a sheet.
+  [[nodiscard]] std::string without_sheet(const std::string& name) const;
   [[nodiscard]] const std::string& argument_of(const std::string& name) const;
 
  private:
@@ -24,6 +26,7 @@ class NamedFiles {
     std::shared_ptr<const Folder> folder;  // null for a plain path
   };
 
+  bool has_sheets_ = false;
   std::vector<std::string> names_;
   std::map<std::string, Origin> origins_;
   // `init` reads each file several times.

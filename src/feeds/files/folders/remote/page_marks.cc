@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "base/unicode.h"
 #include "read/json/json_members.h"
+#include "read/json/path_tree.h"
 
 namespace elek {
 namespace {
@@ -30,12 +31,58 @@ class MarkReader {
     const bool has_more_rows = is_paged && total_ > before + rows_ && size_.value_or(rows_) <= rows_;
     if (marks_.more.empty() && (has_more_rows || pages_ > std::max(page_.value_or(1), 1.0))) {
       marks_.more = has_more_rows ? "its total" : "its number of pages";
-      marks_.is_by_count = !offset_ && page_.value_or(0) < 2;
+      marks_.may_be_on_last_page = !offset_ && page_.value_or(0) < 2;
     }
     return marks_;
   }
 
+  PageMarks read(std::string_view document, const std::string& next_page) {
+    PageMarks usual = read(document);
+    const std::optional<JsonMember> next = member_at(document, next_page);
+    if (!next) {
+      // A last page may leave the member out, but its name may also be misspelt.
+      if (usual.address.empty() && usual.more.empty()) usual.more = unknown_link(document, 0);
+      usual.may_be_on_last_page = !usual.is_stated;
+      return usual;
+    }
+    if (next->value.is_null() || next->json == "false" || trim(next->value.text()).empty())
+      return {.more = usual.is_stated ? usual.more : ""};
+    if (next->form != CellForm::string) return {.more = in_quotes(next_page)};
+    return {.address = std::string(trim(next->value.text()))};
+  }
+
  private:
+  // A key that is itself spelt like the path wins, as @odata.nextLink is.
+  std::optional<JsonMember> member_at(std::string_view json, const std::string& path) {
+    const std::vector<std::string> steps = steps_of(path);
+    std::optional<JsonMember> found;
+    for (const std::string& step : steps) {
+      if (found && found->value.is_null()) return found;
+      const std::vector<JsonMember> members = members_of(found ? found->json : json);
+      if (const auto whole = std::ranges::find(members, path, &JsonMember::key); whole != members.end())
+        return *whole;
+      const auto inner = std::ranges::find(members, step, &JsonMember::key);
+      if (inner == members.end()) return std::nullopt;
+      found = *inner;
+    }
+    return found;
+  }
+
+  // The name of a member beside the rows that may lead to a later page.
+  std::string unknown_link(std::string_view object, int depth) {
+    static const RE2 paged_address(
+        R"((?is)(https?:|/|\?).*(page|[?&](p|offset|skip|start|after|cursor)=).*)");
+    static const RE2 leads_back(".*(self|prev|first|last|current|context|request).*|href|url|uri|link|id");
+    for (const JsonMember& member : members_of(object)) {
+      if (member.value.is_null() || RE2::FullMatch(letters_of(member.key), leads_back)) continue;
+      if (member.form == CellForm::string && RE2::FullMatch(member.value.text(), paged_address))
+        return in_quotes(member.key);
+      if (depth < 2 && member.json.starts_with('{'))
+        if (std::string inner = unknown_link(member.json, depth + 1); !inner.empty()) return inner;
+    }
+    return "";
+  }
+
   std::vector<JsonMember> members_of(std::string_view json) {
     std::vector<JsonMember> members;
     return split_json(json, texts_, members) ? members : std::vector<JsonMember>();
@@ -100,8 +147,9 @@ class MarkReader {
                           !std::ranges::all_of(member.value.text(), is_digit);
     if (member.form == CellForm::boolean &&
         (RE2::FullMatch(name, has_more) || RE2::FullMatch(name, is_last))) {
-      (member.json == "true") == RE2::FullMatch(name, has_more) ? void(marks_.more = in_quotes(member.key))
-                                                                : void(is_last_ = true);
+      const bool says_more = (member.json == "true") == RE2::FullMatch(name, has_more);
+      (says_more ? marks_.is_stated : is_last_) = true;
+      if (says_more) marks_.more = in_quotes(member.key);
     } else if (RE2::FullMatch(name, next) || is_token) {
       read_next(member);
     } else if (member.form == CellForm::number) {
@@ -137,6 +185,8 @@ class MarkReader {
 
 }  // namespace
 
-PageMarks PageMarks::of(std::string_view document) { return MarkReader().read(trim(document)); }
+PageMarks PageMarks::of(std::string_view document, const std::string& next_page) {
+  return next_page.empty() ? MarkReader().read(trim(document)) : MarkReader().read(trim(document), next_page);
+}
 
 }  // namespace elek

@@ -20,8 +20,10 @@ Error unreadable_pages(const std::string& why) {
   return {ErrorKind::input,
           "the answer comes in pages, and " + why,
           {},
-          "read it with a Singer tap such as tap-rest-api-msdk; if the first page is all that you want, set "
-          "pages: first"};
+          "if a member of its JSON has the address of the next page, name that as the source's next_page; "
+          "else read "
+          "it with a Singer tap such as tap-rest-api-msdk, or set pages: first if the first page is all that "
+          "you want"};
 }
 
 std::string text_of_page(const File& page) {
@@ -43,6 +45,11 @@ std::string resolved(const std::string& base, const std::string& link) {
   return replace_all(start + link, " ", "%20");
 }
 
+bool has_the_host_of(const std::string& address, const std::string& other) {
+  return equal_ignoring_case(Url::parse(address).value_or(Url{}).host,
+                             Url::parse(other).value_or(Url{}).host);
+}
+
 // A server may leave the key out of the addresses that it gives.
 std::string with_credentials(std::string address, const std::string& first) {
   const Url from = Url::parse(first).value_or(Url{});
@@ -58,16 +65,21 @@ std::string with_credentials(std::string address, const std::string& first) {
 
 }  // namespace
 
-PageMarks marks_of(const Downloader::Download& page) {
+PageMarks marks_of(const Downloader::Download& page, const std::string& next_page) {
   static const RE2 next(R"re((?i)<([^>]*)>[^,<]*;\s*rel\s*=\s*(?:"(?:[^"]*\s)?next[\s"]|next\b))re");
-  PageMarks marks = page.starts_with('{') ? PageMarks::of(text_of_page(*page.content)) : PageMarks();
-  RE2::PartialMatch(page.answer.header("link"), next, &marks.address);
+  PageMarks marks =
+      page.starts_with('{') ? PageMarks::of(text_of_page(*page.content), next_page) : PageMarks();
+  if (!next_page.empty() && page.content && page.content->size() != 0 &&
+      (!page.starts_with('{') || page.content->size() > page_bytes_max))
+    marks.more = "a page that is no JSON object";
+  if (next_page.empty() || marks.address.empty())
+    RE2::PartialMatch(page.answer.header("link"), next, &marks.address);
   if (!marks.address.empty()) marks.address = resolved(page.url, marks.address);
   return marks;
 }
 
 std::optional<Error> join_pages(Downloader& downloader, const Downloader::Order& order,
-                                Downloader::Download& first) {
+                                const std::string& next_page, Downloader::Download& first) {
   DownloadCopy joined(order.name, downloader.limits());
   std::set<std::string> seen{first.url};
   std::string header;  // of CSV, which each page repeats
@@ -77,17 +89,20 @@ std::optional<Error> join_pages(Downloader& downloader, const Downloader::Order&
     if (text.contains('\0') || (page->content && page->content->size() > page_bytes_max))
       return unreadable_pages("only pages of text of up to 64 MB can be joined");
     if (page != &first && trim(text).starts_with('<'))
-      return unreadable_pages(fmt::format("page {} is a web page, such as a login", seen.size()));
+      return unreadable_pages(fmt::format("page {} is XML or a web page, such as a login", seen.size()));
     if (!text.empty() && !text.ends_with('\n')) text += '\n';
     const std::string_view rows = std::string_view(text).substr(text.starts_with(header) ? header.size() : 0);
     joined.append(rows);
     if (page == &first && !trim(text).starts_with('{') && !trim(text).starts_with('['))
       header = text.substr(0, text.find('\n') + 1);
 
-    const PageMarks marks = marks_of(*page);
-    if (marks.address.empty() && !marks.more.empty() && (page == &first || !marks.is_by_count))
+    const PageMarks marks = marks_of(*page, next_page);
+    if (marks.address.empty() && !marks.more.empty() && (page == &first || !marks.may_be_on_last_page))
       return unreadable_pages(marks.more + " gives no address of the next one");
     if (marks.address.empty() || marks.is_empty || trim(rows).empty() || trim(rows) == "[]") break;
+    if (!has_the_host_of(marks.address, order.url) && !has_the_host_of(marks.address, first.url))
+      return unreadable_pages(
+          fmt::format("page {} lies on another host, which elek does not follow", seen.size() + 1));
     if (!seen.insert(marks.address).second) return unreadable_pages("they lead in a circle");
     if (std::ssize(seen) > pages_max)
       return unreadable_pages(fmt::format("they are more than the limit of {}", grouped(pages_max)));

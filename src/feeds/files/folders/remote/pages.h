@@ -8,10 +8,10 @@
 namespace elek {
 
 // By its Link header or its JSON. The address is whole.
-PageMarks marks_of(const Downloader::Download& page);
+PageMarks marks_of(const Downloader::Download& page, const std::string& next_page);
 
 // Adds the later pages to the content of the first, or says why it cannot. Throws an outage.
 std::optional<Error> join_pages(Downloader& downloader, const Downloader::Order& order,
-                                Downloader::Download& first);
+                                const std::string& next_page, Downloader::Download& first);
 
 }  // namespace elek

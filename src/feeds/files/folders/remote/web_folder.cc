@@ -44,6 +44,7 @@ class WebFolder final : public Folder {
         pattern_(location.pattern + ending),
         since_(location.since),
         reads_all_pages_(location.reads_all_pages),
+        next_page_(ending.empty() ? location.next_page : ""),
         downloader_({location.login.user, location.login.password}, location.headers, location.limits) {
     url_.insert(std::min(url_.find('?'), url_.size()), ending);
   }
@@ -152,7 +153,7 @@ class WebFolder final : public Folder {
   // What a date's document calls the next may be the next date's, which is a batch of its own.
   [[nodiscard]] bool has_more_pages(const Downloader::Download& download, const std::string& name) const {
     if (!reads_all_pages_) return false;
-    const PageMarks marks = marks_of(download);
+    const PageMarks marks = marks_of(download, next_page_);
     if (marks.address.empty()) return !marks.more.empty();
     const std::optional<FileDate> date = parse_file_date(date_in(name));
     return !date || marks.address.contains(date_in(name)) || !marks.address.contains(text_of(date->end));
@@ -229,7 +230,7 @@ class WebFolder final : public Folder {
       const Downloader::Order order{url_of(name), name, stamp, wants_content};
       if (stamp != KnownFiles::unchanging) download = fetch(order);
       if (download.answer.status == 200 && has_more_pages(download, name)) {
-        if (download.content) fault = join_pages(downloader_, order, download);
+        if (download.content) fault = join_pages(downloader_, order, next_page_, download);
         // These tell only of the first page.
         download.answer.headers.erase("etag");
         download.answer.modified.reset();
@@ -276,6 +277,7 @@ class WebFolder final : public Folder {
   std::string pattern_;
   std::string since_;
   bool reads_all_pages_;
+  std::string next_page_;
   mutable Downloader downloader_;
   mutable std::map<std::string, Entry> entries_;
   mutable std::set<std::string> with_content_;
