@@ -12,6 +12,7 @@ void copy_rows(const Chunk& from, const std::vector<std::size_t>& rows, Chunk& t
   to.reset(from.columns.size());
   to.text = from.text;
   to.is_of_a_sheet = from.is_of_a_sheet;
+  to.is_of_xml = from.is_of_xml;
   to.may_end_in_totals = from.may_end_in_totals && rows.back() + 1 == from.rows();
   for (const auto [source, cells] : std::views::zip(from.columns, to.columns)) {
     cells.values.clear();
