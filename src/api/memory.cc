@@ -1,5 +1,6 @@
 #include "api/memory.h"
 
+#include "api/flags.h"
 #include "api/perform.h"
 #include "commands/check/check_files.h"
 #include "commands/embed/frame.h"
@@ -18,7 +19,12 @@ void export_data(const Data& data, ArrowArrayStream* stream) {
 Checked check_rows(const CheckRequest& request, const Data& data, const Environment& environment) {
   CheckedRows rows;
   Report report = perform(environment, [&](Session& session) {
-    check_files({.input = input_for(request, session), .files = request.files, .data = data, .rows = &rows},
+    const NamedFiles named(request.files, settings_from_flags(request.settings));
+    check_files({.input = input_for(request, session),
+                 .files = named.names(),
+                 .data = data,
+                 .rows = &rows,
+                 .named = &named},
                 session);
   });
   return {std::move(report), rows.accepted, rows.rejected};
