@@ -63,16 +63,19 @@ std::vector<std::size_t> columns_named(const Input& input, std::span<const std::
   return columns;
 }
 
-// Visits each choice of one whole word for each of the sizes.
-void for_each_choice(std::string_view text, std::span<const std::size_t> sizes,
+// Visits each choice of one whole word for each of the sizes. In a line of fixed width, `may_touch`, a value
+// need not stand alone if it is rare enough.
+void for_each_choice(std::string_view text, std::span<const std::size_t> sizes, bool may_touch,
                      std::vector<std::string_view>& words, std::size_t& patience,
                      const std::function<void()>& visit) {
   if (sizes.empty()) return visit();
   for (std::size_t start = 0; start + sizes[0] <= text.size() && patience != 0; ++start) {
-    if (!stands_alone(text, start, sizes[0])) continue;
+    if (!stands_alone(text, start, sizes[0]) &&
+        (!may_touch || rarity_of(text.substr(start, sizes[0])) == Rarity::common))
+      continue;
     patience -= words.empty() ? 0 : 1;
     words.push_back(text.substr(start, sizes[0]));
-    for_each_choice(text, sizes.subspan(1), words, patience, visit);
+    for_each_choice(text, sizes.subspan(1), may_touch, words, patience, visit);
     words.pop_back();
   }
 }
@@ -244,7 +247,8 @@ std::optional<Rarity> ForgottenValues::Tester::search(std::size_t group,
     for (const std::vector<std::size_t>& sizes : known.sizes) {
       // The choices of several words in a long record are too many to try.
       std::size_t patience = 10'000;
-      if (!std::ranges::contains(sizes, 0UZ)) for_each_choice(text, sizes, words, patience, test);
+      if (!std::ranges::contains(sizes, 0UZ))
+        for_each_choice(text, sizes, !values_.input().read.positions.empty(), words, patience, test);
     }
   }
   return found;
