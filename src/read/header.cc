@@ -166,7 +166,9 @@ std::size_t guess_header(std::span<const TopRow> rows) {
     throw Error(
         ErrorKind::input,
         fmt::format("no row of it looks like a header, as line {} is like those below it", rows[best].line),
-        {}, fmt::format("give --header none if it has none, or --header {} if that is it", rows[best].line));
+        {},
+        fmt::format("give --header none if it has none, or --header {} if that is it{}", rows[best].line,
+                    widest == 1 ? "; if its fields have a fixed width, give --positions" : ""));
   return best;
 }
 

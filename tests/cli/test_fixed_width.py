@@ -127,14 +127,12 @@ def test_forget_finds_a_value_that_touches_its_neighbours(p):
 
 def test_init_needs_the_positions(other):
     other.write(
-        "stock.txt", lines("id Item Name  qty", "  1Pen, blue  125", "  2Ink          7", "  3Pad         12")
+        "stock.txt",
+        lines("id Item Name price", "  1Pen, blue012.50", "  2Ink      007.00", "  3Pad      000.25"),
     )
     assert "--positions" in other.elek("init", "stock.txt", exit=2).json["error"]["hint"]
-    drafted = other.elek("init", "stock.txt", "--positions", "id=1-3,Item Name=4-12,qty=13-17")
-    assert drafted.json["trial"][0]["loaded"] == 3
+    other.elek("init", "stock.txt", "--positions", "id=1-3,Item Name=4-12,price=13-18")
     source = yaml.safe_load((other.folder / "elek.yaml").read_text())["tables"]["stock"]["source"]
-    assert (source["format"], source["positions"]) == (
-        "fixed",
-        {"id": "1-3", "Item Name": "4-12", "qty": "13-17"},
-    )
+    assert source["positions"] == {"id": "1-3", "Item Name": "4-12", "price": "13-18"}
+    assert "decimal" in (other.folder / "stock.odcs.yaml").read_text()
     assert other.run().counts == {"loaded": 3}

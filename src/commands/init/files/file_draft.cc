@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
+#include <re2/re2.h>
 
 #include <ranges>
 
@@ -25,6 +26,15 @@ Flattener flattener_for(const Samples& samples) {
     if (!samples.columns[column].path.empty())
       plan.aliases.emplace_back(column, samples.columns[column].path);
   return Flattener(plan);
+}
+
+// 00012.50 would pass for a code, as 00012 does.
+void drop_zero_padding(Chunk& chunk) {
+  static const RE2 padded(R"(0+(\d+[.,]\d+))");
+  for (Cells& cells : chunk.columns)
+    for (Value& value : cells.values)
+      if (std::string_view number; !value.is_null() && RE2::FullMatch(value.text(), padded, &number))
+        value = Value::text(number);
 }
 
 class FileDrafter {
@@ -122,6 +132,7 @@ class FileDrafter {
                   [&](Chunk& chunk) {
                     Flattener::Findings unused;
                     flattener.flatten(chunk, unused);
+                    if (!samples.options.positions.empty()) drop_zero_padding(chunk);
                     const std::vector<bool> skipped = rows_that_are_no_data(chunk, numeric, strays);
                     for (std::size_t column = 0; column < profiles.size(); ++column)
                       for (std::size_t row = 0; row < chunk.rows(); ++row)
@@ -283,7 +294,8 @@ class FileDrafter {
       if (!property.remark.empty()) draft.doubts.push_back(fmt::format("{} is {}", name, property.remark));
       if (property.nesting == Nesting::array && samples.unnest.empty())
         draft.doubts.push_back(
-            fmt::format("{0} is a list, kept as JSON; --unnest {0} makes a row of each element", name));
+            fmt::format("{} is a list, kept as JSON; --unnest {} makes a row of each element", name,
+                        property.originals.empty() ? name : shell_word(printable(property.originals[0]))));
       if (property.originals.empty()) continue;
       if (property.originals[0].starts_with("(no name")) {
         draft.doubts.push_back(fmt::format("a column has no name, and is kept as {}", name));
