@@ -73,12 +73,15 @@ bool seems_of_fixed_width(std::string_view start) {
   if (lines.size() < 2 || start.contains('\0') || std::string_view("<{[").contains(trim(lines[0])[0]))
     return false;
   static const RE2 decimal_comma(R"(\d,\d)", RE2::Latin1);
-  const auto padded = std::ranges::count_if(lines, [](std::string_view line) {
+  const auto is_delimited = [](std::string_view line) {
     std::string text(line);
     RE2::GlobalReplace(&text, decimal_comma, "0");
-    return trim(text).contains("  ") && text.find_first_of(",;\t|") == std::string::npos;
-  });
-  return 2 * padded > std::ssize(lines);
+    return text.find_first_of(",;\t|") != std::string::npos;
+  };
+  const auto padded =
+      std::ranges::count_if(lines, [](std::string_view line) { return trim(line).contains("  "); });
+  return 2 * padded >= std::ssize(lines) &&
+         2 * std::ranges::count_if(lines, is_delimited) < std::ssize(lines);
 }
 
 bool is_a_web_page(std::string_view start) {

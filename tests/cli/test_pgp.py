@@ -264,6 +264,12 @@ def test_a_manifest_may_have_either_hash(p, ring):
     assert p.elek("release", "c.pgp", "--why", "it is sound").counts == {"duplicate": 2}
 
 
+def test_a_file_that_is_named_like_a_manifest_needs_its_signature_too(p):
+    p.pipeline("in/?.json", SIGNED | {"manifest": "{file}.json"})
+    p.write("in/a.json.json", {"rows": 1})
+    assert "no OpenPGP message" in p.load('{"k": 1}', "a.json", exit=1).hold["message"]
+
+
 def test_a_backfill_decrypts_again(p, ring):
     p.contract(key())
     p.load(ring.encrypt(), "a.csv.pgp")

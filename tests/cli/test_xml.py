@@ -100,7 +100,8 @@ def test_one_child_is_a_list_of_one(p):
     p.pipeline(source={"root": "day.sale", "columns": columns, "strict": True})
     sales = [
         '<sale k="1"><tags><tag>1</tag></tags><phones>a</phones><n unit="kg">5</n></sale>',
-        '<sale k="2"><tags><tag>1</tag><tag>2</tag></tags><phones kind="home">b</phones><phones>c</phones><n>6</n></sale>',
+        '<sale k="2"><tags><tag>1</tag><tag>2</tag></tags>'
+        '<phones kind="home">b</phones><phones>c</phones><n>6</n></sale>',
         '<sale k="3"><n unit="g"/></sale>',
         '<sale k="4"><tags><tag>1</tag></tags><tags><tag>2</tag></tags></sale>',
     ]
@@ -142,7 +143,8 @@ def test_settings_of_other_formats_are_refused(p):
 
 def test_init_finds_the_rows_and_their_lists(other):
     sales = [
-        f'<sale id="{n}"><price currency="EUR">{n}.50</price><to><city>Rome</city></to>{"<tag>a</tag>" * n}</sale>'
+        f'<sale id="{n}"><price currency="EUR">{n}.50</price>'
+        f"<to><city>Rome</city></to>{'<tag>a</tag>' * n}</sale>"
         for n in (1, 2, 3)
     ]
     other.write(

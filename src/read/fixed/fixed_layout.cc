@@ -78,29 +78,29 @@ void FixedLayout::learn(std::string_view header, std::span<const std::string_vie
   has_whole_lines_ = whole != 0 && whole + 1 + (std::ssize(rows) / 10) >= std::ssize(rows);
   std::vector<int> votes(slots_.size());
   for (const std::string_view row : rows) {
-    FixedLine line(row);
+    FixedLine cursor(row);
     for (const auto [slot, vote] : std::views::zip(slots_, votes))
-      if (const std::string_view field = line.take(slot.position.start, slot.position.end);
+      if (const std::string_view field = cursor.take(slot.position.start, slot.position.end);
           !unpadded(field).empty())
-        vote += line.characters >= slot.position.end && !field.ends_with(' ') ? 1 : -1;
+        vote += cursor.characters >= slot.position.end && !field.ends_with(' ') ? 1 : -1;
   }
   for (const auto [slot, vote] : std::views::zip(slots_, votes)) slot.is_filled_to_its_end = vote >= 0;
 }
 
-std::vector<std::string> FixedLayout::cells_of(std::string_view text) const {
+std::vector<std::string> FixedLayout::cells_of(std::string_view line) const {
   std::vector<std::string> cells;
   cells.reserve(slots_.size());
-  FixedLine line(text);
+  FixedLine cursor(line);
   for (const Slot& slot : slots_)
-    cells.emplace_back(unpadded(line.take(slot.position.start, slot.position.end)));
+    cells.emplace_back(unpadded(cursor.take(slot.position.start, slot.position.end)));
   return cells;
 }
 
-std::vector<std::string> FixedLayout::filled_gaps(std::string_view text) const {
+std::vector<std::string> FixedLayout::filled_gaps(std::string_view line) const {
   std::vector<std::string> gaps;
-  FixedLine line(text);
+  FixedLine cursor(line);
   for (std::size_t start = 0; const Slot& slot : slots_) {
-    if (line.take(start, slot.position.start).find_first_not_of(" |") != std::string_view::npos)
+    if (cursor.take(start, slot.position.start).find_first_not_of(" |") != std::string_view::npos)
       gaps.push_back(fmt::format("(characters {}-{})", start + 1, slot.position.start));
     start = slot.position.end;
   }
@@ -111,19 +111,19 @@ std::vector<std::size_t> FixedLayout::columns() const {
   return std::ranges::to<std::vector>(std::views::transform(slots_, &Slot::column));
 }
 
-std::optional<std::string> FixedLayout::fault_of(std::string_view text, std::size_t characters) const {
-  if (!header_.empty() && trim(text) == header_) return "the row repeats the header";
+std::optional<std::string> FixedLayout::fault_of(std::string_view line, std::size_t characters) const {
+  if (!header_.empty() && trim(line) == header_) return "the row repeats the header";
   if (characters == width()) return std::nullopt;
-  if (text.contains('\t'))
+  if (line.contains('\t'))
     return "the line has a tab, and not the full width, so it is not known where its fields are";
-  if (has_whole_lines_ && text.size() == width())
+  if (has_whole_lines_ && line.size() == width())
     return fmt::format(
         "the line has {} bytes, but {} characters, so its fields seem to be padded by bytes; have it sent "
         "in an encoding such as windows-1252",
         width(), characters);
-  FixedLine line(text);
+  FixedLine cursor(line);
   if (characters > width()) {
-    if (line.take(width(), characters).find_first_not_of(fixed_blanks) == std::string_view::npos)
+    if (cursor.take(width(), characters).find_first_not_of(fixed_blanks) == std::string_view::npos)
       return std::nullopt;
     return fmt::format(
         "the line goes on past character {}, where its last field ends; if that is meant, widen the "
@@ -133,7 +133,7 @@ std::optional<std::string> FixedLayout::fault_of(std::string_view text, std::siz
   // Editors drop the padding at the end of a line, but a number that is set to the right has none.
   const Slot& last =
       *std::ranges::upper_bound(slots_, characters, {}, [](const Slot& slot) { return slot.position.end; });
-  const std::string_view field = line.take(last.position.start, last.position.end);
+  const std::string_view field = cursor.take(last.position.start, last.position.end);
   if (last.column == ColumnNames::none || !seems_a_number(field) || field.ends_with(' ') ||
       (!field.starts_with(' ') && !last.is_filled_to_its_end))
     return std::nullopt;
@@ -141,22 +141,22 @@ std::optional<std::string> FixedLayout::fault_of(std::string_view text, std::siz
                      last.position.name);
 }
 
-void FixedLayout::add_row(Chunk& chunk, std::int64_t number, std::string_view text, bool ends_file) const {
-  if (text.size() > record_bytes_max) throw record_too_long(number);
+void FixedLayout::add_row(Chunk& chunk, std::int64_t number, std::string_view line, bool ends_file) const {
+  if (line.size() > record_bytes_max) throw record_too_long(number);
   const auto row = static_cast<std::uint32_t>(chunk.rows());
-  chunk.origins.push_back({number, text});
-  FixedLine line(text, chunk.text == TextQuality::ascii);
+  chunk.origins.push_back({number, line});
+  FixedLine cursor(line, chunk.text == TextQuality::ascii);
   // Even a malformed line gets its cells, as its key shields a stored row from deletion.
   for (const Slot& slot : slots_)
-    if (const std::string_view cell = unpadded(line.take(slot.position.start, slot.position.end));
+    if (const std::string_view cell = unpadded(cursor.take(slot.position.start, slot.position.end));
         slot.column != ColumnNames::none && !cell.empty())
       chunk.columns[slot.column].values[row] = Value::text(cell);
-  if (chunk.text == TextQuality::unchecked && !is_utf8(text))
+  if (chunk.text == TextQuality::unchecked && !is_utf8(line))
     return chunk.malformed.push_back(
         {row, "the line is not UTF-8; set the source's encoding, such as windows-1252"});
-  std::optional<std::string> fault = fault_of(text, line.characters);
-  if (ends_file && text.size() < width() && (fault || has_whole_lines_))
-    chunk.cut_short = fmt::format("it has {} of {} characters", line.characters, width());
+  std::optional<std::string> fault = fault_of(line, cursor.characters);
+  if (ends_file && line.size() < width() && (fault || has_whole_lines_))
+    chunk.cut_short = fmt::format("it has {} of {} characters", cursor.characters, width());
   if (fault) chunk.malformed.push_back({row, std::move(*fault)});
 }
 

@@ -44,8 +44,8 @@ class FixedLine {
   std::size_t offset_of(std::size_t place) {
     if (characters == text_.size()) return std::min(place, characters);
     for (; place_ < place && offset_ < text_.size(); ++place_)
-      while (++offset_ < text_.size() && !starts_a_character(text_[offset_])) {
-      }
+      offset_ = static_cast<std::size_t>(
+          std::find_if(text_.begin() + offset_ + 1, text_.end(), starts_a_character) - text_.begin());
     return offset_;
   }
 

@@ -234,7 +234,9 @@ class FileDrafter {
       return !profile.own_type() &&
              profile.kind(DecimalMark::undeclared, DateOrder::undeclared) != Kind::text;
     });
-    if (!is_all_typed && has([](const Draft::Property& each) { return each.column.type.is_numeric(); }))
+    const bool pads_with_zeros = !draft.samples.options.positions.empty();
+    if (!is_all_typed && !pads_with_zeros &&
+        has([](const Draft::Property& each) { return each.column.type.is_numeric(); }))
       draft.source.try_emplace("leading_zeros", 1, "quarantine");
     if (rows_ == 0) draft.doubts.emplace_back("the samples have no rows, so its types are a guess");
     if (has([](const Draft::Property& each) { return each.column.type.storage() != Storage::text; })) return;

@@ -162,18 +162,16 @@ Location::Location(const Setting& files, const Setting& source, std::filesystem:
 
 // A zip archive may be encrypted as a whole, or have members that are.
 std::unique_ptr<Folder> Location::open(const std::string& manifest_ending) const {
-  auto folder = open_through(
-      open_as_sent("", ""), [keys = keyring, allowed = limits.expanded_bytes](File file, const std::string&) {
+  auto folder =
+      open_through(open_as_sent("", ""), [keys = keyring, allowed = limits.expanded_bytes](File file) {
         if (allowed != 0) file.expansion_allowed = std::max(allowed, Expansion(file).allowed());
         return decrypted_if_need_be(keys.get(), std::move(file));
       });
   folder = open_archives_in(std::move(folder), zip_archives(members, manifest_ending));
+  // No file gets past this without the keyring's checks.
   if (keyring)
-    folder = open_through(std::move(folder), [keys = keyring, manifest_ending](File file,
-                                                                               const std::string& name) {
-      if (file.as_sent) return file;
-      const bool is_a_manifest = !manifest_ending.empty() && name.ends_with(manifest_ending);
-      return is_a_manifest ? decrypted_if_need_be(keys.get(), std::move(file)) : keys->open(std::move(file));
+    folder = open_through(std::move(folder), [keys = keyring](File file) {
+      return file.as_sent ? std::move(file) : keys->open(std::move(file));
     });
   return sheets.empty() ? std::move(folder) : open_archives_in(std::move(folder), workbooks(sheets));
 }
@@ -181,7 +179,7 @@ std::unique_ptr<Folder> Location::open(const std::string& manifest_ending) const
 std::unique_ptr<Folder> Location::open_around(const std::string& before, const std::string& after) const {
   auto folder = open_as_sent(before, after);
   if (!folder) return folder;
-  return open_through(std::move(folder), [keys = keyring](File file, const std::string&) {
+  return open_through(std::move(folder), [keys = keyring](File file) {
     return decrypted_if_need_be(keys.get(), std::move(file));
   });
 }

@@ -8,9 +8,7 @@ class OpeningFolder final : public Folder {
   OpeningFolder(std::unique_ptr<Folder> outer, FileChange change)
       : outer_(std::move(outer)), change_(std::move(change)) {}
 
-  [[nodiscard]] File open(const std::string& name) const override {
-    return change_(outer_->open(name), name);
-  }
+  [[nodiscard]] File open(const std::string& name) const override { return change_(outer_->open(name)); }
 
   [[nodiscard]] Listing list(const KnownFiles& known) const override { return outer_->list(known); }
   [[nodiscard]] std::optional<SourceFile> examine(const std::string& name) const override {

@@ -91,7 +91,7 @@ void Keyring::import_keys() {
   if (gpg_) return;
   auto gpg = std::make_unique<Gpg>();
   if (keys_)
-    for (const Setting& key : keys_->items()) import(*gpg, key, true);
+    for (const Setting& key : keys_->items()) std::ignore = import(*gpg, key, true);
   if (signers_)
     for (const Setting& key : signers_->items()) signer_fingerprints_.merge(import(*gpg, key, false));
   gpg_ = std::move(gpg);

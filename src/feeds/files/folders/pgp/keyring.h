@@ -22,7 +22,7 @@ class Keyring {
  private:
   void import_keys();
   // Returns their fingerprints.
-  std::set<std::string> import(const Gpg& gpg, const Setting& key, bool is_private) const;
+  [[nodiscard]] std::set<std::string> import(const Gpg& gpg, const Setting& key, bool is_private) const;
   void require_decrypted(const GpgAnswer& answer) const;
   void require_signed(const GpgAnswer& answer) const;
 
