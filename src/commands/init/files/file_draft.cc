@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
+#include <re2/re2.h>
 
 #include <ranges>
 
@@ -25,6 +26,15 @@ Flattener flattener_for(const Samples& samples) {
     if (!samples.columns[column].path.empty())
       plan.aliases.emplace_back(column, samples.columns[column].path);
   return Flattener(plan);
+}
+
+// 00012.50 would pass for a code, as 00012 does.
+void drop_zero_padding(Chunk& chunk) {
+  static const RE2 padded(R"(0+(\d+[.,]\d+))");
+  for (Cells& cells : chunk.columns)
+    for (Value& value : cells.values)
+      if (std::string_view number; !value.is_null() && RE2::FullMatch(value.text(), padded, &number))
+        value = Value::text(number);
 }
 
 class FileDrafter {
@@ -72,7 +82,8 @@ class FileDrafter {
 
   void take_settings(const Setting& given, bool is_tight) {
     for (const Setting& entry : given.entries())
-      if (entry.name() != "null_values" && !std::ranges::contains(split(Location::keys, ' '), entry.name()))
+      if (entry.name() != "null_values" && entry.name() != "positions" &&
+          !std::ranges::contains(split(Location::keys, ' '), entry.name()))
         draft.source[entry.name()] = entry.texts();
     draft.null_values = {spelling_.null_values.everywhere, spelling_.null_values.if_typed};
     for (const auto& [name, texts] : spelling_.null_values.by_column)
@@ -121,6 +132,7 @@ class FileDrafter {
                   [&](Chunk& chunk) {
                     Flattener::Findings unused;
                     flattener.flatten(chunk, unused);
+                    if (!samples.options.positions.empty()) drop_zero_padding(chunk);
                     const std::vector<bool> skipped = rows_that_are_no_data(chunk, numeric, strays);
                     for (std::size_t column = 0; column < profiles.size(); ++column)
                       for (std::size_t row = 0; row < chunk.rows(); ++row)
@@ -195,7 +207,8 @@ class FileDrafter {
     for (const Surprise& surprise : judgement.outline.surprises)
       if (surprise.sign == Sign::other_sheet)
         throw Error(ErrorKind::usage, "more than one of its sheets has the table's columns", {file},
-                    "name one with --sheet, and give each other one a table with --add --sheet");
+                    "take all with --sheet '*'; or name one with --sheet, and give each other one a table "
+                    "with --add --sheet");
     const std::vector<ReasonCount> reasons = judgement.reasons.sorted();
     std::int64_t bad = judgement.quarantined;
     for (const ReasonCount& reason : reasons) {
@@ -221,7 +234,9 @@ class FileDrafter {
       return !profile.own_type() &&
              profile.kind(DecimalMark::undeclared, DateOrder::undeclared) != Kind::text;
     });
-    if (!is_all_typed && has([](const Draft::Property& each) { return each.column.type.is_numeric(); }))
+    const bool pads_with_zeros = !draft.samples.options.positions.empty();
+    if (!is_all_typed && !pads_with_zeros &&
+        has([](const Draft::Property& each) { return each.column.type.is_numeric(); }))
       draft.source.try_emplace("leading_zeros", 1, "quarantine");
     if (rows_ == 0) draft.doubts.emplace_back("the samples have no rows, so its types are a guess");
     if (has([](const Draft::Property& each) { return each.column.type.storage() != Storage::text; })) return;
@@ -269,7 +284,9 @@ class FileDrafter {
     if (samples.delimiter != 0 && given.find("delimiter") == nullptr && samples.columns.size() == 1 &&
         std::ranges::any_of(samples.columns[0].originals,
                             [](const std::string& name) { return std::ranges::count(name, ' ') > 1; }))
-      draft.doubts.emplace_back("each line is taken for one value; if it has several, give --delimiter");
+      draft.doubts.emplace_back(
+          "each line is taken for one value; if it has several, give --delimiter, or --positions for fixed "
+          "width");
   }
 
   void explain_columns() {
@@ -279,7 +296,8 @@ class FileDrafter {
       if (!property.remark.empty()) draft.doubts.push_back(fmt::format("{} is {}", name, property.remark));
       if (property.nesting == Nesting::array && samples.unnest.empty())
         draft.doubts.push_back(
-            fmt::format("{0} is a list, kept as JSON; --unnest {0} makes a row of each element", name));
+            fmt::format("{} is a list, kept as JSON; --unnest {} makes a row of each element", name,
+                        property.originals.empty() ? name : shell_word(printable(property.originals[0]))));
       if (property.originals.empty()) continue;
       if (property.originals[0].starts_with("(no name")) {
         draft.doubts.push_back(fmt::format("a column has no name, and is kept as {}", name));
