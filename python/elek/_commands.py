@@ -15,6 +15,7 @@ from elek._results import Check, Result, Table, UnavailableError, UsageError, re
 
 Path = str | os.PathLike[str]
 Moment = str | datetime.date | None
+Names = str | Sequence[str]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -98,6 +99,11 @@ def command(name: str, *more: str, **flags: Path | bool) -> Result:
     return result_of(child.returncode, report)
 
 
+def selection(select: Names, exclude: Names) -> Iterator[str]:
+    for flag, names in ("select", select), ("exclude", exclude):
+        yield from (f"--{flag}={name}" for name in ([names] if isinstance(names, str) else names))
+
+
 def init(
     *samples: Path,
     pipeline: Path = "elek.yaml",
@@ -133,18 +139,46 @@ def run(
     end: Moment = "",
     dry_run: bool = False,
     no_notify: bool = False,
+    select: Names = (),
+    exclude: Names = (),
 ) -> Result:
     """Loads what is pending, checks it and publishes the models, as `elek run` does.
 
     `start` and `end` are `--from` and `--to`. That the data needs a person is no exception: see `ok`.
+    If a source is down, all else is loaded before the exception, whose `result` has each table's `error`.
     """
     dates = {"from": str(start or ""), "to": str(end or "")}
-    return command("run", file=pipeline, store=store, dry_run=dry_run, no_notify=no_notify, **dates)
+    chosen = selection(select, exclude)
+    return command("run", *chosen, file=pipeline, store=store, dry_run=dry_run, no_notify=no_notify, **dates)
 
 
-def status(pipeline: Path = "elek.yaml", *, store: Path = "") -> Result:
+def plan(
+    pipeline: Path = "elek.yaml",
+    *,
+    store: Path = "",
+    offline: bool = False,
+    against: Path = "",
+    write: bool = False,
+    junit: Path = "",
+    select: Names = (),
+    exclude: Names = (),
+) -> Result:
+    """Says in `plan` what the next run would do, as `elek plan` does. `ok` if that needs no person."""
+    return command(
+        "plan",
+        *selection(select, exclude),
+        file=pipeline,
+        store=store,
+        offline=offline,
+        against=against,
+        write=write,
+        junit=junit,
+    )
+
+
+def status(pipeline: Path = "elek.yaml", *, store: Path = "", select: Names = (), exclude: Names = ()) -> Result:
     """The fates of all rows so far, what is stopped and what to do, as `elek status` has them."""
-    return command("status", file=pipeline, store=store)
+    return command("status", *selection(select, exclude), file=pipeline, store=store)
 
 
 def undo(
@@ -153,13 +187,14 @@ def undo(
     why: str,
     run: int = 0,
     table: str = "",
+    source: str = "",
     pipeline: Path = "elek.yaml",
     store: Path = "",
     dry_run: bool = False,
 ) -> Result:
     """Takes a batch, or all batches of a run, back as `elek undo` does. Raises DataError if it cannot."""
     chosen = [f"--run={run}"] * bool(run) + ["--", batch] * bool(batch)
-    return command("undo", *chosen, why=why, table=table, file=pipeline, store=store, dry_run=dry_run)
+    return command("undo", *chosen, why=why, table=table, source=source, file=pipeline, store=store, dry_run=dry_run)
 
 
 def release(
@@ -167,12 +202,13 @@ def release(
     *,
     why: str,
     table: str = "",
+    source: str = "",
     pipeline: Path = "elek.yaml",
     store: Path = "",
     dry_run: bool = False,
 ) -> Result:
     """Loads a stopped batch as it is, or brings an undone one back, as `elek release` does."""
-    return command("release", "--", batch, why=why, table=table, file=pipeline, store=store, dry_run=dry_run)
+    return command("release", "--", batch, why=why, table=table, source=source, file=pipeline, store=store, dry_run=dry_run)
 
 
 def migrate(
@@ -186,12 +222,15 @@ def migrate(
     why: str = "",
     store: Path = "",
     dry_run: bool = False,
+    select: Names = (),
+    exclude: Names = (),
 ) -> Result:
     """Converts the stored tables as `elek migrate` does. Raises DataError if a row does not convert."""
     renames = [f"--rename={old}={new}" for old, new in (rename or {}).items()]
     return command(
         "migrate",
         *renames,
+        *selection(select, exclude),
         quarantine=quarantine,
         backfill=backfill,
         drop_zeros=drop_zeros,
@@ -240,11 +279,14 @@ def verify(
     pipeline: Path = "elek.yaml",
     store: Path = "",
     dry_run: bool = False,
+    select: Names = (),
+    exclude: Names = (),
 ) -> Result:
     """Audits tables, as `elek verify` does. A difference is no exception: see `ok`."""
     chosen = ["--", table] * bool(table)
     return command(
         "verify",
+        *selection(select, exclude),
         *chosen,
         repair=repair,
         accept=accept,
@@ -257,10 +299,10 @@ def verify(
 
 
 def detach(
-    table: str, *, why: str, pipeline: Path = "elek.yaml", store: Path = "", dry_run: bool = False
+    table: str, *, why: str, source: str = "", pipeline: Path = "elek.yaml", store: Path = "", dry_run: bool = False
 ) -> Result:
     """Stops a database from keeping its log for a table, as `elek detach` does."""
-    return command("detach", "--", table, why=why, file=pipeline, store=store, dry_run=dry_run)
+    return command("detach", "--", table, why=why, source=source, file=pipeline, store=store, dry_run=dry_run)
 
 
 def prune(
@@ -269,7 +311,9 @@ def prune(
     older_than: str | datetime.timedelta,
     store: Path = "",
     dry_run: bool = False,
+    select: Names = (),
+    exclude: Names = (),
 ) -> Result:
     """Folds what is old in the ledger into totals, as `elek prune` does."""
     age = older_than if isinstance(older_than, str) else f"{int(older_than.total_seconds())}s"
-    return command("prune", older_than=age, file=pipeline, store=store, dry_run=dry_run)
+    return command("prune", *selection(select, exclude), older_than=age, file=pipeline, store=store, dry_run=dry_run)

@@ -54,6 +54,16 @@ class Hold:
     batch: str
     cause: str
     message: str
+    source: str | None = None
+
+
+@dataclass(frozen=True)
+class Failure:
+    """Why a table or a sender could not be loaded. Only `status` knows `since` when."""
+
+    message: str
+    hint: str | None
+    since: str | None = None
 
 
 @dataclass(frozen=True)
@@ -61,6 +71,7 @@ class Table:
     """What became of one table's rows.
 
     `not_enforced` words the rules that were not upheld, and `repairs` counts repaired values by column.
+    `sources` has the same for each sender of a table with several.
     """
 
     fates: Fates
@@ -71,6 +82,8 @@ class Table:
     lag: int | None = None
     open_quarantine: int | None = None
     repairs: dict[str, int] = field(default_factory=dict)
+    error: Failure | None = None
+    sources: "dict[str, Table]" = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -83,6 +96,7 @@ class Check:
     value: float | None
     window: str | None = None
     message: str | None = None
+    source: str | None = None
 
 
 @dataclass(frozen=True)
@@ -122,6 +136,14 @@ class Export:
 
 
 @dataclass(frozen=True)
+class Forecast:
+    """What the next run would do with a table: nothing, alter, reload, hold, migrate or stop."""
+
+    action: str
+    why: str | None
+
+
+@dataclass(frozen=True)
 class Advice:
     """A command that would move things on."""
 
@@ -141,6 +163,7 @@ class Result:
     next: list[Advice]
     json: dict[str, Any] = field(repr=False)
     exports: list[Export] = field(default_factory=list, kw_only=True)
+    plan: dict[str, Forecast] = field(default_factory=dict, kw_only=True)
 
     @property
     def ok(self) -> bool:
@@ -185,6 +208,8 @@ def table_of(entry: dict[str, Any]) -> Table:
         reasons=[pick(Reason, reason | reason["example"]) for reason in entry["reasons"]],
         holds=[pick(Hold, hold) for hold in entry["holds"]],
         repairs={repair["column"]: repair["count"] for repair in entry["repairs"]},
+        error=pick(Failure, entry["error"]) if "error" in entry else None,
+        sources={name: table_of(sender) for name, sender in entry.get("sources", {}).items()},
         not_enforced=[
             f"{' on '.join(filter(None, [note['rule'], note['column']]))}, as {note['message']}"
             for note in entry["not_enforced"]
@@ -206,6 +231,7 @@ def parse(exit_code: int, text: str) -> Result:
         [pick(Advice, advice) for advice in report.get("next", [])],
         report,
         exports=[pick(Export, entry) for entry in report.get("exports", [])],
+        plan={entry["table"]: pick(Forecast, entry) for entry in report.get("plan", [])},
     )
 
 

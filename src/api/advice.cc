@@ -17,13 +17,18 @@ std::string export_command() {
   return "quarantine export " + name;
 }
 
-void advise_on(const Hold& hold, const std::string& table, const std::string& batch, std::vector<Advice>& advice) {
+void advise_on(const Hold& hold, const std::string& table, const std::string& batch,
+               std::vector<Advice>& advice) {
   if (hold.is_of_the_table) {
     if (!hold.rename.empty())
-      advice.push_back({"If the column was renamed, move its values along",
-                        fmt::format("migrate --rename {} --table {}", shell_word(hold.rename), shell_word(table))});
-    advice.push_back({fmt::format("Take {} as the source now has it; what is stored of a column or table that has gone stays", table),
-                      fmt::format("release {} --why REASON", batch)});
+      advice.push_back(
+          {"If the column was renamed, move its values along",
+           fmt::format("migrate --rename {} --table {}", shell_word(hold.rename), shell_word(table))});
+    advice.push_back(
+        {fmt::format(
+             "Take {} as the source now has it; what is stored of a column or table that has gone stays",
+             table),
+         fmt::format("release {} --why REASON", batch)});
     return;
   }
   if (hold.cause == Cause::gap) {

@@ -61,18 +61,21 @@ Pipeline open_pipeline(const PipelineRequest& request, const Opening& opening, S
   catalogues.resources = session.resources;
   if (!catalogues.known)
     catalogues.known = [&](const StoreSettings& store) {
-      return store_exists(store) ? ledger::read_copies(*open_store(store, StoreAccess::read, session.resources)->read())
-                                 : ledger::Copies();
+      return store_exists(store)
+                 ? ledger::read_copies(*open_store(store, StoreAccess::read, session.resources)->read())
+                 : ledger::Copies();
     };
-  Pipeline pipeline = elek::open_pipeline(opening.document ? *opening.document : read_pipeline_document(request.file),
-                                          request.file.parent_path(), request.store, opening.contracts, catalogues);
+  Pipeline pipeline =
+      elek::open_pipeline(opening.document ? *opening.document : read_pipeline_document(request.file),
+                          request.file.parent_path(), request.store, opening.contracts, catalogues);
   if (request.no_notify) pipeline.notify = {.is_muted = pipeline.notify.alerts.has_value()};
   pipeline.notify.flags = flags_for(request);
   session.report.warn_of(pipeline.warnings);
   pick(pipeline, request.select, request.exclude);
   if (table_behind(pipeline, opening.table) != nullptr)
     for (TableSettings& table : pipeline.tables)
-      if (table.pick == Pick::yes && !equal_ignoring_case(table.name(), opening.table)) table.pick = Pick::needed;
+      if (table.pick == Pick::yes && !equal_ignoring_case(table.name(), opening.table))
+        table.pick = Pick::needed;
   return pipeline;
 }
 
@@ -161,9 +164,11 @@ Exit exit_of(const Report& report) {
   const Error* error = report.gravest_error();
   // A table that waits for its validator needs a person first, if it is stopped too.
   const auto only_waits = [&](const TableReport& table) {
-    return table.awaiting_validator != 0 && table.holds.empty() && table.escalated == 0 && report.tables.size() > 1;
+    return table.awaiting_validator != 0 && table.holds.empty() && table.escalated == 0 &&
+           report.tables.size() > 1;
   };
-  if (!report.error && (error == nullptr || error->kind() == ErrorKind::input) && std::ranges::any_of(report.tables, only_waits))
+  if (!report.error && (error == nullptr || error->kind() == ErrorKind::input) &&
+      std::ranges::any_of(report.tables, only_waits))
     return Exit::try_again;
   if (error == nullptr && report.needs_a_person()) return Exit::needs_a_person;
   if (error == nullptr) return report.needs_another_try() ? Exit::try_again : Exit::done;

@@ -1,9 +1,11 @@
 #include "api/api.h"
 #include "api/perform.h"
+#include "base/text.h"
 #include "batch/gate/witness.h"
 #include "commands/change/migrate.h"
 #include "commands/change/prune.h"
 #include "commands/change/undo.h"
+#include "commands/copy/accept.h"
 #include "commands/forget/forget.h"
 #include "commands/load/commands.h"
 #include "commands/load/detach.h"
@@ -11,25 +13,27 @@
 #include "commands/replay/replay.h"
 #include "commands/verify/verify.h"
 #include "ledger/format.h"
-#include "commands/copy/accept.h"
-#include "base/text.h"
 
 namespace elek::api {
 
 namespace {
 
 Report perform_run(const PipelineRequest& request, std::string_view command, bool dry_run,
-                   const Environment& environment, const std::string& table, const std::function<void(Run&)>& work) {
-  return perform_on(request, environment, [&](const Pipeline& pipeline, Session& session) {
-    require_a_run(pipeline, session);
-    // To make a dropped table anew would wipe its history, which is no job for an audit.
-    Run run(pipeline, command, dry_run, session, {.first = [&](Transaction& transaction) {
-      for (const TableSettings& each : pipeline.tables)
-        if (command == "verify" && each.pick != Pick::no) require_not_dropped(transaction, each);
-    }});
-    work(run);
-    run.finish();
-  }, {.table = table});
+                   const Environment& environment, const std::string& table,
+                   const std::function<void(Run&)>& work) {
+  return perform_on(request, environment,
+                    [&](const Pipeline& pipeline, Session& session) {
+                      require_a_run(pipeline, session);
+                      // To make a dropped table anew would wipe its history, which is no job for an audit.
+                      Run run(pipeline, command, dry_run, session, {.first = [&](Transaction& transaction) {
+                                for (const TableSettings& each : pipeline.tables)
+                                  if (command == "verify" && each.pick != Pick::no)
+                                    require_not_dropped(transaction, each);
+                              }});
+                      work(run);
+                      run.finish();
+                    },
+                    {.table = table});
 }
 
 Report on_quarantine(const QuarantineRequest& request, bool writes, const Environment& environment,
@@ -48,22 +52,28 @@ Report on_quarantine(const QuarantineRequest& request, bool writes, const Enviro
 
 Report release(const DecisionRequest& request, const Environment& environment) {
   const BatchChoice choice{request.table, request.batch, request.sender};
-  return perform_on(request.pipeline, environment, [&](const Pipeline& pipeline, Session& session) {
-    require_a_run(pipeline, session);
-    require_reason(request.why);
-    if (const TableSettings* changed = find_changed_copy(pipeline, choice)) {
-      if (request.to_quarantine)
-        throw Error(ErrorKind::usage, "no rows are held, so none can go to quarantine", {request.batch});
-      accept_change(*changed, [&](Catalogues catalogues) {
-        return open_pipeline(request.pipeline, {std::move(catalogues), changed->name()}, session);
-      }, request.why, request.dry_run, session);
-    } else {
-      Run run(pipeline, "release", request.dry_run, session);
-      release_batch(run, choice, request.why, request.to_quarantine);
-      run.finish();
-    }
-    if (!request.dry_run) session.report.advice.push_back({"Load what waited, and publish", "run"});
-  }, {.table = request.table});
+  return perform_on(
+      request.pipeline, environment,
+      [&](const Pipeline& pipeline, Session& session) {
+        require_a_run(pipeline, session);
+        require_reason(request.why);
+        if (const TableSettings* changed = find_changed_copy(pipeline, choice)) {
+          if (request.to_quarantine)
+            throw Error(ErrorKind::usage, "no rows are held, so none can go to quarantine", {request.batch});
+          accept_change(
+              *changed,
+              [&](Catalogues catalogues) {
+                return open_pipeline(request.pipeline, {std::move(catalogues), changed->name()}, session);
+              },
+              request.why, request.dry_run, session);
+        } else {
+          Run run(pipeline, "release", request.dry_run, session);
+          release_batch(run, choice, request.why, request.to_quarantine);
+          run.finish();
+        }
+        if (!request.dry_run) session.report.advice.push_back({"Load what waited, and publish", "run"});
+      },
+      {.table = request.table});
 }
 
 Report discard(const DecisionRequest& request, const Environment& environment) {
@@ -92,14 +102,16 @@ Report migrate(const MigrateRequest& request, const Environment& environment) {
   const auto accepts = [&](const std::string& table, bool is_gone) {
     return !is_gone && equal_ignoring_case(table, request.table);
   };
-  return perform_on(request.pipeline, environment, [&](const Pipeline& pipeline, Session& session) {
-    require_a_run(pipeline, session);
-    if (!request.why.empty()) require_reason(request.why);
-    elek::migrate(pipeline,
-                  {request.table, request.renames, request.quarantine, request.backfill, request.drop_zeros,
-                   request.dry_run, request.why},
-                  session);
-  }, {{.asks_sources = !request.table.empty(), .accepts = accepts}, request.table});
+  return perform_on(request.pipeline, environment,
+                    [&](const Pipeline& pipeline, Session& session) {
+                      require_a_run(pipeline, session);
+                      if (!request.why.empty()) require_reason(request.why);
+                      elek::migrate(pipeline,
+                                    {request.table, request.renames, request.quarantine, request.backfill,
+                                     request.drop_zeros, request.dry_run, request.why},
+                                    session);
+                    },
+                    {{.asks_sources = !request.table.empty(), .accepts = accepts}, request.table});
 }
 
 Report forget(const ForgetRequest& request, const Environment& environment) {

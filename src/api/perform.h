@@ -1,8 +1,8 @@
 #pragma once
 
 #include "api/api.h"
-#include "results/session.h"
 #include "commands/open_pipeline.h"
+#include "results/session.h"
 #include "store/store.h"
 
 namespace elek::api {
@@ -21,7 +21,8 @@ Pipeline open_pipeline(const PipelineRequest& request, const Opening& opening, S
 
 // Each report on a pipeline comes from here, so that it is masked.
 Report perform_masked(const PipelineRequest& request, const Environment& environment,
-                      const std::function<void(const Pipeline&, Session&)>& command, const Opening& opening = {});
+                      const std::function<void(const Pipeline&, Session&)>& command,
+                      const Opening& opening = {});
 
 // What makes a command find this pipeline and store.
 std::string flags_for(const PipelineRequest& request);

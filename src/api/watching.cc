@@ -54,13 +54,16 @@ void tell_failure(const PipelineRequest& request, const Resources& resources, Re
   AlertSender alerts(pipeline, store.get(), report);
   try {
     if (report.error) {
-      alerts.fail(exit_of(report) == Exit::wrong_usage ? "usage" : "unavailable", "", "", report.error->describe());
+      alerts.fail(exit_of(report) == Exit::wrong_usage ? "usage" : "unavailable", "", "",
+                  report.error->describe());
     } else if (waiting != report.tables.end()) {
-      alerts.fail("unavailable", waiting->name, "", fmt::format("rows of {} wait for the validator", waiting->name));
+      alerts.fail("unavailable", waiting->name, "",
+                  fmt::format("rows of {} wait for the validator", waiting->name));
     }
     for (const TableReport& table : report.tables)
       for (const TableReport& source : table.sources())
-        if (source.error && (!report.error || report.error->describe() != source.error->describe())) alerts.fail(table, source);
+        if (source.error && (!report.error || report.error->describe() != source.error->describe()))
+          alerts.fail(table, source);
     alerts.flush();
   } catch (const Error& error) {
     report.warn("notify may not have been told: " + error.describe());
@@ -78,26 +81,30 @@ Report run(const RunRequest& request, const Environment& environment) {
   if (!request.metrics.empty() && !request.dry_run) metrics.emplace(request.metrics, request.follow, early);
 
   Opening opening{.catalogues = {.asks_sources = true}};
-  Report report = perform_on(request.pipeline, environment, [&](const Pipeline& pipeline, Session& session) {
-    for (const std::string& warning : early.warnings) session.report.warn(warning);
-    const Interval interval = parse_interval(request.from, request.to);
-    if (request.follow && (request.dry_run || interval.given()))
-      throw Error(ErrorKind::usage, "--follow has no end, so it takes no --dry-run, --from or --to", {},
-                  "leave out either --follow or those flags");
-    if (pipeline.lineage && !request.dry_run) lineage.emplace(watched.emplace(pipeline), session.report);
-    beating.notify.heartbeat = pipeline.notify.heartbeat;
-    if (!request.follow) return run_pipeline(pipeline, interval, request.dry_run, session);
-    opening.document = read_pipeline_document(request.pipeline.file);
-    const auto reopen = [&](const ledger::Copies& known) {
-      opening.catalogues.known = [&](const StoreSettings&) { return known; };
-      return open_pipeline(request.pipeline, opening, session);
-    };
-    follow_pipeline(pipeline, reopen, session, [&](bool in_outage) {
-      if (metrics) metrics->update(session.report, in_outage);
-    });
-  }, opening);
+  Report report = perform_on(
+      request.pipeline, environment,
+      [&](const Pipeline& pipeline, Session& session) {
+        for (const std::string& warning : early.warnings) session.report.warn(warning);
+        const Interval interval = parse_interval(request.from, request.to);
+        if (request.follow && (request.dry_run || interval.given()))
+          throw Error(ErrorKind::usage, "--follow has no end, so it takes no --dry-run, --from or --to", {},
+                      "leave out either --follow or those flags");
+        if (pipeline.lineage && !request.dry_run) lineage.emplace(watched.emplace(pipeline), session.report);
+        beating.notify.heartbeat = pipeline.notify.heartbeat;
+        if (!request.follow) return run_pipeline(pipeline, interval, request.dry_run, session);
+        opening.document = read_pipeline_document(request.pipeline.file);
+        const auto reopen = [&](const ledger::Copies& known) {
+          opening.catalogues.known = [&](const StoreSettings&) { return known; };
+          return open_pipeline(request.pipeline, opening, session);
+        };
+        follow_pipeline(pipeline, reopen, session, [&](bool in_outage) {
+          if (metrics) metrics->update(session.report, in_outage);
+        });
+      },
+      opening);
   if (!request.dry_run && !request.pipeline.no_notify) {
-    if (exit_of(report) == Exit::wrong_usage || exit_of(report) == Exit::try_again || (!report.error && report.gravest_error() != nullptr))
+    if (exit_of(report) == Exit::wrong_usage || exit_of(report) == Exit::try_again ||
+        (!report.error && report.gravest_error() != nullptr))
       tell_failure(request.pipeline, environment.resources, report);
     AlertSender heartbeat(beating, nullptr, report);
     if (exit_of(report) == Exit::done && !request.follow) heartbeat.beat();

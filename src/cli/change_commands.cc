@@ -15,7 +15,8 @@ Command undo_command() {
           {{"BATCH", "", "A file, whose last version is meant, or a range of a topic", &request->batch},
            {"--run", "ID", "All batches of this run, as the view elek_batches has it", &request->run},
            why(request->why),
-           {"--table", "NAME", "Its table, if several read this file", &request->table}, sender(request->sender),
+           {"--table", "NAME", "Its table, if several read this file", &request->table},
+           sender(request->sender),
            dry_run(request->dry_run)},
           pipeline_command(request, api::undo)};
 }

@@ -29,7 +29,8 @@ Command detach_command() {
           "Stop a source database from keeping its log for a table",
           "The slot and the publication are dropped with their last table. The loaded rows stay.\n\n"
           "Example:\n  elek detach orders --why \"the report is retired\"",
-          {{"TABLE", "", "It need no longer be in the pipeline", &request->table, true}, sender(request->sender),
+          {{"TABLE", "", "It need no longer be in the pipeline", &request->table, true},
+           sender(request->sender),
            why(request->why),
            dry_run(request->dry_run)},
           pipeline_command(request, api::detach)};

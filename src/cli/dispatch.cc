@@ -1,13 +1,13 @@
 #include <CLI/CLI.hpp>
 #include <map>
 
+#include "base/append.h"
 #include "base/text.h"
 #include "base/unicode.h"
 #include "base/yaml/setting.h"
 #include "cli/command.h"
 #include "cli/json_log.h"
 #include "cli/summary.h"
-#include "base/append.h"
 
 namespace elek::cli {
 namespace {
@@ -21,8 +21,9 @@ constexpr auto tasks = std::to_array<std::pair<std::string_view, std::string_vie
      {"TEST CONTRACTS AND CHECKS", "contract drill manifest"},
      {"SET UP YOUR TOOLS", "completions schema man"}});
 
-constexpr auto with_selection = std::to_array<std::string_view>({"run", "plan", "status", "report", "verify", "replay", "migrate", "prune",
-   "quarantine list", "quarantine export", "quarantine discard", "quarantine purge"});
+constexpr auto with_selection = std::to_array<std::string_view>(
+    {"run", "plan", "status", "report", "verify", "replay", "migrate", "prune", "quarantine list",
+     "quarantine export", "quarantine discard", "quarantine purge"});
 
 void add_option(CLI::App& app, const Option& option, const std::string& group) {
   CLI::Option* added = nullptr;
@@ -64,7 +65,8 @@ struct CommonFlags {
     const auto into = [](std::vector<std::string>& list) {
       return Option::Each([&list](const std::string& words) { list.push_back(words); });
     };
-    return {{"--select", "NAME,...", "Only these tables and models: names, globs or tag:NAME", into(invocation.pipeline.select)},
+    return {{"--select", "NAME,...", "Only these tables and models: names, globs or tag:NAME",
+             into(invocation.pipeline.select)},
             {"--exclude", "NAME,...", "Not these, likewise", into(invocation.pipeline.exclude)}};
   }
 
@@ -126,13 +128,12 @@ std::vector<Command> all_commands() {
         if (split(command.name, ' ')[0] == name) by_task.emplace_back(command).task = task;
   invariant(by_task.size() == commands.size(), "each command belongs to one task");
   for (Command& command : by_task)
-    if (std::ranges::contains(with_selection, command.name)) append_all(command.options, common_flags().selection());
+    if (std::ranges::contains(with_selection, command.name))
+      append_all(command.options, common_flags().selection());
   return by_task;
 }
 
-std::vector<Option> common_options() {
-  return common_flags().options();
-}
+std::vector<Option> common_options() { return common_flags().options(); }
 
 int dispatch(int argc, char** argv) {
   const std::vector<Command> commands = all_commands();

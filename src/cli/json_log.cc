@@ -20,7 +20,10 @@ void JsonLog::finish(const Report& report) {
     for (const Hold& hold : table.holds) notice(notice_of(table.name, hold));
     for (const TableReport& source : table.sources())
       if (source.error)
-        notice({Level::error, "error", source.error->describe(), {{"table", table.name}, {"source", table.name_of(source)}}});
+        notice({Level::error,
+                "error",
+                source.error->describe(),
+                {{"table", table.name}, {"source", table.name_of(source)}}});
     notice(notice_of(table, "totals"));
   }
   for (const CheckResult& check : report.checks)

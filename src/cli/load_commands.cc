@@ -24,15 +24,16 @@ Command run_command() {
 
 Command plan_command() {
   const auto request = std::make_shared<api::PlanRequest>();
-  return {"plan",
-          "Say what the next run would do about a changed contract, pipeline or source",
-          "It writes nothing to a store or a source, and exits 1 if the change needs a person.\n\n"
-          "Examples:\n  elek plan\n  elek plan --against ../main --junit plan.xml\n  elek plan --write",
-          {{"--offline", "", "Only read the files, and ask no store and no source", &request->offline},
-           {"--against", "DIR", "Compare the files with those of another checkout, offline", &request->against},
-           {"--write", "", "Take the sources' new and renamed columns into the contracts", &request->write},
-           {"--junit", "OUT.xml", "Write the result as JUnit XML", &request->junit}},
-          pipeline_command(request, api::plan)};
+  return {
+      "plan",
+      "Say what the next run would do about a changed contract, pipeline or source",
+      "It writes nothing to a store or a source, and exits 1 if the change needs a person.\n\n"
+      "Examples:\n  elek plan\n  elek plan --against ../main --junit plan.xml\n  elek plan --write",
+      {{"--offline", "", "Only read the files, and ask no store and no source", &request->offline},
+       {"--against", "DIR", "Compare the files with those of another checkout, offline", &request->against},
+       {"--write", "", "Take the sources' new and renamed columns into the contracts", &request->write},
+       {"--junit", "OUT.xml", "Write the result as JUnit XML", &request->junit}},
+      pipeline_command(request, api::plan)};
 }
 
 Command status_command() {

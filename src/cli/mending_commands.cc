@@ -23,7 +23,8 @@ Command decision_command(bool releases) {
       {"BATCH", "", "A stopped batch, as elek status names it", &request->batch, true},
       why(request->why),
       {"--table", "NAME", "Its table, if several read this file", &request->table},
-      sender(request->sender), dry_run(request->dry_run)};
+      sender(request->sender),
+      dry_run(request->dry_run)};
   if (!releases)
     return {"discard", "Set a stopped batch aside, so that later files can load",
             "If its file changes, it is read again.\n\nExample:\n  elek discard incoming/2026-07-01.csv "

@@ -88,15 +88,16 @@ void print_reasons(const Printer& out, const ReasonTally& tally) {
 void print_hold(const Printer& out, const Hold& hold, Occasion occasion) {
   const bool halted = hold.cause == Cause::halt;
   out.line();
-  out.line({{fmt::format("  {} is {}", label_of(hold.batch, hold.sender), halted ? "halted" : "held"), Tone::bad},
-            fmt::format(" ({}): {}", name_of(hold.cause), hold.message)});
+  out.line(
+      {{fmt::format("  {} is {}", label_of(hold.batch, hold.sender), halted ? "halted" : "held"), Tone::bad},
+       fmt::format(" ({}): {}", name_of(hold.cause), hold.message)});
   if (!halted) print_reasons(out, hold.evidence);
   if (occasion != Occasion::check && !hold.is_of_the_table)
     out.line({fmt::format("  {}, and {}later {} wait.",
                           hold.cause == Cause::gap ? "Nothing is skipped unasked"
                           : halted                 ? "The rows before it are written"
                                                    : "None of its rows was written",
-hold.sender.empty() ? "" : "that sender's ", traits_of(hold.kind).later)});
+                          hold.sender.empty() ? "" : "that sender's ", traits_of(hold.kind).later)});
 }
 
 void print_topic(const Printer& out, const TopicReport& topic) {
@@ -123,8 +124,9 @@ void print_database(const Printer& out, const DatabaseReport& database) {
 // An error of this command is among the diagnostics.
 void print_past_failure(const Printer& out, const TableReport& source, const std::string& label) {
   if (!source.error || source.failing_since.empty()) return;
-  out.line({{fmt::format("  {} has failed since {} UTC", label, source.failing_since.substr(0, 19)), Tone::bad},
-            ": " + source.error->describe()});
+  out.line(
+      {{fmt::format("  {} has failed since {} UTC", label, source.failing_since.substr(0, 19)), Tone::bad},
+       ": " + source.error->describe()});
 }
 
 void print_senders(const Printer& out, const TableReport& table, Occasion occasion) {
@@ -134,13 +136,17 @@ void print_senders(const Printer& out, const TableReport& table, Occasion occasi
     if (occasion != Occasion::status && !sender.error && sender.counts.received == 0 &&
         batches.committed + batches.held + batches.waiting == 0)
       continue;
-    std::vector<std::string> parts{sender.error && batches.committed == 0 ? "not loaded" : describe_batches(batches, occasion)};
+    std::vector<std::string> parts{
+        sender.error && batches.committed == 0 ? "not loaded" : describe_batches(batches, occasion)};
     if (sender.counts.received != 0) parts.push_back(counted(sender.counts.received, "row"));
     if (sender.error && batches.committed != 0) parts.emplace_back("then stopped");
-    if (sender.topic && occasion == Occasion::status && sender.topic->lag()) parts.push_back("lag " + grouped(*sender.topic->lag()));
-    if (!sender.loaded_at.empty()) parts.push_back(fmt::format("last at {} UTC", sender.loaded_at.substr(0, 16)));
+    if (sender.topic && occasion == Occasion::status && sender.topic->lag())
+      parts.push_back("lag " + grouped(*sender.topic->lag()));
+    if (!sender.loaded_at.empty())
+      parts.push_back(fmt::format("last at {} UTC", sender.loaded_at.substr(0, 16)));
     rows.push_back({"from " + sender.name + ':',
-                    {fmt::to_string(fmt::join(parts, ", ")), sender.error || batches.held != 0 ? Tone::bad : Tone::plain}});
+                    {fmt::to_string(fmt::join(parts, ", ")),
+                     sender.error || batches.held != 0 ? Tone::bad : Tone::plain}});
   }
   out.table("  ", "ll", rows);
   for (const TableReport& source : table.sources())
@@ -149,11 +155,13 @@ void print_senders(const Printer& out, const TableReport& table, Occasion occasi
 
 void print_table(const Printer& out, const TableReport& table, Occasion occasion) {
   const bool has_failed = table.error && table.senders.empty() && table.batches.committed == 0;
-  out.line({{table.name, Tone::strong},
-            ": ",
-            {has_failed ? "not loaded"
-             : table.open_quarantine && occasion != Occasion::status ? "judged again"
-                        : describe_batches(table.batches, occasion), has_failed ? Tone::bad : Tone::plain}});
+  out.line(
+      {{table.name, Tone::strong},
+       ": ",
+       {has_failed                                              ? "not loaded"
+        : table.open_quarantine && occasion != Occasion::status ? "judged again"
+                                                                : describe_batches(table.batches, occasion),
+        has_failed ? Tone::bad : Tone::plain}});
   print_fates(out, table.counts);
   print_repairs(out, table.repairs);
   print_senders(out, table, occasion);
@@ -187,10 +195,10 @@ void print_checks(const Printer& out, const std::vector<CheckResult>& checks) {
     for (const CheckResult& check : checks) {
       if (check.outcome != outcome || check.waived) continue;
 
-      rows.push_back(
-          {{std::string(name_of(outcome)), outcome == Outcome::fail ? Tone::bad : Tone::caution},
-           fmt::format("{} on {}{}{}: {}", check.name, label_of(check.batch.empty() ? check.on : check.batch, check.sender),
-                       check.window.empty() ? "" : " in ", check.window, check.message)});
+      rows.push_back({{std::string(name_of(outcome)), outcome == Outcome::fail ? Tone::bad : Tone::caution},
+                      fmt::format("{} on {}{}{}: {}", check.name,
+                                  label_of(check.batch.empty() ? check.on : check.batch, check.sender),
+                                  check.window.empty() ? "" : " in ", check.window, check.message)});
     }
   }
   const std::size_t all = rows.size();
@@ -249,7 +257,8 @@ void print_summary(const Report& report, Occasion occasion) {
     if (!std::exchange(first, false)) out.line();
   };
   const auto is_idle = [&](const TableReport& table) {
-    return occasion != Occasion::status && !table.open_quarantine && !table.error && table.counts.received == 0 &&
+    return occasion != Occasion::status && !table.open_quarantine && !table.error &&
+           table.counts.received == 0 &&
            table.batches.committed + table.batches.held + table.batches.waiting == 0 && table.holds.empty();
   };
   constexpr std::ptrdiff_t idle_shown_max = 10;
@@ -274,7 +283,8 @@ void print_summary(const Report& report, Occasion occasion) {
       continue;
     paragraph();
     print_listing(out, listing);
-    if (listing.name == "incidents" && !report.tables.empty() && report.gravest_error() == nullptr && !report.needs_a_person())
+    if (listing.name == "incidents" && !report.tables.empty() && report.gravest_error() == nullptr &&
+        !report.needs_a_person())
       out.line({{"  Nothing is stopped now. To end an incident: elek incident close", Tone::faint}});
   }
   if (!report.messages.empty()) paragraph();
@@ -301,14 +311,17 @@ void print_diagnostics(const Report& report) {
   // One outage may stop many tables.
   std::vector<std::pair<const Error*, std::vector<std::string>>> errors;
   const auto add = [&](const Error& error) -> std::vector<std::string>& {
-    const auto known = std::ranges::find(errors, error.describe(), [](const auto& each) { return each.first->describe(); });
-    return known != errors.end() ? known->second : errors.emplace_back(&error, std::vector<std::string>()).second;
+    const auto known =
+        std::ranges::find(errors, error.describe(), [](const auto& each) { return each.first->describe(); });
+    return known != errors.end() ? known->second
+                                 : errors.emplace_back(&error, std::vector<std::string>()).second;
   };
   for (const TableReport& table : report.tables) {
     for (const TableReport& source : table.sources()) {
       if (!source.error || !source.failing_since.empty()) continue;
       std::vector<std::string>& stopped = add(*source.error);
-      if (report.tables.size() > 1 || !table.senders.empty()) stopped.push_back(label_of(table.name, table.name_of(source)));
+      if (report.tables.size() > 1 || !table.senders.empty())
+        stopped.push_back(label_of(table.name, table.name_of(source)));
     }
   }
   if (report.error) add(*report.error);

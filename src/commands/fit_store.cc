@@ -15,7 +15,8 @@ class Fitter {
 
   // Not every store can undo part of a transaction, so the next try leaves out the table that has failed.
   Fitted run() {
-    for (const std::vector<std::string> warnings = session_.report.warnings;; session_.report.warnings = warnings) {
+    for (const std::vector<std::string> warnings = session_.report.warnings;;
+         session_.report.warnings = warnings) {
       try {
         store_.with_enough_memory([&] { try_once(); });
         return std::move(fitted_);
@@ -37,7 +38,8 @@ class Fitter {
     bool has_work = false;
     for (const TableSettings& table : pipeline_.tables) {
       for (const Parent& parent : table.parents)
-        if (fitted_.unfit.contains(parent.name)) fitted_.unfit.emplace(table.name(), "waits for its parent " + parent.name);
+        if (fitted_.unfit.contains(parent.name))
+          fitted_.unfit.emplace(table.name(), "waits for its parent " + parent.name);
       if (table.pick != Pick::yes) continue;
       if (!job_.loads && fitted_.unfit.contains(table.name())) throw Error(fitted_.errors.at(failed.name()));
       has_work = has_work || !fitted_.unfit.contains(table.name());
@@ -49,7 +51,8 @@ class Fitter {
     fitted_.tables.clear();
     fitted_.tables.reserve(pipeline_.tables.size());
     for (const TableSettings& table : pipeline_.tables) {
-      if (table.pick == Pick::no || fitted_.unfit.contains(table.name()) || fitted_.resting.tables.contains(&table))
+      if (table.pick == Pick::no || fitted_.unfit.contains(table.name()) ||
+          fitted_.resting.tables.contains(&table))
         continue;
       at_hand_ = &table;
       fitted_.tables.push_back(prepare_table(transaction, table, session_));
@@ -66,7 +69,8 @@ class Fitter {
     ledger::prepare(*transaction);
     const bool upgrades = has_old_past(*transaction);
     if (upgrades)
-      for (const TableSettings& settings : pipeline_.tables) convert_old_past(*transaction, settings, session_);
+      for (const TableSettings& settings : pipeline_.tables)
+        convert_old_past(*transaction, settings, session_);
     if (job_.first) job_.first(*transaction);
     if (job_.may_rest) fitted_.resting = find_resting(*transaction, pipeline_, session_.report);
     prepare_tables(*transaction);

@@ -8,8 +8,8 @@
 namespace elek {
 
 struct FitJob {
-  bool loads = false;     // else a picked table that does not fit ends the command
-  bool may_rest = false;  // what has nothing new is left alone
+  bool loads = false;                       // else a picked table that does not fit ends the command
+  bool may_rest = false;                    // what has nothing new is left alone
   std::function<void(Transaction&)> first;  // each is part of the transaction
   std::function<void(Transaction&)> last;
 };
@@ -21,8 +21,8 @@ struct Fitted {
   std::map<std::string, Error> errors;  // of those that are unfit by themselves
 };
 
-// All that can be wrong between a pipeline and its store shows here, in one transaction. It commits if there is
-// a `last`, and throws if no table fits.
+// All that can be wrong between a pipeline and its store shows here, in one transaction. It commits if there
+// is a `last`, and throws if no table fits.
 Fitted fit_store(Store& store, const Pipeline& pipeline, const FitJob& job, Session& session);
 
 }  // namespace elek

@@ -52,15 +52,18 @@ void refuse_twin_senders(const TableSettings& table) {
   }
 }
 
-Pipeline read_with_sources(const Setting& document, const std::filesystem::path& folder, const std::string& store,
-                           const ContractReader& contract_at, const CopiedTables& copied) {
-  Pipeline pipeline = read_pipeline(document, folder, store, source_rules(), [&](const std::filesystem::path& file) {
-    const auto made = copied.contracts.find(file);
-    return made != copied.contracts.end() ? made->second : contract_at(file);
-  });
+Pipeline read_with_sources(const Setting& document, const std::filesystem::path& folder,
+                           const std::string& store, const ContractReader& contract_at,
+                           const CopiedTables& copied) {
+  Pipeline pipeline =
+      read_pipeline(document, folder, store, source_rules(), [&](const std::filesystem::path& file) {
+        const auto made = copied.contracts.find(file);
+        return made != copied.contracts.end() ? made->second : contract_at(file);
+      });
   pipeline.unreadable = copied.unreadable;
   for (TableSettings& table : pipeline.tables) {
-    if (const auto copy = copied.tables.find(table.name()); copy != copied.tables.end()) table.copy = copy->second;
+    if (const auto copy = copied.tables.find(table.name()); copy != copied.tables.end())
+      table.copy = copy->second;
     for (TableSettings* sender : senders_of(table)) read_source(folder, *sender, pipeline.warnings);
     refuse_twin_senders(table);
     checks_of(table);
@@ -76,7 +79,8 @@ Pipeline read_with_sources(const Setting& document, const std::filesystem::path&
 }  // namespace
 
 ContractReader contract_files() {
-  return [read = std::make_shared<std::map<std::filesystem::path, Contract>>()](const std::filesystem::path& file) {
+  return [read = std::make_shared<std::map<std::filesystem::path, Contract>>()](
+             const std::filesystem::path& file) {
     const auto known = read->find(file);
     return known != read->end() ? known->second : read->emplace(file, read_contract(file)).first->second;
   };

@@ -16,8 +16,15 @@
 
 namespace elek {
 
+std::string place_of_store(const StoreSettings& store) {
+  const auto [space, name] = public_name(store);
+  std::error_code ignored;
+  return space == "file" ? std::filesystem::weakly_canonical(name, ignored).string() : space + '/' + name;
+}
+
 TableReport blank_report(const TableSettings& table) {
-  TableReport result{.name = table.name(), .not_enforced = table.input.not_enforced(), .is_optional = table.is_optional};
+  TableReport result{
+      .name = table.name(), .not_enforced = table.input.not_enforced(), .is_optional = table.is_optional};
   if (table.sender.empty()) return result;
   result.is_optional = false;
   for (const TableSettings* sender : senders_of(table))
@@ -30,7 +37,8 @@ Run::Run(const Pipeline& pipeline, std::string_view command, bool dry_run, Sessi
   // A wrong pipeline should not even leave an empty store behind.
   if (!dry_run && !store_exists(pipeline.store)) {
     if (pipeline.tables.empty() && !pipeline.unreadable.empty()) throw Error(pipeline.unreadable[0].second);
-    fit_store(*open_store(pipeline.store, StoreAccess::rehearsal, session.resources), pipeline, {job.loads}, session);
+    fit_store(*open_store(pipeline.store, StoreAccess::rehearsal, session.resources), pipeline, {job.loads},
+              session);
   }
   store =
       open_store(pipeline.store, dry_run ? StoreAccess::rehearsal : StoreAccess::write, session.resources);
@@ -68,7 +76,8 @@ void Run::report_tables() {
     for (const auto [sender, own] : std::views::zip(senders_of(table), result.sources()))
       own.was_read = fitted.resting.senders.contains(sender);
   }
-  for (const auto& [name, error] : pipeline.unreadable) report.tables.push_back({.name = name, .error = error});
+  for (const auto& [name, error] : pipeline.unreadable)
+    report.tables.push_back({.name = name, .error = error});
 }
 
 TableReport& Run::report_for(const TableSettings& table) {
@@ -100,10 +109,7 @@ std::vector<const LoadedTable*> Run::senders_to_load(const LoadedTable& table) c
 }
 
 FeedOptions Run::feed_options(FeedOptions options) {
-  const auto [space, name] = public_name(pipeline.store);
-  std::error_code ignored;
-  options.store =
-      space == "file" ? std::filesystem::weakly_canonical(name, ignored).string() : space + '/' + name;
+  options.store = place_of_store(pipeline.store);
   options.pace = pipeline.pace;
   options.senders = senders_;
   options.dry_run = dry_run || pipeline.store.location.empty();
@@ -159,7 +165,8 @@ void Run::conclude(bool ends, bool works) {
   const auto transaction = store->write();
   if (!dry_run) update_incidents(*transaction, pipeline, session.report);
   if (works && pipeline.notify.alerts &&
-      std::ranges::all_of(session.report.tables, [](const TableReport& table) { return table.awaiting_validator == 0; }))
+      std::ranges::all_of(session.report.tables,
+                          [](const TableReport& table) { return table.awaiting_validator == 0; }))
     AlertSender::clear_failures(*transaction, session.report);
   keep_retention(*transaction, *this);
   for (const LoadedTable& table : tables)

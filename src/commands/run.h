@@ -60,6 +60,8 @@ class Run {
   bool forget_awaits_exports_ = false;
 };
 
+// Its whole path or its address, with nothing secret in it.
+std::string place_of_store(const StoreSettings& store);
 // A part of a report with one for each sender, and no figures.
 TableReport blank_report(const TableSettings& table);
 

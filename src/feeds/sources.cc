@@ -1,13 +1,13 @@
 // The list of sources.
 #include "feeds/sources.h"
 
+#include <fmt/format.h>
 #include <ranges>
 #include "base/text.h"
 #include "feeds/database/database_source.h"
 #include "feeds/files/file_source.h"
 #include "feeds/kafka/topic_source.h"
 #include "feeds/tap/tap_source.h"
-#include <fmt/format.h>
 
 namespace elek {
 namespace {
@@ -20,11 +20,13 @@ struct SourceKind {
   UsualPolicy policy;
 };
 
-constexpr std::string_view of_formats = "format encoding delimiter root sheet header totals avro_schema positions";
+constexpr std::string_view of_formats =
+    "format encoding delimiter root sheet header totals avro_schema positions";
 
 // The last is taken if none is picked.
 constexpr std::array source_kinds{
-    SourceKind{"kafka", "delimiter root sheet header totals positions", "a topic", read_topic_source, policy_of_topics},
+    SourceKind{"kafka", "delimiter root sheet header totals positions", "a topic", read_topic_source,
+               policy_of_topics},
     SourceKind{"tap", of_formats, "a tap", read_tap_source, policy_of_taps},
     SourceKind{"database lookback", of_formats, "a database", read_database_source, policy_of_databases},
     SourceKind{"files lookback settle manifest manifest_counts members headers since password ssh_key "
@@ -56,11 +58,14 @@ void fit_defaults(const Setting& source, Setting& defaults) {
       std::ranges::any_of(source_kinds, [&](const SourceKind& kind) { return is_picked_by(kind, source); });
   const SourceKind& own = kind_of(has_a_kind ? source : defaults);
   for (const std::string_view key : keys_refused_by(own)) defaults.erase(key);
-  if (const Setting* database = source.find("database"); database != nullptr && database->find("cursor") == nullptr)
+  if (const Setting* database = source.find("database");
+      database != nullptr && database->find("cursor") == nullptr)
     defaults.erase("lookback");
 }
 
-MergePolicy usual_policy(const Setting& source, bool has_key) { return kind_of(source).policy(source, has_key); }
+MergePolicy usual_policy(const Setting& source, bool has_key) {
+  return kind_of(source).policy(source, has_key);
+}
 
 }  // namespace
 
@@ -68,12 +73,14 @@ SourceRules source_rules() { return {usual_policy, fit_defaults}; }
 
 bool has_a_place(const Setting& source) {
   const Setting* database = source.find("database");
-  return database != nullptr
-             ? database->find("url") != nullptr
-             : std::ranges::any_of(source_kinds, [&](const SourceKind& kind) { return is_picked_by(kind, source); });
+  return database != nullptr ? database->find("url") != nullptr
+                             : std::ranges::any_of(source_kinds, [&](const SourceKind& kind) {
+                                 return is_picked_by(kind, source);
+                               });
 }
 
-void read_source(const std::filesystem::path& folder, TableSettings& settings, std::vector<std::string>& warnings) {
+void read_source(const std::filesystem::path& folder, TableSettings& settings,
+                 std::vector<std::string>& warnings) {
   const Setting& table = settings.entry.value();
   const Setting& source = table.at("source");
   std::vector<std::string_view> keys{"every", "optional"};
@@ -86,8 +93,10 @@ void read_source(const std::filesystem::path& folder, TableSettings& settings, s
   for (const std::string_view key : keys_refused_by(own))
     if (const Setting* found = source.find(key))
       found->fail_at_name(
-          fmt::format("{} is for {}, and this source is {}", key,
-                      key == "kafka" || key == "database" || key == "tap" ? "another kind of source" : "files", own.what),
+          fmt::format(
+              "{} is for {}, and this source is {}", key,
+              key == "kafka" || key == "database" || key == "tap" ? "another kind of source" : "files",
+              own.what),
           "remove one of them");
   settings.source = own.read(table, folder, settings, warnings);
   const Source::About about = settings.source->about();

@@ -86,7 +86,8 @@ std::vector<Batch> select_batches(LedgerPort& transaction, std::string_view cond
         row[13].maybe_integer(), row[14].integer(), row[15].integer(), kind_named(row[16]), row[17].integer(),
         flag(18), flag(19), flag(20), SourceId{row[21].integer()}, row[22].text(), row[23].integer(),
         Batch::Extras{row[24].maybe_integer(), row[25].text(), row[26].integer(), row[27].integer(),
-                      row[28].integer(), row[29].text(), flag(30), flag(31)}, row[32].text());
+                      row[28].integer(), row[29].text(), flag(30), flag(31)},
+        row[32].text());
   });
   return batches;
 }
@@ -110,7 +111,8 @@ Origin origin_of(const Batch& batch) {
           batch.extras.last_line,
           batch.extras.mended_batch,
           batch.extras.lacks_null_members,
- std::to_underlying(batch.source_id), batch.sender};
+          std::to_underlying(batch.source_id),
+          batch.sender};
 }
 
 std::strong_ordering compare_arrival(const Batch& a, const Batch& b) {
@@ -199,7 +201,8 @@ void open_version(LedgerPort& transaction, std::int64_t version, std::int64_t ru
                                                     {"file_id", batch.file_id},
                                                     {"name", batch.name},
                                                     {"version", version},
-                                                    {"source_id", batch.source_id}, {"sender", SqlValue::unless_empty(batch.sender)},
+                                                    {"source_id", batch.source_id},
+                                                    {"sender", SqlValue::unless_empty(batch.sender)},
                                                     {"kind", kind_names[std::to_underlying(batch.kind)]},
                                                     {"epoch", batch.epoch},
                                                     {"in_loading_order", batch.in_loading_order},
@@ -369,7 +372,8 @@ void for_each_batch(LedgerPort& transaction, std::int64_t table_id,
 Hold read_hold(LedgerPort& transaction, std::int64_t batch_id) {
   Hold hold{.cause = Cause::file};
   transaction.query(
-      "SELECT cause, message, name, reasons, samples, received, lost, kind, sender FROM _elek_batches WHERE id = ? "
+      "SELECT cause, message, name, reasons, samples, received, lost, kind, sender FROM _elek_batches WHERE "
+      "id = ? "
       "AND cause IS NOT NULL",
       {batch_id}, [&](SqlRow row) {
         const auto cause =
@@ -381,7 +385,8 @@ Hold read_hold(LedgerPort& transaction, std::int64_t batch_id) {
                 from_json_cell<std::vector<Hold::Sample>>(row[4]),
                 row[5].integer() != 0 || cause == Cause::deleted,
                 row[6].integer(),
-                kind_named(row[7]), row[8].text()};
+                kind_named(row[7]),
+                row[8].text()};
       });
   return hold;
 }
@@ -400,9 +405,10 @@ std::vector<Batch> unfinished_batches(LedgerPort& transaction, const std::set<st
   if (table_ids.empty()) return {};
   return select_batches(
       transaction,
-      fmt::format("id IN (SELECT id FROM _elek_batches WHERE table_id IN ({0}) AND state IN ('held', 'halted') "
-                  "UNION ALL SELECT id FROM _elek_batches WHERE table_id IN ({0}) AND unverified > 0)",
-                  fmt::join(table_ids, ",")),
+      fmt::format(
+          "id IN (SELECT id FROM _elek_batches WHERE table_id IN ({0}) AND state IN ('held', 'halted') "
+          "UNION ALL SELECT id FROM _elek_batches WHERE table_id IN ({0}) AND unverified > 0)",
+          fmt::join(table_ids, ",")),
       {});
 }
 
@@ -423,15 +429,16 @@ Batch newest_whole(LedgerPort& transaction, const Batch& batch, Replace replace)
     return batch.file_id != 0 ? last_committed(transaction, batch.table_id, batch.file_id) : no_batch();
   // A month that was placed behind its days may be later than its date says.
   // The sum keeps the store to its index by table.
-  const std::string own =
-      fmt::format("table_id = {} AND source_id + 0 = {}", batch.table_id, std::to_underlying(batch.source_id));
+  const std::string own = fmt::format("table_id = {} AND source_id + 0 = {}", batch.table_id,
+                                      std::to_underlying(batch.source_id));
   std::vector<Batch> latest = select_batches(
       transaction,
-      fmt::format("{0} AND state = 'committed' AND file_date >= {1} - {2} AND (file_date = {1} OR place_date "
-                  "IS NOT NULL)",
-                  own,
-                  fmt::format("(SELECT max(file_date) FROM _elek_batches WHERE {} AND state = 'committed')", own),
-                  31 * day),
+      fmt::format(
+          "{0} AND state = 'committed' AND file_date >= {1} - {2} AND (file_date = {1} OR place_date "
+          "IS NOT NULL)",
+          own,
+          fmt::format("(SELECT max(file_date) FROM _elek_batches WHERE {} AND state = 'committed')", own),
+          31 * day),
       {});
   // A name without a date may have any number of versions.
   if (latest.empty())
@@ -442,8 +449,8 @@ Batch newest_whole(LedgerPort& transaction, const Batch& batch, Replace replace)
                             {batch.source_id});
   // One that has halted has written rows too.
   std::ranges::move(
-      select_batches(transaction,
-                     own + " AND state IN ('halted', 'discarded') AND halted_at IS NOT NULL", {}),
+      select_batches(transaction, own + " AND state IN ('halted', 'discarded') AND halted_at IS NOT NULL",
+                     {}),
       std::back_inserter(latest));
   return latest.empty() ? no_batch() : std::ranges::max(latest, [](const Batch& a, const Batch& b) {
     return compare_arrival(a, b) < 0;

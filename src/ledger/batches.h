@@ -143,8 +143,8 @@ std::vector<Batch> unfinished_batches(LedgerPort& transaction, const std::set<st
 // Those with entries in quarantine that are open, discarded or mended by hand.
 std::vector<Batch> batches_with_entries(LedgerPort& transaction, std::int64_t table_id);
 std::vector<Batch> unverified_batches(LedgerPort& transaction, std::int64_t table_id);
-// The committed batch whose rows are the truth where this one's were, under `replace`: its source's snapshot that
-// arrived last, or its file's last version. One with the id 0 if there is none.
+// The committed batch whose rows are the truth where this one's were, under `replace`: its source's snapshot
+// that arrived last, or its file's last version. One with the id 0 if there is none.
 Batch newest_whole(LedgerPort& transaction, const Batch& batch, Replace replace);
 // The name of another file of its source that now has these bytes, and rows.
 std::optional<std::string> file_with_digest(LedgerPort& transaction, const Batch& batch);

@@ -77,9 +77,11 @@ class BatchChooser {
     std::vector<Joined> ranges;
     bool may_join = false;
     transaction_.query(
-        "SELECT b.id, b.source_id || ' ' || r.topic || ' ' || r.number || ' ' || coalesce(b.epoch, 0) || ' ' || b.generation, "
+        "SELECT b.id, b.source_id || ' ' || r.topic || ' ' || r.number || ' ' || coalesce(b.epoch, 0) || ' ' "
+        "|| b.generation, "
         "first_offset, next_offset, state FROM _elek_batches b JOIN _elek_ranges r ON r.batch_id = b.id "
-        "WHERE table_id = ? AND state <> 'superseded' ORDER BY b.source_id, r.topic, r.number, b.epoch, first_offset",
+        "WHERE table_id = ? AND state <> 'superseded' ORDER BY b.source_id, r.topic, r.number, b.epoch, "
+        "first_offset",
         {table_id_}, [&](SqlRow row) {
           const bool is_free = unneeded_.contains(row[0].integer()) && row[4].bytes() == "committed";
           if (is_free && may_join && ranges.back().kin == row[1].bytes() &&

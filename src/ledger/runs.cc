@@ -17,8 +17,10 @@ std::int64_t start_run(LedgerPort& transaction, std::string_view command) {
 }
 
 void finish_run(LedgerPort& transaction, std::int64_t run_id, const Report& report) {
-  transaction.execute("UPDATE _elek_runs SET finished_at = ?, outcome = ? WHERE id = ?",
-                      {timestamp_text(now()), report.needs_a_person() || report.gravest_error() != nullptr ? "stopped" : "done", run_id});
+  transaction.execute(
+      "UPDATE _elek_runs SET finished_at = ?, outcome = ? WHERE id = ?",
+      {timestamp_text(now()),
+       report.needs_a_person() || report.gravest_error() != nullptr ? "stopped" : "done", run_id});
 }
 
 std::string latest_run_start(LedgerPort& transaction) {

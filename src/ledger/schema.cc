@@ -33,7 +33,7 @@ std::span<const LedgerTable> declared_tables() {
        "id BIGINT PRIMARY KEY, table_id BIGINT NOT NULL, name TEXT NOT NULL, batches BIGINT, "
        "state {blob}, lsn BIGINT, slot TEXT, owner TEXT, database_name TEXT, relation TEXT, "
        "consumer_group TEXT, truncated_at TEXT, profile TEXT, server_start BIGINT, origin TEXT, "
-       "added_at TEXT, arrived BIGINT, wait_reason TEXT"},
+       "added_at TEXT, arrived BIGINT, wait_reason TEXT, reading TEXT"},
       // What has last kept a table or a sender from being loaded. The ledger need not have that table yet.
       {.name = "_elek_failures",
        .owner = store,

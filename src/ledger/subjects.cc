@@ -10,14 +10,16 @@ std::map<std::string, SubjectState> select_subjects(LedgerPort& transaction, con
                                                     std::initializer_list<SqlValue> parameters) {
   std::map<std::string, SubjectState> states;
   transaction.query(
-      std::string("SELECT row_count, row_sum, layout_id, witness_key, witness_batch, last_log_id, target FROM "
-                  "_elek_subjects WHERE ") + condition,
+      std::string(
+          "SELECT row_count, row_sum, layout_id, witness_key, witness_batch, last_log_id, target FROM "
+          "_elek_subjects WHERE ") +
+          condition,
       parameters, [&](SqlRow row) {
         states[row[6].text()] = {{row[0].integer(), static_cast<std::uint64_t>(row[1].integer())},
-                 row[2].integer(),
-                 row[3].text(),
-                 row[4].integer(),
-                 row[5].integer()};
+                                 row[2].integer(),
+                                 row[3].text(),
+                                 row[4].integer(),
+                                 row[5].integer()};
       });
   return states;
 }

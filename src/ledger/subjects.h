@@ -1,8 +1,8 @@
 // What elek has left in each table, history and model, so that a change by anything else shows.
 #pragma once
 
-#include "store/store.h"
 #include <map>
+#include "store/store.h"
 
 namespace elek::ledger {
 

@@ -4,9 +4,9 @@
 
 #include <set>
 
+#include "ledger/batches.h"
 #include "ledger/json.h"
 #include "store/store.h"
-#include "ledger/batches.h"
 
 namespace elek::ledger {
 

@@ -73,8 +73,8 @@ struct KeyState {
   std::string_view key;
   std::optional<StoredRow> row;
   std::optional<RowPlace> deletion;  // that arrived last
-  // Rows that take the key if `row` is taken back. Under `replace: file` each other file has its best here, and
-  // in a table with several senders, each other sender.
+  // Rows that take the key if `row` is taken back. Under `replace: file` each other file has its best here,
+  // and in a table with several senders, each other sender.
   std::vector<StoredRow> offers;
 };
 

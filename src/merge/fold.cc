@@ -135,8 +135,8 @@ void Fold::note_offer(KeyState& state, const Event& event) const {
   if (!event.outcome.writes && std::ranges::none_of(state.offers, is_own)) state.offers.push_back(event.row);
 }
 
-// A row stays on offer until its sender takes it back, any sender deletes the key, or a later row of its sender
-// beats it.
+// A row stays on offer until its sender takes it back, any sender deletes the key, or a later row of its
+// sender beats it.
 void Fold::note_senders_offer(KeyState& state, const Event& event) const {
   const Write& write = *event.write;
   const auto place_of = [](const StoredRow& row) { return RowPlace{row.batch, row.line}; };

@@ -27,8 +27,8 @@ class Fold {
   // Sets the outcome of each event, and returns the last state.
   KeyState run(Past& past) const;
 
-  // Whether the write replaces the row by right: it is from the sender's earlier snapshot or version of the file, or
-  // was cut off.
+  // Whether the write replaces the row by right: it is from the sender's earlier snapshot or version of the
+  // file, or was cut off.
   [[nodiscard]] bool supersedes(const Write& write, const StoredRow& row) const;
   // Whether another file's row may now beat the one that took this one's place.
   [[nodiscard]] bool may_have_lost_its_lead(const StoredRow& before,

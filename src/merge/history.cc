@@ -7,15 +7,15 @@ namespace elek {
 
 bool History::is_in_order(std::int64_t batch) const {
   return !fold_.policy.is_shared && (fold_.policy.replace == Replace::table ||
-         (fold_.policy.replace == Replace::file && !fold_.origins(batch).date));
+                                     (fold_.policy.replace == Replace::file && !fold_.origins(batch).date));
 }
 
 // A dated file's new version is what it should have said. Each version of one without a date is true for its
 // time.
 bool History::mends(const Event& event) const {
   const Origin& origin = fold_.origins(event.write->batch_id);
-  return (fold_.policy.is_shared ? event.write->policy : fold_.policy).replace != Replace::none && origin.date && origin.version > 1 &&
-         event.write->kind != Write::Kind::overrule;
+  return (fold_.policy.is_shared ? event.write->policy : fold_.policy).replace != Replace::none &&
+         origin.date && origin.version > 1 && event.write->kind != Write::Kind::overrule;
 }
 
 bool History::come_last(std::optional<StoredRow> before, std::span<const Event> events) const {
@@ -63,7 +63,8 @@ std::vector<Event> History::accepted(Past& past, Write& before_all) const {
     }
     // A conflict still says that its file's earlier version is no longer true.
     if (event.outcome.fate == Fate::conflict &&
-        (fold_.policy.is_shared ? event.write->policy.replace != Replace::none : fold_.policy.replace == Replace::file))
+        (fold_.policy.is_shared ? event.write->policy.replace != Replace::none
+                                : fold_.policy.replace == Replace::file))
       event = {absence, event.write, {}, event.arrival};
     const bool says_nothing = event.outcome.fate == Fate::conflict ||
                               (event.kind == rejected && event.standing != Event::Standing::counts) ||
@@ -135,15 +136,14 @@ void History::sort_by_time(std::vector<Event>& events) const {
   if (!fold_.policy.version) return;
   // A snapshot's row takes the last one's place by right.
   const auto goes_by_version = [&](const Event& event) {
-    return event.is_row() &&
-           (fold_.policy.is_shared ? event.write->policy.replace == Replace::none ||
-                                         (event.write->policy.replace == Replace::file &&
-                                          fold_.origins(event.write->batch_id).date)
-                                   : fold_.policy.replace != Replace::table);
+    return event.is_row() && (fold_.policy.is_shared ? event.write->policy.replace == Replace::none ||
+                                                           (event.write->policy.replace == Replace::file &&
+                                                            fold_.origins(event.write->batch_id).date)
+                                                     : fold_.policy.replace != Replace::table);
   };
   // A deletion ends all that arrived before it, whatever its version.
-  for (auto rows :
-       std::views::chunk_by(events, [&](const Event& a, const Event& b) { return goes_by_version(a) && goes_by_version(b); }))
+  for (auto rows : std::views::chunk_by(
+           events, [&](const Event& a, const Event& b) { return goes_by_version(a) && goes_by_version(b); }))
     std::ranges::stable_sort(
         rows, [&](const Event& a, const Event& b) { return fold_.version(a.row, b.row, fold_.policy) < 0; });
 }

@@ -46,8 +46,8 @@ inline std::strong_ordering compare_senders(const Origin& a, std::int64_t line_o
          std::tuple(b.time_of(line_of_b), b.sender, b.source);
 }
 
-// Of one sender, files go by date, epoch, name and version, and ranges by epoch and name. Of two extracts or two kinds, the
-// one that was loaded first is the earlier. Lines order the rows within one.
+// Of one sender, files go by date, epoch, name and version, and ranges by epoch and name. Of two extracts or
+// two kinds, the one that was loaded first is the earlier. Lines order the rows within one.
 inline std::strong_ordering compare_arrival(const Origin& a, const Origin& b) {
   if (a.is_of_another_sender(b)) return compare_senders(a, 0, b, 0);
   if (a.kind != b.kind || a.in_loading_order || b.in_loading_order) return a.id <=> b.id;

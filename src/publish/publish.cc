@@ -6,10 +6,10 @@
 #include "ledger/publishing/builds.h"
 #include "ledger/publishing/checks.h"
 #include "ledger/tables/tables.h"
-#include "publish/model_builder.h"
-#include "publish/temporary_models.h"
 #include "publish/checks/silence.h"
+#include "publish/model_builder.h"
 #include "publish/table_obstacles.h"
+#include "publish/temporary_models.h"
 
 namespace elek {
 
@@ -30,7 +30,8 @@ class Publication {
         pipeline_(pipeline),
         run_id_(run_id),
         is_idle_(is_idle),
-        unfit_(unfit), failed_(failed),
+        unfit_(unfit),
+        failed_(failed),
         catalog_(catalog_of_tables(transaction, pipeline)) {}
 
   std::optional<Report> run() {
@@ -102,7 +103,8 @@ class Publication {
   }
 
   void pass_over(const TableSettings& table) {
-    if (unfit_.contains(table.name())) obstacles_[table.name()] = table.name() + ' ' + unfit_.at(table.name());
+    if (unfit_.contains(table.name()))
+      obstacles_[table.name()] = table.name() + ' ' + unfit_.at(table.name());
     // Its orphans are looked for when it is read again.
     for (const Parent& parent : table.parents) shrunk_[parent.name].has_orphans = true;
   }
@@ -111,7 +113,8 @@ class Publication {
     const Subject& table = catalog_.at(to_lower(settings.subject.name));
     const Checks checks = checks_of(settings);
     const ledger::TableOverview& known = overview_[to_lower(table.target)];
-    if (const auto arrived = table.window ? ledger::arrival(transaction_, table.target) : std::nullopt; arrived && table.window)
+    if (const auto arrived = table.window ? ledger::arrival(transaction_, table.target) : std::nullopt;
+        arrived && table.window)
       closed_before_[table.name] = table.window->closed_before(
           std::min(arrival_of_senders(settings, known, *arrived), table.window->zone.wall(now())));
     std::vector<CheckResult> results;
@@ -123,11 +126,13 @@ class Publication {
         {.subject = table, .obstacle = obstacle, .has_checks = !checks.empty() || !results.empty()});
     if (known.standing.has_lost_rows) shrunk_[table.name] = {known.id};
     for (CheckResult& result : check_silence(transaction_, settings, known.id)) {
-      if (obstacle.empty() && result.outcome == Outcome::fail && !settings.find_sender(result.sender)->is_optional)
+      if (obstacle.empty() && result.outcome == Outcome::fail &&
+          !settings.find_sender(result.sender)->is_optional)
         obstacle = label_of(table.name, result.sender) + " is silent";
       results.push_back(std::move(result));
     }
-    if (settings.pick == Pick::needed && ledger::count_batches(transaction_, known.id) == 0 && !settings.adopt)
+    if (settings.pick == Pick::needed && ledger::count_batches(transaction_, known.id) == 0 &&
+        !settings.adopt)
       obstacle = table.name + " has not been loaded yet";
     const std::string lack = obstacle_of_sources(settings, known, failures_);
     obstacles_[table.name] = lack.empty() ? obstacle : lack;
@@ -204,7 +209,8 @@ void validate_checks(Transaction& transaction, const Pipeline& pipeline, const U
   temporaries.drop();
 }
 
-std::vector<Exportable> publish(Store& store, const Pipeline& pipeline, std::int64_t run_id, Report& report, const UnfitTables& unfit) {
+std::vector<Exportable> publish(Store& store, const Pipeline& pipeline, std::int64_t run_id, Report& report,
+                                const UnfitTables& unfit) {
   const bool is_idle =
       !report.tables.empty() && std::ranges::all_of(report.tables, [](const TableReport& table) {
         return table.batches.committed == 0 &&

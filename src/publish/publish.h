@@ -5,8 +5,8 @@
 
 namespace elek {
 
-// The tables that do not fit their store, by name, each with the words that say so. Like those that are not picked,
-// they are not read.
+// The tables that do not fit their store, by name, each with the words that say so. Like those that are not
+// picked, they are not read.
 using UnfitTables = std::map<std::string, std::string>;
 
 // Throws a usage Error for whatever is wrong with a check or model. It computes nothing.
@@ -15,7 +15,7 @@ void validate_checks(Transaction& transaction, const Pipeline& pipeline, const U
 // Checks the tables, then builds and checks the models, all in one transaction. A model that fails,
 // or lies downstream of a failure or a stopped batch, stays as it was. Returns what the pipeline exports.
 std::vector<Exportable> publish(Store& store, const Pipeline& pipeline, std::int64_t run_id, Report& report,
- const UnfitTables& unfit = {});
+                                const UnfitTables& unfit = {});
 
 // What the last publication found, for `status`.
 void read_publication(Transaction& transaction, const Pipeline& pipeline, Report& report);

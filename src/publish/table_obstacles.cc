@@ -27,7 +27,8 @@ std::string obstacle_of_sources(const TableSettings& table, const ledger::TableO
                                 std::span<const ledger::Failure> failures) {
   if (table.copy && !table.copy->change.empty()) return table.name() + " is held, as its source has changed";
   for (const TableSettings* sender : senders_of(table))
-    if (const std::string obstacle = obstacle_of(*sender, known, failures); !obstacle.empty() && !sender->is_optional)
+    if (const std::string obstacle = obstacle_of(*sender, known, failures);
+        !obstacle.empty() && !sender->is_optional)
       return sender->label() + ' ' + obstacle;
   return known.standing.wait.empty() ? "" : table.name() + ' ' + known.standing.wait;
 }
@@ -35,7 +36,8 @@ std::string obstacle_of_sources(const TableSettings& table, const ledger::TableO
 Micros arrival_of_senders(const TableSettings& table, const ledger::TableOverview& known, Micros fastest) {
   Micros slowest = fastest;
   for (const TableSettings* sender : senders_of(table))
-    if (const ledger::SourceEntry* source = known.source(sender->sender); source != nullptr && !sender->is_optional)
+    if (const ledger::SourceEntry* source = known.source(sender->sender);
+        source != nullptr && !sender->is_optional)
       slowest = std::min(slowest, source->arrived.value_or(slowest));
   const Period period = table.subject.window.value().every;
   const Micros start = period_start(fastest, period);

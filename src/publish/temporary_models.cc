@@ -12,7 +12,9 @@ Catalog catalog_of_tables(TablePort& transaction, const Pipeline& pipeline) {
   for (const TableSettings& table : pipeline.tables) {
     Subject& subject = catalog[to_lower(table.subject.name)] = table.subject;
     if (table.history) catalog[to_lower(table.history->name)] = *table.history;
-    const auto reads_it = [&](const ModelDefinition& model) { return std::ranges::contains(model.inputs, table.name()); };
+    const auto reads_it = [&](const ModelDefinition& model) {
+      return std::ranges::contains(model.inputs, table.name());
+    };
     if (!table.checks && !table.is_exported && std::ranges::none_of(pipeline.models, reads_it)) continue;
     const TableShape shape = transaction.describe(subject.target);
     for (const Column& column : subject.columns)

@@ -21,14 +21,17 @@ Notice notice_of(const TableReport& table, std::string_view event) {
 Notice notice_of(const std::string& table, const Hold& hold) {
   return {Notice::Level::error,
           "held",
-          fmt::format("{} waits, as {} is stopped ({}): {}; see elek status", label_of(table, hold.sender), hold.batch,
-                      name_of(hold.cause), hold.message),
-          {{"table", table}, {"batch", hold.batch}, {"cause", std::string(name_of(hold.cause))}, {"source", hold.sender}}};
+          fmt::format("{} waits, as {} is stopped ({}): {}; see elek status", label_of(table, hold.sender),
+                      hold.batch, name_of(hold.cause), hold.message),
+          {{"table", table},
+           {"batch", hold.batch},
+           {"cause", std::string(name_of(hold.cause))},
+           {"source", hold.sender}}};
 }
 
 std::string name_in_words(const CheckResult& check) {
-  return fmt::format("the check {} on {}{}{}", check.name, label_of(check.on, check.sender), check.window.empty() ? "" : " in ",
-                     check.window);
+  return fmt::format("the check {} on {}{}{}", check.name, label_of(check.on, check.sender),
+                     check.window.empty() ? "" : " in ", check.window);
 }
 
 Notice notice_of(const CheckResult& check) {

@@ -106,8 +106,9 @@ bool Report::needs_a_person() const {
   return objects ||
          std::ranges::any_of(tables,
                              [](const TableReport& table) {
-                               return !table.holds.empty() || table.escalated != 0 || table.lacks_rows || !table.failing_since.empty() ||
- (table.error && table.error->kind() != ErrorKind::unavailable);
+                               return !table.holds.empty() || table.escalated != 0 || table.lacks_rows ||
+                                      !table.failing_since.empty() ||
+                                      (table.error && table.error->kind() != ErrorKind::unavailable);
                              }) ||
          std::ranges::contains(checks, Outcome::fail, &CheckResult::outcome);
 }

@@ -175,9 +175,13 @@ struct TableReport {
   std::vector<TableReport> senders;  // of a table with `sources`
 
   // Its senders, or else itself.
-  auto sources(this auto& self) { return self.senders.empty() ? std::span(&self, 1) : std::span(self.senders); }
+  auto sources(this auto& self) {
+    return self.senders.empty() ? std::span(&self, 1) : std::span(self.senders);
+  }
   // Of one of those; empty for itself.
-  [[nodiscard]] std::string name_of(const TableReport& source) const { return &source == this ? "" : source.name; }
+  [[nodiscard]] std::string name_of(const TableReport& source) const {
+    return &source == this ? "" : source.name;
+  }
   // Makes its own figures those of its senders.
   void add_up();
 };

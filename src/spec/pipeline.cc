@@ -5,11 +5,11 @@
 #include <algorithm>
 
 #include <fmt/ranges.h>
+#include "base/append.h"
 #include "base/text.h"
 #include "base/unicode.h"
 #include "spec/parents.h"
 #include "spec/senders.h"
-#include "base/append.h"
 
 namespace elek {
 namespace {
@@ -76,8 +76,7 @@ void verify_names(const Pipeline& pipeline) {
              equal_ignoring_case(other.target, table.history->target);
     };
     if (table.history && std::ranges::count_if(all, clashes) > 1)
-      table.entry->at("history")
-          .fail("another table has the name " + in_quotes(table.history->name));
+      table.entry->at("history").fail("another table has the name " + in_quotes(table.history->name));
   }
 }
 
@@ -156,7 +155,9 @@ Pipeline read_pipeline(const Setting& document, const fs::path& folder, const st
   if (const Setting* databases = document.find("databases"))
     for (const Setting& database : databases->entries()) pipeline.databases.push_back(database.name());
   const bool has_databases = !pipeline.databases.empty();
-  for (const Setting& table : has_databases && document.find("tables") == nullptr ? std::span<const Setting>() : document.at("tables").entries()) {
+  for (const Setting& table : has_databases&& document.find("tables") == nullptr
+                                  ? std::span<const Setting>()
+                                  : document.at("tables").entries()) {
     TableSettings settings = read_senders(
         table, document.find("defaults"), rules,
         [&](const Setting& contract) { return contract_at(folder / contract.text()); }, pipeline.warnings);

@@ -63,9 +63,9 @@ struct CopiedTable {
   std::vector<std::string> news;      // to be told when it is
   std::vector<std::string> left_out;  // columns that are not read
   std::string shape;                  // of the others, as the source has them
-  std::string change;  // in the source, which holds the table until a person accepts it
-  std::string rename;  // OLD=NEW, if that may be what has happened
-  bool is_gone = false;  // from the source, and a person has accepted that
+  std::string change;                 // in the source, which holds the table until a person accepts it
+  std::string rename;                 // OLD=NEW, if that may be what has happened
+  bool is_gone = false;               // from the source, and a person has accepted that
 };
 
 // A table as one of its senders fills it. The pipeline lists each by its first.

@@ -38,7 +38,8 @@ void verify_senders(const Setting& table, const Setting& sources) {
   for (const Setting& source : sources.entries()) {
     if (trim(source.name()).empty()) source.fail_at_name("a sender needs a name");
     if (source.shape() != Setting::Shape::map)
-      source.expected("the keys of a source", "under sources, each sender has a name, as in north: {files: ...}");
+      source.expected("the keys of a source",
+                      "under sources, each sender has a name, as in north: {files: ...}");
   }
 }
 
@@ -53,7 +54,8 @@ TableSettings read_senders(const Setting& table, const Setting* defaults, const 
     allow_table_keys(*defaults);
     Setting usual = *defaults;
     if (table.find("source") != nullptr || table.find("sources") != nullptr) usual.erase("sources");
-    if (table.find("source") != nullptr || table.find("sources") != nullptr || usual.find("sources") != nullptr)
+    if (table.find("source") != nullptr || table.find("sources") != nullptr ||
+        usual.find("sources") != nullptr)
       usual.erase("source");
     if (entry.shape() == Setting::Shape::null) entry.overlay({Setting::Shape::map, entry.place()});
     entry.underlay(usual);

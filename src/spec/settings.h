@@ -49,7 +49,8 @@ struct StoreSettings {
   bool follows = false;               // the process runs for long, and may be shut out if it hangs
 };
 
-// What --select and --exclude make of a table or model. One that is `needed` is only read, by one that is picked.
+// What --select and --exclude make of a table or model. One that is `needed` is only read, by one that is
+// picked.
 enum class Pick : std::uint8_t { yes, needed, no };
 
 // An entry of the pipeline's `models`. Its steps are compiled once the columns of its inputs are

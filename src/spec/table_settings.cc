@@ -132,9 +132,10 @@ std::string read_target(const Setting& entry) {
 }
 
 void allow_table_keys(const Setting& table) {
-  table.allow_only({"contract", "source",   "into",     "adopt",   "key",       "ignore",   "on_change",
-                    "version",  "replace",  "window",   "rules",   "validator", "on_error", "breaker",
-                    "checks",   "sequence", "undo_for", "history", "derive",    "protect", "sources", "tags"});
+  table.allow_only({"contract",  "source",  "into",    "adopt",    "key",      "ignore",
+                    "on_change", "version", "replace", "window",   "rules",    "validator",
+                    "on_error",  "breaker", "checks",  "sequence", "undo_for", "history",
+                    "derive",    "protect", "sources", "tags"});
 }
 
 Window read_window(const Setting& setting, const TableContract& contract) {

@@ -111,6 +111,9 @@ class TablePort : public virtual Statements {
   virtual TableShape describe(std::string_view table) = 0;
   // For each table, a text that changes with its columns and indexes. It takes one question for all of them.
   virtual std::vector<std::string> outlines(std::span<const std::string> tables) = 0;
+  // Throws what would keep a table from getting this layout, with these columns widened. It only reads.
+  virtual void verify_layout(std::string_view table, const RowLayout& layout,
+                             std::span<const std::string> widened) = 0;
   // With its key as a constraint, and the columns _elek_batch and _elek_line.
   virtual void create_table(std::string_view table, const RowLayout& layout) = 0;
   // Empties a table and gives it this layout. Its views and indexes stay, or else it throws a usage Error

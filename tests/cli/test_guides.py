@@ -97,6 +97,8 @@ def test_the_runbook(follow):
         "lake.md",
         "dbt.md",
         "production.md",
+        "many-senders.md",
+        "environments.md",
     ],
 )
 def test_a_guide_that_needs_no_server(follow, page):
@@ -109,10 +111,11 @@ def test_an_api(follow):
 
 
 @pytest.mark.parametrize("app", ["postgres"], indirect=True)
-def test_a_database(follow, app):
+@pytest.mark.parametrize("page", ["app-database.md", "all-tables.md"])
+def test_a_database(follow, app, page):
     password = app.url.split("@")[0].split(":")[2]
     url = app.url.replace(f":{password}@", "@")
-    follow("guides/app-database.md", groups=["postgres"], APP_URL=url, PGPASSWORD=password)
+    follow(f"guides/{page}", groups=["postgres"], APP_URL=url, PGPASSWORD=password)
     assert app.sql("SELECT * FROM pg_replication_slots WHERE database = current_database()") == []
 
 

@@ -33,6 +33,7 @@ BLOCKS = [
 SETTINGS = [
     ("pipeline", "store:"),
     ("pipeline", "rules:"),
+    ("pipeline", "defaults:"),
     ("models", "models:"),
     ("mending", "validator:"),
     ("mending", "consumers:"),
@@ -134,6 +135,21 @@ def test_every_block_is_run():
         if text.split("\n")[0].removeprefix("$ ") not in followed.get(page, "")
         and not any(page == p and text.startswith(start) for p, start in known)
     ] == []
+
+
+def test_two_senders(shop):
+    document = yaml.safe_load(PIPELINE)
+    document["tables"]["orders"] |= {"source": None} | yaml.safe_load(block("senders", "sources:"))
+    shop.write("elek.yaml", document)
+    (shop.folder / "incoming").rename(shop.folder / "north")
+    assert shop.run().table["sources"]["north"]["loaded"] == 180
+
+
+def test_a_whole_database(p, app):
+    app.items((1, 1))
+    app.sql("CREATE TABLE audit_log (k integer)")
+    p.write("elek.yaml", "store: store.db\n" + block("whole-database", "databases:"))
+    assert list(p.run().json["tables"]) == ["items"]
 
 
 def test_drafting_and_adding(p):

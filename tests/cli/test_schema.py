@@ -55,6 +55,16 @@ store: store.db
 tables:
   t: {contract: t.odcs.yaml, source: {tap: {command: [tap-none]}}}
 """
+WHOLE = """
+store: store.db
+databases: {app: {url: app.db}}
+"""
+SENDERS = """
+store: store.db
+defaults: {contract: t.odcs.yaml}
+tables:
+  t: {sources: {a: {files: "in/*"}}}
+"""
 
 
 def resolved(node):
@@ -93,7 +103,7 @@ def offered(p, document, path, name, alone=False):
 def test_it_has_every_key_and_choice_and_no_other(p):
     p.contract(key(), col("day", "date"))
     keys, choices, nodes = defaultdict(set), defaultdict(set), {}
-    for document in map(yaml.safe_load, (FILES, TOPIC, DATABASE, TAP)):
+    for document in map(yaml.safe_load, (FILES, TOPIC, DATABASE, TAP, WHOLE, SENDERS)):
         jsonschema.validate(document, SCHEMA)
         for path, node in maps_in(document, SCHEMA):
             nodes[id(node)] = node
@@ -102,7 +112,7 @@ def test_it_has_every_key_and_choice_and_no_other(p):
             )
             for name, part in node["properties"].items():
                 if "enum" in part.get("anyOf", [{}])[0] and (
-                    {"kafka", "database"} & {*path} or "models" in document
+                    {"kafka", "database", "databases"} & {*path} or "models" in document
                 ):
                     choices[id(node), name] |= offered(p, document, path, name)
     assert len(nodes) == json.dumps(SCHEMA).count('"properties"')

@@ -59,8 +59,7 @@ class ToySource final : public Source {
   [[nodiscard]] std::unique_ptr<Feed> open(Destination to, const FeedOptions& /*options*/) const override {
     return std::make_unique<PageFeed>(to, pages);
   }
-  void describe(LedgerPort& /*ledger*/, const TableSettings& /*table*/, std::int64_t /*table_id*/,
-                Report& /*report*/) const override {}
+  void describe(const Inquiry& /*inquiry*/) const override {}
 
   Pages pages;
 };

@@ -99,6 +99,12 @@ void Setting::expand_variables(std::span<const std::string_view> except) {
   text_ += rest;
 }
 
+void Setting::stand_in_for_variables(const std::function<std::string(const std::string&)>& text_for,
+                                     const std::string& path) {
+  for (Setting& child : children_) child.stand_in_for_variables(text_for, path + '.' + child.name_);
+  if (!std::exchange(unset_variable_, {}).empty()) text_ = text_for(path);
+}
+
 const std::string& Setting::text() const {
   if (shape_ != Shape::scalar)
     expected("a single value", shape_ == Shape::map ? "put text that starts with { in quotes" : "");

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <functional>
 #include <initializer_list>
 #include <optional>
 #include <span>
@@ -39,6 +40,11 @@ class Setting {
   // Replaces ${NAME} and ${NAME:-default} in all text by the environment's value; $${ is a plain ${.
   // A variable that is not set is an error once its text is asked for.
   void expand_variables(std::span<const std::string_view> except = {});
+
+  // After that, gives each value whose variable is not set a text by the keys that lead to it, such as
+  // "notify.url".
+  void stand_in_for_variables(const std::function<std::string(const std::string& path)>& text_for,
+                              const std::string& path = "");
 
   [[nodiscard]] Shape shape() const { return shape_; }
   [[nodiscard]] const Place& place() const { return place_; }

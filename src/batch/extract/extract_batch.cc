@@ -6,18 +6,19 @@
 #include "base/hash.h"
 #include "batch/breaker/batch_breaker.h"
 #include "batch/extract/judged_rows.h"
+#include "ledger/past/message_times.h"
 #include "ledger/positions/files.h"
 #include "ledger/positions/keys.h"
 #include "ledger/publishing/changes.h"
 #include "read/extract/extract_reader.h"
 #include "types/line.h"
-#include "ledger/past/message_times.h"
 
 namespace elek {
 
 ExtractStart ExtractStart::read(LedgerPort& ledger, const ledger::Table& table) {
   ExtractStart start{ledger::read_position(ledger, table.source_id)};
-  for (ledger::Batch& batch : ledger::stopped_batches(ledger, table.id, table.source_id)) start.stopped = std::move(batch);
+  for (ledger::Batch& batch : ledger::stopped_batches(ledger, table.id, table.source_id))
+    start.stopped = std::move(batch);
   return start;
 }
 

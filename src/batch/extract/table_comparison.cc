@@ -14,9 +14,9 @@ TableComparison::TableComparison(const Destination& to) : to_(to) {
   auto transaction = to.store.read();
   start = ExtractStart::read(*transaction, to.table.entry);
   const std::size_t slots = layout_.key().size() + layout_.compared().size();
-  const std::set<std::int64_t> own = to.table.entry.is_shared
-                                         ? transaction->integers(ledger::batches_query(to.table.entry.source_id))
-                                         : std::set<std::int64_t>();
+  const std::set<std::int64_t> own =
+      to.table.entry.is_shared ? transaction->integers(ledger::batches_query(to.table.entry.source_id))
+                               : std::set<std::int64_t>();
   scan_rows(*transaction, transaction->dialect().table(to.table.settings.subject.target), layout_,
             [&](const StoredRow& row, std::string_view key) {
               if (to.table.entry.is_shared && !own.contains(row.batch)) {

@@ -53,7 +53,8 @@ void Gate::finish() {
   // A row that a batch has only repeated returns with the line that it had in an earlier one.
   for (const std::int64_t id : with_returned_rows_)
     if (const ledger::Batch& batch = log.batches[id];
-        !batch.lines_repeat && (batch.version > 1 || table.settings.merge.replace == Replace::table || table.entry.is_shared))
+        !batch.lines_repeat &&
+        (batch.version > 1 || table.settings.merge.replace == Replace::table || table.entry.is_shared))
       ledger::update_batch(transaction, id, {{"lines_repeat", true}});
   rows_gate.state.last_log_id = log.last_id;
   rows_gate.finish();

@@ -48,7 +48,7 @@ class HistoryWriter {
   KeyGroups<State> states_{log_.resources.sixteenths(2)};
   bool refolds_all_ = false;
   bool is_late_ = false;  // the write at hand, among other senders' batches
-  Arena bytes_;  // of the block at hand
+  Arena bytes_;           // of the block at hand
 };
 
 }  // namespace elek

@@ -2,18 +2,19 @@
 
 #include <fmt/format.h>
 
-#include "store/table_sql.h"
 #include <fmt/ranges.h>
 #include <ranges>
+#include "store/table_sql.h"
 
 namespace elek {
 
-std::optional<std::string> witness_of(const Dialect& dialect, const std::string& target, const RowLayout& layout,
-                              const ledger::SubjectState& state) {
+std::optional<std::string> witness_of(const Dialect& dialect, const std::string& target,
+                                      const RowLayout& layout, const ledger::SubjectState& state) {
   if (state.fingerprint.rows <= 0 || state.layout_id == 0) return std::nullopt;
   if (state.witness_key.empty()) return dialect.table(target) + " WHERE false";
-  return fmt::format("{} WHERE {}{}", dialect.table(target), key_condition(dialect, layout, state.witness_key),
-                     state.witness_batch != 0 ? fmt::format(" AND _elek_batch = {}", state.witness_batch) : "");
+  return fmt::format(
+      "{} WHERE {}{}", dialect.table(target), key_condition(dialect, layout, state.witness_key),
+      state.witness_batch != 0 ? fmt::format(" AND _elek_batch = {}", state.witness_batch) : "");
 }
 
 std::vector<bool> are_there(Statements& transaction, std::span<const std::optional<std::string>> witnesses) {
@@ -22,7 +23,8 @@ std::vector<bool> are_there(Statements& transaction, std::span<const std::option
   std::vector<std::string> queries;
   for (std::size_t index = 0; index < witnesses.size(); ++index) {
     found[index] = !witnesses[index];
-    if (const auto& rows = witnesses[index]) queries.push_back(fmt::format("SELECT {} FROM {}", index, *rows));
+    if (const auto& rows = witnesses[index])
+      queries.push_back(fmt::format("SELECT {} FROM {}", index, *rows));
   }
   for (const auto some : std::views::chunk(queries, together))
     for (const std::int64_t index : transaction.integers(fmt::to_string(fmt::join(some, " UNION ALL "))))

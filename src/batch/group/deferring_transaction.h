@@ -34,7 +34,13 @@ class DeferringTransaction final : public Transaction {
   void run(std::string_view sql, SqlRow parameters, const OnRow& on_row) override {
     flushed().run(sql, parameters, on_row);
   }
-  std::vector<std::string> outlines(std::span<const std::string> tables) override { return inner_.outlines(tables); }
+  std::vector<std::string> outlines(std::span<const std::string> tables) override {
+    return inner_.outlines(tables);
+  }
+  void verify_layout(std::string_view table, const RowLayout& layout,
+                     std::span<const std::string> widened) override {
+    inner_.verify_layout(table, layout, widened);
+  }
   TableShape describe(std::string_view table) override { return inner_.describe(table); }
   void create_table(std::string_view table, const RowLayout& layout) override {
     flushed().create_table(table, layout);

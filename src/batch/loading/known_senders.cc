@@ -5,6 +5,7 @@
 #include <ranges>
 
 #include "base/hash.h"
+#include "batch/loading/reading.h"
 #include "batch/writing/source.h"
 
 namespace elek {
@@ -19,7 +20,9 @@ std::vector<const ledger::SourceEntry*> match_senders(LedgerPort& transaction, c
                                                       std::span<const ledger::SourceEntry> known) {
   const std::vector<const TableSettings*> senders = senders_of(table);
   std::vector<const ledger::SourceEntry*> matches(senders.size());
-  const auto is_taken = [&](const ledger::SourceEntry& source) { return std::ranges::contains(matches, &source); };
+  const auto is_taken = [&](const ledger::SourceEntry& source) {
+    return std::ranges::contains(matches, &source);
+  };
   const auto match = [&](const ledger::SourceEntry& source, const auto& fits) {
     for (const auto [sender, found] : std::views::zip(senders, matches))
       if (found == nullptr && fits(*sender) && !is_taken(source)) found = &source;
@@ -29,7 +32,8 @@ std::vector<const ledger::SourceEntry*> match_senders(LedgerPort& transaction, c
   for (const ledger::SourceEntry& source : known)
     if (!is_taken(source))
       match(source, [&](const TableSettings& sender) { return place_of_sender(sender) == source.origin; });
-  if (known.size() != 1 || is_taken(known[0]) || !(known[0].name.empty() || table.sender.empty())) return matches;
+  if (known.size() != 1 || is_taken(known[0]) || !(known[0].name.empty() || table.sender.empty()))
+    return matches;
 
   const ledger::SourceEntry& only = known[0];
   const ledger::Batch last = ledger::last_committed(transaction, only.id);
@@ -37,22 +41,27 @@ std::vector<const ledger::SourceEntry*> match_senders(LedgerPort& transaction, c
     return last.id == 0 || senders.size() == 1 || sender.source->would_read(last.name);
   });
   if (is_taken(only)) return matches;
-  throw Error(ErrorKind::usage,
-              fmt::format("{} has rows of one source, and none of its senders is that, so they could be loaded twice",
-                          table.name()),
-              table.place,
-              "run once with that source as one of the senders, just as it was; afterwards it may change or go");
+  throw Error(
+      ErrorKind::usage,
+      fmt::format("{} has rows of one source, and none of its senders is that, so they could be loaded twice",
+                  table.name()),
+      table.place,
+      "run once with that source as one of the senders, just as it was; afterwards it may change or go");
 }
 
 std::vector<ledger::SourceId> enter_senders(LedgerPort& transaction, const TableSettings& table,
                                             std::int64_t table_id) {
   const std::vector<ledger::SourceEntry> known = ledger::sources_of(transaction, table_id);
   std::vector<ledger::SourceId> ids;
-  for (const auto [sender, source] : std::views::zip(senders_of(table), match_senders(transaction, table, known))) {
+  for (const auto [sender, source] :
+       std::views::zip(senders_of(table), match_senders(transaction, table, known))) {
     const std::string place = place_of_sender(*sender);
     if (source != nullptr && (source->name != sender->sender || source->origin != place))
       ledger::rename_source(transaction, *source, sender->sender, place);
-    ids.push_back(source != nullptr ? source->id : ledger::add_source(transaction, table_id, sender->sender, place));
+    ids.push_back(source != nullptr ? source->id
+                                    : ledger::add_source(transaction, table_id, sender->sender, place));
+    if (const std::string reading = reading_of(*sender); source == nullptr || source->reading != reading)
+      ledger::note_reading(transaction, ids.back(), reading);
   }
   return ids;
 }

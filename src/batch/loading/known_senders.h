@@ -9,8 +9,9 @@ namespace elek {
 // A hash of where its rows lie.
 std::string place_of_sender(const TableSettings& sender);
 
-// For each of the table's senders, its source; or null if it is new. One with a new name is known by its place.
-// Throws a usage Error if a table that has had one source now has several, and it is not clear which that was.
+// For each of the table's senders, its source; or null if it is new. One with a new name is known by its
+// place. Throws a usage Error if a table that has had one source now has several, and it is not clear which
+// that was.
 std::vector<const ledger::SourceEntry*> match_senders(LedgerPort& transaction, const TableSettings& table,
                                                       std::span<const ledger::SourceEntry> known);
 

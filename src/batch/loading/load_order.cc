@@ -77,8 +77,9 @@ void load_tables(std::span<TableLoader* const> tables) {
 }
 
 bool waits_for_a_parent(const TableLoader& table) {
-  const auto behind = std::ranges::find_if(
-      table.parents, [](const TableLoader* parent) { return parent->is_behind() && !parent->settings.is_optional; });
+  const auto behind = std::ranges::find_if(table.parents, [](const TableLoader* parent) {
+    return parent->is_behind() && !parent->settings.is_optional;
+  });
   if (behind != table.parents.end())
     table.to.session.report.warn(fmt::format("{} waits until all of its parent {} is loaded",
                                              table.settings.label(), (*behind)->settings.label()));

@@ -2,19 +2,20 @@
 
 #include <fmt/format.h>
 
+#include <ranges>
 #include "base/io/module.h"
 #include "base/net/http.h"
 #include "batch/gate/fingerprint.h"
 #include "batch/gate/gate.h"
 #include "batch/gate/history_table.h"
+#include "batch/gate/history_writer.h"
+#include "batch/loading/known_senders.h"
 #include "batch/migration/protected_table.h"
 #include "batch/writing/source.h"
 #include "ledger/past/expiry.h"
 #include "ledger/privacy/forgotten.h"
 #include "ledger/privacy/kin.h"
 #include "ledger/publishing/changes.h"
-#include "batch/loading/known_senders.h"
-#include <ranges>
 
 namespace elek {
 namespace {
@@ -76,7 +77,8 @@ void note_source(LoadedTable& table) {
 }
 
 // Each sees the table as the first does, but for its own source and settings.
-void add_other_senders(Transaction& transaction, LoadedTable& table, std::span<const ledger::SourceId> sources) {
+void add_other_senders(Transaction& transaction, LoadedTable& table,
+                       std::span<const ledger::SourceId> sources) {
   const TableSettings& settings = table.settings;
   table.may_meet_deletions =
       table.entry.is_shared && std::ranges::any_of(senders_of(settings), [](const TableSettings* sender) {
@@ -90,7 +92,8 @@ void add_other_senders(Transaction& transaction, LoadedTable& table, std::span<c
     note_source(other);
     other.entry.source_id = source;
     const auto [layout, is_new] = layouts.try_emplace({sender.merge.on_change, sender.merge.replace});
-    if (is_new) layout->second = ledger::enter_layout(transaction, table.entry.id, table.layout, other.policy());
+    if (is_new)
+      layout->second = ledger::enter_layout(transaction, table.entry.id, table.layout, other.policy());
     other.entry.layout_id = layout->second;
     other.input.spelling.uuids = table.input.spelling.uuids;
     other.erasures = other.known_erasures = table.erasures;
@@ -101,11 +104,14 @@ void add_other_senders(Transaction& transaction, LoadedTable& table, std::span<c
 
 }  // namespace
 
-bool verify_table(Transaction& transaction, const TableSettings& settings) {
+bool verify_table(Transaction& transaction, const TableSettings& settings, StoredRows rows) {
   verify_history(transaction, settings);
-  const MigrationPlan plan = plan_migration(transaction, settings);
+  const MigrationPlan plan = plan_migration(transaction, settings, {}, rows);
   plan.require_no_obstacle(settings);
-  if (plan.table_id != 0) match_senders(transaction, settings, ledger::sources_of(transaction, plan.table_id));
+  verify_migration(transaction, settings, plan);
+  if (plan.table_id != 0)
+    match_senders(transaction, settings, ledger::sources_of(transaction, plan.table_id));
+  if (settings.history) transaction.verify_layout(settings.history->target, layout_of_history(settings), {});
   return plan.empty() && ledger::verify_table(transaction, request_for({settings, settings.input.layout()}));
 }
 

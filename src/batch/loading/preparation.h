@@ -1,6 +1,7 @@
 // Brings a table of the store to what its pipeline says, as far as a run may.
 #pragma once
 
+#include "batch/migration/migration.h"
 #include "batch/table/loaded_table.h"
 #include "results/session.h"
 
@@ -8,7 +9,8 @@ namespace elek {
 
 // Throws a usage Error if a run could not bring the store's table to the contract. It only reads. Returns
 // whether the table is as it should be already.
-bool verify_table(Transaction& transaction, const TableSettings& settings);
+bool verify_table(Transaction& transaction, const TableSettings& settings,
+                  StoredRows rows = StoredRows::as_they_are);
 // What to make of columns that the contract has lost while it has gained others.
 enum class LostColumns : std::uint8_t { may_be_renamed, are_gone };
 

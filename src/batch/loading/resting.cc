@@ -28,9 +28,10 @@ std::string outline_of(const TableSettings& table) {
     text += fmt::format("\n{} {} {}", field.column.name, field.column.type.name(), field.id);
   for (const std::vector<Column>& columns : table.referred_to) text += quote_names(columns);
   for (const TableSettings* sender : senders_of(table)) {
-    text += fmt::format("\n{} {} {} {} {}", sender->sender, place_of_sender(*sender),
-                        std::to_underlying(sender->merge.on_change), std::to_underlying(sender->merge.replace),
-                        sender->merge.version.value_or(table.subject.columns.size()));
+    text +=
+        fmt::format("\n{} {} {} {} {}", sender->sender, place_of_sender(*sender),
+                    std::to_underlying(sender->merge.on_change), std::to_underlying(sender->merge.replace),
+                    sender->merge.version.value_or(table.subject.columns.size()));
     if (sender->entry) text += sender->entry->outline();
   }
   return text;
@@ -44,8 +45,8 @@ std::vector<std::string> marks_of(Transaction& transaction, std::span<const Tabl
   const std::int64_t erasures = ledger::count_erasures(transaction);
   std::vector<std::string> marks;
   for (const auto [table, pair] : std::views::zip(tables, std::views::chunk(in_store, 2)))
-    marks.push_back(
-        fmt::format("{:016x}", hash_of(fmt::format("{} {} {} {}", outline_of(*table), pair[0], pair[1], erasures))));
+    marks.push_back(fmt::format(
+        "{:016x}", hash_of(fmt::format("{} {} {} {}", outline_of(*table), pair[0], pair[1], erasures))));
   return marks;
 }
 
@@ -88,7 +89,8 @@ class RestFinder {
     return overview_.at(to_lower(table.subject.target));
   }
 
-  std::optional<ledger::FileStamps> glance_at(const TableSettings& sender, const ledger::SourceEntry& source) {
+  std::optional<ledger::FileStamps> glance_at(const TableSettings& sender,
+                                              const ledger::SourceEntry& source) {
     const ledger::TableOverview& table = known(sender);
     if (!source.wait.empty() || std::ranges::contains(table.unfinished, source.id, &ledger::Batch::source_id))
       return std::nullopt;
@@ -116,10 +118,12 @@ class RestFinder {
         by_source[source->id] = sender;
       }
     }
-    for (const ledger::SourceId source : ledger::sources_with_news(transaction_, listed)) by_source.erase(source);
+    for (const ledger::SourceId source : ledger::sources_with_news(transaction_, listed))
+      by_source.erase(source);
     for (const TableSettings* sender : std::views::values(by_source)) idle_.insert(sender);
     std::erase_if(tables_, [&](const TableSettings* table) {
-      return std::ranges::none_of(senders_of(*table), [&](const TableSettings* each) { return idle_.contains(each); });
+      return std::ranges::none_of(senders_of(*table),
+                                  [&](const TableSettings* each) { return idle_.contains(each); });
     });
   }
 
@@ -138,7 +142,8 @@ class RestFinder {
     };
     for (const TableSettings* table : tables_) {
       add(table->subject.target, table->input.layout());
-      table->history ? add(table->history->target, layout_of_history(*table)) : void(witnesses.emplace_back());
+      table->history ? add(table->history->target, layout_of_history(*table))
+                     : void(witnesses.emplace_back());
     }
     const std::vector<bool> found = are_there(transaction_, witnesses);
     std::vector<const TableSettings*> whole;

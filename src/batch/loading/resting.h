@@ -1,5 +1,5 @@
-// Finds the tables and senders that a run need not touch, in a few questions however many they are. Whatever is
-// in doubt takes the whole way, which comes to the same.
+// Finds the tables and senders that a run need not touch, in a few questions however many they are. Whatever
+// is in doubt takes the whole way, which comes to the same.
 #pragma once
 
 #include "batch/table/loaded_table.h"

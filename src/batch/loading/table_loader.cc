@@ -11,8 +11,10 @@ namespace elek {
 namespace {
 
 Notice batch_notice(const BatchOutcome& outcome, const TableSettings& table, const std::string& batch) {
-  Notice notice{
-      Notice::Level::debug, "batch_committed", batch + " is committed", {{"table", table.name()}, {"batch", batch}}};
+  Notice notice{Notice::Level::debug,
+                "batch_committed",
+                batch + " is committed",
+                {{"table", table.name()}, {"batch", batch}}};
   if (!table.sender.empty()) notice.fields.emplace_back("source", table.sender);
   outcome.counts.for_each(
       [&](std::string_view name, std::int64_t count) { notice.fields.emplace_back(name, count); });
@@ -33,7 +35,8 @@ TableLoader::TableLoader(Destination to, const FeedOptions& options, std::vector
                 ? [this](const Chunk& chunk, Verdict& verdict) { validator_->judge(chunk, verdict); }
                 : ExternalValidator(),
             &to.table.forgotten),
-      feed(settings.source->open(to, options)), follows_(options.follows) {
+      feed(settings.source->open(to, options)),
+      follows_(options.follows) {
   if (settings.validator)
     validator_.emplace(*settings.validator, settings.subject.name, settings.input.sent.columns());
 }
@@ -62,7 +65,8 @@ bool TableLoader::attempt(const std::function<void()>& step) try {
 
 // Under --follow, some passes have nothing to do, and prove nothing.
 void TableLoader::recover() {
-  if (!to.result.was_read || !to.result.error || (follows_ && steady_now() - pause_.next() < 2 * second)) return;
+  if (!to.result.was_read || !to.result.error || (follows_ && steady_now() - pause_.next() < 2 * second))
+    return;
   to.result.error.reset();
   pause_.reset();
   feed->has_changed = true;
@@ -140,7 +144,8 @@ void TableLoader::judge_unverified() {
   const Counts before = counts;
   counts.received -= std::exchange(counts[Fate::unverified], 0);
   std::vector<ledger::Batch> unverified = ledger::unverified_batches(*to.store.read(), to.table.entry.id);
-  std::erase_if(unverified, [&](const ledger::Batch& batch) { return batch.source_id != to.table.entry.source_id; });
+  std::erase_if(unverified,
+                [&](const ledger::Batch& batch) { return batch.source_id != to.table.entry.source_id; });
   judge_again(*this, to.result, std::move(unverified), {.fates = ledger::EntryFilter::Fates::unverified},
               MergeScope::Rows::retried);
   feed->has_changed |= counts != before;
@@ -164,9 +169,8 @@ void TableLoader::finish_pass() {
   report_validator();
   if (has_failed_) return;
   // A model must not be built on a table that lacks rows for no reason of its own.
-  const bool is_incomplete =
-      to.result.batches.waiting != 0 && to.result.holds.empty() &&
-      ledger::first_recorded_at(*to.store.read(), to.table.entry.source_id).empty();
+  const bool is_incomplete = to.result.batches.waiting != 0 && to.result.holds.empty() &&
+                             ledger::first_recorded_at(*to.store.read(), to.table.entry.source_id).empty();
   note_waits(to.result.lacks_rows ? "lacks rows that elek has written" : "",
              waits_for_parents ? "waits for a parent"
              : is_incomplete   ? "waits for its first batch"
@@ -218,7 +222,8 @@ void TableLoader::take(const ReadBatch& read, BatchOutcome outcome) {
 
 void TableLoader::list_holds() {
   std::vector<Hold> holds;
-  std::vector<ledger::Batch> stopped = ledger::stopped_batches(*to.store.read(), to.table.entry.id, to.table.entry.source_id);
+  std::vector<ledger::Batch> stopped =
+      ledger::stopped_batches(*to.store.read(), to.table.entry.id, to.table.entry.source_id);
   sort_by_arrival(stopped);
   for (const ledger::Batch& batch : stopped) {
     const bool is_ours = is_stopped_ && hold_ && hold_->batch == batch.name;
@@ -253,8 +258,8 @@ std::optional<Hold> hold_of_copy(const TableSettings& table) {
               .rename = table.copy->rename};
 }
 
-void count_unverified(LedgerPort& ledger, const TableSettings& table, std::int64_t table_id, ledger::SourceId source,
-                      TableReport& result) {
+void count_unverified(LedgerPort& ledger, const TableSettings& table, std::int64_t table_id,
+                      ledger::SourceId source, TableReport& result) {
   result.awaiting_validator = result.escalated = 0;
   for (const ledger::Batch& batch : ledger::unverified_batches(ledger, table_id)) {
     if (batch.source_id != source) continue;

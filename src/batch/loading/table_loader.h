@@ -1,5 +1,5 @@
-// The passes over one source of a table, and its part of the report. load_order.h takes the steps of a pass. An
-// error in one of them stops only this loader, and goes into its report.
+// The passes over one source of a table, and its part of the report. load_order.h takes the steps of a pass.
+// An error in one of them stops only this loader, and goes into its report.
 #pragma once
 
 #include "base/time/backoff.h"
@@ -19,7 +19,9 @@ class TableLoader {
   // Null at the end of the pass, or once it is stopped.
   PendingBatch* peek();
   // The next batch, and any small ones behind it that have no date or one before this.
-  void write_some(Micros date) { attempt([&] { queue.write_some(date); }); }
+  void write_some(Micros date) {
+    attempt([&] { queue.write_some(date); });
+  }
   void stop() { is_stopped_ = true; }
   void end_pass();
   [[nodiscard]] bool is_stopped() const { return is_stopped_; }
@@ -49,7 +51,9 @@ class TableLoader {
 
  private:
   // Its source is gone or has changed, and is not asked.
-  [[nodiscard]] bool is_set_aside() const { return settings.copy && (settings.copy->is_gone || !settings.copy->change.empty()); }
+  [[nodiscard]] bool is_set_aside() const {
+    return settings.copy && (settings.copy->is_gone || !settings.copy->change.empty());
+  }
   void recover();
   void judge_unverified();
   void finish_pass();
@@ -58,17 +62,17 @@ class TableLoader {
   void note_waits(const std::string& of_table, const std::string& of_source);
 
   std::optional<Validator> validator_;
-  Backoff retries_{2 * second, minute};  // of unverified rows
-  Backoff looks_{second, 10 * second};   // at a table that lacks rows
+  Backoff retries_{2 * second, minute};     // of unverified rows
+  Backoff looks_{second, 10 * second};      // at a table that lacks rows
   Backoff pause_{second / 5, 10 * second};  // after an error
   const bool follows_;
-  bool has_failed_ = false;  // in this pass, or in the last one
-  bool has_passed_ = false;  // if it is set aside
-  bool is_reading_ = false;  // this pass has asked the source
-  bool awaiting_ = false;                // some rows are unverified
-  bool is_stopped_ = false;              // for the rest of the pass
-  std::optional<Hold> hold_;             // the last that a batch has earned
-  Counts unsettled_;  // what that one has added to the report, and takes back if it is judged again
+  bool has_failed_ = false;   // in this pass, or in the last one
+  bool has_passed_ = false;   // if it is set aside
+  bool is_reading_ = false;   // this pass has asked the source
+  bool awaiting_ = false;     // some rows are unverified
+  bool is_stopped_ = false;   // for the rest of the pass
+  std::optional<Hold> hold_;  // the last that a batch has earned
+  Counts unsettled_;          // what that one has added to the report, and takes back if it is judged again
 };
 
 // What holds a table of `databases` whose source has changed, if anything does.

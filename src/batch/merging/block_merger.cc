@@ -31,7 +31,8 @@ void BlockMerger::look_up() {
   std::vector<Key*> of_sought;
   for (const auto [key, found] : std::views::zip(keys_, found_)) {
     // A stored row is later than the key's deletions, so only a version lets an earlier row beat it.
-    if (found.stored && write_.kind == Write::Kind::load && !(write_.policy.is_shared && write_.policy.version))
+    if (found.stored && write_.kind == Write::Kind::load &&
+        !(write_.policy.is_shared && write_.policy.version))
       continue;
     sought.push_back(key);
     of_sought.push_back(&found);
@@ -162,9 +163,9 @@ void BlockMerger::pass(const std::optional<StoredRow>& before, bool is_alone) {
                  (write_.policy.is_shared && fold_.keeps_offers && write_.policy.version &&
                   std::ranges::any_of(events_, [](const Event& event) { return event.outcome.deletes; })));
   // A deletion ends all that is earlier than the row, and only a version lets a later one lose to that.
-  const bool ends_all = events_.back().kind == Event::Kind::deletion && write_.policy.is_shared && !write_.policy.version;
-  if (may_give_up && !ends_all)
-    (given_up_ ? *given_up_ : given_up_.emplace(gate_.log)).add(state_.key);
+  const bool ends_all =
+      events_.back().kind == Event::Kind::deletion && write_.policy.is_shared && !write_.policy.version;
+  if (may_give_up && !ends_all) (given_up_ ? *given_up_ : given_up_.emplace(gate_.log)).add(state_.key);
   events_.clear();
   state_.offers.clear();
 }
@@ -221,10 +222,11 @@ void BlockMerger::finish() {
   const auto has_files_before = [&](std::int64_t id) {
     return ledger::has_other_files(gate_.transaction, batch_.entry, id);
   };
-  if (!given_up_ || !(write_.policy.is_shared || has_files_before(std::numeric_limits<std::int64_t>::max()))) return;
+  if (!given_up_ || !(write_.policy.is_shared || has_files_before(std::numeric_limits<std::int64_t>::max())))
+    return;
   // Under `conflict`, other files can only have had equal rows.
-  const bool has_a_gap =
-      !write_.policy.is_shared && fold_.policy.on_change == OnChange::update && has_files_before(table_.entry.offers_from.value_or(0));
+  const bool has_a_gap = !write_.policy.is_shared && fold_.policy.on_change == OnChange::update &&
+                         has_files_before(table_.entry.offers_from.value_or(0));
   const auto restore = [&](Past& past) {
     const std::optional<StoredRow> heir = fold_.run(past).row;
     merged_.unrestored += !heir && has_a_gap ? 1 : 0;

@@ -169,14 +169,15 @@ class Merger {
 
   void find_missing_keys() {
     if (incoming_.deletes_absent_keys() && scope_.is_complete())
-      missing_.emplace(transaction_, table_.own_rows(transaction_.dialect()), table_.layout, session_.resources, gate_.rows().block_bytes(),
+      missing_.emplace(transaction_, table_.own_rows(transaction_.dialect()), table_.layout,
+                       session_.resources, gate_.rows().block_bytes(),
                        [&](auto keys) { sweep_by_tombstones(keys); });
     if (write_.coverage != Write::Coverage::swept) return;
     std::string rows = table_.own_rows(transaction_.dialect());
     if (replace_ == Replace::file)
-      rows = table_.layout.keyless()
-                  ? fmt::format("{} WHERE _elek_file = {}", target_, batch_.file_id)
-                  : fmt::format("{} WHERE _elek_batch IN ({})", target_, ledger::versions_query(batch_.file_id));
+      rows = table_.layout.keyless() ? fmt::format("{} WHERE _elek_file = {}", target_, batch_.file_id)
+                                     : fmt::format("{} WHERE _elek_batch IN ({})", target_,
+                                                   ledger::versions_query(batch_.file_id));
     missing_.emplace(transaction_, rows, table_.layout, session_.resources, gate_.rows().block_bytes(),
                      [&](auto keys) {
                        for (const std::string_view key : keys) landmarks_->note_deleted(key);

@@ -100,6 +100,18 @@ void update_columns(LedgerPort& transaction, const TableSettings& table, const M
 
 }  // namespace
 
+void verify_migration(Transaction& transaction, const TableSettings& table, const MigrationPlan& plan) {
+  const TableShape shape = transaction.describe(table.subject.target);
+  const bool is_in_place = plan.empty() || can_alter_in_place(transaction, table, plan);
+  if (!is_in_place) require_only_own_columns(table, shape, plan.stored_layout(shape));
+  std::vector<std::string> widened;
+  for (const MigrationPlan::Retyped& each : plan.retyped)
+    if (const TableShape::Column* stored = shape.find(stored_name(plan, each.column));
+        !is_in_place || !transaction.dialect().holds(*stored, each.column))
+      widened.push_back(stored->name);
+  transaction.verify_layout(table.subject.target, table.input.layout(), widened);
+}
+
 Migrated migrate_table(Transaction& transaction, const TableSettings& table, const MigrationPlan& plan,
                        bool may_quarantine, Session& session) {
   Migrated result{.ends_undo = !keeps_packed_rows(table, plan)};

@@ -20,6 +20,7 @@ struct MigrationPlan {
   };
 
   std::int64_t table_id = 0;
+  bool has_any_rows = false;  // see StoredRows
   ledger::StoredColumns stored;
   Renames renamed;
   Renames joined;  // into a column that a run has added already
@@ -41,8 +42,14 @@ struct MigrationPlan {
   [[nodiscard]] std::string describe(const TableSettings& table) const;
 };
 
+// A table that only stands in for one is taken to have any rows.
+enum class StoredRows : std::uint8_t { as_they_are, any };
+
 // It only reads. Of `asked`, it takes those that fit the table.
-MigrationPlan plan_migration(Transaction& transaction, const TableSettings& table, const Renames& asked = {});
+MigrationPlan plan_migration(Transaction& transaction, const TableSettings& table, const Renames& asked = {},
+                             StoredRows rows = StoredRows::as_they_are);
+// Throws what would keep the store from carrying a plan out. It only reads.
+void verify_migration(Transaction& transaction, const TableSettings& table, const MigrationPlan& plan);
 
 struct Migrated {
   std::int64_t rows = 0;  // that were rewritten

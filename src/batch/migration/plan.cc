@@ -44,9 +44,10 @@ void find_possible_renames(Transaction& transaction, const TableSettings& table,
     std::vector<std::string> heirs;
     for (const auto& [now, other] : wanted)
       if (is_new(now) && (column.contract_id.empty() || other.contract_id.empty())) heirs.push_back(now);
-    if (heirs.empty() || transaction.integer(fmt::format("SELECT 1 FROM {} WHERE {} IS NOT NULL LIMIT 1",
-                                                         transaction.dialect().table(table.subject.target),
-                                                         quote_name(shape.find(name)->name))) == 0)
+    if (heirs.empty() || (!plan.has_any_rows &&
+                          transaction.integer(fmt::format("SELECT 1 FROM {} WHERE {} IS NOT NULL LIMIT 1",
+                                                          transaction.dialect().table(table.subject.target),
+                                                          quote_name(shape.find(name)->name))) == 0))
       continue;
     plan.lost.push_back(name);
     plan.gained = std::move(heirs);
@@ -57,6 +58,7 @@ bool all_values_fit(Transaction& transaction, const TableSettings& table, const 
                     const TableShape& shape, const std::string& column, Type from, Type to) {
   const int digits = to.precision - to.scale;
   if (from.kind != Kind::integer || digits > 18) return true;
+  if (plan.has_any_rows) return false;
   // An undo or the history may bring an earlier value back.
   const RowLayout layout = plan.stored_layout(shape);
   const auto slot = static_cast<std::size_t>(
@@ -129,8 +131,9 @@ std::string MigrationPlan::describe(const TableSettings& table) const {
   return fmt::format("{}: {}", table.subject.name, fmt::join(changes, "; "));
 }
 
-MigrationPlan plan_migration(Transaction& transaction, const TableSettings& table, const Renames& asked) {
-  MigrationPlan plan;
+MigrationPlan plan_migration(Transaction& transaction, const TableSettings& table, const Renames& asked,
+                             StoredRows rows) {
+  MigrationPlan plan{.has_any_rows = rows == StoredRows::any};
   const TableShape shape = transaction.describe(table.subject.target);
   if (shape.find("_elek_batch") == nullptr || !ledger::exists(transaction)) return plan;
   plan.table_id = ledger::find_table(transaction, table.subject.target).value_or(0);

@@ -14,7 +14,8 @@ namespace elek {
 void verify_protection(LedgerPort& transaction, const TableSettings& table, const MigrationPlan& plan) {
   const Protection& wanted = table.input.protection;
   const ledger::StoredProtection stored = ledger::read_protection(transaction, plan.table_id);
-  if ((!wanted && stored.fingerprint.empty()) || ledger::count_batches(transaction, plan.table_id) == 0)
+  if ((!wanted && stored.fingerprint.empty()) ||
+      (!plan.has_any_rows && ledger::count_batches(transaction, plan.table_id) == 0))
     return;
   const auto refuse = [&](const std::string& what, const std::string& hint) {
     throw Error(ErrorKind::usage, fmt::format("the table {} {}", table.subject.target, what), table.place,

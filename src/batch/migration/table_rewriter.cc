@@ -8,9 +8,9 @@
 #include "ledger/past/expiry.h"
 #include "ledger/pruning.h"
 #include "ledger/quarantine/quarantine.h"
+#include "ledger/tables/sources.h"
 #include "store/table_sql.h"
 #include "types/packing.h"
-#include "ledger/tables/sources.h"
 
 namespace elek {
 
@@ -20,8 +20,11 @@ TableRewriter::TableRewriter(Transaction& transaction, const TableSettings& tabl
   entry_.is_shared = entry_.is_shared || table.merge.is_shared;
   for (const ledger::SourceEntry& source : ledger::sources_of(transaction, plan.table_id))
     if (ledger::has_key_positions(transaction, source.id)) with_positions_.push_back(source.id);
-  const TableShape shape = transaction.describe(table.subject.target);
-  std::vector<std::string> foreign = columns_beyond(shape, migrator_.from);
+  require_only_own_columns(table, transaction.describe(table.subject.target), migrator_.from);
+}
+
+void require_only_own_columns(const TableSettings& table, const TableShape& shape, const RowLayout& stored) {
+  std::vector<std::string> foreign = columns_beyond(shape, stored);
   for (const TableShape::Column& column : shape.columns)
     if (column.is_uuid) foreign.push_back(column.name);
   if (!foreign.empty())
@@ -76,7 +79,8 @@ void TableRewriter::fail(const StoredRow& row, const std::vector<Reason>& reason
 
 std::string TableRewriter::made_up_key(const StoredRow& old, std::string_view content) {
   const ledger::Batch& batch = batches_[old.batch];
-  const std::int64_t file = migrator_.from.keyless() ? migrator_.from.value(old.packed, 0).integer() : entry_.owner_of_rows(batch, replace_of(batch));
+  const std::int64_t file = migrator_.from.keyless() ? migrator_.from.value(old.packed, 0).integer()
+                                                     : entry_.owner_of_rows(batch, replace_of(batch));
   auto hash = hashes_.find(file);
   if (hash == hashes_.end()) {
     // Columns gained since the file was first loaded are no part of its rows' identity.
@@ -125,7 +129,8 @@ void TableRewriter::convert_block(std::span<const Rows::Group> groups) {
     } else {
       const std::string_view new_key = to_.prefix(after.row, to_.key().size());
       converted_.add({before.batch, before.line}, new_key, after.row.substr(new_key.size()));
-      if (!with_positions_.empty() && key != new_key) hashes[ledger::key_hash(key)] = ledger::key_hash(new_key);
+      if (!with_positions_.empty() && key != new_key)
+        hashes[ledger::key_hash(key)] = ledger::key_hash(new_key);
     }
   }
   move_positions(hashes);
@@ -194,7 +199,10 @@ void TableRewriter::convert_pasts() {
   const std::string& target = table_.subject.target;
   ledger::KeyLog log(
       transaction_,
-      {target, migrator_.from, entry_, {.replace = entry_.offers_from ? Replace::file : Replace::none, .is_shared = entry_.is_shared}},
+      {target,
+       migrator_.from,
+       entry_,
+       {.replace = entry_.offers_from ? Replace::file : Replace::none, .is_shared = entry_.is_shared}},
       session_.resources, ledger::read_subject(transaction_, target).last_log_id);
   if (!entry_.history_from && !entry_.offers_from)
     ledger::expire_writes(log, latest_moment, ledger::Expiry::now);

@@ -56,14 +56,17 @@ class TableRewriter {
     std::int64_t hash;
   };
   KeyGroups<MovedKey> positions_{session_.resources.sixteenths(1)};  // with the new hash of the key
-  std::map<std::int64_t, std::int64_t> newest_;                          // batches, by file
-  std::map<std::int64_t, std::int64_t> last_lines_;                      // that were given out, by batch
-  std::map<std::int64_t, ContentHash> hashes_;                           // by file
+  std::map<std::int64_t, std::int64_t> newest_;                      // batches, by file
+  std::map<std::int64_t, std::int64_t> last_lines_;                  // that were given out, by batch
+  std::map<std::int64_t, ContentHash> hashes_;                       // by file
   RowKeeper keeper_{table_.input.protection, session_.resources};
   Listing failures_{"unconverted", {"table", "batch", "line", "why", "row"}};
   std::int64_t failed_ = 0;
   std::int64_t failed_versions_ = 0;
   bool has_failure_without_batch_ = false;
 };
+
+// A table with any other cannot be rewritten.
+void require_only_own_columns(const TableSettings& table, const TableShape& shape, const RowLayout& stored);
 
 }  // namespace elek

@@ -10,10 +10,10 @@
 #include "ledger/positions/keys.h"
 #include "ledger/privacy/erasure.h"
 #include "ledger/privacy/forgotten.h"
+#include "ledger/tables/sources.h"
 #include "store/table_sql.h"
 #include "types/packing.h"
 #include "types/spelling/number.h"
-#include "ledger/tables/sources.h"
 
 namespace elek {
 namespace {

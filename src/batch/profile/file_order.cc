@@ -117,7 +117,8 @@ std::optional<Misorder> find_misorder(const ledger::Batch& file, const Merged& m
     for (const std::int64_t id : has_lost ? merged.lost_to : merged.won_over) {
       const ledger::Batch& rival = batches[id];
       if (rival.id == 0 || rival.kind != BatchKind::file || rival.file_id == file.file_id ||
- rival.source_id != file.source_id) continue;
+          rival.source_id != file.source_id)
+        continue;
       if (furthest && (compare_arrival(rival, *furthest->rival) > 0) != has_lost) continue;
       const std::optional<Evidence> evidence = weigh_order(file, rival, has_lost);
       if (!evidence || evidence->is_later != has_lost) continue;
@@ -141,7 +142,8 @@ void reorder(ledger::Batch& file, const Misorder& misorder, const Merged& merged
   std::int64_t step = misorder.is_later ? 1 << 20 : -(1 << 20);
   // It must not pass those that it rightly loses to, or wins over.
   for (const std::int64_t id : misorder.is_later ? merged.lost_to : merged.won_over)
-    if (const Origin& other = batches.origin(id); other.source == rival.source && other.date == rival.date && other.epoch != rival.epoch &&
+    if (const Origin& other = batches.origin(id); other.source == rival.source && other.date == rival.date &&
+                                                  other.epoch != rival.epoch &&
                                                   (other.epoch > rival.epoch) == misorder.is_later)
       step = std::min(step, (other.epoch - rival.epoch) / 2,
                       [](std::int64_t a, std::int64_t b) { return std::abs(a) < std::abs(b); });

@@ -11,8 +11,8 @@
 #include "ledger/batches.h"
 #include "ledger/json.h"
 #include "ledger/positions/extracts.h"
-#include "store/table_sql.h"
 #include "ledger/tables/sources.h"
+#include "store/table_sql.h"
 
 namespace elek {
 
@@ -98,9 +98,14 @@ bool has_a_scale(const TableSettings& table, std::size_t column) {
          !std::ranges::contains(input.ignored, column) && table.merge.version != column;
 }
 
+std::optional<Profile> Profile::stored(LedgerPort& transaction, ledger::SourceId source) {
+  const std::string text = ledger::read_profile(transaction, source);
+  return text.empty() ? std::nullopt : std::optional(nlohmann::json::parse(text).get<Profile>());
+}
+
 Profile Profile::read(Transaction& transaction, const LoadedTable& table) {
-  const std::string text = ledger::read_profile(transaction, table.entry.source_id);
-  return text.empty() ? shown_by_table(transaction, table) : nlohmann::json::parse(text).get<Profile>();
+  std::optional<Profile> known = stored(transaction, table.entry.source_id);
+  return known ? *std::move(known) : shown_by_table(transaction, table);
 }
 
 void Profile::write(LedgerPort& transaction, ledger::SourceId source) const {
@@ -130,11 +135,11 @@ void Profile::forget(std::int64_t batch) {
 void rename_in_profile(LedgerPort& transaction, std::int64_t table_id, const std::string& from,
                        const std::string& to) {
   for (const ledger::SourceEntry& source : ledger::sources_of(transaction, table_id)) {
-    const std::string text = ledger::read_profile(transaction, source.id);
-    if (text.empty()) continue;
-    Profile profile = nlohmann::json::parse(text);
-    if (auto column = profile.columns.extract(from)) profile.columns.emplace(to, std::move(column.mapped()));
-    profile.write(transaction, source.id);
+    std::optional<Profile> profile = Profile::stored(transaction, source.id);
+    if (!profile) continue;
+    if (auto column = profile->columns.extract(from))
+      profile->columns.emplace(to, std::move(column.mapped()));
+    profile->write(transaction, source.id);
   }
 }
 

@@ -58,6 +58,8 @@ struct Profile {
   };
 
   // A source that has none yet starts with what its table shows.
+  // Nothing until a batch has taught it.
+  static std::optional<Profile> stored(LedgerPort& transaction, ledger::SourceId source);
   static Profile read(Transaction& transaction, const LoadedTable& table);
   void write(LedgerPort& transaction, ledger::SourceId source) const;
 

@@ -15,7 +15,8 @@ const LoadedTable* LoadedTable::sender_of(const ledger::Batch& batch) const {
 
 std::string LoadedTable::own_rows(const Dialect& dialect) const {
   const std::string table = dialect.table(settings.subject.target);
-  return entry.is_shared ? table + " WHERE _elek_batch IN (" + ledger::batches_query(entry.source_id) + ')' : table;
+  return entry.is_shared ? table + " WHERE _elek_batch IN (" + ledger::batches_query(entry.source_id) + ')'
+                         : table;
 }
 
 void LoadedTable::note_arrival(LedgerPort& ledger, Micros until) const {

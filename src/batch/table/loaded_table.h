@@ -23,7 +23,7 @@ struct LoadedTable {
   mutable std::int64_t known_erasures = 0;
   mutable ForgottenValues forgotten;
   bool has_doubtful_erasures = false;  // of which each run warns
-  bool may_meet_deletions = false;  // of another sender, which are later than its own rows
+  bool may_meet_deletions = false;     // of another sender, which are later than its own rows
   std::vector<LoadedTable> other_senders;
 
   // Null if that has left the pipeline.

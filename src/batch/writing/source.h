@@ -11,8 +11,8 @@
 #include "batch/profile/profile.h"
 #include "batch/table/interval.h"
 #include "batch/table/loaded_table.h"
-#include "spec/contract/manifest.h"
 #include "ledger/positions/files.h"
+#include "spec/contract/manifest.h"
 
 namespace elek {
 
@@ -139,9 +139,9 @@ struct FeedOptions {
   Interval interval;
   Pace pace;
   bool follows = false;
-  bool dry_run = false;                   // the source must not learn of this run
-  std::size_t shares = 1;                 // tables that read at once, and divide the memory
-  std::string store;                      // its public name
+  bool dry_run = false;                           // the source must not learn of this run
+  std::size_t shares = 1;                         // tables that read at once, and divide the memory
+  std::string store;                              // its public name
   std::span<const TableSettings* const> senders;  // all of the pipeline
   SharedByFeeds* shared = nullptr;
 
@@ -162,6 +162,30 @@ struct Inquiry {
   TableReport& result;
   Report& report;
   std::span<const TableSettings* const> senders;  // all of the pipeline, if strays matter
+};
+
+// The columns that a source has now, as against those of its contract.
+struct SourceOutline {
+  struct Unknown {
+    std::string name;
+    std::optional<Type> type;  // if the source says; else some of its values follow
+    bool is_array = false;
+    std::vector<std::string> values;
+  };
+
+  std::string shown;                // a file, or a table
+  std::vector<std::size_t> absent;  // in `Input::sent`
+  std::vector<Unknown> unknown;
+  bool is_loaded = false;  // so only later batches like it would be judged
+
+  static std::vector<std::size_t> absent_from(const Outline& outline, const Input& input) {
+    std::vector<std::size_t> columns;
+    for (std::size_t column = 0; column < input.sent.fields.size(); ++column)
+      if (!outline.present[column] && input.shaping.derivation_of(column) == nullptr &&
+          !input.flattener->has_a_path(column))
+        columns.push_back(column);
+    return columns;
+  }
 };
 
 // A table's `source`, as the pipeline has it.
@@ -187,6 +211,11 @@ class Source {
   [[nodiscard]] virtual std::unique_ptr<Feed> open(Destination to, const FeedOptions& options) const = 0;
   // For `status`: adds what waits to the result. A source that is out of reach costs only a warning.
   virtual void describe(const Inquiry& inquiry) const = 0;
+  // For `plan`. Nothing if only loading tells. It throws what would keep the source from being read.
+  [[nodiscard]] virtual std::optional<SourceOutline> inspect(const Inquiry& /*inquiry*/,
+                                                             const Resources& /*resources*/) const {
+    return std::nullopt;
+  }
   // The stamps of its files, if they alone tell whether it has anything new, and cost next to nothing.
   [[nodiscard]] virtual std::optional<ledger::FileStamps> glance(const Inquiry& /*inquiry*/) const {
     return std::nullopt;

@@ -95,7 +95,8 @@ void backfill_tables(Run& run, const MigrateJob& job) {
     const std::string& name = table.settings.subject.name;
     TableReport unused;
     Backfilled done;
-    for (const LoadedTable* sender : senders_of(table)) backfill({*run.store, *sender, run.id, run.session, unused}, done);
+    for (const LoadedTable* sender : senders_of(table))
+      backfill({*run.store, *sender, run.id, run.session, unused}, done);
     listing.rows.push_back({name, done.filled, done.without_source, done.unmatched});
     if (done.without_source != 0)
       report.warn(fmt::format("{}: left {} unfilled, whose source is gone or has changed", name,
@@ -124,9 +125,9 @@ void migrate(const Pipeline& pipeline, const MigrateJob& job, Session& session) 
   const std::vector<Listing> listings = session.report.listings;
   try {
     run.emplace(pipeline, "migrate", job.dry_run, session, FitJob{.first = [&](Transaction& transaction) {
-      session.report.listings = listings;  // it is tried again if the store needs more memory
-      migrate_tables(transaction, pipeline, job, session);
-    }});
+                  session.report.listings = listings;  // it is tried again if the store needs more memory
+                  migrate_tables(transaction, pipeline, job, session);
+                }});
   } catch (const Error&) {
     session.report.messages.clear();
     std::erase_if(session.report.listings, [](const Listing& listing) {

@@ -73,7 +73,8 @@ ledger::Pruned prune_all(Transaction& transaction, const Run& run, Micros older_
     pruned.batches += prune_batches(transaction, table, before, run.session.resources);
     subjects.push_back(table.settings.subject.name);
   }
-  for (const ModelDefinition& model : run.pipeline.models) if (model.pick == Pick::yes) subjects.push_back(model.name);
+  for (const ModelDefinition& model : run.pipeline.models)
+    if (model.pick == Pick::yes) subjects.push_back(model.name);
   if (!subjects.empty()) ledger::prune_runs(transaction, subjects, before, pruned);
   return pruned;
 }
@@ -95,8 +96,9 @@ void prune(Run& run, Micros older_than) {
 void keep_retention(Transaction& transaction, const Run& run) {
   const std::optional<Micros> retention = run.pipeline.retention;
   const bool is_due = retention && std::ranges::any_of(run.tables, [&](const LoadedTable& table) {
-    return table.settings.pick == Pick::yes && is_time_to_prune(run.pipeline, ledger::pruned_at(transaction, table.entry.id));
-  });
+                        return table.settings.pick == Pick::yes &&
+                               is_time_to_prune(run.pipeline, ledger::pruned_at(transaction, table.entry.id));
+                      });
   expire_logs(transaction, run, is_due ? ledger::Expiry::now : ledger::Expiry::if_cheap);
   if (is_due) prune_all(transaction, run, *retention);
 }

@@ -2,12 +2,12 @@
 
 #include <fmt/format.h>
 
+#include <ranges>
 #include "base/text.h"
 #include "base/unicode.h"
 #include "batch/undo/reversal.h"
 #include "commands/verify/comparison.h"
 #include "ledger/publishing/checks.h"
-#include <ranges>
 #include "publish/checks/silence.h"
 
 namespace elek {
@@ -44,7 +44,8 @@ std::vector<Chosen> find_of_run(Transaction& transaction, const Run& run, const 
   for (const LoadedTable& table : run.tables)
     if (choice.table.empty() || &run.pipeline.table(choice.table) == &table.settings)
       found.push_back({&table, ledger::batches_of_run(transaction, table.entry.id, run_id)});
-  for (Chosen& chosen : found) std::erase_if(chosen.batches, [&](const ledger::Batch& batch) { return !choice.may_be(batch); });
+  for (Chosen& chosen : found)
+    std::erase_if(chosen.batches, [&](const ledger::Batch& batch) { return !choice.may_be(batch); });
   std::erase_if(found, [](const Chosen& chosen) { return chosen.batches.empty(); });
   return found;
 }
@@ -95,8 +96,8 @@ bool may_have_caused(const ledger::Batch& batch, const Subject& table, const Che
 std::vector<Chosen> undo_chosen(Run& run, const BatchChoice& choice, std::int64_t run_id,
                                 const std::string& why) {
   const auto transaction = run.store->write();
-  std::vector<Chosen> all = run_id != 0 ? find_of_run(*transaction, run, choice, run_id)
-                                        : find_named(*transaction, run, choice);
+  std::vector<Chosen> all =
+      run_id != 0 ? find_of_run(*transaction, run, choice, run_id) : find_named(*transaction, run, choice);
   if (all.empty())
     throw Error(ErrorKind::usage,
                 run_id != 0 ? fmt::format("the run {} has loaded no batch", run_id)
@@ -130,11 +131,12 @@ void undo(Run& run, const BatchChoice& choice, std::int64_t run_id, const std::s
       : run.dry_run ? "This would be undone. Its rows would count as halted."
                     : "Undone. Its rows count as halted, and it is not read again unless it changes.");
   if (!run.dry_run && all.size() == 1 && all[0].batches.size() == 1)
-    report.advice.push_back({"To bring it back",
-                             fmt::format("release {} --why REASON",
-                                         batch_words(all[0].batches[0].name,
-                                                     all[0].table->settings.subject.name, all[0].batches[0].sender, run.pipeline.tables.size())),
-                             false});
+    report.advice.push_back(
+        {"To bring it back",
+         fmt::format("release {} --why REASON",
+                     batch_words(all[0].batches[0].name, all[0].table->settings.subject.name,
+                                 all[0].batches[0].sender, run.pipeline.tables.size())),
+         false});
   run.publish();
 }
 

@@ -16,15 +16,16 @@ const TableSettings* find_changed_copy(const Pipeline& pipeline, const BatchChoi
   return found != pipeline.tables.end() ? &*found : nullptr;
 }
 
-void accept_change(const TableSettings& table, const std::function<Pipeline(Catalogues)>& open, const std::string& why,
-                   bool dry_run, Session& session) {
+void accept_change(const TableSettings& table, const std::function<Pipeline(Catalogues)>& open,
+                   const std::string& why, bool dry_run, Session& session) {
   const std::string& name = table.name();
   const CopiedTable& seen = table.copy.value();
   const Pipeline present = open({.asks_sources = true});
   for (const auto& [unread, error] : present.unreadable)
     if (unread == seen.database) throw Error(error);
   if (present.table(name).copy.value().change != seen.change)
-    throw Error(ErrorKind::usage, "it has changed again since it was held", {seen.relation}, "let elek run look at it first");
+    throw Error(ErrorKind::usage, "it has changed again since it was held", {seen.relation},
+                "let elek run look at it first");
   const Pipeline accepted =
       open({.asks_sources = true, .accepts = [&](const std::string& other, bool) { return other == name; }});
   const bool is_gone = accepted.table(name).copy.value().is_gone;
@@ -36,7 +37,8 @@ void accept_change(const TableSettings& table, const std::function<Pipeline(Cata
     auto transaction = run.store->write();
     const std::int64_t id = ledger::find_table(*transaction, table.subject.target).value_or(0);
     ledger::record_decision(*transaction, ledger::last_committed(*transaction, id).id, "release", 0, why);
-    const bool has_a_slot = std::ranges::contains(ledger::slot_users(*transaction), id, &ledger::SlotUser::table_id);
+    const bool has_a_slot =
+        std::ranges::contains(ledger::slot_users(*transaction), id, &ledger::SlotUser::table_id);
     transaction->commit();
     transaction.reset();
     if (is_gone && has_a_slot) detach_table(run, name, "", why);

@@ -10,7 +10,7 @@ namespace elek {
 const TableSettings* find_changed_copy(const Pipeline& pipeline, const BatchChoice& choice);
 
 // `open` gives the pipeline anew. It throws if the source has changed again, as nobody has seen that yet.
-void accept_change(const TableSettings& table, const std::function<Pipeline(Catalogues)>& open, const std::string& why,
-                   bool dry_run, Session& session);
+void accept_change(const TableSettings& table, const std::function<Pipeline(Catalogues)>& open,
+                   const std::string& why, bool dry_run, Session& session);
 
 }  // namespace elek

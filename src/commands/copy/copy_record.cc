@@ -25,15 +25,12 @@ namespace {
 using Columns = std::vector<CopyRecord::Column>;
 
 CopyRecord::Column column_for(const database::SourceColumn& column) {
-  Type type = column.type;
-  // The source sets no digits, and PostgreSQL gives a quotient up to 20 places.
-  if (type == database::decimal_type(0, 0)) type.scale = 20;
-  return {column.spelt.name, type.name(), column.spelt.is_array};
+  return {column.spelt.name, database::type_to_store(column).name(), column.spelt.is_array};
 }
 
 Columns::iterator find_column(Columns& columns, const std::string& name) {
-  return std::ranges::find_if(columns,
-                              [&](const CopyRecord::Column& each) { return equal_ignoring_case(each.name, name); });
+  return std::ranges::find_if(
+      columns, [&](const CopyRecord::Column& each) { return equal_ignoring_case(each.name, name); });
 }
 
 // The stored columns keep their places, and a type that holds the source's.
@@ -50,7 +47,8 @@ struct Comparison {
       const bool is_narrower = now.kind == before.kind && widens(now, before);
       merged.push_back({column.name, is_narrower ? column.type : found->type, found->is_array});
       if (column.is_array != found->is_array || (before != now && !is_narrower && !widens(before, now)))
-        retyped.push_back(fmt::format("{} was {} and is now {}", column.name, column.is_array ? "array" : column.type,
+        retyped.push_back(fmt::format("{} was {} and is now {}", column.name,
+                                      column.is_array ? "array" : column.type,
                                       found->is_array ? "array" : found->type));
       sent.erase(found);
     }
@@ -87,23 +85,25 @@ void CopyRecord::follow(const SourceTable& source, const TableContract* contract
       continue;
     }
     if (contract == nullptr && find_column(sent, called) != sent.end())
-      throw Error(ErrorKind::usage, fmt::format("two of its columns are called {}, but for their letter case", called),
-                  {}, "leave the table out, or give it a contract");
+      throw Error(ErrorKind::usage,
+                  fmt::format("two of its columns are called {}, but for their letter case", called), {},
+                  "leave the table out, or give it a contract");
     sent.push_back(column_for(read.emplace_back(column)));
   }
   if (sent.empty())
     throw Error(ErrorKind::usage, "all its columns look like passwords or tokens", {},
                 "leave the table out, or give it a contract that names them");
   std::vector<std::string> sent_key = source.key;
-  if (std::ranges::any_of(sent_key, [&](const std::string& part) { return find_column(sent, part) == sent.end(); }))
+  if (std::ranges::any_of(sent_key,
+                          [&](const std::string& part) { return find_column(sent, part) == sent.end(); }))
     sent_key.clear();
 
   const Comparison found(columns, sent);
   std::vector<std::string> changes = found.retyped;
   if (!found.gone.empty())
     changes.insert(changes.begin(),
-                   fmt::format("it has lost {}{}{}", fmt::join(found.gone, ", "), found.added.empty() ? "" : " and gained ",
-                               fmt::join(found.added, ", ")));
+                   fmt::format("it has lost {}{}{}", fmt::join(found.gone, ", "),
+                               found.added.empty() ? "" : " and gained ", fmt::join(found.added, ", ")));
   if (!columns.empty() && to_lower(words_for(key)) != to_lower(words_for(sent_key)))
     changes.push_back(fmt::format("its key was {} and is now {}", words_for(key), words_for(sent_key)));
   is_gone = false;
@@ -134,12 +134,15 @@ void CopyRecord::lose_source(bool is_accepted) {
 TableContract CopyRecord::contract() const {
   TableContract table{.name = name, .physical_name = name};
   for (const Column& column : columns) {
-    Field& field = table.fields.emplace_back(Field{.column = {column.name, Type::named(column.type).value()},
-                                                   .labels = {column.name},
-                                                   .nesting = column.is_array ? Nesting::array : Nesting::none});
-    if (meaning::is_personal({plain_name(column.name), field.column.type})) field.column.secrecy = Secrecy::sums;
+    Field& field =
+        table.fields.emplace_back(Field{.column = {column.name, Type::named(column.type).value()},
+                                        .labels = {column.name},
+                                        .nesting = column.is_array ? Nesting::array : Nesting::none});
+    if (meaning::is_personal({plain_name(column.name), field.column.type}))
+      field.column.secrecy = Secrecy::sums;
   }
-  for (const std::string& part : key) table.fields[table.key.emplace_back(table.find(part).value())].required = true;
+  for (const std::string& part : key)
+    table.fields[table.key.emplace_back(table.find(part).value())].required = true;
   return table;
 }
 

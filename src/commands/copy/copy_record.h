@@ -15,8 +15,8 @@ struct CopyRecord {
   static CopyRecord parse(const std::string& text);
   [[nodiscard]] std::string text() const;
 
-  // Takes in what has changed, if that loses nothing or is accepted; else it notes the change. `contract` is the
-  // user's own, which then decides on the columns; or null.
+  // Takes in what has changed, if that loses nothing or is accepted; else it notes the change. `contract` is
+  // the user's own, which then decides on the columns; or null.
   void follow(const SourceTable& source, const TableContract* contract, bool is_accepted);
   void lose_source(bool is_accepted);
   [[nodiscard]] TableContract contract() const;

@@ -31,14 +31,16 @@ class Copier {
         contract_at_(contract_at),
         defaults_(document.find("defaults")),
         known_(catalogues.known ? catalogues.known(store) : ledger::Copies()),
-        tables(document.find("tables") != nullptr ? document.at("tables") : Setting(Shape::map, document.place())) {
+        tables(document.find("tables") != nullptr ? document.at("tables")
+                                                  : Setting(Shape::map, document.place())) {
     for (const Setting& table : tables.entries()) {
       if (!has_no_source(table)) taken_.insert(*own_tables_.insert(to_lower(table.name())).first);
       if (table.find("history") != nullptr) taken_.insert(to_lower(table.name()) + "_history");
     }
     if (const Setting* models = document.find("models"))
       for (const Setting& model : models->entries()) taken_.insert(to_lower(model.name()));
-    for (const std::string& record : std::views::values(known_)) taken_.insert(CopyRecord::parse(record).name);
+    for (const std::string& record : std::views::values(known_))
+      taken_.insert(CopyRecord::parse(record).name);
   }
 
   void add(const DatabaseEntry& database) {
@@ -78,12 +80,14 @@ class Copier {
   std::string take_name(const DatabaseEntry& database, const std::string& relation) {
     const std::vector<std::string> parts = database::name_parts(relation);
     const auto is_free = [&](const std::string& name) {
-      return !name.empty() && !name.starts_with("elek_") && !name.starts_with("sqlite_") && !taken_.contains(name);
+      return !name.empty() && !name.starts_with("elek_") && !name.starts_with("sqlite_") &&
+             !taken_.contains(name);
     };
     std::string name = plain_name(parts.back());
     if (!is_free(name) && parts.size() > 1 && parts[0] != "public") name = plain_name(relation);
     const std::string stem = plain_name(database.setting.name() + '_' + parts.back());
-    for (int number = 1; !is_free(name); ++number) name = number == 1 ? stem : fmt::format("table_{}", number);
+    for (int number = 1; !is_free(name); ++number)
+      name = number == 1 ? stem : fmt::format("table_{}", number);
     taken_.insert(name);
     if (defaults_ != nullptr && defaults_->find("history") != nullptr) taken_.insert(name + "_history");
     return name;
@@ -144,7 +148,9 @@ class Copier {
   [[nodiscard]] static Setting entry_for(const DatabaseEntry& database, const std::string& relation,
                                          const CopyRecord& record, const Setting* refinement) {
     const Setting& given = database.setting;
-    const auto text = [&](std::string value) { return Setting(Shape::scalar, given.name_place(), std::move(value)); };
+    const auto text = [&](std::string value) {
+      return Setting(Shape::scalar, given.name_place(), std::move(value));
+    };
     const Setting* own = refinement != nullptr ? refinement->find("source") : nullptr;
     if (own != nullptr) own = own->find("database");
     Setting place(Shape::map, given.name_place());
@@ -158,7 +164,8 @@ class Copier {
     copied.set("source", std::move(source));
     if (const Setting* into = given.find("into")) copied.set("into", text(into->text() + '.' + record.name));
     // No default may change how the source's rows are known or replaced.
-    for (const char* key : {"key", "on_change", "replace"}) copied.set(key, {Shape::null, given.name_place()});
+    for (const char* key : {"key", "on_change", "replace"})
+      copied.set(key, {Shape::null, given.name_place()});
     Setting entry = refinement != nullptr && refinement->shape() == Shape::map ? *refinement : copied;
     entry.underlay(copied);
     Setting tags(Shape::list, given.name_place());
@@ -174,15 +181,17 @@ class Copier {
                                           const std::optional<CopyRecord>& before, bool is_database_new) {
     std::vector<std::string> news;
     if (!before && !is_database_new)
-      news.push_back(fmt::format("the source has a new table {}, which is copied as {}", relation, record.name));
+      news.push_back(
+          fmt::format("the source has a new table {}, which is copied as {}", relation, record.name));
     std::vector<std::string> secrets;
     for (const std::string& column : record.left_out)
       if (!column.starts_with("_elek_") && !(before && std::ranges::contains(before->left_out, column)))
         secrets.push_back(column);
     if (!secrets.empty())
-      news.push_back(fmt::format("{}: left out {}, which may hold passwords or tokens; a contract that names such a "
-                                 "column has it copied",
-                                 record.name, fmt::join(secrets, ", ")));
+      news.push_back(
+          fmt::format("{}: left out {}, which may hold passwords or tokens; a contract that names such a "
+                      "column has it copied",
+                      record.name, fmt::join(secrets, ", ")));
     return news;
   }
 
@@ -201,15 +210,24 @@ class Copier {
     const Setting& entry = added.at(record.name);
     // A new table that the defaults do not fit must not stop the others.
     if (std::vector<std::string> unused; defaults_ != nullptr) {
-      TableSettings trial = read_senders(entry, defaults_, source_rules(), [&](const Setting&) { return contract; }, unused);
+      TableSettings trial =
+          read_senders(entry, defaults_, source_rules(), [&](const Setting&) { return contract; }, unused);
       read_source(folder_, trial, unused);
     }
     const auto known = known_.find({database.setting.name(), relation});
-    const auto before = known != known_.end() ? std::optional(CopyRecord::parse(known->second)) : std::nullopt;
+    const auto before =
+        known != known_.end() ? std::optional(CopyRecord::parse(known->second)) : std::nullopt;
     const std::string text = record.text();
-    result.tables[record.name] = {database.setting.name(), relation, text,
-                                  before && known->second == text, news_of(relation, record, before, is_database_new),
-                                  record.left_out, record.shape, record.change, record.rename, record.is_gone};
+    result.tables[record.name] = {database.setting.name(),
+                                  relation,
+                                  text,
+                                  before && known->second == text,
+                                  news_of(relation, record, before, is_database_new),
+                                  record.left_out,
+                                  record.shape,
+                                  record.change,
+                                  record.rename,
+                                  record.is_gone};
     result.contracts[folder_ / entry.at("contract").text()] = std::move(contract);
     tables.set(record.name, entry);
   }
@@ -231,8 +249,9 @@ class Copier {
 
 }  // namespace
 
-CopiedTables add_copied_tables(Setting& document, const std::filesystem::path& folder, const StoreSettings& store,
-                               const Catalogues& catalogues, const ContractReader& contract_at) {
+CopiedTables add_copied_tables(Setting& document, const std::filesystem::path& folder,
+                               const StoreSettings& store, const Catalogues& catalogues,
+                               const ContractReader& contract_at) {
   const Setting* databases = document.find("databases");
   if (databases == nullptr) return {};
   Copier copier(document, folder, store, catalogues, contract_at);

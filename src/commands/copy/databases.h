@@ -24,7 +24,8 @@ struct CopiedTables {
 };
 
 // An entry of `tables` that has such a table's name, and no source of its own, lies above it.
-CopiedTables add_copied_tables(Setting& document, const std::filesystem::path& folder, const StoreSettings& store,
-                               const Catalogues& catalogues, const ContractReader& contract_at);
+CopiedTables add_copied_tables(Setting& document, const std::filesystem::path& folder,
+                               const StoreSettings& store, const Catalogues& catalogues,
+                               const ContractReader& contract_at);
 
 }  // namespace elek

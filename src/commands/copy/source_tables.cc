@@ -43,8 +43,8 @@ bool DatabaseEntry::has(const std::string& relation) const {
   const auto says = [&](bool leaves_out) {
     return std::ranges::any_of(patterns, [&](const std::string& pattern) {
       return pattern.starts_with('!') == leaves_out &&
-             fnmatch(pattern.c_str() + (leaves_out ? 1 : 0), (pattern.contains('.') ? whole : parts.back()).c_str(),
-                     FNM_CASEFOLD) == 0;
+             fnmatch(pattern.c_str() + (leaves_out ? 1 : 0),
+                     (pattern.contains('.') ? whole : parts.back()).c_str(), FNM_CASEFOLD) == 0;
     });
   };
   return !parts.back().starts_with("_elek_") && says(false) && !says(true);
@@ -81,10 +81,11 @@ bool looks_like_a_secret(const database::SourceColumn& column) {
   static const RE2 secret(
       R"((^|_)(\w*pass(word|wd|phrase|code|hash)\w*|pwd?|pass_hash|\w*secrets?|\w*tokens?|credentials?|jwt|salt|otp|totp|)"
       R"(cvv|cvc|(api|access|private|auth|session|encryption|signing)_?keys?|(recovery|backup)_codes?)(_|\d|$)|^pass$)");
-  static const RE2 about_one(R"(_(ids?|at|on|type|kind|name|count|expiry|expires|status|policy|url|symbol|scopes?)$)");
+  static const RE2 about_one(
+      R"(_(ids?|at|on|type|kind|name|count|expiry|expires|status|policy|url|symbol|scopes?)$)");
   const std::string name = plain_name(column.spelt.name);
-  return (column.type.kind == Kind::text || column.type.kind == Kind::json) && RE2::PartialMatch(name, secret) &&
-         !RE2::PartialMatch(name, about_one);
+  return (column.type.kind == Kind::text || column.type.kind == Kind::json) &&
+         RE2::PartialMatch(name, secret) && !RE2::PartialMatch(name, about_one);
 }
 
 }  // namespace elek

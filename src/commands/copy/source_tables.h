@@ -32,8 +32,8 @@ struct SourceTable {
   std::vector<Link> links;
 };
 
-// By relation, each with what keeps its columns from being read if anything does. Throws if the catalogue cannot
-// be. Where the source is the store too, elek's tables are left out.
+// By relation, each with what keeps its columns from being read if anything does. Throws if the catalogue
+// cannot be. Where the source is the store too, elek's tables are left out.
 using SourceTables = std::map<std::string, std::expected<SourceTable, Error>>;
 SourceTables read_source_tables(const DatabaseEntry& database, const StoreSettings& store,
                                 const Resources& resources);

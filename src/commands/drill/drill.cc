@@ -79,8 +79,8 @@ class Drill {
       if ((!options_.table.empty() && pipeline.table(options_.table).name() != table.name()) ||
           history_.of(table.label()).empty())
         continue;
-      const Delivery* delivery = options_.batch.empty() ? &history_.typical(table)
-                                                        : history_.find(table.label(), options_.batch);
+      const Delivery* delivery =
+          options_.batch.empty() ? &history_.typical(table) : history_.find(table.label(), options_.batch);
       if (delivery != nullptr) batches.emplace_back(&table, delivery);
     }
     if (batches.empty())

@@ -92,9 +92,9 @@ void drop_freshness(TableSettings& table) {
 
 IsolatedPipeline::IsolatedPipeline(const Setting& document, const History& history,
                                    const std::string& scratch, const Damage* damage)
-    : pipeline(open_pipeline(document, history.pipeline.folder, history.pipeline.store.location, contract_files(),
-                             {.known = [&](const StoreSettings&) { return copies_in(history.pipeline); },
-                              .is_offline = true})) {
+    : pipeline(open_pipeline(
+          document, history.pipeline.folder, history.pipeline.store.location, contract_files(),
+          {.known = [&](const StoreSettings&) { return copies_in(history.pipeline); }, .is_offline = true})) {
   pipeline.store.location = scratch;
   pipeline.notify = {};
   pipeline.exports.clear();

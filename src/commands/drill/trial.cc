@@ -57,7 +57,8 @@ class Trials::TrialRun {
       for (TableLoader* loader : loaders_) {
         const TableReport& result = loader->to.result;
         if (result.batches.waiting != 0 && result.holds.empty() && isolated.act == 1 && is_half_written_)
-          hear({"batch", "unfinished", loader->settings.name(), "", "a file waits, as it is open for writing"});
+          hear({"batch", "unfinished", loader->settings.name(), "",
+                "a file waits, as it is open for writing"});
         if (result.holds.empty()) continue;
         const Hold& hold = result.holds[0];
         hear({"batch", std::string(name_of(hold.cause)), loader->settings.name(), hold.batch, hold.message});
@@ -96,8 +97,9 @@ class Trials::TrialRun {
   }
 
   Counts fates_of(const Damage& damage) {
-    const LoadedTable& table =
-        (*std::ranges::find(loaders_, damage.table, [](const TableLoader* each) { return each->settings.label(); }))->to.table;
+    const LoadedTable& table = (*std::ranges::find(loaders_, damage.table, [](const TableLoader* each) {
+                                 return each->settings.label();
+                               }))->to.table;
     Counts counts;
     for (const ledger::Batch& batch : ledger::batches_of_table(*run_.store->read(), table.entry.id))
       if (batch.name.ends_with(damage.batch) || damage.files.contains(batch.name)) counts += batch.counts;
@@ -117,7 +119,8 @@ class Trials::TrialRun {
   }
 
   void let_through(const LoadedTable& table, TableLoader& loader) const {
-    const ledger::Batch stopped = ledger::stopped_batches(*run_.store->read(), table.entry.id, table.entry.source_id).at(0);
+    const ledger::Batch stopped =
+        ledger::stopped_batches(*run_.store->read(), table.entry.id, table.entry.source_id).at(0);
     try {
       release_stopped(loader, stopped, {"drill"});
     } catch (const Error& error) {

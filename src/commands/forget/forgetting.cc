@@ -18,7 +18,8 @@ std::vector<const LoadedTable*> tables_reached(const Run& run, const LoadedTable
   std::vector<const LoadedTable*> reached{&first};
   for (std::size_t next = 0; cascades && next < reached.size(); ++next)
     for (const LoadedTable& table : run.tables)
-      if (std::ranges::contains(table.settings.all_parents(), reached[next]->settings.name(), &Parent::name) &&
+      if (std::ranges::contains(table.settings.all_parents(), reached[next]->settings.name(),
+                                &Parent::name) &&
           !std::ranges::contains(reached, &table))
         reached.push_back(&table);
   return reached;

@@ -57,9 +57,10 @@ void look_into_source(LedgerPort& transaction, const LoadedTable& table, const E
                           [&](const std::string& file) { return eraser.mentions.may_have_an_address(file); }))
     findings.leave(fmt::format("the name of a file of {}, as the view elek_batches has it", name),
                    "load the table into a new store, from files with other names");
-  if (std::ranges::any_of(ledger::states_of_sources(transaction, table.entry.id), [&](const std::string& state) {
-        return !state.empty() && eraser.mentions.may_have_an_address(table.input.protection.open(state));
-      }))
+  if (std::ranges::any_of(
+          ledger::states_of_sources(transaction, table.entry.id), [&](const std::string& state) {
+            return !state.empty() && eraser.mentions.may_have_an_address(table.input.protection.open(state));
+          }))
     findings.leave(fmt::format("the place that the source of {} has reached", name),
                    "forget again once the source has moved on");
 }

@@ -39,7 +39,8 @@ std::vector<Trouble> troubles_in(LedgerPort& transaction, const Pipeline& pipeli
   for (const TableReport& table : report.tables) {
     for (const Hold& hold : table.holds)
       troubles.push_back({table.name, std::string(name_of(hold.cause)), printable(hold.batch),
-                          fmt::format("{} is stopped: {}", hold.batch, hold.message), hold.is_of_the_table ? "" : hold.batch, hold.sender});
+                          fmt::format("{} is stopped: {}", hold.batch, hold.message),
+                          hold.is_of_the_table ? "" : hold.batch, hold.sender});
     if (table.escalated == 0) continue;
     for (const ledger::Batch& batch :
          ledger::unverified_batches(transaction, table_id_of(transaction, pipeline, table.name)))
@@ -61,19 +62,24 @@ std::vector<Trouble> troubles_in(LedgerPort& transaction, const Pipeline& pipeli
 bool has_its_cause(LedgerPort& transaction, const Pipeline& pipeline, const ledger::Incident& incident) {
   const std::int64_t table_id = table_id_of(transaction, pipeline, incident.subject);
   if (const TableSettings* table = table_behind(pipeline, incident.subject);
-      table != nullptr && table->copy && !table->copy->change.empty() && incident.cause == name_of(Cause::schema))
+      table != nullptr && table->copy && !table->copy->change.empty() &&
+      incident.cause == name_of(Cause::schema))
     return true;
   if (incident.cause == "escalation")
-    return std::ranges::contains(ledger::unverified_batches(transaction, table_id), incident.sender, &ledger::Batch::sender);
+    return std::ranges::contains(ledger::unverified_batches(transaction, table_id), incident.sender,
+                                 &ledger::Batch::sender);
   for (const ledger::Batch& batch : ledger::stopped_batches(transaction, table_id))
-    if (batch.sender == incident.sender && name_of(ledger::read_hold(transaction, batch.id).cause) == incident.cause) return true;
+    if (batch.sender == incident.sender &&
+        name_of(ledger::read_hold(transaction, batch.id).cause) == incident.cause)
+      return true;
   if (incident.cause != "check") return false;
   // A model that is not built has not been checked either.
   const auto build = ledger::latest_build(transaction, incident.subject);
   return (build && !build->published) ||
-         std::ranges::any_of(ledger::standing_results(transaction, incident.subject), [&](const CheckResult& check) {
-           return check.outcome == Outcome::fail && check.sender == incident.sender;
-         });
+         std::ranges::any_of(ledger::standing_results(transaction, incident.subject),
+                             [&](const CheckResult& check) {
+                               return check.outcome == Outcome::fail && check.sender == incident.sender;
+                             });
 }
 
 void tell_changes(LedgerPort& transaction, const Pipeline& pipeline, const ledger::Incident& incident,
@@ -120,8 +126,10 @@ void update_incidents(Transaction& transaction, const Pipeline& pipeline, const 
     });
     const bool is_new = incident == open.end();
     if (is_new) {
-      incident = open.insert(
-          incident, {.subject = trouble.subject, .cause = trouble.cause, .title = printable(trouble.title), .sender = trouble.sender});
+      incident = open.insert(incident, {.subject = trouble.subject,
+                                        .cause = trouble.cause,
+                                        .title = printable(trouble.title),
+                                        .sender = trouble.sender});
       ledger::insert_incident(transaction, *incident, "elek");
       of_each.emplace_back();
     }

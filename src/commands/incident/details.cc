@@ -4,13 +4,13 @@
 #include <fmt/ranges.h>
 #include <ranges>
 #include "base/text.h"
+#include "batch/loading/table_loader.h"
 #include "commands/incident/incidents.h"
 #include "ledger/publishing/builds.h"
 #include "ledger/publishing/checks.h"
 #include "ledger/quarantine/quarantine.h"
 #include "ledger/tables/tables.h"
 #include "spec/masked_report.h"
-#include "batch/loading/table_loader.h"
 
 namespace elek {
 
@@ -149,11 +149,14 @@ IncidentDetails::IncidentDetails(Transaction& transaction, const Pipeline& pipel
     if (event.who == "elek") event.text = masking(event.text);
   for (const TableSettings& known : pipeline.tables)
     table = known.subject.name == incident.subject ? &known : table;
-  if (table != nullptr && table->find_sender(incident.sender) != nullptr) table = table->find_sender(incident.sender);
+  if (table != nullptr && table->find_sender(incident.sender) != nullptr)
+    table = table->find_sender(incident.sender);
   const std::int64_t table_id =
       table != nullptr ? ledger::find_table(transaction, table->subject.target).value_or(0) : 0;
   batches = ledger::batches_of_incident(transaction, table_id, incident.id);
-  std::erase_if(batches, [&](const ledger::Batch& batch) { return !incident.sender.empty() && batch.sender != incident.sender; });
+  std::erase_if(batches, [&](const ledger::Batch& batch) {
+    return !incident.sender.empty() && batch.sender != incident.sender;
+  });
   if (const auto hold = table != nullptr ? hold_of_copy(*table) : std::nullopt) holds.push_back(*hold);
   const std::vector<ledger::Batch> stopped = ledger::stopped_batches(transaction, table_id);
   for (const ledger::Batch& batch : batches) {
@@ -166,7 +169,9 @@ IncidentDetails::IncidentDetails(Transaction& transaction, const Pipeline& pipel
     halted += batch.counts[Fate::halted];
   }
   if (incident.cause == "check") failures = ledger::standing_results(transaction, incident.subject);
-  std::erase_if(failures, [&](const CheckResult& check) { return check.outcome != Outcome::fail || check.sender != incident.sender; });
+  std::erase_if(failures, [&](const CheckResult& check) {
+    return check.outcome != Outcome::fail || check.sender != incident.sender;
+  });
   for (CheckResult& check : failures) masking.apply(check);
   std::set<std::string> reached{incident.subject};
   for (const ModelDefinition& model : pipeline.models) {

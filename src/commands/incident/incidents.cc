@@ -62,7 +62,8 @@ Listing incident_listing(const Pipeline& pipeline, std::span<const ledger::Incid
       title.text = title.text.substr(0, title.text.rfind(' ', title_max)) + " ...";
     listing.rows.push_back({incident.name, incident.closed_at.empty() ? "open" : "closed",
                             Listing::Cell::unless_empty(incident.subject), incident.cause, title,
-                            Listing::Cell("", Listing::Cell(incident.opened_at).json), Listing::Cell::unless_empty(incident.sender)});
+                            Listing::Cell("", Listing::Cell(incident.opened_at).json),
+                            Listing::Cell::unless_empty(incident.sender)});
   }
   return listing;
 }

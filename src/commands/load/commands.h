@@ -21,7 +21,9 @@ struct BatchChoice {
   std::string batch;
   std::string sender;  // likewise
 
-  [[nodiscard]] bool may_be(const ledger::Batch& known) const { return sender.empty() || sender == known.sender; }
+  [[nodiscard]] bool may_be(const ledger::Batch& known) const {
+    return sender.empty() || sender == known.sender;
+  }
 };
 
 // `elek release` and `elek discard`.
@@ -30,8 +32,8 @@ void discard_batch(Run& run, const BatchChoice& choice, const std::string& why);
 
 // `elek status`.
 void read_status(Transaction& transaction, const Pipeline& pipeline, Report& report);
-// What would stop a table before a run reads anything, by its name. It throws what would stop the whole run, and
-// writes nothing but temporary tables.
+// What would stop a table before a run reads anything, by its name. It throws what would stop the whole run,
+// and writes nothing but temporary tables.
 std::map<std::string, Error> verify_pipeline(Transaction& transaction, const Pipeline& pipeline);
 
 }  // namespace elek

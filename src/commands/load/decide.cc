@@ -21,7 +21,9 @@ bool names_a_stopped_batch(Run& run, const BatchChoice& choice) {
   return std::ranges::any_of(run.tables, [&](const LoadedTable& table) {
     return (choice.table.empty() || equal_ignoring_case(table.settings.subject.name, choice.table)) &&
            std::ranges::any_of(ledger::stopped_batches(*transaction, table.entry.id),
-                               [&](const ledger::Batch& batch) { return choice.may_be(batch) && is_called(batch, choice.batch); });
+                               [&](const ledger::Batch& batch) {
+                                 return choice.may_be(batch) && is_called(batch, choice.batch);
+                               });
   });
 }
 
@@ -54,7 +56,8 @@ void release_batch(Run& run, const BatchChoice& choice, const std::string& why, 
   const auto [table, batch] = find_stopped(*run.store->read(), run, choice);
   const LoadedTable* sender = table->sender_of(batch);
   if (sender == nullptr)
-    throw Error(ErrorKind::usage, "its sender has left the pipeline", {batch.name}, "put that back, or use elek discard");
+    throw Error(ErrorKind::usage, "its sender has left the pipeline", {batch.name},
+                "put that back, or use elek discard");
   TableLoader& loader = run.loader_for(*sender);
   if (ledger::read_hold(*run.store->read(), batch.id).cause != Cause::gap)
     return release_stopped(loader, batch, {why, to_quarantine});

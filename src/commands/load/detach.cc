@@ -12,8 +12,9 @@ void detach_table(Run& run, const std::string& table, const std::string& sender,
   Report& report = run.session.report;
   const auto transaction = run.store->write();
   const std::vector<ledger::SlotUser> users = ledger::slot_users(*transaction);
-  const auto found = std::ranges::find_last_if(
-      users, [&](const ledger::SlotUser& user) { return equal_ignoring_case(user.table, table) && (sender.empty() || user.sender == sender); });
+  const auto found = std::ranges::find_last_if(users, [&](const ledger::SlotUser& user) {
+    return equal_ignoring_case(user.table, table) && (sender.empty() || user.sender == sender);
+  });
   if (found.empty())
     throw Error(ErrorKind::usage, in_quotes(table) + " reads no database's log", {},
                 "elek status shows each table's slot");
@@ -21,7 +22,8 @@ void detach_table(Run& run, const std::string& table, const std::string& sender,
   if (std::ranges::any_of(users, [&](const ledger::SlotUser& other) {
         return sender.empty() && other.table_id == user.table_id && other.source_id != user.source_id;
       }))
-    throw Error(ErrorKind::usage, "several senders of " + in_quotes(table) + " read a log", {}, "name one with --source");
+    throw Error(ErrorKind::usage, "several senders of " + in_quotes(table) + " read a log", {},
+                "name one with --source");
   const FeedOptions options = run.feed_options();
   const auto detaches = [&](const TableSettings* each) {
     return each->source->detach(*transaction, user.source_id, options, report);
@@ -44,7 +46,8 @@ void detach_table(Run& run, const std::string& table, const std::string& sender,
   ledger::record_decision(*transaction, ledger::last_committed(*transaction, user.table_id).id, "detach", 0,
                           why);
   transaction->commit();
-  if (const TableSettings* known = table_behind(run.pipeline, user.table); known != nullptr && known->copy && known->copy->is_gone)
+  if (const TableSettings* known = table_behind(run.pipeline, user.table);
+      known != nullptr && known->copy && known->copy->is_gone)
     return;
   report.messages.push_back(
       fmt::format("{} {} its rows. If the pipeline still has changes: log for it, the next run starts anew "
@@ -62,7 +65,8 @@ void warn_of_attached_tables(LedgerPort& ledger, const Pipeline& pipeline, Repor
       report.warn(
           fmt::format("the slot {} keeps its source's log for {}, which this pipeline does not read from "
                       "there; if none does, run elek detach {}{} --why REASON",
- user.position.slot, label_of(user.table, user.sender), shell_word(user.table), user.sender.empty() ? "" : " --source " + shell_word(user.sender)));
+                      user.position.slot, label_of(user.table, user.sender), shell_word(user.table),
+                      user.sender.empty() ? "" : " --source " + shell_word(user.sender)));
   }
 }
 

@@ -16,28 +16,33 @@ std::vector<ledger::Failure> failures_in(const Report& report, const Fitted& fit
   for (const TableReport& table : report.tables)
     for (const TableReport& source : table.sources())
       if (source.error)
-        found.push_back({table.name, table.name_of(source), !fitted.errors.contains(table.name), *source.error, since});
+        found.push_back(
+            {table.name, table.name_of(source), !fitted.errors.contains(table.name), *source.error, since});
   return found;
 }
 
-bool is_over(const ledger::Failure& failure, const Pipeline& pipeline, const Fitted& fitted, const Report& report) {
+bool is_over(const ledger::Failure& failure, const Pipeline& pipeline, const Fitted& fitted,
+             const Report& report) {
   const TableSettings* table = table_behind(pipeline, failure.table);
   if (table == nullptr) return false;
   if (!failure.is_of_source) return table->pick != Pick::no && !fitted.unfit.contains(failure.table);
   const auto result = std::ranges::find(report.tables, failure.table, &TableReport::name);
   return table->find_sender(failure.sender) == nullptr ||
-         (result != report.tables.end() && std::ranges::any_of(result->sources(), [&](const TableReport& source) {
+         (result != report.tables.end() &&
+          std::ranges::any_of(result->sources(), [&](const TableReport& source) {
             return result->name_of(source) == failure.sender && source.was_read && !source.error;
           }));
 }
 
 }  // namespace
 
-void settle_failures(Store& store, const Pipeline& pipeline, const Fitted& fitted, const Report& report, bool loads) {
+void settle_failures(Store& store, const Pipeline& pipeline, const Fitted& fitted, const Report& report,
+                     bool loads) {
   std::vector<ledger::Failure> found = loads ? failures_in(report, fitted) : std::vector<ledger::Failure>();
   std::vector<ledger::Failure> over;
   for (const ledger::Failure& known : ledger::read_failures(*store.read())) {
-    const auto again = std::ranges::find_if(found, [&](const ledger::Failure& each) { return is_same(each, known); });
+    const auto again =
+        std::ranges::find_if(found, [&](const ledger::Failure& each) { return is_same(each, known); });
     if (again == found.end()) {
       const bool is_readable = loads && std::ranges::contains(pipeline.databases, known.table);
       if (is_readable || is_over(known, pipeline, fitted, report)) over.push_back(known);

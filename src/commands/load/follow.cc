@@ -5,9 +5,9 @@
 #include "base/text.h"
 #include "commands/load/commands.h"
 #include "commands/load/follow_logger.h"
+#include "commands/load/renewal.h"
 #include "publish/publish.h"
 #include "spec/masked_report.h"
-#include "commands/load/renewal.h"
 
 namespace elek {
 namespace {
@@ -117,9 +117,11 @@ class Follower {
       return source.error && source.error->kind() != ErrorKind::unavailable;
     };
     const Report& report = run_.session.report;
-    if (!run_.pipeline.databases.empty() || !std::ranges::all_of(report.tables, [&](const TableReport& table) {
-          return std::ranges::all_of(table.sources(), is_wrong);
-        }) || report.tables.empty())
+    if (!run_.pipeline.databases.empty() ||
+        !std::ranges::all_of(
+            report.tables,
+            [&](const TableReport& table) { return std::ranges::all_of(table.sources(), is_wrong); }) ||
+        report.tables.empty())
       return;
     audit(run_);
     throw Error(*report.gravest_error());
@@ -252,9 +254,9 @@ void follow_pipeline(Pipeline pipeline, const Reopen& reopen, Session& session,
         logger.update();
       }
       logger.recovery("the start");
-      session.observer.notice(
-          {Notice::Level::info, "following",
-           "following " + counted(std::ssize(session.report.tables), "table") + "; Ctrl-C or SIGTERM ends it"});
+      session.observer.notice({Notice::Level::info, "following",
+                               "following " + counted(std::ssize(session.report.tables), "table") +
+                                   "; Ctrl-C or SIGTERM ends it"});
       Pipeline renewed = follow_until_renewed(*run, logger, renewal);
       OutageRetry("the last run", logger).attempt([&] { run->finish(); });
       run.reset();

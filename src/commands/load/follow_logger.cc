@@ -24,10 +24,12 @@ void FollowLogger::tell_lasting_outages(AlertSender& alerts) {
   for (auto& [subject, outage] : outages_) {
     if (outage.is_told || steady_now() - outage.since < lasting) continue;
     outage.is_told = true;
-    if (outage.table.empty()) alerts.fail("unavailable", "", "", fmt::format("{} waits: {}", subject, outage.what));
+    if (outage.table.empty())
+      alerts.fail("unavailable", "", "", fmt::format("{} waits: {}", subject, outage.what));
     for (const TableReport& table : session_.report.tables)
       for (const TableReport& source : table.sources())
-        if (source.error && label_of(table.name, table.name_of(source)) == subject) alerts.fail(table, source);
+        if (source.error && label_of(table.name, table.name_of(source)) == subject)
+          alerts.fail(table, source);
   }
 }
 
@@ -73,7 +75,8 @@ void FollowLogger::update() {
   };
   for (const TableReport& table : report.tables)
     for (const Hold& hold : table.holds)
-      note(hold.sender.empty() ? hold.batch : label_of(hold.batch, hold.sender), " is no longer stopped", notice_of(table.name, hold));
+      note(hold.sender.empty() ? hold.batch : label_of(hold.batch, hold.sender), " is no longer stopped",
+           notice_of(table.name, hold));
   for (const CheckResult& check : report.checks)
     if (check.objects()) note(name_in_words(check), " objects no longer", notice_of(check));
   for (const ModelReport& model : report.models)

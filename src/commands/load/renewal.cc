@@ -43,7 +43,8 @@ std::optional<Pipeline> Renewal::look_at_databases(Run& run) {
 
 std::optional<Pipeline> Renewal::look(Run& run) {
   if (!run.fitted.errors.empty() && refits_.take() &&
-      std::ranges::any_of(std::views::keys(run.fitted.errors), [&](const std::string& table) { return fits_now(run, table); }))
+      std::ranges::any_of(std::views::keys(run.fitted.errors),
+                          [&](const std::string& table) { return fits_now(run, table); }))
     return run.pipeline;
   const bool may_have_changed = std::ranges::any_of(run.session.report.tables, [](const TableReport& table) {
     return table.error && table.error->kind() != ErrorKind::input;

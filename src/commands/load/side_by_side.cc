@@ -19,8 +19,9 @@ struct TableGroup {
 };
 
 bool shares_a_reader(const LoadedTable& table) {
-  return std::ranges::any_of(senders_of(table.settings),
-                             [](const TableSettings* sender) { return sender->source->about().shares_a_reader; });
+  return std::ranges::any_of(senders_of(table.settings), [](const TableSettings* sender) {
+    return sender->source->about().shares_a_reader;
+  });
 }
 
 std::vector<TableGroup> independent_groups(std::span<const LoadedTable> tables) {
@@ -31,7 +32,8 @@ std::vector<TableGroup> independent_groups(std::span<const LoadedTable> tables) 
   for (std::size_t later = 0; later < tables.size(); ++later) {
     for (std::size_t earlier = 0; earlier < later; ++earlier) {
       if (!(shares[later] && shares[earlier]) &&
-          !std::ranges::contains(tables[later].settings.parents, tables[earlier].settings.name(), &Parent::name))
+          !std::ranges::contains(tables[later].settings.parents, tables[earlier].settings.name(),
+                                 &Parent::name))
         continue;
       const auto [kept, gone] = std::minmax({labels[later], labels[earlier]});
       std::ranges::replace(labels, gone, kept);
@@ -73,13 +75,15 @@ std::unique_ptr<Store> connect_again(const Run& run, const Resources& resources)
 }
 
 // Each table has its part of the report already.
-void load_group(Run& run, const TableGroup& group, Store& store, Session session, const FeedOptions& options) {
+void load_group(Run& run, const TableGroup& group, Store& store, Session session,
+                const FeedOptions& options) {
   std::deque<TableLoader> loaders;
   std::vector<TableLoader*> all;
   all.reserve(group.tables.size());
   for (const std::size_t table : group.tables)
     for (const LoadedTable* sender : run.senders_to_load(run.tables[table]))
-      all.push_back(&add_loader(loaders, {store, *sender, run.id, session, run.result_of(sender->settings)}, options));
+      all.push_back(
+          &add_loader(loaders, {store, *sender, run.id, session, run.result_of(sender->settings)}, options));
   load_tables(all);
 }
 
@@ -103,8 +107,7 @@ void load_side_by_side(Run& run, const FeedOptions& options) {
     for (std::size_t index = 0; (index = next++) < groups.size();) {
       TableGroup& group = groups[index];
       try {
-        load_group(run, group, own ? *own : *run.store, {resources, observer, group.report},
-                   all_options);
+        load_group(run, group, own ? *own : *run.store, {resources, observer, group.report}, all_options);
       } catch (...) {
         group.failure = std::current_exception();
         next = groups.size();

@@ -1,11 +1,14 @@
+#include <ranges>
 #include "base/text.h"
 #include "batch/gate/witness.h"
+#include "batch/loading/known_senders.h"
 #include "batch/loading/preparation.h"
 #include "commands/change/undo.h"
 #include "commands/forget/forget.h"
 #include "commands/incident/incidents.h"
 #include "commands/load/commands.h"
 #include "commands/load/detach.h"
+#include "commands/load/failures.h"
 #include "commands/verify/comparison.h"
 #include "ledger/format.h"
 #include "ledger/publishing/alerts.h"
@@ -14,9 +17,6 @@
 #include "ledger/tables/tables.h"
 #include "ledger/totals.h"
 #include "publish/publish.h"
-#include "batch/loading/known_senders.h"
-#include "commands/load/failures.h"
-#include <ranges>
 
 namespace elek {
 
@@ -31,7 +31,8 @@ void read_sender(const Inquiry& inquiry) {
     result.error = error;
   }
   if (inquiry.source_id != ledger::SourceId{}) {
-    for (const ledger::Batch& batch : ledger::stopped_batches(inquiry.ledger, inquiry.table_id, inquiry.source_id))
+    for (const ledger::Batch& batch :
+         ledger::stopped_batches(inquiry.ledger, inquiry.table_id, inquiry.source_id))
       result.holds.push_back(ledger::read_hold(inquiry.ledger, batch.id));
     count_unverified(inquiry.ledger, inquiry.table, inquiry.table_id, inquiry.source_id, result);
     const ledger::Batch last = ledger::last_committed(inquiry.ledger, inquiry.source_id);
@@ -42,9 +43,10 @@ void read_sender(const Inquiry& inquiry) {
   result.batches.held = std::ssize(result.holds);
 }
 
-void read_senders(Transaction& transaction, const TableSettings& table, std::int64_t table_id, TableReport& result,
-                  Report& report) {
-  const auto known = table_id != 0 ? ledger::sources_of(transaction, table_id) : std::vector<ledger::SourceEntry>();
+void read_senders(Transaction& transaction, const TableSettings& table, std::int64_t table_id,
+                  TableReport& result, Report& report) {
+  const auto known =
+      table_id != 0 ? ledger::sources_of(transaction, table_id) : std::vector<ledger::SourceEntry>();
   std::vector<const ledger::SourceEntry*> sources(result.sources().size());
   try {
     sources = match_senders(transaction, table, known);
@@ -60,13 +62,14 @@ void read_senders(Transaction& transaction, const TableSettings& table, std::int
     own.batches.committed = totals[id].committed;
   }
   for (const ledger::SourceEntry& source : known)
-    if (!std::ranges::contains(sources, &source) && !ledger::stopped_batches(transaction, table_id, source.id).empty())
+    if (!std::ranges::contains(sources, &source) &&
+        !ledger::stopped_batches(transaction, table_id, source.id).empty())
       report.warn(fmt::format("{} has left the pipeline, and its stopped batch is not loaded",
                               label_of(table.name(), source.name)));
 }
 
-void read_rows(Transaction& transaction, const TableSettings& table, std::int64_t table_id, TableReport& result,
-               Report& report) {
+void read_rows(Transaction& transaction, const TableSettings& table, std::int64_t table_id,
+               TableReport& result, Report& report) {
   ledger::read_totals(transaction, table_id, result);
   result.counts.lost += ledger::count_lost(transaction, table_id);
   result.lacks_rows = !has_its_witness(transaction, table.subject.target, table_id);
@@ -74,7 +77,8 @@ void read_rows(Transaction& transaction, const TableSettings& table, std::int64_
   if (!transaction.has_table(table.subject.target)) {
     report.warn(fmt::format("the table {} is gone from the store", table.subject.target));
     report.objects = true;
-    report.advice.push_back({fmt::format("Restore {} from a backup, or load it anew", table.subject.name), "run"});
+    report.advice.push_back(
+        {fmt::format("Restore {} from a backup, or load it anew", table.subject.name), "run"});
   }
   report_skipped_changes(transaction, table, table_id, report);
 }
@@ -86,13 +90,15 @@ void read_status(Transaction& transaction, const Pipeline& pipeline, Report& rep
   std::vector<std::pair<const TableSettings*, std::int64_t>> tables;
   for (const TableSettings& table : pipeline.tables) {
     if (table.pick != Pick::yes) continue;
-    const std::int64_t table_id = has_ledger ? ledger::find_table(transaction, table.subject.target).value_or(0) : 0;
+    const std::int64_t table_id =
+        has_ledger ? ledger::find_table(transaction, table.subject.target).value_or(0) : 0;
     tables.emplace_back(&table, table_id);
     TableReport& result = report.tables.emplace_back(blank_report(table));
     result.open_quarantine = 0;
     read_senders(transaction, table, table_id, result, report);
   }
-  for (const auto& [name, error] : pipeline.unreadable) report.tables.push_back({.name = name, .error = error});
+  for (const auto& [name, error] : pipeline.unreadable)
+    report.tables.push_back({.name = name, .error = error});
   if (has_ledger) report_failures(ledger::read_failures(transaction), pipeline, report);
   for (const auto [table, result] : std::views::zip(tables, report.tables)) {
     result.add_up();

@@ -77,7 +77,8 @@ void list_quarantine(const Selection& selection, std::int64_t limit, Report& rep
     listing.rows.push_back({Listing::Cell(std::to_string(entry.id), std::to_string(entry.id)),
                             source.table.subject.name, source.batch.name, record_line(entry.line),
                             name_of(entry.fate), entry.state, Listing::Cell(in_words(reasons), reasons),
-                            masked_row(source, entry), describe_message(source, entry), Listing::Cell::unless_empty(source.batch.sender)});
+                            masked_row(source, entry), describe_message(source, entry),
+                            Listing::Cell::unless_empty(source.batch.sender)});
   });
   report.listings.push_back(std::move(listing));
   report.messages.push_back(count > limit ? fmt::format("{} of {} are shown; --limit shows more.",

@@ -41,7 +41,8 @@ void replay(Run& run, const QuarantineFilter& filter, const std::string& fixed, 
                   overwrite ? MergeScope::Rows::overwriting : MergeScope::Rows::retried);
       loader.report_validator();
     }
-    run.report_for(table.settings).open_quarantine = ledger::count_open_quarantine(*run.store->read(), table.entry.id);
+    run.report_for(table.settings).open_quarantine =
+        ledger::count_open_quarantine(*run.store->read(), table.entry.id);
   }
   run.publish();
 }

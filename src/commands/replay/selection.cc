@@ -48,9 +48,11 @@ Selection::Selection(Transaction& transaction, const Pipeline& pipeline, const Q
   if (!ledger::exists(transaction)) return;
 
   bool batch_is_known = filter.batch.empty();
-  if (!filter.sender.empty() &&
-      std::ranges::none_of(tables, [&](const TableSettings* table) { return table->find_sender(filter.sender) != nullptr; }))
-    throw Error(ErrorKind::usage, "no table has a sender " + in_quotes(filter.sender), {"--source"}, "see elek status");
+  if (!filter.sender.empty() && std::ranges::none_of(tables, [&](const TableSettings* table) {
+        return table->find_sender(filter.sender) != nullptr;
+      }))
+    throw Error(ErrorKind::usage, "no table has a sender " + in_quotes(filter.sender), {"--source"},
+                "see elek status");
   for (const TableSettings* table : tables) {
     const std::int64_t table_id = ledger::find_table(transaction, table->subject.target).value_or(0);
     for (ledger::Batch& batch : ledger::batches_of_table(transaction, table_id)) {

@@ -31,10 +31,10 @@ Json describe(const Hold& hold) {
                        {"reasons", Json::parse(sample.reasons, nullptr, false)},
                        {"raw", text_or_null(sample.raw)}});
   Json entry{{"batch", hold.batch},
-          {"cause", name_of(hold.cause)},
-          {"message", hold.message},
-          {"reasons", describe(hold.evidence)},
-          {"samples", samples}};
+             {"cause", name_of(hold.cause)},
+             {"message", hold.message},
+             {"reasons", describe(hold.evidence)},
+             {"samples", samples}};
   if (!hold.sender.empty()) entry["source"] = hold.sender;
   return entry;
 }
@@ -147,7 +147,8 @@ Json describe(const TableReport& table) {
   entry["not_enforced"] = describe(table.not_enforced);
   if (table.error) entry["error"] = describe(*table.error);
   if (!table.failing_since.empty()) entry["error"]["since"] = table.failing_since;
-  if (!table.last_batch.empty()) entry["last_batch"] = {{"batch", table.last_batch}, {"loaded_at", table.loaded_at}};
+  if (!table.last_batch.empty())
+    entry["last_batch"] = {{"batch", table.last_batch}, {"loaded_at", table.loaded_at}};
   if (table.is_optional) entry["optional"] = true;
   for (const TableReport& sender : table.senders) entry["sources"][sender.name] = describe(sender);
   return entry;

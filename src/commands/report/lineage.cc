@@ -4,13 +4,13 @@
 
 #include <random>
 
+#include <ranges>
 #include "base/interrupt.h"
 #include "base/text.h"
 #include "base/version.h"
 #include "batch/writing/source.h"
 #include "commands/report/json.h"
 #include "store/store.h"
-#include <ranges>
 
 namespace elek {
 namespace {
@@ -148,7 +148,10 @@ Lineage::Lineage(const Pipeline& pipeline, Report& report) : pipeline_(pipeline)
 void Lineage::finish(Report& report) const {
   const bool aborted = report.error && report.error->kind() == ErrorKind::interrupted;
   if (aborted) clear_interrupt();
-  send(aborted ? "ABORT" : report.gravest_error() != nullptr || report.needs_a_person() ? "FAIL" : "COMPLETE", &report, report);
+  send(aborted                                                        ? "ABORT"
+       : report.gravest_error() != nullptr || report.needs_a_person() ? "FAIL"
+                                                                      : "COMPLETE",
+       &report, report);
 }
 
 void Lineage::send(std::string_view type, const Report* found, Report& report) const {
@@ -160,10 +163,11 @@ void Lineage::send(std::string_view type, const Report* found, Report& report) c
              {"run", {{"runId", run_id_}}},
              {"job", {{"namespace", settings.job_namespace}, {"name", settings.job}}}};
   if (type == "FAIL")
-    event["run"]["facets"]["errorMessage"] = facet(
-        "ErrorMessageRunFacet", "1-0-1",
-        {{"message", report.gravest_error() != nullptr ? report.gravest_error()->describe() : "the data needs a person; see elek status"},
-         {"programmingLanguage", "C++"}});
+    event["run"]["facets"]["errorMessage"] =
+        facet("ErrorMessageRunFacet", "1-0-1",
+              {{"message", report.gravest_error() != nullptr ? report.gravest_error()->describe()
+                                                             : "the data needs a person; see elek status"},
+               {"programmingLanguage", "C++"}});
   std::string trouble;
   try {
     add_datasets(event, pipeline_, schema_, found);

@@ -58,11 +58,12 @@ class Gatherer {
     add("elek_unverified_rows", "Rows that wait for the validator.", of_table, table.awaiting_validator);
     add("elek_stopped_batches", "Batches that are held or halted.", of_table, table.holds.size());
     add("elek_waiting_files", "Files that are there and not loaded yet.", of_table, table.batches.waiting);
-    add("elek_failing", "Whether an error has stopped the table or sender.", of_table, table.error.has_value());
+    add("elek_failing", "Whether an error has stopped the table or sender.", of_table,
+        table.error.has_value());
     if (!table.topic) return;
     for (const TopicReport::Partition& partition : table.topic->partitions)
-      add("elek_lag", "Offsets that are not loaded yet.",
-          with("partition", std::to_string(partition.number)), partition.lag());
+      add("elek_lag", "Offsets that are not loaded yet.", with("partition", std::to_string(partition.number)),
+          partition.lag());
   }
 
   void add_audit(const Report& report) {
@@ -74,9 +75,11 @@ class Gatherer {
     }
     for (const auto& [check, counts] : objections) {
       for (const std::size_t severity : {0UZ, 1UZ}) {
-        Labels labels{{"on", check[0]}, {"check", check[1]}, {"severity", severity == 0 ? "error" : "warning"}};
+        Labels labels{
+            {"on", check[0]}, {"check", check[1]}, {"severity", severity == 0 ? "error" : "warning"}};
         if (!check[2].empty()) labels.push_back({"source", check[2]});
-        add("elek_check_findings", "Windows, batches or tables that a check objects to.", labels, counts[severity]);
+        add("elek_check_findings", "Windows, batches or tables that a check objects to.", labels,
+            counts[severity]);
       }
     }
     for (const ModelReport& model : report.models)
@@ -137,8 +140,11 @@ void Metrics::update(Report& report, bool in_outage) {
 }
 
 void Metrics::finish(Report& report, int exit_code) {
-  const auto is_outage = [](const std::optional<Error>& error) { return error && error->kind() == ErrorKind::unavailable; };
-  write(report, exit_code, is_outage(report.error) || std::ranges::any_of(report.tables, is_outage, &TableReport::error));
+  const auto is_outage = [](const std::optional<Error>& error) {
+    return error && error->kind() == ErrorKind::unavailable;
+  };
+  write(report, exit_code,
+        is_outage(report.error) || std::ranges::any_of(report.tables, is_outage, &TableReport::error));
 }
 
 void Metrics::write(Report& report, std::optional<int> exit_code, bool in_outage) {
@@ -153,7 +159,8 @@ void Metrics::write(Report& report, std::optional<int> exit_code, bool in_outage
   if (exit_code) gatherer.add("elek_run_exit_code", "How the run has ended.", {}, *exit_code);
   for (const TableReport& table : report.tables) {
     if (table.senders.empty()) gatherer.add_table(table, {{"table", table.name}});
-    for (const TableReport& sender : table.senders) gatherer.add_table(sender, {{"table", table.name}, {"source", sender.name}});
+    for (const TableReport& sender : table.senders)
+      gatherer.add_table(sender, {{"table", table.name}, {"source", sender.name}});
   }
   gatherer.add_audit(report);
 

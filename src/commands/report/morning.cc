@@ -62,7 +62,8 @@ class MorningPage {
 
   Json fill() {
     data_["title"] = pipeline_.name();
-    for (const char* list : {"next", "incidents", "troubles", "notes", "check_rows", "consumers", "exports", "sources"})
+    for (const char* list :
+         {"next", "incidents", "troubles", "notes", "check_rows", "consumers", "exports", "sources"})
       if (!data_.contains(list)) data_[list] = Json::array();
     for (std::size_t index = 0; index < status_.advice.size(); ++index)
       data_["next"][index]["urgent"] = status_.advice[index].urgent;
@@ -72,8 +73,9 @@ class MorningPage {
     for (const TableReport& result : status_.tables) {
       for (const TableReport& source : result.sources())
         if (source.error)
-          trouble(result.name, fmt::format("{} cannot be loaded: {}", label_of(result.name, result.name_of(source)),
-                                           source.error->describe()));
+          trouble(result.name,
+                  fmt::format("{} cannot be loaded: {}", label_of(result.name, result.name_of(source)),
+                              source.error->describe()));
       const TableSettings* table = table_behind(pipeline_, result.name);
       table != nullptr ? add_table(*table, result) : void(data_["tables"].erase(result.name));
     }
@@ -81,10 +83,10 @@ class MorningPage {
     add_models();
     add_exports();
     add_consumers();
-    data_["verdict"] = !has_ledger_                          ? "empty"
+    data_["verdict"] = !has_ledger_                                                     ? "empty"
                        : status_.needs_a_person() || status_.gravest_error() != nullptr ? "stopped"
-                       : !stale_.empty() || has_late_export_ ? "waiting"
-                                                             : "well";
+                       : !stale_.empty() || has_late_export_                            ? "waiting"
+                                                                                        : "well";
     return std::move(data_);
   }
 
@@ -99,11 +101,12 @@ class MorningPage {
     keep_first(entry["reasons"], reasons_shown);
     keep_first(entry["repairs"], repairs_shown);
     for (const auto [sender, own] : std::views::zip(senders_of(table), result.sources()))
-      data_["sources"].push_back(source_of(*sender, own, sender->sender.empty() ? entry : entry["sources"][own.name]));
+      data_["sources"].push_back(
+          source_of(*sender, own, sender->sender.empty() ? entry : entry["sources"][own.name]));
     add_undone(entry, id);
     for (const Hold& hold : result.holds)
-      trouble(result.name,
-              fmt::format("{} is stopped ({}): {}", label_of(hold.batch, hold.sender), name_of(hold.cause), hold.message));
+      trouble(result.name, fmt::format("{} is stopped ({}): {}", label_of(hold.batch, hold.sender),
+                                       name_of(hold.cause), hold.message));
     if (result.awaiting_validator != 0)
       trouble(result.name,
               fmt::format("{} of {} for the validator", counted(result.awaiting_validator, "row"),

@@ -47,8 +47,8 @@ bool SourceComparison::settle(TableLoader& loader, Difference& found) {
   Report& report = run_.session.report;
   const std::string name = loader.settings.label();
   if (found.repair) load_repair(loader, std::move(found.repair));
-  totals_.rows.push_back({name, found.rows, found.missing, found.extra, found.different,
-                          found.in_quarantine, found.pending});
+  totals_.rows.push_back(
+      {name, found.rows, found.missing, found.extra, found.different, found.in_quarantine, found.pending});
   for (const auto& [kind, key, columns] : found.examples)
     examples_.rows.push_back({name, kind, Listing::Cell(key, key), Listing::Cell::unless_empty(columns)});
   unexplained += found.unexplained();
@@ -60,8 +60,8 @@ bool SourceComparison::settle(TableLoader& loader, Difference& found) {
     report.objects = report.objects || applies;
   };
   object(found.repeated != 0, counted(found.repeated, "row of the source has", "rows of the source have") +
-                                   " the key of another, and the table keeps only one; choose a key that is "
-                                   "unique there, or set version");
+                                  " the key of another, and the table keeps only one; choose a key that is "
+                                  "unique there, or set version");
   object(!found.stopped.empty(),
          fmt::format("the pending changes wait for {}, which is stopped", found.stopped));
   object(unmended != 0, counted(unmended, "row is", "rows are") +

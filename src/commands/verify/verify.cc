@@ -23,7 +23,9 @@ class Verification {
  public:
   Verification(Run& run, const VerifyJob& job) : run_(run), job_(job) {
     for (const LoadedTable& table : run.tables)
-      if (table.settings.pick == Pick::yes && (job.table.empty() || &table.settings == &run.pipeline.table(job.table))) tables_.push_back(&table);
+      if (table.settings.pick == Pick::yes &&
+          (job.table.empty() || &table.settings == &run.pipeline.table(job.table)))
+        tables_.push_back(&table);
   }
 
   void run() {
@@ -81,11 +83,14 @@ class Verification {
     ExportJob exports{.store = run_.feed_options().store};
     for (const ModelDefinition& model :
          job_.table.empty() ? run_.pipeline.models : std::span<const ModelDefinition>())
-      if (model.pick == Pick::yes) found.push_back(
-          run_.store->with_enough_memory([&] { return audit_model(*run_.store->write(), model, catalog); }));
+      if (model.pick == Pick::yes)
+        found.push_back(run_.store->with_enough_memory(
+            [&] { return audit_model(*run_.store->write(), model, catalog); }));
     for (const Subject& subject : std::views::values(catalog)) exports.subjects.push_back({subject});
     for (Audited& part : audit_exports(*run_.store, run_.pipeline, exports, run_.session))
-      if ((job_.table.empty() && tables_.size() == run_.pipeline.tables.size()) || catalog.contains(to_lower(part.name))) found.push_back(std::move(part));
+      if ((job_.table.empty() && tables_.size() == run_.pipeline.tables.size()) ||
+          catalog.contains(to_lower(part.name)))
+        found.push_back(std::move(part));
     return found;
   }
 

@@ -43,14 +43,15 @@ void require_readable(std::span<const WithheldColumn> withheld, const Input& inp
 
 std::string shape_of(std::span<const SourceColumn> columns) {
   std::string text;
-  for (const SourceColumn& column : columns) text += fmt::format("{}\t{}\n", column.spelt.name, column.type.name());
+  for (const SourceColumn& column : columns)
+    text += fmt::format("{}\t{}\n", column.spelt.name, column.type.name());
   return fmt::format("{:016x}", hash_of(text));
 }
 
 void DatabaseSettings::require_shape(std::span<const SourceColumn> columns) const {
   if (!shape.empty() && shape != shape_of(columns))
-    throw Error(ErrorKind::unavailable, "the columns of " + relation.table + " have just changed", {address.name},
-                "the next elek run follows that", Fault::reshaped);
+    throw Error(ErrorKind::unavailable, "the columns of " + relation.table + " have just changed",
+                {address.name}, "the next elek run follows that", Fault::reshaped);
 }
 
 std::vector<Extract::Column> spellings_of(std::span<const SourceColumn> columns) {
@@ -77,6 +78,11 @@ Type decimal_type(int precision, int scale) {
   if (precision < 1 || scale < 0 || scale > precision) return {Kind::decimal, decimal_digits_max, 9};
   return precision <= decimal_digits_max ? Type{Kind::decimal, precision, scale}
                                          : Type{Kind::decimal, decimal_digits_max, std::min(scale, 18)};
+}
+
+Type type_to_store(const SourceColumn& column) {
+  // The source sets no digits, and PostgreSQL gives a quotient up to 20 places.
+  return column.type == decimal_type(0, 0) ? Type{Kind::decimal, decimal_digits_max, 20} : column.type;
 }
 
 std::uint64_t DatabaseSettings::identity() const {

@@ -15,7 +15,9 @@ struct Relation {
   std::string query;
   std::vector<std::string> left_out;  // columns of the table that must not be read
 
-  [[nodiscard]] bool leaves_out(std::string_view column) const { return std::ranges::contains(left_out, column); }
+  [[nodiscard]] bool leaves_out(std::string_view column) const {
+    return std::ranges::contains(left_out, column);
+  }
   [[nodiscard]] std::string as_subquery() const { return "(\n" + query + "\n) AS q"; }
 };
 
@@ -103,6 +105,8 @@ void add_to_catalogue(std::vector<CatalogueEntry>& tables, const std::string& ta
 void add_to_foreign_keys(std::vector<ForeignKey>& keys, ForeignKey column);
 // The decimal that holds a column of these digits. Without any, or with too many, it is a guess.
 Type decimal_type(int precision, int scale);
+// What a contract that is made of the catalogue says.
+Type type_to_store(const SourceColumn& column);
 
 enum class Reads : std::uint8_t { snapshot, cursor, log };
 
@@ -135,6 +139,8 @@ struct PostgresSourceModule {
 
   std::unique_ptr<Client> (*connect)(const Address&);
   std::unique_ptr<Feed> (*open_log)(Destination, const DatabaseSettings&, const FeedOptions&);
+  // Throws what would keep the table's log from being read.
+  void (*verify_log)(const DatabaseSettings&, const Input&);
   // Fills in what the server knows of the report's slot.
   void (*describe_slot)(const Address&, std::int64_t lsn, DatabaseReport&, Report&);
   void (*detach)(const Address&, LedgerPort&, ledger::SourceId, const FeedOptions&, Report&);

@@ -6,6 +6,7 @@
 
 #include "base/io/module.h"
 #include "base/text.h"
+#include "feeds/database/cursor.h"
 #include "feeds/database/pgoutput.h"
 #include "feeds/database/query_feed.h"
 
@@ -121,7 +122,7 @@ class DatabaseSource final : public Source {
     Report& report = inquiry.report;
     constexpr std::array names{"snapshot", "cursor", "log"};
     const auto position = inquiry.table_id != 0 ? ledger::read_position(inquiry.ledger, inquiry.source_id)
-                                        : ledger::SourcePosition{};
+                                                : ledger::SourcePosition{};
     DatabaseReport& database = inquiry.result.database.emplace(
         fmt::format("{} in {}", settings_.relation.table.empty() ? "a query" : settings_.relation.table,
                     settings_.address.name),
@@ -138,6 +139,27 @@ class DatabaseSource final : public Source {
       if (error.kind() == ErrorKind::interrupted) throw;
       report.warn("what the slot holds back is not known: " + error.place().prefix(error.what()));
     }
+  }
+
+  [[nodiscard]] std::optional<SourceOutline> inspect(const Inquiry& inquiry,
+                                                     const Resources& resources) const override {
+    const Input& input = inquiry.table.input;
+    if (settings_.reads == Reads::log) module<PostgresSourceModule>().verify_log(settings_, input);
+    const auto client = database::connect(settings_.address, resources);
+    const std::vector<database::SourceColumn> columns = client->begin(settings_.relation);
+    database::require_readable(client->withheld(), input);
+    if (settings_.reads == Reads::cursor)
+      std::ignore = database::Cursor(settings_, input, columns, *client, nlohmann::json::object());
+    client->end();
+    std::vector<std::string> names(columns.size());
+    std::ranges::transform(columns, names.begin(), [](const auto& column) { return column.spelt.name; });
+    Outline outline;
+    input.flattener->names().match(names, outline);
+    SourceOutline found{settings_.batch_name, SourceOutline::absent_from(outline, input)};
+    for (const database::SourceColumn& column : columns)
+      if (std::ranges::contains(outline.unknown, column.spelt.name))
+        found.unknown.push_back({column.spelt.name, database::type_to_store(column), column.spelt.is_array});
+    return found;
   }
 
   bool detach(LedgerPort& ledger, ledger::SourceId source, const FeedOptions& options,

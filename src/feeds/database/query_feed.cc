@@ -54,7 +54,8 @@ void require_seen(Client& client, std::span<const SourceColumn> columns, const I
 QueryFeed::QueryFeed(Destination to, const DatabaseSettings& settings, const FeedOptions& options)
     : ExtractFeed(to, options, settings.reads == Reads::snapshot ? BatchKind::file : BatchKind::extract,
                   settings.batch_name),
-      settings_(settings), idle_clients_(options.share<IdleClients>("clients of " + settings.address.url)) {
+      settings_(settings),
+      idle_clients_(options.share<IdleClients>("clients of " + settings.address.url)) {
   if (settings.address.url.ends_with(".duckdb"))
     if (std::error_code ignored; std::filesystem::equivalent(settings.address.url, options.store, ignored))
       throw Error(ErrorKind::usage, "a DuckDB file cannot be both the source and the store", settings.place,

@@ -45,11 +45,14 @@ class SqliteClient final : public Client {
       columns.push_back(column_of_declared_type(sqlite3_column_name(statement.get(), index),
                                                 declared != nullptr ? declared : ""));
     }
-    if (std::erase_if(columns, [&](const SourceColumn& column) { return relation.leaves_out(column.spelt.name); }) != 0)
-      select_ = fmt::format("SELECT {} FROM {}",
-                            fmt::join(std::views::transform(columns, [](const SourceColumn& column) {
-                                        return quote_name(column.spelt.name);
-                                      }), ", "), from);
+    if (std::erase_if(
+            columns, [&](const SourceColumn& column) { return relation.leaves_out(column.spelt.name); }) != 0)
+      select_ = fmt::format(
+          "SELECT {} FROM {}",
+          fmt::join(std::views::transform(
+                        columns, [](const SourceColumn& column) { return quote_name(column.spelt.name); }),
+                    ", "),
+          from);
     return columns;
   }
 

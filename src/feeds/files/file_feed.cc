@@ -7,8 +7,8 @@
 #include "batch/judging/sequence_numbers.h"
 #include "feeds/files/file_batch.h"
 #include "ledger/sequences.h"
-#include "ledger/tables/tables.h"
 #include "ledger/tables/sources.h"
+#include "ledger/tables/tables.h"
 
 namespace elek {
 
@@ -39,8 +39,9 @@ bool FileFeed::waits_for_its_manifest(const PendingFile& pending) const {
 
 bool FileFeed::survey() {
   do {
-    pending_ = find_pending({*to_.store.read(), to_.table.settings, to_.table.entry.id, to_.table.entry.source_id,
-                             to_.result, to_.session.report, senders_}, files_, interval_);
+    pending_ = find_pending({*to_.store.read(), to_.table.settings, to_.table.entry.id,
+                             to_.table.entry.source_id, to_.result, to_.session.report, senders_},
+                            files_, interval_);
     moves_.emplace(to_, files_, std::ranges::count(pending_, 0, [](const PendingFile& pending) {
                      return pending.position.id;
                    }));
@@ -121,11 +122,12 @@ void FileFeed::drop_loaded_copies() const {
     const auto sources =
         ledger::sources_of(*transaction, ledger::find_table(*transaction, table->subject.target).value_or(0));
     const auto source = std::ranges::find(sources, table->sender, &ledger::SourceEntry::name);
-    KnownFiles::Stamps loaded = files->folder->stamps_of_copies(
-        known_files([&] {
-          return source != sources.end() ? ledger::file_positions(*transaction, source->id)
-                    : ledger::FilePositions();
-        }).stamps());
+    KnownFiles::Stamps loaded =
+        files->folder->stamps_of_copies(known_files([&] {
+                                          return source != sources.end()
+                                                     ? ledger::file_positions(*transaction, source->id)
+                                                     : ledger::FilePositions();
+                                        }).stamps());
     std::erase_if(copies,
                   [&](const SourceFile& copy) { return is_read(copy) && loaded[copy.name] != copy.stamp; });
   }
@@ -152,7 +154,8 @@ std::int64_t FileFeed::finish() {
                                         without_manifest_->file.name,
                                         files_.manifests->name_for(without_manifest_->file.name)));
   const std::vector<ledger::Batch> stopped = ledger::stopped_batches(*to_.store.read(), to_.table.entry.id);
-  stopped_ = static_cast<std::size_t>(std::ranges::count(stopped, to_.table.entry.source_id, &ledger::Batch::source_id));
+  stopped_ = static_cast<std::size_t>(
+      std::ranges::count(stopped, to_.table.entry.source_id, &ledger::Batch::source_id));
   if (stopped.empty() && waiting_ == 0 &&
       report_overdue(to_.store, table, to_.table.entry.id, to_.table.wall(now()), to_.session.report,
                      to_.result))
@@ -212,7 +215,8 @@ bool FileFeed::poll() {
     looks += hash_of(file.name + '\0' + file.stamp + std::to_string(file.modified));
 
   const bool decided =
-      stopped_ != 0 && ledger::stopped_batches(*to_.store.read(), table_id, to_.table.entry.source_id).size() != stopped_;
+      stopped_ != 0 &&
+      ledger::stopped_batches(*to_.store.read(), table_id, to_.table.entry.source_id).size() != stopped_;
   if (std::exchange(looks_, looks) != looks || decided) retries_.reset();
   return is_due_ = retries_.due() ||
                    (stopped_ == 0 &&

@@ -29,6 +29,8 @@ class FileSource final : public Source {
   [[nodiscard]] std::unique_ptr<Feed> open(Destination to, const FeedOptions& options) const override;
   void describe(const Inquiry& inquiry) const override;
   [[nodiscard]] std::optional<ledger::FileStamps> glance(const Inquiry& inquiry) const override;
+  [[nodiscard]] std::optional<SourceOutline> inspect(const Inquiry& inquiry,
+                                                     const Resources& resources) const override;
   [[nodiscard]] Manifest manifest_of(const std::string& batch, const TableContract& contract) const override;
 
   const FileSettings files;

@@ -88,18 +88,19 @@ void warn_of_left_out(const Inquiry& inquiry, const FileSettings& files, const F
   const TableSettings& table = inquiry.table;
   Report& report = inquiry.report;
   if (!listing.near_misses.empty())
-    report.warn(fmt::format("{}: left out {} with no valid date where {} has it, such as {}",
-                            table.label(), counted(std::ssize(listing.near_misses), "file"),
-                            files.pattern, listing.near_misses.front()));
+    report.warn(fmt::format("{}: left out {} with no valid date where {} has it, such as {}", table.label(),
+                            counted(std::ssize(listing.near_misses), "file"), files.pattern,
+                            listing.near_misses.front()));
   for (const std::string& name : listing.broken_links)
     report.warn(fmt::format("{}: left out {}, a link that points nowhere", table.label(), name));
   for (const std::string& name : listing.unfinished)
-    report.warn(fmt::format("{}: left out {}, an upload that has not ended for over an hour",
-                            table.label(), name));
+    report.warn(
+        fmt::format("{}: left out {}, an upload that has not ended for over an hour", table.label(), name));
   for (const std::string& warning : listing.warnings)
     report.warn(fmt::format("{}: {}", table.label(), warning));
   inquiry.result.has_no_files = listing.files.empty() && listing.archives.empty();
-  if (inquiry.result.has_no_files) report.warn(fmt::format("{}: no file matches {}", table.label(), files.pattern));
+  if (inquiry.result.has_no_files)
+    report.warn(fmt::format("{}: no file matches {}", table.label(), files.pattern));
 }
 
 // Only while the archive's new version is being loaded.
@@ -141,8 +142,8 @@ KnownFiles known_files(std::function<ledger::FilePositions()> positions) {
 }
 
 std::optional<ledger::FileStamps> stamps_in_folder(const Inquiry& inquiry, const FileSettings& files) {
-  Folder::Listing listing =
-      files.folder->list(known_files([&] { return ledger::file_positions(inquiry.ledger, inquiry.source_id); }));
+  Folder::Listing listing = files.folder->list(
+      known_files([&] { return ledger::file_positions(inquiry.ledger, inquiry.source_id); }));
   drop_files_of_others(listing, inquiry.senders);
   if (listing.missing_root || !listing.strays.empty()) return std::nullopt;
   warn_of_left_out(inquiry, files, listing);
@@ -151,7 +152,8 @@ std::optional<ledger::FileStamps> stamps_in_folder(const Inquiry& inquiry, const
   return stamps;
 }
 
-std::vector<PendingFile> find_pending(const Inquiry& inquiry, const FileSettings& files, const Interval& interval) {
+std::vector<PendingFile> find_pending(const Inquiry& inquiry, const FileSettings& files,
+                                      const Interval& interval) {
   LedgerPort& transaction = inquiry.ledger;
   const TableSettings& table = inquiry.table;
   const std::int64_t table_id = inquiry.table_id;
@@ -171,9 +173,8 @@ std::vector<PendingFile> find_pending(const Inquiry& inquiry, const FileSettings
   const std::set<std::string> missing =
       files.manifests ? add_announced(listing, *files.manifests, known) : std::set<std::string>();
   std::set<std::string> strays;
-  for (SourceFile& stray : inquiry.senders.empty()
-                               ? std::vector<SourceFile>()
-                               : find_strays(inquiry, files, listing)) {
+  for (SourceFile& stray :
+       inquiry.senders.empty() ? std::vector<SourceFile>() : find_strays(inquiry, files, listing)) {
     strays.insert(stray.name);
     listing.files.insert(std::ranges::upper_bound(listing.files, stray, arrives_before), std::move(stray));
   }

@@ -37,7 +37,8 @@ struct PendingFile {
 KnownFiles known_files(std::function<ledger::FilePositions()> positions);
 
 // In arrival order. Which files are pending never depends on the event time of their rows.
-std::vector<PendingFile> find_pending(const Inquiry& inquiry, const FileSettings& files, const Interval& interval);
+std::vector<PendingFile> find_pending(const Inquiry& inquiry, const FileSettings& files,
+                                      const Interval& interval);
 // Nothing if there is more to the folder than its files.
 std::optional<ledger::FileStamps> stamps_in_folder(const Inquiry& inquiry, const FileSettings& files);
 

@@ -88,7 +88,8 @@ void drop_files_of_others(Folder::Listing& listing, std::span<const TableSetting
   });
 }
 
-std::vector<SourceFile> find_strays(const Inquiry& inquiry, const FileSettings& files, Folder::Listing& listing) {
+std::vector<SourceFile> find_strays(const Inquiry& inquiry, const FileSettings& files,
+                                    Folder::Listing& listing) {
   LedgerPort& transaction = inquiry.ledger;
   const TableSettings& table = inquiry.table;
   drop_files_of_others(listing, inquiry.senders);
@@ -100,9 +101,8 @@ std::vector<SourceFile> find_strays(const Inquiry& inquiry, const FileSettings& 
   std::vector<std::string> names;
   for (const std::string& name : std::views::keys(listing.strays))
     names.insert(names.end(), {name, stem_of(name) + files.pattern.substr(stem_of(files.pattern).size())});
-  const ledger::FilePositions known =
-      ledger::file_positions(transaction, inquiry.source_id,
-                             std::vector<std::string_view>(names.begin(), names.end()));
+  const ledger::FilePositions known = ledger::file_positions(
+      transaction, inquiry.source_id, std::vector<std::string_view>(names.begin(), names.end()));
   const std::string began = ledger::first_recorded_at(transaction, inquiry.source_id);
 
   // What lay there before the first load, and all that is named like it, has been left out on purpose.

@@ -11,7 +11,8 @@
 namespace elek {
 
 // Takes them out of the listing's near misses. `tables` are the pipeline's, whose own files are no strays.
-std::vector<SourceFile> find_strays(const Inquiry& inquiry, const FileSettings& files, Folder::Listing& listing);
+std::vector<SourceFile> find_strays(const Inquiry& inquiry, const FileSettings& files,
+                                    Folder::Listing& listing);
 // What another table or sender reads is no stray.
 void drop_files_of_others(Folder::Listing& listing, std::span<const TableSettings* const> senders);
 

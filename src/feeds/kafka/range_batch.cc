@@ -80,8 +80,10 @@ MessageBatch::MessageBatch(Destination to, TopicPositions& positions, ledger::Pa
   sliding_ = sliding.get();
   breaker = std::move(sliding);
   entry.in_loading_order = decoder.has_change_events();
-  entry.extras.has_times = to.table.entry.is_shared || (!entry.in_loading_order && to.table.settings.merge.on_change == OnChange::update &&
-                           positions.partitions.size() > 1);
+  entry.extras.has_times =
+      to.table.entry.is_shared ||
+      (!entry.in_loading_order && to.table.settings.merge.on_change == OnChange::update &&
+       positions.partitions.size() > 1);
   moved_.next = messages.next;
   moved_.active_at = now();
   if (messages.all().empty()) return;

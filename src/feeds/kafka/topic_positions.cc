@@ -29,7 +29,8 @@ std::string new_group_name(const std::string& table) {
 void TopicPositions::refresh() {
   const auto transaction = to_.store.read();
   partitions = ledger::read_partitions(*transaction, to_.table.entry.source_id, topic_.address.topic);
-  const std::vector<ledger::Batch> waiting = ledger::stopped_batches(*transaction, to_.table.entry.id, to_.table.entry.source_id);
+  const std::vector<ledger::Batch> waiting =
+      ledger::stopped_batches(*transaction, to_.table.entry.id, to_.table.entry.source_id);
   stopped = waiting.empty() ? std::nullopt : std::optional(waiting[0]);
   if (group.empty())
     group = topic_.group.empty() ? ledger::group_of(*transaction, to_.table.entry.source_id) : topic_.group;
@@ -138,7 +139,8 @@ void TopicPositions::pass_over(std::int32_t number, std::int64_t next) {
   auto transaction = to_.write();
   ledger::Partition found =
       ledger::read_partitions(*transaction, to_.table.entry.source_id, topic_.address.topic, number)[number];
-  if (found.stands_at(partitions.at(number)) && ledger::stopped_batches(*transaction, table_id, to_.table.entry.source_id).empty()) {
+  if (found.stands_at(partitions.at(number)) &&
+      ledger::stopped_batches(*transaction, table_id, to_.table.entry.source_id).empty()) {
     found.next = next;
     ledger::move_partition(*transaction, to_.table.entry.source_id, found);
     transaction->commit();

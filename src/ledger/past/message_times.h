@@ -9,7 +9,8 @@
 
 namespace elek::ledger {
 
-// When each row of a range or an extract was sent, which orders it against those of other partitions and senders.
+// When each row of a range or an extract was sent, which orders it against those of other partitions and
+// senders.
 class MessageTimes {
  public:
   // Offsets must rise.

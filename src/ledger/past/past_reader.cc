@@ -177,7 +177,8 @@ std::vector<const Write*> PastReader::silent_writes(const Past& past) {
   }
   for (const std::int64_t file : files)
     std::ranges::copy(writes.versions_of(file), std::back_inserter(silent));
-  for (const SourceId sender : senders) std::ranges::copy(writes.snapshots_of(sender), std::back_inserter(silent));
+  for (const SourceId sender : senders)
+    std::ranges::copy(writes.snapshots_of(sender), std::back_inserter(silent));
   for (const StoredRow& amendment : amendments_)
     std::ranges::copy_if(writes.snapshots, std::back_inserter(silent),
                          [&](const Write* write) { return write->batch_id == amendment.batch; });

@@ -87,8 +87,7 @@ WriteCache::WriteCache(LedgerPort& transaction, std::int64_t table_id,
   for (const Write* write : select("is_table_wide = 1")) {
     if (write->into_empty_table) fills.push_back(write);
     if (write->kind == Write::Kind::overrule) overrules.push_back(write);
-    if (is_a_snapshot(*write) && !write->policy.is_shared)
-      snapshots.push_back(write);
+    if (is_a_snapshot(*write) && !write->policy.is_shared) snapshots.push_back(write);
   }
   if (!snapshots.empty()) find_notable_snapshots();
 }

@@ -51,13 +51,14 @@ void write_profile(LedgerPort& transaction, SourceId source_id, const std::strin
 
 std::vector<SlotUser> slot_users(LedgerPort& transaction) {
   std::vector<SlotUser> users;
-  transaction.query(fmt::format("SELECT t.id, s.id, t.name, t.retired, s.name, {} FROM _elek_sources s JOIN "
-                                "_elek_tables t ON t.id = s.table_id WHERE slot <> '' ORDER BY t.id",
-                                position_columns),
-                    {}, [&](SqlRow row) {
-                      users.push_back({row[0].integer(), SourceId{row[1].integer()}, row[2].text(),
-                                       row[3].integer() != 0, source_position_of(row.subspan(5)), row[4].text()});
-                    });
+  transaction.query(
+      fmt::format("SELECT t.id, s.id, t.name, t.retired, s.name, {} FROM _elek_sources s JOIN "
+                  "_elek_tables t ON t.id = s.table_id WHERE slot <> '' ORDER BY t.id",
+                  position_columns),
+      {}, [&](SqlRow row) {
+        users.push_back({row[0].integer(), SourceId{row[1].integer()}, row[2].text(), row[3].integer() != 0,
+                         source_position_of(row.subspan(5)), row[4].text()});
+      });
   return users;
 }
 

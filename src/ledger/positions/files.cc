@@ -2,9 +2,9 @@
 
 #include <fmt/format.h>
 
+#include <fmt/ranges.h>
 #include <ranges>
 #include "ledger/totals.h"
-#include <fmt/ranges.h>
 
 namespace elek::ledger {
 namespace {
@@ -70,20 +70,22 @@ std::set<SourceId> sources_with_news(LedgerPort& transaction, const std::map<Sou
   }
   if (ids.empty()) return {};
   std::size_t rows = 0;
-  transaction.query(fmt::format("SELECT source_id, name, stamp FROM _elek_files WHERE source_id IN ({}) LIMIT {}",
-                                fmt::join(ids, ","), rows_max),
-                    {}, [&](SqlRow row) {
-                      ++rows;
-                      const SourceId source{row[0].integer()};
-                      const FileStamps& files = listed.at(source);
-                      if (const auto file = files.find(row[1].text());
-                          file != files.end() && !file->second.empty() && file->second == row[2].bytes())
-                        --unseen[source];
-                    });
+  transaction.query(
+      fmt::format("SELECT source_id, name, stamp FROM _elek_files WHERE source_id IN ({}) LIMIT {}",
+                  fmt::join(ids, ","), rows_max),
+      {}, [&](SqlRow row) {
+        ++rows;
+        const SourceId source{row[0].integer()};
+        const FileStamps& files = listed.at(source);
+        if (const auto file = files.find(row[1].text());
+            file != files.end() && !file->second.empty() && file->second == row[2].bytes())
+          --unseen[source];
+      });
   const auto has_news = [&](SourceId source) {
     const FileStamps& files = listed.at(source);
     const auto names = std::views::keys(files);
-    FilePositions known = file_positions(transaction, source, std::vector<std::string_view>(names.begin(), names.end()));
+    FilePositions known =
+        file_positions(transaction, source, std::vector<std::string_view>(names.begin(), names.end()));
     return std::ranges::any_of(files, [&](const auto& file) {
       return file.second.empty() || known[file.first].stamp != file.second;
     });

@@ -25,7 +25,8 @@ FilePositions file_positions(LedgerPort& transaction, SourceId source_id);
 // At least those of these names. The ledger may know many more, which have since been moved away.
 FilePositions file_positions(LedgerPort& transaction, SourceId source_id,
                              std::span<const std::string_view> names);
-// Of some sources, those that have a file with another stamp than the ledger's. Each comes with its files' stamps.
+// Of some sources, those that have a file with another stamp than the ledger's. Each comes with its files'
+// stamps.
 using FileStamps = std::map<std::string, std::string>;
 std::set<SourceId> sources_with_news(LedgerPort& transaction, const std::map<SourceId, FileStamps>& listed);
 FilePosition file_position(LedgerPort& transaction, SourceId source_id, const std::string& name);

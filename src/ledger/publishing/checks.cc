@@ -1,12 +1,12 @@
 #include "ledger/publishing/checks.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
+#include <ranges>
 #include "base/buffer.h"
 #include "base/text.h"
 #include "ledger/runs.h"
 #include "types/packing.h"
-#include <fmt/ranges.h>
-#include <ranges>
 
 namespace elek::ledger {
 
@@ -61,7 +61,8 @@ void record_checks(LedgerPort& transaction, std::int64_t run_id, std::span<const
                                             {"batch", SqlValue::unless_empty(result.batch)},
                                             {"outcome", name_of(result.outcome)},
                                             {"window_start", SqlValue::unless_empty(result.window)},
-                                            {"waived", result.waived}, {"sender", SqlValue::unless_empty(result.sender)},
+                                            {"waived", result.waived},
+                                            {"sender", SqlValue::unless_empty(result.sender)},
                                             {"standing", result.batch.empty()}});
 }
 
@@ -95,26 +96,28 @@ void record_checks(LedgerPort& transaction, std::int64_t run_id, const std::stri
 std::set<std::string> subjects_with_results(LedgerPort& transaction, std::span<const std::string> subjects) {
   std::set<std::string> found;
   if (subjects.empty()) return found;
-  transaction.query(fmt::format("SELECT DISTINCT subject FROM _elek_checks WHERE subject IN ({}) AND standing = 1",
-                                fmt::join(std::views::transform(subjects, quote_text), ", ")),
-                    {}, [&](SqlRow row) { found.insert(row[0].text()); });
+  transaction.query(
+      fmt::format("SELECT DISTINCT subject FROM _elek_checks WHERE subject IN ({}) AND standing = 1",
+                  fmt::join(std::views::transform(subjects, quote_text), ", ")),
+      {}, [&](SqlRow row) { found.insert(row[0].text()); });
   return found;
 }
 
 std::vector<CheckResult> standing_results(LedgerPort& transaction, const std::string& subject) {
   std::vector<CheckResult> results;
-  transaction.query(fmt::format("SELECT {}, name, outcome, window_start, sender FROM _elek_checks WHERE subject = ? "
-                                "AND standing = 1 ORDER BY id",
-                                detail_columns),
-                    {subject}, [&](SqlRow row) {
-                      CheckResult& result = results.emplace_back(read_details(row));
-                      result.name = row[6].text();
-                      result.on = subject;
-                      result.outcome = static_cast<Outcome>(std::ranges::find(outcome_names, row[7].bytes()) -
-                                                            outcome_names.begin());
-                      result.window = row[8].text();
- result.sender = row[9].text();
-                    });
+  transaction.query(
+      fmt::format("SELECT {}, name, outcome, window_start, sender FROM _elek_checks WHERE subject = ? "
+                  "AND standing = 1 ORDER BY id",
+                  detail_columns),
+      {subject}, [&](SqlRow row) {
+        CheckResult& result = results.emplace_back(read_details(row));
+        result.name = row[6].text();
+        result.on = subject;
+        result.outcome =
+            static_cast<Outcome>(std::ranges::find(outcome_names, row[7].bytes()) - outcome_names.begin());
+        result.window = row[8].text();
+        result.sender = row[9].text();
+      });
   apply_waivers(transaction, results);
   return results;
 }

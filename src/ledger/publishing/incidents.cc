@@ -8,9 +8,10 @@ namespace elek::ledger {
 std::vector<Incident> read_incidents(LedgerPort& transaction, bool closed_too) {
   std::vector<Incident> incidents;
   transaction.query(
-      fmt::format("SELECT id, name, subject, cause, title, opened_at, closed_at, root_cause, fix, sender FROM "
-                  "_elek_incidents {} ORDER BY id",
-                  closed_too ? "" : "WHERE closed_at IS NULL"),
+      fmt::format(
+          "SELECT id, name, subject, cause, title, opened_at, closed_at, root_cause, fix, sender FROM "
+          "_elek_incidents {} ORDER BY id",
+          closed_too ? "" : "WHERE closed_at IS NULL"),
       {}, [&](SqlRow row) {
         incidents.push_back({row[0].integer(), row[1].text(), row[2].text(), row[3].text(), row[4].text(),
                              row[5].text(), row[6].text(), row[7].text(), row[8].text(), row[9].text()});
@@ -27,9 +28,11 @@ void insert_incident(LedgerPort& transaction, Incident& incident, const std::str
       "{}{:03}", prefix,
       1 + transaction.integer("SELECT count(*) FROM _elek_incidents WHERE name LIKE ?", {prefix + '%'}));
   incident.id = transaction.integer(
-      "INSERT INTO _elek_incidents (name, subject, cause, title, opened_at, sender) VALUES (?, ?, ?, ?, ?, ?) RETURNING "
+      "INSERT INTO _elek_incidents (name, subject, cause, title, opened_at, sender) VALUES (?, ?, ?, ?, ?, "
+      "?) RETURNING "
       "id",
-      {incident.name, incident.subject, incident.cause, incident.title, incident.opened_at, SqlValue::unless_empty(incident.sender)});
+      {incident.name, incident.subject, incident.cause, incident.title, incident.opened_at,
+       SqlValue::unless_empty(incident.sender)});
   add_note(transaction, incident, who, "opened: " + incident.title);
 }
 

@@ -119,9 +119,8 @@ std::int64_t take_over_entries(LedgerPort& transaction, const Batch& batch) {
   transaction.execute(fmt::format(
       "CREATE TEMP TABLE _elek_taken AS SELECT o.id AS old_id, o.batch_id AS old_batch, n.id AS new_id, "
       "n.line, n.fate, n.reasons FROM {} AS o JOIN {} AS n ON o.raw = n.raw AND o.place = n.place",
-      ranked(fmt::format(
-          "{} AND id <> {} AND quarantined + conflict > 0",
-          batches_query(batch.source_id), batch.id)),
+      ranked(fmt::format("{} AND id <> {} AND quarantined + conflict > 0", batches_query(batch.source_id),
+                         batch.id)),
       ranked(std::to_string(batch.id))));
   const std::int64_t count = transaction.integer("SELECT count(*) FROM _elek_taken");
   const std::set<std::int64_t> earlier = transaction.integers("SELECT DISTINCT old_batch FROM _elek_taken");

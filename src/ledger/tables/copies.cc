@@ -12,7 +12,8 @@ Copies read_copies(LedgerPort& transaction) {
 
 void write_copy(LedgerPort& transaction, const std::string& database, const std::string& relation,
                 const std::string& record) {
-  transaction.execute("DELETE FROM _elek_copies WHERE database_name = ? AND relation = ?", {database, relation});
+  transaction.execute("DELETE FROM _elek_copies WHERE database_name = ? AND relation = ?",
+                      {database, relation});
   transaction.execute("INSERT INTO _elek_copies VALUES (?, ?, ?)", {database, relation, record});
 }
 

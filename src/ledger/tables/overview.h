@@ -25,7 +25,8 @@ using Overview = std::map<std::string, TableOverview>;
 Overview read_overview(LedgerPort& transaction);
 
 // By table: when the oldest write in its key log was made.
-std::map<std::int64_t, Micros> oldest_writes(LedgerPort& transaction, const std::set<std::int64_t>& table_ids);
+std::map<std::int64_t, Micros> oldest_writes(LedgerPort& transaction,
+                                             const std::set<std::int64_t>& table_ids);
 void note_prepared(LedgerPort& transaction, const Table& table, const std::string& mark);
 
 }  // namespace elek::ledger

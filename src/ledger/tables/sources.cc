@@ -7,10 +7,12 @@
 namespace elek::ledger {
 namespace {
 
-constexpr std::string_view select_sources = "SELECT id, table_id, name, origin, arrived, wait_reason FROM _elek_sources";
+constexpr std::string_view select_sources =
+    "SELECT id, table_id, name, origin, arrived, wait_reason, reading FROM _elek_sources";
 
 SourceEntry source_in(SqlRow row) {
-  return {SourceId{row[0].integer()}, row[1].integer(), row[2].text(), row[3].text(), row[4].maybe_integer(), row[5].text()};
+  return {SourceId{row[0].integer()}, row[1].integer(), row[2].text(), row[3].text(),
+          row[4].maybe_integer(),     row[5].text(),    row[6].text()};
 }
 
 }  // namespace
@@ -33,8 +35,9 @@ SourceId add_source(LedgerPort& transaction, std::int64_t table_id, const std::s
                     const std::string& origin) {
   transaction.lock_ledger();
   const std::int64_t id = transaction.integer("SELECT max(id) FROM _elek_sources") + 1;
-  transaction.execute("INSERT INTO _elek_sources (id, table_id, name, origin, added_at) VALUES (?, ?, ?, ?, ?)",
-                      {id, table_id, name, origin, timestamp_text(now())});
+  transaction.execute(
+      "INSERT INTO _elek_sources (id, table_id, name, origin, added_at) VALUES (?, ?, ?, ?, ?)",
+      {id, table_id, name, origin, timestamp_text(now())});
   return SourceId{id};
 }
 
@@ -44,12 +47,18 @@ void rename_source(LedgerPort& transaction, const SourceEntry& source, const std
       "UPDATE _elek_sources SET name = ?, origin = ?, added_at = coalesce(added_at, ?) WHERE id = ?",
       {name, origin, timestamp_text(now()), source.id});
   if (name != source.name)
-    transaction.execute("UPDATE _elek_batches SET sender = nullif(?, '') WHERE source_id = ?", {name, source.id});
+    transaction.execute("UPDATE _elek_batches SET sender = nullif(?, '') WHERE source_id = ?",
+                        {name, source.id});
+}
+
+void note_reading(LedgerPort& transaction, SourceId source, const std::string& reading) {
+  transaction.execute("UPDATE _elek_sources SET reading = ? WHERE id = ?", {reading, source});
 }
 
 void note_arrival(LedgerPort& transaction, SourceId source, Micros until) {
-  transaction.execute("UPDATE _elek_sources SET arrived = ? WHERE id = ? AND (arrived IS NULL OR arrived < ?)",
-                      {until, source, until});
+  transaction.execute(
+      "UPDATE _elek_sources SET arrived = ? WHERE id = ? AND (arrived IS NULL OR arrived < ?)",
+      {until, source, until});
 }
 
 std::string read_wait(LedgerPort& transaction, SourceId source) {
@@ -71,21 +80,23 @@ std::map<std::string, std::string> last_heard(LedgerPort& transaction, std::int6
 
 std::vector<Failure> read_failures(LedgerPort& transaction) {
   std::vector<Failure> failures;
-  transaction.query("SELECT table_name, sender, is_of_source, kind, message, hint, since FROM _elek_failures", {},
-                    [&](SqlRow row) {
-                      failures.push_back({row[0].text(), row[1].text(), row[2].integer() != 0,
-                                          Error(static_cast<ErrorKind>(row[3].integer()), row[4].text(), {}, row[5].text()),
-                                          row[6].text()});
-                    });
+  transaction.query(
+      "SELECT table_name, sender, is_of_source, kind, message, hint, since FROM _elek_failures", {},
+      [&](SqlRow row) {
+        failures.push_back({row[0].text(), row[1].text(), row[2].integer() != 0,
+                            Error(static_cast<ErrorKind>(row[3].integer()), row[4].text(), {}, row[5].text()),
+                            row[6].text()});
+      });
   return failures;
 }
 
 void write_failure(LedgerPort& transaction, const Failure& failure) {
   clear_failure(transaction, failure);
   const Error& error = failure.error;
-  transaction.execute("INSERT INTO _elek_failures VALUES (?, ?, ?, ?, ?, ?, ?)",
-                      {failure.table, failure.sender, failure.is_of_source, error.kind(),
-                       printable(error.place().prefix(error.what())), printable(error.hint()), failure.since});
+  transaction.execute(
+      "INSERT INTO _elek_failures VALUES (?, ?, ?, ?, ?, ?, ?)",
+      {failure.table, failure.sender, failure.is_of_source, error.kind(),
+       printable(error.place().prefix(error.what())), printable(error.hint()), failure.since});
 }
 
 void clear_failure(LedgerPort& transaction, const Failure& failure) {

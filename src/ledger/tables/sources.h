@@ -8,10 +8,11 @@ namespace elek::ledger {
 struct SourceEntry {
   SourceId id{};
   std::int64_t table_id = 0;
-  std::string name;    // under `sources`; else empty
-  std::string origin;  // a hash of where it lies, by which it is known under another name
+  std::string name;               // under `sources`; else empty
+  std::string origin;             // a hash of where it lies, by which it is known under another name
   std::optional<Micros> arrived;  // up to when it has sent, on the wall clock of the table's window
-  std::string wait;  // why the table lacks rows of it, though none of its batches is stopped
+  std::string wait;               // why the table lacks rows of it, though none of its batches is stopped
+  std::string reading;            // the settings that have shaped its rows, as JSON
 };
 
 // In the order in which they were added. One that has left the pipeline stays, as its rows do.
@@ -23,6 +24,7 @@ SourceId add_source(LedgerPort& transaction, std::int64_t table_id, const std::s
 // With its batches.
 void rename_source(LedgerPort& transaction, const SourceEntry& source, const std::string& name,
                    const std::string& origin);
+void note_reading(LedgerPort& transaction, SourceId source, const std::string& reading);
 void note_arrival(LedgerPort& transaction, SourceId source, Micros until);
 std::string read_wait(LedgerPort& transaction, SourceId source);
 void note_wait(LedgerPort& transaction, SourceId source, const std::string& reason);

@@ -124,7 +124,8 @@ Table read_table(LedgerPort& transaction, std::int64_t id) {
                  0,
                  SourceId{row[1].integer()},
                  row[2].maybe_integer(),
-                 row[3].maybe_integer(), SourceId{row[1].integer()}};
+                 row[3].maybe_integer(),
+                 SourceId{row[1].integer()}};
       });
   return table;
 }
@@ -173,7 +174,8 @@ Batch last_arrived(LedgerPort& transaction, SourceId source) {
 
 Batch last_arrived(LedgerPort& transaction, const Table& table) {
   Batch latest = last_arrived(transaction, table.source_id);
-  for (const SourceEntry& source : table.is_shared ? sources_of(transaction, table.id) : std::vector<SourceEntry>())
+  for (const SourceEntry& source :
+       table.is_shared ? sources_of(transaction, table.id) : std::vector<SourceEntry>())
     if (Batch last = last_arrived(transaction, source.id);
         last.id != 0 && (latest.id == 0 || compare_arrival(last, latest) > 0))
       latest = std::move(last);

@@ -33,10 +33,10 @@ std::string body_of(const Pipeline& pipeline, std::string_view event, const ledg
                                                                   : public_name(pipeline.store);
   const std::string store = server == "file" ? database : server + '/' + database;
   const std::string title = shortened(printable(about.title));
-  const std::string text =
-      fmt::format("{} {} (cause: {})\n{}{}in {}\n{}{}", about.name.empty() ? "A run" : about.name, event,
-                  about.cause, label_of(about.subject, about.sender), about.subject.empty() ? "" : " ", printable(store), title,
-                  command.empty() ? "" : "\nNext: elek " + printable(command + pipeline.notify.flags));
+  const std::string text = fmt::format(
+      "{} {} (cause: {})\n{}{}in {}\n{}{}", about.name.empty() ? "A run" : about.name, event, about.cause,
+      label_of(about.subject, about.sender), about.subject.empty() ? "" : " ", printable(store), title,
+      command.empty() ? "" : "\nNext: elek " + printable(command + pipeline.notify.flags));
   nlohmann::ordered_json body{
       {"event", event}, {"id", about.name},           {"table", about.subject},    {"cause", about.cause},
       {"title", title}, {"text", as_chat_text(text)}, {"alert_id", random_hex(12)}};
@@ -60,8 +60,9 @@ void raise_alert(LedgerPort& transaction, const Pipeline& pipeline, IncidentEven
 }
 
 std::string failure_alert(const Pipeline& pipeline, std::string_view cause, const std::string& table,
- const std::string& sender, const std::string& what) {
-  return body_of(pipeline, "failed", {.subject = table, .cause = std::string(cause), .title = what, .sender = sender}, "run");
+                          const std::string& sender, const std::string& what) {
+  return body_of(pipeline, "failed",
+                 {.subject = table, .cause = std::string(cause), .title = what, .sender = sender}, "run");
 }
 
 }  // namespace elek

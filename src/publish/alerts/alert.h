@@ -13,6 +13,6 @@ void raise_alert(LedgerPort& transaction, const Pipeline& pipeline, IncidentEven
 
 // That a run has failed. `cause` is "usage" or "unavailable".
 std::string failure_alert(const Pipeline& pipeline, std::string_view cause, const std::string& table,
- const std::string& sender, const std::string& what);
+                          const std::string& sender, const std::string& what);
 
 }  // namespace elek

@@ -43,7 +43,8 @@ void AlertSender::clear_failures(LedgerPort& transaction, const Report& report) 
   ledger::clear_failures(transaction, lasting);
 }
 
-void AlertSender::fail(std::string_view cause, const std::string& table, const std::string& sender, const std::string& what) {
+void AlertSender::fail(std::string_view cause, const std::string& table, const std::string& sender,
+                       const std::string& what) {
   if (!pipeline_.notify.alerts) return;
   const std::string body = failure_alert(pipeline_, cause, table, sender, what);
   wake();

@@ -18,7 +18,8 @@ class AlertSender {
   // Says that the outbox may have something new.
   void wake() { may_have_work_ = true; }
   // Once for each `what`. If the ledger is away, the alert lives only as long as this sender.
-  void fail(std::string_view cause, const std::string& table, const std::string& sender, const std::string& what);
+  void fail(std::string_view cause, const std::string& table, const std::string& sender,
+            const std::string& what);
   // For the error of a table, or of one of its senders.
   void fail(const TableReport& table, const TableReport& source);
   // Lets all failures be told again, but those that the report has.

@@ -8,7 +8,8 @@
 
 namespace elek {
 
-std::vector<CheckResult> check_silence(LedgerPort& transaction, const TableSettings& table, std::int64_t table_id) {
+std::vector<CheckResult> check_silence(LedgerPort& transaction, const TableSettings& table,
+                                       std::int64_t table_id) {
   std::vector<CheckResult> results;
   std::optional<std::map<std::string, std::string>> heard;
   for (const TableSettings* sender : senders_of(table)) {

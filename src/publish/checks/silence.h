@@ -8,6 +8,7 @@ namespace elek {
 constexpr std::string_view silence_check = "silent";
 
 // One result for each such source, with its waivers applied.
-std::vector<CheckResult> check_silence(LedgerPort& transaction, const TableSettings& table, std::int64_t table_id);
+std::vector<CheckResult> check_silence(LedgerPort& transaction, const TableSettings& table,
+                                       std::int64_t table_id);
 
 }  // namespace elek

@@ -16,6 +16,7 @@
 #include "ledger/publishing/exports.h"
 #include "publish/exports/table_export.h"
 #include "publish/model_builder.h"
+#include "spec/selection.h"
 
 namespace elek {
 namespace {
@@ -124,6 +125,11 @@ class ExportRound {
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::usage) throw;
     return {name, Audited::Part::exported, error.what()};
+  }
+
+  void probe(const ExportSettings& settings, const Subject& subject) {
+    const lake::Request request{settings, owner_for(settings), session_};
+    module<lake::LakeModule>().open(request)->require_own(subject);
   }
 
   std::vector<ledger::Export> changed;
@@ -271,6 +277,30 @@ std::vector<Audited> audit_exports(Store& store, const Pipeline& pipeline, const
     for (const std::string& name : settings.subjects)
       found.emplace_back(round.audit(settings, name)).destination = settings.name;
   return found;
+}
+
+std::vector<std::pair<std::string, Error>> probe_exports(Store& store, const Pipeline& pipeline,
+                                                         const std::string& place, Session& session) {
+  std::vector<std::pair<std::string, Error>> errors;
+  const auto transaction = store.read();
+  if (pipeline.exports.empty() || !ledger::exists(*transaction)) return errors;
+  const ExportJob job{.store = place};
+  ExportRound round(*transaction, job, session);
+  for (const ExportSettings& settings : pipeline.exports) {
+    for (const Subject& subject : pipeline.subjects()) {
+      const TableSettings* table = table_behind(pipeline, subject.name);
+      try {
+        if (table->pick == Pick::yes && std::ranges::contains(settings.subjects, subject.name))
+          round.probe(settings, subject);
+      } catch (const Error& error) {
+        errors.emplace_back(
+            table->name(),
+            Error(error.kind(), fmt::format("its export to {}: {}", settings.name, error.what()),
+                  settings.place, error.hint()));
+      }
+    }
+  }
+  return errors;
 }
 
 void report_exports(LedgerPort& transaction, const Pipeline& pipeline, Report& report) {

@@ -45,6 +45,10 @@ ExportOutcome run_exports(Store& store, const Pipeline& pipeline, const ExportJo
 std::vector<Audited> audit_exports(Store& store, const Pipeline& pipeline, const ExportJob& job,
                                    Session& session);
 
+// What would keep each table or history from being exported, by its name. It writes nothing.
+std::vector<std::pair<std::string, Error>> probe_exports(Store& store, const Pipeline& pipeline,
+                                                         const std::string& place, Session& session);
+
 // The listing "exports" for `status`, from the ledger alone.
 void report_exports(LedgerPort& transaction, const Pipeline& pipeline, Report& report);
 

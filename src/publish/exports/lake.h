@@ -59,6 +59,8 @@ struct Request {
 class Lake {
  public:
   virtual ~Lake() = default;
+  // Throws if the table is there, and not this store's to write. It only reads.
+  virtual void require_own(const Subject& subject) = 0;
   // Makes the table if need be. The subject must outlive it.
   virtual std::unique_ptr<Table> open(const Subject& subject) = 0;
 };

@@ -19,7 +19,7 @@ class Catalog {
 
  private:
   struct Listed {
-    std::string definition;  // empty for a view
+    std::string definition;        // empty for a view
     std::int64_t constraints = 0;  // and indexes
     std::optional<TableShape> shape;
   };

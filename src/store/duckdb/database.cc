@@ -40,7 +40,8 @@ Error explain(const std::string& whole, const std::string& store) {
     return {ErrorKind::unavailable,
             std::string(locked) + who,
             {store},
-            "close it and run again, or raise lock_timeout", Fault::busy};
+            "close it and run again, or raise lock_timeout",
+            Fault::busy};
   }
   if (has("\"no date ")) return {ErrorKind::input, too_large};
   if (has("Conversion Error"))

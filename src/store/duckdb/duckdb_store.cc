@@ -103,17 +103,23 @@ class DuckdbTransaction final : public TypedTransaction {
   bool has_table(std::string_view table) override { return catalog_.has(*this, table); }
   std::vector<std::string> outlines(std::span<const std::string> tables) override {
     std::vector<std::string> found(tables.size());
-    std::ranges::transform(tables, found.begin(), [&](const std::string& table) { return catalog_.outline(*this, table); });
+    std::ranges::transform(tables, found.begin(),
+                           [&](const std::string& table) { return catalog_.outline(*this, table); });
     return found;
   }
   TableShape describe(std::string_view table) override { return catalog_.describe(*this, table); }
 
-  void create_table(std::string_view table, const RowLayout& layout) override {
+  void verify_layout(std::string_view table, const RowLayout& /*layout*/,
+                     std::span<const std::string> /*widened*/) override {
     for (const std::string_view reserved : {"temp.", "system."})
       if (to_lower(table).starts_with(reserved))
         throw Error(ErrorKind::usage,
                     fmt::format("DuckDB keeps the names that start with {} for itself", reserved), {},
                     "set \"into\" to another schema");
+  }
+
+  void create_table(std::string_view table, const RowLayout& layout) override {
+    verify_layout(table, layout, {});
     if (table.contains('.'))
       execute("CREATE SCHEMA IF NOT EXISTS " + quote_name(table.substr(0, table.find('.'))));
     execute(fmt::format("CREATE TABLE {} ({})", dialect().table(table), table_definition(layout, dialect())));

@@ -7,9 +7,7 @@
 #include "store/table_sql.h"
 
 namespace elek::postgres {
-namespace {
 
-// The server lets no column change or go that a view reads.
 void require_no_views(Transaction& transaction, std::string_view table,
                       std::span<const std::string> columns) {
   std::vector<std::string> views;
@@ -24,8 +22,6 @@ void require_no_views(Transaction& transaction, std::string_view table,
       });
   if (!views.empty()) refuse_for_dependents(table, views);
 }
-
-}  // namespace
 
 void widen_column(Transaction& transaction, std::string_view table, const Column& column) {
   require_no_views(transaction, table, {&column.name, 1});

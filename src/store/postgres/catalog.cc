@@ -4,9 +4,9 @@
 #include <ranges>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include "base/error.h"
 #include "store/table_sql.h"
-#include <fmt/ranges.h>
 
 namespace elek::postgres {
 namespace {
@@ -74,15 +74,18 @@ std::vector<std::string> outlines(Transaction& transaction, std::span<const std:
   std::vector<std::string> found(tables.size());
   if (tables.empty()) return found;
   std::vector<std::string> names(tables.size());
-  std::ranges::transform(tables, names.begin(),
-                         [&](const std::string& table) { return quote_text(transaction.dialect().table(table)); });
+  std::ranges::transform(tables, names.begin(), [&](const std::string& table) {
+    return quote_text(transaction.dialect().table(table));
+  });
   // Any ALTER gives the catalog's row a new xmin.
   transaction.query(
-      fmt::format("SELECT place, concat_ws(' ', c.oid, relpersistence, relrowsecurity, (SELECT string_agg(a.xmin::text, ' ' "
-                  "ORDER BY attnum) FROM pg_attribute a WHERE attrelid = c.oid AND attnum > 0), (SELECT "
-                  "count(*) FROM pg_index WHERE indrelid = c.oid)) FROM unnest(ARRAY[{}]) WITH ORDINALITY AS t "
-                  "(name, place) JOIN pg_class c ON c.oid = to_regclass(name)",
-                  fmt::join(names, ", ")),
+      fmt::format(
+          "SELECT place, concat_ws(' ', c.oid, relpersistence, relrowsecurity, (SELECT "
+          "string_agg(a.xmin::text, ' ' "
+          "ORDER BY attnum) FROM pg_attribute a WHERE attrelid = c.oid AND attnum > 0), (SELECT "
+          "count(*) FROM pg_index WHERE indrelid = c.oid)) FROM unnest(ARRAY[{}]) WITH ORDINALITY AS t "
+          "(name, place) JOIN pg_class c ON c.oid = to_regclass(name)",
+          fmt::join(names, ", ")),
       {}, [&](SqlRow row) { found[static_cast<std::size_t>(row[0].integer() - 1)] = row[1].text(); });
   return found;
 }
@@ -123,7 +126,6 @@ TableShape describe(Transaction& transaction, std::string_view table, const std:
 // IF NOT EXISTS needs the right to create schemas even if there is nothing to do, and is not safe beside
 // another run.
 void create_schema(Transaction& transaction, std::string_view name) {
-  require_short(name);
   const auto exists = [&] {
     return transaction.integer("SELECT count(*) FROM pg_namespace WHERE nspname = ?", {name}) != 0;
   };
@@ -132,10 +134,15 @@ void create_schema(Transaction& transaction, std::string_view name) {
   if (!exists()) transaction.execute("CREATE SCHEMA " + quote_name(name));
 }
 
+void require_names(std::string_view table, const RowLayout& layout) {
+  require_short(table.substr(0, table.find('.')));
+  require_short(table.substr(table.find('.') + 1));
+  for (const RowLayout::Slot& slot : layout.slots()) require_column_name(slot.column.name);
+}
+
 void create_table(Transaction& transaction, std::string_view table, const RowLayout& layout) {
   const std::size_t dot = table.find('.');
-  require_short(table.substr(dot + 1));
-  for (const RowLayout::Slot& slot : layout.slots()) require_column_name(slot.column.name);
+  require_names(table, layout);
   if (dot != std::string_view::npos) create_schema(transaction, table.substr(0, dot));
   // In the order of their bytes, keys arrive sorted for the index, and no upgrade of a locale can reorder it.
   transaction.execute(

@@ -11,6 +11,7 @@ std::vector<std::string> outlines(Transaction& transaction, std::span<const std:
 TableShape describe(Transaction& transaction, std::string_view table, const std::string& ledger_schema);
 bool has_table(Transaction& transaction, std::string_view table, const std::string& ledger_schema);
 void create_schema(Transaction& transaction, std::string_view name);
+void require_names(std::string_view table, const RowLayout& layout);
 void create_table(Transaction& transaction, std::string_view table, const RowLayout& layout);
 void create_index(Transaction& transaction, std::string_view table, std::span<const Column> columns);
 void allow_updates(Transaction& transaction, std::string_view table);

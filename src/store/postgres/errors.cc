@@ -37,7 +37,8 @@ Error error_for(std::string_view state, const std::string& message, const std::s
     return {ErrorKind::unavailable,
             "another process is writing to the store",
             {store},
-            "run again, or raise lock_timeout", Fault::busy};
+            "run again, or raise lock_timeout",
+            Fault::busy};
   if (state == "53100") return error(ErrorKind::unavailable, "free some space and run again");
   if (state == "25006") return error(ErrorKind::unavailable, "is the server a standby?");
   if (state == "42501")

@@ -101,6 +101,11 @@ class PostgresTransaction final : public TypedTransaction {
   void reset_model(std::string_view table, std::span<const Column> columns) override {
     postgres::reset_model(*this, table, columns);
   }
+  void verify_layout(std::string_view table, const RowLayout& layout,
+                     std::span<const std::string> widened) override {
+    postgres::require_names(table, layout);
+    if (!widened.empty()) postgres::require_no_views(*this, table, widened);
+  }
   void create_table(std::string_view table, const RowLayout& layout) override {
     postgres::create_table(*this, table, layout);
   }

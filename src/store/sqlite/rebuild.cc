@@ -6,7 +6,8 @@
 
 namespace elek::sqlite {
 
-void rebuild_table(Transaction& transaction, std::string_view table, const RowLayout& layout) {
+std::vector<std::string> parts_to_make_again(Transaction& transaction, std::string_view table,
+                                             const RowLayout& layout) {
   const std::vector<std::string> dropped = columns_beyond(transaction.describe(table), layout);
   std::vector<std::string> dependents;
   std::vector<std::string> to_make_again;
@@ -32,6 +33,11 @@ void rebuild_table(Transaction& transaction, std::string_view table, const RowLa
         }
       });
   if (!dependents.empty()) refuse_for_dependents(table, dependents);
+  return to_make_again;
+}
+
+void rebuild_table(Transaction& transaction, std::string_view table, const RowLayout& layout) {
+  const std::vector<std::string> to_make_again = parts_to_make_again(transaction, table, layout);
   transaction.execute("DROP TABLE " + transaction.dialect().table(table));
   transaction.create_table(table, layout);
   for (const std::string& sql : to_make_again) transaction.execute(sql);

@@ -134,7 +134,8 @@ class SqliteTransaction final : public Transaction {
     query("SELECT tbl_name, sql FROM sqlite_master ORDER BY name", {},
           [&](SqlRow row) { all[to_lower(row[0].bytes())] += row[1].bytes(); });
     std::vector<std::string> found(tables.size());
-    std::ranges::transform(tables, found.begin(), [&](const std::string& table) { return all[to_lower(table)]; });
+    std::ranges::transform(tables, found.begin(),
+                           [&](const std::string& table) { return all[to_lower(table)]; });
     return found;
   }
   TableShape describe(std::string_view table) override {
@@ -167,13 +168,19 @@ class SqliteTransaction final : public Transaction {
     return shape;
   }
 
-  void create_table(std::string_view table, const RowLayout& layout) override {
+  void verify_layout(std::string_view table, const RowLayout& layout,
+                     std::span<const std::string> widened) override {
+    if (!widened.empty()) sqlite::parts_to_make_again(*this, table, layout);
     const auto limit = static_cast<std::size_t>(sqlite3_limit(usable().handle(), SQLITE_LIMIT_COLUMN, -1));
     if (layout.slots().size() + 2 > limit)
       throw Error(ErrorKind::usage,
                   fmt::format("{} needs {} columns with elek's own, and SQLite allows {}", table,
                               layout.slots().size() + 2, limit),
                   {}, "split the table, or keep some columns as one object");
+  }
+
+  void create_table(std::string_view table, const RowLayout& layout) override {
+    verify_layout(table, layout, {});
     execute(create_table_sql(dialect().table(table), layout));
   }
 

@@ -43,13 +43,11 @@ void draft_columns(Draft& draft, const CatalogueEntry& table,
       std::views::transform(columns, [](const auto& column) { return column.spelt.name; }));
   draft.name_properties(names);
   for (const auto [column, property] : std::views::zip(columns, draft.properties)) {
-    property.column.type = column.type;
+    property.column.type = database::type_to_store(column);
     property.required = std::ranges::contains(table.required, column.spelt.name);
     if (column.spelt.is_array) property.nesting = Nesting::array;
-    if (column.type != database::decimal_type(0, 0)) continue;
-    // PostgreSQL gives a quotient up to 20 places.
-    property.column.type.scale = 20;
-    property.remark = "the source sets no digits, so these are a guess";
+    if (property.column.type != column.type)
+      property.remark = "the source sets no digits, so these are a guess";
   }
   for (const std::string& name : table.key)
     draft.key.push_back(static_cast<std::size_t>(std::ranges::find(names, name) - names.begin()));

@@ -95,8 +95,8 @@ class MysqlClient final : public Client {
             ? fmt::to_string(fmt::join(std::views::transform(name_parts(relation.table), in_backticks), "."))
             : relation.as_subquery();
     execute("START TRANSACTION READ ONLY");
-    const Result result = start(
-        fmt::format("SELECT {} FROM {} LIMIT 0", relation.query.empty() ? readable_columns(relation) : "*", from_));
+    const Result result = start(fmt::format(
+        "SELECT {} FROM {} LIMIT 0", relation.query.empty() ? readable_columns(relation) : "*", from_));
     std::vector<SourceColumn> columns;
     std::vector<std::string> spelt;
     quirks_.clear();
@@ -213,7 +213,8 @@ class MysqlClient final : public Client {
     start(fmt::format("SELECT 1 FROM {} LIMIT 0", from_));
     std::vector<std::string> names;
     for_each_row("SHOW FULL COLUMNS FROM " + from_, [&](MYSQL_ROW row, const unsigned long*) {
-      if (std::string_view(row[7]).contains("select") && !relation.leaves_out(row[0])) names.push_back(in_backticks(row[0]));
+      if (std::string_view(row[7]).contains("select") && !relation.leaves_out(row[0]))
+        names.push_back(in_backticks(row[0]));
     });
     return names.empty() ? "*" : fmt::to_string(fmt::join(names, ", "));
   }

@@ -333,8 +333,15 @@ std::unique_ptr<Feed> open_log(Destination to, const DatabaseSettings& settings,
   return std::make_unique<LogFeed>(to, settings, options);
 }
 
+void verify_log(const DatabaseSettings& settings, const Input& input) {
+  PostgresSession session(settings.address, false);
+  require_logical_decoding(session);
+  std::ignore = LogTable(session, settings, input);
+}
+
 }  // namespace
 
-extern "C" const PostgresSourceModule elek_module{connect_to_postgres, open_log, describe_slot, detach_table};
+extern "C" const PostgresSourceModule elek_module{connect_to_postgres, open_log, verify_log, describe_slot,
+                                                  detach_table};
 
 }  // namespace elek::database

@@ -37,7 +37,8 @@ LogTable::LogTable(PostgresSession& session, const DatabaseSettings& settings, c
   read_types(session);
 }
 
-std::vector<std::string> LogTable::read_columns(PostgresSession& session, const Relation& relation, const Input& input) {
+std::vector<std::string> LogTable::read_columns(PostgresSession& session, const Relation& relation,
+                                                const Input& input) {
   std::vector<std::string> names;
   for (const PostgresSession::Row& row :
        session.query(fmt::format("SELECT attname, atttypid, atttypmod, attgenerated, attnum, "
@@ -55,7 +56,8 @@ std::vector<std::string> LogTable::read_columns(PostgresSession& session, const 
           "take it out of the contract, or derive it under another name");
     }
     if (row[5] == "f" || relation.leaves_out(row[0])) {
-      if (!relation.leaves_out(row[0])) require_readable(std::array{withheld_column(session, found, row[0])}, input);
+      if (!relation.leaves_out(row[0]))
+        require_readable(std::array{withheld_column(session, found, row[0])}, input);
       withheld.push_back(names.size() + withheld.size());
       shape += '-';
     } else {

@@ -22,7 +22,8 @@ struct LogTable {
   bool is_outdated = false;
 
  private:
-  std::vector<std::string> read_columns(PostgresSession& session, const Relation& relation, const Input& input);
+  std::vector<std::string> read_columns(PostgresSession& session, const Relation& relation,
+                                        const Input& input);
   void read_partitions(PostgresSession& session, const std::vector<std::string>& key_names);
   void read_types(PostgresSession& session);
 

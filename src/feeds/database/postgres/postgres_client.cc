@@ -23,8 +23,8 @@ class PostgresClient final : public Client {
                                  ? find_table(session_, relation.table)
                                  : FoundTable{.name = relation.as_subquery(),
                                               .grant = "run: GRANT SELECT ON ... TO " + session_.user()};
-    select_ =
-        fmt::format("SELECT {} FROM {}", relation.query.empty() ? readable_columns(table, relation) : "*", table.name);
+    select_ = fmt::format("SELECT {} FROM {}",
+                          relation.query.empty() ? readable_columns(table, relation) : "*", table.name);
     return session_.describe(select_, table.grant);
   }
 
@@ -62,13 +62,14 @@ class PostgresClient final : public Client {
       add_to_catalogue(tables, row[0], row[1], !row[2].empty(), row[3] == "t");
     // These are what `LogTable` refuses.
     std::set<std::string> with_logs;
-    for (const PostgresSession::Row& row : session_.query(fmt::format(
-             R"(SELECT format('%I.%I', n.nspname, c.relname) FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
+    for (
+        const PostgresSession::Row& row : session_.query(fmt::format(
+            R"(SELECT format('%I.%I', n.nspname, c.relname) FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
                 JOIN pg_index i ON i.indrelid = c.oid AND i.indisprimary AND i.indimmediate
                 WHERE relpersistence = 'p' AND relreplident IN ('d', 'f')
                   AND NOT (relkind = 'r' AND EXISTS (SELECT FROM pg_inherits WHERE inhparent = c.oid))
                   AND NOT EXISTS (SELECT FROM pg_attribute WHERE attrelid = c.oid AND attgenerated NOT IN ('', '{}')))",
-             session_.version() >= 18 ? "s" : "")))
+            session_.version() >= 18 ? "s" : "")))
       with_logs.insert(row[0]);
     for (CatalogueEntry& table : tables) table.has_a_log = with_logs.contains(table.name);
     return tables;

@@ -46,15 +46,18 @@ std::string partition_name(const Subject& subject) {
   return name;
 }
 
+std::string root_of(const Subject& subject, const ExportSettings& settings) {
+  const std::string name = url_escaped(subject.name);
+  return fmt::format("{}/{}/", settings.folder, name.starts_with('.') ? replace_all(name, ".", "%2E") : name);
+}
+
 class FolderTable final : public Table, DataWriter::Owner {
  public:
   FolderTable(const Subject& subject, const Request& request)
       : files_(request.settings.folder, has_secrets(subject.columns)),
         subject_(subject),
         request_(request),
-        root_(fmt::format("{}/{}/", request.settings.folder,
-                          subject.name.starts_with('.') ? replace_all(url_escaped(subject.name), ".", "%2E")
-                                                        : url_escaped(subject.name))) {
+        root_(root_of(subject, request.settings)) {
     if (is_local()) remove_twin(folder());
     const auto sizes = files_.list(folder());
     for (const std::string& name : std::views::keys(sizes)) present_.insert(name);
@@ -195,6 +198,14 @@ class ParquetFolder final : public Lake {
 
   std::unique_ptr<Table> open(const Subject& subject) override {
     return std::make_unique<FolderTable>(subject, request_);
+  }
+
+  void require_own(const Subject& subject) override {
+    Files files(request_.settings.folder, false);
+    const std::string root = root_of(subject, request_.settings);
+    if (files.list(root.substr(0, root.size() - 1)).contains(listing_name))
+      request_.require_own(Json::parse(files.read(root + listing_name)).at("state").get<State>().owner,
+                           subject);
   }
 
  private:

@@ -275,15 +275,24 @@ class IcebergLake final : public Lake {
     }
     if (!loaded)
       throw Error(ErrorKind::unavailable, subject.name + " was dropped just as it was made", {}, "run again");
-    if (const Json& format = loaded->metadata.at("format-version"); format != 2)
-      throw Error(ErrorKind::usage,
-                  fmt::format("{} has Iceberg's format {}, and elek writes 2", subject.name, format.dump()),
-                  {}, "drop the table, and elek exports it anew");
-    request_.require_own(loaded->metadata.value("properties", Json::object()).value(owner_key, ""), subject);
+    require_own(*loaded, subject);
     return std::make_unique<IcebergTable>(catalog_, std::move(*loaded), subject, request_);
   }
 
+  void require_own(const Subject& subject) override {
+    if (const std::optional<Catalog::Loaded> loaded = catalog_.load(subject.name))
+      require_own(*loaded, subject);
+  }
+
  private:
+  void require_own(const Catalog::Loaded& loaded, const Subject& subject) const {
+    if (const Json& format = loaded.metadata.at("format-version"); format != 2)
+      throw Error(ErrorKind::usage,
+                  fmt::format("{} has Iceberg's format {}, and elek writes 2", subject.name, format.dump()),
+                  {}, "drop the table, and elek exports it anew");
+    request_.require_own(loaded.metadata.value("properties", Json::object()).value(owner_key, ""), subject);
+  }
+
   void create(const Subject& subject) {
     const std::vector<Column> columns = exported_columns(subject, request_.settings);
     const Layout layout = layout_for({}, subject, columns);

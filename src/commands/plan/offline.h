@@ -1,0 +1,17 @@
+// A plan that asks no store and no source.
+#pragma once
+
+#include "commands/plan/forecast.h"
+#include "results/session.h"
+#include "spec/pipeline.h"
+
+namespace elek {
+
+// It needs no variable to be set. Of `databases` it knows only the tables that have a contract.
+Pipeline open_offline(const std::filesystem::path& file, Report& report);
+
+// Against a store that `earlier` has filled with any rows. Without one, it tells only whether the files make
+// sense.
+std::vector<Forecast> plan_offline(const Pipeline& pipeline, const Pipeline* earlier, Session& session);
+
+}  // namespace elek
