@@ -83,7 +83,7 @@ void read_source(const std::filesystem::path& folder, TableSettings& settings,
                  std::vector<std::string>& warnings) {
   const Setting& table = settings.entry.value();
   const Setting& source = table.at("source");
-  std::vector<std::string_view> keys{"every", "optional"};
+  std::vector<std::string_view> keys{"every", "optional", "replace"};
   for (const SourceKind& kind : std::views::reverse(source_kinds))
     std::ranges::copy_if(split(kind.keys, ' '), std::back_inserter(keys),
                          [&](std::string_view key) { return !std::ranges::contains(keys, key); });

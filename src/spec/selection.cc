@@ -66,6 +66,10 @@ void pick(Pipeline& pipeline, std::span<const std::string> select, std::span<con
   if (select.empty() && exclude.empty()) return;
   const std::string all = "*";
   Names picked = names_for(pipeline, select.empty() ? std::span(&all, 1) : select, "--select");
+  // Unless they are named, models come along with what they read.
+  if (select.empty())
+    for (const ModelDefinition& model : pipeline.models)
+      if (!model.inputs.empty()) picked.erase(model.name);
   Names excluded = names_for(pipeline, exclude, "--exclude");
   std::erase_if(picked, [&](const std::string& name) { return excluded.contains(name); });
   const auto name_of = [&](const std::string& input) {

@@ -22,13 +22,18 @@ void drop_what_needs_a_key(Setting& entry, const Setting& own, const Contract& c
     if (!has_entry(own, name)) entry.erase(name);
 }
 
-Setting with_defaults(Setting source, const Setting* defaults, const SourceRules& rules) {
-  const Setting* usual = defaults != nullptr ? defaults->find("source") : nullptr;
-  if (usual == nullptr) return source;
-  Setting fitting = *usual;
-  if (rules.fit_defaults != nullptr) rules.fit_defaults(source, fitting);
-  source.underlay(fitting);
-  return source;
+Setting with_source(Setting table, Setting source, const Setting* defaults, const SourceRules& rules) {
+  if (const Setting* usual = defaults != nullptr ? defaults->find("source") : nullptr) {
+    Setting fitting = *usual;
+    if (rules.fit_defaults != nullptr) rules.fit_defaults(source, fitting);
+    // A table's own is the nearer.
+    if (table.find("replace") != nullptr) fitting.erase("replace");
+    source.underlay(fitting);
+  }
+  // Some senders may send snapshots, and others changes.
+  if (const Setting* replace = source.find("replace")) table.set("replace", *replace);
+  table.set("source", std::move(source));
+  return table;
 }
 
 void verify_senders(const Setting& table, const Setting& sources) {
@@ -64,25 +69,16 @@ TableSettings read_senders(const Setting& table, const Setting* defaults, const 
   for (const Error& fault : contract.faults) warnings.push_back(fault.describe());
   if (defaults != nullptr) drop_what_needs_a_key(entry, table, contract);
   std::vector<std::string> repeated;
-  if (entry.find("sources") == nullptr) {
-    entry.set("source", with_defaults(entry.at("source"), defaults, rules));
-    return read_table(entry, contract, repeated, rules.policy);
-  }
+  if (entry.find("sources") == nullptr)
+    return read_table(with_source(entry, entry.at("source"), defaults, rules), contract, repeated, rules.policy);
 
   const Setting sources = entry.at("sources");
   verify_senders(entry, sources);
   entry.erase("sources");
   std::vector<TableSettings> senders;
   senders.reserve(sources.entries().size());
-  for (const Setting& given : sources.entries()) {
-    Setting own = entry;
-    Setting source = with_defaults(given, defaults, rules);
-    // Some may send snapshots, and others changes.
-    if (const Setting* replace = source.find("replace")) own.set("replace", *replace);
-    source.erase("replace");
-    own.set("source", std::move(source));
-    senders.push_back(read_table(own, contract, repeated, rules.policy, given.name()));
-  }
+  for (const Setting& given : sources.entries())
+    senders.push_back(read_table(with_source(entry, given, defaults, rules), contract, repeated, rules.policy, given.name()));
   TableSettings first = std::move(senders.front());
   senders.erase(senders.begin());
   first.other_senders = std::move(senders);

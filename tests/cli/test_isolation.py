@@ -27,7 +27,7 @@ def child_of(p, parent):
     return {"contract": "child.yaml"}
 
 
-COUNTS = {f"{name}_count": f"{name} | summarise n = count()" for name in "ab"}
+COUNTS = {f"{name}_count": {"from": name, "steps": [{"summarize": {"n": "count()"}}]} for name in "ab"}
 
 
 def test_an_outage_stops_its_table_its_children_and_what_reads_it(p, validator):
@@ -77,10 +77,10 @@ def test_a_follower_takes_up_a_table_once_it_can(p, app):
     app.sql("CREATE TABLE other (k integer)")
     entries = {"a": {"source": app.settings()}, "b": {}}
     tables(p, entries, defaults={"source": {"settle": 0}}, follow={"poll_every": "50ms"})
-    with p.following() as follower:
+    with p.following("--log-format", "json") as follower:
         follower.logs("b/1.csv")
         app.items((1, 1))
-        follower.logs("items@")
+        follower.logs("items is committed")
     assert p.column("SELECT k FROM a") == [1]
 
 

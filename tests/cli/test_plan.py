@@ -50,14 +50,14 @@ CHANGES = [
     change("migrate", {"at": col("at", "date")}),
     change("migrate", key=["k", "v"]),
     change("migrate", key=[], on_change=None),
-    change("migrate", protect={"secret": "s" * 40, "hash": ["v"]}),
-    change("migrate", sql="ALTER TABLE t DROP COLUMN v"),
+    change("stop", protect={"secret": "s" * 40, "hash": ["v"]}),
+    change("alter", sql="ALTER TABLE t DROP COLUMN v"),
     change("stop", sql="CREATE TABLE u (k integer)", into="u"),
     change("stop", sql="CREATE TABLE t_history (k integer)", history=True),
     change("refused", version="missing"),
-    change("refused", models={"m": "t | select missing"}),
+    change("refused", models={"m": {"from": "t", "steps": [{"select": ["missing"]}]}}),
     change("refused", checks=[{"name": "c", "sql": "SELECT missing FROM t"}]),
-    change("refused", sql="CREATE TABLE m (k integer)", models={"m": "t | select k"}),
+    change("refused", sql="CREATE TABLE m (k integer)", models={"m": {"from": "t"}}),
 ]
 
 
@@ -93,7 +93,7 @@ def test_it_makes_no_store_and_offline_needs_no_variable(p):
     describe(p)
     assert action(p) == "alter"
     p.pipeline({"database": {"url": "${NO_URL}", "table": "t"}}, top={"store": "${NO_STORE}", "notify": "${NO_HOOK}"})
-    assert (action(p), action(p, "--offline")) == ("refused", "alter")
+    assert (action(p), action(p, "--offline")) == ("refused", "nothing")
     assert not p.db.path.exists()
 
 

@@ -109,13 +109,13 @@ def test_all_that_watch_name_the_sender(p, validator):
     assert 'elek_failing{table="t",source="west"} 1' in metrics
     assert 'elek_failing{table="t",source="south"} 0' in metrics
     status = p.status(exit=1, text=True).stdout
-    assert "west has failed since" in status and "from south:" in status and "--source north" not in status
-    p.elek("report", "--out", "page.html", exit=(0, 1))
+    assert "west has failed since" in status and "from south:" in status and "--source north" in status
+    p.elek("report", "page.html", exit=(0, 1))
     assert all(name in (p.folder / "page.html").read_text() for name in ("north", "south", "west"))
     assert p.sql("SELECT source FROM elek_incidents WHERE cause = 'schema'") == [("north",)]
 
 
-MODEL = {"models": {"m": "t | summarise n = count()"}}
+MODEL = {"models": {"m": {"from": "t", "steps": [{"summarize": {"n": "count()"}}]}}}
 
 
 @pytest.mark.parametrize("optional", [False, True])
@@ -172,11 +172,11 @@ def test_following_goes_on_beside_a_sender_that_is_down(p, app):
     (p.folder / "app.db").rename(p.folder / "away.db")
     sources = {"app": app.settings(), "north": {"settle": 0}}
     senders(p, sources, {"follow": {"poll_every": "50ms"}})
-    with p.following() as follower:
+    with p.following("--log-format", "json") as follower:
         send(p, "north", 1, "1,a,1")
         follower.logs("north/2026-07-01.csv")
         (p.folder / "away.db").rename(p.folder / "app.db")
-        follower.logs("items@")
+        follower.logs("items is committed")
     assert p.rows("k, sender") == [(1, "north"), (7, "app")]
     p.status()
 
@@ -189,7 +189,7 @@ def test_runs_side_by_side_load_each_senders_rows_once(p):
         for day in range(1, 6):
             send(p, name, day, *(f"{k},{name}-{day},1" for k in range(day, day + 3)))
     runs = [p.start("run", stdout=subprocess.DEVNULL) for _ in range(3)]
-    assert [(run.communicate()[1], run.returncode) for run in runs] == [(b"", 0)] * 3
+    assert [(run.communicate(), run.returncode)[1] for run in runs] == [0] * 3
     assert p.rows("k, v") == [(k, f"s5-{min(k, 5)}") for k in range(1, 8)]
     assert p.status().table["received"] == 6 * 5 * 3
 

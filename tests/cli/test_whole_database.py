@@ -53,7 +53,7 @@ def test_patterns_pick_tables_and_an_entry_refines_one(p, app):
     shop(app)
     p.contract(key("id"), col("password_hash"))
     tables = {"users": {"contract": "t.odcs.yaml", "history": True}}
-    models = {"spent": "orders | summarise total = sum(total)"}
+    models = {"spent": {"from": "orders", "steps": [{"summarize": {"total": "sum(total)"}}]}}
     copy(p, app, {"tables": tables, "models": models}, tables=["*", "!click*"])
     assert sorted(p.run().json["tables"]) == ["orders", "users"]
     assert p.column("SELECT password_hash FROM users_history ORDER BY 1") == ["hush-1", "hush-2"]
@@ -114,12 +114,12 @@ def test_status_works_while_the_source_is_away(p, app):
 def test_a_follower_takes_in_new_tables_and_columns(p, app):
     shop(app)
     copy(p, app, {"follow": {"poll_every": "50ms"}})
-    with p.following() as follower:
-        follower.logs("orders@")
+    with p.following("--log-format", "json") as follower:
+        follower.logs('"table":"orders"')
         app.sql("ALTER TABLE orders ADD COLUMN note text")
         app.sql("UPDATE orders SET note = 'late'")
         app.sql("CREATE TABLE notes AS SELECT 1 AS id")
-        follower.logs("notes@")
+        follower.logs('"table":"notes"')
     p.run()
     assert p.column("SELECT note FROM orders") == ["late", "late"]
 

@@ -15,9 +15,22 @@
 #include "ledger/format.h"
 #include "ledger/positions/extracts.h"
 #include "read/record_decoder.h"
+#include "judge/cell_parser.h"
 
 namespace elek {
 namespace {
+
+bool could_be(const SourceOutline::Unknown& column, const Field& field, const SpellingOptions& spelling) {
+  if (const Type type = field.column.type; column.type)
+    return column.type->kind == type.kind || (column.type->is_numeric() && type.is_numeric());
+  const CellParser parser(field, spelling, false);
+  MarksSeen marks;
+  Arena arena;
+  const auto misfits = std::ranges::count_if(column.values, [&](const std::string& value) {
+    return !parser.parse(value, CellForm::plain, marks, arena);
+  });
+  return misfits * 10 <= std::ssize(column.values);
+}
 
 Type type_of(const SourceOutline::Unknown& column, const SpellingOptions& spelling) {
   if (column.type) return *column.type;
@@ -32,9 +45,8 @@ Type type_of(const SourceOutline::Unknown& column, const SpellingOptions& spelli
   draft.name_properties({column.name});
   draft_types(draft, std::array{&std::as_const(profile)}, spelling);
   // A type that takes a further setting would have the next run reject its values.
-  const bool needs_settings =
-      !draft.source.empty() || !draft.null_values.if_typed.empty() || !draft.null_values.by_column.empty();
-  return needs_settings ? Type{} : draft.properties[0].column.type;
+  const Column& drafted = draft.properties[0].column;
+  return could_be(column, {.column = drafted}, spelling) ? drafted.type : Type{};
 }
 
 class SenderForecast {
@@ -54,11 +66,12 @@ class SenderForecast {
   std::optional<std::string> take_heir(const Field& field) {
     std::vector<std::string_view> names;
     for (const SourceOutline::Unknown& column : outline_.unknown)
-      if (const Type type = type_of(column, sender_.input.spelling);
-          type.kind == field.column.type.kind || (type.is_numeric() && field.column.type.is_numeric()) ||
-          (!column.type && (column.values.empty() || field.column.type.kind == Kind::text)))
-        names.emplace_back(column.name);
+      if (could_be(column, field, sender_.input.spelling)) names.emplace_back(column.name);
     std::optional<std::string_view> heir = nearest(field.labels[0], names);
+    for (const std::string_view name : names)
+      if (const std::string old = '_' + plain_name(field.labels[0]) + '_', now = '_' + plain_name(name) + '_';
+          !heir && (now.contains(old) || old.contains(now)))
+        heir = name;
     if (!heir && outline_.absent.size() == 1 && outline_.unknown.size() == 1 && !names.empty())
       heir = names[0];
     if (!heir) return std::nullopt;
@@ -75,6 +88,7 @@ class SenderForecast {
                             !profile_.accepts(Sign::missing_column, to_lower(field.column.name)) &&
                             !sender_.breaker.allows(Sign::missing_column);
     const bool holds = field.required || was_filled;
+    if (!holds && !sender_.sender.empty()) return;  // it may be another sender's
     const std::optional<std::string> heir = holds ? take_heir(field) : std::nullopt;
     forecast_.add(holds ? Action::hold : Action::nothing,
                   fmt::format("{} lacks the column {}{}{}", outline_.shown, field.column.name,
