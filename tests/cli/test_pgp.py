@@ -241,7 +241,7 @@ def test_no_disk_has_plain_text_and_a_kill_leaves_nothing(p, ring, validator):
     def look_and_kill(body):
         if body["rows"][-1]["k"] == 2999:
             for link in Path(f"/proc/{running.pid}/fd").iterdir():
-                if os.readlink(link).startswith(p.env["TMPDIR"]):
+                if link.is_file() and os.readlink(link).startswith(p.env["TMPDIR"]):
                     temporary[os.readlink(link)] = link.read_bytes()
             running.kill()
         return answer(body)
