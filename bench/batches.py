@@ -4,6 +4,7 @@ import json
 import statistics
 import subprocess
 import time
+from collections.abc import Mapping
 from pathlib import Path
 
 import stores
@@ -125,10 +126,20 @@ def small_files(rows: int, _runs: int) -> str:
 
 def many_tables(_rows: int, runs: int) -> str:
     """A run that finds nothing new for 200 tables."""
+    table = {"contract": str(workload.CONTRACT), "source": {"files": "clicks.csv"}, "on_error": "quarantine"}
+    return idle_on_each_store({f"t{number}": table | {"into": f"t{number}"} for number in range(200)}, runs)
+
+
+def many_senders(_rows: int, runs: int) -> str:
+    """The same for 200 senders of one table."""
+    sources = {f"s{number}": {"files": "clicks.csv"} for number in range(200)}
+    table = {"contract": str(workload.CONTRACT), "sources": sources, "on_error": "quarantine"}
+    return idle_on_each_store({"clicks": table}, runs)
+
+
+def idle_on_each_store(tables: Mapping[str, object], runs: int) -> str:
     workload.write("clicks.csv", 100)
     time.sleep(3)
-    table = {"contract": str(workload.CONTRACT), "source": {"files": "clicks.csv"}, "on_error": "quarantine"}
-    tables = {f"t{number}": table | {"into": f"t{number}"} for number in range(200)}
     said = []
     for kind in stores.KINDS:
         with stores.opened(kind) as store:

@@ -81,6 +81,7 @@ SCENARIOS = {
     "idle": batches.idle,
     "small-files": batches.small_files,
     "many-tables": batches.many_tables,
+    "many-senders": batches.many_senders,
     "ledger": batches.ledger,
     "tenfold": batches.tenfold,
     "side-by-side": stores.side_by_side,

@@ -176,7 +176,9 @@ def plan(
     )
 
 
-def status(pipeline: Path = "elek.yaml", *, store: Path = "", select: Names = (), exclude: Names = ()) -> Result:
+def status(
+    pipeline: Path = "elek.yaml", *, store: Path = "", select: Names = (), exclude: Names = ()
+) -> Result:
     """The fates of all rows so far, what is stopped and what to do, as `elek status` has them."""
     return command("status", *selection(select, exclude), file=pipeline, store=store)
 
@@ -194,7 +196,9 @@ def undo(
 ) -> Result:
     """Takes a batch, or all batches of a run, back as `elek undo` does. Raises DataError if it cannot."""
     chosen = [f"--run={run}"] * bool(run) + ["--", batch] * bool(batch)
-    return command("undo", *chosen, why=why, table=table, source=source, file=pipeline, store=store, dry_run=dry_run)
+    return command(
+        "undo", *chosen, why=why, table=table, source=source, file=pipeline, store=store, dry_run=dry_run
+    )
 
 
 def release(
@@ -208,7 +212,17 @@ def release(
     dry_run: bool = False,
 ) -> Result:
     """Loads a stopped batch as it is, or brings an undone one back, as `elek release` does."""
-    return command("release", "--", batch, why=why, table=table, source=source, file=pipeline, store=store, dry_run=dry_run)
+    return command(
+        "release",
+        "--",
+        batch,
+        why=why,
+        table=table,
+        source=source,
+        file=pipeline,
+        store=store,
+        dry_run=dry_run,
+    )
 
 
 def migrate(
@@ -299,7 +313,13 @@ def verify(
 
 
 def detach(
-    table: str, *, why: str, source: str = "", pipeline: Path = "elek.yaml", store: Path = "", dry_run: bool = False
+    table: str,
+    *,
+    why: str,
+    source: str = "",
+    pipeline: Path = "elek.yaml",
+    store: Path = "",
+    dry_run: bool = False,
 ) -> Result:
     """Stops a database from keeping its log for a table, as `elek detach` does."""
     return command("detach", "--", table, why=why, source=source, file=pipeline, store=store, dry_run=dry_run)
@@ -316,4 +336,6 @@ def prune(
 ) -> Result:
     """Folds what is old in the ledger into totals, as `elek prune` does."""
     age = older_than if isinstance(older_than, str) else f"{int(older_than.total_seconds())}s"
-    return command("prune", *selection(select, exclude), older_than=age, file=pipeline, store=store, dry_run=dry_run)
+    return command(
+        "prune", *selection(select, exclude), older_than=age, file=pipeline, store=store, dry_run=dry_run
+    )

@@ -70,7 +70,8 @@ TableSettings read_senders(const Setting& table, const Setting* defaults, const 
   if (defaults != nullptr) drop_what_needs_a_key(entry, table, contract);
   std::vector<std::string> repeated;
   if (entry.find("sources") == nullptr)
-    return read_table(with_source(entry, entry.at("source"), defaults, rules), contract, repeated, rules.policy);
+    return read_table(with_source(entry, entry.at("source"), defaults, rules), contract, repeated,
+                      rules.policy);
 
   const Setting sources = entry.at("sources");
   verify_senders(entry, sources);
@@ -78,7 +79,8 @@ TableSettings read_senders(const Setting& table, const Setting* defaults, const 
   std::vector<TableSettings> senders;
   senders.reserve(sources.entries().size());
   for (const Setting& given : sources.entries())
-    senders.push_back(read_table(with_source(entry, given, defaults, rules), contract, repeated, rules.policy, given.name()));
+    senders.push_back(read_table(with_source(entry, given, defaults, rules), contract, repeated, rules.policy,
+                                 given.name()));
   TableSettings first = std::move(senders.front());
   senders.erase(senders.begin());
   first.other_senders = std::move(senders);

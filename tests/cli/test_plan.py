@@ -26,7 +26,9 @@ def action(p, *words):
 
 
 def change(wanted, columns=None, rows=NEXT, sql=None, **settings):
-    return pytest.param(wanted, columns, rows, sql, settings, id=f"{wanted}-{columns or sql or settings or rows}"[:70])
+    return pytest.param(
+        wanted, columns, rows, sql, settings, id=f"{wanted}-{columns or sql or settings or rows}"[:70]
+    )
 
 
 CHANGES = [
@@ -92,7 +94,9 @@ def test_a_view_that_keeps_a_column_from_widening(p):
 def test_it_makes_no_store_and_offline_needs_no_variable(p):
     describe(p)
     assert action(p) == "alter"
-    p.pipeline({"database": {"url": "${NO_URL}", "table": "t"}}, top={"store": "${NO_STORE}", "notify": "${NO_HOOK}"})
+    p.pipeline(
+        {"database": {"url": "${NO_URL}", "table": "t"}}, top={"store": "${NO_STORE}", "notify": "${NO_HOOK}"}
+    )
     assert (action(p), action(p, "--offline")) == ("refused", "nothing")
     assert not p.db.path.exists()
 
@@ -126,7 +130,7 @@ LAYOUTS = {
 
       # What it costs
       - name: amount
-        logicalType: integer
+        logicalType: string
         required: true<
         synonyms: [{synonym: amount_eur}]
       - name: note
@@ -137,7 +141,7 @@ LAYOUTS = {
 - name: t
   properties:
   - {name: k, logicalType: integer, primaryKey: true}  # the key {
-  - {name: amount, description: "a } b", logicalType: integer, required: true<, synonyms: [{synonym: amount_eur}]>}<
+  - {name: amount, description: "a } b", required: true<, synonyms: [{synonym: amount_eur}]>}<
   - {name: note, logicalType: string}>
 # The end
 """,
@@ -153,10 +157,10 @@ def test_write_adds_only_what_is_new(p, layout, newline):
     contract = p.write("t.odcs.yaml", "".join(parts[::2]).replace("\n", newline))
     p.load("k,amount\n1,5\n")
     p.write("in/b.csv", "k,amount_eur,note,api_token\n2,6,hello,hush\n")
-    assert (action(p), action(p, "--write")) == ("hold", "nothing")
+    assert (action(p), action(p, "--write")) == ("hold", "alter")
     assert contract.read_bytes().decode() == "".join(parts).replace("\n", newline)
     p.run()
-    assert p.rows("k, amount, note") == [(1, 5, None), (2, 6, "hello")]
+    assert p.rows("k, amount, note") == [(1, "5", None), (2, "6", "hello")]
 
 
 @pytest.mark.any_store

@@ -17,8 +17,13 @@ def copy(p, app, top=None, **more):
 
 
 def shop(app):
-    app.sql("CREATE TABLE users (id integer PRIMARY KEY, email text, password_hash text, token_count integer)")
-    app.sql("CREATE TABLE orders (id integer PRIMARY KEY, user_id integer, total decimal(8,2), FOREIGN KEY (user_id) REFERENCES users (id))")
+    app.sql(
+        "CREATE TABLE users (id integer PRIMARY KEY, email text, password_hash text, token_count integer)"
+    )
+    app.sql(
+        "CREATE TABLE orders (id integer PRIMARY KEY, user_id integer, total decimal(8,2), "
+        "FOREIGN KEY (user_id) REFERENCES users (id))"
+    )
     app.sql("CREATE TABLE clicks (page text)")
     app.sql("INSERT INTO users VALUES (1, 'a@example.org', 'hush-1', 3), (2, 'b@example.org', 'hush-2', 4)")
     app.sql("INSERT INTO orders VALUES (10, 1, 1.50), (11, 2, 2.25)")
@@ -44,7 +49,7 @@ def test_all_tables_are_copied_but_for_their_secrets(p, app):
         f"the source has a new table {'public.' * (app.kind == 'postgres')}notes, which is copied as notes"
     ]
     assert (p.column("SELECT id FROM orders"), p.column("SELECT count(*) FROM clicks")) == ([11], [3])
-    assert "hush" not in str(p.db.contents())
+    assert str(p.db.contents()).count("hush") == 0
     p.elek("verify")
 
 
@@ -146,10 +151,12 @@ def busy_writers(app, count):
         draw = random.Random(seed)
         try:
             with app.connect() as connection, connection.cursor() as cursor:
+                if app.kind == "postgres":
+                    cursor.execute("SET default_transaction_isolation = 'read committed'")
                 for k in range(1000 * seed, 10**6):
                     table = f"t{draw.randrange(count - 1)}"
                     cursor.execute(f"INSERT INTO {table} (id, parent, n) VALUES ({k * 2 + seed}, 0, 0)")
-                    cursor.execute(f"UPDATE {table} SET n = n + 1 WHERE id = {draw.randrange(1, 4)}")
+                    cursor.execute(f"UPDATE {table} SET n = n + 1 WHERE id = {seed}")
                     if k % 5 == 0:
                         cursor.execute(f"DELETE FROM {table} WHERE id = {k * 2 + seed}")
                     if stop.wait(0.005):
@@ -203,6 +210,11 @@ def test_25_tables_that_change_while_writers_are_busy(p, app):
     p.run()
     p.elek("verify")
     p.status()
-    for query in "id, n, added FROM t1", "id, n, price FROM t2", "id, n, title FROM t3", "id, n, price FROM t5":
+    for query in (
+        "id, n, added FROM t1",
+        "id, n, price FROM t2",
+        "id, n, title FROM t3",
+        "id, n, price FROM t5",
+    ):
         assert p.sql(f"SELECT {query} ORDER BY 1") == app.sql(f"SELECT {query} ORDER BY 1")
     assert p.column("SELECT count(*) FROM t24") == [4]

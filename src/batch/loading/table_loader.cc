@@ -56,6 +56,7 @@ bool TableLoader::attempt(const std::function<void()>& step) try {
   }
   feed->has_changed |= !to.result.error;
   if (!std::exchange(has_failed_, true)) to.result.error = error;
+  committed_by_failure_ = to.result.batches.committed;
   is_stopped_ = true;
   is_reading_ = to.result.was_read = false;
   pause_.wait();
@@ -65,7 +66,9 @@ bool TableLoader::attempt(const std::function<void()>& step) try {
 
 // Under --follow, some passes have nothing to do, and prove nothing.
 void TableLoader::recover() {
-  if (!to.result.was_read || !to.result.error || (follows_ && steady_now() - pause_.next() < 2 * second))
+  if (!to.result.was_read || !to.result.error) return;
+  if (follows_ && to.result.batches.committed == committed_by_failure_ &&
+      steady_now() - pause_.next() < 2 * second)
     return;
   to.result.error.reset();
   pause_.reset();

@@ -66,7 +66,8 @@ class TableLoader {
   Backoff looks_{second, 10 * second};      // at a table that lacks rows
   Backoff pause_{second / 5, 10 * second};  // after an error
   const bool follows_;
-  bool has_failed_ = false;   // in this pass, or in the last one
+  bool has_failed_ = false;  // in this pass, or in the last one
+  std::int64_t committed_by_failure_ = 0;
   bool has_passed_ = false;   // if it is set aside
   bool is_reading_ = false;   // this pass has asked the source
   bool awaiting_ = false;     // some rows are unverified

@@ -12,10 +12,10 @@
 #include "commands/init/draft/column_types.h"
 #include "commands/init/draft/meanings.h"
 #include "commands/init/draft/names.h"
+#include "judge/cell_parser.h"
 #include "ledger/format.h"
 #include "ledger/positions/extracts.h"
 #include "read/record_decoder.h"
-#include "judge/cell_parser.h"
 
 namespace elek {
 namespace {

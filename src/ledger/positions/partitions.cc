@@ -63,7 +63,7 @@ void note_caught_up(LedgerPort& transaction, SourceId source_id, const Partition
 std::string Range::batch_name() const { return fmt::format("{}/{}/{}", topic, partition, first); }
 
 void add_range(LedgerPort& transaction, std::int64_t batch_id, const Range& range) {
-  transaction.execute("INSERT INTO _elek_ranges VALUES (?, ?, ?, ?, ?, ?, NULL)",
+  transaction.execute("INSERT INTO _elek_ranges VALUES (?, ?, ?, ?, ?, ?)",
                       {batch_id, range.topic, range.partition, range.topic_id, range.first, range.next});
 }
 
