@@ -80,7 +80,7 @@ Report run(const RunRequest& request, const Environment& environment) {
   std::optional<Metrics> metrics;
   if (!request.metrics.empty() && !request.dry_run) metrics.emplace(request.metrics, request.follow, early);
 
-  Opening opening{.catalogues = {.asks_sources = true}};
+  Opening opening{.catalogues = {.asks_sources = true, .peeks = !request.follow}};
   Report report = perform_on(
       request.pipeline, environment,
       [&](const Pipeline& pipeline, Session& session) {

@@ -98,6 +98,8 @@ Pipeline open_pipeline(Setting document, const std::filesystem::path& folder, co
   } catch (const Error&) {
     // A model may read a table that is not known for that reason.
     if (copied.unreadable.empty() || !copied.tables.empty()) throw;
+    for (const char* key : {"models", "exports", "consumers"}) document.erase(key);
+    read_with_sources(document, folder, store, contract_at, copied);
     throw Error(copied.unreadable[0].second);
   }
 }

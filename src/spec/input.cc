@@ -10,8 +10,8 @@
 #include "base/text.h"
 #include "base/unicode.h"
 #include "read/bytes/byte_stream.h"
-#include "spec/positions.h"
-#include "spec/xml_shape.h"
+#include "spec/formats/positions.h"
+#include "spec/formats/xml_shape.h"
 
 namespace elek {
 namespace {

@@ -66,6 +66,7 @@ struct CopiedTable {
   std::string change;                 // in the source, which holds the table until a person accepts it
   std::string rename;                 // OLD=NEW, if that may be what has happened
   bool is_gone = false;               // from the source, and a person has accepted that
+  std::string rows_digest;            // if it was so small that it was read along with the catalogue
 };
 
 // A table as one of its senders fills it. The pipeline lists each by its first.

@@ -26,7 +26,7 @@ def test_a_write_that_a_trigger_skips_is_not_counted(p, event):
     for statement in SKIPPING[p.db.kind]:
         p.sql(statement.format(event))
     assert "trigger" in p.load(lines("k,v", "2,5", "3,3"), "b.csv", exit=2).stderr
-    assert p.rows("k, v") == [(1, 1), (2, 2)] and p.status().counts == {"loaded": 2}
+    assert p.rows("k, v") == [(1, 1), (2, 2)] and p.status(exit=1).counts == {"loaded": 2}
 
 
 @pytest.mark.stores("sqlite", "postgres")

@@ -213,7 +213,8 @@ def test_a_server_that_is_not_set_up_is_told_its_statements(p, app):
         plain = PostgresSource(server)
         plain.items()
         p.pipeline(plain.settings(changes="log"))
-        assert "ALTER SYSTEM SET wal_level = logical" in p.run(exit=2).stdout + p.status().stdout
+        assert "ALTER SYSTEM SET wal_level = logical" in p.run(exit=2).stdout
+        assert "wal_level" in p.status(exit=1).table["error"]["message"]
     app.items()
     app.as_admin(f"CREATE ROLE {app.name} LOGIN PASSWORD 'p' IN ROLE elek")
     p.pipeline(app.settings(changes="log", url=f"postgresql://{app.name}:p@{app.url.split('@')[1]}"))

@@ -113,7 +113,7 @@ def test_the_kernel_refuses_more_bytes(template):
     limit = lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (2_000_000, 2_000_000))  # noqa: E731
     with template.start("run", preexec_fn=limit) as process:
         assert process.wait() == 3
-    assert template.status().batches == {"committed": 3, "waiting": 1}
+    assert template.status(exit=1).batches == {"committed": 3, "waiting": 1}
     assert template.run().counts == {"loaded": 199_990}
 
 

@@ -379,7 +379,7 @@ def test_a_broker_that_is_down_is_an_outage(p, t):
     p.run()
     p.pipeline(t.settings(brokers=f"127.0.0.1:{free_ports(1)[0]}", timeout="300ms"))
     assert "Connection refused" in p.run(exit=3).stderr
-    status = p.status()
+    status = p.status(exit=1)
     assert (status.counts, status.table["lag"]) == ({"loaded": 1}, None)
 
 

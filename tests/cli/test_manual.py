@@ -125,7 +125,7 @@ def shop(p):
 
 
 def test_every_block_is_run():
-    here = re.findall(r'block\(\s*"(\w+)", "([^"]+)"', (ROOT / "tests/cli/test_manual.py").read_text())
+    here = re.findall(r'block\(\s*"([\w-]+)", "([^"]+)"', (ROOT / "tests/cli/test_manual.py").read_text())
     known = [*here, *SETTINGS, *RUN_ELSEWHERE, *NOT_RUN]
     guides = [page for page, path in PATHS.items() if path.parent.name == "guides" or page == "tutorial"]
     followed = {page: "".join(f"{command}\n" for command, _ in steps_of(PATHS[page])) for page in guides}

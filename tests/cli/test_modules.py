@@ -61,4 +61,4 @@ def test_a_missing_module_is_named_and_holds_no_file(p):
     assert "Parquet or a data frame needs elek's module arrow" in p.run(exit=2).stderr
     assert "install elek again" in p.run("--store", "a.duckdb", exit=2).stderr
     del p.env["LD_PRELOAD"]
-    assert p.status().batches == {"waiting": 1}
+    assert p.status(exit=1).batches == {"waiting": 1}

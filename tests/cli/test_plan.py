@@ -129,10 +129,10 @@ LAYOUTS = {
         primaryKey: true
 
       # What it costs
-      - name: amount
+      - name: amount<
+        synonyms: [{synonym: amount_eur}]>
         logicalType: string
         required: true<
-        synonyms: [{synonym: amount_eur}]
       - name: note
         logicalType: string>
     description: last

@@ -52,6 +52,7 @@ def restore(p, frozen):
 def picture(p):
     status = p.status(exit=(0, 1)).json
     del status["incidents"]  # named by their day
+    del status["tables"]["t"]["last_batch"]["loaded_at"]
     del status["tables"]["t"]["repairs"]  # older formats did not count them
     for reason in status["tables"]["t"]["reasons"]:
         reason["example"]["message"] = reason["example"]["message"].split("; ")[0]  # remedies are reworded

@@ -75,6 +75,19 @@ def test_into_names_a_schema(p, app):
     assert p.column("SELECT count(*) FROM raw.orders") == [2]
 
 
+def test_a_small_table_at_rest_sees_each_change(p, app):
+    shop(app)
+    copy(p, app)
+    for total in 3, 4, 3:
+        p.run()
+        assert p.run().json["tables"]["orders"]["batches"]["unchanged"] == 0  # its feed was not opened
+        app.sql(f"UPDATE orders SET total = {total}")
+        assert p.run().counts_of("orders") == {"updated": 2}
+    p.elek("undo", "orders", "--why", "wrong")
+    p.run()
+    assert p.column("SELECT total FROM orders") == [4, 4]
+
+
 def test_forget_follows_the_sources_foreign_keys(p, app):
     shop(app)
     copy(p, app)
@@ -136,7 +149,7 @@ def test_first_runs_side_by_side(p, app):
     copy(p, app)
     runs = [p.start("run", text=True) for _ in range(3)]
     ends = [(run.communicate()[1], run.returncode) for run in runs]
-    assert {code for _, code in ends} <= {0, 3}, ends
+    assert {code for _, code in ends} <= {0, 3}, "".join(log for log, _ in ends)
     p.run()
     assert p.column("SELECT count(*) FROM clicks") == [2]
     p.elek("verify")

@@ -282,7 +282,7 @@ TEST_P(AnySource, OfTwoRunsThatReadABatchOneWritesIt) {
   read_one([&](elek::Run& /*run*/, BatchWriter& writer) {
     // A slot has one reader at a time.
     if (pipeline.tables[0].source->about().reads_a_slot) {
-      EXPECT_THROW(load(), Error);
+      EXPECT_TRUE(load().error.has_value());
       EXPECT_TRUE(writer.write());
     } else {
       EXPECT_EQ(load().counts[Fate::loaded], 1);

@@ -136,7 +136,7 @@ void ExtractBatch::advance(LedgerPort& ledger, const Merged& /*merged*/) {
   }
   if (entry.halted_at) return keep_extract(ledger, to_.table, entry.id, extracted_, to_.session);
   ledger::move_position(ledger, entry.source_id, extracted_.next);
-  if (entry.kind == BatchKind::file) ledger::settle_file(ledger, entry, "");
+  if (entry.kind == BatchKind::file) ledger::settle_file(ledger, entry, entry.digest);
 }
 
 }  // namespace elek

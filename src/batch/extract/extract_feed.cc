@@ -30,7 +30,7 @@ bool ExtractFeed::is_loaded(const Extracted& snapshot) {
   if (position.stopped_id == 0) return true;
   const auto transaction = to.write();
   if (ExtractStart::read(*transaction, to.table.entry).is_same(start))
-    ledger::confirm_unchanged(*transaction, position, "");
+    ledger::confirm_unchanged(*transaction, position, snapshot.digest);
   transaction->commit();
   return true;
 }

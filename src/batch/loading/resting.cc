@@ -96,7 +96,8 @@ class RestFinder {
       return std::nullopt;
     try {
       TableReport unused;
-      return sender.source->glance({transaction_, sender, table.id, source.id, unused, report_, senders_});
+      return sender.source->glance(
+          {transaction_, sender, table.id, source.id, unused, report_, senders_, table.generation});
     } catch (const Error& error) {
       if (error.kind() == ErrorKind::interrupted) throw;
       return std::nullopt;  // its loader meets that again

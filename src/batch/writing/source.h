@@ -162,6 +162,7 @@ struct Inquiry {
   TableReport& result;
   Report& report;
   std::span<const TableSettings* const> senders;  // all of the pipeline, if strays matter
+  std::int64_t generation = 0;                    // of the table, for `glance`
 };
 
 // The columns that a source has now, as against those of its contract.

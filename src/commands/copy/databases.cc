@@ -97,7 +97,7 @@ class Copier {
   void ask(const DatabaseEntry& database, std::map<std::string, CopyRecord>& records) {
     SourceTables found;
     try {
-      found = read_source_tables(database, store_, catalogues_.resources);
+      found = read_source_tables(database, store_, catalogues_.peeks, catalogues_.resources);
       if (found.empty() && records.empty())
         database.setting.fail("no table that the user may read fits this database's tables",
                               "check the url and the patterns, such as public.*, or GRANT SELECT");
@@ -122,6 +122,7 @@ class Copier {
         try {
           if (!table) throw Error(table.error());
           record.follow(*table, contract ? contract->tables.data() : nullptr, accepts(record.name, false));
+          if (!contract) rows_digests_[record.name] = table->rows_digest;
           records[relation] = std::move(record);
         } catch (const Error& error) {
           if (!is_known) result.unreadable.emplace_back(record.name, error);
@@ -227,7 +228,8 @@ class Copier {
                                   record.shape,
                                   record.change,
                                   record.rename,
-                                  record.is_gone};
+                                  record.is_gone,
+                                  rows_digests_[record.name]};
     result.contracts[folder_ / entry.at("contract").text()] = std::move(contract);
     tables.set(record.name, entry);
   }
@@ -240,6 +242,7 @@ class Copier {
   const ledger::Copies known_;
   std::set<std::string> own_tables_;  // that have a source of their own
   std::set<std::string> taken_;
+  std::map<std::string, std::string> rows_digests_;  // by name
 
  public:
   Setting tables;

@@ -12,6 +12,7 @@ struct Catalogues {
   std::function<ledger::Copies(const StoreSettings&)> known;
   bool asks_sources = false;  // else only one of which nothing is known is asked
   bool is_offline = false;    // and not even that
+  bool peeks = false;         // small tables are read too, so that unchanged ones can rest
   // Whether a person accepts a change of this table's source.
   std::function<bool(const std::string& table, bool is_gone)> accepts;
   Resources resources;

@@ -6,6 +6,7 @@
 #include <re2/re2.h>
 
 #include "commands/init/draft/names.h"
+#include "feeds/database/query_feed.h"
 
 namespace elek {
 namespace {
@@ -20,6 +21,27 @@ bool is_the_store(const Address& address, const StoreSettings& store) {
 }
 
 bool is_of_elek(const database::SourceColumn& column) { return column.spelt.name == "_elek_batch"; }
+
+// A larger table is read only once, by its feed, and the store's part in that counts for little.
+std::string peek(database::Client& client, const std::string& table,
+                 std::vector<database::SourceColumn> columns) {
+  constexpr std::int64_t rows_max = 1000;
+  database::Relation relation{.table = table};
+  for (const database::SourceColumn& column : columns)
+    if (looks_like_a_secret(column)) relation.left_out.push_back(column.spelt.name);
+  if (relation.left_out.size() == columns.size()) return "";
+  if (!relation.left_out.empty()) {
+    client.end();
+    columns = client.begin(relation);
+  }
+  Extract rows(spellings_of(columns));
+  std::int64_t count = 0;
+  client.read(fmt::format("1 = 1 LIMIT {}", rows_max + 1), [&](std::string_view cells) {
+    rows.add(cells);
+    ++count;
+  });
+  return count <= rows_max ? database::digest_of(rows) : "";
+}
 
 }  // namespace
 
@@ -50,7 +72,7 @@ bool DatabaseEntry::has(const std::string& relation) const {
   return !parts.back().starts_with("_elek_") && says(false) && !says(true);
 }
 
-SourceTables read_source_tables(const DatabaseEntry& database, const StoreSettings& store,
+SourceTables read_source_tables(const DatabaseEntry& database, const StoreSettings& store, bool peeks,
                                 const Resources& resources) {
   std::unique_ptr<database::Client> client = database::connect(database.address, resources);
   const std::vector<database::ForeignKey> foreign_keys = client->foreign_keys();
@@ -61,6 +83,8 @@ SourceTables read_source_tables(const DatabaseEntry& database, const StoreSettin
     SourceTable table{.key = entry.key, .has_a_log = entry.has_a_log};
     try {
       table.columns = client->begin({.table = entry.name});
+      if (peeks && !(database.reads_log && entry.has_a_log))
+        table.rows_digest = peek(*client, entry.name, table.columns);
       client->end();
     } catch (const Error& error) {
       if (error.kind() == ErrorKind::interrupted) throw;

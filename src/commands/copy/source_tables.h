@@ -30,12 +30,13 @@ struct SourceTable {
   std::vector<std::string> key;
   bool has_a_log = false;
   std::vector<Link> links;
+  std::string rows_digest;  // as in CopiedTable
 };
 
 // By relation, each with what keeps its columns from being read if anything does. Throws if the catalogue
 // cannot be. Where the source is the store too, elek's tables are left out.
 using SourceTables = std::map<std::string, std::expected<SourceTable, Error>>;
-SourceTables read_source_tables(const DatabaseEntry& database, const StoreSettings& store,
+SourceTables read_source_tables(const DatabaseEntry& database, const StoreSettings& store, bool peeks,
                                 const Resources& resources);
 
 // By its name and its type.

@@ -272,6 +272,14 @@ void follow_pipeline(Pipeline pipeline, const Reopen& reopen, Session& session,
     run->update_exports(audit(*run), true);
     run->finish();
   });
+  // It was told to stop, so an outage is no failure of its own.
+  for (TableReport& table : session.report.tables) {
+    for (TableReport& source : table.sources()) {
+      if (source.error && source.error->kind() == ErrorKind::unavailable) source.error.reset();
+      if (source.error) source.failing_since = timestamp_text(now());
+    }
+    table.add_up();
+  }
 }
 
 }  // namespace elek

@@ -162,6 +162,16 @@ class DatabaseSource final : public Source {
     return found;
   }
 
+  [[nodiscard]] std::optional<ledger::FileStamps> glance(const Inquiry& inquiry) const override {
+    const TableSettings& table = inquiry.table;
+    // A parent must be read after its children.
+    if (settings_.reads != Reads::snapshot || !table.copy || table.copy->rows_digest.empty() ||
+        !table.copy->change.empty() || table.has_children)
+      return std::nullopt;
+    return ledger::FileStamps{
+        {settings_.batch_name, database::snapshot_digest(table.copy->rows_digest, inquiry.generation)}};
+  }
+
   bool detach(LedgerPort& ledger, ledger::SourceId source, const FeedOptions& options,
               Report& report) const override {
     if (ledger::read_position(ledger, source).database !=

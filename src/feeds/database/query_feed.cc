@@ -51,6 +51,18 @@ void require_seen(Client& client, std::span<const SourceColumn> columns, const I
 
 }  // namespace
 
+std::string digest_of(const Extract& rows) {
+  std::string digest = fmt::format("{:016x}", rows.size().sum);
+  for (const Extract::Column& column : rows.columns) digest += '\t' + column.name;
+  return digest;
+}
+
+std::string snapshot_digest(const std::string& rows_digest, std::int64_t generation) {
+  const std::size_t names = rows_digest.find('\t');
+  return fmt::format("{}{:016x}", rows_digest.substr(0, names),
+                     hash_of(std::to_string(generation) + rows_digest.substr(names)));
+}
+
 QueryFeed::QueryFeed(Destination to, const DatabaseSettings& settings, const FeedOptions& options)
     : ExtractFeed(to, options, settings.reads == Reads::snapshot ? BatchKind::file : BatchKind::extract,
                   settings.batch_name),
@@ -85,14 +97,11 @@ Extracted QueryFeed::read_all(Client& client, std::span<const SourceColumn> colu
   const auto rows = std::make_shared<Extract>(spellings_of(columns));
   const Micros started = now();
   client.read("", [&](std::string_view cells) { rows->add(cells); });
-  // A column that the contract has gained is thus filled by the next snapshot.
-  std::string shape = std::to_string(to.table.entry.generation);
-  for (const SourceColumn& column : columns) shape += '\t' + column.spelt.name;
   return {.rows = rows,
           .times = {{0, started}},
           .is_whole = true,
           .rereads = true,
-          .digest = fmt::format("{:016x}{:016x}", rows->size().sum, hash_of(shape))};
+          .digest = snapshot_digest(digest_of(*rows), to.table.entry.generation)};
 }
 
 std::string QueryFeed::basis() const {

@@ -49,6 +49,11 @@ class QueryFeed final : public ExtractFeed {
   Micros next_read_ = 0;
 };
 
+// Of all rows of a table, and the names of its columns.
+std::string digest_of(const Extract& rows);
+// A column that the contract has gained is filled by the next snapshot, as the table's generation is in this.
+std::string snapshot_digest(const std::string& rows_digest, std::int64_t generation);
+
 // A batch that mends the table, unless it needs none. Throws a usage Error while another is stopped.
 void add_repair(Difference& found, Destination to, BatchKind kind, const std::string& name,
                 const ExtractStart& start, Extracted repair);

@@ -13,7 +13,7 @@
 #include "commands/init/draft/draft_yaml.h"
 #include "commands/init/files/pattern.h"
 #include "feeds/files/folders/remote/web_address.h"
-#include "spec/positions.h"
+#include "spec/formats/positions.h"
 
 namespace elek {
 

@@ -143,7 +143,9 @@ std::string publication_entry(PostgresSession& session, const std::string& slot,
   return rows[0][0];
 }
 
-void publish_table(PostgresSession& session, const std::string& slot, const FoundTable& table,
+namespace {
+
+void publish_alone(PostgresSession& session, const std::string& slot, const FoundTable& table,
                    Report& report) {
   if (publication_entry(session, slot, table).empty()) {
     const bool exists =
@@ -166,6 +168,17 @@ void publish_table(PostgresSession& session, const std::string& slot, const Foun
       session.value("SHOW max_slot_wal_keep_size") == "-1"
           ? ", with no limit unless you set max_slot_wal_keep_size"
           : ""));
+}
+
+}  // namespace
+
+void publish_table(PostgresSession& session, const std::string& slot, const FoundTable& table,
+                   Report& report) {
+  // Other runs may be at it too. An error ends the session, and the lock with it.
+  const std::string lock = fmt::format("({})", static_cast<std::int64_t>(hash_of(slot) >> 1U));
+  session.query("SELECT pg_advisory_lock" + lock);
+  publish_alone(session, slot, table, report);
+  session.query("SELECT pg_advisory_unlock" + lock);
 }
 
 std::string new_slot_name(const std::string& owner) {

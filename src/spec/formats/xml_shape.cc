@@ -1,4 +1,4 @@
-#include "spec/xml_shape.h"
+#include "spec/formats/xml_shape.h"
 
 #include <ranges>
 

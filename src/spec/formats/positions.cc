@@ -1,4 +1,4 @@
-#include "spec/positions.h"
+#include "spec/formats/positions.h"
 
 #include <fmt/format.h>
 #include <re2/re2.h>
