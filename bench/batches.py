@@ -1,10 +1,12 @@
 """What a long history costs: a run that finds nothing new, and each command on a large ledger."""
 
 import json
+import sqlite3
 import statistics
 import subprocess
 import time
 from collections.abc import Mapping
+from contextlib import closing
 from pathlib import Path
 
 import stores
@@ -127,24 +129,36 @@ def small_files(rows: int, _runs: int) -> str:
 def many_tables(_rows: int, runs: int) -> str:
     """A run that finds nothing new for 200 tables."""
     table = {"contract": str(workload.CONTRACT), "source": {"files": "clicks.csv"}, "on_error": "quarantine"}
-    return idle_on_each_store({f"t{number}": table | {"into": f"t{number}"} for number in range(200)}, runs)
+    workload.write("clicks.csv", 100)
+    tables = {f"t{number}": table | {"into": f"t{number}"} for number in range(200)}
+    return idle_on_each_store({"tables": tables}, runs)
 
 
 def many_senders(_rows: int, runs: int) -> str:
     """The same for 200 senders of one table."""
-    sources = {f"s{number}": {"files": "clicks.csv"} for number in range(200)}
+    sources = {f"s{number}": {"files": f"s{number}.csv"} for number in range(200)}
+    for name in sources:
+        workload.write(f"{name}.csv", 100)
     table = {"contract": str(workload.CONTRACT), "sources": sources, "on_error": "quarantine"}
-    return idle_on_each_store({"clicks": table}, runs)
+    return idle_on_each_store({"tables": {"clicks": table}}, runs)
 
 
-def idle_on_each_store(tables: Mapping[str, object], runs: int) -> str:
-    workload.write("clicks.csv", 100)
+def many_copies(_rows: int, runs: int) -> str:
+    """The same for a SQLite database of 200 tables, each with 100 rows."""
+    with closing(sqlite3.connect("app.db")) as app, app:
+        for number in range(200):
+            app.execute(f"CREATE TABLE t{number} (k integer PRIMARY KEY, v text)")
+            app.executemany(f"INSERT INTO t{number} VALUES (?, ?)", [(k, f"v{k}") for k in range(100)])
+    return idle_on_each_store({"databases": {"app": {"url": "app.db"}}}, runs)
+
+
+def idle_on_each_store(pipeline: Mapping[str, object], runs: int) -> str:
     time.sleep(3)
     said = []
     for kind in stores.KINDS:
         with stores.opened(kind) as store:
             store.clear()
-            Path("elek.yaml").write_text(json.dumps({"store": store.location, "tables": tables}))
+            Path("elek.yaml").write_text(json.dumps({"store": store.location, **pipeline}))
             elek("run")
             said.append(f"{kind} {median_seconds(runs, [str(ELEK), 'run'])[0]:.2f} s")
     return "; ".join(said)

@@ -82,6 +82,7 @@ SCENARIOS = {
     "small-files": batches.small_files,
     "many-tables": batches.many_tables,
     "many-senders": batches.many_senders,
+    "many-copies": batches.many_copies,
     "ledger": batches.ledger,
     "tenfold": batches.tenfold,
     "side-by-side": stores.side_by_side,

@@ -102,6 +102,28 @@ def test_run_and_status(shop):
     assert status.next[0].command == "elek run"
 
 
+def test_senders_picking_and_plan(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("t.yaml").write_text(CONTRACT)
+    Path("a.csv").write_text("k,amount\n1,2\n")
+    Path("b.csv").write_text("id,amount\n2,2\n")
+    sources = {name: {"files": f"{name}.csv"} for name in "ab"}
+    tables = {"t": {"sources": sources}, "u": {"source": {"database": {"url": "away.db", "table": "u"}}}}
+    pipeline = {"store": "s.db", "defaults": {"contract": "t.yaml"}, "tables": tables}
+    Path("elek.yaml").write_text(json.dumps(pipeline))
+    with pytest.raises(elek.UnavailableError) as raised:
+        elek.run()
+    found = raised.value.result.tables
+    assert (found["t"].sources["a"].fates.loaded, found["t"].holds[0].source) == (1, "b")
+    assert "away.db" in str(raised.value) and elek.status().tables["u"].error.since
+    plan = elek.plan(select="t")
+    assert (plan.ok, plan.plan["t"].action) == (False, "hold")
+    assert elek.plan(exclude=["u"], write=True).ok
+    assert elek.run(select=["t"]).tables["t"].sources["b"].fates.loaded == 1
+    elek.undo("a.csv", source="a", why="wrong")
+    assert elek.status(select="t").tables["t"].sources["a"].fates.loaded == 0
+
+
 def test_undo_migrate_and_prune(shop):
     elek.run()
     batch = "incoming/events/2026-06-21.csv"
