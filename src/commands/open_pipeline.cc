@@ -62,8 +62,10 @@ Pipeline read_with_sources(const Setting& document, const std::filesystem::path&
       });
   pipeline.unreadable = copied.unreadable;
   for (TableSettings& table : pipeline.tables) {
-    if (const auto copy = copied.tables.find(table.name()); copy != copied.tables.end())
+    if (const auto copy = copied.tables.find(table.name()); copy != copied.tables.end()) {
       table.copy = copy->second;
+      table.input.spelling.composes_keys = false;  // the source tells them apart
+    }
     for (TableSettings* sender : senders_of(table)) read_source(folder, *sender, pipeline.warnings);
     refuse_twin_senders(table);
     checks_of(table);
@@ -74,6 +76,24 @@ Pipeline read_with_sources(const Setting& document, const std::filesystem::path&
   for (const ExportSettings& settings : pipeline.exports)
     if (!settings.catalog) refuse_loops(pipeline, settings);
   return pipeline;
+}
+
+Setting readable_models(const Setting& models, const std::vector<Subject>& subjects) {
+  Setting readable(Setting::Shape::map, models.place());
+  const auto can_add = [&](const Setting& model) {
+    Setting more = readable;
+    more.add(model);
+    try {
+      read_models(more, subjects);
+    } catch (const Error&) {
+      return false;
+    }
+    readable = std::move(more);
+    return true;
+  };
+  std::vector<Setting> left(models.entries().begin(), models.entries().end());
+  while (std::erase_if(left, can_add) != 0) continue;
+  return readable;
 }
 
 }  // namespace
@@ -96,10 +116,17 @@ Pipeline open_pipeline(Setting document, const std::filesystem::path& folder, co
   try {
     return read_with_sources(document, folder, store, contract_at, copied);
   } catch (const Error&) {
-    // A model may read a table that is not known for that reason.
     if (copied.unreadable.empty() || !copied.tables.empty()) throw;
-    for (const char* key : {"models", "exports", "consumers"}) document.erase(key);
-    read_with_sources(document, folder, store, contract_at, copied);
+  }
+  // A model, export or consumer may name a table of a database that has never been read.
+  Setting plain = document;
+  for (const char* key : {"models", "exports", "consumers"}) plain.erase(key);
+  const Pipeline tables = read_with_sources(plain, folder, store, contract_at, copied);
+  if (document.find("models") != nullptr)
+    document.set("models", readable_models(document.at("models"), tables.subjects()));
+  try {
+    return read_with_sources(document, folder, store, contract_at, copied);
+  } catch (const Error&) {
     throw Error(copied.unreadable[0].second);
   }
 }

@@ -17,7 +17,7 @@ CellParser::CellParser(const Field& field, const SpellingOptions& options, bool 
       type_(field.column.type),
       strict_(options.strict),
       refuses_leading_zeros_(options.refuses_leading_zeros),
-      composes_(composes),
+      composes_(composes && options.composes_keys),
       is_uuid_(is_uuid),
       decimal_mark_(options.decimal_mark),
       style_{field.pattern, options.date_order, options.zone.value_or(field.zone.value_or(Zone{})),

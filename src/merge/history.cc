@@ -32,6 +32,14 @@ bool History::come_last(std::optional<StoredRow> before, std::span<const Event> 
   return !events.empty();
 }
 
+namespace {
+
+bool takes_back_a_version(const MergePolicy& table, const Write& write) {
+  return table.is_shared ? write.policy.replace != Replace::none : table.replace == Replace::file;
+}
+
+}  // namespace
+
 std::vector<Event> History::accepted(Past& past, Write& before_all) const {
   using enum Event::Kind;
   std::vector<Event> taken;
@@ -62,9 +70,7 @@ std::vector<Event> History::accepted(Past& past, Write& before_all) const {
       if (offer != state.offers.end()) event.row = *offer;
     }
     // A conflict still says that its file's earlier version is no longer true.
-    if (event.outcome.fate == Fate::conflict &&
-        (fold_.policy.is_shared ? event.write->policy.replace != Replace::none
-                                : fold_.policy.replace == Replace::file))
+    if (event.outcome.fate == Fate::conflict && takes_back_a_version(fold_.policy, *event.write))
       event = {absence, event.write, {}, event.arrival};
     const bool says_nothing = event.outcome.fate == Fate::conflict ||
                               (event.kind == rejected && event.standing != Event::Standing::counts) ||

@@ -52,6 +52,14 @@ Names names_for(const Pipeline& pipeline, std::span<const std::string> lists, co
   return all;
 }
 
+// Unless they are named, models come along with what they read.
+Names all_beginnings(const Pipeline& pipeline) {
+  Names names = names_for(pipeline, std::array{std::string("*")}, "--select");
+  for (const ModelDefinition& model : pipeline.models)
+    if (!model.inputs.empty()) names.erase(model.name);
+  return names;
+}
+
 }  // namespace
 
 const TableSettings* table_behind(const Pipeline& pipeline, std::string_view subject) {
@@ -64,12 +72,7 @@ const TableSettings* table_behind(const Pipeline& pipeline, std::string_view sub
 
 void pick(Pipeline& pipeline, std::span<const std::string> select, std::span<const std::string> exclude) {
   if (select.empty() && exclude.empty()) return;
-  const std::string all = "*";
-  Names picked = names_for(pipeline, select.empty() ? std::span(&all, 1) : select, "--select");
-  // Unless they are named, models come along with what they read.
-  if (select.empty())
-    for (const ModelDefinition& model : pipeline.models)
-      if (!model.inputs.empty()) picked.erase(model.name);
+  Names picked = select.empty() ? all_beginnings(pipeline) : names_for(pipeline, select, "--select");
   Names excluded = names_for(pipeline, exclude, "--exclude");
   std::erase_if(picked, [&](const std::string& name) { return excluded.contains(name); });
   const auto name_of = [&](const std::string& input) {

@@ -57,16 +57,18 @@ void sort_by_need(std::vector<ComputedColumn>& derived) {
   }
 }
 
-void fill_in_sender(Expr& expr, const std::string& name) {
-  if (expr.op == Op::column && expr.text == "_source") expr = Expr::string(name);
-  for (Expr& arg : expr.args) fill_in_sender(arg, name);
+bool fill_in_sender(Expr& expr, const std::string& name) {
+  bool has_it = expr.op == Op::column && expr.text == "_source";
+  if (has_it) expr = Expr::string(name);
+  for (Expr& arg : expr.args) has_it = fill_in_sender(arg, name) || has_it;
+  return has_it;
 }
 
 }  // namespace
 
 void Shaping::name_sender(const std::string& name) {
   if (!std::exchange(reads_sender, std::nullopt)) return;
-  for (ComputedColumn& each : derived) fill_in_sender(each.value, name);
+  for (ComputedColumn& each : derived) each.reads_sender = fill_in_sender(each.value, name);
 }
 
 const ComputedColumn* Shaping::derivation_of(std::size_t column) const {

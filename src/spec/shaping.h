@@ -11,6 +11,7 @@ struct ComputedColumn {
   Expr value;
   std::string text;
   Place place;
+  bool reads_sender = false;
 };
 
 struct Shaping {

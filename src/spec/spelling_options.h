@@ -42,6 +42,7 @@ struct SpellingOptions {
   NullValues null_values;
   std::vector<std::string> currency;  // signs that may stand beside a number
   bool load_totals = false;
+  bool composes_keys = true;  // so that two spellings of an accent are one key
   bool refuses_leading_zeros = false;
   bool tombstones_delete = false;
   std::vector<std::size_t> uuids;  // columns of text that the table keeps as UUIDs

@@ -110,6 +110,27 @@ def test_a_source_that_is_down_is_exit_3(p, app, validator):
 
 
 @pytest.mark.any_store
+def test_it_reads_each_waiting_file_and_takes_no_password_for_a_rename(p):
+    p.contract(key(), col("v", required=True))
+    p.load("k,v\n1,a\n")
+    p.write("in/b.csv", "k,password\n2,hush\n")
+    p.write("in/c.csv", "k,v\n3,c\n")
+    assert action(p, "--write") == "hold"
+    assert "password" not in (p.folder / "t.odcs.yaml").read_text()
+
+
+@pytest.mark.any_store
+def test_a_new_column_gets_a_type_that_fits_each_sender(p):
+    p.contract(key())
+    sources = {name: {"files": f"{name}.csv"} for name in "ab"}
+    p.write("elek.yaml", {"store": p.store, "tables": {"t": {"contract": "t.odcs.yaml", "sources": sources}}})
+    p.write("a.csv", "k,x\n1,1\n")
+    p.write("b.csv", "k,x\n2,abc\n")
+    p.elek("plan", "--write")
+    assert p.run().counts == {"loaded": 2}
+
+
+@pytest.mark.any_store
 def test_junit(p):
     describe(p)
     p.load(ROWS, "2026-07-01.csv")

@@ -99,6 +99,50 @@ def test_a_renamed_sender_keeps_its_position(p):
     assert p.column("SELECT source FROM elek_batches") == ["arctic"]
 
 
+@pytest.mark.any_store
+def test_senders_that_swap_names_keep_their_places(p):
+    senders(p, derive=None, replace="table")
+    send(p, "north", 1, "1,n,1")
+    send(p, "south", 2, "2,s,1")
+    p.run()
+    swapped = {"north": {"files": "south/{date}.csv"}, "south": {"files": "north/{date}.csv"}}
+    senders(p, swapped, derive=None, replace="table")
+    assert (p.run().counts, p.rows("k")) == ({}, [(1,), (2,)])
+
+
+@pytest.mark.any_store
+@pytest.mark.parametrize(("columns", "action", "code"), [(["k", "sender"], "stop", 2), (["k"], "reload", 0)])
+def test_a_senders_name_that_its_rows_have(p, columns, action, code):
+    senders(p, key=columns)
+    send(p, "north", 1, "1,a,1")
+    p.run()
+    p.write("elek.yaml", (p.folder / "elek.yaml").read_text().replace('"north":', '"arctic":'))
+    assert p.elek("plan", exit=1).json["plan"][0]["action"] == action
+    p.run(exit=code)
+
+
+@pytest.mark.any_store
+def test_a_sender_that_reads_elsewhere_does_not_take_over(p):
+    p.contract(key())
+    p.pipeline("in/{date}.csv", replace="table")
+    p.day(1, "k", "1")
+    table = {
+        "contract": "t.odcs.yaml",
+        "replace": "table",
+        "sources": {"south": {"files": "south/{date}.csv"}},
+    }
+    p.write("elek.yaml", {"store": p.store, "tables": {"t": table}})
+    assert "loaded twice" in p.run(exit=2).json["error"]["message"]
+
+
+def test_one_file_is_not_loaded_by_two_senders(p):
+    senders(p, {"south": {"files": "north/*01.csv"}}, key=[], on_change=None, derive=None)
+    send(p, "north", 1, "1,a,1")
+    for _ in range(2):
+        assert "north has loaded this file" in p.run(exit=2).table["sources"]["south"]["error"]["message"]
+    assert p.rows("k") == [(1,)]
+
+
 def test_all_that_watch_name_the_sender(p, validator):
     senders(p, {"west": {"files": f"http://127.0.0.1:{free_ports(1)[0]}/x.csv"}}, {"notify": validator.url})
     send(p, "north", 1, "1", header="k")

@@ -88,6 +88,40 @@ def test_a_small_table_at_rest_sees_each_change(p, app):
     assert p.column("SELECT total FROM orders") == [4, 4]
 
 
+@pytest.mark.any_store
+def test_a_new_table_with_a_protected_column_waits_for_its_entry(p, app):
+    shop(app)
+    protected = {"protect": {"secret": "s" * 32, "hash": ["email"]}}
+    copy(p, app, {"tables": {"users": protected}})
+    p.run()
+    app.sql("CREATE TABLE backup AS SELECT id, email FROM users")
+    assert waiting(p.run(exit=2)) == waiting(p.status(exit=1)) == ["backup"]
+    assert not p.has_table("backup")
+    copy(p, app, {"tables": {"users": protected, "backup": protected}})
+    p.run()
+    p.status()
+    assert "a@example.org" not in p.column("SELECT email FROM backup")
+
+
+def test_keys_that_the_source_tells_apart_stay_apart(p, app):
+    app.sql("CREATE TABLE words (word text PRIMARY KEY)")
+    app.sql("INSERT INTO words VALUES (char(101, 769)), (char(233))")
+    copy(p, app)
+    assert p.run().counts == {"loaded": 2}
+
+
+@pytest.mark.any_store
+def test_a_database_that_has_never_answered_stops_only_what_reads_it(p, app):
+    p.contract(key())
+    p.write("in/a.csv", "k\n1\n")
+    tables = {"t": {"contract": "t.odcs.yaml", "source": {"files": "in/*"}}}
+    copy(p, app, {"tables": tables, "models": {"m": {"from": "orders"}, "n": {"from": "t"}}})
+    assert list(p.run(exit=3).json["models"]) == ["n"]
+    shop(app)
+    assert all(model["published"] for model in p.run().json["models"].values())
+    assert p.column("SELECT count(*) FROM m") == [2]
+
+
 def test_forget_follows_the_sources_foreign_keys(p, app):
     shop(app)
     copy(p, app)

@@ -9,6 +9,23 @@
 #include "batch/writing/source.h"
 
 namespace elek {
+namespace {
+
+void refuse_renamed_key(const TableSettings& sender, const ledger::SourceEntry& source) {
+  const Input& input = sender.input;
+  if (source.name.empty() || source.name == sender.sender) return;
+  for (const std::size_t column : input.sent.key)
+    if (const ComputedColumn* derived = input.shaping.derivation_of(column);
+        derived != nullptr && derived->reads_sender)
+      throw Error(
+          ErrorKind::usage,
+          fmt::format(
+              "the sender {} was called {}, and its name is part of the key, so its rows would count twice",
+              sender.sender, source.name),
+          sender.place, "give it its name back, or set into to a new table");
+}
+
+}  // namespace
 
 std::string place_of_sender(const TableSettings& sender) {
   if (!sender.source) return "";
@@ -27,18 +44,32 @@ std::vector<const ledger::SourceEntry*> match_senders(LedgerPort& transaction, c
     for (const auto [sender, found] : std::views::zip(senders, matches))
       if (found == nullptr && fits(*sender) && !is_taken(source)) found = &source;
   };
+  // A name counts for most, unless another sender now reads its place, as when two have swapped names.
+  std::vector<std::string> places(senders.size());
+  std::ranges::transform(senders, places.begin(),
+                         [](const TableSettings* each) { return place_of_sender(*each); });
+  const auto has_moved_on = [&](const ledger::SourceEntry& source, const TableSettings& sender) {
+    return place_of_sender(sender) != source.origin && std::ranges::contains(places, source.origin);
+  };
   for (const ledger::SourceEntry& source : known)
-    match(source, [&](const TableSettings& sender) { return sender.sender == source.name; });
+    match(source, [&](const TableSettings& sender) {
+      return sender.sender == source.name && !has_moved_on(source, sender);
+    });
   for (const ledger::SourceEntry& source : known)
     if (!is_taken(source))
       match(source, [&](const TableSettings& sender) { return place_of_sender(sender) == source.origin; });
+  for (const ledger::SourceEntry& source : known)
+    match(source, [&](const TableSettings& sender) { return sender.sender == source.name; });
+  for (const auto [sender, source] : std::views::zip(senders, matches))
+    if (source != nullptr) refuse_renamed_key(*sender, *source);
   if (known.size() != 1 || is_taken(known[0]) || !(known[0].name.empty() || table.sender.empty()))
     return matches;
 
   const ledger::SourceEntry& only = known[0];
   const ledger::Batch last = ledger::last_committed(transaction, only.id);
   match(only, [&](const TableSettings& sender) {
-    return last.id == 0 || senders.size() == 1 || sender.source->would_read(last.name);
+    return last.id == 0 || (senders.size() == 1 && only.origin.empty()) ||
+           sender.source->would_read(last.name);
   });
   if (is_taken(only)) return matches;
   throw Error(

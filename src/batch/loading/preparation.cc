@@ -42,6 +42,7 @@ ledger::TableRequest request_for(const LoadedTable& table) {
     request.indexes.push_back(fmt::format("({}) once a model or check reads it by window",
                                           quote_name(subject.columns[subject.window->column].name)));
   for (const Field& field : table.settings.input.contract.fields) request.ids.push_back(field.id);
+  request.is_read_again = table.settings.copy.has_value();
   return request;
 }
 

@@ -26,7 +26,8 @@ Readings readings_of(const TableSettings& sender) {
   for (const ComputedColumn& each : input.shaping.cleaned)
     note("clean." + to_lower(input.sent.fields[each.column].column.name), each.text);
   for (const ComputedColumn& each : input.shaping.derived)
-    note("derive." + to_lower(input.sent.fields[each.column].column.name), each.text);
+    note("derive." + to_lower(input.sent.fields[each.column].column.name),
+         each.reads_sender ? each.text + '\n' + sender.sender : each.text);
   if (!sender.entry) return all;
   const Setting& source = sender.entry->at("source");
   const bool has_times = std::ranges::any_of(

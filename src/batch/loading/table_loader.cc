@@ -52,7 +52,7 @@ bool TableLoader::attempt(const std::function<void()>& step) try {
   try {
     to.store.read()->execute("SELECT 1");
   } catch (const Error&) {
-    throw error;
+    throw Error(error);
   }
   feed->has_changed |= !to.result.error;
   if (!std::exchange(has_failed_, true)) to.result.error = error;

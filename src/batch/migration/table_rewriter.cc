@@ -4,6 +4,7 @@
 
 #include <ranges>
 
+#include "base/text.h"
 #include "batch/gate/table_gate.h"
 #include "ledger/past/expiry.h"
 #include "ledger/pruning.h"
@@ -304,7 +305,9 @@ std::int64_t TableRewriter::settle_failures(bool may_quarantine) {
                 {},
                 has_failure_without_batch_
                     ? "some were in the table before elek adopted it, so mend or delete those by hand"
-                    : "mend the contract, or give --quarantine to move the rows there");
+                : table_.copy ? "to move them to the quarantine, run elek migrate --quarantine --table " +
+                                    shell_word(table_.name())
+                              : "mend the contract, or give --quarantine to move the rows there");
   if (failed_versions_ != 0)
     session_.report.warn(fmt::format("{}: left out {} in the history that did not convert",
                                      table_.subject.name, counted(failed_versions_, "version")));

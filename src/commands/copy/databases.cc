@@ -7,6 +7,7 @@
 
 #include "base/text.h"
 #include "commands/copy/copy_record.h"
+#include "commands/init/draft/meanings.h"
 #include "commands/init/draft/names.h"
 #include "feeds/sources.h"
 #include "spec/senders.h"
@@ -105,30 +106,70 @@ class Copier {
       if (error.kind() == ErrorKind::interrupted) throw;
       return void(result.unreadable.emplace_back(database.setting.name(), error));
     }
-    const auto accepts = [&](const std::string& name, bool is_gone) {
-      return catalogues_.accepts && catalogues_.accepts(name, is_gone);
-    };
     for (auto& [relation, record] : records)
       if (!found.contains(relation)) record.lose_source(accepts(record.name, true));
+    const bool is_new = records.empty();
     // The usual schema gets the plain names.
-    for (const bool is_usual : {true, false}) {
-      for (const auto& [relation, table] : found) {
-        const bool is_known = known_.contains({database.setting.name(), relation});
-        if ((relation.starts_with("public.") || !relation.contains('.')) != is_usual ||
-            (is_known && !records.contains(relation)) || (is_known && !table))
-          continue;
-        CopyRecord record = is_known ? records[relation] : CopyRecord{take_name(database, relation)};
-        const std::optional<Contract> contract = contract_of(record.name);
-        try {
-          if (!table) throw Error(table.error());
-          record.follow(*table, contract ? contract->tables.data() : nullptr, accepts(record.name, false));
-          if (!contract) rows_digests_[record.name] = table->rows_digest;
-          records[relation] = std::move(record);
-        } catch (const Error& error) {
-          if (!is_known) result.unreadable.emplace_back(record.name, error);
-        }
-      }
+    for (const bool is_usual : {true, false})
+      for (const auto& [relation, table] : found)
+        if ((relation.starts_with("public.") || !relation.contains('.')) == is_usual)
+          follow(database, relation, table, is_new, records);
+  }
+
+  [[nodiscard]] bool accepts(const std::string& name, bool is_gone) const {
+    return catalogues_.accepts && catalogues_.accepts(name, is_gone);
+  }
+
+  void follow(const DatabaseEntry& database, const std::string& relation,
+              const SourceTables::mapped_type& table, bool is_database_new,
+              std::map<std::string, CopyRecord>& records) {
+    const bool is_known = known_.contains({database.setting.name(), relation});
+    if (is_known && (!records.contains(relation) || !table)) return;
+    CopyRecord record = is_known ? records[relation] : CopyRecord{take_name(database, relation)};
+    const std::optional<Contract> contract = contract_of(record.name);
+    try {
+      if (!table) throw Error(table.error());
+      record.follow(*table, contract ? contract->tables.data() : nullptr, accepts(record.name, false));
+      if (!is_known && !is_database_new && refinement_of(record.name) == nullptr)
+        refuse_guarded_columns(record, records);
+      if (!contract) rows_digests_[record.name] = table->rows_digest;
+      records[relation] = std::move(record);
+    } catch (const Error& error) {
+      if (!is_known) result.unreadable.emplace_back(record.name, error);
     }
+  }
+
+  // The columns that a table's entry hashes, drops, or leaves out by its contract.
+  [[nodiscard]] std::set<std::string> guarded_columns(const CopyRecord& record) const {
+    std::set<std::string> names;
+    const Setting* refinement = refinement_of(record.name);
+    const Setting* protect = refinement != nullptr ? refinement->find("protect") : nullptr;
+    for (const char* key : {"hash", "drop"})
+      if (const Setting* list = protect != nullptr ? protect->find(key) : nullptr)
+        for (const std::string& name : list->texts()) names.insert(to_lower(name));
+    if (const std::optional<Contract> contract = contract_of(record.name))
+      for (const CopyRecord::Column& column : record.columns)
+        if (!contract->tables[0].find(column.name) &&
+            meaning::is_personal({plain_name(column.name), Type::named(column.type).value()}))
+          names.insert(to_lower(column.name));
+    return names;
+  }
+
+  // A new table may be a guarded one under another name, or its backup.
+  void refuse_guarded_columns(const CopyRecord& record,
+                              const std::map<std::string, CopyRecord>& records) const {
+    for (const CopyRecord& other : std::views::values(records))
+      for (const std::set<std::string> guarded = guarded_columns(other);
+           const CopyRecord::Column& column : record.columns)
+        if (guarded.contains(to_lower(column.name)))
+          throw Error(
+              ErrorKind::usage,
+              fmt::format("the new table {} has the column {}, which is not copied in plain from {}",
+                          record.name, column.name, other.name),
+              {},
+              fmt::format(
+                  "give {} an entry under tables, with any protect that it needs, or leave it out with !",
+                  record.name));
   }
 
   static void add_links(TableContract& contract, const CopyRecord& record,
@@ -185,9 +226,14 @@ class Copier {
       news.push_back(
           fmt::format("the source has a new table {}, which is copied as {}", relation, record.name));
     std::vector<std::string> secrets;
-    for (const std::string& column : record.left_out)
-      if (!column.starts_with("_elek_") && !(before && std::ranges::contains(before->left_out, column)))
+    for (const std::string& column : record.left_out) {
+      if (before && std::ranges::contains(before->left_out, column)) continue;
+      if (column.starts_with("_elek_")) {
+        news.push_back(fmt::format("{}: left out {}, as such names are elek's own", record.name, column));
+      } else {
         secrets.push_back(column);
+      }
+    }
     if (!secrets.empty())
       news.push_back(
           fmt::format("{}: left out {}, which may hold passwords or tokens; a contract that names such a "

@@ -103,7 +103,7 @@ SourceTables read_source_tables(const DatabaseEntry& database, const StoreSettin
 
 bool looks_like_a_secret(const database::SourceColumn& column) {
   static const RE2 secret(
-      R"((^|_)(\w*pass(word|wd|phrase|code|hash)\w*|pwd?|pass_hash|\w*secrets?|\w*tokens?|credentials?|jwt|salt|otp|totp|)"
+      R"((^|_)(\w*pass(word|wd|phrase|code|hash)\w*|pwd?|pswd|pass_hash|(user|admin|login|db|smtp)_pass|\w*secrets?|\w*tokens?|credentials?|jwt|salt|otp|totp|)"
       R"(cvv|cvc|(api|access|private|auth|session|encryption|signing)_?keys?|(recovery|backup)_codes?)(_|\d|$)|^pass$)");
   static const RE2 about_one(
       R"(_(ids?|at|on|type|kind|name|count|expiry|expires|status|policy|url|symbol|scopes?)$)");

@@ -21,6 +21,11 @@ std::vector<ledger::Failure> failures_in(const Report& report, const Fitted& fit
   return found;
 }
 
+bool is_whole(const Pipeline& pipeline) {
+  return std::ranges::all_of(pipeline.tables,
+                             [](const TableSettings& table) { return table.pick == Pick::yes; });
+}
+
 bool is_over(const ledger::Failure& failure, const Pipeline& pipeline, const Fitted& fitted,
              const Report& report) {
   const TableSettings* table = table_behind(pipeline, failure.table);
@@ -44,7 +49,10 @@ void settle_failures(Store& store, const Pipeline& pipeline, const Fitted& fitte
     const auto again =
         std::ranges::find_if(found, [&](const ledger::Failure& each) { return is_same(each, known); });
     if (again == found.end()) {
-      const bool is_readable = loads && std::ranges::contains(pipeline.databases, known.table);
+      // A table of a database that could not be copied is not in the pipeline.
+      const bool is_readable =
+          loads && (std::ranges::contains(pipeline.databases, known.table) ||
+                    (is_whole(pipeline) && table_behind(pipeline, known.table) == nullptr));
       if (is_readable || is_over(known, pipeline, fitted, report)) over.push_back(known);
     } else if (printable(again->error.place().prefix(again->error.what())) == known.error.what()) {
       found.erase(again);
@@ -62,7 +70,8 @@ void settle_failures(Store& store, const Pipeline& pipeline, const Fitted& fitte
 void report_failures(std::span<const ledger::Failure> failures, const Pipeline& pipeline, Report& report) {
   for (const ledger::Failure& failure : failures) {
     auto table = std::ranges::find(report.tables, failure.table, &TableReport::name);
-    if (table == report.tables.end() && std::ranges::contains(pipeline.databases, failure.table))
+    if (table == report.tables.end() && (std::ranges::contains(pipeline.databases, failure.table) ||
+                                         (!pipeline.databases.empty() && is_whole(pipeline))))
       table = report.tables.insert(table, {.name = failure.table});
     if (table == report.tables.end()) continue;
     for (TableReport& source : table->sources()) {

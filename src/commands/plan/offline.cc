@@ -10,7 +10,7 @@ namespace {
 
 std::string stand_in_for(const std::string& path) {
   if (path.ends_with(".database.url") || path == ".store") return "postgresql://unset/unset";
-  if (path.ends_with(".secret")) return std::string(64, 'x');
+  if (path.ends_with(".secret")) return "a secret that stands in for the real one";
   const bool is_an_address = std::ranges::any_of(
       std::array{".url", ".notify", ".heartbeat", ".validator", ".lineage", ".catalog", ".registry"},
       [&](const char* key) { return path.ends_with(key); });

@@ -16,6 +16,7 @@
 #include "ledger/format.h"
 #include "ledger/positions/extracts.h"
 #include "read/record_decoder.h"
+#include "types/row_converter.h"
 
 namespace elek {
 namespace {
@@ -66,7 +67,9 @@ class SenderForecast {
   std::optional<std::string> take_heir(const Field& field) {
     std::vector<std::string_view> names;
     for (const SourceOutline::Unknown& column : outline_.unknown)
-      if (could_be(column, field, sender_.input.spelling)) names.emplace_back(column.name);
+      if (could_be(column, field, sender_.input.spelling) &&
+          !looks_like_a_secret({{column.name}, field.column.type}))
+        names.emplace_back(column.name);
     std::optional<std::string_view> heir = nearest(field.labels[0], names);
     for (const std::string_view name : names)
       if (const std::string old = '_' + plain_name(field.labels[0]) + '_', now = '_' + plain_name(name) + '_';
@@ -161,6 +164,12 @@ std::vector<ContractEdit> foresee_sources(Transaction& transaction, const TableS
     forecast.add(error.kind() == ErrorKind::input ? Action::hold : Action::stop,
                  table.input.masking(error.describe()));
   }
+  // Senders may differ on a new column.
+  for (ContractEdit& edit : edits)
+    for (const ContractEdit& other : edits)
+      if (equal_ignoring_case(other.name, edit.name) && other.type != edit.type &&
+          !widens(other.type, edit.type))
+        edit.type = widens(edit.type, other.type) ? other.type : Type{};
   return edits;
 }
 

@@ -38,7 +38,12 @@ void foresee_senders(Transaction& transaction, const TableSettings& table, const
   const std::vector<ledger::SourceEntry> known = ledger::sources_of(transaction, plan.table_id);
   const std::vector<const ledger::SourceEntry*> sources = match_senders(transaction, table, known);
   for (const auto [sender, source] : std::views::zip(senders_of(table), sources)) {
-    if (source == nullptr) forecast.add(Action::alter, fmt::format("the sender {} is added", sender->sender));
+    if (source == nullptr)
+      forecast.add(Action::alter, sender->sender.empty() ? "it gets a new source"
+                                                         : "the sender " + sender->sender + " is added");
+    if (source != nullptr && plan.has_any_rows && source->name != sender->sender &&
+        source->origin != place_of_sender(*sender))
+      forecast.add(Action::stop, "no sender reads just what its source did, so rows could be loaded twice");
     if (source == nullptr || (!plan.has_any_rows && ledger::last_committed(transaction, source->id).id == 0))
       continue;
     const auto changed = changed_readings(

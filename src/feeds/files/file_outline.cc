@@ -1,4 +1,5 @@
-// What the first rows of a source's newest file show of its columns.
+// What the first rows of a source's files show of their columns. The file furthest from the contract speaks
+// for all.
 #include <ranges>
 
 #include "feeds/files/pending.h"
@@ -34,21 +35,10 @@ std::optional<Head> read_head(const File& file, const std::string& name, const I
   return head;
 }
 
-}  // namespace
-
-std::optional<SourceOutline> FileSource::inspect(const Inquiry& inquiry, const Resources& resources) const {
-  // Some SFTP servers hand a file out only once.
-  if (files.space.starts_with("sftp")) return std::nullopt;
-  std::vector<PendingFile> pending = find_pending(inquiry, files, {});
-  std::erase_if(pending, [&](const PendingFile& each) {
-    return each.why != PendingFile::Why::may_be_new ||
-           (each.position.stopped_id == 0 && !has_new_bytes(each, inquiry.table, files));
-  });
-  SourceOutline found{pending.empty() ? "" : pending.back().file.name, {}, {}, pending.empty()};
-  if (pending.empty() && inquiry.table_id != 0)
-    found.shown = ledger::last_arrived(inquiry.ledger, inquiry.source_id).name;
-  if (found.shown.empty() || !files.folder->examine(found.shown)) return std::nullopt;
-  const Input& input = inquiry.table.input;
+std::optional<SourceOutline> outline_of(const FileSettings& files, const std::string& name,
+                                        const Input& input, const Resources& resources) {
+  if (name.empty() || !files.folder->examine(name)) return std::nullopt;
+  SourceOutline found{name};
   const File file = files.folder->open(found.shown);
   const std::optional<Head> head = read_head(file, found.shown, input, *input.flattener, resources);
   if (!head) return std::nullopt;
@@ -63,6 +53,37 @@ std::optional<SourceOutline> FileSource::inspect(const Inquiry& inquiry, const R
   const std::optional<Head> wider = read_head(file, found.shown, input, Flattener(plan), resources);
   for (std::size_t column = input.labels.size(); wider && column < plan.labels.size(); ++column)
     found.unknown.push_back({.name = plan.labels[column][0], .values = wider->values[column]});
+  return found;
+}
+
+}  // namespace
+
+std::optional<SourceOutline> FileSource::inspect(const Inquiry& inquiry, const Resources& resources) const {
+  // Some SFTP servers hand a file out only once.
+  if (files.space.starts_with("sftp")) return std::nullopt;
+  std::vector<PendingFile> pending = find_pending(inquiry, files, {});
+  std::erase_if(pending, [&](const PendingFile& each) {
+    return each.why != PendingFile::Why::may_be_new ||
+           (each.position.stopped_id == 0 && !has_new_bytes(each, inquiry.table, files));
+  });
+  const Input& input = inquiry.table.input;
+  std::optional<SourceOutline> found;
+  if (pending.empty() && inquiry.table_id != 0) {
+    found = outline_of(files, ledger::last_arrived(inquiry.ledger, inquiry.source_id).name, input, resources);
+    if (found) found->is_loaded = true;
+  }
+  constexpr std::ptrdiff_t files_max = 30;
+  if (std::ssize(pending) > files_max) pending.erase(pending.begin() + files_max - 1, pending.end() - 1);
+  const auto distance = [&](const SourceOutline& outline) {
+    return std::pair(
+        std::ranges::any_of(outline.absent,
+                            [&](std::size_t column) { return input.sent.fields[column].required; }),
+        outline.absent.size() + outline.unknown.size());
+  };
+  for (const PendingFile& each : pending)
+    if (auto outline = outline_of(files, each.file.name, input, resources);
+        outline && (!found || distance(*outline) >= distance(*found)))
+      found = std::move(outline);
   return found;
 }
 

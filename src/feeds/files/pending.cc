@@ -123,6 +123,26 @@ void warn_of_gone_members(const TableSettings& table, const Folder& folder,
                               table.label(), name));
 }
 
+// Senders may share a file by its parts. On a server, one address may give each of them other rows.
+void refuse_files_of_others(const Inquiry& inquiry, const FileSettings& files,
+                            std::span<const PendingFile> pending) {
+  const TableSettings& table = inquiry.table;
+  if (table.sender.empty() || inquiry.table_id == 0 ||
+      (files.space != "file" && !files.space.starts_with("s3")))
+    return;
+  for (const char* key : {"sheet", "root", "unnest"})
+    if (table.entry.value().at("source").find(key) != nullptr) return;
+  std::vector<std::string> names;
+  for (const PendingFile& each : pending)
+    if (each.position.settled_id == 0) names.push_back(each.file.name);
+  if (const auto found =
+          ledger::find_file_of_another(inquiry.ledger, inquiry.table_id, inquiry.source_id, names))
+    throw Error(ErrorKind::usage,
+                fmt::format("the sender {} has loaded this file, and {} would load it again", found->second,
+                            table.sender),
+                {found->first}, "narrow the pattern, or move the files that are loaded out of its way");
+}
+
 }  // namespace
 
 Interval parse_interval(const std::string& from, const std::string& to) {
@@ -210,6 +230,7 @@ std::vector<PendingFile> find_pending(const Inquiry& inquiry, const FileSettings
       pending.emplace_back(std::move(file), std::move(position), PendingFile::Why::reread);
     }
   }
+  refuse_files_of_others(inquiry, files, pending);
   put_periods_behind_their_parts(pending);
   for (PendingFile& each : pending) each.is_stray = strays.contains(each.file.name);
   for (const ledger::Batch& batch : stopped) {

@@ -111,6 +111,24 @@ void drop_known_digests(LedgerPort& transaction, std::int64_t table_id, std::set
   drop_known(transaction, "_elek_batches WHERE table_id", "digest", table_id, digests);
 }
 
+std::optional<std::pair<std::string, std::string>> find_file_of_another(LedgerPort& transaction,
+                                                                        std::int64_t table_id,
+                                                                        SourceId source_id,
+                                                                        std::span<const std::string> names) {
+  std::optional<std::pair<std::string, std::string>> found;
+  for (const auto some : std::views::chunk(names, 500)) {
+    std::vector<SqlValue> parameters{table_id, source_id};
+    std::ranges::copy(some, std::back_inserter(parameters));
+    transaction.run(
+        fmt::format("SELECT f.name, s.name FROM _elek_sources s JOIN _elek_files f ON f.source_id = s.id "
+                    "JOIN _elek_batches b ON b.id = f.settled_id WHERE s.table_id = ? AND s.id <> ? AND "
+                    "b.state = 'committed' AND f.name IN ({}) LIMIT 1",
+                    placeholders(some.size())),
+        parameters, [&](SqlRow row) { found = {row[0].text(), row[1].text()}; });
+  }
+  return found;
+}
+
 std::int64_t add_file(LedgerPort& transaction, SourceId source_id, const std::string& name) {
   return transaction.insert_numbered("_elek_files", {{"source_id", source_id}, {"name", name}});
 }

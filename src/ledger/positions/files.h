@@ -34,6 +34,12 @@ FilePosition file_position(LedgerPort& transaction, SourceId source_id, const st
 void drop_known_names(LedgerPort& transaction, SourceId source_id, std::set<std::string>& names);
 void drop_known_digests(LedgerPort& transaction, std::int64_t table_id, std::set<std::string>& digests);
 
+// One of these files that another sender of the table has loaded, and that sender.
+std::optional<std::pair<std::string, std::string>> find_file_of_another(LedgerPort& transaction,
+                                                                        std::int64_t table_id,
+                                                                        SourceId source_id,
+                                                                        std::span<const std::string> names);
+
 // Returns its id.
 std::int64_t add_file(LedgerPort& transaction, SourceId source_id, const std::string& name);
 // Gives a file and all its versions a new name. They keep their place in the order of arrival.

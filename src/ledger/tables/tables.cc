@@ -91,9 +91,10 @@ void add_column(TablePort& transaction, const TableRequest& request, const Colum
                                   transaction.dialect().table(request.target), quote_name(column.name),
                                   transaction.dialect().column_type(column.type)));
   report.warn(
-      fmt::format("added the column {} to {}; it is null in the rows stored so far, unless elek migrate "
-                  "--backfill fills it",
-                  column.name, request.target));
+      fmt::format("added the column {} to {}{}", column.name, request.target,
+                  request.is_read_again
+                      ? ""
+                      : "; it is null in the rows stored so far, unless elek migrate --backfill fills it"));
 }
 
 }  // namespace

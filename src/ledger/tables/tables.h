@@ -41,6 +41,7 @@ struct TableRequest {
   bool adopt = false;
   std::vector<std::string> indexes;  // that it will get, in words
   std::vector<std::string> ids;      // of its columns, in the contract
+  bool is_read_again = false;        // once it has a new column
 };
 
 // Throws a usage Error if the table cannot be adopted or extended. Its key and types are not looked at.
