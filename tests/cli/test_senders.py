@@ -139,7 +139,7 @@ def test_one_file_is_not_loaded_by_two_senders(p):
     senders(p, {"south": {"files": "north/*01.csv"}}, key=[], on_change=None, derive=None)
     send(p, "north", 1, "1,a,1")
     for _ in range(2):
-        assert "north has loaded this file" in p.run(exit=2).table["sources"]["south"]["error"]["message"]
+        assert "the sender north's" in p.run(exit=2).table["sources"]["south"]["error"]["message"]
     assert p.rows("k") == [(1,)]
 
 

@@ -123,24 +123,36 @@ void warn_of_gone_members(const TableSettings& table, const Folder& folder,
                               table.label(), name));
 }
 
+bool reads_whole_files(const TableSettings& sender) {
+  const Setting& source = sender.entry.value().at("source");
+  return std::ranges::none_of(std::array{"sheet", "root", "unnest"},
+                              [&](const char* key) { return source.find(key) != nullptr; });
+}
+
 // Senders may share a file by its parts. On a server, one address may give each of them other rows.
 void refuse_files_of_others(const Inquiry& inquiry, const FileSettings& files,
                             std::span<const PendingFile> pending) {
   const TableSettings& table = inquiry.table;
   if (table.sender.empty() || inquiry.table_id == 0 ||
-      (files.space != "file" && !files.space.starts_with("s3")))
+      (files.space != "file" && !files.space.starts_with("s3")) || !reads_whole_files(table))
     return;
-  for (const char* key : {"sheet", "root", "unnest"})
-    if (table.entry.value().at("source").find(key) != nullptr) return;
   std::vector<std::string> names;
   for (const PendingFile& each : pending)
     if (each.position.settled_id == 0) names.push_back(each.file.name);
-  if (const auto found =
-          ledger::find_file_of_another(inquiry.ledger, inquiry.table_id, inquiry.source_id, names))
-    throw Error(ErrorKind::usage,
-                fmt::format("the sender {} has loaded this file, and {} would load it again", found->second,
-                            table.sender),
-                {found->first}, "narrow the pattern, or move the files that are loaded out of its way");
+  auto found = ledger::find_file_of_another(inquiry.ledger, inquiry.table_id, inquiry.source_id, names);
+  // One that neither has loaded goes to the sender that is listed first.
+  for (const TableSettings* other : inquiry.senders) {
+    if (found || names.empty() || other->label() == table.label()) break;
+    if (other->name() != table.name() || !reads_whole_files(*other)) continue;
+    const auto name =
+        std::ranges::find_if(names, [&](const std::string& each) { return other->source->would_read(each); });
+    if (name != names.end()) found = {*name, other->sender};
+  }
+  if (found)
+    throw Error(
+        ErrorKind::usage,
+        fmt::format("this file is the sender {}'s, and {} would load it again", found->second, table.sender),
+        {found->first}, "narrow the pattern, or move the files that are loaded out of its way");
 }
 
 }  // namespace
