@@ -25,8 +25,7 @@ enum class Fault : std::uint8_t {
   past_a_limit,
   archived,
   refused,
-  busy,     // another process has the store
-  reshaped  // a source has other columns than its catalogue has just had
+  busy  // another process has the store
 };
 
 struct Place {

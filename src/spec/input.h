@@ -37,6 +37,10 @@ struct Input {
   void make_private();
   // The columns of `sent` whose values, as they are sent, make up the key.
   [[nodiscard]] std::set<std::size_t> sources_of_key() const;
+  // Whether a column of `sent` comes as one of the source's own: it is neither derived nor read by a path.
+  [[nodiscard]] bool is_sent_plainly(std::size_t column) const {
+    return shaping.derivation_of(column) == nullptr && !flattener->has_a_path(column);
+  }
   [[nodiscard]] RowLayout layout() const { return {contract.columns(), contract.key, ignored}; }
   [[nodiscard]] std::vector<RuleNote> not_enforced() const;
 };

@@ -168,6 +168,12 @@ std::size_t File::read(std::uint64_t offset, std::span<char> out) const {
   return done;
 }
 
+std::string File::text(std::uint64_t bytes_max) const {
+  std::string bytes(std::min(size(), bytes_max), '\0');
+  bytes.resize(read(0, bytes));
+  return bytes;
+}
+
 void File::write(std::uint64_t offset, std::string_view bytes) const {
   std::string encrypted;
   if (!key_.empty()) {

@@ -38,6 +38,8 @@ class File {
 
   // Fills `out` unless the file ends first, and returns the number of bytes read.
   [[nodiscard]] std::size_t read(std::uint64_t offset, std::span<char> out) const;
+  // From its start, and no more than so many bytes.
+  [[nodiscard]] std::string text(std::uint64_t bytes_max = UINT64_MAX) const;
   void write(std::uint64_t offset, std::string_view bytes) const;
   [[nodiscard]] std::uint64_t size() const;
   [[nodiscard]] int descriptor() const { return descriptor_; }

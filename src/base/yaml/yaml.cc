@@ -180,8 +180,7 @@ Setting read_yaml(const std::filesystem::path& path) {
     if (file.size() > file_bytes_max)
       throw Error(ErrorKind::input, fmt::format("the file is larger than {} MB", file_bytes_max / mebibyte),
                   {}, "check that it is no data file");
-    text.resize(file.size());
-    text.resize(file.read(0, text));
+    text = file.text();
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::input) throw;
     throw Error(ErrorKind::usage, error.what(), {path.string()}, error.hint());

@@ -11,11 +11,11 @@ bool has_its_witness(Statements& transaction, const std::string& target, const R
                      const ledger::SubjectState& state);
 // The same where the contract may have changed since.
 bool has_its_witness(Transaction& transaction, const std::string& target, std::int64_t table_id);
-// What to say if not.
 // The same for many tables at once. A witness is what follows FROM; an empty table needs none.
 std::optional<std::string> witness_of(const Dialect& dialect, const std::string& target,
                                       const RowLayout& layout, const ledger::SubjectState& state);
 std::vector<bool> are_there(Statements& transaction, std::span<const std::optional<std::string>> witnesses);
+// What to say of a table that lacks its own.
 std::string witness_is_gone(const TableSettings& table);
 // Throws that, for a command that would build on the rows.
 void require_witness(LedgerPort& transaction, const LoadedTable& table);

@@ -40,26 +40,24 @@ std::vector<const ledger::SourceEntry*> match_senders(LedgerPort& transaction, c
   const auto is_taken = [&](const ledger::SourceEntry& source) {
     return std::ranges::contains(matches, &source);
   };
-  const auto match = [&](const ledger::SourceEntry& source, const auto& fits) {
-    for (const auto [sender, found] : std::views::zip(senders, matches))
-      if (found == nullptr && fits(*sender) && !is_taken(source)) found = &source;
-  };
-  // A name counts for most, unless another sender now reads its place, as when two have swapped names.
   std::vector<std::string> places(senders.size());
   std::ranges::transform(senders, places.begin(),
                          [](const TableSettings* each) { return place_of_sender(*each); });
-  const auto has_moved_on = [&](const ledger::SourceEntry& source, const TableSettings& sender) {
-    return place_of_sender(sender) != source.origin && std::ranges::contains(places, source.origin);
+  const auto match = [&](const ledger::SourceEntry& source, const auto& fits) {
+    for (const auto [sender, place, found] : std::views::zip(senders, places, matches))
+      if (found == nullptr && fits(*sender, place) && !is_taken(source)) found = &source;
   };
+  // A name counts for most, unless another sender now reads its place, as when two have swapped names.
   for (const ledger::SourceEntry& source : known)
-    match(source, [&](const TableSettings& sender) {
-      return sender.sender == source.name && !has_moved_on(source, sender);
+    match(source, [&](const TableSettings& sender, const std::string& place) {
+      return sender.sender == source.name &&
+             (place == source.origin || !std::ranges::contains(places, source.origin));
     });
   for (const ledger::SourceEntry& source : known)
-    if (!is_taken(source))
-      match(source, [&](const TableSettings& sender) { return place_of_sender(sender) == source.origin; });
+    match(source, [&](const TableSettings&, const std::string& place) { return place == source.origin; });
   for (const ledger::SourceEntry& source : known)
-    match(source, [&](const TableSettings& sender) { return sender.sender == source.name; });
+    match(source,
+          [&](const TableSettings& sender, const std::string&) { return sender.sender == source.name; });
   for (const auto [sender, source] : std::views::zip(senders, matches))
     if (source != nullptr) refuse_renamed_key(*sender, *source);
   if (known.size() != 1 || is_taken(known[0]) || !(known[0].name.empty() || table.sender.empty()))
@@ -67,7 +65,7 @@ std::vector<const ledger::SourceEntry*> match_senders(LedgerPort& transaction, c
 
   const ledger::SourceEntry& only = known[0];
   const ledger::Batch last = ledger::last_committed(transaction, only.id);
-  match(only, [&](const TableSettings& sender) {
+  match(only, [&](const TableSettings& sender, const std::string&) {
     return last.id == 0 || (senders.size() == 1 && only.origin.empty()) ||
            sender.source->would_read(last.name);
   });

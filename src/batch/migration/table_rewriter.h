@@ -34,8 +34,8 @@ class TableRewriter {
   void convert_pasts();
   void convert_past(const Past& past);
   void move_positions(const std::map<std::int64_t, std::int64_t>& hashes);
-  // Where a row goes in the quarantine.
   [[nodiscard]] Replace replace_of(const ledger::Batch& batch) const;
+  // Where a row goes in the quarantine.
   RowPlace place_for(const StoredRow& row);
   void fail(const StoredRow& row, const std::vector<Reason>& reasons,
             const std::function<std::string(bool)>& json, bool is_past = false);

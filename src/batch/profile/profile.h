@@ -57,9 +57,9 @@ struct Profile {
     std::map<std::int32_t, Micros> last_tombstones;  // by partition
   };
 
-  // A source that has none yet starts with what its table shows.
   // Nothing until a batch has taught it.
   static std::optional<Profile> stored(LedgerPort& transaction, ledger::SourceId source);
+  // A source that has none yet starts with what its table shows.
   static Profile read(Transaction& transaction, const LoadedTable& table);
   void write(LedgerPort& transaction, ledger::SourceId source) const;
 

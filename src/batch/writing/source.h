@@ -182,9 +182,7 @@ struct SourceOutline {
   static std::vector<std::size_t> absent_from(const Outline& outline, const Input& input) {
     std::vector<std::size_t> columns;
     for (std::size_t column = 0; column < input.sent.fields.size(); ++column)
-      if (!outline.present[column] && input.shaping.derivation_of(column) == nullptr &&
-          !input.flattener->has_a_path(column))
-        columns.push_back(column);
+      if (!outline.present[column] && input.is_sent_plainly(column)) columns.push_back(column);
     return columns;
   }
 };

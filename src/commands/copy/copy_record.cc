@@ -141,8 +141,6 @@ TableContract CopyRecord::contract() const {
     if (meaning::is_personal({plain_name(column.name), field.column.type}))
       field.column.secrecy = Secrecy::sums;
   }
-  for (const std::string& part : key)
-    table.fields[table.key.emplace_back(table.find(part).value())].required = true;
   return table;
 }
 

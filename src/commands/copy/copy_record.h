@@ -19,6 +19,7 @@ struct CopyRecord {
   // the user's own, which then decides on the columns; or null.
   void follow(const SourceTable& source, const TableContract* contract, bool is_accepted);
   void lose_source(bool is_accepted);
+  // Of its columns alone.
   [[nodiscard]] TableContract contract() const;
 
   std::string name;  // in the pipeline

@@ -17,11 +17,6 @@ namespace {
 
 using Shape = Setting::Shape;
 
-bool has_no_source(const Setting& table) {
-  const Setting* source = table.find("source");
-  return table.find("sources") == nullptr && (source == nullptr || !has_a_place(*source));
-}
-
 class Copier {
  public:
   Copier(const Setting& document, const std::filesystem::path& folder, const StoreSettings& store,
@@ -297,6 +292,11 @@ class Copier {
 };
 
 }  // namespace
+
+bool has_no_source(const Setting& table) {
+  const Setting* source = table.find("source");
+  return table.find("sources") == nullptr && (source == nullptr || !has_a_place(*source));
+}
 
 CopiedTables add_copied_tables(Setting& document, const std::filesystem::path& folder,
                                const StoreSettings& store, const Catalogues& catalogues,

@@ -24,6 +24,9 @@ struct CopiedTables {
   std::vector<std::pair<std::string, Error>> unreadable;
 };
 
+// Of an entry of `tables`.
+bool has_no_source(const Setting& table);
+
 // An entry of `tables` that has such a table's name, and no source of its own, lies above it.
 CopiedTables add_copied_tables(Setting& document, const std::filesystem::path& folder,
                                const StoreSettings& store, const Catalogues& catalogues,

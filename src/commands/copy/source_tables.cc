@@ -35,12 +35,8 @@ std::string peek(database::Client& client, const std::string& table,
     columns = client.begin(relation);
   }
   Extract rows(spellings_of(columns));
-  std::int64_t count = 0;
-  client.read(fmt::format("1 = 1 LIMIT {}", rows_max + 1), [&](std::string_view cells) {
-    rows.add(cells);
-    ++count;
-  });
-  return count <= rows_max ? database::digest_of(rows) : "";
+  client.read(fmt::format("1 = 1 LIMIT {}", rows_max + 1), [&](std::string_view cells) { rows.add(cells); });
+  return rows.size().rows <= rows_max ? database::digest_of(rows) : "";
 }
 
 }  // namespace

@@ -74,8 +74,7 @@ class StagedFolder final : public Folder {
 
 // It ends within a line, where the file is text.
 File first_half_of(const File& file) {
-  std::string bytes(file.size() / 2, '\0');
-  bytes.resize(file.read(0, bytes));
+  std::string bytes = file.text(file.size() / 2);
   if (const std::size_t end = bytes.find_last_of("\r\n"); end != std::string::npos)
     bytes.resize(bytes.find_last_not_of("\r\n", end));
   return file_with(bytes);

@@ -35,8 +35,7 @@ bool mentions(const Setting& setting, const std::string& column) {
 // Only there does a damaged cell reach the table.
 bool is_sent_as_stored(const Input& input, std::size_t stored) {
   const std::size_t column = input.protection.in_contract(stored);
-  return input.shaping.derivation_of(column) == nullptr && !input.protection.hashes(column) &&
-         !input.flattener->has_a_path(column);
+  return input.is_sent_plainly(column) && !input.protection.hashes(column);
 }
 
 // The columns that models use come first, and then those outside the key.

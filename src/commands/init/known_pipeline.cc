@@ -84,9 +84,7 @@ KnownPipeline::KnownPipeline(fs::path file) : file_(std::move(file)) {
     throw Error(ErrorKind::usage, "there is no pipeline to add to", {file_.string()},
                 "leave out --add, or name it with -f");
   document_ = read_yaml(file_);
-  const File opened = File::open(file_);
-  text_.resize(opened.size());
-  text_.resize(opened.read(0, text_));
+  text_ = File::open(file_).text();
 }
 
 std::span<const Setting> KnownPipeline::tables() const {

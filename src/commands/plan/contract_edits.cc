@@ -5,6 +5,7 @@
 
 #include <ranges>
 
+#include "base/append.h"
 #include "base/json.h"
 #include "base/text.h"
 #include "commands/init/draft/draft_yaml.h"
@@ -128,16 +129,7 @@ class ContractText {
 
 Entries entries_for(const ContractEdit& edit) {
   Entries entries{{"name", edit.name}};
-  const Type type = edit.type;
-  if (type.kind == Kind::json && !edit.is_array) {
-    entries.emplace_back("physicalType", "any_json");
-  } else {
-    entries.emplace_back("logicalType", edit.is_array                ? "array"
-                                        : type.kind == Kind::text    ? "string"
-                                        : type.kind == Kind::decimal ? "number"
-                                                                     : type.name());
-  }
-  if (type.kind == Kind::decimal) entries.emplace_back("physicalType", type.name());
+  append_all(entries, type_entries(edit.type, edit.is_array ? Nesting::array : Nesting::none));
   if (edit.is_personal) entries.emplace_back("classification", "pii");
   return entries;
 }

@@ -3,7 +3,6 @@
 #include "commands/fit_store.h"
 #include "commands/open_pipeline.h"
 #include "commands/plan/store_changes.h"
-#include "feeds/sources.h"
 
 namespace elek {
 namespace {
@@ -21,8 +20,7 @@ void leave_out_databases(Setting& document, Report& report) {
   Setting tables(Setting::Shape::map, document.place());
   const Setting* given = document.find("tables");
   for (Setting table : given != nullptr ? given->entries() : std::span<const Setting>()) {
-    const Setting* source = table.find("source");
-    const bool is_a_copy = table.find("sources") == nullptr && (source == nullptr || !has_a_place(*source));
+    const bool is_a_copy = has_no_source(table);
     if (is_a_copy && table.find("contract") == nullptr) continue;
     if (is_a_copy)
       table.underlay(parse_yaml("source: {database: {url: unset, table: unset}}", table.place().file));
@@ -64,6 +62,8 @@ Pipeline without_queries(Pipeline pipeline) {
   return pipeline;
 }
 
+}  // namespace
+
 std::unique_ptr<Store> store_for(const Pipeline& pipeline, const Resources& resources) {
   const Pipeline plain = without_queries(pipeline);
   auto store = open_store(plain.store, StoreAccess::write, resources);
@@ -73,8 +73,6 @@ std::unique_ptr<Store> store_for(const Pipeline& pipeline, const Resources& reso
   fit_store(*store, plain, {.last = [](Transaction&) {}}, session);
   return store;
 }
-
-}  // namespace
 
 Pipeline open_offline(const std::filesystem::path& file, Report& report) {
   Setting document = read_pipeline_document(file);

@@ -27,13 +27,6 @@ void note_error(const std::string& name, const Error& error, PipelinePlan& plan,
   report.tables.push_back({.name = name, .error = error});
 }
 
-std::string read_text(const std::string& path) {
-  const File file = File::open(path);
-  std::string text(file.size(), '\0');
-  text.resize(file.read(0, text));
-  return text;
-}
-
 }  // namespace
 
 PipelinePlan plan_pipeline(const Pipeline& pipeline, Session& session) {
@@ -52,7 +45,7 @@ PipelinePlan plan_pipeline(const Pipeline& pipeline, Session& session) {
   }
   for (const auto& [name, error] : pipeline.unreadable) note_error(name, error, plan, session.report);
   // The store cannot try a model on a table that it does not have yet.
-  if (!pipeline.models.empty()) plan_offline(pipeline, nullptr, session);
+  if (!pipeline.models.empty()) store_for(pipeline, session.resources);
   verify_pipeline(*store->read(), pipeline);
   for (const auto& [name, error] : probe_exports(*store, pipeline, place_of_store(pipeline.store), session))
     note_error(name, error, plan, session.report);
@@ -64,7 +57,7 @@ void write_edits(std::span<const ContractEdit> edits, Report& report) {
   std::vector<std::string> messages;
   for (const ContractEdit& edit : edits) {
     const auto [text, is_new] = texts.try_emplace(edit.file);
-    if (is_new) text->second = read_text(edit.file);
+    if (is_new) text->second = File::open(edit.file).text();
     std::string edited = edit_contract(text->second, edit);
     if (edited == text->second) continue;
     text->second = std::move(edited);

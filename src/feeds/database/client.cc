@@ -51,7 +51,7 @@ std::string shape_of(std::span<const SourceColumn> columns) {
 void DatabaseSettings::require_shape(std::span<const SourceColumn> columns) const {
   if (!shape.empty() && shape != shape_of(columns))
     throw Error(ErrorKind::unavailable, "the columns of " + relation.table + " have just changed",
-                {address.name}, "the next elek run follows that", Fault::reshaped);
+                {address.name}, "the next elek run follows that");
 }
 
 std::vector<Extract::Column> spellings_of(std::span<const SourceColumn> columns) {

@@ -40,9 +40,7 @@ void require_seen(Client& client, std::span<const SourceColumn> columns, const I
     if (const std::size_t found = names.find(column.spelt.name); found != ColumnNames::none)
       is_seen[found] = true;
   for (std::size_t column = 0; column < input.sent.fields.size(); ++column) {
-    if (is_seen[column] || input.shaping.derivation_of(column) != nullptr ||
-        input.flattener->has_a_path(column))
-      continue;
+    if (is_seen[column] || !input.is_sent_plainly(column)) continue;
     if (const std::optional<Error> refusal = client.refusal_of_unseen(names.name(column)))
       throw Error(*refusal);
     return;

@@ -42,9 +42,7 @@ Manifest ManifestSource::read(const std::string& file, const TableContract& cont
   try {
     const File opened = open(file);
     if (opened.size() > mebibyte) throw Error(ErrorKind::input, "it is larger than 1 MB");
-    std::string text(opened.size(), '\0');
-    text.resize(opened.read(0, text));
-    return read_manifest(parse_yaml(text, name), contract);
+    return read_manifest(parse_yaml(opened.text(), name), contract);
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::usage && error.kind() != ErrorKind::input) throw;
     throw Error(ErrorKind::input, error.what(), {name, error.place().line}, error.hint());

@@ -10,7 +10,7 @@
 // Files with a table's columns whose names just miss its pattern. Left out, their rows would be lost unseen.
 namespace elek {
 
-// Takes them out of the listing's near misses. `tables` are the pipeline's, whose own files are no strays.
+// Takes them out of the listing's near misses.
 std::vector<SourceFile> find_strays(const Inquiry& inquiry, const FileSettings& files,
                                     Folder::Listing& listing);
 // What another table or sender reads is no stray.

@@ -46,10 +46,7 @@ Process::~Process() {
 }
 
 std::string Process::current_config() const {
-  if (!program_.config.file().empty()) return program_.config.current();
-  std::string text(std::min<std::size_t>(files_[0].size(), record_bytes_max), '\0');
-  text.resize(files_[0].read(0, text));
-  return text;
+  return program_.config.file().empty() ? files_[0].text(record_bytes_max) : program_.config.current();
 }
 
 void Process::notice_renewal() {

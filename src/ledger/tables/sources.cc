@@ -11,8 +11,8 @@ constexpr std::string_view select_sources =
     "SELECT id, table_id, name, origin, arrived, wait_reason, reading FROM _elek_sources";
 
 SourceEntry source_in(SqlRow row) {
-  return {SourceId{row[0].integer()}, row[1].integer(), row[2].text(), row[3].text(),
-          row[4].maybe_integer(),     row[5].text(),    row[6].text()};
+  return {SourceId{row[0].integer()}, row[2].text(), row[3].text(),
+          row[4].maybe_integer(),     row[5].text(), row[6].text()};
 }
 
 }  // namespace

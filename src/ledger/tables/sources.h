@@ -7,7 +7,6 @@ namespace elek::ledger {
 
 struct SourceEntry {
   SourceId id{};
-  std::int64_t table_id = 0;
   std::string name;               // under `sources`; else empty
   std::string origin;             // a hash of where it lies, by which it is known under another name
   std::optional<Micros> arrived;  // up to when it has sent, on the wall clock of the table's window

@@ -316,9 +316,7 @@ Schema::Schema(std::span<const std::string> texts) {
 
 std::shared_ptr<const Schema> read_schema(const std::filesystem::path& path) {
   try {
-    const File file = File::open(path);
-    std::string text(std::min<std::size_t>(file.size(), record_bytes_max), '\0');
-    text.resize(file.read(0, text));
+    std::string text = File::open(path).text(record_bytes_max);
     return std::make_shared<const Schema>(std::span(&text, 1));
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::input) throw;

@@ -74,8 +74,7 @@ void require_columns_of_positions(const Setting& source, const Input& input) {
       entry.fail_at_name(names.name(column) + " has two positions", "remove one");
   }
   for (std::size_t column = 0; column < input.sent.fields.size(); ++column)
-    if (input.sent.fields[column].required && !placed.contains(column) &&
-        input.shaping.derivation_of(column) == nullptr && !input.flattener->has_a_path(column))
+    if (input.sent.fields[column].required && !placed.contains(column) && input.is_sent_plainly(column))
       given.fail_at_name(fmt::format("the required {} has no position", names.name(column)),
                          "give it one under positions");
 }

@@ -5,9 +5,9 @@
 
 namespace elek::postgres {
 
+std::vector<std::string> outlines(Transaction& transaction, std::span<const std::string> tables);
 // A name without a schema means a temporary table, one in the first schema of the search path, or the
 // ledger's.
-std::vector<std::string> outlines(Transaction& transaction, std::span<const std::string> tables);
 TableShape describe(Transaction& transaction, std::string_view table, const std::string& ledger_schema);
 bool has_table(Transaction& transaction, std::string_view table, const std::string& ledger_schema);
 void create_schema(Transaction& transaction, std::string_view name);

@@ -30,13 +30,10 @@ std::string list(std::vector<std::string> items) {
 }
 
 std::string type_yaml(const Draft::Property& property) {
-  const Type type = property.column.type;
-  if (type.kind == Kind::decimal)
-    return fmt::format("logicalType: number\n        physicalType: {}", type.name());
-  if (type.kind != Kind::json) return "logicalType: " + (type.kind == Kind::text ? "string" : type.name());
-  return property.nesting == Nesting::array    ? "logicalType: array"
-         : property.nesting == Nesting::object ? "logicalType: object"
-                                               : "physicalType: any_json";
+  std::vector<std::string> lines;
+  for (const auto& [key, value] : type_entries(property.column.type, property.nesting))
+    lines.push_back(fmt::format("{}: {}", key, value));
+  return fmt::to_string(fmt::join(lines, "\n        "));
 }
 
 std::string references(const std::string& table, std::vector<std::string> columns) {
@@ -183,6 +180,14 @@ std::string window_yaml(const Draft& draft) {
 std::string yaml_text(const std::string& text) { return scalar(text); }
 
 std::string yaml_setting(const std::string& text) { return setting(scalar(text)); }
+
+std::vector<std::pair<std::string, std::string>> type_entries(Type type, Nesting nesting) {
+  if (type.kind == Kind::decimal) return {{"logicalType", "number"}, {"physicalType", type.name()}};
+  if (type.kind != Kind::json) return {{"logicalType", type.kind == Kind::text ? "string" : type.name()}};
+  if (nesting == Nesting::array) return {{"logicalType", "array"}};
+  if (nesting == Nesting::object) return {{"logicalType", "object"}};
+  return {{"physicalType", "any_json"}};
+}
 
 std::string contract_yaml(const Draft& draft) {
   std::string properties;

@@ -9,6 +9,9 @@ std::string yaml_setting(const std::string& text);
 // The same, but its ${...} are variables.
 std::string yaml_text(const std::string& text);
 
+// The keys by which a contract's property gives a type, with their values.
+std::vector<std::pair<std::string, std::string>> type_entries(Type type, Nesting nesting);
+
 std::string contract_yaml(const Draft& draft);
 // An entry of a pipeline's `tables`, indented by two spaces.
 std::string table_yaml(const Draft& draft);

@@ -76,10 +76,7 @@ GpgAnswer Gpg::run(const std::vector<std::string>& arguments, const File& input,
   if (!child.failure().empty() && !child.failure().starts_with("exited"))
     throw Error(ErrorKind::unavailable, "gpg " + child.failure(), {}, "run again");
   const std::string_view errors = trim(child.last_errors());
-  GpgAnswer answer{std::string(status.size(), '\0'), !child.failure().empty(),
-                   printable(errors.substr(errors.rfind('\n') + 1, 200))};
-  answer.status.resize(status.read(0, answer.status));
-  return answer;
+  return {status.text(), !child.failure().empty(), printable(errors.substr(errors.rfind('\n') + 1, 200))};
 }
 
 }  // namespace elek

@@ -108,10 +108,7 @@ Downloader::Download Downloader::follow_redirects(const Order& order) {
 }
 
 bool Downloader::Download::starts_with(char first) const {
-  if (!content) return false;
-  std::string start(256, '\0');
-  start.resize(content->read(0, start));
-  return trim(replace_all(start, byte_order_mark, "")).starts_with(first);
+  return content && trim(replace_all(content->text(256), byte_order_mark, "")).starts_with(first);
 }
 
 Downloader::Download Downloader::get(const Order& order) {

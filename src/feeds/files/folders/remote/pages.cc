@@ -27,8 +27,7 @@ Error unreadable_pages(const std::string& why) {
 }
 
 std::string text_of_page(const File& page) {
-  std::string text(page.size() <= page_bytes_max ? page.size() : 0, '\0');
-  text.resize(page.read(0, text));
+  const std::string text = page.size() <= page_bytes_max ? page.text() : "";
   return text.starts_with(byte_order_mark) ? text.substr(byte_order_mark.size()) : text;
 }
 
