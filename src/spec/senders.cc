@@ -26,8 +26,8 @@ Setting with_source(Setting table, Setting source, const Setting* defaults, cons
   if (const Setting* usual = defaults != nullptr ? defaults->find("source") : nullptr) {
     Setting fitting = *usual;
     if (rules.fit_defaults != nullptr) rules.fit_defaults(source, fitting);
-    // A table's own is the nearer.
-    if (table.find("replace") != nullptr) fitting.erase("replace");
+    // A table's own is the nearer, even if it is null.
+    if (has_entry(table, "replace")) fitting.erase("replace");
     source.underlay(fitting);
   }
   // Some senders may send snapshots, and others changes.
@@ -66,11 +66,9 @@ TableSettings read_senders(const Setting& table, const Setting* defaults, const 
     entry.underlay(usual);
   }
   const Contract contract = contract_of(entry.at("contract"));
-  for (const Error& fault : contract.faults) warnings.push_back(fault.describe());
   if (defaults != nullptr) drop_what_needs_a_key(entry, table, contract);
-  std::vector<std::string> repeated;
   if (entry.find("sources") == nullptr)
-    return read_table(with_source(entry, entry.at("source"), defaults, rules), contract, repeated,
+    return read_table(with_source(entry, entry.at("source"), defaults, rules), contract, warnings,
                       rules.policy);
 
   const Setting sources = entry.at("sources");
@@ -79,7 +77,7 @@ TableSettings read_senders(const Setting& table, const Setting* defaults, const 
   std::vector<TableSettings> senders;
   senders.reserve(sources.entries().size());
   for (const Setting& given : sources.entries())
-    senders.push_back(read_table(with_source(entry, given, defaults, rules), contract, repeated, rules.policy,
+    senders.push_back(read_table(with_source(entry, given, defaults, rules), contract, warnings, rules.policy,
                                  given.name()));
   TableSettings first = std::move(senders.front());
   senders.erase(senders.begin());

@@ -122,6 +122,17 @@ def test_a_database_that_has_never_answered_stops_only_what_reads_it(p, app):
     assert p.column("SELECT count(*) FROM m") == [2]
 
 
+@pytest.mark.any_store
+@pytest.mark.parametrize("defaults", [{"replace": "none"}, {"source": {"replace": "none"}}])
+def test_no_default_keeps_a_copy_from_seeing_deletes(p, app, defaults):
+    app.items((1, 1), (2, 2))
+    copy(p, app, {"defaults": defaults})
+    p.run()
+    app.sql("DELETE FROM items WHERE k = 1")
+    p.run()
+    assert p.column("SELECT k FROM items") == [2]
+
+
 def test_forget_follows_the_sources_foreign_keys(p, app):
     shop(app)
     copy(p, app)
