@@ -75,8 +75,7 @@ def test_only_the_gate_writes_the_rows_of_users_tables():
     statement = r'(INSERT INTO|DELETE FROM|UPDATE|TRUNCATE) (?!_elek_|OF\b)[{"]'
     writers = files_with(rf"[.>](write_rows|rebuild_table|reset_model|insert_counted)\(|{statement}")
     assert {path for path in writers if not path.startswith(("store/", "batch/gate/"))} == {
-        "batch/group/deferring_transaction.cc",  # these two pass the gate's calls on
-        "batch/group/deferring_transaction.h",
+        "batch/group/deferring_transaction.cc",  # it passes the gate's calls on
         "commands/embed/frame.cc",  # a scratch store
         "publish/model_audit.cc",  # temporary tables
         "publish/temporary_models.cc",
@@ -84,6 +83,7 @@ def test_only_the_gate_writes_the_rows_of_users_tables():
         "ledger/privacy/erasure.cc",
         "ledger/pruning.cc",
         "ledger/schema.cc",
+        "ledger/tables/removal.cc",
         "ledger/upgrade.cc",
     }
 

@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 #include "api/api.h"
 #include "api/perform.h"
+#include "base/append.h"
 #include "base/text.h"
 #include "results/audit.h"
 
@@ -83,15 +84,16 @@ void advise(Report& report, const PipelineRequest& request) {
       advise_on(hold, table.name, batch_words(hold.batch, table.name, hold.sender, tables), report.advice);
     if (!table.failing_since.empty())
       report.advice.push_back({fmt::format("Once what has stopped {} is mended", table.name), "run"});
-    if (table.lacks_rows) report.advice.push_back(advice_on_changed_rows(table.name));
+    if (table.lacks_rows) append_all(report.advice, advice_on_changed_rows(table.name));
     if (table.awaiting_validator != 0)
       report.advice.push_back({fmt::format("Once the validator of {} is back", table.name), "run"});
     if (table.open_quarantine.value_or(0) == 0) continue;
-    report.advice.push_back(
-        {fmt::format("See the quarantine of {}", table.name), "quarantine list" + table_flag, false});
-    report.advice.push_back({"Judge it again, once a rule is mended", "replay" + table_flag, false});
-    report.advice.push_back({"Or mend its rows by hand", export_command() + table_flag, false});
-    report.advice.push_back({"Or give up on them", "quarantine discard --why REASON" + table_flag, false});
+    for (const auto& [purpose, command] : std::initializer_list<std::pair<std::string, std::string>>{
+             {"See the quarantine of " + table.name, "quarantine list"},
+             {"Judge it again, once a rule is mended", "replay"},
+             {"Or mend its rows by hand", export_command()},
+             {"Or give up on them", "quarantine discard --why REASON"}})
+      report.advice.push_back({purpose, command + table_flag, false, true});
   }
   for (const CheckResult& check : report.checks) {
     const std::string command =

@@ -12,6 +12,7 @@
 #include "base/unicode.h"
 #include "base/version.h"
 #include "commands/check/check_files.h"
+#include "commands/life/store_note.h"
 #include "commands/load/commands.h"
 #include "commands/open_pipeline.h"
 #include "feeds/files/folders/folder.h"
@@ -117,7 +118,8 @@ Report perform_on(const PipelineRequest& request, const Environment& environment
 }
 
 Report status(const PipelineRequest& request, const Environment& environment) {
-  return perform_on(request, environment, [](const Pipeline& pipeline, Session& session) {
+  return perform_on(request, environment, [&](const Pipeline& pipeline, Session& session) {
+    warn_of_former_store(request.file, pipeline.store, session);
     const auto store = ledger::open_upgraded(pipeline.store, StoreAccess::read, session.resources);
     const auto transaction = store->read();
     read_status(*transaction, pipeline, session.report);

@@ -149,6 +149,48 @@ struct VerifyRequest {
   std::string why;
 };
 
+struct WhyRequest {
+  PipelineRequest pipeline;
+  std::string table;
+  std::vector<std::string> key;  // its values in order, or each as COLUMN=VALUE
+};
+
+struct ShowRequest {
+  PipelineRequest pipeline;
+  std::string table;
+  std::string as_of;  // a batch, a time or a duration, like the next
+  std::string since;
+  std::string sender;
+  std::string out;
+  std::int64_t limit = 20;  // of the rows in the report, if there is no file
+};
+
+struct ReloadRequest {
+  PipelineRequest pipeline;
+  std::string table;
+  std::string why;
+  std::string sender;
+  std::string from;
+  std::string to;
+  bool force = false;
+  bool accept = false;
+  bool dry_run = false;
+};
+
+struct MoveRequest {
+  PipelineRequest pipeline;
+  std::string store;  // the new one
+  std::string why;
+  bool dry_run = false;
+};
+
+struct DropRequest {
+  PipelineRequest pipeline;
+  std::string table;
+  std::string why;
+  bool dry_run = false;
+};
+
 struct DetachRequest {
   PipelineRequest pipeline;
   std::string table;
@@ -177,6 +219,7 @@ struct ReplayRequest {
   std::string fixed;
   bool overwrite = false;
   bool dry_run = false;
+  std::string why;  // of the edits
 };
 
 // Each command of the quarantine takes the filter, and one more field.
@@ -220,6 +263,11 @@ Report undo(const UndoRequest& request, const Environment& environment = {});
 Report migrate(const MigrateRequest& request, const Environment& environment = {});
 Report forget(const ForgetRequest& request, const Environment& environment = {});
 Report verify(const VerifyRequest& request, const Environment& environment = {});
+Report why(const WhyRequest& request, const Environment& environment = {});
+Report show(const ShowRequest& request, const Environment& environment = {});
+Report reload(const ReloadRequest& request, const Environment& environment = {});
+Report move_store(const MoveRequest& request, const Environment& environment = {});
+Report drop(const DropRequest& request, const Environment& environment = {});
 Report detach(const DetachRequest& request, const Environment& environment = {});
 Report prune(const PruneRequest& request, const Environment& environment = {});
 Report replay(const ReplayRequest& request, const Environment& environment = {});

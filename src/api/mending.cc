@@ -142,8 +142,13 @@ Report prune(const PruneRequest& request, const Environment& environment) {
 }
 
 Report replay(const ReplayRequest& request, const Environment& environment) {
-  return perform_run(request.pipeline, "replay", request.dry_run, environment, request.filter.table,
-                     [&](Run& run) { elek::replay(run, request.filter, request.fixed, request.overwrite); });
+  return perform_run(
+      request.pipeline, "replay", request.dry_run, environment, request.filter.table, [&](Run& run) {
+        if (!request.why.empty()) require_reason(request.why);
+        if (!request.why.empty() && request.fixed.empty())
+          throw Error(ErrorKind::usage, "--why gives the reason for edits, so it needs --fixed");
+        elek::replay(run, request.filter, {request.fixed, request.why}, request.overwrite);
+      });
 }
 
 Report list_quarantine(const QuarantineRequest& request, const Environment& environment) {

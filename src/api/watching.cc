@@ -3,6 +3,7 @@
 #include "base/io/output_file.h"
 #include "base/text.h"
 #include "commands/drill/drill.h"
+#include "commands/life/store_note.h"
 #include "commands/load/commands.h"
 #include "commands/report/json.h"
 #include "commands/report/lineage.h"
@@ -91,7 +92,11 @@ Report run(const RunRequest& request, const Environment& environment) {
                       "leave out either --follow or those flags");
         if (pipeline.lineage && !request.dry_run) lineage.emplace(watched.emplace(pipeline), session.report);
         beating.notify.heartbeat = pipeline.notify.heartbeat;
-        if (!request.follow) return run_pipeline(pipeline, interval, request.dry_run, session);
+        warn_of_former_store(request.pipeline.file, pipeline.store, session);
+        if (!request.follow) run_pipeline(pipeline, interval, request.dry_run, session);
+        if (!request.dry_run && request.pipeline.store.empty())
+          note_store(request.pipeline.file, pipeline.store);
+        if (!request.follow) return;
         opening.document = read_pipeline_document(request.pipeline.file);
         const auto reopen = [&](const ledger::Copies& known) {
           opening.catalogues.known = [&](const StoreSettings&) { return known; };

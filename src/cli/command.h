@@ -56,6 +56,7 @@ std::vector<Command> model_commands();
 std::vector<Command> drill_commands();
 std::vector<Command> mending_commands();
 std::vector<Command> change_commands();
+std::vector<Command> answer_commands();
 std::vector<Command> database_commands();
 std::vector<Command> incident_commands();
 std::vector<Command> contract_commands();

@@ -15,9 +15,9 @@ namespace {
 // The headings of the help, each with its commands in the order in which people meet them.
 constexpr auto tasks = std::to_array<std::pair<std::string_view, std::string_view>>(
     {{"LOAD", "init run plan check"},
-     {"SEE HOW IT WENT", "status report trace verify"},
-     {"MEND A BAD LOAD", "release discard quarantine replay undo waive incident"},
-     {"CHANGE AND CLEAN UP", "migrate forget prune detach"},
+     {"SEE HOW IT WENT", "status why show report trace verify"},
+     {"MEND A BAD LOAD", "release discard quarantine replay undo reload waive incident"},
+     {"CHANGE AND CLEAN UP", "migrate move forget prune detach drop"},
      {"TEST CONTRACTS AND CHECKS", "contract drill manifest"},
      {"SET UP YOUR TOOLS", "completions schema man"}});
 
@@ -118,8 +118,9 @@ Error usage_error(const CLI::ParseError& error, const CLI::App& app) {
 
 std::vector<Command> all_commands() {
   std::vector<Command> commands;
-  for (const auto group : {load_commands, model_commands, drill_commands, mending_commands, change_commands,
-                           database_commands, incident_commands, contract_commands, reference_commands})
+  for (const auto group :
+       {load_commands, model_commands, drill_commands, mending_commands, change_commands, answer_commands,
+        database_commands, incident_commands, contract_commands, reference_commands})
     std::ranges::move(group(), std::back_inserter(commands));
   std::vector<Command> by_task;
   for (const auto& [task, names] : tasks)

@@ -13,6 +13,8 @@ std::vector<Option> with_filter(std::vector<Option> options, QuarantineFilter& f
        {"--batch", "NAME", "Only this file's", &filter.batch},
        {"--column", "NAME", "Only those with a reason on this column", &filter.column},
        {"--rule", "NAME", "Only those that broke this rule, such as required or conflict", &filter.rule},
+       {"--key", "KEY", "Only those with this key, as elek why takes it",
+        Option::Each([&filter](const std::string& value) { filter.key.push_back(value); })},
        {"--id", "N,...", "Only these entries", &filter.ids}});
   return options;
 }
@@ -43,9 +45,11 @@ Command replay_command() {
   const auto request = std::make_shared<api::ReplayRequest>();
   return {
       "replay", "Judge quarantined rows again, or an edited export of them, and publish",
-      "It is safe to repeat.\n\nExamples:\n  elek replay\n  elek quarantine export rows.csv; elek replay "
-      "--fixed rows.csv",
+      "It is safe to repeat.\n\nExamples:\n  elek replay\n  elek quarantine export rows.xlsx; elek replay "
+      "--fixed rows.xlsx",
       with_filter({{"--fixed", "FILE", "What elek quarantine export wrote, with your edits", &request->fixed},
+                   {"--why", "TEXT", "The reason for the edits, which the ledger keeps with your name",
+                    &request->why},
                    {"--overwrite", "", "Let conflicts replace the stored rows", &request->overwrite},
                    dry_run(request->dry_run)},
                   request->filter),
@@ -69,8 +73,9 @@ std::vector<Command> quarantine_commands() {
        "Classified columns are not masked in it, and only you can then read it.\n\nExample:\n  elek "
        "quarantine export rows.csv --batch "
        "incoming/2026-07-01.csv",
-       with_filter({{"FILE", "", "A new file that ends in .csv or .jsonl", &request->file, true}, state},
-                   filter),
+       with_filter(
+           {{"FILE", "", "A new file that ends in .xlsx, .csv or .jsonl", &request->file, true}, state},
+           filter),
        pipeline_command(request, api::export_quarantine)},
       {"quarantine discard", "Give up on rejected rows",
        "Without a filter, on all that are open.\n\nExample:\n  elek quarantine discard --rule totals --why "

@@ -9,6 +9,7 @@
 #include <ranges>
 #include <set>
 #include "base/text.h"
+#include "cli/story_text.h"
 
 namespace elek::cli {
 namespace {
@@ -166,7 +167,7 @@ void print_table(const Printer& out, const TableReport& table, Occasion occasion
   print_repairs(out, table.repairs);
   print_senders(out, table, occasion);
   if (const std::int64_t open = table.open_quarantine.value_or(0); open != 0)
-    out.line({fmt::format("  {} open in quarantine", counted(open, "row"))});
+    out.line({fmt::format("  {} open in quarantine; see elek quarantine list", counted(open, "row"))});
   if (table.topic && occasion == Occasion::status) print_topic(out, *table.topic);
   if (table.database && occasion == Occasion::status) print_database(out, *table.database);
   if (table.escalated != 0)
@@ -241,6 +242,7 @@ void print_listing(const Printer& out, const Listing& listing) {
         Tone::faint);
   std::string alignment(listing.columns.size(), 'r');
   for (const auto& row : listing.rows) {
+    if (listing.name == "incidents" && row[0].text.empty()) continue;
     rows.emplace_back();
     for (std::size_t column = 0; column < row.size(); ++column) {
       rows.back().emplace_back(row[column].text);
@@ -261,6 +263,7 @@ void print_summary(const Report& report, Occasion occasion) {
            table.counts.received == 0 &&
            table.batches.committed + table.batches.held + table.batches.waiting == 0 && table.holds.empty();
   };
+  if (report.story) print_story(out, *report.story);
   constexpr std::ptrdiff_t idle_shown_max = 10;
   const std::ptrdiff_t idle = std::ranges::count_if(report.tables, is_idle);
   if (idle > idle_shown_max && !report.error) {
@@ -283,14 +286,12 @@ void print_summary(const Report& report, Occasion occasion) {
       continue;
     paragraph();
     print_listing(out, listing);
-    if (listing.name == "incidents" && !report.tables.empty() && report.gravest_error() == nullptr &&
-        !report.needs_a_person())
-      out.line({{"  Nothing is stopped now. To end an incident: elek incident close", Tone::faint}});
   }
   if (!report.messages.empty()) paragraph();
   for (const std::string& message : report.messages) out.line({message});
-  if (!report.advice.empty()) paragraph();
-  for (const Advice& advice : report.advice) {
+  auto printed = std::views::filter(report.advice, std::not_fn(&Advice::is_routine));
+  if (!printed.empty()) paragraph();
+  for (const Advice& advice : printed) {
     out.line({{advice.purpose + ':', Tone::faint}});
     out.line({"  " + advice.command});
   }

@@ -2,6 +2,7 @@
 
 #include <ranges>
 
+#include "batch/loading/reading.h"
 #include "commands/change/prune.h"
 #include "commands/change/undo.h"
 #include "commands/forget/forget.h"
@@ -49,6 +50,7 @@ Run::Run(const Pipeline& pipeline, std::string_view command, bool dry_run, Sessi
   };
   fitted = fit_store(*store, pipeline, job, session);
   report_tables();
+  if (loads_) warn_of_changed_readings(*store->read(), pipeline, session.report);
   const bool has_erased =
       std::ranges::any_of(tables, [](const LoadedTable& table) { return table.erasures != 0; });
   if (!has_erased || dry_run || finish_forgetting(*this)) return;

@@ -74,7 +74,8 @@ std::vector<Batch> select_batches(LedgerPort& transaction, std::string_view cond
       "SELECT id, table_id, file_id, name, version, file_date, arrival, covers_until, digest, header, "
       "generation, marks_in_doubt, set_aside, halted_at, failures, revision, kind, epoch, in_loading_order, "
       "is_whole, lines_repeat, source_id, state, run_id, place_date, place_name, byte_count, last_line, "
-      "mended_batch, landmarks, lacks_null_members, has_times, sender, {} FROM _elek_batches WHERE ",
+      "mended_batch, landmarks, lacks_null_members, has_times, sender, reloaded_batch, {} FROM _elek_batches "
+      "WHERE ",
       count_columns("{}"));
   std::vector<Batch> batches;
   transaction.query(select + std::string(condition), parameters, [&](SqlRow row) {
@@ -82,11 +83,11 @@ std::vector<Batch> select_batches(LedgerPort& transaction, std::string_view cond
     batches.emplace_back(
         row[0].integer(), row[1].integer(), row[2].integer(), row[3].text(), row[4].integer(),
         row[5].maybe_integer(), row[6].integer(), row[7].integer(), row[8].text(), row[9].text(),
-        row[10].integer(), Doubts::of_bits(row[11].integer()), flag(12), read_counts(row.subspan(33)),
+        row[10].integer(), Doubts::of_bits(row[11].integer()), flag(12), read_counts(row.subspan(34)),
         row[13].maybe_integer(), row[14].integer(), row[15].integer(), kind_named(row[16]), row[17].integer(),
         flag(18), flag(19), flag(20), SourceId{row[21].integer()}, row[22].text(), row[23].integer(),
         Batch::Extras{row[24].maybe_integer(), row[25].text(), row[26].integer(), row[27].integer(),
-                      row[28].integer(), row[29].text(), flag(30), flag(31)},
+                      row[28].integer(), row[29].text(), flag(30), flag(31), row[33].integer()},
         row[32].text());
   });
   return batches;
@@ -111,6 +112,7 @@ Origin origin_of(const Batch& batch) {
           batch.extras.last_line,
           batch.extras.mended_batch,
           batch.extras.lacks_null_members,
+          batch.extras.reloaded_batch != 0,
           std::to_underlying(batch.source_id),
           batch.sender};
 }
@@ -161,6 +163,26 @@ void record_decision(LedgerPort& transaction, std::int64_t batch_id, std::string
       "INSERT INTO _elek_decisions (batch_id, action, row_count, who, why, decided_at) VALUES (?, ?, ?, ?, "
       "?, ?)",
       {batch_id, action, rows, current_user(), why, timestamp_text(now())});
+}
+
+void record_decision(LedgerPort& transaction, const std::string& table, std::string_view action,
+                     std::int64_t rows, const std::string& why) {
+  transaction.execute(
+      "INSERT INTO _elek_decisions (batch_id, subject, action, row_count, who, why, decided_at) VALUES (0, "
+      "?, "
+      "?, ?, ?, ?, ?)",
+      {table, action, rows, current_user(), why, timestamp_text(now())});
+}
+
+std::vector<Decision> decisions_on(LedgerPort& transaction, const Batch& batch) {
+  std::vector<Decision> decisions;
+  transaction.query(
+      "SELECT action, who, why, decided_at FROM _elek_decisions d JOIN _elek_batches b ON b.id = d.batch_id "
+      "WHERE coalesce(b.reloaded_batch, b.id) = ? ORDER BY d.id",
+      {batch.first_id()}, [&](SqlRow row) {
+        decisions.emplace_back(row[0].text(), row[1].text(), row[2].text(), row[3].text());
+      });
+  return decisions;
 }
 
 void open_batch(LedgerPort& transaction, std::int64_t stopped_id, std::string_view stopped_digest,
@@ -215,6 +237,21 @@ void open_version(LedgerPort& transaction, std::int64_t version, std::int64_t ru
                                                     {"state", "open"},
                                                     {"run_id", run_id},
                                                     {"recorded_at", timestamp_text(now())}});
+}
+
+void open_reloaded(LedgerPort& transaction, const Batch& earlier, std::int64_t run_id, Batch& batch) {
+  batch.extras.reloaded_batch = earlier.first_id();
+  batch.extras.lacks_null_members = batch.lines_repeat = false;
+  batch.file_id != 0 ? open_batch(transaction, 0, "", run_id, batch)
+                     : open_version(transaction, earlier.version + 1, run_id, batch);
+  transaction.execute(
+      "UPDATE _elek_batches SET reloaded_batch = ?, times = (SELECT times FROM _elek_batches WHERE id = ?) "
+      "WHERE id = ?",
+      {batch.extras.reloaded_batch, earlier.id, batch.id});
+  if (batch.file_id != 0)
+    transaction.execute("UPDATE _elek_files SET settled_id = ? WHERE id = ?", {batch.id, batch.file_id});
+  else
+    transaction.execute("UPDATE _elek_ranges SET batch_id = ? WHERE batch_id = ?", {batch.id, earlier.id});
 }
 
 void commit_batch(LedgerPort& transaction, const Batch& batch, const Counts& counts,
@@ -310,6 +347,17 @@ bool has_later_sender(LedgerPort& transaction, const Batch& batch) {
              {batch.table_id, batch.source_id, batch.arrival + (batch.file_date ? 1 : 0)}) != 0;
 }
 
+std::int64_t last_batch_id(LedgerPort& transaction, SourceId source) {
+  return transaction.integer("SELECT max(id) FROM _elek_batches WHERE source_id = ?", {source});
+}
+
+std::set<std::int64_t> batches_between(LedgerPort& transaction, SourceId source, std::string_view state,
+                                       std::int64_t first_id, std::int64_t next_id) {
+  return transaction.integers(
+      "SELECT id FROM _elek_batches WHERE source_id = ? AND id >= ? AND id < ? AND state = ?",
+      {source, first_id, next_id, state});
+}
+
 std::string batches_query(SourceId source) {
   return fmt::format("SELECT id FROM _elek_batches WHERE source_id = {}", std::to_underlying(source));
 }
@@ -399,6 +447,11 @@ std::vector<Batch> stopped_batches(LedgerPort& transaction, std::int64_t table_i
   std::vector<Batch> stopped = stopped_batches(transaction, table_id);
   std::erase_if(stopped, [&](const Batch& batch) { return batch.source_id != source; });
   return stopped;
+}
+
+std::vector<Batch> unwritten_batches(LedgerPort& transaction, std::int64_t table_id) {
+  return select_batches(transaction, "table_id = ? AND state IN ('held', 'halted', 'discarded') ORDER BY id",
+                        {table_id});
 }
 
 std::vector<Batch> unfinished_batches(LedgerPort& transaction, const std::set<std::int64_t>& table_ids) {

@@ -16,7 +16,7 @@ enum class SourceId : std::int64_t {};
 // A batch is one version of one file, one range of offsets, or one extract. It is `committed`, or stopped:
 // `held` with none of its rows written, or `halted` after some. A stopped one is judged again by each run,
 // until it is `discarded` or its file changes. A held one then becomes `superseded`, and its rows no longer
-// count. One that was written may be `undone`.
+// count. One that was written may be `undone`, or `superseded` by a reload.
 struct Batch {
   std::int64_t id = 0;
   std::int64_t table_id = 0;
@@ -62,11 +62,18 @@ struct Batch {
     std::string landmarks;
     bool lacks_null_members = false;  // in its rows' objects
     bool has_times = false;           // the ledger knows when each of its messages was sent
+    std::int64_t reloaded_batch = 0;  // that came from the source, and of which this is a later reading
   } extras;
   std::string sender;  // the name of its source, in a table with `sources`
 
   [[nodiscard]] bool is_committed() const { return state == "committed"; }
   [[nodiscard]] bool is_undone() const { return state == "undone"; }
+  // Whether all is as if it had never come.
+  [[nodiscard]] bool is_void() const { return is_undone() || state == "superseded"; }
+  // The id under which it first came.
+  [[nodiscard]] std::int64_t first_id() const {
+    return extras.reloaded_batch != 0 ? extras.reloaded_batch : id;
+  }
   // Whether it takes the place of what was sent for its date.
   [[nodiscard]] bool is_mended() const { return file_date && version > 1; }
   // Whether any of its rows has met the table.
@@ -83,6 +90,9 @@ void open_batch(LedgerPort& transaction, std::int64_t stopped_id, std::string_vi
                 std::int64_t run_id, Batch& batch);
 // The same where none is stopped, and the version is known.
 void open_version(LedgerPort& transaction, std::int64_t version, std::int64_t run_id, Batch& batch);
+// Opens the next version of a committed batch, for the same bytes, in its place in the order of arrival and
+// in its source's position.
+void open_reloaded(LedgerPort& transaction, const Batch& earlier, std::int64_t run_id, Batch& batch);
 
 // Each of these closes an open batch.
 void commit_batch(LedgerPort& transaction, const Batch& batch, const Counts& counts,
@@ -104,6 +114,18 @@ void write_reasons(LedgerPort& transaction, std::int64_t batch_id, const ReasonT
 void add_repairs(LedgerPort& transaction, std::int64_t batch_id, const Repairs& repairs);
 void record_decision(LedgerPort& transaction, std::int64_t batch_id, std::string_view action,
                      std::int64_t rows, const std::string& why);
+// The same for one on a whole table, or with no name on the store.
+void record_decision(LedgerPort& transaction, const std::string& table, std::string_view action,
+                     std::int64_t rows, const std::string& why);
+
+struct Decision {
+  std::string action;
+  std::string who;
+  std::string why;
+  std::string at;
+};
+// Those on a batch and on its earlier readings, the oldest first.
+std::vector<Decision> decisions_on(LedgerPort& transaction, const Batch& batch);
 
 // A row that someone else put into the table has no batch, and counts as the oldest.
 Batch read_batch(LedgerPort& transaction, std::int64_t id);
@@ -121,6 +143,10 @@ Batch last_committed(LedgerPort& transaction, std::int64_t table_id, std::int64_
 Batch last_committed(LedgerPort& transaction, SourceId source);
 // Whether another sender's rows have been merged that arrived after this batch began.
 bool has_later_sender(LedgerPort& transaction, const Batch& batch);
+// Of a source: the highest id; and the ids of those in one state, from the first up to the next.
+std::int64_t last_batch_id(LedgerPort& transaction, SourceId source);
+std::set<std::int64_t> batches_between(LedgerPort& transaction, SourceId source, std::string_view state,
+                                       std::int64_t first_id, std::int64_t next_id);
 // A subquery for the ids of a source's batches.
 std::string batches_query(SourceId source);
 // Whether a batch of another file was committed, with an id below this.
@@ -138,6 +164,8 @@ bool has_batch(LedgerPort& transaction, const std::string& table, const std::str
 Hold read_hold(LedgerPort& transaction, std::int64_t batch_id);
 std::vector<Batch> stopped_batches(LedgerPort& transaction, std::int64_t table_id);
 std::vector<Batch> stopped_batches(LedgerPort& transaction, std::int64_t table_id, SourceId source);
+// Those that are stopped, or were until they were discarded.
+std::vector<Batch> unwritten_batches(LedgerPort& transaction, std::int64_t table_id);
 // Those of all tables that are stopped, or have unverified rows.
 std::vector<Batch> unfinished_batches(LedgerPort& transaction, const std::set<std::int64_t>& table_ids);
 // Those with entries in quarantine that are open, discarded or mended by hand.

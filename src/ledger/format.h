@@ -13,8 +13,14 @@ std::int64_t format_version();
 
 // Whether the store has a ledger. Throws if a later elek wrote it.
 bool exists(LedgerPort& transaction);
-// Creates the ledger, or brings an older one up to date.
+// Whether it has one of today's format.
+bool is_current(LedgerPort& transaction);
+// Creates the ledger, or brings an older one up to date. It throws if the store has moved, as
+// `open_upgraded` does.
 void prepare(Transaction& transaction);
+// For a copy of another ledger: the tables without any row, and the views. And the other way.
+void create_empty(LedgerPort& transaction);
+void remove(LedgerPort& transaction);
 // Opens a store whose ledger, if it has one, is of today's format. To read an older one, its upgrade is
 // rehearsed.
 std::unique_ptr<Store> open_upgraded(const StoreSettings& settings, StoreAccess access,

@@ -173,25 +173,29 @@ Micros pruned_at(LedgerPort& transaction, std::int64_t table_id) {
   return transaction.integer("SELECT pruned_at FROM _elek_tables WHERE id = ?", {table_id});
 }
 
+void take_from_pruned(LedgerPort& transaction, std::int64_t table_id, std::int64_t rows) {
+  Totals totals = read_pruned(transaction, table_id);
+  for (const Fate fate :
+       {Fate::loaded, Fate::updated, Fate::duplicate, Fate::stale, Fate::quarantined, Fate::conflict}) {
+    const std::int64_t taken = std::min(rows, totals.counts[fate]);
+    totals.counts[fate] -= taken;
+    totals.counts.received -= taken;
+    rows -= taken;
+  }
+  write_pruned(transaction, table_id, totals);
+}
+
 void count_as_quarantined(LedgerPort& transaction, std::int64_t batch_id, std::int64_t rows) {
   const Batch batch = read_batch(transaction, batch_id);
   Counts counts = batch.counts;
   counts[Fate::quarantined] += rows;
-  const auto take_from = [&](Counts& from) {
-    for (const Fate fate : {Fate::loaded, Fate::updated, Fate::duplicate, Fate::stale}) {
-      const std::int64_t taken = std::min(rows, from[fate]);
-      from[fate] -= taken;
-      rows -= taken;
-    }
-  };
-  take_from(counts);
-  if (rows != 0) {
-    Totals totals = read_pruned(transaction, batch.table_id);
-    totals.counts.received -= rows;
-    counts.received += rows;
-    take_from(totals.counts);
-    write_pruned(transaction, batch.table_id, totals);
+  for (const Fate fate : {Fate::loaded, Fate::updated, Fate::duplicate, Fate::stale}) {
+    const std::int64_t taken = std::min(rows, counts[fate]);
+    counts[fate] -= taken;
+    rows -= taken;
   }
+  counts.received += rows;
+  if (rows != 0) take_from_pruned(transaction, batch.table_id, rows);
   write_counts(transaction, batch, counts);
 }
 

@@ -29,5 +29,7 @@ Micros pruned_at(LedgerPort& transaction, std::int64_t table_id);
 // Counts stored rows of a batch as quarantined. What pruning has taken from the batch is taken from the
 // totals.
 void count_as_quarantined(LedgerPort& transaction, std::int64_t batch_id, std::int64_t rows);
+// For rows that were counted with the pruned batches, and now count with one that others were joined to.
+void take_from_pruned(LedgerPort& transaction, std::int64_t table_id, std::int64_t rows);
 
 }  // namespace elek::ledger

@@ -23,6 +23,10 @@ void finish_run(LedgerPort& transaction, std::int64_t run_id, const Report& repo
        report.needs_a_person() || report.gravest_error() != nullptr ? "stopped" : "done", run_id});
 }
 
+std::string finished_at(LedgerPort& transaction, std::int64_t run_id) {
+  return transaction.text("SELECT finished_at FROM _elek_runs WHERE id = ?", {run_id});
+}
+
 std::string latest_run_start(LedgerPort& transaction) {
   return transaction.text("SELECT started_at FROM _elek_runs ORDER BY id DESC LIMIT 1");
 }

@@ -14,6 +14,8 @@ std::int64_t start_run(LedgerPort& transaction, std::string_view command);
 // A run that was killed, or lost its store, is never finished.
 void finish_run(LedgerPort& transaction, std::int64_t run_id, const Report& report);
 
+// Empty if it has not, or is pruned.
+std::string finished_at(LedgerPort& transaction, std::int64_t run_id);
 // Empty if there has been none.
 std::string latest_run_start(LedgerPort& transaction);
 

@@ -21,8 +21,12 @@ struct LedgerTable {
   std::vector<std::string_view> prose;
   std::vector<std::string_view> json;
   std::vector<std::string_view> records;
+  // In a table of the store's: a condition for the rows about one table or model, which go when that does.
+  std::string_view about;
 
   [[nodiscard]] std::string definition() const;
+  // The type is one word, such as TEXT, DOUBLE or {serial}.
+  [[nodiscard]] std::vector<std::pair<std::string_view, std::string_view>> names_and_types() const;
   void create_indexes(LedgerPort& transaction) const;
   // "a = NULL, b = NULL" for its `records`.
   [[nodiscard]] std::string clearing_of_records() const;
@@ -33,5 +37,7 @@ const LedgerTable& declared(std::string_view name);
 
 // Deletes from each table that has this kind of owner. `ids` is a list, or a query.
 void delete_owned(LedgerPort& transaction, Owner owner, const std::string& ids);
+// The same for what is `about` a table or model, by its name in the pipeline and in the store.
+void delete_about(LedgerPort& transaction, const std::string& name, const std::string& target);
 
 }  // namespace elek::ledger

@@ -247,6 +247,7 @@ void upgrade(Transaction& transaction, std::int64_t format, const std::function<
                   "|| ',{}]]' FROM _elek_tables t "
                   "WHERE t.id = c.table_id AND c.generation IS NULL",
                   still_absent));
+  transaction.execute("UPDATE _elek_tables SET past_from = ?", {now()});
   transaction.execute("UPDATE _elek_partitions SET caught_up_at = active_at WHERE caught_up_at IS NULL");
 
   define_views();

@@ -22,6 +22,7 @@ struct Write {
     overwrite,   // likewise, and a person lets their conflicts win
     overrule,    // each key's row is what it is afterwards, as after a migration
     reversal,    // an undo, or the release that takes it back; it has no events of its own
+    reordering,  // ends a reload, whose events now stand before those of the batches that arrived later
   };
   // What a write says of the keys that it lacks. A `part` says nothing. Under `replace`, the last write of a
   // batch is `whole`, so those keys are absent. It has `swept` if it also looked for stored rows to delete.
@@ -33,7 +34,7 @@ struct Write {
   Kind kind = Kind::load;
   Coverage coverage = Coverage::part;
   bool into_empty_table = false;
-  std::int64_t first_refolded = 0;  // of a reversal: the first write that it has folded again
+  std::int64_t first_refolded = 0;  // of a reversal or reordering: the first write that it has folded again
   std::int64_t layout_id = 0;
   Micros logged_at = 0;
 };

@@ -40,14 +40,19 @@ bool Fold::beats(const StoredRow& row, const StoredRow& other, const MergePolicy
 
 bool Fold::supersedes(const Write& write, const StoredRow& row) const {
   const Replace replace = write.policy.replace;
-  if (const std::int64_t cut = origins(write.batch_id).mended_batch;
+  const Origin& own = origins(write.batch_id);
+  if (const std::int64_t cut = own.mended_batch;
       cut != 0 && row.batch == cut && row.line == origins(cut).last_line)
     return true;
-  if (replace == Replace::none || row.batch == write.batch_id) return false;
-  if (replace == Replace::file) return origins(row.batch).file_id == origins(write.batch_id).file_id;
+  if (row.batch == write.batch_id) return false;
+  // The file's earlier versions cannot be read again, and their rows must not keep the new reading out.
+  if (replace == Replace::none)
+    return own.is_reloaded && write.policy.on_change == OnChange::conflict && own.file_id != 0 &&
+           origins(row.batch).file_id == own.file_id && row.batch < own.id;
+  if (replace == Replace::file) return origins(row.batch).file_id == own.file_id;
   // A row that was there before elek is no sender's, unless there is only one.
   if (row.batch == 0 || !policy.is_shared) return !write.policy.is_shared;
-  return origins(row.batch).source == origins(write.batch_id).source;
+  return origins(row.batch).source == own.source;
 }
 
 bool Fold::may_have_lost_its_lead(const StoredRow& before, const std::optional<StoredRow>& after) const {
@@ -214,6 +219,33 @@ void Fold::step(KeyState& state, std::span<Event> events, std::size_t index) con
     event.outcome.deletes = !state.row;
   } else if (ends_write && state.row && event.write->policy.version && event.kind != Event::Kind::overrule) {
     promote_offer(state, *state.row, event.write->policy);
+  }
+}
+
+void Fold::leave_out(Past& past, const std::function<bool(std::int64_t)>& is_void) const {
+  KeyState& first = past.first;
+  std::erase_if(first.offers, [&](const StoredRow& offer) { return is_void(offer.batch); });
+  if (first.deletion && is_void(first.deletion->batch)) first.deletion.reset();
+  if (first.row && is_void(first.row->batch))
+    promote_offer(first, *std::exchange(first.row, std::nullopt), policy);
+  for (Event& event : past.events)
+    if (event.kind == Event::Kind::overrule && !event.row.packed.empty() && is_void(event.row.batch))
+      event.standing = Event::Standing::undone;
+}
+
+void Fold::reorder(std::span<Event> events, const Write& reordering) const {
+  for (auto event = events.begin(); event != events.end(); ++event) {
+    const Write& write = *event->write;
+    if (write.id < reordering.first_refolded || write.id > reordering.id ||
+        write.policy.replace == Replace::table)
+      continue;
+    const auto is_passed = [&](const Event& other) {
+      return other.write->id < reordering.first_refolded &&
+             (other.standing == Event::Standing::undone ||
+              (other.kind != Event::Kind::overrule && arrival(other.place(), event->place()) > 0));
+    };
+    std::rotate(std::find_if_not(std::reverse_iterator(event), events.rend(), is_passed).base(), event,
+                event + 1);
   }
 }
 

@@ -27,6 +27,11 @@ class Fold {
   // Sets the outcome of each event, and returns the last state.
   KeyState run(Past& past) const;
 
+  // Takes the rows of some batches out of what a past starts with, and out of its overrules.
+  void leave_out(Past& past, const std::function<bool(std::int64_t batch)>& is_void) const;
+  // Moves the events of a reload before those that were written earlier, but arrived later.
+  void reorder(std::span<Event> events, const Write& reordering) const;
+
   // Whether the write replaces the row by right: it is from the sender's earlier snapshot or version of the
   // file, or was cut off.
   [[nodiscard]] bool supersedes(const Write& write, const StoredRow& row) const;

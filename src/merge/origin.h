@@ -26,6 +26,7 @@ struct Origin {
   std::int64_t last_line = 0;
   std::int64_t mended_batch = 0;  // an earlier version of its file, whose last row was cut off
   bool lacks_null_members = false;
+  bool is_reloaded = false;
   std::int64_t source = 0;
   std::string_view sender;
   std::function<Micros(std::int64_t line)> sent_at;  // of a batch whose rows' times are kept

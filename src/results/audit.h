@@ -20,9 +20,10 @@ struct Audited {
   std::string destination;  // of an export
 };
 
-inline Advice advice_on_changed_rows(const std::string& table) {
-  return {fmt::format("Restore {} from a backup; or drop it, to load it anew; or take it as it is", table),
-          fmt::format("verify {} --accept --why TEXT", shell_word(table))};
+inline std::vector<Advice> advice_on_changed_rows(const std::string& table) {
+  return {{fmt::format("Restore {} from a backup; or take it as it is", table),
+           fmt::format("verify {} --accept --why TEXT", shell_word(table))},
+          {"Or read all its batches again", fmt::format("reload {} --why TEXT", shell_word(table))}};
 }
 
 }  // namespace elek

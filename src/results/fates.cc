@@ -79,6 +79,14 @@ std::string to_json(const std::vector<Reason>& reasons) {
   return json + ']';
 }
 
+std::string in_words(const std::vector<Reason>& reasons) {
+  std::string words;
+  for (const Reason& reason : reasons)
+    words += (words.empty() ? "" : "; ") + (reason.column.empty() ? reason.rule : reason.column) + ": " +
+             reason.message;
+  return words;
+}
+
 std::vector<Reason> reasons_from_json(std::string_view json) {
   std::vector<Reason> reasons;
   for (const nlohmann::json& entry : nlohmann::json::parse(json, nullptr, false)) {

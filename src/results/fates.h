@@ -95,6 +95,8 @@ struct Reason {
 // As the quarantine stores them.
 std::string to_json(const std::vector<Reason>& reasons);
 std::vector<Reason> reasons_from_json(std::string_view json);
+// For people: "amount: ...; due: ...".
+std::string in_words(const std::vector<Reason>& reasons);
 
 struct ReasonCount {
   Reason example;

@@ -14,6 +14,7 @@ struct QuarantineFilter {
   std::string state = "open";  // or "all"
   std::vector<std::string> ids;
   std::string sender;
+  std::vector<std::string> key;
 };
 
 }  // namespace elek

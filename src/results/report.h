@@ -11,6 +11,7 @@
 #include "base/error.h"
 #include "results/drill.h"
 #include "results/fates.h"
+#include "results/story.h"
 #include "types/type.h"
 
 namespace elek {
@@ -234,7 +235,8 @@ struct Listing {
 struct Advice {
   std::string purpose;
   std::string command;
-  bool urgent = true;  // something is stopped until then
+  bool urgent = true;       // something is stopped until then
+  bool is_routine = false;  // it would stand in each status, so only programs and the page get it
 };
 
 // A batch as a command names it, among so many tables.
@@ -246,6 +248,7 @@ struct Report {
   std::vector<CheckResult> checks;
   std::vector<ModelReport> models;
   std::optional<DrillReport> drill;
+  std::optional<Story> story;
   std::vector<Listing> listings;
   std::vector<std::string> messages;  // what the command did, or what to do next
   std::vector<Advice> advice;

@@ -55,6 +55,8 @@ class Dialect {
   }
 
   [[nodiscard]] virtual std::string literal(Value value, Type type) const = 0;
+  // A text such as 2026-07-01 09:30:00, as the store keeps a timestamp.
+  [[nodiscard]] virtual std::string time_in_utc(const std::string& sql) const { return sql; }
   // One node of an expression, with the meaning that types/expr gives it.
   [[nodiscard]] virtual std::string operation(const Expr& node, std::span<const std::string> args) const = 0;
   // What to sort by, so that values come in the order of `compare`.

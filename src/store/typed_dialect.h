@@ -11,6 +11,9 @@ class TypedDialect : public Dialect {
   // The first dot ends a schema's name.
   [[nodiscard]] std::string table(std::string_view name) const override;
   [[nodiscard]] std::string literal(Value value, Type type) const override;
+  [[nodiscard]] std::string time_in_utc(const std::string& sql) const override {
+    return as("nullif(" + sql + ", '') || '+00'", {Kind::timestamp});
+  }
   [[nodiscard]] std::string operation(const Expr& node, std::span<const std::string> args) const override;
   [[nodiscard]] bool holds(const TableShape::Column& declared, const Column& column) const override;
   [[nodiscard]] std::string foreign_values(const Column& column) const override;

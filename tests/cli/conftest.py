@@ -1,3 +1,4 @@
+import itertools
 import os
 from collections import Counter
 
@@ -31,7 +32,10 @@ def pytest_collection_modifyitems(config, items):
         chosen = item.callspec.params if hasattr(item, "callspec") else {}
         needs_server = SERVERS & set(item.fixturenames) or item.get_closest_marker("own_server")
         needs_server = needs_server or chosen.get("lake") == "iceberg"
-        return {chosen.get("store_kind"), chosen.get("app")} <= {None, "sqlite"} and not needs_server
+        return {chosen.get("store_kind"), chosen.get("app"), chosen.get("new_kind")} <= {
+            None,
+            "sqlite",
+        } and not needs_server
 
     def is_wanted(item):
         if item.get_closest_marker("thorough") and not config.getoption("thorough"):
@@ -155,6 +159,24 @@ def p(tmp_path, store_kind, request):
 def other(tmp_path_factory, store_kind, request):
     """A second project, with a store of its own."""
     return project_in(tmp_path_factory.mktemp("other"), store_kind, request)
+
+
+@pytest.fixture
+def new_store(tmp_path, request):
+    """Makes an empty store of some kind, to move to."""
+    count = itertools.count(1)
+
+    def make(kind):
+        if kind == "postgres":
+            store = Postgres(request.getfixturevalue("postgres_url"))
+            request.addfinalizer(store.drop)
+            return store
+        store = {"sqlite": Sqlite, "duckdb": Duckdb}[kind](tmp_path)
+        store.location = f"new{next(count)}-{store.location}"
+        store.path = tmp_path / store.location
+        return store
+
+    return make
 
 
 @pytest.fixture

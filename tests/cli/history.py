@@ -21,6 +21,8 @@ def fates_of(result):
 class History:
     def __init__(self, p, validator, seed, way, request):
         self.p, self.validator, self.way = p, validator, way
+        self.new_store = request.getfixturevalue("new_store")
+        self.kinds = ["sqlite"] if request.config.getoption("quick") else ["sqlite", "duckdb", "postgres"]
         self.chance = chance = random.Random(seed)
         self.model = Model(self.draw_policy())
         policy = self.model.policy
@@ -36,8 +38,9 @@ class History:
         self.top |= {"retention": "1s"} if chance.random() < 0.2 else {}
         self.undo_for = chance.choice(["30d"] * 7 + ["0s"])
         self.names = {}  # elek's, of the batches that can be undone
+        self.then = {}  # by elek's name of a batch, the rows after it
         self.knows_counts, self.knows_history = way in ("files", "tap", "log"), way == "files"
-        self.has_pruned = False
+        self.has_pruned = self.has_migrated = False
         self.lacks_changes = False
         self.faults, self.told = [], 0
         print(policy, self.undo_for, self.top)
@@ -139,12 +142,15 @@ class History:
 
     def loading(self, expect, *words, **options):
         """Gives a command that may bring new batches, and learns their names."""
-        known = len(self.model.batches)
+        known, model = len(self.model.batches), self.model
         counts = expect()
         self.give(*words, counts=counts, **options or {"exit": self.model.exit()})
         for batch in self.model.batches[known:] if self.undo_for != "0s" else []:
             last = "SELECT batch FROM elek_batches ORDER BY id DESC LIMIT 1"
             self.names[batch] = batch.name if self.way == "files" else self.p.column(last)[0]
+            end = max(index for index, write in enumerate(model.writes) if write.batch is batch) + 1
+            rows = sorted(line.row for line in model.table(model.writes[:end]).rows.values())
+            self.then[self.names[batch]] = batch, rows if batch.state == "committed" else None
 
     def run(self):
         self.loading(self.sender.run, "run")
@@ -202,16 +208,19 @@ class History:
         column, value = (1, "c") if by_value else (0, self.chance.randrange(6))
         self.model.forget(column, value)
         self.knows_counts = self.knows_history = False
+        self.then = {}
         self.give("forget", "t", "--where", f"{senders.COLUMNS[column]}={value}", *WHY)
 
     def widen(self):
         self.scale += 1
+        self.has_migrated |= not self.model.policy.keyed
         self.configure()
         self.names = self.names if self.model.policy.keyed else {}
         self.run_with_other_types()
 
     def migrate(self):
         self.key_type = "string" if self.key_type == "integer" else "integer"
+        self.has_migrated = True
         self.configure()
         self.names = {}
         self.give("migrate")
@@ -240,9 +249,115 @@ class History:
             self.knows_counts = self.lacks_changes = False
             self.loading(self.sender.repair, "verify", "--repair", exit=0)
 
+    def has_whole_past(self):
+        return self.undo_for != "0s" and not self.has_pruned and not self.has_migrated
+
+    def show(self):
+        now = self.model.rows()
+        for name, (batch, rows) in self.then.items():
+            if rows is None or (batch not in self.names and batch.state != "reloaded") or not self.names:
+                continue
+            as_numbers = lambda found: sorted((int(float(k)), v, int(n), *rest) for k, v, n, *rest in found)  # noqa: E731
+            assert as_numbers(self.p.shown("--as-of", name)) == rows, name
+            if self.model.policy.keyed:
+                before, after = ({row[0]: row for row in side} for side in (rows, now))
+                changes = [
+                    (*row, "updated" if row[0] in before else "added") for row in now if row not in rows
+                ]
+                changes += [(*row, "deleted") for row in rows if row[0] not in after]
+                assert as_numbers(self.p.shown("--since", name)) == sorted(changes), name
+
+    def why(self):
+        model, k = self.model, self.chance.randrange(8)
+        if not model.policy.keyed:
+            return
+        story = self.p.why(k)
+        row = story["row"] and (k, *list(story["row"].values())[1:])
+        assert [row] * bool(row) == [each for each in model.rows() if each[0] == k]
+        if (0, k) in model.forgotten:
+            assert story["events"] == []
+        elif (
+            self.way == "files"
+            and self.knows_counts
+            and self.has_whole_past()
+            and not model.policy.halts
+            and not self.is_validated
+        ):
+            told = [
+                (event["batch"][3:], event["fate"])
+                for event in story["events"]
+                if event["sure"]
+                and event["fate"] not in ("deleted", "halted")
+                and event["state"] not in ("replayed", "undone")
+            ]
+            fates = model.table().fates
+            assert sorted(told) == sorted(
+                (line.batch.name, fates[line]) for line in fates if line.row[0] == k
+            ), story
+
+    def reload(self):
+        model = self.model
+        model.outage, self.validator.status = False, 200
+        self.run()
+        if self.way != "files":
+            self.knows_counts = False
+            self.loading(self.sender.read_anew, "reload", "t", *WHY)
+            self.names = self.names if self.way == "snapshots" else {}
+            return
+        read, left = model.reloadable(self.sender.files)
+        # Otherwise it matters in which order the rest was loaded, and how much is left of its past.
+        if left and (
+            not self.has_whole_past()
+            or (model.policy.on_change, model.policy.replace) in [("conflict", "none"), ("conflict", "file")]
+        ):
+            self.give("reload", "t", *WHY, "--force", "--dry-run")
+            return
+        model.maximum = self.chance.choice([5, 9])
+        self.configure()
+        known = len(model.batches)
+        model.reload(read)
+        for old, new in zip(read, model.batches[known:], strict=True):
+            self.names |= {new: self.names.pop(old)} if old in self.names else {}
+            self.then = {
+                name: each for name, each in self.then.items() if each[0] is not old or new in self.names
+            }
+        self.knows_counts &= not left
+        self.give("reload", "t", *WHY, "--force")
+
+    def move(self):
+        p, chance = self.p, self.chance
+        new = self.new_store(chance.choice(self.kinds))
+        print("move to", new.kind)
+        if fault := chance.random() < 0.6 and meet_a_fault(
+            p, chance, ["move", new.location], spared=["cut", "power"]
+        ):
+            self.faults.append(fault)
+            print("    meets", fault)
+        is_live = [self.is_live(store) for store in (p.store, new.location)]
+        assert is_live in ([True, False], [False, True])
+        p.elek("move", new.location, exit=(0, 1))
+        assert not self.is_live(p.store)
+        p.use(new)
+        self.give("prune", "--older-than", "9d")
+
+    def is_live(self, store):
+        """Whether it has the table, and answers."""
+        return self.p.elek("show", "t", "--store", store, exit=(0, 2)).exit == 0
+
+    def drop(self):
+        p = self.p
+        p.elek("drop", "t", *WHY)
+        assert not {"t", "t_history"} & p.db.tables()
+        self.model.drop()
+        self.model.outage, self.validator.status = False, 200
+        self.names, self.then, self.told, self.lacks_changes = {}, {}, 0, False
+        self.sender.start_over()
+        self.run()
+
     def step(self):
         steps = [self.send] * 10 + [self.undo_or_release] * 6 + [self.decide] * 4 + [self.replay] * 3
         steps += [self.discard_quarantine, self.forget, self.widen, self.migrate, self.prune, self.repair]
+        steps += [self.show, self.why, self.reload] * 2 + [self.move, self.drop]
         self.chance.choice(steps)()
 
     def versions(self):
@@ -287,6 +402,8 @@ class History:
             assert sorted(p.sql("SELECT v, total FROM m")) == totals
         if "exports" in self.top:
             assert Folder(p).rows() == sorted(p.rows("k, v, n, note"), key=str)
+        self.show()
+        self.why()
         p.audit()
         if self.has_history:
             self.check_history()

@@ -18,7 +18,7 @@ class Batch:
     name: str
     version: int
     rows: list
-    state: str = "committed"  # or undone, halted or given up
+    state: str = "committed"  # or undone, halted, given up or reloaded
     taken: int = 0  # rows
     forgotten: set = field(default_factory=set)  # the numbers of rows that had such a value when they came
 
@@ -164,7 +164,7 @@ class Model:
     def table(self, writes=None):
         table = Table(self.policy)
         for write in self.writes if writes is None else writes:
-            if write.batch.state != "undone":
+            if write.batch.state not in ("undone", "reloaded"):
                 table.play(write)
         return table
 
@@ -173,7 +173,7 @@ class Model:
 
     def quarantine(self):
         """The open lines, with their fates."""
-        last = {batch.name: batch for batch in self.batches if batch.state != "undone"}
+        last = {batch.name: batch for batch in self.batches if batch.state not in ("undone", "reloaded")}
         return {
             line: fate
             for line, fate in self.table().fates.items()
@@ -202,7 +202,7 @@ class Model:
             return "quarantined"
         return "unverified" if self.outage else None
 
-    def write(self, batch, numbers, kind="load"):
+    def write(self, batch, numbers, kind="load", may_halt=True):
         """Returns its counts."""
         deleted = self.table().deleted
         write = Write(
@@ -212,7 +212,8 @@ class Model:
         if kind == "load":
             batch.forgotten |= {line.number for line, fate in write.verdicts.items() if fate == "stale"}
             fates = self.table().fates
-            stops = [line.number for line in write.verdicts if fates[line] in KEPT and self.policy.halts]
+            halts = self.policy.halts and may_halt
+            stops = [line.number for line in write.verdicts if fates[line] in KEPT and halts]
             batch.taken = min(stops, default=len(batch.rows) - 1) + 1
             batch.state, write.is_through = "halted" if stops else "committed", not stops
             write.verdicts = {
@@ -281,6 +282,58 @@ class Model:
     def discard(self, name):
         self.settled[name] = self.held.pop(name), False
         self.given_up += len(self.settled[name][0])
+
+    def reloadable(self, files):
+        """The batches that a reload reads, and those that stay."""
+        live = [batch for batch in self.batches if batch.state not in ("undone", "reloaded")]
+        live.sort(key=lambda batch: (batch.name, batch.version))
+        last = {batch.name: batch for batch in self.batches}
+        read = [
+            batch
+            for batch in live
+            if batch.state == "committed"
+            and last[batch.name] is batch
+            and self.settled[batch.name][1]
+            and files[batch.name] == batch.rows
+        ]
+        if self.policy.replace == "table" and live and live[-1] not in read:
+            read = []
+        return read, [batch for batch in live if batch not in read]
+
+    def reload(self, batches):
+        fates = self.table().fates
+        overwritten = {
+            line
+            for write in self.writes
+            if write.kind == "overwrite"
+            for line in write.verdicts
+            if fates.get(line) not in KEPT and self.policy.on_change == "conflict"
+        }
+        for batch in batches:
+            batch.state = "reloaded"
+        for old in batches:
+            self.batches.append(new := Batch(old.name, len(self.batches), old.rows))
+            self.write(new, range(len(new.rows)), may_halt=False)
+            for line in [line for line in self.discarded if line.batch is old]:
+                again = Line(new, line.number)
+                if self.table().fates[again] in KEPT or (
+                    fates[line] == "conflict" and self.judge(line.row) != "stale"
+                ):
+                    self.discarded.add(again)
+                    self.overrule(
+                        again, "conflict" if fates[line] == "conflict" else self.table().fates[again]
+                    )
+            winners = [
+                line.number
+                for line, fate in self.quarantine().items()
+                if line.batch is new and fate == "conflict" and Line(old, line.number) in overwritten
+            ]
+            if winners:
+                self.write(new, winners, "overwrite")
+
+    def drop(self):
+        """All is lost, but for who is forgotten."""
+        vars(self).update(vars(Model(self.policy, self.maximum, forgotten=self.forgotten)))
 
     def rejudge(self, fates, overwrite=False):
         picked = sorted(

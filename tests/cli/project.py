@@ -19,7 +19,7 @@ ROOT = Path(__file__).resolve().parents[2]
 ELEK = ROOT / os.environ.get("ELEK", "build/bin/elek")
 FATES = ["loaded", "updated", "duplicate", "stale", "conflict", "quarantined", "unverified", "halted"]
 
-LOADING = {"run", "release", "discard", "undo", "replay", "migrate", "forget", "prune"}
+LOADING = {"run", "release", "discard", "undo", "replay", "migrate", "forget", "prune", "reload"}
 
 
 def col(name, kind="string", *, options=None, **more):
@@ -266,6 +266,27 @@ class Project:
 
     def undo(self, day, *words, **options):
         return self.elek("undo", f"2026-07-{day:02}.csv", "--why", "wrong", *words, **options)
+
+    def why(self, *key, table="t"):
+        return self.elek("why", table, *map(str, key)).json["why"]
+
+    def shown(self, *words, table="t"):
+        """The rows that `elek show` writes."""
+        self.elek("show", table, *words, "--out", "shown.jsonl")
+        return [
+            tuple(json.loads(line).values())
+            for line in (self.folder / "shown.jsonl").read_text().splitlines()
+        ]
+
+    def reload(self, *words, table="t", **options):
+        return self.elek("reload", table, "--why", "mended", *words, **options)
+
+    def use(self, db):
+        """Sets the pipeline's store."""
+        pipeline = json.loads((self.folder / "elek.yaml").read_text())
+        self.db, self.store = db, db.location
+        self.write("elek.yaml", pipeline | {"store": self.store})
+        self.note_load([])
 
     def check(self, content, *words, name="a.csv", exit=(0, 1)):
         self.write(name, content)

@@ -37,6 +37,9 @@ class Files:
     def run(self):
         return self.model.run(self.files)
 
+    def start_over(self):
+        pass
+
 
 class Changes:
     """The changes since the last run are one batch."""
@@ -68,7 +71,7 @@ class Changes:
 class Tap(Changes):
     def __init__(self, p, model, chance):
         super().__init__(model, chance)
-        self.p, self.steps = p, [["resume"]]
+        self.p, self.steps, self.sent = p, [["resume"]], []
         command = [sys.executable, "-S", str(ROOT / "tests/cli/scripted_tap.py")]
         self.source = {"tap": {"command": command, "stream": "t", "config": {"user": "a"}}}
         self.write()
@@ -83,7 +86,15 @@ class Tap(Changes):
         record = {"k": row[0], "_sdc_deleted_at": "2026-07-01"} if row[1] is GONE else record
         self.steps += [{"type": "RECORD", "stream": "t", "record": record}]
         self.steps += [{"type": "STATE", "value": {"at": len(self.steps)}}]
+        self.sent.append(row)
         self.write()
+
+    def start_over(self):
+        self.unread = list(self.sent)
+
+    def read_anew(self):
+        self.start_over()
+        self.run()
 
 
 class Log(Changes):
@@ -99,6 +110,9 @@ class Log(Changes):
             else f"INSERT INTO items VALUES {row} ON CONFLICT (k) "
             "DO UPDATE SET v = excluded.v, n = excluded.n, note = excluded.note"
         )
+
+    def start_over(self):
+        self.unread = sorted(self.rows.values())
 
     def repair(self, deletes=True, compared=3):
         stored = {row[0]: row[:compared] for row in self.model.rows()}

@@ -11,7 +11,7 @@ WAYS = ["files", "tap", "files", "snapshots", "files", "log", "files", "cursor",
 def test_a_history(p, validator, soak_seed, request, record_property):
     history = History(p, validator, request.node.callspec.id, WAYS[soak_seed % len(WAYS)], request)
     history.send()
-    for _ in range(20):
+    for _ in range(24):
         history.step()
     # A fault may be set for a step that its command never reaches.
     for _ in range(30):

@@ -332,7 +332,7 @@ TEST_P(AnySource, AReplayedRowKeepsItsArrival) {
   send({{1, 10}});
   load();
   configure("");
-  perform([](elek::Run& run) { replay(run, {}, "", false); });
+  perform([](elek::Run& run) { replay(run, {}, {}, false); });
   EXPECT_EQ(stored(), "1=10 2=-2");
 }
 

@@ -26,7 +26,8 @@ ledger::SourcePlace ExtractFeed::place_of(const nlohmann::json& state, std::int6
 bool ExtractFeed::is_loaded(const Extracted& snapshot) {
   const ledger::FilePosition position =
       ledger::file_position(*to.store.read(), to.table.entry.source_id, name);
-  if (position.settled_digest != snapshot.digest || position.partly_written) return false;
+  if (position.settled_digest != snapshot.digest || position.partly_written || options.takes_known_snapshots)
+    return false;
   if (position.stopped_id == 0) return true;
   const auto transaction = to.write();
   if (ExtractStart::read(*transaction, to.table.entry).is_same(start))

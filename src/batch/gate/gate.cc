@@ -9,7 +9,7 @@ Gate::Gate(Transaction& transaction, const LoadedTable& table, const Resources& 
       table(table),
       rows_gate(transaction, table.settings.subject, table.layout, table.settings.is_exported),
       log(transaction, table.logged(), resources, rows_gate.state.last_log_id) {
-  if (table.settings.history) history_.emplace(log, table);
+  if (table.settings.history && !table.defers_history) history_.emplace(log, table);
 }
 
 const Write& Gate::begin(const Write& write) {

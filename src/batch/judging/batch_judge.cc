@@ -240,6 +240,14 @@ std::optional<Hold> BatchJudge::judge_outline(Outline outline, const std::string
   return std::nullopt;
 }
 
+BatchJudge BatchJudge::asking(ExternalValidator first) const {
+  auto both = [first = std::move(first), own = validator_](const Chunk& chunk, Verdict& verdict) {
+    first(chunk, verdict);
+    if (own) own(chunk, verdict);
+  };
+  return {input_, table_, session_, std::move(both), forgotten_, doubts_};
+}
+
 Judgement BatchJudge::judge_again(Reader& reader, const BatchFacts& batch, Doubts doubts,
                                   ChunkSink& sink) const {
   Pass pass{.batch = batch, .size = 0, .is_flat = true};

@@ -92,6 +92,8 @@ class BatchJudge {
   [[nodiscard]] BatchJudge with(Doubts doubts) const {
     return {input_, table_, session_, validator_, forgotten_, doubts_ | doubts};
   }
+  // One that asks this before its own validator.
+  [[nodiscard]] BatchJudge asking(ExternalValidator first) const;
 
   Judgement judge_file(const File& file, const BatchFacts& batch, ChunkSink& sink) const;
   // For a range of messages. One that lacks a column is a bad row, not a bad batch.

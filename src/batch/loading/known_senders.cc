@@ -79,7 +79,7 @@ std::vector<const ledger::SourceEntry*> match_senders(LedgerPort& transaction, c
 }
 
 std::vector<ledger::SourceId> enter_senders(LedgerPort& transaction, const TableSettings& table,
-                                            std::int64_t table_id) {
+                                            std::int64_t table_id, const ledger::StoredColumns& stored) {
   const std::vector<ledger::SourceEntry> known = ledger::sources_of(transaction, table_id);
   std::vector<ledger::SourceId> ids;
   for (const auto [sender, source] :
@@ -89,8 +89,7 @@ std::vector<ledger::SourceId> enter_senders(LedgerPort& transaction, const Table
       ledger::rename_source(transaction, *source, sender->sender, place);
     ids.push_back(source != nullptr ? source->id
                                     : ledger::add_source(transaction, table_id, sender->sender, place));
-    if (const std::string reading = reading_of(*sender); source == nullptr || source->reading != reading)
-      ledger::note_reading(transaction, ids.back(), reading);
+    note_reading(transaction, *sender, source != nullptr ? *source : ledger::SourceEntry{ids.back()}, stored);
   }
   return ids;
 }

@@ -1,6 +1,7 @@
 // Which source of the ledger each sender of a table is.
 #pragma once
 
+#include "ledger/tables/columns.h"
 #include "ledger/tables/sources.h"
 #include "spec/pipeline.h"
 
@@ -17,6 +18,6 @@ std::vector<const ledger::SourceEntry*> match_senders(LedgerPort& transaction, c
 
 // The same, and the ledger then has them all, by today's names.
 std::vector<ledger::SourceId> enter_senders(LedgerPort& transaction, const TableSettings& table,
-                                            std::int64_t table_id);
+                                            std::int64_t table_id, const ledger::StoredColumns& stored);
 
 }  // namespace elek

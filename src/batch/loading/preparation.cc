@@ -50,7 +50,7 @@ ledger::TableRequest request_for(const LoadedTable& table) {
 void settle_keeping(Transaction& transaction, LoadedTable& table, const Resources& resources) {
   const TableSettings& settings = table.settings;
   ledger::Table& entry = table.entry;
-  const auto before = std::pair(entry.history_from, entry.offers_from);
+  const auto before = std::tuple(entry.history_from, entry.offers_from, entry.past_from);
   if (!settings.history && entry.history_from && !transaction.has_table(settings.subject.target + "_history"))
     entry.history_from.reset();
   if (settings.history && !entry.history_from)
@@ -62,7 +62,9 @@ void settle_keeping(Transaction& transaction, LoadedTable& table, const Resource
     entry.offers_from =
         logged.empty() ? ledger::last_committed(transaction, entry.id).id + 1 : *logged.begin();
   }
-  if (before != std::pair(entry.history_from, entry.offers_from)) ledger::write_keeping(transaction, entry);
+  entry.past_from = table.logged().keeps_writes ? std::min(entry.past_from, now()) : latest_moment;
+  if (before != std::tuple(entry.history_from, entry.offers_from, entry.past_from))
+    ledger::write_keeping(transaction, entry);
   // A log with a gap is of no use.
   if (!table.logged().keeps_writes && ledger::has_writes_before(transaction, entry.id, latest_moment)) {
     Gate gate(transaction, table, resources);
@@ -78,29 +80,43 @@ void note_source(LoadedTable& table) {
 }
 
 // Each sees the table as the first does, but for its own source and settings.
-void add_other_senders(Transaction& transaction, LoadedTable& table,
-                       std::span<const ledger::SourceId> sources) {
+void add_other_senders(LoadedTable& table, std::span<const ledger::SourceId> sources) {
   const TableSettings& settings = table.settings;
   table.may_meet_deletions =
       table.entry.is_shared && std::ranges::any_of(senders_of(settings), [](const TableSettings* sender) {
         return sender->source && sender->source->about().kind != BatchKind::file;
       });
-  std::map<std::pair<OnChange, Replace>, std::int64_t> layouts{
-      {{settings.merge.on_change, settings.merge.replace}, table.entry.layout_id}};
   table.other_senders.reserve(sources.size());
   for (const auto [sender, source] : std::views::zip(settings.other_senders, sources)) {
     LoadedTable& other = table.other_senders.emplace_back(sender, table.layout, table.entry, table.limits);
     note_source(other);
     other.entry.source_id = source;
-    const auto [layout, is_new] = layouts.try_emplace({sender.merge.on_change, sender.merge.replace});
-    if (is_new)
-      layout->second = ledger::enter_layout(transaction, table.entry.id, table.layout, other.policy());
-    other.entry.layout_id = layout->second;
     other.input.spelling.uuids = table.input.spelling.uuids;
     other.erasures = other.known_erasures = table.erasures;
     other.forgotten = table.forgotten;
     other.may_meet_deletions = table.may_meet_deletions;
   }
+}
+
+void enter_layouts_of_senders(Transaction& transaction, LoadedTable& table) {
+  std::map<std::pair<OnChange, Replace>, std::int64_t> layouts{
+      {{table.settings.merge.on_change, table.settings.merge.replace}, table.entry.layout_id}};
+  for (LoadedTable& other : table.other_senders) {
+    const auto [layout, is_new] =
+        layouts.try_emplace({other.settings.merge.on_change, other.settings.merge.replace});
+    if (is_new)
+      layout->second = ledger::enter_layout(transaction, table.entry.id, table.layout, other.policy());
+    other.entry.layout_id = layout->second;
+  }
+}
+
+void learn_of_shape(Transaction& transaction, LoadedTable& table) {
+  const Subject& subject = table.settings.subject;
+  const TableShape shape = transaction.describe(subject.target);
+  table.limits = {shape, table.layout, transaction.dialect()};
+  for (std::size_t column = 0; column < subject.columns.size(); ++column)
+    if (shape.find(subject.columns[column].name)->is_uuid)
+      table.input.spelling.uuids.push_back(table.input.protection.in_contract(column));
 }
 
 }  // namespace
@@ -131,7 +147,8 @@ LoadedTable prepare_table(Transaction& transaction, const TableSettings& setting
   LoadedTable table{settings, settings.input.layout()};
   note_source(table);
   table.entry = ledger::prepare_table(transaction, request_for(table), session.report);
-  const std::vector<ledger::SourceId> sources = enter_senders(transaction, settings, table.entry.id);
+  const std::vector<ledger::SourceId> sources =
+      enter_senders(transaction, settings, table.entry.id, plan.stored);
   table.entry.source_id = sources[0];
   table.entry.is_shared = table.entry.is_shared || settings.merge.is_shared;
   table.entry.layout_id = ledger::enter_layout(transaction, table.entry.id, table.layout, table.policy());
@@ -146,11 +163,7 @@ LoadedTable prepare_table(Transaction& transaction, const TableSettings& setting
         fmt::format("who was forgotten in {} can come back in {}, which has another secret, source or "
                     "columns; run each elek forget again",
                     former, subject.target));
-  const TableShape shape = transaction.describe(subject.target);
-  table.limits = {shape, table.layout, transaction.dialect()};
-  for (std::size_t column = 0; column < subject.columns.size(); ++column)
-    if (shape.find(subject.columns[column].name)->is_uuid)
-      table.input.spelling.uuids.push_back(table.input.protection.in_contract(column));
+  learn_of_shape(transaction, table);
   ledger::define(transaction, subject.target,
                  fmt::format("table {}.{};{}", table.entry.id, table.entry.generation,
                              subject.window ? subject.window->definition(subject.columns) : ""));
@@ -159,7 +172,28 @@ LoadedTable prepare_table(Transaction& transaction, const TableSettings& setting
   prepare_fingerprint(transaction, table);
   settle_keeping(transaction, table, session.resources);
   prepare_history(transaction, table, session);
-  add_other_senders(transaction, table, std::span(sources).subspan(1));
+  add_other_senders(table, std::span(sources).subspan(1));
+  enter_layouts_of_senders(transaction, table);
+  return table;
+}
+
+std::optional<LoadedTable> view_table(Transaction& transaction, const TableSettings& settings) {
+  LoadedTable table{settings, settings.input.layout()};
+  auto entry = verify_table(transaction, settings)
+                   ? ledger::view_table(transaction, settings.subject.target, table.layout)
+                   : std::nullopt;
+  if (!entry) return std::nullopt;
+  table.entry = *std::move(entry);
+  table.entry.is_shared = table.entry.is_shared || settings.merge.is_shared;
+  const std::vector<ledger::SourceEntry> known = ledger::sources_of(transaction, table.entry.id);
+  std::vector<ledger::SourceId> sources;
+  for (const ledger::SourceEntry* source : match_senders(transaction, settings, known))
+    sources.push_back(source != nullptr ? source->id : ledger::SourceId{});
+  table.entry.source_id = sources[0];
+  note_source(table);
+  table.forgotten = ledger::read_forgotten(transaction, settings.subject.target, settings.input).values;
+  learn_of_shape(transaction, table);
+  add_other_senders(table, std::span(sources).subspan(1));
   return table;
 }
 

@@ -17,5 +17,7 @@ enum class LostColumns : std::uint8_t { may_be_renamed, are_gone };
 // Creates or extends the table, its indexes, its history and its entry in the ledger.
 LoadedTable prepare_table(Transaction& transaction, const TableSettings& settings, Session& session,
                           LostColumns lost = LostColumns::may_be_renamed);
+// The same for a command that only reads. Nothing unless the store has the table with all its columns.
+std::optional<LoadedTable> view_table(Transaction& transaction, const TableSettings& settings);
 
 }  // namespace elek

@@ -288,7 +288,8 @@ class Merger {
       if (row.fate == Fate::stale) return void(counts.forgotten += row.is_forgotten ? 1 : 0);
       keep(row.line, row.fate, row.reasons, row.raw, row.kind);
     });
-    if (counts.forgotten != 0) ledger::count_forgotten_rows(transaction_, table_.entry.id, counts.forgotten);
+    if (counts.forgotten != 0 && batch_.extras.reloaded_batch == 0)
+      ledger::count_forgotten_rows(transaction_, table_.entry.id, counts.forgotten);
     if (!judgement_.learnt_keys.empty())
       table_.erasures = ledger::add_learnt_keys(transaction_, table_.entry.id, judgement_.learnt_keys);
     invariant(quarantine_.finish() == counts.rejected() + counts[Fate::unverified],

@@ -83,12 +83,7 @@ void Inspection::look_at_changes(Profile& profile, const Merged& merged) {
   }
 }
 
-std::optional<Hold> Inspection::before_merging(LedgerPort& ledger, Profile& profile, bool has_new_digest) {
-  warnings.clear();
-  emptied_.clear();
-  unmoved_.clear();
-  // The first part of a halted batch has been through this.
-  if (batch_.entry.halted_at) return std::nullopt;
+void Inspection::learn_record_columns(Profile& profile) const {
   const std::vector<Column>& columns = batch_.table.settings.subject.columns;
   std::set<std::string> record_columns;
   for (std::size_t column = 0; column < columns.size(); ++column)
@@ -96,7 +91,28 @@ std::optional<Hold> Inspection::before_merging(LedgerPort& ledger, Profile& prof
       record_columns.insert(to_lower(columns[column].name));
   if (!record_columns.empty() && !batch_.table.input.flattener->unnest().empty())
     profile.record_columns = std::move(record_columns);
+}
 
+void Inspection::take_as_usual(Profile& profile) const {
+  learn_record_columns(profile);
+  const TableSettings& table = batch_.table.settings;
+  for (std::size_t column = 0; column < table.subject.columns.size(); ++column) {
+    for (const Magnitudes& stretch : batch_.observations.columns[column].stretches) {
+      Profile::Column& usual = profile.columns[to_lower(table.subject.columns[column].name)];
+      if (!usual.scale.find_move(stretch, std::ranges::contains(table.breaker.scale, column))) continue;
+      usual.scale.start_level(stretch, batch_.entry.id);
+      usual.scale_of_changes = {};
+    }
+  }
+}
+
+std::optional<Hold> Inspection::before_merging(LedgerPort& ledger, Profile& profile, bool has_new_digest) {
+  warnings.clear();
+  emptied_.clear();
+  unmoved_.clear();
+  // The first part of a halted batch has been through this.
+  if (batch_.entry.halted_at) return std::nullopt;
+  learn_record_columns(profile);
   for (const Surprise& surprise : batch_.judgement.outline.surprises) weigh(profile, surprise);
   for (Surprise& surprise : find_missing_columns(batch_, profile, emptied_))
     weigh(profile, std::move(surprise));

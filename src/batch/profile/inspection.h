@@ -30,6 +30,9 @@ class Inspection {
   std::optional<Hold> after_merging(LedgerPort& ledger, Profile& profile, const Merged& merged,
                                     ledger::BatchCache& batches);
 
+  // In place of both, for a batch that is reloaded. The new settings may have given its values another size.
+  void take_as_usual(Profile& profile) const;
+
   // Has the merge count what it wipes in columns that the batch leaves empty, and measure what it changes.
   void direct(MergeScope& scope) const;
 
@@ -44,6 +47,7 @@ class Inspection {
   // False if they have moved.
   bool look_at_sizes(Profile& profile, Scale& scale, std::size_t column, const Magnitudes& sizes,
                      std::string_view noun);
+  void learn_record_columns(Profile& profile) const;
   void look_at_scales(Profile& profile);
   void look_at_changes(Profile& profile, const Merged& merged);
   void look_at_order(Profile& profile, const Merged& merged, ledger::BatchCache& batches);

@@ -5,6 +5,7 @@
 
 #include <set>
 #include "base/time/calendar.h"
+#include "base/time/zone.h"
 
 namespace elek {
 
@@ -21,6 +22,13 @@ struct Interval {
   std::set<std::string> names;  // unless it is empty, only these batches
 
   [[nodiscard]] bool given() const { return from || to; }
+  // For the start of a batch's date, on the wall clock of this zone.
+  [[nodiscard]] bool has(Micros date, const Zone& zone) const {
+    const auto wall = [&](Boundary boundary) {
+      return boundary.is_instant ? zone.wall(boundary.moment) : boundary.moment;
+    };
+    return (!from || date >= wall(*from)) && (!to || date < wall(*to));
+  }
 };
 
 }  // namespace elek

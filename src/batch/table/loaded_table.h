@@ -25,6 +25,7 @@ struct LoadedTable {
   bool has_doubtful_erasures = false;  // of which each run warns
   bool may_meet_deletions = false;     // of another sender, which are later than its own rows
   std::vector<LoadedTable> other_senders;
+  bool defers_history = false;  // whoever writes folds all of it again before the commit
 
   // Null if that has left the pipeline.
   [[nodiscard]] const LoadedTable* sender_of(const ledger::Batch& batch) const;

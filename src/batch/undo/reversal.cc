@@ -1,6 +1,9 @@
 #include "batch/undo/reversal.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <ranges>
 
 #include "batch/gate/gate.h"
 #include "batch/gate/witness.h"
@@ -34,29 +37,34 @@ std::int64_t require_reversible(Gate& gate, const ledger::Batch& batch) {
   return load->id;
 }
 
+// Refolds some keys with a change to their pasts.
 class Reversal {
  public:
-  Reversal(Transaction& transaction, const LoadedTable& table, std::span<const ledger::Batch> batches,
-           IntegrityCheck& integrity, const Resources& resources)
-      : gate_(transaction, table, resources), batches_(batches), integrity_(integrity) {}
+  Reversal(Transaction& transaction, const LoadedTable& table, std::set<std::int64_t> reversed,
+           const Resources& resources)
+      : gate(transaction, table, resources), ids_(std::move(reversed)) {}
 
-  Reversed run() {
-    Write write{.batch_id = batches_[0].id,
-                .kind = Write::Kind::reversal,
-                .first_refolded = std::numeric_limits<std::int64_t>::max()};
-    for (const ledger::Batch& batch : batches_) {
-      write.first_refolded = std::min(write.first_refolded, require_reversible(gate_, batch));
-      ids_.insert(batch.id);
-    }
-    ledger::WantedKeys keys(gate_.log);
-    keys.add_those_of(ids_);
-    gate_.begin(write);
-    ledger::PastReader reader(gate_.log, gate_.rows(), ids_);
-    reader.read(keys, [&](Past& past) { reverse_key(past, reader.writes); }, [&] { gate_.write_block(); });
-    update_ledger();
-    gate_.finish();
+  // `change` returns whether it bears on the past.
+  void refold(const Write& write, const std::function<bool(Past&, ledger::PastReader&)>& change) {
+    ledger::PastReader reader(gate.log, gate.rows(), ids_);
+    gate.begin(write);
+    const auto visit = [&](Past& past) {
+      const std::optional<StoredRow> present = fold_.run(past).row;
+      if (change(past, reader)) refold_key(past, present);
+    };
+    reader.read(keys, visit, [&] { gate.write_block(); });
+  }
+
+  // Once the ledger has the new state of the reversed batches.
+  Reversed finish(std::span<const ledger::Batch> brought_back = {}) {
+    update_ledger(brought_back);
+    gate.finish();
     return std::move(result_);
   }
+
+  Gate gate;
+  ledger::WantedKeys keys{gate.log};
+  IntegrityCheck* integrity = nullptr;
 
  private:
   [[nodiscard]] bool is_reversed(std::int64_t batch) const { return ids_.contains(batch); }
@@ -75,14 +83,10 @@ class Reversal {
     return counts;
   }
 
-  void reverse_key(Past& past, ledger::WriteCache& writes) {
-    if (std::ranges::none_of(past.events,
-                             [&](const Event& event) { return is_reversed(event.write->batch_id); }))
-      return;
-    const std::optional<StoredRow> present = fold_.run(past).row;
+  // Each event still has the outcome that it had.
+  void refold_key(Past& past, const std::optional<StoredRow>& present) {
     before_.clear();
     std::ranges::transform(past.events, std::back_inserter(before_), &Event::outcome);
-    writes.set_standings(past.events, true);
     std::map<std::size_t, std::vector<Reason>> conflicts;
     KeyState state = past.first;
     for (std::size_t index = 0; index < past.events.size(); ++index) {
@@ -98,7 +102,7 @@ class Reversal {
       if (was.fate != event.outcome.fate || was.deletes != event.outcome.deletes)
         move_fate(event, was, conflicts[index]);
     }
-    gate_.touch(state.key);
+    gate.touch(state.key);
     if (state.row != present || (past.now && is_reversed(past.now->batch)))
       move_row(state.key, past.now, state.row, is_new);
   }
@@ -115,10 +119,10 @@ class Reversal {
 
   void move_row(std::string_view key, const std::optional<StoredRow>& before,
                 const std::optional<StoredRow>& after, bool is_new) {
-    if (before != after) gate_.pass(key, before, after);
+    if (before != after) gate.pass(key, before, after);
     const std::array rows{before.value_or(StoredRow{}).packed, after.value_or(StoredRow{}).packed};
     if (rows[0] == rows[1]) return;
-    integrity_.note(rows[0], rows[1], is_new);
+    if (integrity != nullptr) integrity->note(rows[0], rows[1], is_new);
     const auto shown_row = [&](std::string_view row) {
       return row.empty() ? "" : table_.layout.to_json(row, true);
     };
@@ -126,40 +130,40 @@ class Reversal {
       result_.samples.push_back({shown_row(rows[0]), shown_row(rows[1])});
   }
 
-  void update_ledger() {
-    Transaction& transaction = gate_.transaction;
-    const bool brings_back = batches_[0].is_undone();
-    brings_back ? ledger::mark_brought_back(transaction, batches_)
-                : ledger::mark_undone(transaction, batches_);
+  void update_ledger(std::span<const ledger::Batch> brought_back) {
+    Transaction& transaction = gate.transaction;
     std::set<std::int64_t> touched = ids_;
     for (const auto& [id, lines] : settled_conflicts_) {
       ledger::close_as_replayed(transaction, *touched.insert(id).first, lines);
-      ledger::write_reasons(transaction, id, ledger::recount_reasons(transaction, gate_.log.batches[id]));
+      ledger::write_reasons(transaction, id, ledger::recount_reasons(transaction, gate.log.batches[id]));
     }
     for (const auto& [id, rows] : new_conflicts_.write(transaction)) touched.insert(id);
     for (const auto& [id, counts] : moved_)
-      if (const ledger::Batch& batch = gate_.log.batches[id]; !is_reversed(id))
+      if (const ledger::Batch& batch = gate.log.batches[id]; !is_reversed(id))
         ledger::write_counts(transaction, batch, (Counts(batch.counts) += counts).rebalanced());
-    for (const ledger::Batch& batch : brings_back ? batches_ : batches_.first(0))
+    for (const ledger::Batch& batch : brought_back)
       ledger::recount_brought_back(transaction, batch, moved_[batch.id]);
     for (const auto& [id, batch] : ledger::read_batches(transaction, touched)) {
-      ledger::resettle_entries(transaction, batch, table_.reader_of(batch).settings.merge.replace);
-      gate_.log.batches.assume(batch);
+      if (batch.state != "superseded")
+        ledger::resettle_entries(transaction, batch, table_.reader_of(batch).settings.merge.replace);
+      gate.log.batches.assume(batch);
     }
   }
 
-  Gate gate_;
-  const LoadedTable& table_ = gate_.table;
-  const Fold& fold_ = gate_.log.fold;
-  std::span<const ledger::Batch> batches_;
-  IntegrityCheck& integrity_;
+  const LoadedTable& table_ = gate.table;
+  const Fold& fold_ = gate.log.fold;
   std::set<std::int64_t> ids_;
   std::vector<Event::Outcome> before_;    // of the key at hand
   std::map<std::int64_t, Counts> moved_;  // by batch
-  RowKeeper new_conflicts_{table_.input.protection, gate_.log.resources};
+  RowKeeper new_conflicts_{table_.input.protection, gate.log.resources};
   std::map<std::int64_t, std::vector<std::int64_t>> settled_conflicts_;  // lines, by batch
   Reversed result_;
 };
+
+std::set<std::int64_t> ids_of(std::span<const ledger::Batch> batches) {
+  const auto ids = std::views::transform(batches, &ledger::Batch::id);
+  return {ids.begin(), ids.end()};
+}
 
 }  // namespace
 
@@ -176,7 +180,55 @@ Reversed reverse_batches(Transaction& transaction, const LoadedTable& table,
     for (const ledger::Batch& batch : batches) profile.forget(batch.id);
     profile.write(transaction, source);
   }
-  return Reversal(transaction, table, batches, integrity, session.resources).run();
+  const std::set<std::int64_t> ids = ids_of(batches);
+  Reversal reversal(transaction, table, ids, session.resources);
+  reversal.integrity = &integrity;
+  Write write{.batch_id = batches[0].id,
+              .kind = Write::Kind::reversal,
+              .first_refolded = std::numeric_limits<std::int64_t>::max()};
+  for (const ledger::Batch& batch : batches)
+    write.first_refolded = std::min(write.first_refolded, require_reversible(reversal.gate, batch));
+  reversal.keys.add_those_of(ids);
+  reversal.refold(write, [&](Past& past, ledger::PastReader& reader) {
+    reader.reverse(past);
+    return std::ranges::any_of(past.events,
+                               [&](const Event& event) { return ids.contains(event.write->batch_id); });
+  });
+  const bool brings_back = batches[0].is_undone();
+  brings_back ? ledger::mark_brought_back(transaction, batches) : ledger::mark_undone(transaction, batches);
+  return reversal.finish(brings_back ? batches : batches.first(0));
+}
+
+void withdraw_batches(Transaction& transaction, const LoadedTable& table,
+                      std::span<const ledger::Batch> batches, const Resources& resources) {
+  const std::set<std::int64_t> ids = ids_of(batches);
+  Reversal reversal(transaction, table, ids, resources);
+  reversal.keys.add_those_of(ids);
+  reversal.keys.add_stored(fmt::format("_elek_batch IN ({})", fmt::join(ids, ",")));
+  reversal.refold({.batch_id = batches[0].id,
+                   .kind = Write::Kind::reversal,
+                   .first_refolded = ledger::first_load_of(transaction, table.entry.id, ids)},
+                  [](Past& past, ledger::PastReader& reader) {
+                    reader.reverse(past);
+                    return true;
+                  });
+  for (const std::int64_t id : ids) ledger::update_batch(transaction, id, {{"state", "superseded"}});
+  reversal.finish();
+}
+
+void put_in_place(Transaction& transaction, const LoadedTable& table, const std::set<std::int64_t>& batches,
+                  const Resources& resources) {
+  Reversal reversal(transaction, table, {}, resources);
+  const Write write{.id = reversal.gate.log.last_id + 1,
+                    .batch_id = *batches.begin(),
+                    .kind = Write::Kind::reordering,
+                    .first_refolded = ledger::first_load_of(transaction, table.entry.id, batches)};
+  reversal.keys.add_those_of(batches);
+  reversal.refold(write, [&](Past& past, ledger::PastReader&) {
+    reversal.gate.log.fold.reorder(past.events, write);
+    return true;
+  });
+  reversal.finish();
 }
 
 }  // namespace elek

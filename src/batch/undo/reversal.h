@@ -26,4 +26,12 @@ struct Reversed {
 Reversed reverse_batches(Transaction& transaction, const LoadedTable& table,
                          std::span<const ledger::Batch> batches, IntegrityCheck& integrity, Session& session);
 
+// The first step of a reload. It takes committed batches out for good, even if the key log no longer has
+// their writes. Rows that they had replaced then do not return.
+void withdraw_batches(Transaction& transaction, const LoadedTable& table,
+                      std::span<const ledger::Batch> batches, const Resources& resources);
+// The last step: their new readings get the fates that they would have had in their place.
+void put_in_place(Transaction& transaction, const LoadedTable& table, const std::set<std::int64_t>& batches,
+                  const Resources& resources);
+
 }  // namespace elek

@@ -204,6 +204,23 @@ std::optional<BatchOutcome> BatchWriter::write_within(CommitGroup& group) {
   return write_within(group.gate(), &group.profile());
 }
 
+BatchOutcome BatchWriter::write_reloaded(const ledger::Batch& earlier) {
+  const auto transaction = to_.write_current();
+  Profile profile = Profile::read(*transaction, to_.table);
+  ledger::open_reloaded(*transaction, earlier, to_.run_id, entry_);
+  Gate gate(*transaction, to_.table, to_.session.resources);
+  inspection_.take_as_usual(profile);
+  Merged merged = merge(gate, {batch_.rows}, &profile);
+  std::optional<Hold> hold = judgement_.hold;
+  add_reason(hold, batch_.breaker->after_merging(entry_.name, merged));
+  BatchOutcome outcome = record(gate, std::move(merged), MergeScope::no_end, {});
+  gate.finish();
+  profile.write(*transaction, entry_.source_id);
+  transaction->commit();
+  outcome.hold = std::move(hold);
+  return outcome;
+}
+
 std::optional<BatchOutcome> BatchWriter::hold(Hold hold) {
   hold.lost = judgement_.lost;
   hold.has_rows = judgement_.readable;
@@ -288,6 +305,10 @@ BatchOutcome BatchWriter::record(Gate& gate, Merged merged, std::int64_t last_li
   }
   if (entry_.version > 1 || (entry_.is_whole && !outcome.hold))
     ledger::supersede_entries(ledger, entry_, settings_.merge.replace);
+  if (entry_.extras.reloaded_batch != 0) {
+    batch_.keep_envelopes(ledger);
+    return outcome;
+  }
   outcome.has_fixes = entry_.version > 1 && !outcome.hold && counts.rejected() != 0 && release_ == nullptr &&
                       ledger::inherit_fixes(ledger, entry_, to_.run_id);
   batch_.advance(ledger, merged);

@@ -45,6 +45,9 @@ class BatchWriter {
   std::optional<BatchOutcome> write_within(Gate& gate, Profile* profile = nullptr);
   // The same, as the next member of a group.
   std::optional<BatchOutcome> write_within(CommitGroup& group);
+  // As the new reading of a batch that has been withdrawn. It is written even if it would be held, and the
+  // result then says why.
+  BatchOutcome write_reloaded(const ledger::Batch& earlier);
   CommitGroup::Member as_member() { return {&entry_, &staged_->sorter()}; }
 
  private:

@@ -11,6 +11,7 @@
 #include "batch/profile/profile.h"
 #include "batch/table/interval.h"
 #include "batch/table/loaded_table.h"
+#include "ledger/moving/whereabouts.h"
 #include "ledger/positions/files.h"
 #include "spec/contract/manifest.h"
 
@@ -25,11 +26,13 @@ struct Destination {
   TableReport& result;
 
   [[nodiscard]] std::unique_ptr<Transaction> write() const {
-    return store.write_table(table.settings.subject.target);
+    std::unique_ptr<Transaction> transaction = store.write_table(table.settings.subject.target);
+    ledger::require_live(*transaction);
+    return transaction;
   }
   // The same for one that writes rows. Throws if another run has changed the table since it was prepared.
   [[nodiscard]] std::unique_ptr<Transaction> write_current() const {
-    std::unique_ptr<Transaction> transaction = write();
+    std::unique_ptr<Transaction> transaction = store.write_table(table.settings.subject.target);
     table.erasures = ledger::verify_current(*transaction, table.entry);
     return transaction;
   }
@@ -58,6 +61,8 @@ class PendingBatch : public IncomingBatch {
   virtual void consult(Profile& /*profile*/) {}
   // Its rows are written. This moves the position, unless `entry` is halted.
   virtual void advance(LedgerPort& ledger, const Merged& merged) = 0;
+  // In place of `claim` and `advance` for one that is reloaded, which moves no position.
+  virtual void keep_envelopes(LedgerPort& /*ledger*/) {}
   // It is held instead. False if that should not be recorded after all.
   virtual bool stop(LedgerPort& /*ledger*/) { return true; }
   // Asked just before the commit: is the source still as it was read?
@@ -111,7 +116,8 @@ class Feed {
 
   // A stopped batch with the same rows as before. If those are gone, it throws a usage Error.
   virtual std::unique_ptr<PendingBatch> again(const ledger::Batch& stopped) = 0;
-  // A committed batch, only to be read. Null, or one whose `read` returns nothing, if its rows are gone.
+  // A batch that is through, only to be read or reloaded. Null, or one whose `read` returns nothing, if its
+  // rows are gone.
   virtual std::unique_ptr<PendingBatch> reread(const ledger::Batch& /*batch*/) { return nullptr; }
   virtual bool can_give_again(const ledger::Batch& /*stopped*/) { return true; }
   // A record from the quarantine as JSON, if it takes the source to read it.
@@ -144,6 +150,7 @@ struct FeedOptions {
   std::string store;                              // its public name
   std::span<const TableSettings* const> senders;  // all of the pipeline
   SharedByFeeds* shared = nullptr;
+  bool takes_known_snapshots = false;  // one that equals the last is loaded all the same
 
   template <typename T>
   [[nodiscard]] std::shared_ptr<T> share(const std::string& name) const {
@@ -199,6 +206,8 @@ class Source {
     bool reads_a_slot = false;
     bool shares_a_reader = false;  // with other feeds, so that they must all be on one thread
     bool is_a_database = false;
+    bool gives_extracts = is_a_database;  // so it can give all its rows anew, but no batch again
+    bool has_change_events = false;
     std::string shown = space == "file" ? name : space + '/' + name;  // to people
   };
 

@@ -154,7 +154,7 @@ bool bring_back(Run& run, const BatchChoice& choice, const std::string& why) {
 void offer_undo(LedgerPort& transaction, const Pipeline& pipeline, Report& report) {
   for (const TableSettings& table : pipeline.tables) {
     const auto check = std::ranges::find_if(report.checks, [&](const CheckResult& each) {
-      return each.objects() && each.name != silence_check && reads(pipeline, each.on, table);
+      return each.outcome == Outcome::fail && each.name != silence_check && reads(pipeline, each.on, table);
     });
     if (check == report.checks.end()) continue;
     const auto id = ledger::find_table(transaction, table.subject.target);

@@ -7,11 +7,8 @@
 #include "base/text.h"
 #include "base/unicode.h"
 #include "batch/writing/source.h"
-#include "judge/protect.h"
-#include "judge/row_judge.h"
+#include "commands/typed_values.h"
 #include "ledger/tables/columns.h"
-#include "read/record_decoder.h"
-#include "types/packing.h"
 
 namespace elek {
 namespace {
@@ -22,9 +19,9 @@ Error wrong_condition(const std::string& message, std::string hint = {}) {
 }
 
 // By the stored column that each names.
-std::map<std::size_t, std::string> read_conditions(const Input& input, const ledger::StoredColumns& stored,
-                                                   std::span<const std::string> conditions) {
-  std::map<std::size_t, std::string> texts;
+TypedValues read_conditions(const Input& input, const ledger::StoredColumns& stored,
+                            std::span<const std::string> conditions) {
+  TypedValues texts;
   for (const std::string& condition : conditions) {
     const std::size_t sign = condition.find('=');
     if (sign == std::string::npos) throw wrong_condition("it takes COLUMN=VALUE");
@@ -44,35 +41,18 @@ std::map<std::size_t, std::string> read_conditions(const Input& input, const led
 
 // The values as a row that had them would be stored, or else why one is null. `texts` become their plain
 // spellings.
-std::expected<Sought, Error> as_stored(Input input, bool cleans, std::map<std::size_t, std::string>& texts) {
-  input.shaping.derived.clear();
-  if (!cleans) input.shaping.cleaned.clear();
-  input.rules.clear();
-  input.spelling.strict = false;
-  RecordCells cells(input.labels.size());
-  for (const auto& [column, text] : texts)
-    if (!trim(text).empty()) cells[input.protection.in_contract(column)].text = text;
-  Chunk chunk;
-  Verdict verdict;
-  chunk.reset(cells.size());
-  append_row(chunk, 1, cells);
-  RowJudge(input, Doubts()).judge(chunk, verdict);
-  for (auto& [column, text] : texts) {
-    const std::size_t sent = input.protection.in_contract(column);
-    const Column& described = input.sent.fields[sent].column;
-    const Value value = chunk.columns[sent].values[0];
-    if (value.is_null())
-      return std::unexpected(wrong_condition(
-          fmt::format("{} needs a value of the type {}", described.name, described.type.name())));
-    text = to_text(value, described.type);
-  }
-  protect(input, chunk);
+std::expected<Sought, Error> as_sought(const Input& input, bool cleans, TypedValues& texts) {
+  const auto packed = as_stored(input, cleans, texts);
+  if (!packed)
+    return std::unexpected(wrong_condition(
+        fmt::format("{} needs a value of the type {}", packed.error().name, packed.error().type.name())));
   Sought erased;
-  Buffer tuple;
-  for (const std::size_t column : std::views::keys(texts))
-    append_packed(tuple, chunk.columns[erased.columns.emplace_back(column)].values[0],
-                  input.contract.fields[column].column.type.storage());
-  erased.tuples.emplace(tuple.view());
+  std::string tuple;
+  for (const auto& [column, value] : *packed) {
+    erased.columns.push_back(column);
+    tuple += value;
+  }
+  erased.tuples.insert(std::move(tuple));
   const auto plain = std::views::values(texts);
   erased.texts.emplace(plain.begin(), plain.end());
   return erased;
@@ -98,11 +78,11 @@ Sought read_where(Transaction& transaction, const LoadedTable& table,
                   std::span<const std::string> conditions) {
   auto texts = read_conditions(table.input, ledger::read_columns(transaction, table.entry.id), conditions);
   auto cleaned_texts = texts;
-  auto typed = as_stored(table.input, false, texts);
-  auto cleaned = as_stored(table.input, true, cleaned_texts);
+  auto typed = as_sought(table.input, false, texts);
+  auto cleaned = as_sought(table.input, true, cleaned_texts);
   if (!typed && !cleaned) throw Error(cleaned.error());
   if (!typed || !cleaned || typed->tuples == cleaned->tuples) return typed ? *typed : *cleaned;
-  const auto twice = as_stored(table.input, true, cleaned_texts);
+  const auto twice = as_sought(table.input, true, cleaned_texts);
   if ((!twice || twice->tuples != cleaned->tuples) && count_rows_with(transaction, table, *typed) != 0) {
     if (count_rows_with(transaction, table, *cleaned) == 0) return *typed;
     throw wrong_condition(

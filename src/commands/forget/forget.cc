@@ -58,6 +58,11 @@ void say_what_is_done(Run& run, const ForgetJob& job) {
       job.blank.empty() ? "Forgotten. Rows with this value or those keys that are sent again count as stale."
                         : "Forgotten. Rows with this value or those keys that are sent again are blanked or "
                           "left out, as these were.");
+  for (const std::string& place : ledger::read_whereabouts(*run.store->read()).former_places)
+    if (store_exists({place}))
+      report.warn(fmt::format(
+          "the store was moved from {}; delete that one if it is still there, as it may have the rows",
+          place));
   report.messages.push_back(fmt::format(
       "elek cannot reach the source, backups, alerts that were sent, or copies that others have made{}.",
       run.store->read()->dialect().traits.overwrites_deleted

@@ -9,11 +9,8 @@
 #include "base/unicode.h"
 #include "commands/incident/incidents.h"
 #include "ledger/publishing/alerts.h"
-#include "ledger/publishing/builds.h"
-#include "ledger/publishing/checks.h"
 #include "ledger/tables/tables.h"
 #include "publish/alerts/alert.h"
-#include "spec/selection.h"
 
 namespace elek {
 namespace {
@@ -26,13 +23,6 @@ struct Trouble {
   std::string batch;
   std::string sender;
 };
-
-std::int64_t table_id_of(LedgerPort& transaction, const Pipeline& pipeline, const std::string& name) {
-  const auto table =
-      std::ranges::find(pipeline.tables, name, [](const TableSettings& each) { return each.subject.name; });
-  return table != pipeline.tables.end() ? ledger::find_table(transaction, table->subject.target).value_or(0)
-                                        : 0;
-}
 
 std::vector<Trouble> troubles_in(LedgerPort& transaction, const Pipeline& pipeline, const Report& report) {
   std::vector<Trouble> troubles;
@@ -56,30 +46,6 @@ std::vector<Trouble> troubles_in(LedgerPort& transaction, const Pipeline& pipeli
                         fmt::format("{} failed{}: {}", check.name, where, check.message), "", check.sender});
   }
   return troubles;
-}
-
-// A command reports only on what it has touched, so this is for the ledger to say.
-bool has_its_cause(LedgerPort& transaction, const Pipeline& pipeline, const ledger::Incident& incident) {
-  const std::int64_t table_id = table_id_of(transaction, pipeline, incident.subject);
-  if (const TableSettings* table = table_behind(pipeline, incident.subject);
-      table != nullptr && table->copy && !table->copy->change.empty() &&
-      incident.cause == name_of(Cause::schema))
-    return true;
-  if (incident.cause == "escalation")
-    return std::ranges::contains(ledger::unverified_batches(transaction, table_id), incident.sender,
-                                 &ledger::Batch::sender);
-  for (const ledger::Batch& batch : ledger::stopped_batches(transaction, table_id))
-    if (batch.sender == incident.sender &&
-        name_of(ledger::read_hold(transaction, batch.id).cause) == incident.cause)
-      return true;
-  if (incident.cause != "check") return false;
-  // A model that is not built has not been checked either.
-  const auto build = ledger::latest_build(transaction, incident.subject);
-  return (build && !build->published) ||
-         std::ranges::any_of(ledger::standing_results(transaction, incident.subject),
-                             [&](const CheckResult& check) {
-                               return check.outcome == Outcome::fail && check.sender == incident.sender;
-                             });
 }
 
 void tell_changes(LedgerPort& transaction, const Pipeline& pipeline, const ledger::Incident& incident,

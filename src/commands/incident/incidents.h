@@ -15,6 +15,11 @@ void link_batches(Transaction& transaction, const ledger::Incident& incident,
 
 // By its name or the end of it; if `name` is empty, the only open one.
 ledger::Incident find_incident(Transaction& transaction, const std::string& name);
+// 0 if the pipeline or the store has no table of this name.
+std::int64_t table_id_of(LedgerPort& transaction, const Pipeline& pipeline, const std::string& name);
+// A command reports only on what it has touched, so this is for the ledger to say.
+bool has_its_cause(LedgerPort& transaction, const Pipeline& pipeline, const ledger::Incident& incident);
+// Unless `closed_too`, those whose cause is gone are there only for programs, and one message counts them.
 void list_incidents(Transaction& transaction, const Pipeline& pipeline, bool closed_too, Report& report);
 // A title may be older than a classification.
 std::string masked_title(const Pipeline& pipeline, const ledger::Incident& incident);

@@ -8,6 +8,24 @@
 
 namespace elek {
 
+void leave_slot(LedgerPort& transaction, const Pipeline& pipeline, const ledger::SlotUser& user,
+                const FeedOptions& options, Report& report) {
+  const auto detaches = [&](const TableSettings* each) {
+    return each->source->detach(transaction, user.source_id, options, report);
+  };
+  if (user.position.owner != options.store || std::ranges::none_of(pipeline.senders(), detaches))
+    report.warn(
+        fmt::format("the slot {0} in {1} is left as it is, as {2}; once nothing reads it, run there: SELECT "
+                    "pg_drop_replication_slot('{0}'); DROP PUBLICATION {0}",
+                    user.position.slot, user.position.database,
+                    user.position.owner != options.store ? "it belongs to the store " + user.position.owner
+                                                         : "the pipeline no longer names that database"));
+  // A cursor that the table has by now stays where it is.
+  ledger::write_position(transaction, user.source_id,
+                         {user.position.batches + 1,
+                          user.position.place.lsn == 0 ? user.position.place : ledger::SourcePlace{}});
+}
+
 void detach_table(Run& run, const std::string& table, const std::string& sender, const std::string& why) {
   Report& report = run.session.report;
   const auto transaction = run.store->write();
@@ -24,25 +42,11 @@ void detach_table(Run& run, const std::string& table, const std::string& sender,
       }))
     throw Error(ErrorKind::usage, "several senders of " + in_quotes(table) + " read a log", {},
                 "name one with --source");
-  const FeedOptions options = run.feed_options();
-  const auto detaches = [&](const TableSettings* each) {
-    return each->source->detach(*transaction, user.source_id, options, report);
-  };
-  if (user.position.owner != options.store || std::ranges::none_of(run.pipeline.senders(), detaches))
-    report.warn(
-        fmt::format("the slot {0} in {1} is left as it is, as {2}; once nothing reads it, run there: SELECT "
-                    "pg_drop_replication_slot('{0}'); DROP PUBLICATION {0}",
-                    user.position.slot, user.position.database,
-                    user.position.owner != options.store ? "it belongs to the store " + user.position.owner
-                                                         : "the pipeline no longer names that database"));
+  leave_slot(*transaction, run.pipeline, user, run.feed_options(), report);
 
   for (const ledger::Batch& stopped : ledger::stopped_batches(*transaction, user.table_id, user.source_id))
     if (stopped.kind == BatchKind::extract && user.position.place.lsn != 0)
       ledger::supersede_stopped(*transaction, stopped.id);
-  // A cursor that the table has by now stays where it is.
-  ledger::write_position(*transaction, user.source_id,
-                         {user.position.batches + 1,
-                          user.position.place.lsn == 0 ? user.position.place : ledger::SourcePlace{}});
   ledger::record_decision(*transaction, ledger::last_committed(*transaction, user.table_id).id, "detach", 0,
                           why);
   transaction->commit();

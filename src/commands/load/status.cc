@@ -3,6 +3,7 @@
 #include "batch/gate/witness.h"
 #include "batch/loading/known_senders.h"
 #include "batch/loading/preparation.h"
+#include "batch/loading/reading.h"
 #include "commands/change/undo.h"
 #include "commands/forget/forget.h"
 #include "commands/incident/incidents.h"
@@ -108,6 +109,7 @@ void read_status(Transaction& transaction, const Pipeline& pipeline, Report& rep
   if (!has_ledger) return;
   read_publication(transaction, pipeline, report);
   offer_undo(transaction, pipeline, report);
+  warn_of_changed_readings(transaction, pipeline, report);
   report_pending_erasures(transaction, report);
   warn_of_attached_tables(transaction, pipeline, report);
   if (const std::int64_t unsent = pipeline.notify.alerts ? ledger::count_unsent_alerts(transaction) : 0;

@@ -44,19 +44,17 @@ void foresee_senders(Transaction& transaction, const TableSettings& table, const
     if (source != nullptr && plan.has_any_rows && source->name != sender->sender &&
         source->origin != place_of_sender(*sender))
       forecast.add(Action::stop, "no sender reads just what its source did, so rows could be loaded twice");
-    if (source == nullptr || (!plan.has_any_rows && ledger::last_committed(transaction, source->id).id == 0))
-      continue;
-    const auto changed = changed_readings(
-        *sender, source->reading, [&](const std::string& column) { return plan.stored.contains(column); });
+    if (source == nullptr) continue;
+    const auto changed = changed_readings(transaction, *sender, *source, plan.table_id, plan.has_any_rows);
     if (changed.empty()) continue;
     forecast.add(Action::reload,
                  fmt::format("{} of {} has changed, and the rows that are loaded stay as they were read",
                              fmt::join(changed, ", "), sender->label()));
     forecast.advice.push_back(
-        {fmt::format("To read all of {} anew, set its into to a new table; else only new rows "
-                     "get the new settings",
-                     table.name()),
-         "run"});
+        {fmt::format("Read {} again; or add --accept, and only new rows get the new settings",
+                     sender->label()),
+         fmt::format("reload {}{} --why REASON", shell_word(table.name()),
+                     sender->sender.empty() ? "" : " --source " + shell_word(sender->sender))});
   }
 }
 

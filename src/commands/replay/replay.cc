@@ -9,16 +9,18 @@
 
 namespace elek {
 
-void replay(Run& run, const QuarantineFilter& filter, const std::string& fixed, bool overwrite) {
+void replay(Run& run, const QuarantineFilter& filter, const Edits& edits, bool overwrite) {
+  const std::string& fixed = edits.file;
   Report& report = run.session.report;
   auto transaction = run.store->read();
   const Selection selection(*transaction, run.pipeline, filter);
   transaction.reset();
-  if (!fixed.empty()) take_edits(run, fixed);
+  if (!fixed.empty()) take_edits(run, edits);
   ledger::EntryFilter entries = selection.entries();
   entries.state = "open";
   if (!fixed.empty()) entries.fixed_in = run.id;
-  const bool is_asked_for = !fixed.empty() || !filter.batch.empty() || !filter.ids.empty();
+  const bool is_asked_for =
+      !fixed.empty() || !filter.batch.empty() || !filter.ids.empty() || !filter.key.empty();
 
   for (const LoadedTable& table : run.tables) {
     if (table.settings.pick != Pick::yes) continue;

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "base/unicode.h"
+#include "commands/answers/entry_keys.h"
 #include "ledger/format.h"
 #include "ledger/tables/tables.h"
 
@@ -43,9 +44,9 @@ Selection::Selection(Transaction& transaction, const Pipeline& pipeline, const Q
     column =
         tables[0]->input.sent.fields[tables[0]->input.sent.column_named(column, {"--column"})].column.name;
   entries_ = entries_for(filter, column);
+  if (!ledger::exists(transaction) || (!filter.key.empty() && !keep_those_with(filter.key, tables))) return;
   ledger::EntryFilter any = entries_;
   any.limit = 1;
-  if (!ledger::exists(transaction)) return;
 
   bool batch_is_known = filter.batch.empty();
   if (!filter.sender.empty() && std::ranges::none_of(tables, [&](const TableSettings* table) {
@@ -68,6 +69,29 @@ Selection::Selection(Transaction& transaction, const Pipeline& pipeline, const Q
   if (!batch_is_known)
     throw Error(ErrorKind::usage, "there is no batch " + in_quotes(filter.batch), {},
                 "elek quarantine list shows each row's batch");
+}
+
+bool Selection::keep_those_with(std::span<const std::string> key,
+                                std::span<const TableSettings* const> tables) {
+  std::vector<std::int64_t> ids;
+  std::vector<Error> misfits;
+  for (const TableSettings* table : tables) {
+    std::optional<SoughtKey> sought;
+    try {
+      if (sought.emplace(*table, key).readings.empty())
+        throw Error(ErrorKind::usage, sought->misfit + ", so no row has this key", {"--key"}, "try elek why");
+    } catch (const Error& error) {
+      misfits.push_back(error);
+      continue;
+    }
+    const std::int64_t table_id = ledger::find_table(transaction_, table->subject.target).value_or(0);
+    for (const auto& [id, found] : find_entries(transaction_, *table, table_id, *sought))
+      if (sought->is_as_typed(found) && (entries_.ids.empty() || std::ranges::contains(entries_.ids, id)))
+        ids.push_back(id);
+  }
+  if (misfits.size() == tables.size()) throw Error(misfits[0]);
+  entries_.ids = std::move(ids);
+  return !entries_.ids.empty();
 }
 
 void Selection::for_each(const std::function<void(const Batch&, const ledger::Entry&)>& visit) const {

@@ -29,6 +29,9 @@ class Selection {
   [[nodiscard]] const ledger::EntryFilter& entries() const { return entries_; }
 
  private:
+  // False if no entry has it.
+  bool keep_those_with(std::span<const std::string> key, std::span<const TableSettings* const> tables);
+
   Transaction& transaction_;
   std::vector<std::pair<const TableSettings*, ledger::Batch>> batches_;
   ledger::EntryFilter entries_;

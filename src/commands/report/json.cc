@@ -94,6 +94,27 @@ Json describe(const Listing& listing) {
   return list;
 }
 
+Json describe(const Story& story) {
+  Json events = Json::array();
+  for (const Story::Event& event : story.events)
+    events.push_back({{"at", text_or_null(event.at)},
+                      {"source", text_or_null(event.sender)},
+                      {"batch", text_or_null(event.batch)},
+                      {"version", event.version != 0 ? Json(event.version) : Json()},
+                      {"line", event.line ? Json(*event.line) : Json()},
+                      {"fate", event.fate},
+                      {"state", text_or_null(event.state)},
+                      {"entry", event.entry != 0 ? Json(event.entry) : Json()},
+                      {"reasons", Json::parse(to_json(event.reasons))},
+                      {"changed", event.changed},
+                      {"row", Json::parse(event.row)},
+                      {"sure", event.is_sure},
+                      {"text", event.says}});
+  return {{"table", story.table},     {"key", Json::parse(story.key)}, {"row", Json::parse(story.row)},
+          {"summary", story.summary}, {"events", std::move(events)},   {"since", text_or_null(story.since)},
+          {"limits", story.limits}};
+}
+
 Json describe(const Error& error) {
   const Place& place = error.place();
   return {{"message", error.what()},
@@ -168,6 +189,7 @@ Json to_document(const Report& report) {
   for (const Advice& advice : report.advice)
     document["next"].push_back({{"purpose", advice.purpose}, {"command", advice.command}});
   if (const Error* error = report.gravest_error()) document["error"] = describe(*error);
+  if (report.story) document["why"] = describe(*report.story);
   if (report.drill) document["drill"] = to_document(*report.drill);
   return document;
 }

@@ -4,6 +4,7 @@
 
 #include <fmt/format.h>
 
+#include "base/append.h"
 #include "base/text.h"
 #include "base/unicode.h"
 #include "batch/audit/table_audit.h"
@@ -171,7 +172,7 @@ class Verification {
            Listing::Cell::unless_empty(part.difference), Listing::Cell::unless_empty(part.destination)});
       if (part.state != State::differs || part.part == Part::forgotten) continue;
       if (part.part == Part::rows && !with_sources_.contains(part.name)) {
-        report.advice.push_back(advice_on_changed_rows(part.name));
+        append_all(report.advice, advice_on_changed_rows(part.name));
       } else {
         can_be_mended = true;
       }

@@ -193,6 +193,7 @@ std::unique_ptr<PendingBatch> FileFeed::reread(const ledger::Batch& batch) {
   if (!file) return nullptr;
   pending_ = {{*file, {.stopped_digest = batch.digest}, PendingFile::Why::may_be_new}};
   auto again = std::make_unique<FileBatch>(to_, files_, pending_[0], [] {});
+  again->entry = batch;
   again->is_given_again = true;
   return again;
 }

@@ -29,12 +29,7 @@ std::optional<Boundary> parse_boundary(const std::string& text, std::string_view
 }
 
 bool within(const Interval& interval, FileDate date, const TableSettings& table) {
-  const Zone zone = table.subject.window ? table.subject.window->given_zone : Zone{};
-  const auto wall = [&](Boundary boundary) {
-    return boundary.is_instant ? zone.wall(boundary.moment) : boundary.moment;
-  };
-  return (!interval.from || date.start >= wall(*interval.from)) &&
-         (!interval.to || date.start < wall(*interval.to));
+  return interval.has(date.start, table.subject.window ? table.subject.window->given_zone : Zone{});
 }
 
 Micros age_mark(const SourceFile& file) { return file.date ? file.date->start : file.modified; }

@@ -164,8 +164,10 @@ void MessageBatch::consult(Profile& profile) {
       tombstones, [&](const auto& last) { return last.first != moved_.number && last.second >= earliest; });
 }
 
+void MessageBatch::keep_envelopes(LedgerPort& ledger) { ledger::add_envelopes(ledger, entry, kept_); }
+
 void MessageBatch::advance(LedgerPort& ledger, const Merged& /*merged*/) {
-  ledger::add_envelopes(ledger, entry, kept_);
+  keep_envelopes(ledger);
   if (entry.halted_at) return;
   if (changes_) changes_->record(ledger);
   if (changes_ && changes_->stale() != 0)

@@ -52,6 +52,7 @@ class MessageBatch final : public RangeBatch {
   void prepare() override;
   std::optional<Judgement> read(const BatchJudge& judge, ChunkSink& sink) override;
   bool claim(LedgerPort& ledger) override;
+  void keep_envelopes(LedgerPort& ledger) override;
   void consult(Profile& profile) override;
   void advance(LedgerPort& ledger, const Merged& merged) override;
   [[nodiscard]] bool may_precede_deletions() const override { return may_precede_deletions_; }

@@ -54,7 +54,10 @@ class TopicSource final : public Source {
 
   [[nodiscard]] About about() const override {
     const std::string_view first = split(topic_.address.options.at("bootstrap.servers"), ',')[0];
-    return {BatchKind::range, fmt::format("kafka://{}", trim(first)), topic_.address.topic};
+    return {.kind = BatchKind::range,
+            .space = fmt::format("kafka://{}", trim(first)),
+            .name = topic_.address.topic,
+            .has_change_events = topic_.has_change_events};
   }
 
   [[nodiscard]] std::unique_ptr<Feed> open(Destination to, const FeedOptions& options) const override {

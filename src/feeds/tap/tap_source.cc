@@ -13,7 +13,8 @@ class TapSource final : public Source {
     return {.kind = settings_.is_snapshot ? BatchKind::file : BatchKind::extract,
             .space = "singer://" + settings_.program.name(),
             .name = settings_.stream,
-            .shares_a_reader = true};
+            .shares_a_reader = true,
+            .gives_extracts = true};
   }
   [[nodiscard]] std::unique_ptr<Feed> open(Destination to, const FeedOptions& options) const override {
     return std::make_unique<tap::TapFeed>(to, settings_, options);

@@ -7,6 +7,7 @@
 #include <fmt/ranges.h>
 
 #include "base/interrupt.h"
+#include "base/quick_hash.h"
 #include "merge/sort/key_groups.h"
 #include "types/packing.h"
 
@@ -17,6 +18,29 @@ constexpr std::size_t chunk_bytes = 64 * kibibyte;
 // Only so much of a key is listed.
 constexpr std::size_t listed_bytes = 512;
 constexpr std::size_t runs_max = 12;
+constexpr std::int64_t filtered_chunks = 16;  // at the start of a run
+
+// The bits of a filter that stand for a key. With five bits for each key, one chunk in eleven is read in
+// vain.
+std::array<std::size_t, 3> bits_of(std::string_view key, std::size_t filter_bytes) {
+  const std::uint64_t hash = XXH3_64bits(key.data(), key.size());
+  const std::size_t bits = filter_bytes * 8;
+  return {hash % bits, (hash >> 21U) % bits, (hash >> 42U) % bits};
+}
+
+std::string filter_of(const auto& entries) {
+  std::string filter((entries.size() * 5 / 8) + 1, '\0');
+  for (const auto& entry : entries)
+    for (const std::size_t bit : bits_of(entry.key, filter.size()))
+      filter[bit / 8] = static_cast<char>(static_cast<unsigned char>(filter[bit / 8]) | (1U << (bit % 8)));
+  return filter;
+}
+
+bool may_have(std::string_view filter, std::string_view key) {
+  return filter.empty() || std::ranges::all_of(bits_of(key, filter.size()), [&](std::size_t bit) {
+           return (static_cast<unsigned char>(filter[bit / 8]) & (1U << (bit % 8))) != 0;
+         });
+}
 
 }  // namespace
 
@@ -55,12 +79,14 @@ void Chunks::flush() {
 
 // Each key is given by how much it shares with the one before.
 void Chunks::write(std::span<const Pending> entries, std::int64_t run) {
-  constexpr std::array<std::string_view, 10> columns{"table_id",   "id",        "run",  "first_write",
-                                                     "last_write", "has_marks", "size", "first_key",
-                                                     "last_key",   "entries"};
+  constexpr std::array<std::string_view, 11> columns{"table_id",   "id",         "run",    "first_write",
+                                                     "last_write", "has_marks",  "size",   "first_key",
+                                                     "last_key",   "key_filter", "entries"};
   std::vector<SqlValue> values;
   std::deque<Buffer> packed;
+  std::deque<std::string> filters;
   for (Buffer bytes; !entries.empty(); bytes.clear()) {
+    const std::span<const Pending> rest = entries;
     const std::string_view first_key = entries[0].key;
     std::string_view key;
     std::optional<std::int64_t> first_write;
@@ -76,9 +102,13 @@ void Chunks::write(std::span<const Pending> entries, std::int64_t run) {
       last_write = std::max(last_write, entry.write);
       has_marks = has_marks || entry.has_marks;
     }
+    const SqlValue filter =
+        last_id_ - run < filtered_chunks
+            ? Blob{filters.emplace_back(filter_of(rest.first(rest.size() - entries.size())))}
+            : SqlValue();
     values.insert(values.end(), {table_id_, ++last_id_, run, first_write, last_write, has_marks, bytes.size(),
                                  Blob{first_key.substr(0, listed_bytes)}, Blob{key.substr(0, listed_bytes)},
-                                 Blob{packed.emplace_back(compress(bytes.view())).view()}});
+                                 filter, Blob{packed.emplace_back(compress(bytes.view())).view()}});
     if (runs_)
       (*runs_)[run].emplace_back(last_id_, bytes.size(), std::string(first_key.substr(0, listed_bytes)),
                                  std::string(key.substr(0, listed_bytes)));
@@ -164,9 +194,24 @@ void Chunks::merge_runs() {
   }
 }
 
+void Chunks::find(std::string_view key, const std::function<void(std::string_view)>& visit) {
+  const Blob listed{key.substr(0, listed_bytes)};
+  std::vector<std::int64_t> ids;
+  transaction_.query(
+      "SELECT id, key_filter FROM _elek_key_log WHERE table_id = ? AND first_key <= ? AND last_key >= ?",
+      {table_id_, listed, listed}, [&](SqlRow row) {
+        if (may_have(row[1].bytes(), key)) ids.push_back(row[0].integer());
+      });
+  read(ids, [&](std::string_view found, std::string_view body) {
+    if (found == key) visit(body);
+  });
+}
+
 void Chunks::seek(std::span<const std::string_view> keys,
                   const std::function<void(std::size_t, std::string_view)>& visit) {
-  if (keys.empty()) return;
+  for (std::size_t index = 0; only_reads && index < keys.size(); ++index)
+    find(keys[index], [&](std::string_view body) { visit(index, body); });
+  if (keys.empty() || only_reads) return;
   // Whoever reads pasts block by block has appended only lower keys, which can wait.
   if (!pending_.empty() && pending_end_ >= keys.front()) write_pending();
   if (!runs_ || runs_->size() > runs_max + 1) {

@@ -1,6 +1,6 @@
 // How the key log lays its entries out: in compressed chunks of rising keys. Chunks whose keys go on rising
 // are a run, so a key is found by reading one chunk of each run. Runs are merged only once someone seeks
-// keys.
+// keys. Until then, the chunks of a short run have a Bloom filter, as there may be thousands of such runs.
 #pragma once
 
 #include "ledger/past/log_entry.h"
@@ -32,6 +32,8 @@ class Chunks {
   void remove(const std::string& which);
   [[nodiscard]] bool has(const std::string& which, std::int64_t more_than = 0);
 
+  bool only_reads = false;  // so that `seek` merges no runs, and finds each key by itself
+
  private:
   struct Pending {
     std::string_view key;
@@ -51,6 +53,7 @@ class Chunks {
   void write(std::span<const Pending> entries, std::int64_t run);
   void read(std::span<const std::int64_t> ids, const Visit& visit);
   void merge_runs();
+  void find(std::string_view key, const std::function<void(std::string_view body)>& visit);
 
   LedgerPort& transaction_;
   std::int64_t table_id_;

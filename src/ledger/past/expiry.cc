@@ -115,6 +115,10 @@ void expire_writes(KeyLog& log, Micros before, Expiry expiry) {
   } else {
     keep_marks(log, first_kept, expiry);
   }
+  const Micros last_expired = log.transaction.integer(
+      "SELECT max(logged_at) FROM _elek_writes WHERE table_id = ? AND id < ?", {table_id, first_kept});
+  log.transaction.execute("UPDATE _elek_tables SET past_from = ? WHERE id = ? AND coalesce(past_from, 0) < ?",
+                          {last_expired, table_id, last_expired});
   log.transaction.execute("DELETE FROM _elek_echoes WHERE table_id = ? AND write_id < ?",
                           {table_id, first_kept});
   log.transaction.execute("DELETE FROM _elek_writes WHERE table_id = ? AND id < ?", {table_id, first_kept});

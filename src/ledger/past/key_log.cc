@@ -16,6 +16,14 @@ const std::map<std::int64_t, PastLayout>& KeyLog::layouts() {
   return *layouts_;
 }
 
+std::string_view KeyLog::row_in(const LogEntry& entry, const LogEntry::Content& content,
+                                std::string_view after, Arena& bytes) {
+  if (!content) return after;
+  return *content == LogEntry::erased
+             ? ""
+             : layouts().at(entry.layout_id).converter.convert(entry.key, *content, bytes);
+}
+
 const Write& KeyLog::begin(Write write) {
   write_ = write;
   write_.id = ++last_id;
@@ -129,6 +137,7 @@ std::set<std::int64_t> KeyLog::batches_in_use() {
 }
 
 bool KeyLog::reduce_to_marks(LogEntry& entry, const Batch& batch) const {
+  if (batch.state == "superseded") entry.lines.clear();
   for (LogEntry::Line& line : entry.lines)
     line = {batch.is_undone() ? Event::Kind::rejected : line.kind, {batch.id, line.place.line}};
   const bool omits_values =

@@ -55,6 +55,10 @@ class KeyLog {
   void scan_rows(const std::function<void(std::string_view key, std::string_view row)>& visit);
   // Leaves only the entry's marks, and returns whether it has any.
   bool reduce_to_marks(LogEntry& entry, const Batch& batch) const;
+  // One of an entry's rows, in today's layout. `after` is the key's row after that write. It has no bytes if
+  // they were erased, or were those of a row that someone has deleted.
+  std::string_view row_in(const LogEntry& entry, const LogEntry::Content& content, std::string_view after,
+                          Arena& bytes);
   // The batches that the log refers to.
   std::set<std::int64_t> batches_in_use();
   const std::map<std::int64_t, PastLayout>& layouts();

@@ -36,7 +36,7 @@ void WantedKeys::add_those_of(const std::set<std::int64_t>& batches) {
   for (const Write& write :
        select_writes(log_.transaction, log_.table.entry.id, fmt::format("batch_id IN ({})", list))) {
     own.insert(write.id);
-    if (write.kind == Write::Kind::reversal) continue;
+    if (write.first_refolded != 0) continue;
     const Replace replace = log_.layouts().at(write.layout_id).policy.replace;
     bears_on_all = bears_on_all || write.into_empty_table || replace == Replace::table;
     replaces = replaces || replace == Replace::file;
@@ -47,6 +47,7 @@ void WantedKeys::add_those_of(const std::set<std::int64_t>& batches) {
   for (const Write& write :
        select_writes(log_.transaction, log_.table.entry.id, fmt::format("batch_id IN ({})", kin_list)))
     own.insert(write.id);
+  if (own.empty()) return;
   // An echo does not say which keys it is of.
   if (bears_on_all || !log_.echoes
                            .anchors(fmt::format("(write_id IN ({}) OR {} AND batch_id IN ({}))",
@@ -75,13 +76,9 @@ PastReader::PastReader(KeyLog& log, TableReader& rows, std::set<std::int64_t> fo
       rows_(rows),
       until_(until) {}
 
-// It has no bytes if they were erased, or were those of a row that someone has deleted.
 StoredRow PastReader::row_of(const LogEntry& entry, const LogEntry::Content& content, RowPlace place,
                              const std::optional<StoredRow>& after) {
-  StoredRow row{!content && after ? after->packed : "", place.batch, place.line};
-  if (content && *content != LogEntry::erased)
-    row.packed = log_.layouts().at(entry.layout_id).converter.convert(entry.key, *content, bytes_);
-  return row;
+  return {log_.row_in(entry, content, after ? after->packed : "", bytes_), place.batch, place.line};
 }
 
 void PastReader::take_back(const LogEntry& entry, std::optional<StoredRow>& row, Past& past) {
@@ -258,10 +255,17 @@ bool PastReader::try_read(std::span<const std::string_view> keys, const Visit& v
                                               : event.kind;
     for (Event& event : past.events)
       if (event.kind == Event::Kind::rejected) event.row.packed = {};
-    writes.set_standings(past.events, false);
+    set_standings(past, false);
+    for (const Write* reordering : writes.reorderings)
+      if (reordering->id < until_) log_.fold.reorder(past.events, *reordering);
     visit(past);
   }
   return true;
+}
+
+void PastReader::set_standings(Past& past, bool is_reversed) {
+  writes.set_standings(past.events, is_reversed);
+  log_.fold.leave_out(past, [&](std::int64_t batch) { return writes.is_void(batch, is_reversed); });
 }
 
 // Puts the steps in order, with the events of the silent writes between them.

@@ -47,6 +47,9 @@ class PastReader {
             const std::function<void()>& end_block = {});
   void read(WantedKeys& wanted, const Visit& visit, const std::function<void()>& end_block = {});
 
+  // Gives a past that was read the standings that it has once the batches in focus are reversed.
+  void reverse(Past& past) { set_standings(past, true); }
+
   WriteCache writes;
 
  private:
@@ -66,6 +69,7 @@ class PastReader {
   [[nodiscard]] std::vector<const Write*> silent_writes(const Past& past);
   void add_silent(const Write& write, const std::optional<StoredRow>& row, Past& past);
   void replay(Past& past);
+  void set_standings(Past& past, bool is_reversed);
   void amend(Past& past) const;
   bool is_kept_out(const Event& event);
 

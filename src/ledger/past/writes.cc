@@ -23,7 +23,8 @@ void insert_write(LedgerPort& transaction, std::int64_t table_id, const Write& w
                                           {"coverage", write.coverage},
                                           {"into_empty_table", write.into_empty_table},
                                           {"is_table_wide", is_snapshot || write.into_empty_table ||
-                                                                write.kind == Write::Kind::overrule},
+                                                                write.kind == Write::Kind::overrule ||
+                                                                write.kind == Write::Kind::reordering},
                                           {"first_refolded", write.first_refolded},
                                           {"logged_at", write.logged_at}});
 }
@@ -53,12 +54,25 @@ std::vector<Write> select_writes(LedgerPort& transaction, std::int64_t table_id,
 std::optional<Write> undoable_load(LedgerPort& transaction, const Batch& batch) {
   const auto loads = select_writes(
       transaction, batch.table_id,
-      fmt::format("batch_id = {} AND kind = {}", batch.id, std::to_underlying(Write::Kind::load)));
+      fmt::format("batch_id = {} AND kind = {}", batch.first_id(), std::to_underlying(Write::Kind::load)));
   if (loads.empty() || transaction.integer("SELECT 1 FROM _elek_writes WHERE table_id = ? AND is_table_wide "
                                            "= 1 AND id > ? AND kind = ? LIMIT 1",
                                            {batch.table_id, loads[0].id, Write::Kind::overrule}) != 0)
     return std::nullopt;
   return loads[0];
+}
+
+std::int64_t first_load_of(LedgerPort& transaction, std::int64_t table_id,
+                           const std::set<std::int64_t>& batches) {
+  const auto loads = select_writes(transaction, table_id,
+                                   fmt::format("batch_id IN ({}) AND kind = {}", fmt::join(batches, ","),
+                                               std::to_underlying(Write::Kind::load)));
+  return loads.size() == batches.size() ? loads[0].id : 1;
+}
+
+void stamp_writes(LedgerPort& transaction, std::int64_t table_id, std::int64_t after_id) {
+  transaction.execute("UPDATE _elek_writes SET logged_at = ? WHERE table_id = ? AND id > ?",
+                      {now(), table_id, after_id});
 }
 
 std::set<std::int64_t> loaded_batches(LedgerPort& transaction, std::int64_t table_id) {
@@ -87,6 +101,7 @@ WriteCache::WriteCache(LedgerPort& transaction, std::int64_t table_id,
   for (const Write* write : select("is_table_wide = 1")) {
     if (write->into_empty_table) fills.push_back(write);
     if (write->kind == Write::Kind::overrule) overrules.push_back(write);
+    if (write->kind == Write::Kind::reordering) reorderings.push_back(write);
     if (is_a_snapshot(*write) && !write->policy.is_shared) snapshots.push_back(write);
   }
   if (!snapshots.empty()) find_notable_snapshots();
@@ -156,7 +171,7 @@ void WriteCache::find_notable_snapshots() {
     const auto loaded = std::ranges::lower_bound(snapshots, write->id, {}, &Write::id);
     const Write* earlier = place != 0 ? on_time[place - 1] : nullptr;
     if (earlier != (loaded != snapshots.begin() ? loaded[-1] : nullptr)) irregular.insert({earlier, write});
-    if (write->coverage != Write::Coverage::swept || batch.is_undone() || focus_.contains(batch.id) ||
+    if (write->coverage != Write::Coverage::swept || batch.is_void() || focus_.contains(batch.id) ||
         retried.contains(batch.id) || dated_versions[batch.file_id] > 1)
       irregular.insert(write);
   }
@@ -165,8 +180,8 @@ void WriteCache::find_notable_snapshots() {
       notable_snapshots.push_back(snapshots[place]);
 }
 
-bool WriteCache::is_undone(std::int64_t batch_id, bool is_reversed) {
-  return batches_[batch_id].is_undone() != (is_reversed && focus_.contains(batch_id));
+bool WriteCache::is_void(std::int64_t batch_id, bool is_reversed) {
+  return batches_[batch_id].is_void() != (is_reversed && focus_.contains(batch_id));
 }
 
 const Origin* WriteCache::newest_snapshot_before(const Write& write, bool is_reversed) {
@@ -185,7 +200,7 @@ const Origin* WriteCache::newest_snapshot_before(const Write& write, bool is_rev
     }
     for (const auto& [write_id, batch_id] : order) {
       auto& own = newest[batches_[batch_id].source_id];
-      if (!is_undone(batch_id, is_reversed) &&
+      if (!is_void(batch_id, is_reversed) &&
           (own.empty() || compare_arrival(batches_.origin(batch_id), *own.rbegin()->second) > 0))
         own[write_id] = &batches_.origin(batch_id);
     }
@@ -197,13 +212,13 @@ const Origin* WriteCache::newest_snapshot_before(const Write& write, bool is_rev
 
 Event::Standing WriteCache::standing_of(const Write& write, bool is_reversed) {
   if (write.kind == Write::Kind::overrule) return Event::Standing::counts;
-  if (is_undone(write.batch_id, is_reversed)) return Event::Standing::undone;
+  if (is_void(write.batch_id, is_reversed)) return Event::Standing::undone;
   const Origin& own = batches_.origin(write.batch_id);
   bool is_outdated = false;
   if (write.policy.replace == Replace::file && write.kind != Write::Kind::load)
     is_outdated = std::ranges::any_of(versions_of(own.file_id), [&](const Write* other) {
       return other->id < write.id && other->batch_id > write.batch_id &&
-             !is_undone(other->batch_id, is_reversed);
+             !is_void(other->batch_id, is_reversed);
     });
   if (write.policy.replace == Replace::table) {
     const Origin* before = newest_snapshot_before(write, is_reversed);

@@ -10,8 +10,14 @@ namespace elek::ledger {
 void insert_write(LedgerPort& transaction, std::int64_t table_id, const Write& write);
 // `which` is a condition.
 std::vector<Write> select_writes(LedgerPort& transaction, std::int64_t table_id, const std::string& which);
-// The write that loaded a batch, unless it has expired or an overrule has come since.
+// The write that loaded a batch, unless it has expired or an overrule has come since. A reload renews
+// neither, so it is that of the first reading.
 std::optional<Write> undoable_load(LedgerPort& transaction, const Batch& batch);
+// The id of the first load of these batches, or 1 if one has expired.
+std::int64_t first_load_of(LedgerPort& transaction, std::int64_t table_id,
+                           const std::set<std::int64_t>& batches);
+// Gives the writes after this one the present time, as they all commit at once.
+void stamp_writes(LedgerPort& transaction, std::int64_t table_id, std::int64_t after_id);
 // Those whose load is in the log.
 std::set<std::int64_t> loaded_batches(LedgerPort& transaction, std::int64_t table_id);
 // The committed batch that the table took last up to this run, if it can still be undone.
@@ -32,6 +38,7 @@ class WriteCache {
   // These bear on keys for which they have no entry. Each list rises.
   std::vector<const Write*> fills;
   std::vector<const Write*> overrules;
+  std::vector<const Write*> reorderings;
   std::vector<const Write*> snapshots;
   // The snapshots that may do more than repeat the one before: they, or a neighbour, are late, undone or
   // mended.
@@ -43,11 +50,11 @@ class WriteCache {
 
   // Sets each event's standing, with the batches in focus undone and brought back if `is_reversed`.
   void set_standings(std::span<Event> events, bool is_reversed);
+  [[nodiscard]] bool is_void(std::int64_t batch_id, bool is_reversed);
 
  private:
   std::vector<const Write*> select(const std::string& which);
   void find_notable_snapshots();
-  [[nodiscard]] bool is_undone(std::int64_t batch_id, bool is_reversed);
   // Of its source's snapshots that were through before a write, the one that arrived last.
   const Origin* newest_snapshot_before(const Write& write, bool is_reversed);
   Event::Standing standing_of(const Write& write, bool is_reversed);

@@ -19,7 +19,8 @@ std::vector<Kin> kin_of(LedgerPort& transaction, const std::string& target) {
       "(SELECT max(id) FROM _elek_batches WHERE table_id = k.id), "
       "(SELECT min(id) FROM _elek_batches WHERE table_id = t.id) "
       "FROM _elek_tables t JOIN _elek_tables k ON k.name = t.name OR k.origin = t.origin "
-      "WHERE t.target = ? AND t.retired = 0 AND k.retired = 0 AND k.id <> t.id ORDER BY k.id",
+      "WHERE t.target = ? AND t.retired = 0 AND k.target <> t.target "
+      "AND k.id IN (SELECT max(id) FROM _elek_tables GROUP BY target) ORDER BY k.id",
       {to_lower(target)}, [&](SqlRow row) {
         kin.push_back(
             {row[0].text(), row[1].integer() != 0, row[3].is_null() || row[2].integer() < row[3].integer()});

@@ -6,6 +6,7 @@
 #include "base/interrupt.h"
 #include "base/json.h"
 #include "base/resources.h"
+#include "ledger/runs.h"
 #include "ledger/schema.h"
 #include "ledger/totals.h"
 
@@ -32,13 +33,14 @@ std::string conditions(const EntryFilter& filter) {
 void select_where(LedgerPort& transaction, const std::string& condition,
                   std::initializer_list<SqlValue> parameters, const OnEntry& visit) {
   transaction.query(
-      "SELECT id, batch_id, line, fate, state, reasons, raw, fixed, fixed_in, kind FROM _elek_quarantine "
+      "SELECT id, batch_id, line, fate, state, reasons, raw, fixed, fixed_in, kind, fixed_by, fixed_columns "
+      "FROM _elek_quarantine "
       "WHERE " +
           condition,
       parameters, [&](SqlRow row) {
         visit({row[0].integer(), row[1].integer(), row[2].integer(), fate_named(row[3].bytes()),
                row[4].bytes(), row[5].bytes(), row[6].bytes(), row[7].bytes(), row[8].integer(),
-               static_cast<RecordKind>(row[9].integer())});
+               static_cast<RecordKind>(row[9].integer()), row[10].bytes(), row[11].bytes()});
       });
 }
 
@@ -114,6 +116,13 @@ void select_entries(LedgerPort& transaction, std::int64_t batch_id, const EntryF
                {batch_id, filter.after_line}, visit);
 }
 
+void scan_entries(LedgerPort& transaction, std::int64_t table_id, const OnEntry& visit) {
+  select_where(transaction,
+               "raw IS NOT NULL AND batch_id + 0 IN (SELECT id FROM _elek_batches WHERE table_id = ? AND "
+               "state <> 'superseded')",
+               {table_id}, visit);
+}
+
 void select_entry(LedgerPort& transaction, std::int64_t id, const OnEntry& visit) {
   select_where(transaction, "id = ?", {id}, visit);
 }
@@ -123,8 +132,10 @@ std::int64_t count_entries(LedgerPort& transaction, std::int64_t batch_id, const
 }
 
 void note_edit(LedgerPort& transaction, std::int64_t id, std::int64_t run_id,
-               const std::optional<std::string>& fixed) {
-  if (fixed) transaction.execute("UPDATE _elek_quarantine SET fixed = ? WHERE id = ?", {Blob{*fixed}, id});
+               const std::optional<Edit>& edit) {
+  if (edit)
+    transaction.execute("UPDATE _elek_quarantine SET fixed = ?, fixed_by = ?, fixed_columns = ? WHERE id = ?",
+                        {Blob{edit->row}, current_user(), edit->columns, id});
   transaction.execute("UPDATE _elek_quarantine SET fixed_in = ? WHERE id = ?", {run_id, id});
 }
 

@@ -41,6 +41,8 @@ struct Entry {
   std::string_view fixed;  // the row as a person has edited it
   std::int64_t fixed_in;   // the run that last took an edit of it
   RecordKind kind;
+  std::string_view fixed_by;
+  std::string_view fixed_columns;
 };
 
 // What is empty or 0 picks all.
@@ -61,12 +63,18 @@ struct EntryFilter {
 using OnEntry = std::function<void(const Entry&)>;
 void select_entries(LedgerPort& transaction, std::int64_t batch_id, const EntryFilter& filter,
                     const OnEntry& visit);
+// Those of a table that still have their bytes, in no order.
+void scan_entries(LedgerPort& transaction, std::int64_t table_id, const OnEntry& visit);
 void select_entry(LedgerPort& transaction, std::int64_t id, const OnEntry& visit);
 std::int64_t count_entries(LedgerPort& transaction, std::int64_t batch_id, const EntryFilter& filter);
 
-// Marks an entry with the run, and keeps the edited row if there is one.
+struct Edit {
+  std::string row;      // sealed
+  std::string columns;  // in which it differs from what was sent
+};
+// Marks an entry with the run, and keeps the edit if there is one, with who has made it.
 void note_edit(LedgerPort& transaction, std::int64_t id, std::int64_t run_id,
-               const std::optional<std::string>& fixed);
+               const std::optional<Edit>& edit);
 // Every change to the state, fate or place of entries. `which` is a condition, and `changes` follows SET.
 // Returns how many there were.
 std::int64_t update_entries(LedgerPort& transaction, std::int64_t batch_id, const std::string& which,

@@ -90,14 +90,16 @@ void resettle_entries(LedgerPort& transaction, const Batch& batch, Replace repla
       transaction.integer(fmt::format("SELECT max(id) FROM _elek_batches WHERE {} AND state IN ('committed', "
                                       "'halted') AND (kind = 'file' OR is_whole = 1)",
                                       lineage));
-  turn_entries(transaction, fmt::format("{} AND id >= {} AND state <> 'undone'", lineage, last), "superseded",
-               "state = 'open', closed_at = NULL");
+  turn_entries(transaction,
+               fmt::format("{} AND id >= {} AND state NOT IN ('undone', 'superseded')", lineage, last),
+               "superseded", "state = 'open', closed_at = NULL");
   turn_entries(transaction, fmt::format("{} AND id < {}", lineage, last), "open", closing_as("superseded"));
 }
 
 bool inherit_fixes(LedgerPort& transaction, const Batch& batch, std::int64_t run_id) {
   transaction.execute(
-      "UPDATE _elek_quarantine AS q SET fixed = earlier.fixed, fixed_in = ? FROM _elek_quarantine earlier "
+      "UPDATE _elek_quarantine AS q SET fixed = earlier.fixed, fixed_by = earlier.fixed_by, fixed_columns = "
+      "earlier.fixed_columns, fixed_in = ? FROM _elek_quarantine earlier "
       "WHERE q.batch_id = ? AND q.fate <> 'unverified' AND q.raw = earlier.raw AND earlier.id IN (SELECT "
       "min(id) FROM _elek_quarantine WHERE state = 'replayed' AND fixed IS NOT NULL AND batch_id IN (SELECT "
       "id FROM _elek_batches WHERE file_id = ? AND id <> ? AND header = ?) GROUP BY raw HAVING "

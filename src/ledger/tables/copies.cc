@@ -10,10 +10,14 @@ Copies read_copies(LedgerPort& transaction) {
   return copies;
 }
 
-void write_copy(LedgerPort& transaction, const std::string& database, const std::string& relation,
-                const std::string& record) {
+void remove_copy(LedgerPort& transaction, const std::string& database, const std::string& relation) {
   transaction.execute("DELETE FROM _elek_copies WHERE database_name = ? AND relation = ?",
                       {database, relation});
+}
+
+void write_copy(LedgerPort& transaction, const std::string& database, const std::string& relation,
+                const std::string& record) {
+  remove_copy(transaction, database, relation);
   transaction.execute("INSERT INTO _elek_copies VALUES (?, ?, ?)", {database, relation, record});
 }
 

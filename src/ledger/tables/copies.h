@@ -12,6 +12,7 @@ using Copies = std::map<std::pair<std::string, std::string>, std::string>;
 
 // The store need have no ledger.
 Copies read_copies(LedgerPort& transaction);
+void remove_copy(LedgerPort& transaction, const std::string& database, const std::string& relation);
 void write_copy(LedgerPort& transaction, const std::string& database, const std::string& relation,
                 const std::string& record);
 

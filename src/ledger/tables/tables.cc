@@ -115,7 +115,8 @@ std::optional<std::int64_t> find_table(LedgerPort& transaction, const std::strin
 Table read_table(LedgerPort& transaction, std::int64_t id) {
   Table table{id};
   transaction.query(
-      "SELECT generation, s.id, history_from, offers_from FROM _elek_tables t JOIN _elek_sources s ON "
+      "SELECT generation, s.id, history_from, offers_from, past_from FROM _elek_tables t JOIN _elek_sources "
+      "s ON "
       "s.table_id = t.id WHERE t.id = ? ORDER BY s.id",
       {id}, [&](SqlRow row) {
         if (table.first_source != SourceId{}) return void(table.is_shared = true);
@@ -126,20 +127,24 @@ Table read_table(LedgerPort& transaction, std::int64_t id) {
                  SourceId{row[1].integer()},
                  row[2].maybe_integer(),
                  row[3].maybe_integer(),
-                 SourceId{row[1].integer()}};
+                 SourceId{row[1].integer()},
+                 false,
+                 row[4].integer()};
       });
   return table;
 }
 
 void write_keeping(LedgerPort& transaction, const Table& table) {
-  transaction.execute("UPDATE _elek_tables SET history_from = ?, offers_from = ? WHERE id = ?",
-                      {table.history_from, table.offers_from, table.id});
+  transaction.execute("UPDATE _elek_tables SET history_from = ?, offers_from = ?, past_from = ? WHERE id = ?",
+                      {table.history_from, table.offers_from, table.past_from, table.id});
 }
 
 std::int64_t verify_current(LedgerPort& transaction, const Table& table) {
   std::optional<std::int64_t> erasures;
-  transaction.query("SELECT erasures FROM _elek_tables WHERE id = ? AND retired = 0 AND generation = ?",
-                    {table.id, table.generation}, [&](SqlRow row) { erasures = row[0].integer(); });
+  transaction.query(
+      "SELECT erasures FROM _elek_tables WHERE id = ? AND retired = 0 AND generation = ? "
+      "AND (SELECT moved_to FROM _elek_ledger) IS NULL",
+      {table.id, table.generation}, [&](SqlRow row) { erasures = row[0].integer(); });
   if (!erasures) throw Outdated();
   return *erasures;
 }
@@ -181,6 +186,21 @@ Batch last_arrived(LedgerPort& transaction, const Table& table) {
         last.id != 0 && (latest.id == 0 || compare_arrival(last, latest) > 0))
       latest = std::move(last);
   return latest;
+}
+
+std::optional<Table> view_table(LedgerPort& transaction, const std::string& target, const RowLayout& layout) {
+  const std::optional<std::int64_t> id = find_table(transaction, target);
+  if (!id) return std::nullopt;
+  Table table = read_table(transaction, *id);
+  const StoredColumns stored = read_columns(transaction, *id);
+  table.columns.resize(layout.slots().size() - (layout.keyless() ? layout.key().size() : 0));
+  for (const RowLayout::Slot& slot : layout.slots()) {
+    if (slot.source == RowLayout::made_up) continue;
+    const auto column = stored.find(to_lower(slot.column.name));
+    if (column == stored.end() || column->second.has_left()) return std::nullopt;
+    table.columns[slot.source] = {column->second.generation, column->second.absences};
+  }
+  return table;
 }
 
 bool verify_table(Transaction& transaction, const TableRequest& request) {

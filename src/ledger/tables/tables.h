@@ -27,6 +27,7 @@ struct Table {
   std::optional<std::int64_t> offers_from;
   SourceId first_source{};
   bool is_shared = false;  // see MergePolicy
+  Micros past_from = 0;    // the key log has each write since then
 
   // Without a key: the part of a row's made-up key that says whose it is. A snapshot's rows are its sender's,
   // whatever its file is called, and rows without a file are their batch's.
@@ -50,6 +51,9 @@ bool verify_table(Transaction& transaction, const TableRequest& request);
 // Verifies the table, and creates or adopts it, or extends it by new columns.
 Table prepare_table(Transaction& transaction, const TableRequest& request, Report& report);
 
+// What that would return, less a `layout_id`. Nothing if it would have to add a column. It only reads.
+std::optional<Table> view_table(LedgerPort& transaction, const std::string& target, const RowLayout& layout);
+
 // With only its ids and what is kept of its past.
 Table read_table(LedgerPort& transaction, std::int64_t id);
 void write_keeping(LedgerPort& transaction, const Table& table);
@@ -57,11 +61,12 @@ void write_keeping(LedgerPort& transaction, const Table& table);
 // This process cannot go on with the pipeline that it has read.
 struct Outdated : Error {
   Outdated()
-      : Error(ErrorKind::unavailable, "another run has changed the table's columns", {}, "run again") {}
+      : Error(ErrorKind::unavailable, "another run has changed the table's columns, or dropped or moved it",
+              {}, "run again") {}
 };
 
-// Throws that if another run has extended or replaced the table since it was prepared. Returns a number that
-// rises whenever something is forgotten.
+// Throws that if another command has extended, replaced or moved the table since it was prepared. Returns a
+// number that rises whenever something is forgotten.
 std::int64_t verify_current(LedgerPort& transaction, const Table& table);
 
 struct Standing {

@@ -10,6 +10,7 @@
 #include "base/io/module.h"
 #include "base/text.h"
 #include "ledger/format.h"
+#include "ledger/moving/whereabouts.h"
 #include "ledger/privacy/forgotten.h"
 #include "ledger/privacy/written.h"
 #include "ledger/publishing/changes.h"
@@ -86,7 +87,7 @@ class ExportRound {
       : transaction_(transaction), job_(job), session_(session), entries_(export_entries(transaction)) {}
 
   void run(const ExportSettings& settings) {
-    const lake::Request request{settings, owner_for(settings), session_};
+    const lake::Request request = request_for(settings);
     std::unique_ptr<lake::Lake> lake;
     std::optional<Error> outage;
     for (const Exportable& source : job_.subjects) {
@@ -117,7 +118,7 @@ class ExportRound {
     if (known == entries_.end() ||
         known->second.version != ledger::export_version(transaction_, known->second.target))
       return {name, Audited::Part::exported, "", Audited::State::behind};
-    const lake::Request request{settings, owner_for(settings), session_};
+    const lake::Request request = request_for(settings);
     const auto lake = module<lake::LakeModule>().open(request);
     return lake::audit_export(transaction_, *source, *lake->open(source->subject), request);
   } catch (const nlohmann::json::exception&) {
@@ -128,7 +129,7 @@ class ExportRound {
   }
 
   void probe(const ExportSettings& settings, const Subject& subject) {
-    const lake::Request request{settings, owner_for(settings), session_};
+    const lake::Request request = request_for(settings);
     module<lake::LakeModule>().open(request)->require_own(subject);
   }
 
@@ -138,12 +139,19 @@ class ExportRound {
 
  private:
   // A copy of the store has its identity, but not its place. A folder may move together with it.
-  std::string owner_for(const ExportSettings& settings) {
-    const bool are_files = job_.store.starts_with('/') && settings.folder.starts_with('/');
+  std::string owner_at(const std::string& store, const ExportSettings& settings) {
+    const bool are_files = store.starts_with('/') && settings.folder.starts_with('/');
     std::error_code ignored;
     const std::string place =
-        are_files ? std::filesystem::relative(job_.store, settings.folder, ignored).string() : job_.store;
+        are_files ? std::filesystem::relative(store, settings.folder, ignored).string() : store;
     return fmt::format("{}-{:016x}", ledger::store_identity(transaction_), hash_of(place));
+  }
+
+  lake::Request request_for(const ExportSettings& settings) {
+    lake::Request request{settings, owner_at(job_.store, settings), session_};
+    for (const std::string& place : ledger::read_whereabouts(transaction_).former_places)
+      request.former_owners.push_back(owner_at(place, settings));
+    return request;
   }
 
   std::optional<Exportable> if_due(Exportable source, ledger::Export& entry) {

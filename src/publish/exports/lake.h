@@ -51,7 +51,11 @@ struct Request {
   const ExportSettings& settings;
   std::string owner;
   Session& session;
+  std::vector<std::string> former_owners;  // this store, before it was moved
 
+  [[nodiscard]] bool is_own(const std::string& found) const {
+    return found == owner || std::ranges::contains(former_owners, found);
+  }
   // Throws a usage Error unless this store may write to a table that has that owner.
   void require_own(const std::string& found, const Subject& subject) const;
 };

@@ -27,7 +27,7 @@ class TableExport {
     require_known_past();
     State state{request_.owner, is_held ? before_.version : source_.version, shape(), "", before_.last_batch};
     const bool is_like_before = table_.contents().is_usable && !source_.is_spoilt &&
-                                before_.owner == state.owner && before_.shape == state.shape;
+                                request_.is_own(before_.owner) && before_.shape == state.shape;
     const SliceSet changed = is_like_before
                                  ? ledger::slices_after(transaction_, subject_.target, before_.version)
                                  : SliceSet::everything();
@@ -71,13 +71,16 @@ class TableExport {
 
  private:
   std::optional<std::int64_t> leave_rows() {
-    return !table_.contents().wants_a_commit || table_.commit({}, before_, true) ? std::optional(0)
-                                                                                 : std::nullopt;
+    State state = before_;
+    const bool is_handed_over = std::exchange(state.owner, request_.owner) != request_.owner;
+    return !(table_.contents().wants_a_commit || is_handed_over) || table_.commit({}, state, true)
+               ? std::optional(0)
+               : std::nullopt;
   }
 
   // The export may have the only copy of some rows, or lack a person whom the backup still has.
   void require_known_past() {
-    if (request_.settings.adopt || before_.version == 0 || before_.owner != request_.owner ||
+    if (request_.settings.adopt || before_.version == 0 || !request_.is_own(before_.owner) ||
         !ledger::is_lost_version(transaction_, subject_.target, before_.version))
       return;
     if (before_.shape == shape() && table_.contents().is_usable &&
@@ -218,7 +221,7 @@ Audited audit_export(Transaction& transaction, const Exportable& source, Table& 
 }
 
 void Request::require_own(const std::string& found, const Subject& subject) const {
-  if (!found.empty() && found != owner && !settings.adopt)
+  if (!found.empty() && !is_own(found) && !settings.adopt)
     throw Error(ErrorKind::usage,
                 fmt::format("{} was exported there by another store, or by this one from another place",
                             subject.name),

@@ -69,4 +69,35 @@ std::expected<ZipHandle, std::string> open_zip(const File& file) {
   return std::unexpected(std::move(complaint));
 }
 
+// In memory, as libzip would leave a copy on the disk that others might read.
+void write_zip(std::span<const std::pair<std::string, File>> members,
+               const std::function<void(std::string_view)>& write) {
+  const auto require = [](bool has_worked) {
+    if (!has_worked)
+      throw Error(ErrorKind::unavailable, "the archive cannot be packed", {}, "see that TMPDIR has room");
+  };
+  const std::unique_ptr<zip_source_t, void (*)(zip_source_t*)> packed(
+      zip_source_buffer_create(nullptr, 0, 0, nullptr), zip_source_free);
+  require(packed != nullptr);
+  zip* opened = zip_open_from_source(packed.get(), ZIP_TRUNCATE, nullptr);
+  require(opened != nullptr);
+  zip_source_keep(packed.get());
+  ZipHandle archive(opened, zip_discard);
+  for (const auto& [name, file] : members) {
+    zip_source_t* source = zip_source_function(opened, serve_zip, new ZipSource{file.duplicate()});
+    const zip_int64_t index = zip_file_add(opened, name.c_str(), source, 0);
+    if (index < 0) zip_source_free(source);
+    require(index >= 0 &&
+            zip_set_file_compression(opened, static_cast<zip_uint64_t>(index), ZIP_CM_DEFLATE, 3) == 0);
+  }
+  require(zip_close(opened) == 0);
+  std::ignore = archive.release();
+  require(zip_source_open(packed.get()) == 0);
+  std::string block(1U << 16U, '\0');
+  for (zip_int64_t size = 0; (size = zip_source_read(packed.get(), block.data(), block.size())) != 0;) {
+    require(size > 0);
+    write(std::string_view(block).substr(0, static_cast<std::size_t>(size)));
+  }
+}
+
 }  // namespace elek
