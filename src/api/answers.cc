@@ -58,7 +58,8 @@ Report move_store(const MoveRequest& request, const Environment& environment) {
         require_a_run(pipeline, session);
         elek::move_store(pipeline, {request.store, request.why, request.dry_run}, session);
         if (request.dry_run) return;
-        const Pipeline there = open_pipeline(moved, {}, session);
+        Pipeline there = open_pipeline(moved, {}, session);
+        there.store.overridden = pipeline.store.location;
         session.report.messages.push_back(
             fmt::format("The store is now {}; set the pipeline's store to it. {} refuses to load, but keeps "
                         "its rows until you delete it.",

@@ -66,7 +66,7 @@ class Fitter {
   void try_once() {
     at_hand_ = nullptr;
     const auto transaction = store_.write();
-    ledger::prepare(*transaction);
+    ledger::prepare(*transaction, pipeline_.store);
     const bool upgrades = has_old_past(*transaction);
     if (upgrades)
       for (const TableSettings& settings : pipeline_.tables)

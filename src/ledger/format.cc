@@ -136,15 +136,15 @@ std::int64_t format_version() { return 4; }
 
 bool exists(LedgerPort& transaction) { return stored_version(transaction) != 0; }
 
-void prepare(Transaction& transaction) {
+void prepare(Transaction& transaction, const StoreSettings& settings) {
   if (stored_version(transaction) != format_version()) {
     transaction.lock_ledger();
     const std::int64_t stored = stored_version(transaction);
-    if (stored == format_version()) return settle_whereabouts(transaction);
+    if (stored == format_version()) return settle_whereabouts(transaction, settings);
     stored == 0 ? create_ledger(transaction)
                 : upgrade(transaction, stored, [&] { define_views(transaction, true); });
   }
-  settle_whereabouts(transaction);
+  settle_whereabouts(transaction, settings);
   define_views(transaction, false);
 }
 
@@ -167,7 +167,7 @@ std::unique_ptr<Store> open_upgraded(const StoreSettings& settings, StoreAccess 
                                      const Resources& resources) {
   std::unique_ptr<Store> store = open_store(settings, access, resources);
   const std::int64_t stored = stored_version(*store->read());
-  if (stored == format_version()) require_live(*store->read());
+  if (stored == format_version()) require_live(*store->read(), settings);
   if (stored == 0 || stored == format_version()) return store;
   try {
     if (access == StoreAccess::read) {

@@ -17,7 +17,7 @@ bool exists(LedgerPort& transaction);
 bool is_current(LedgerPort& transaction);
 // Creates the ledger, or brings an older one up to date. It throws if the store has moved, as
 // `open_upgraded` does.
-void prepare(Transaction& transaction);
+void prepare(Transaction& transaction, const StoreSettings& settings = {});
 // For a copy of another ledger: the tables without any row, and the views. And the other way.
 void create_empty(LedgerPort& transaction);
 void remove(LedgerPort& transaction);

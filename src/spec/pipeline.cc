@@ -135,10 +135,13 @@ NotifySettings read_notify(const Setting& document, bool only_alerts) {
 
 StoreSettings read_store(const Setting& document, const fs::path& folder, const std::string& store) {
   StoreSettings settings{store};
-  if (store.empty()) {
+  try {
     const std::string& location = document.at("store").text();
     if (location.empty()) document.at("store").expected("a file name such as shop.db");
-    settings.location = location.contains("://") ? location : (folder / location).string();
+    (store.empty() ? settings.location : settings.overridden) =
+        location.contains("://") ? location : (folder / location).string();
+  } catch (const Error&) {
+    if (store.empty()) throw;
   }
   if (const Setting* timeout = document.find("lock_timeout")) settings.lock_timeout = timeout->duration();
   return settings;

@@ -47,6 +47,7 @@ struct StoreSettings {
   std::vector<std::string> subjects;  // the tables and models that will be written
   bool is_private = false;            // a table has classified or protected columns
   bool follows = false;               // the process runs for long, and may be shut out if it hangs
+  std::string overridden;             // the pipeline's own location, if a flag has taken its place
 };
 
 // What --select and --exclude make of a table or model. One that is `needed` is only read, by one that is

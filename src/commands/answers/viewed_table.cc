@@ -16,7 +16,7 @@ ViewedTable::ViewedTable(const Pipeline& pipeline, const std::string& name, Sess
       !ledger::exists(*transaction) || !ledger::find_table(*transaction, settings.subject.target)) {
     throw Error(ErrorKind::usage, settings.name() + " has not been loaded yet", {}, "start with elek run");
   } else if (ledger::is_current(*transaction)) {
-    ledger::require_live(*transaction);
+    ledger::require_live(*transaction, pipeline.store);
     require_not_dropped(*transaction, settings);
     const bool awaits_upgrade = has_old_past(*transaction) &&
                                 ledger::read_subject(*transaction, settings.subject.target).layout_id == 0;

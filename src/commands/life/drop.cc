@@ -152,7 +152,7 @@ void drop_table(const Pipeline& pipeline, const DropJob& job, Session& session) 
   Report done;
   store->with_enough_memory([&] {
     const auto transaction = store->write();
-    ledger::prepare(*transaction);
+    ledger::prepare(*transaction, settings);
     Drop(*transaction, pipeline, job, done = session.report).run();
     transaction->commit();
   });

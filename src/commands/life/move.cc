@@ -26,21 +26,10 @@ class Move {
 
   void run() {
     old_ = open_store(pipeline_.store, access_, session_.resources);
-    if (has_moved()) return void(session_.report.messages.push_back("It had moved already."));
+    if (has_moved(*old_->read())) return;
     fit_store(*old_, pipeline_, {.last = [](Transaction&) {}}, session_);
     lock_all();
-    const bool is_new_file = !store_exists(new_settings());
-    try {
-      new_ = open_store(new_settings(), access_, session_.resources);
-      clear_unfinished_copy();
-      while (!try_to_copy()) continue;
-    } catch (const Error&) {
-      new_.reset();
-      if (std::error_code ignored; is_new_file && !is_copied_)
-        for (const char* ending : {"", "-wal", "-shm", ".wal"})
-          std::filesystem::remove(job_.store + ending, ignored);
-      throw;
-    }
+    while (!try_to_copy()) continue;
   }
 
  private:
@@ -51,9 +40,8 @@ class Move {
     return settings;
   }
 
-  bool has_moved() {
-    const auto transaction = old_->read();
-    return ledger::is_current(*transaction) && ledger::read_whereabouts(*transaction).moved_to == new_place_;
+  bool has_moved(LedgerPort& old) const {
+    return ledger::is_current(old) && ledger::read_whereabouts(old).moved_to == new_place_;
   }
 
   // Other pipelines may share the store, and their tables go along.
@@ -81,8 +69,6 @@ class Move {
     if (found.moving_from.empty() || found.former_places.back() != old_place_)
       throw Error(ErrorKind::usage, "elek has loaded into this store already, so nothing was moved",
                   {new_place_}, "name a new file or an empty database");
-    // Another move may have got that far meanwhile.
-    ledger::require_live(*old_->read());
     for (const ledger::KnownSubject& subject : subjects_in(*transaction))
       transaction->execute("DROP TABLE IF EXISTS " + transaction->dialect().table(subject.target));
     ledger::remove(*transaction);
@@ -93,7 +79,11 @@ class Move {
   bool try_to_copy() try {
     const auto from = old_->write();
     from->lock_ledger();
+    if (has_moved(*from)) return true;
     ledger::require_live(*from);
+    // Only under the old store's lock, as another move may be about to hand over to it.
+    if (!new_) new_ = open_store(new_settings(), access_, session_.resources);
+    clear_unfinished_copy();
     ledger::Whereabouts whereabouts = ledger::read_whereabouts(*from);
     whereabouts.move_id = random_hex(8);
     Listing moved = copy(*from, whereabouts);
@@ -104,7 +94,7 @@ class Move {
     return true;
   } catch (const Error& error) {
     const bool has_more = old_->take_more_memory(error);
-    if (is_copied_ || (!new_->take_more_memory(error) && !has_more)) throw;
+    if (is_copied_ || (!(new_ && new_->take_more_memory(error)) && !has_more)) throw;
     return false;
   }
 

@@ -10,9 +10,9 @@
 namespace elek::ledger {
 namespace {
 
-bool has_handed_over(const Whereabouts& own) {
+bool has_handed_over(const std::string& location, const Whereabouts& own) {
   try {
-    const auto store = open_store({own.moving_from}, StoreAccess::read, {});
+    const auto store = open_store({location}, StoreAccess::read, {});
     const auto transaction = store->read();
     if (!is_current(*transaction)) return false;
     const Whereabouts old = read_whereabouts(*transaction);
@@ -23,12 +23,13 @@ bool has_handed_over(const Whereabouts& own) {
   }
 }
 
-Whereabouts read_if_live(LedgerPort& transaction) {
+Whereabouts read_if_live(LedgerPort& transaction, const StoreSettings& settings) {
   const Whereabouts own = read_whereabouts(transaction);
   if (!own.moved_to.empty())
     throw Error(ErrorKind::usage, "this store has moved to " + own.moved_to, {},
                 "set the pipeline's store to that one");
-  if (!own.moving_from.empty() && !has_handed_over(own))
+  if (!own.moving_from.empty() && !has_handed_over(own.moving_from, own) &&
+      !has_handed_over(settings.overridden, own))
     throw Error(ErrorKind::usage,
                 "the move to this store from " + own.former_places.back() + " is not finished", {},
                 "give elek move again on that store");
@@ -55,10 +56,12 @@ void write_whereabouts(LedgerPort& transaction, const Whereabouts& whereabouts) 
        json_text(whereabouts.former_places)});
 }
 
-void require_live(LedgerPort& transaction) { read_if_live(transaction); }
+void require_live(LedgerPort& transaction, const StoreSettings& settings) {
+  read_if_live(transaction, settings);
+}
 
-void settle_whereabouts(LedgerPort& transaction) {
-  if (!read_if_live(transaction).moving_from.empty())
+void settle_whereabouts(LedgerPort& transaction, const StoreSettings& settings) {
+  if (!read_if_live(transaction, settings).moving_from.empty())
     transaction.execute("UPDATE _elek_ledger SET moving_from = NULL");
 }
 

@@ -20,9 +20,9 @@ struct Whereabouts {
 Whereabouts read_whereabouts(LedgerPort& transaction);
 void write_whereabouts(LedgerPort& transaction, const Whereabouts& whereabouts);
 
-// Throws a usage Error if another store is the live one.
-void require_live(LedgerPort& transaction);
+// Throws a usage Error if another store is the live one. `settings` may have the old one's password.
+void require_live(LedgerPort& transaction, const StoreSettings& settings = {});
 // The same, and takes step 3 if it is due.
-void settle_whereabouts(LedgerPort& transaction);
+void settle_whereabouts(LedgerPort& transaction, const StoreSettings& settings);
 
 }  // namespace elek::ledger
