@@ -15,7 +15,7 @@ THREADED = test_stores or test_fates or test_large_batches or test_side_by_side 
   or test_remote_files or test_parquet_folders) or test_database_log and sqlite
 
 .NOTPARALLEL:
-.PHONY: build demo quick test test-release test-sanitizers test-all package test-packages test-airflow lint \
+.PHONY: build demo quick test test-release test-sanitizers test-all package test-office test-packages test-airflow lint \
   format soak races fuzz bench bench-spark clean
 
 build:
@@ -47,7 +47,7 @@ test-sanitizers:
 test-all: MORE = --every-store --debezium --thorough --histories=40
 test-all: SANITIZED = not (postgres or duckdb) or test_stores or test_postgres or test_duckdb or test_fates or test_sftp_with_a_key
 test-all: LINT = --each-file
-test-all: lint test test-packages
+test-all: lint test test-office test-packages
 
 package: build
 	@tools/package
@@ -55,6 +55,10 @@ package: build
 # What is installed: the archive, the wheel with Spark, and the library.
 test-packages: package
 	$(WITH_JAVA) tools/with python pytest -q tests/packages
+
+test-office: build
+	@tools/libreoffice
+	tools/with test pytest -q --libreoffice -m libreoffice tests/cli/test_mending_workbook.py
 
 test-airflow: build
 	tools/with airflow pytest -q tests/airflow

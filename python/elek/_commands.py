@@ -256,6 +256,53 @@ def migrate(
     )
 
 
+def reload(
+    table: str,
+    *,
+    why: str,
+    source: str = "",
+    start: Moment = "",
+    end: Moment = "",
+    force: bool = False,
+    accept: bool = False,
+    pipeline: Path = "elek.yaml",
+    store: Path = "",
+    dry_run: bool = False,
+) -> Result:
+    """Reads a table's batches again under today's settings, as `elek reload` does.
+
+    `start` and `end` are `--from` and `--to`. Raises DataError if it stops for a person.
+    """
+    dates = {"from": str(start or ""), "to": str(end or "")}
+    return command(
+        "reload",
+        "--",
+        table,
+        why=why,
+        source=source,
+        force=force,
+        accept=accept,
+        file=pipeline,
+        store=store,
+        dry_run=dry_run,
+        **dates,
+    )
+
+
+def move(
+    to: Path, *, why: str = "", pipeline: Path = "elek.yaml", store: Path = "", dry_run: bool = False
+) -> Result:
+    """Copies all tables and the ledger to a new store, which takes over, as `elek move` does."""
+    return command("move", "--", os.fspath(to), why=why, file=pipeline, store=store, dry_run=dry_run)
+
+
+def drop(
+    table: str, *, why: str, pipeline: Path = "elek.yaml", store: Path = "", dry_run: bool = False
+) -> Result:
+    """Removes a table with its history and its part of the ledger, as `elek drop` does."""
+    return command("drop", "--", table, why=why, file=pipeline, store=store, dry_run=dry_run)
+
+
 def forget(
     table: str,
     where: Mapping[str, object],

@@ -144,6 +144,38 @@ class Forecast:
 
 
 @dataclass(frozen=True)
+class Event:
+    """One time that a key came, or was deleted. It is not `sure` if the record's key cannot be read."""
+
+    text: str
+    at: str | None
+    source: str | None
+    batch: str | None
+    version: int | None
+    line: int | None
+    fate: str
+    state: str | None
+    entry: int | None
+    reasons: list[dict[str, Any]]
+    changed: list[str]
+    row: dict[str, Any] | None
+    sure: bool
+
+
+@dataclass(frozen=True)
+class Story:
+    """What became of one key. `row` is the stored one, and `limits` say what elek could not look into."""
+
+    summary: str
+    row: dict[str, Any] | None
+    events: list[Event]
+    limits: list[str]
+
+    def __str__(self) -> str:
+        return "\n".join([self.summary, *(f"  {event.text}" for event in self.events), *self.limits])
+
+
+@dataclass(frozen=True)
 class Advice:
     """A command that would move things on."""
 

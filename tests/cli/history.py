@@ -83,8 +83,8 @@ class History:
         self.p.contract(
             (key if policy.keyed else col)("k", self.key_type), col("v"), n, col("note", "integer")
         )
-        # The plain model lets a file without rows delete those of the last one.
-        usual = {"allow": ["no_rows"]}
+        # The plain model knows the breaker's shares, and none of the signs that random files can show.
+        usual = {"allow": ["no_rows", "lost_end", "copy"]}
         settings = {
             "ignore": ["note"],
             "history": self.has_history,
@@ -143,8 +143,11 @@ class History:
     def loading(self, expect, *words, **options):
         """Gives a command that may bring new batches, and learns their names."""
         known, model = len(self.model.batches), self.model
-        counts = expect()
+        counts, faults = expect(), len(self.faults)
         self.give(*words, counts=counts, **options or {"exit": self.model.exit()})
+        # A tap that is struck by the fault leaves two batches for one.
+        if self.way == "tap" and len(self.faults) > faults:
+            return
         for batch in self.model.batches[known:] if self.undo_for != "0s" else []:
             last = "SELECT batch FROM elek_batches ORDER BY id DESC LIMIT 1"
             self.names[batch] = batch.name if self.way == "files" else self.p.column(last)[0]
@@ -215,14 +218,14 @@ class History:
         self.scale += 1
         self.has_migrated |= not self.model.policy.keyed
         self.configure()
-        self.names = self.names if self.model.policy.keyed else {}
+        self.names, self.then = (self.names, self.then) if self.model.policy.keyed else ({}, {})
         self.run_with_other_types()
 
     def migrate(self):
         self.key_type = "string" if self.key_type == "integer" else "integer"
         self.has_migrated = True
         self.configure()
-        self.names = {}
+        self.names, self.then = {}, {}
         self.give("migrate")
         self.run_with_other_types()
 
@@ -239,7 +242,7 @@ class History:
         self.has_pruned = True
         if self.chance.random() < 0.3:
             self.configure(undo_for="0s")
-            self.names = {}
+            self.names, self.then = {}, {}
         self.give("prune", "--older-than", "0s")
         self.configure()
 

@@ -259,9 +259,6 @@ class Model:
 
     def must_hold(self, name, rows):
         policy = self.policy
-        known_bytes = any(other != name and known == (rows, True) for other, known in self.settled.items())
-        if not policy.keyed and policy.replace != "table" and rows and known_bytes:
-            return True
         if policy.min_rows is None:
             return False
         batch, before = Batch(name, len(self.batches), rows), self.table()
@@ -388,7 +385,8 @@ class Model:
     def history(self):
         """Each (k, v, n, from, to), had each file come on its day. It knows no version or rejected line."""
         batches = sorted(
-            (batch for batch in self.batches if batch.state != "undone"), key=lambda batch: batch.name
+            (batch for batch in self.batches if batch.state not in ("undone", "reloaded")),
+            key=lambda batch: batch.name,
         )
         table, versions, open_ones = Table(self.policy), [], {}
         for name, same_day in groupby(batches, lambda batch: batch.name):

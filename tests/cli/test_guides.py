@@ -94,6 +94,7 @@ def test_the_runbook(follow):
         "snapshots.md",
         "personal-data.md",
         "changed-contract.md",
+        "missing-row.md",
         "lake.md",
         "dbt.md",
         "production.md",

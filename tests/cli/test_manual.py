@@ -304,6 +304,25 @@ def test_undo_and_prune(shop):
     assert shop.status().counts == {"loaded": 160, "halted": 20}
 
 
+def test_the_life_of_a_table(shop):
+    shop.run()
+    shell(shop, block("life", "elek reload"))
+    shell(shop, block("life", "elek move"))
+    shop.write("elek.yaml", PIPELINE.replace("shop.db", "shop.duckdb"))
+    assert shop.status().counts == {"loaded": 180}
+    shell(shop, block("life", "elek drop"))
+    assert shop.run().counts == {"loaded": 180}
+
+
+@pytest.mark.stores("sqlite", "duckdb", "postgres")
+def test_last_nights_batches_in_sql(shop):
+    shop.run("--store", shop.store)
+    comment, query = block("answers", "-- In SQLite").splitlines()
+    if shop.db.kind == "sqlite":
+        query = query.split("WHERE")[0] + "WHERE" + comment.split(":")[1]
+    assert (len(shop.sql(query)), shop.sql(query.replace(">", "<"))) == (9, [])
+
+
 @pytest.mark.parametrize("app", ["postgres"], indirect=True)
 def test_a_database(p, app):
     app.sql("CREATE TABLE orders (id integer PRIMARY KEY); INSERT INTO orders VALUES (1)")
