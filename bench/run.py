@@ -13,6 +13,7 @@ from contextlib import chdir
 from dataclasses import dataclass
 from functools import partial
 
+import answers
 import batches
 import changes
 import databases
@@ -92,6 +93,8 @@ SCENARIOS = {
     "key-log": changes.key_log,
     "long-past": changes.long_past,
     "undo": changes.undo_and_migrate,
+    "why": answers.why,
+    "life": answers.life,
     "snapshot": databases.snapshot,
     "log": databases.log,
     "log-latency": databases.log_latency,

@@ -23,6 +23,7 @@ def pytest_addoption(parser):
     parser.addoption("--histories", type=int, default=10, help="how many seeded histories each store gets")
     parser.addoption("--every-store", action="store_true", help="run the any_store tests on all three")
     parser.addoption("--debezium", action="store_true", help="also run the tests that start Debezium")
+    parser.addoption("--libreoffice", action="store_true", help="also run the tests that need LibreOffice")
     parser.addoption("--thorough", action="store_true", help="also run the further cases of slow tests")
     parser.addoption("--quick", action="store_true", help="only SQLite, and no test that needs a server")
 
@@ -32,16 +33,15 @@ def pytest_collection_modifyitems(config, items):
         chosen = item.callspec.params if hasattr(item, "callspec") else {}
         needs_server = SERVERS & set(item.fixturenames) or item.get_closest_marker("own_server")
         needs_server = needs_server or chosen.get("lake") == "iceberg"
-        return {chosen.get("store_kind"), chosen.get("app"), chosen.get("new_kind")} <= {
-            None,
-            "sqlite",
-        } and not needs_server
+        kinds = {chosen.get(name) for name in ("store_kind", "app", "new_kind")}
+        return kinds <= {None, "sqlite"} and not needs_server
 
     def is_wanted(item):
         if item.get_closest_marker("thorough") and not config.getoption("thorough"):
             return False
-        if item.get_closest_marker("debezium"):
-            return config.getoption("debezium")
+        for program in "debezium", "libreoffice":
+            if item.get_closest_marker(program):
+                return config.getoption(program)
         return is_quick(item) or not config.getoption("quick")
 
     config.hook.pytest_deselected(items=[item for item in items if not is_wanted(item)])

@@ -90,6 +90,23 @@ def test_it_opens_whole(p, other, frozen):
         assert "without undo" in p.undo(1, exit=1).stderr
 
 
+@pytest.mark.parametrize("frozen", sorted(STORES.glob("format-*")), ids=lambda folder: folder.name)
+def test_it_answers_moves_and_reloads(p, other, new_store, frozen):
+    for project in p, other:
+        set_up(project)
+    make_history(other)
+    restore(p, frozen)
+    assert p.shown() == other.shown()
+    assert [p.why(k)["summary"] for k in range(7)] == [other.why(k)["summary"] for k in range(7)]
+    new = new_store(p.db.kind)
+    p.elek("move", new.location, exit=(0, 1))
+    p.use(new)
+    assert picture(p) == picture(other)
+    for project in p, other:
+        project.reload(exit=1)
+    assert picture(p) == picture(other)
+
+
 def set_up_topic(p, brokers, **settings):
     p.contract(key(), col("n", "integer"))
     p.pipeline({"brokers": brokers, "topic": "frozen", "timeout": "1s"}, **settings)

@@ -137,6 +137,27 @@ def test_undo_migrate_and_prune(shop):
         elek.migrate(rename={"a": "b"})
 
 
+def test_why_show_reload_move_and_drop(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("t.yaml").write_text(CONTRACT)
+    table = {"contract": "t.yaml", "source": {"files": "*.csv"}, "on_change": "update"}
+    Path("elek.yaml").write_text(json.dumps({"store": "s.db", "tables": {"t": table}}))
+    for name, amount in ("a.csv", 2), ("b.csv", 3):
+        Path(name).write_text(f"k,amount\n1,{amount}\n")
+        elek.run()
+    story = elek.why("t", 1)
+    assert story == elek.why("t", {"k": 1}) and "b.csv" in str(story)
+    assert [(event.fate, event.changed) for event in story.events] == [("loaded", []), ("updated", ["amount"])]
+    assert elek.show("t", as_of="a.csv").to_pylist() == [{"k": 1, "amount": 2}]
+    assert elek.show("t", since=datetime.timedelta(hours=1))["_change"].to_pylist() == ["added"]
+    assert elek.show("t", as_of=datetime.datetime.now(datetime.UTC)).num_rows == 1
+    assert elek.reload("t", why="again").tables["t"].fates.received == 2
+    assert elek.move("new.duckdb").ok
+    with pytest.raises(elek.UsageError, match="has moved"):
+        elek.run()
+    assert elek.drop("t", why="retired", store="new.duckdb").json["dropped"] == [{"table": "t", "rows": 1}]
+
+
 def test_verify_detach_and_forget(tmp_path, monkeypatch, site):
     monkeypatch.chdir(tmp_path)
     with closing(sqlite3.connect("app.db", isolation_level=None)) as app:

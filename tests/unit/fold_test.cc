@@ -51,6 +51,15 @@ class KeyPast {
     return fmt::format("{}", fmt::join(names, " "));
   }
 
+  // Folds again, as if the deliveries from this one on were a reload's.
+  void reorder_from(std::int64_t first) {
+    Write reordering;
+    reordering.id = std::ssize(writes_) + 1;
+    reordering.first_refolded = first;
+    fold_.reorder(past_.events, reordering);
+    past_.now = fold_.run(past_).row;
+  }
+
   // As in "10:1-3 11:3-", by value and days.
   std::string versions() {
     const std::optional<Window> no_window;
@@ -179,6 +188,14 @@ TEST(Fold, GivesEachEventItsFateAndTheKeyItsVersions) {
 
 TEST(Fold, LetsAConflictWinIfAPersonSaysSo) {
   EXPECT_EQ(KeyPast(conflicts, {{5, {{10}}}, {6, {{11}}, Write::Kind::overwrite}}).value(), 11);
+}
+
+TEST(Fold, PutsAReloadedBatchInThePlaceOfItsFirstReading) {
+  KeyPast past(conflicts, {{5, {{10}}, Write::Kind::load, true}, {6, {{11}}}, {5, {{12}}}});
+  ASSERT_EQ(past.value(), 11);
+  past.reorder_from(3);
+  EXPECT_EQ(past.value(), 12);
+  EXPECT_EQ(past.fates(), "loaded conflict");
 }
 
 // The plain twin: lines are taken one by one, as they come.

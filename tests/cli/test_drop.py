@@ -1,0 +1,85 @@
+"""A table goes with all that is kept of it, and takes nothing else along."""
+
+import json
+
+import pytest
+from lakes import Folder
+from markers import cells_of_the_store
+from project import col, key, lines
+
+HEADER = "k,v,n"
+WHY = "--why", "retired"
+
+
+def two_tables(p, **settings):
+    p.contract(key(), col("v"), col("n", "integer"))
+    table = {"contract": "t.odcs.yaml", "on_change": "update", "history": True} | settings
+    tables = {name: table | {"source": {"files": name + "/{date}.csv"}, "into": name} for name in "tu"}
+    p.write("elek.yaml", {"store": p.store, "tables": tables, "exports": [Folder(p).entry]})
+
+
+def take_out(p, name):
+    pipeline = json.loads((p.folder / "elek.yaml").read_text())
+    del pipeline["tables"][name]
+    p.write("elek.yaml", pipeline)
+
+
+def test_nothing_of_it_is_left_in_the_store(p):
+    two_tables(p, checks=[{"name": "small", "assert": "n < 5"}])
+    for name, text in ("t", "marker"), ("u", "other"):
+        p.write(f"{name}/2026-07-01.csv", lines(HEADER, f"1,{text},1", f"2,{text},{text}"))
+        p.write(f"{name}/2026-07-02.csv", lines(HEADER, f"1,{text}2,{9 if name == 't' else 2}"))
+    p.write("t/2026-07-03.csv", lines(HEADER, *(f"{k},marker,marker" for k in range(9))))
+    before = p.run(exit=1).counts_of("u")
+    take_out(p, "t")
+    assert p.elek("drop", "t", *WHY, "--dry-run").json["dropped"][0] == {"table": "t", "rows": 1}
+    assert p.has_table("t")
+    done = p.elek("drop", "t", *WHY).json
+    assert [each["table"] for each in done["dropped"]] == ["t", "t_history"]
+    assert {each["of"] for each in done["left"] if "lake" in each["at"]} == {"t", "t_history"}
+    assert not {"t", "t_history"} & p.db.tables() and Folder(p).rows()
+    assert not [cell for cell in cells_of_the_store(p) if b"marker" in cell or b"t/2026" in cell]
+    for view in "batches", "quarantine", "checks", "incidents":
+        assert "t" not in p.column(f"SELECT table_name FROM elek_{view}")
+    assert p.sql("SELECT table_name, action, why FROM elek_decisions") == [("t", "drop", "retired")]
+    assert p.status().counts == before
+    p.elek("undo", "u/2026-07-02.csv", *WHY)
+    assert p.sql("SELECT v FROM u") == [("other",)]
+
+
+def test_a_table_starts_from_scratch_but_for_who_is_forgotten(p):
+    two_tables(p)
+    take_out(p, "u")
+    p.write("t/2026-07-01.csv", lines(HEADER, "1,a,1", "2,gone,1"))
+    p.run()
+    p.elek("forget", "t", "--where", "v=gone", "--why", "asked")
+    assert "makes it anew" in p.elek("drop", "t", *WHY).json["warnings"][0]
+    p.contract(key("k", "string"), col("v"), col("n", "number"))
+    assert p.run().counts == {"loaded": 1, "stale": 1, "forgotten": 1}
+    assert [row[0] for row in Folder(p).rows()] == ["1"]
+
+
+@pytest.mark.any_store
+def test_what_it_refuses(p):
+    two_tables(p)
+    pipeline = json.loads((p.folder / "elek.yaml").read_text())
+    pipeline["tables"]["u"]["contract"] = "u.odcs.yaml"
+    p.contract(key(relationships=[{"to": "t.k"}]), col("v"), col("n", "integer"), file="u.odcs.yaml")
+    p.write("elek.yaml", pipeline)
+    for name in "tu":
+        p.write(f"{name}/2026-07-01.csv", lines(HEADER, "1,a,1"))
+    p.run()
+    p.sql("CREATE TABLE mine (k integer)")
+    assert "no table" in p.elek("drop", "mine", *WHY, exit=2).stderr
+    assert "is the history of" in p.elek("drop", "t_history", *WHY, exit=2).stderr
+    assert "refer to t" in p.elek("drop", "t", *WHY, exit=1).stderr
+    assert {"mine", "t", "t_history"} <= p.db.tables()
+
+
+def test_a_model_that_the_pipeline_no_longer_has(p):
+    p.contract(key())
+    p.pipeline(models={"m": {"from": "t", "steps": [{"filter": "k > 0"}]}})
+    p.load("k\n1\n")
+    p.pipeline()
+    p.elek("drop", "m", *WHY)
+    assert not p.has_table("m") and p.sql("SELECT * FROM elek_steps") == []
