@@ -21,7 +21,9 @@ def write_past(rows: int) -> None:
                 f"{k},{k % 100_003 if k % 100 else 'bad'},page {k * 31 % 9973}\n"
                 for k in range(start, start + BATCH_ROWS)
             )
-            out.writelines(f"{chance.randrange(start + 1)},{number},again\n" for _ in range(BATCH_ROWS // 100))
+            out.writelines(
+                f"{chance.randrange(start + 1)},{number},again\n" for _ in range(BATCH_ROWS // 100)
+            )
 
 
 def why(rows: int, runs: int) -> str:

@@ -185,6 +185,13 @@ std::vector<Decision> decisions_on(LedgerPort& transaction, const Batch& batch) 
   return decisions;
 }
 
+std::string last_accepted_at(LedgerPort& transaction, std::int64_t table_id) {
+  return transaction.text(
+      "SELECT max(decided_at) FROM _elek_decisions d JOIN _elek_batches b ON b.id = d.batch_id "
+      "WHERE b.table_id = ? AND action = 'accept'",
+      {table_id});
+}
+
 void open_batch(LedgerPort& transaction, std::int64_t stopped_id, std::string_view stopped_digest,
                 std::int64_t run_id, Batch& batch) {
   if (stopped_id != 0 && stopped_digest == batch.digest) {

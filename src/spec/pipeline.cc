@@ -107,7 +107,10 @@ const TableSettings& Pipeline::table(std::string_view name) const {
     if (equal_ignoring_case(known.subject.name, name)) return known;
     names.emplace_back(known.subject.name);
   }
-  throw Error(ErrorKind::usage, "the pipeline has no table " + in_quotes(name), {}, suggest(name, names));
+  const bool is_a_model = std::ranges::contains(models, name, &ModelDefinition::name);
+  throw Error(
+      ErrorKind::usage, "the pipeline has no table " + in_quotes(name), {},
+      is_a_model ? "that is a model; name a table that it reads, or see elek trace" : suggest(name, names));
 }
 
 NotifySettings read_notify(const Setting& document, bool only_alerts) {

@@ -296,7 +296,7 @@ class History:
             fates = model.table().fates
             assert sorted(told) == sorted(
                 (line.batch.name, fates[line]) for line in fates if line.row[0] == k
-            ), story
+            ), [(event["batch"], event["state"], event["text"]) for event in story["events"]]
 
     def reload(self):
         model = self.model

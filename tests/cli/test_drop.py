@@ -28,9 +28,13 @@ def test_nothing_of_it_is_left_in_the_store(p):
     two_tables(p, checks=[{"name": "small", "assert": "n < 5"}])
     for name, text in ("t", "marker"), ("u", "other"):
         p.write(f"{name}/2026-07-01.csv", lines(HEADER, f"1,{text},1", f"2,{text},{text}"))
-        p.write(f"{name}/2026-07-02.csv", lines(HEADER, f"1,{text}2,{9 if name == 't' else 2}"))
+        p.run()
+        p.write(f"{name}/2026-07-02.csv", lines(HEADER, f"1,{text}2,2"))
+    p.run()
+    p.write("t/2026-07-02.csv", lines(HEADER, "1,marker3,9"))
     p.write("t/2026-07-03.csv", lines(HEADER, *(f"{k},marker,marker" for k in range(9))))
-    before = p.run(exit=1).counts_of("u")
+    p.run(exit=1)
+    before = p.status(exit=1).counts_of("u")
     take_out(p, "t")
     assert p.elek("drop", "t", *WHY, "--dry-run").json["dropped"][0] == {"table": "t", "rows": 1}
     assert p.has_table("t")
@@ -57,6 +61,27 @@ def test_a_table_starts_from_scratch_but_for_who_is_forgotten(p):
     p.contract(key("k", "string"), col("v"), col("n", "number"))
     assert p.run().counts == {"loaded": 1, "stale": 1, "forgotten": 1}
     assert [row[0] for row in Folder(p).rows()] == ["1"]
+
+
+def test_an_old_export_of_its_quarantine_edits_no_new_row(p):
+    p.contract(key(), col("v"), col("n", "integer"))
+    p.day(1, HEADER, "1,a,bad")
+    p.elek("quarantine", "export", "rows.csv")
+    p.write("rows.csv", (p.folder / "rows.csv").read_text().replace(",bad,", ",5,"))
+    p.elek("drop", "t", *WHY)
+    p.day(1, HEADER, "7,a,worse")
+    assert "no entry" in p.elek("replay", "--fixed", "rows.csv", exit=2).stderr
+
+
+@pytest.mark.any_store
+def test_forget_names_the_export_that_it_has_left(p):
+    p.contract(key(), col("v"), col("n", "integer"))
+    p.pipeline(top={"exports": [Folder(p).entry]})
+    p.day(1, HEADER, "1,gone@marker.org,1")
+    p.elek("drop", "t", *WHY)
+    p.pipeline(into="t2")
+    p.run()
+    assert "lake/" in p.elek("forget", "t", "--where", "k=1", *WHY, exit=1).json["remaining"][0]["still_in"]
 
 
 @pytest.mark.any_store

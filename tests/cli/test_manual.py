@@ -317,9 +317,10 @@ def test_the_life_of_a_table(shop):
 @pytest.mark.stores("sqlite", "duckdb", "postgres")
 def test_last_nights_batches_in_sql(shop):
     shop.run("--store", shop.store)
-    comment, query = block("answers", "-- In SQLite").splitlines()
-    if shop.db.kind == "sqlite":
-        query = query.split("WHERE")[0] + "WHERE" + comment.split(":")[1]
+    *comments, query = block("answers", "-- In SQLite").splitlines()
+    for comment in comments:
+        if shop.db.kind in comment.lower():
+            query = query.split("WHERE")[0] + "WHERE" + comment.split(":")[1]
     assert (len(shop.sql(query)), shop.sql(query.replace(">", "<"))) == (9, [])
 
 

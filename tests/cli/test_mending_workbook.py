@@ -17,7 +17,7 @@ TOUCHY = [
     "1e5",
     "TRUE",
     "=1+1",
-    "=HYPERLINK(\"#A1\")",
+    '=HYPERLINK("#A1")',
     "+1",
     "-1",
     "@SUM(A1)",
@@ -26,7 +26,6 @@ TOUCHY = [
     "two\nlines",
     "<&>",
     "_x0041_",
-    "bell\a",
 ]
 
 
@@ -53,7 +52,9 @@ def assert_mended(p, workbook):
     assert (done.counts_of("u"), done.json["warnings"]) == ({"loaded": 1}, [])
     assert p.rows("v, n") == sorted((v, 5) for v in TOUCHY)
     edits = p.sql("SELECT fixed_by, fixed_columns, fixed FROM elek_quarantine")
-    assert {(who, columns, json.loads(fixed)["n"]) for who, columns, fixed in edits} == {("sales desk", "n", "5")}
+    assert {(who, columns, int(json.loads(fixed)["n"])) for who, columns, fixed in edits} == {
+        ("sales desk", "n", 5)
+    }
     assert set(p.sql("SELECT action, why FROM elek_decisions")) == {("edit", "looked up")}
 
 

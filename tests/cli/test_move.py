@@ -51,7 +51,7 @@ def test_every_later_command_gives_what_it_would_have_given(p, other, new_store,
         lambda project: project.undo(2),
         lambda project: project.reload(),
     ]:
-        assert step(p).counts == step(other).counts
+        assert step(p).json["tables"] == step(other).json["tables"]
         assert picture(p) == picture(other)
     assert old.sql("SELECT count(*) FROM t") == [(2,)]
 
@@ -67,6 +67,8 @@ def test_killed_anywhere_it_leaves_one_live_store(p, new_store, new_kind, stride
         was_killed = p.fail_at(step, "kill", "move", new.location, exit=(0, -signal.SIGKILL))
         is_live = [p.elek("show", "t", "--store", db.location, exit=(0, 2)).exit == 0 for db in (p.db, new)]
         assert is_live in ([True, False], [False, True])
+        if is_live[0] and new.tables():
+            assert "is not finished" in p.run("--store", new.location, exit=2).stderr
         p.elek("move", new.location)
         p.use(new)
         assert p.shown() == rows
@@ -77,16 +79,30 @@ def test_killed_anywhere_it_leaves_one_live_store(p, new_store, new_kind, stride
 
 
 def test_a_copy_that_never_took_over_stays_dead(p, new_store):
-    live_a_little(p)
+    p.contract(key(), col("v"), col("n"))
+    p.day(1, HEADER, "1,a,1")
     new = new_store("sqlite")
     p.elek("move", new.location)
     # As after a kill between the two commits.
+    old = p.store if "://" in p.store else p.db.path
+    new.sql("UPDATE _elek_ledger SET moving_from = ?", [str(old)])
     p.sql(f"UPDATE {'_elek.' * (p.db.kind == 'postgres')}_elek_ledger SET moved_to = NULL, move_id = NULL")
     p.day(4, HEADER, "9,a,1")
     assert "elek move" in p.run("--store", new.location, exit=2).stderr
     p.elek("move", new.location)
     p.use(new)
     assert (9,) in p.rows("k")
+
+
+@pytest.mark.parametrize("new_kind", KINDS)
+def test_an_export_follows_the_new_stores_spelling_of_objects(p, new_store, new_kind):
+    p.contract(key(), col("o", "object"))
+    p.pipeline(top={"exports": [Folder(p).entry]})
+    p.load('{"k": 1, "o": {"bb": 1, "a": 2}}\n', "a.jsonl")
+    new = new_store(new_kind)
+    p.elek("move", new.location)
+    p.use(new)
+    assert {part["state"] for part in p.elek("verify").json["audit"]} == {"agrees"}
 
 
 def test_it_overwrites_nothing(p, other, new_store):

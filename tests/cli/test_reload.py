@@ -75,10 +75,108 @@ def test_what_people_have_decided_stands(p):
     p.elek("replay", "--fixed", "rows.csv", "--overwrite")
     p.elek("forget", "t", "--where", "k=4", "--why", "asked")
     p.undo(2)
-    configure(p, NEW_YORK | {"null_values": ["junk"]})
+    configure(p, NEW_YORK)
     p.reload()
     assert (p.rows("k, n"), set(hours(p).values())) == ([(1, 1), (2, 7), (5, 2)], {13})
     assert p.column("SELECT line FROM elek_quarantine WHERE state = 'open'") == []
+
+
+@pytest.mark.any_store
+def test_a_discarded_row_that_now_passes_is_loaded_with_a_word(p):
+    configure(p)
+    p.day(1, HEADER, row(1), row(2, "n/a"))
+    p.elek("quarantine", "discard", "--why", "junk")
+    configure(p, {"null_values": ["n/a"]})
+    assert "had been discarded" in p.reload().json["warnings"][0] and p.rows("k, n") == [(1, 1), (2, None)]
+
+
+@pytest.mark.any_store
+def test_a_conflict_that_an_undo_has_settled_overwrites_nothing(p):
+    configure(p)
+    for day, n in enumerate(["x", 2, 3], 1):
+        p.day(day, HEADER, row(1), row(2, n))
+    p.undo(2)
+    configure(p, {"clean": {"n": "replace(n, 'x', '9')"}})
+    p.reload()
+    assert p.rows("k, n") == [(1, 1), (2, 9)]
+
+
+@pytest.mark.any_store
+def test_an_edit_of_a_migrated_row_is_counted_as_left(p):
+    configure(p)
+    p.contract(key(), col("t", "timestamp"), col("n"))
+    p.day(1, HEADER, row(1), row(2, "edit"))
+    configure(p)
+    p.elek("migrate", "--quarantine")
+    p.elek("quarantine", "export", "rows.csv")
+    p.write("rows.csv", (p.folder / "rows.csv").read_text().replace(",edit,", ",7,"))
+    p.elek("replay", "--fixed", "rows.csv")
+    configure(p, NEW_YORK)
+    assert p.reload().json["reloaded"][0]["rows_left"] == 1 and p.rows("k, n") == [(1, 1), (2, 7)]
+
+
+@pytest.mark.any_store
+def test_lost_rows_stay_lost_without_the_manifest(p):
+    configure(p, {"manifest": "{file}.json"})
+    manifest = p.write("in/2026-07-01.csv.json", {"rows": 2})
+    p.day(1, HEADER, row(1), exit=1)
+    p.elek("release", "2026-07-01.csv", "--why", "gone for good")
+    manifest.unlink()
+    assert p.reload().counts == p.status().counts == {"loaded": 1, "lost": 1}
+
+
+def test_a_child_keeps_the_rows_whose_parents_have_left_since(p):
+    def family(**source):
+        parent = {"contract": "p.odcs.yaml", "source": {"files": "p/{date}.csv"}, "replace": "table"}
+        child = {"contract": "t.odcs.yaml", "source": {"files": "in/*", **source}, "on_error": "quarantine"}
+        p.write("elek.yaml", {"store": p.store, "tables": {"p": parent | {"into": "p"}, "t": child}})
+
+    p.contract(key(), file="p.odcs.yaml")
+    p.contract(key(), col("t", "timestamp"), col("n", "integer", relationships=[{"to": "p.k"}]))
+    family()
+    p.write("p/2026-07-01.csv", lines("k", 1, 2, 3))
+    p.day(1, HEADER, row(1, 1), row(2, 2), row(3, 9))
+    p.write("p/2026-07-02.csv", lines("k", 1, 3))
+    p.run()
+    family(**NEW_YORK)
+    p.reload()
+    assert hours(p) == {1: 13, 2: 13}
+    family(clean={"n": "replace(n, '1', '8')"})
+    p.reload()
+    assert hours(p) == {}
+
+
+def test_it_stops_rather_than_empty_a_renamed_column(p):
+    configure(p)
+    p.day(1, HEADER, row(1))
+    p.contract(key(), col("t", "timestamp"), col("amount", "integer"))
+    p.elek("migrate", "--rename", "n=amount")
+    p.day(2, "k,t,amount", row(2))
+    assert "would lose 1 value" in p.reload(exit=1).stderr
+    p.pipeline("in/{date}.csv", {"columns": {"amount": "n"}})
+    p.reload()
+    assert p.rows("k, amount") == [(1, 1), (2, 1)]
+
+
+def test_it_stops_rather_than_lose_accepted_changes(p):
+    configure(p)
+    p.day(1, HEADER, row(1))
+    p.sql("UPDATE t SET n = 7")
+    p.elek("verify", "t", "--accept", "--why", "by finance")
+    assert "changes by hand" in p.reload(exit=1).stderr and p.rows("n") == [(7,)]
+    p.reload("--force")
+    assert p.reload().counts == {"loaded": 1} and p.rows("n") == [(1,)]
+
+
+@pytest.mark.any_store
+def test_a_mended_snapshot_is_no_false_alarm(p):
+    configure(p, replace="table")
+    p.day(1, HEADER, row(1), row(2, 3))
+    p.day(2, HEADER, row(1), row(4, 4))
+    p.day(2, HEADER, row(1), row(2, "x"), row(5, "x"))
+    configure(p, {"clean": {"n": "replace(replace(n, '3', 'y'), 'x', '1')"}}, replace="table")
+    p.reload()
+    assert p.rows("k, n") == [(1, 1), (2, 1), (5, 1)]
 
 
 def test_rows_of_files_that_are_gone_stay_and_are_counted(p):

@@ -68,6 +68,7 @@ def test_it_refuses_what_it_cannot_know(t):
     t.day(1, HEADER, "1,a")
     t.day(2, HEADER, "1,b")
     assert "is no time" in t.elek("show", "t", "--as-of", "2026-07-09.csv", exit=2).stderr
+    assert "swap" in t.elek("show", "t", "--since", "2026-07-02.csv", "--as-of", "1", exit=2).stderr
     t.pipeline("in/{date}.csv", replace="table", undo_for="0s")
     t.day(3, HEADER, "1,c")
     assert "cannot see back" in t.elek("show", "t", "--as-of", "2026-07-01.csv", exit=1).stderr
@@ -94,6 +95,17 @@ def test_its_files(t):
     assert (t.folder / "rows.csv").read_text() == lines(HEADER, "1,marker", "2,marker")
     assert pq.read_table(t.folder / "rows.parquet")["k"].to_pylist() == [1, 2]
     assert "loads files of this name" in t.elek("show", "t", "--out", "in/2026-07-01.csv", exit=2).stderr
+
+
+@pytest.mark.any_store
+def test_forget_names_the_files_that_have_the_person(t):
+    t.day(1, HEADER, "1,a", "2,gone@marker.org", "bad,gone@marker.org")
+    t.elek("show", "t", "--out", "rows.csv")
+    t.elek("show", "t", "--limit", "1", "--since", "2026-07-01.csv", "--out", "none.csv")
+    t.elek("quarantine", "export", "rows.xlsx")
+    t.write("broken.xlsx", "no workbook")
+    done = t.elek("forget", "t", "--where", "v=gone@marker.org", "--why", "asked", exit=1)
+    assert {each["still_in"] for each in done.json["remaining"]} == {"rows.csv", "rows.xlsx"}
 
 
 @pytest.mark.release_only

@@ -65,13 +65,14 @@ def test_it_looks_into_held_and_discarded_batches(t):
 
 @pytest.mark.any_store
 def test_a_record_whose_key_cannot_be_read_may_be_the_row(t):
-    t.day(1, HEADER, "1,a,1", "47l1,a,1")
+    t.day(1, HEADER, "1,a,1", "4711,a,1,one too many")
     assert told(t.why(4711), "line", "sure") == [("01", 3, False)]
 
 
 @pytest.mark.any_store
 @pytest.mark.parametrize(
-    "typed", [["S-1", "2026-07-01"], ["S-1,2026-07-01"], ["day=01.07.2026", "shop=S-1"], ["s-1", "2026-07-01"]]
+    "typed",
+    [["S-1", "2026-07-01"], ["S-1,2026-07-01"], ["day=01.07.2026", "shop=S-1"], ["s-1", "2026-07-01"]],
 )
 def test_a_key_of_several_columns(p, typed):
     p.contract(key("shop", "string"), key("day", "date"), col("n", "integer"))
@@ -110,6 +111,17 @@ def test_it_says_how_far_back_it_can_see(t):
     t.day(2, HEADER, "1,b,1")
     story = t.why(1)
     assert "2026-07-02.csv" in story["summary"] and "undo_for: 0" in story["limits"][0]
+
+
+@pytest.mark.any_store
+def test_it_admits_what_was_purged_or_changed_by_hand(t):
+    t.day(1, HEADER, "1,a,1", "2,a,bad")
+    t.elek("quarantine", "discard", "--why", "junk")
+    t.elek("quarantine", "purge", "--older-than", "0s")
+    t.sql("DELETE FROM t")
+    t.elek("verify", "t", "--accept", "--why", "emptied")
+    limits = " ".join(t.why(2)["limits"])
+    assert "purged" in limits and "Something else changed" in limits
 
 
 def test_a_topic(t, topic):

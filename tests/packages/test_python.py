@@ -147,7 +147,10 @@ def test_why_show_reload_move_and_drop(tmp_path, monkeypatch):
         elek.run()
     story = elek.why("t", 1)
     assert story == elek.why("t", {"k": 1}) and "b.csv" in str(story)
-    assert [(event.fate, event.changed) for event in story.events] == [("loaded", []), ("updated", ["amount"])]
+    assert [(event.fate, event.changed) for event in story.events] == [
+        ("loaded", []),
+        ("updated", ["amount"]),
+    ]
     assert elek.show("t", as_of="a.csv").to_pylist() == [{"k": 1, "amount": 2}]
     assert elek.show("t", since=datetime.timedelta(hours=1))["_change"].to_pylist() == ["added"]
     assert elek.show("t", as_of=datetime.datetime.now(datetime.UTC)).num_rows == 1

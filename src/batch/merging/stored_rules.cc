@@ -67,6 +67,8 @@ bool StoredRules::has_its_parents(std::size_t index) const {
 
 std::vector<Reason> StoredRules::violations(const Record& record, std::size_t index, bool needs_parents) {
   std::vector<Reason> reasons;
+  if (const auto& lines = table_.only_lines_to_need_parents)
+    needs_parents = needs_parents && std::ranges::binary_search(*lines, record.header.line);
   for (std::size_t rule = 0; needs_parents && rule < parents_.size(); ++rule)
     if (const ColumnLookup::Answer& answer = parents_found_[rule][index];
         !answer.sought.empty() && !answer.found)

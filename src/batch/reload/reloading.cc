@@ -10,6 +10,7 @@
 #include "batch/loading/reading.h"
 #include "batch/loading/second_tries.h"
 #include "batch/reload/safeguards.h"
+#include "batch/table/orphans.h"
 #include "batch/undo/reversal.h"
 #include "ledger/pruning.h"
 #include "ledger/quarantine/reloaded.h"
@@ -21,6 +22,14 @@ namespace {
 
 // A batch has turned out to be gone only as it was read.
 struct HasGone : std::exception {};
+// Rows would refer to parents that are not there, beyond those that did before.
+struct HasNewOrphans : std::exception {};
+
+// What an earlier try has shown to be needed.
+struct Care {
+  bool reads_first = false;  // each batch twice, to learn whether it is there
+  bool checks_all_parents = false;
+};
 
 ExternalValidator keeping_out(const std::vector<std::int64_t>& lines) {
   return [&lines](const Chunk& chunk, Verdict& verdict) {
@@ -48,9 +57,11 @@ bool can_be_read(TableLoader& loader, const ledger::Batch& batch) {
 
 class Reloading {
  public:
-  // With `reads_first`, each batch is read twice, to learn whether it is there.
-  Reloading(Destination to, const ReloadScope& scope, const FeedOptions& options, bool reads_first)
-      : to_(to), scope_(scope), table_(to.table) {
+  Reloading(Destination to, const ReloadScope& scope, const FeedOptions& options, Care care)
+      : to_(to),
+        scope_(scope),
+        table_(to.table),
+        spares_orphans_(!care.checks_all_parents && has_lost_parents()) {
     for (LoadedTable* sender : senders_of(table_)) sender->defers_history = true;
     result_.results.resize(scope.senders.size());
     for (const auto [asked, result] : std::views::zip(scope.senders, result_.results)) {
@@ -61,7 +72,7 @@ class Reloading {
       choices_.push_back(
           choose_reloaded(*transaction_, sender, scope.interval, [&](const ledger::Batch& batch) {
             stop_if_interrupted();
-            return reads_first ? can_be_read(loader, batch) : loader.feed->reread(batch) != nullptr;
+            return care.reads_first ? can_be_read(loader, batch) : loader.feed->reread(batch) != nullptr;
           }));
     }
   }
@@ -75,6 +86,24 @@ class Reloading {
   }
 
  private:
+  [[nodiscard]] bool has_lost_parents() const {
+    return std::ranges::any_of(table_.settings.parents, [&](const Parent& parent) {
+      TableReport totals;
+      ledger::read_totals(*transaction_, ledger::find_table(*transaction_, parent.target).value_or(0),
+                          totals);
+      return totals.counts.deleted != 0;
+    });
+  }
+
+  [[nodiscard]] std::int64_t count_spared_orphans() const {
+    std::int64_t count = 0;
+    for (const Parent& parent : table_.settings.parents)
+      if (spares_orphans_)
+        count += transaction_->integer("SELECT count(*) FROM " +
+                                       orphans_of(transaction_->dialect(), table_.settings.subject, parent));
+    return count;
+  }
+
   // Senders have only time in common, so their lists are merged and not sorted.
   [[nodiscard]] std::vector<ledger::Batch> in_arrival_order() const {
     std::vector<ledger::Batch> all;
@@ -92,20 +121,22 @@ class Reloading {
     const Resources& resources = to_.session.resources;
     const std::int64_t last_write =
         ledger::read_subject(*transaction_, table_.settings.subject.target).last_log_id;
-    const ReloadSafeguards safeguards(*transaction_, table_, batches, scope_.is_forced, resources);
+    const std::int64_t orphans = count_spared_orphans();
+    ReloadSafeguards safeguards(*transaction_, table_, batches, scope_.is_forced, resources);
     withdraw_batches(*transaction_, table_, batches, resources);
     for (const ledger::Batch& batch : batches)
       reload(*std::ranges::find(loaders_, batch.source_id,
                                 [](const TableLoader& loader) { return loader.to.table.entry.source_id; }),
-             batch);
+             batch, safeguards);
     if (table_.logged().keeps_writes && is_overtaken(batches.front()))
       put_in_place(*transaction_, table_, new_ids_, resources);
-    safeguards.verify();
+    if (count_spared_orphans() > orphans) throw HasNewOrphans();
     if (table_.settings.history) {
       Gate gate(*transaction_, to_.table, resources);
       gate.touch_all();
       gate.finish();
     }
+    safeguards.verify(new_ids_);
     ledger::stamp_writes(*transaction_, table_.entry.id, last_write);
     for (const auto& [id, batch] : ledger::read_batches(*transaction_, new_ids_)) count(batch);
     ledger::record_decision(*transaction_, table_.settings.name(), "reload", rows_, scope_.why);
@@ -118,7 +149,7 @@ class Reloading {
            (last && compare_arrival(*last, first) > 0 && table_.settings.merge.replace != Replace::table);
   }
 
-  void reload(TableLoader& loader, const ledger::Batch& earlier) {
+  void reload(TableLoader& loader, const ledger::Batch& earlier, ReloadSafeguards& safeguards) {
     const std::unique_ptr<PendingBatch> batch = loader.feed->reread(earlier);
     if (!batch) throw HasGone();
     batch->entry = earlier;
@@ -130,11 +161,18 @@ class Reloading {
         (writer.judgement().readable && !is_whole(writer.judgement(), earlier, table_.input)))
       throw HasGone();
     require_rows(writer.judgement(), earlier);
+    safeguards.note_outline(writer.judgement().outline, loader.settings.input, earlier.name);
+    for (LoadedTable* sender : senders_of(table_))
+      if (spares_orphans_)
+        sender->only_lines_to_need_parents = ledger::rejected_lines(*transaction_, earlier.id);
     const BatchOutcome outcome = writer.write_reloaded(earlier);
     const ledger::Batch& entry = batch->entry;
     new_ids_.insert(entry.id);
     to_.session.report.warn_of(writer.judgement().warnings);
-    const ledger::Inherited inherited = ledger::inherit_entries(*transaction_, earlier.id, entry.id, decided);
+    const ledger::Inherited inherited = ledger::inherit_entries(*transaction_, earlier, entry.id, decided);
+    result_.revived += inherited.revived;
+    if (inherited.converted != 0)
+      result_.left.emplace_back(entry.name, entry.sender, inherited.converted, Obstacle::mended_by_hand);
     judge_entries(loader, entry, inherited.edited, MergeScope::Rows::retried);
     judge_entries(loader, entry, inherited.overwriting, MergeScope::Rows::overwriting);
     const Counts counts = ledger::read_batch(*transaction_, entry.id).counts;
@@ -178,8 +216,9 @@ class Reloading {
     for (const auto& [id, batch] : ledger::read_batches(*transaction_, {ids.begin(), ids.end()})) {
       // A row that a later batch has in its place keeps the id of the first that had it.
       const std::int64_t heir = ledger::newest_whole(*transaction_, batch, sender.settings.merge.replace).id;
-      if (!new_ids_.contains(heir))
-        result_.left.emplace_back(batch.name, batch.sender, rows[id], choice.left.at(id));
+      if (!new_ids_.contains(heir) || (table_.settings.history && choice.left.at(id) == Obstacle::gone))
+        result_.left.emplace_back(batch.name, batch.sender, new_ids_.contains(heir) ? 0 : rows[id],
+                                  choice.left.at(id));
     }
   }
 
@@ -188,6 +227,7 @@ class Reloading {
   std::unique_ptr<Transaction> transaction_ = to_.write_current();
   StoreWithin store_{*transaction_};
   LoadedTable table_;
+  bool spares_orphans_;  // a row keeps its place though its parent has been deleted since it came
   Reloaded result_;
   std::deque<TableLoader> loaders_;
   std::vector<ReloadChoice> choices_;
@@ -198,17 +238,15 @@ class Reloading {
 }  // namespace
 
 Reloaded reload_batches(Destination to, const ReloadScope& scope, const FeedOptions& options) {
-  const auto try_once = [&](bool reads_first) {
-    return to.store.with_enough_memory([&] { return Reloading(to, scope, options, reads_first).run(); });
-  };
-  try {
-    return try_once(false);
-  } catch (const HasGone&) {
+  for (Care care;;) {
     try {
-      return try_once(true);
+      return to.store.with_enough_memory([&] { return Reloading(to, scope, options, care).run(); });
+    } catch (const HasNewOrphans&) {
+      care.checks_all_parents = true;
     } catch (const HasGone&) {
-      throw Error(ErrorKind::unavailable,
-                  "a batch has changed while it was read again, so nothing was reloaded", {}, "try again");
+      if (std::exchange(care.reads_first, true))
+        throw Error(ErrorKind::unavailable,
+                    "a batch has changed while it was read again, so nothing was reloaded", {}, "try again");
     }
   }
 }

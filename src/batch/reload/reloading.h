@@ -26,7 +26,8 @@ struct Reloaded {
   };
 
   std::vector<TableReport> results;  // for each sender
-  std::vector<Left> left;            // by id
+  std::vector<Left> left;
+  std::int64_t revived = 0;  // rows that had been discarded from quarantine, and now pass
 };
 
 // `to.table` is the table's first sender. Where a batch would be held, or rows could be lost or doubled, it

@@ -4,6 +4,7 @@
 
 #include <ranges>
 
+#include <fmt/ranges.h>
 #include "batch/gate/fingerprint.h"
 #include "batch/gate/gate.h"
 #include "ledger/totals.h"
@@ -51,7 +52,7 @@ ReloadSafeguards::ReloadSafeguards(Transaction& transaction, const LoadedTable& 
                 ledger::batches_of_table(transaction, table.entry.id),
                 [](const ledger::Batch& batch) { return batch.was_merged() && !batch.is_undone(); }) -
             std::ssize(batches);
-  if (!is_forced) require_only_own_values();
+  if (!is_forced) require_only_own_values(batches);
   if (compute_fingerprint(transaction, target, table.layout).fingerprint ==
       ledger::read_subject(transaction, target).fingerprint)
     return;
@@ -77,7 +78,7 @@ ReloadSafeguards::Size ReloadSafeguards::size() const {
 }
 
 // A reload deletes each row, and writes it anew.
-void ReloadSafeguards::require_only_own_values() const {
+void ReloadSafeguards::require_only_own_values(std::span<const ledger::Batch> batches) const {
   const std::string& target = table_.settings.subject.target;
   const auto refuse = [](const std::string& why) {
     throw Error(ErrorKind::input, "nothing was reloaded, as " + why, {},
@@ -87,6 +88,10 @@ void ReloadSafeguards::require_only_own_values() const {
     if (transaction_.integer(fmt::format("SELECT 1 FROM {} WHERE {} IS NOT NULL LIMIT 1",
                                          transaction_.dialect().table(target), quote_name(column))) != 0)
       refuse(fmt::format("{} would lose its values in {}, which the contract does not have", target, column));
+  if (const std::string accepted = ledger::last_accepted_at(transaction_, table_.entry.id);
+      !accepted.empty() &&
+      accepted >= ledger::recorded_at(transaction_, std::ranges::min(batches, {}, &ledger::Batch::id).id))
+    refuse(target + " would lose the changes by hand that elek verify --accept has taken");
   if (table_.settings.adopt)
     refuse(target + " is adopted, so your own triggers and foreign keys may act on each deletion");
 }
@@ -113,17 +118,65 @@ void ReloadSafeguards::take_as_changed(std::span<const ledger::Batch> batches,
   gate.finish();
 }
 
-void ReloadSafeguards::verify() const {
+std::vector<std::int64_t> ReloadSafeguards::count_values() const {
+  const TableSettings& settings = table_.settings;
+  std::vector<std::int64_t> counts(settings.subject.columns.size());
+  const auto sums = std::views::transform(settings.subject.columns, [](const Column& column) {
+    return "count(" + quote_name(column.name) + ')';
+  });
+  const auto add = [&](const std::string& target) {
+    transaction_.query(
+        fmt::format("SELECT {} FROM {}", fmt::join(sums, ", "), transaction_.dialect().table(target)), {},
+        [&](SqlRow row) {
+          for (const auto [count, cell] : std::views::zip(counts, row)) count += cell.integer();
+        });
+  };
+  add(settings.subject.target);
+  if (settings.history) add(settings.history->target);
+  return counts;
+}
+
+void ReloadSafeguards::note_outline(const Outline& outline, const Input& input, const std::string& batch) {
+  if (outline.unknown.empty()) return;
+  for (std::size_t column = 0; column < outline.present.size(); ++column)
+    if (const auto stored = input.contract.find(input.sent.fields[column].column.name);
+        stored && !outline.present[column] && input.shaping.derivation_of(column) == nullptr)
+      maybe_renamed_.try_emplace(*stored, batch);
+}
+
+void ReloadSafeguards::verify(const std::set<std::int64_t>& new_batches) const {
+  if (is_forced_) return;
+  // A snapshot deletes the old keys.
+  if (unread_ != 0 && (table_.settings.merge.replace != Replace::table || table_.entry.is_shared))
+    require_no_new_keys(new_batches);
+  if (maybe_renamed_.empty()) return;
+  const std::vector<std::int64_t> values = count_values();
+  for (const auto& [column, batch] : maybe_renamed_)
+    if (const std::string& name = table_.settings.subject.columns[column].name;
+        values[column] < values_before_[column])
+      throw Error(ErrorKind::input,
+                  fmt::format("nothing was reloaded, as it lacks the column {}, which would lose {}", name,
+                              counted(values_before_[column] - values[column], "value")),
+                  {batch},
+                  fmt::format("if it has it under a former name, give the source columns: {{{}: THAT_NAME}}; "
+                              "or give --force",
+                              name));
+}
+
+void ReloadSafeguards::require_no_new_keys(const std::set<std::int64_t>& new_batches) const {
   const Size after = size();
   const std::int64_t more =
       after.rows - before_.rows - std::max<std::int64_t>(after.accepted - before_.accepted, 0);
-  if (more > 0 && unread_ != 0 && !is_forced_)
+  if (more > 0 &&
+      transaction_.integer(fmt::format("SELECT 1 FROM {} WHERE _elek_batch NOT IN ({}) LIMIT 1",
+                                       transaction_.dialect().table(table_.settings.subject.target),
+                                       fmt::join(new_batches, ","))) != 0)
     throw Error(
         ErrorKind::input,
         fmt::format("nothing was reloaded, as {} under new keys, and could count twice beside the same rows "
                     "of batches that are not read again",
                     counted(more, "row would come", "rows would come")),
-        {}, "put those files back and reload all, or give --force if the rows are different ones");
+        {}, "see those batches with --force --dry-run; if the rows are different ones, give --force");
 }
 
 }  // namespace elek

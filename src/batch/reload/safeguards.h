@@ -18,8 +18,10 @@ class ReloadSafeguards {
   // the rows that none has brought.
   ReloadSafeguards(Transaction& transaction, const LoadedTable& table, std::span<const ledger::Batch> batches,
                    bool is_forced, const Resources& resources);
-  // That no row has come under a new key beside its old self.
-  void verify() const;
+  // Of each batch that is read again.
+  void note_outline(const Outline& outline, const Input& input, const std::string& batch);
+  // That no row has come under a new key beside its old self, and no column was emptied by a new name.
+  void verify(const std::set<std::int64_t>& new_batches) const;
 
  private:
   struct Size {
@@ -28,7 +30,10 @@ class ReloadSafeguards {
   };
 
   [[nodiscard]] Size size() const;
-  void require_only_own_values() const;
+  // Of each column, in the table and its history.
+  [[nodiscard]] std::vector<std::int64_t> count_values() const;
+  void require_no_new_keys(const std::set<std::int64_t>& new_batches) const;
+  void require_only_own_values(std::span<const ledger::Batch> batches) const;
   void take_as_changed(std::span<const ledger::Batch> batches, const Resources& resources) const;
 
   Transaction& transaction_;
@@ -36,6 +41,9 @@ class ReloadSafeguards {
   bool is_forced_;
   std::int64_t unread_ = 0;  // batches that have written rows
   Size before_ = size();
+  std::vector<std::int64_t> values_before_ = count_values();
+  // By column, the first batch that lacks it and has an unknown one.
+  std::map<std::size_t, std::string> maybe_renamed_;
 };
 
 }  // namespace elek

@@ -26,6 +26,8 @@ struct LoadedTable {
   bool may_meet_deletions = false;     // of another sender, which are later than its own rows
   std::vector<LoadedTable> other_senders;
   bool defers_history = false;  // whoever writes folds all of it again before the commit
+  // In a reload, the lines that were rejected before, in rising order. The others had their parents then.
+  std::optional<std::vector<std::int64_t>> only_lines_to_need_parents;
 
   // Null if that has left the pipeline.
   [[nodiscard]] const LoadedTable* sender_of(const ledger::Batch& batch) const;

@@ -210,6 +210,10 @@ BatchOutcome BatchWriter::write_reloaded(const ledger::Batch& earlier) {
   ledger::open_reloaded(*transaction, earlier, to_.run_id, entry_);
   Gate gate(*transaction, to_.table, to_.session.resources);
   inspection_.take_as_usual(profile);
+  // The manifest that told of them may be gone.
+  if (earlier.counts.lost != 0)
+    judgement_.lost =
+        std::max(judgement_.lost, earlier.counts.lost + earlier.counts.received - judgement_.received);
   Merged merged = merge(gate, {batch_.rows}, &profile);
   std::optional<Hold> hold = judgement_.hold;
   add_reason(hold, batch_.breaker->after_merging(entry_.name, merged));

@@ -72,6 +72,7 @@ void Narrator::tell_of_row(const Event& event, const KeyState& before, Story::Ev
       told.says = fmt::format("in conflict with {}, as it would change {}", place_of(*before.row), changes);
       break;
     case Fate::stale:
+      told.changed.clear();
       told.says = event.standing == Event::Standing::outdated
                       ? "stale, as a later batch had replaced this one"
                   : !before.row || (before.deletion && log_.fold.arrival(event.place(), *before.deletion) < 0)

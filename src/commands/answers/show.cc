@@ -8,6 +8,7 @@
 #include "batch/gate/witness.h"
 #include "batch/writing/source.h"
 #include "commands/answers/moment.h"
+#include "commands/answers/shown_files.h"
 #include "commands/answers/viewed_table.h"
 #include "merge/sort/key_groups.h"
 #include "read/writer.h"
@@ -171,6 +172,8 @@ void show(const Pipeline& pipeline, const ShowJob& job, Session& session) {
     const auto transaction = viewed.store->read();
     const Moment as_of = find_moment(*transaction, table, job.as_of, job.sender, OfDay::end);
     const Moment since = find_moment(*transaction, table, job.since, job.sender, OfDay::start);
+    if (!job.since.empty() && !since.in_history && !as_of.in_history && since.state > as_of.state)
+      throw Error(ErrorKind::usage, "--since is later than --as-of", {}, "swap them");
     // A past is read backwards from the table's rows.
     if (!job.as_of.empty() || !job.since.empty()) require_witness(*transaction, table);
     ShownRows shown(table, job);
@@ -178,6 +181,7 @@ void show(const Pipeline& pipeline, const ShowJob& job, Session& session) {
         .compare({job.since.empty() ? &as_of : &since, &as_of}, job.since.empty(), shown);
     shown.finish(table.settings.name(), since, as_of, session.report);
   });
+  if (!job.out.empty()) note_shown_file(pipeline, job.out);
 }
 
 }  // namespace elek

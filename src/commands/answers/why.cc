@@ -98,7 +98,12 @@ class Inquest {
     for (const StoppedRows::Row& row : stopped_.rows)
       if (row.key == key || (row.key.empty() && may_guess)) narrator.tell(row);
     story.events = narrator.events();
-    const auto last = std::ranges::find_last(story.events, true, &Story::Event::is_sure);
+    auto last = std::ranges::find_last(story.events, true, &Story::Event::is_sure);
+    if (!last.empty() && last.front().state == "undone")
+      if (const auto open = std::ranges::find_last_if(
+              story.events, [](const Story::Event& event) { return event.is_sure && event.state == "open"; });
+          !open.empty())
+        last = open;
     story.summary = fmt::format("{} has no row with this key. A record whose key cannot be read may be it.",
                                 table_.settings.name());
     if (origin.empty() && last.empty()) return story;
@@ -122,6 +127,12 @@ class Inquest {
             : fmt::format("{}, elek knows only where the stored row came from, and the quarantine.",
                           from == latest_moment ? "With undo_for: 0"
                                                 : fmt::format("Before {} UTC", story.since.substr(0, 19))));
+    if (const std::string at = ledger::last_accepted_at(log_.transaction, table_.entry.id); !at.empty())
+      story.limits.push_back(fmt::format(
+          "Something else changed the table before {} UTC, and may have changed or deleted the row unseen.",
+          at.substr(0, 19)));
+    if (ledger::has_purged_entries(log_.transaction, table_.entry.id))
+      story.limits.emplace_back("It cannot look into rejected rows that have been purged, pruned or erased.");
     if (!stopped_.unread.empty())
       story.limits.push_back(fmt::format(
           "It could not look into {}{}, which {} not loaded.",

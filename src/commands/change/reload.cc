@@ -123,6 +123,14 @@ class Reload {
       std::tie(result.batches, result.counts, result.reasons, result.repairs) =
           std::tie(own.batches, own.counts, own.reasons, own.repairs);
     }
+    if (done.revived != 0)
+      report_.warn(fmt::format("{}: {} discarded from quarantine, and no rule rejects {} now", name_,
+                               counted(done.revived, "row had been", "rows had been"),
+                               done.revived == 1 ? "it" : "them"));
+    if (table_.settings.history &&
+        std::ranges::contains(done.left, Obstacle::gone, &Reloaded::Left::obstacle))
+      report_.warn(fmt::format(
+          "the history of {} keeps the versions from batches that are gone as first read", name_));
     for (const Reloaded::Left& left : done.left) {
       ++batches_left_;
       rows_left_ += left.rows;

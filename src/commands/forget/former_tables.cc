@@ -93,7 +93,6 @@ void erase_from_former_table(Transaction& transaction, Run& run, const LoadedTab
                              const ledger::Kin& kin, Eraser& eraser, std::span<const std::string> blanked,
                              ForgetFindings& findings) {
   const std::string place = fmt::format("the table {}, which into no longer names", kin.target);
-  findings.targets.insert({kin.target, kin.target + "_history"});
   const FormerTable former(transaction, kin.target, run.session);
   if (!former.table) return findings.leave(place, "it has been altered, so drop it and forget again");
   const Input& input = table.settings.input;
@@ -159,6 +158,7 @@ void erase_from_former_tables(Transaction& transaction, Run& run, const LoadedTa
           return equal_ignoring_case(each.subject.target, kin.target);
         }))
       continue;
+    findings.targets.insert({kin.target, kin.target + "_history"});
     if (transaction.has_table(kin.target)) {
       erase_from_former_table(transaction, run, table, kin, eraser, blanked, findings);
       continue;

@@ -6,7 +6,10 @@
 
 #include "base/io/output_file.h"
 #include "base/text.h"
+#include "commands/answers/shown_files.h"
 #include "ledger/privacy/written.h"
+#include "read/writer.h"
+#include "read/xlsx/sheets.h"
 
 namespace elek {
 namespace {
@@ -62,11 +65,33 @@ void rewrite_page(const fs::path& path, std::string_view kind, const Run& run, F
   }
 }
 
-void look_into_quarantine_export(const fs::path& path, ForgetFindings& findings) {
+bool has_a_line_of_theirs(const fs::path& path, const Mentions& mentions) {
   std::ifstream file(path, std::ios::binary);
   for (std::string line; std::getline(file, line);)
-    if (findings.mentions.has_a_name(line))
-      return findings.leave(name_for_people(path), "delete it, and export the quarantine again");
+    if (mentions.has_a_name(line)) return true;
+  return false;
+}
+
+bool is_an_export_of_theirs(const fs::path& path, const Mentions& mentions) try {
+  const std::string ending = to_lower(path.extension().string());
+  if (ending == ".xlsx")
+    return has_cell_under(File::open(path), "_elek_id", std::bind_front(&Mentions::has_a_name, &mentions));
+  return (ending == ".csv" || ending == ".jsonl" || ending == ".ndjson") &&
+         start_of(path, 16).contains("_elek_id") && has_a_line_of_theirs(path, mentions);
+} catch (const Error& error) {
+  if (error.kind() == ErrorKind::interrupted) throw;
+  return false;  // a workbook that cannot be read is none of elek's
+}
+
+void look_into_shown_files(const Run& run, ForgetFindings& findings) {
+  for (const fs::path& path : shown_files(run.pipeline)) {
+    if (ending_of(path.string()) == "parquet" || !findings.mentions.has_names()) {
+      run.session.report.warn(fmt::format("elek show has written {}; delete it if it may have those rows",
+                                          name_for_people(path)));
+    } else if (has_a_line_of_theirs(path, findings.mentions)) {
+      findings.leave(name_for_people(path), "delete it; elek show has written it");
+    }
+  }
 }
 
 void look_for_former_exports(LedgerPort& transaction, const Run& run, ForgetFindings& findings) {
@@ -109,10 +134,10 @@ void erase_from_written_files(LedgerPort& transaction, const Run& run, ForgetFin
     const std::string ending = to_lower(path.extension().string());
     if (ending.starts_with(".htm") && start_of(path, 64 * kibibyte).contains(": elek report</title>"))
       rewrite_page(path, "report", run, findings);
-    if ((ending == ".csv" || ending == ".jsonl" || ending == ".ndjson") &&
-        start_of(path, 16).contains("_elek_id"))
-      look_into_quarantine_export(path, findings);
+    if (is_an_export_of_theirs(path, findings.mentions))
+      findings.leave(name_for_people(path), "delete it, and export the quarantine again");
   }
+  look_into_shown_files(run, findings);
   look_for_former_exports(transaction, run, findings);
 }
 

@@ -11,9 +11,16 @@
 #include "ledger/moving/ledger_copy.h"
 #include "ledger/moving/whereabouts.h"
 #include "ledger/positions/extracts.h"
+#include "ledger/publishing/changes.h"
 
 namespace elek {
 namespace {
+
+bool has_nested(Transaction& transaction, const ledger::KnownSubject& subject) {
+  return std::ranges::any_of(
+      transaction.describe(subject.target).columns,
+      [](const TableShape::Column& column) { return column.type && column.type->kind == Kind::json; });
+}
 
 class Move {
  public:
@@ -61,18 +68,38 @@ class Move {
     return subjects;
   }
 
-  void clear_unfinished_copy() {
+  // Its own commit, so that what a kill leaves there is not taken for a new store.
+  void claim_new_store(const ledger::Whereabouts& arriving) {
     const auto transaction = new_->write();
-    if (!ledger::exists(*transaction)) return;
-    const ledger::Whereabouts found =
-        ledger::is_current(*transaction) ? ledger::read_whereabouts(*transaction) : ledger::Whereabouts();
-    if (found.moving_from.empty() || found.former_places.back() != old_place_)
-      throw Error(ErrorKind::usage, "elek has loaded into this store already, so nothing was moved",
-                  {new_place_}, "name a new file or an empty database");
-    for (const ledger::KnownSubject& subject : subjects_in(*transaction))
-      transaction->execute("DROP TABLE IF EXISTS " + transaction->dialect().table(subject.target));
+    if (ledger::exists(*transaction)) {
+      const ledger::Whereabouts found =
+          ledger::is_current(*transaction) ? ledger::read_whereabouts(*transaction) : ledger::Whereabouts();
+      if (found.moving_from.empty() || found.former_places.back() != old_place_)
+        throw Error(ErrorKind::usage, "elek has loaded into this store already, so nothing was moved",
+                    {new_place_}, "name a new file or an empty database");
+      for (const ledger::KnownSubject& subject : subjects_in(*transaction))
+        transaction->execute("DROP TABLE IF EXISTS " + transaction->dialect().table(subject.target));
+      ledger::remove(*transaction);
+    }
+    ledger::prepare(*transaction, {});
+    ledger::write_whereabouts(*transaction, arriving);
+    transaction->commit();
+  }
+
+  void give_up_claim() try {
+    const auto transaction = new_->write();
     ledger::remove(*transaction);
     transaction->commit();
+  } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the next move clears it
+  }
+
+  // What the new store says until the old one has handed over.
+  [[nodiscard]] ledger::Whereabouts on_arrival(ledger::Whereabouts whereabouts) const {
+    const std::string& location = pipeline_.store.location;
+    whereabouts.moving_from =
+        location.contains("://") && without_passwords(location) == location ? location : old_place_;
+    whereabouts.former_places.push_back(old_place_);
+    return whereabouts;
   }
 
   // False if a store needs more memory.
@@ -83,10 +110,17 @@ class Move {
     ledger::require_live(*from);
     // Only under the old store's lock, as another move may be about to hand over to it.
     if (!new_) new_ = open_store(new_settings(), access_, session_.resources);
-    clear_unfinished_copy();
     ledger::Whereabouts whereabouts = ledger::read_whereabouts(*from);
     whereabouts.move_id = random_hex(8);
-    Listing moved = copy(*from, whereabouts);
+    claim_new_store(on_arrival(whereabouts));
+    Listing moved;
+    try {
+      moved = copy(*from, on_arrival(whereabouts));
+    } catch (const Error& error) {
+      // After any other failure, the copy may have been committed.
+      if (error.kind() == ErrorKind::usage || error.kind() == ErrorKind::input) give_up_claim();
+      throw;
+    }
     whereabouts.moved_to = new_place_;
     ledger::write_whereabouts(*from, whereabouts);
     from->commit();
@@ -98,7 +132,7 @@ class Move {
     return false;
   }
 
-  Listing copy(Transaction& from, ledger::Whereabouts whereabouts) {
+  Listing copy(Transaction& from, const ledger::Whereabouts& arriving) {
     const auto to = new_->write();
     const std::vector<ledger::KnownSubject> subjects = subjects_in(from);
     for (const ledger::KnownSubject& subject : subjects)
@@ -106,6 +140,7 @@ class Move {
         throw Error(ErrorKind::usage,
                     fmt::format("this store has a table {} already, so nothing was moved", subject.target),
                     {new_place_}, "drop or rename that, or name another store");
+    ledger::remove(*to);
     ledger::copy_ledger(from, *to, session_.resources, [&](std::uint64_t done, std::uint64_t total) {
       session_.observer.progress("moving", "the ledger", done, total);
     });
@@ -116,6 +151,10 @@ class Move {
                                                    ? copy_model(from, *to, subject.target, session_)
                                                    : copy_table(from, *to, subject, session_);
       if (rows) moved.rows.push_back({subject.target, *rows});
+      // Stores spell nested values in their own ways, and an export has its store's.
+      if (rows && &from.dialect() != &to->dialect() &&
+          (has_nested(from, subject) || has_nested(*to, subject)))
+        ledger::note_changes(*to, subject.target, {});
       if (!rows)
         session_.report.warn(subject.target +
                              " is gone from the store, or is to be made anew, and is not moved");
@@ -126,11 +165,7 @@ class Move {
       ledger::write_position(*to, user.source_id, user.position);
     }
     ledger::record_decision(*to, "", "move", 0, job_.why.empty() ? "from " + old_place_ : job_.why);
-    const std::string& location = pipeline_.store.location;
-    whereabouts.moving_from =
-        location.contains("://") && without_passwords(location) == location ? location : old_place_;
-    whereabouts.former_places.push_back(old_place_);
-    ledger::write_whereabouts(*to, whereabouts);
+    ledger::write_whereabouts(*to, arriving);
     to->commit();
     is_copied_ = true;
     return moved;

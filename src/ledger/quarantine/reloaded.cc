@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "ledger/past/writes.h"
 #include "ledger/quarantine/quarantine.h"
 #include "ledger/totals.h"
 
@@ -30,7 +31,23 @@ void move_entries(LedgerPort& transaction, std::int64_t earlier_id, std::int64_t
   transaction.execute("DROP TABLE _elek_again");
 }
 
+// An undo settles conflicts, too. Only the batch's writes tell the two apart, for as long as they are kept.
+bool may_have_overwritten(LedgerPort& transaction, const Batch& batch) {
+  const std::vector<Write> writes = select_writes(
+      transaction, batch.table_id, fmt::format("batch_id IN ({}, {})", batch.id, batch.first_id()));
+  return std::ranges::contains(writes, Write::Kind::overwrite, &Write::kind) ||
+         std::ranges::none_of(writes, [&](const Write& write) {
+           return write.batch_id == batch.first_id() && write.kind == Write::Kind::load;
+         });
+}
+
 }  // namespace
+
+std::vector<std::int64_t> rejected_lines(LedgerPort& transaction, std::int64_t batch_id) {
+  const std::set<std::int64_t> lines = transaction.integers(
+      "SELECT line FROM _elek_quarantine WHERE batch_id = ? AND state <> 'replayed'", {batch_id});
+  return {lines.begin(), lines.end()};
+}
 
 std::vector<std::int64_t> decided_lines(LedgerPort& transaction, std::int64_t batch_id) {
   const std::set<std::int64_t> lines = transaction.integers(
@@ -51,19 +68,22 @@ bool has_purged_edits(LedgerPort& transaction, const std::string& target, std::i
                          transaction.dialect().table(target), batch_id, lines)) != 0;
 }
 
-Inherited inherit_entries(LedgerPort& transaction, std::int64_t earlier_id, std::int64_t batch_id,
+Inherited inherit_entries(LedgerPort& transaction, const Batch& earlier, std::int64_t batch_id,
                           std::span<const std::int64_t> decided) {
-  const std::set<std::int64_t> winners = transaction.integers(
+  const std::int64_t earlier_id = earlier.id;
+  std::set<std::int64_t> winners = transaction.integers(
       "SELECT id FROM _elek_quarantine WHERE batch_id = ? AND fate = 'conflict' AND state = 'replayed'",
       {earlier_id});
+  if (!winners.empty() && !may_have_overwritten(transaction, earlier)) winners.clear();
   move_entries(transaction, earlier_id, batch_id);
   update_entries(transaction, earlier_id, "state = 'open'", closing_as("superseded"));
-  Inherited inherited;
+  Inherited inherited{.revived = count_entries(transaction, earlier_id, {.state = "discarded"})};
   std::int64_t conflicts = 0;
   select_entries(transaction, batch_id, {.state = ""}, [&](const Entry& entry) {
     const bool is_decided = std::ranges::binary_search(decided, entry.line);
     conflicts += entry.fate == Fate::conflict ? 1 : 0;
     if (entry.state != "open") return;
+    inherited.converted += entry.kind == RecordKind::stored && !entry.fixed_by.empty() ? 1 : 0;
     if (winners.contains(entry.id) && (is_decided || entry.fate == Fate::conflict)) {
       inherited.overwriting.push_back(entry.id);
     } else if (is_decided) {

@@ -8,6 +8,8 @@ namespace elek::ledger {
 // The lines that a person has edited, or whose conflict they have given up, in rising order. The new reading
 // must keep them out, whatever it makes of them.
 std::vector<std::int64_t> decided_lines(LedgerPort& transaction, std::int64_t batch_id);
+// Those that are rejected at present, in rising order.
+std::vector<std::int64_t> rejected_lines(LedgerPort& transaction, std::int64_t batch_id);
 // Whether the table has a row of the batch from an edit that has since been purged.
 bool has_purged_edits(LedgerPort& transaction, const std::string& target, std::int64_t batch_id);
 
@@ -15,9 +17,11 @@ bool has_purged_edits(LedgerPort& transaction, const std::string& target, std::i
 struct Inherited {
   std::vector<std::int64_t> overwriting;  // a person has let their conflicts win
   std::vector<std::int64_t> edited;
+  std::int64_t converted = 0;  // edits of a stored row, whose values are not read anew
+  std::int64_t revived = 0;    // rows that had been discarded, and now pass
 };
 // A line that is rejected again keeps its entry, which moves to the new reading. The others are closed.
-Inherited inherit_entries(LedgerPort& transaction, std::int64_t earlier_id, std::int64_t batch_id,
+Inherited inherit_entries(LedgerPort& transaction, const Batch& earlier, std::int64_t batch_id,
                           std::span<const std::int64_t> decided);
 
 }  // namespace elek::ledger

@@ -14,11 +14,24 @@
 namespace elek::ledger {
 namespace {
 
+// SQLite would give the ids of deleted entries out again, and an old export would then edit other rows. So
+// the last one stays, emptied and of no batch.
+void keep_last_entry_id(LedgerPort& transaction, std::int64_t id) {
+  if (transaction.integer("SELECT max(id) FROM _elek_quarantine") >= id) return;
+  transaction.execute("DELETE FROM _elek_quarantine WHERE batch_id = 0");
+  transaction.execute(
+      "INSERT INTO _elek_quarantine (id, batch_id, line, fate, state, reasons) "
+      "VALUES (?, 0, 0, 'quarantined', 'discarded', '[]')",
+      {id});
+}
+
 // With those that it had before it was last made anew. Its entry stays, by which an erasure finds its kin.
 void remove_table(LedgerPort& transaction, const std::string& target) {
   const std::string tables = "SELECT id FROM _elek_tables WHERE target = " + quote_text(target);
+  const std::int64_t last_entry = transaction.integer("SELECT max(id) FROM _elek_quarantine");
   delete_owned(transaction, Owner::batch,
                fmt::format("SELECT id FROM _elek_batches WHERE table_id IN ({})", tables));
+  keep_last_entry_id(transaction, last_entry);
   delete_owned(transaction, Owner::source,
                fmt::format("SELECT id FROM _elek_sources WHERE table_id IN ({})", tables));
   delete_owned(transaction, Owner::key, tables);

@@ -1,9 +1,7 @@
 #include <fmt/format.h>
-#include <fmt/ranges.h>
-
-#include <ranges>
 
 #include "base/text.h"
+#include "batch/table/orphans.h"
 #include "publish/checks/check.h"
 #include "publish/checks/offenders.h"
 
@@ -18,21 +16,13 @@ class OrphanCheck final : public Check {
 
   [[nodiscard]] std::vector<CheckResult> evaluate(const CheckContext& context) const override {
     std::vector<Column> columns;
-    std::vector<std::string> filled;
-    std::vector<std::string> equal;
-    for (const auto [from, to] : std::views::zip(parent_.from, parent_.to)) {
-      const std::string name = quote_name(columns.emplace_back(context.subject.columns[from]).name);
-      filled.push_back(fmt::format("c.{} IS NOT NULL", name));
-      equal.push_back(fmt::format("p.{} = c.{}", quote_name(to.name), name));
-    }
+    for (const std::size_t from : parent_.from) columns.push_back(context.subject.columns[from]);
     Offenders orphans;
     std::int64_t rows = 0;
     std::string example;
     context.transaction.query(
-        fmt::format("SELECT {0}, count(*) FROM {1} AS c WHERE {2} AND NOT EXISTS (SELECT 1 FROM {3} AS p "
-                    "WHERE {4}) GROUP BY {0} ORDER BY {0}",
-                    quote_names(columns), context.table(), fmt::join(filled, " AND "),
-                    context.transaction.dialect().table(parent_.target), fmt::join(equal, " AND ")),
+        fmt::format("SELECT {0}, count(*) FROM {1} GROUP BY {0} ORDER BY {0}", quote_names(columns),
+                    orphans_of(context.transaction.dialect(), context.subject, parent_)),
         {}, [&](SqlRow row) {
           rows += row.back().integer();
           if (orphans.add(row.first(columns.size())))

@@ -36,6 +36,20 @@ std::vector<ListedSheet> list_filled_sheets(const File& workbook) {
   return sheets;
 }
 
+bool has_cell_under(const File& workbook, std::string_view heading,
+                    const std::function<bool(std::string_view)>& test) {
+  const Workbook book(workbook, "", strings_memory);
+  const auto text_of = [](const Worksheet::Cell& cell) { return std::string_view(cell.value.text); };
+  for (const Workbook::Sheet& sheet : book.sheets()) {
+    Worksheet rows(book, {}, sheet.path);
+    Worksheet::Row row;
+    if (!rows.next(row) || !std::ranges::contains(row.cells, heading, text_of)) continue;
+    while (rows.next(row))
+      if (std::ranges::any_of(row.cells, test, text_of)) return true;
+  }
+  return false;
+}
+
 std::string digest_of_sheet(const File& workbook, const std::string& sheet) {
   const Workbook book(workbook, sheet, strings_memory);
   const std::vector<CellRun> merged = find_merged_cells(book);
