@@ -286,17 +286,19 @@ class History:
             and not model.policy.halts
             and not self.is_validated
         ):
+            undone = self.p.sql("SELECT batch, version FROM elek_batches WHERE state = 'undone'")
             told = [
                 (event["batch"][3:], event["fate"])
                 for event in story["events"]
                 if event["sure"]
                 and event["fate"] not in ("deleted", "halted")
-                and event["state"] not in ("replayed", "undone")
+                and event["state"] != "replayed"
+                and (event["batch"], event["version"]) not in undone
             ]
             fates = model.table().fates
             assert sorted(told) == sorted(
                 (line.batch.name, fates[line]) for line in fates if line.row[0] == k
-            ), [(event["batch"], event["state"], event["text"]) for event in story["events"]]
+            ), "\n".join(map(str, story["events"]))
 
     def reload(self):
         model = self.model

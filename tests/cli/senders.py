@@ -114,11 +114,13 @@ class Log(Changes):
     def start_over(self):
         self.unread = sorted(self.rows.values())
 
-    def repair(self, deletes=True, compared=3):
+    def repair(self, deletes=True, compared=3, knows_discards=True):
         stored = {row[0]: row[:compared] for row in self.model.rows()}
         # A row that is rejected again keeps its entry, open or discarded.
         waiting = [line.row for line in self.model.quarantine()]
-        waiting += [line.row for line in self.model.discarded if self.model.judge(line.row)]
+        waiting += [
+            line.row for line in self.model.discarded if self.model.judge(line.row) and knows_discards
+        ]
         differing = [
             row for k, row in self.rows.items() if stored.get(k) != row[:compared] and row not in waiting
         ]
@@ -130,7 +132,8 @@ class Log(Changes):
         self.model.superseded |= {
             line for line in self.model.quarantine() if line.row not in self.rows.values()
         }
-        self.repair(compared=4)
+        # A snapshot spells a row otherwise than the log, so one that was discarded is rejected anew.
+        self.repair(compared=4, knows_discards=False)
 
 
 class Snapshots(Log):

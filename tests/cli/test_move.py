@@ -1,5 +1,6 @@
 """A store moves whole, and exactly one is live."""
 
+import random
 import signal
 from itertools import count
 
@@ -120,8 +121,8 @@ def test_it_overwrites_nothing(p, other, new_store):
 @pytest.mark.stores("sqlite")
 @pytest.mark.parametrize("new_kind", ["postgres"])
 def test_a_row_that_the_new_store_cannot_hold_stops_it(p, new_store, new_kind):
-    p.contract(key(), col("v"))
-    p.load('{"k": 1, "v": "a\\u0000b"}\n', "a.jsonl")
+    p.contract(key("k", "string"))
+    p.load(lines("k", random.Random(1).randbytes(5000).hex()))
     new = new_store(new_kind)
     p.elek("move", new.location, exit=(1, 2))
     assert (new.tables(), p.status().counts) == (set(), {"loaded": 1})

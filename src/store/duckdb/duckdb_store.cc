@@ -155,7 +155,7 @@ class DuckdbTransaction final : public TypedTransaction {
   void create_index(std::string_view /*table*/, std::span<const Column> /*columns*/) override {}
 
   std::unique_ptr<TableRows> write_rows(std::string_view table, const RowLayout& layout) override {
-    return adbc::open_table(*this, connection_, staging_, table, layout, block_bytes_);
+    return adbc::open_table(*this, connection_, staging_, table, layout, block_bytes_, updated_cells_);
   }
 
   void commit() override {
@@ -212,6 +212,7 @@ class DuckdbTransaction final : public TypedTransaction {
   Catalog& catalog_;
   FailedQueries& failed_;
   std::size_t block_bytes_;
+  std::size_t updated_cells_ = 0;
   bool has_changed_catalog_ = false;
   bool committed_ = false;
 };

@@ -15,14 +15,15 @@ namespace {
 class Table final : public TableRows {
  public:
   Table(Transaction& transaction, Connection& connection, Staging& staging, std::string_view table,
-        const RowLayout& layout, std::size_t block_bytes)
+        const RowLayout& layout, std::size_t block_bytes, std::size_t& updated_cells)
       : transaction_(transaction),
         connection_(connection),
         staging_(staging),
         name_(table),
         table_(transaction.dialect().table(table)),
         layout_(layout),
-        block_bytes_(block_bytes) {}
+        block_bytes_(block_bytes),
+        updated_cells_(updated_cells) {}
 
   [[nodiscard]] std::size_t block_bytes() const override { return block_bytes_; }
   std::string empty_until(std::string_view key) override {
@@ -59,11 +60,11 @@ class Table final : public TableRows {
 
   void replace(std::span<const StoredRow> rows) override {
     if (rows.empty()) return;
-    std::size_t bytes = 0;
-    for (const StoredRow& row : rows) bytes += row.packed.size();
-    // DuckDB holds all that a transaction updates in memory, but can spill what it inserts.
-    updated_bytes_ += bytes;
-    if (!takes_batches_as_they_are() || updated_bytes_ < 64 * kibibyte)
+    // DuckDB takes up to 40 KB to undo an update of one scattered cell, and 1.5.1 can crash at the commit if
+    // it has had to spill those. What it inserts and deletes costs little.
+    constexpr std::size_t updated_cells_max = 256;
+    updated_cells_ += rows.size() * shape_.columns.size();
+    if (!takes_batches_as_they_are() || updated_cells_ <= updated_cells_max)
       return connection_.query(update_from(table_, layout_, staging_.put(batch_of(rows, layout_.slots()))));
     std::vector<std::string_view> keys(rows.size());
     std::ranges::transform(rows, keys.begin(), &StoredRow::packed);
@@ -144,7 +145,7 @@ class Table final : public TableRows {
   std::string table_;
   const RowLayout& layout_;
   std::size_t block_bytes_;
-  std::size_t updated_bytes_ = 0;
+  std::size_t& updated_cells_;
   TableShape shape_ = transaction_.describe(name_);
   RangeLookup ranges_{transaction_.dialect(),
                       layout_,
@@ -155,8 +156,8 @@ class Table final : public TableRows {
 
 std::unique_ptr<TableRows> open_table(Transaction& transaction, Connection& connection, Staging& staging,
                                       std::string_view table, const RowLayout& layout,
-                                      std::size_t block_bytes) {
-  return std::make_unique<Table>(transaction, connection, staging, table, layout, block_bytes);
+                                      std::size_t block_bytes, std::size_t& updated_cells) {
+  return std::make_unique<Table>(transaction, connection, staging, table, layout, block_bytes, updated_cells);
 }
 
 }  // namespace elek::adbc
