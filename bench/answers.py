@@ -2,6 +2,7 @@
 
 import random
 import statistics
+from contextlib import ExitStack
 from pathlib import Path
 
 import stores
@@ -27,17 +28,27 @@ def write_past(rows: int) -> None:
 
 
 def why(rows: int, runs: int) -> str:
-    """The slowest of four keys: an early one, a rejected one, the last and one that never came."""
-    said = []
-    for kind in KINDS:
-        with stores.opened(kind) as store:
-            start_afresh(store)
-            configure(store)
-            write_past(rows)
-            timed("run")
-            keys = 4711, rows // 2, rows - 1, rows + 1
+    """The store is moved from kind to kind. Each has the time of the slowest of four keys."""
+    said: list[str] = []
+    keys = (
+        4711,
+        rows // 2,
+        rows - 1,
+        rows + 1,
+    )  # an early one, a rejected one, the last, and one that never came
+    with ExitStack() as stack:
+        for kind in KINDS:
+            store = stack.enter_context(stores.opened(kind))
+            if said:
+                seconds, peak = timed("move", store.location)
+                configure(store)
+            else:
+                start_afresh(store)
+                configure(store)
+                write_past(rows)
+                seconds, peak = timed("run")
             times = [statistics.median(timed("why", "clicks", str(k))[0] for _ in range(runs)) for k in keys]
-        said.append(f"{kind} {max(times):.2f} s")
+            said.append(f"{kind} filled in {seconds:.0f} s and {peak} MB, why {max(times):.2f} s")
     return "; ".join(said)
 
 
@@ -57,7 +68,7 @@ def life(rows: int, _runs: int) -> str:
                 "reload": ["reload", "clicks", "--why", "timing"],
                 "move": ["move", "moved.db"],
             }
-            found = {name: timed(*words, "--memory", "256MB") for name, words in commands.items()}
+            found = {name: timed(*words) for name, words in commands.items()}
             Path("moved.db").unlink()
         said.append(kind + "".join(f" {name} {s:.1f} s in {peak} MB," for name, (s, peak) in found.items()))
     return "; ".join(said)
