@@ -31,11 +31,9 @@ def test_no_folder_is_crowded():
 
 def test_only_the_ledger_names_its_tables():
     assert len(LEDGER_TABLES) > 20
-
-
-for path, text in FILES.items():
-    used = re.search(rf"(FROM|JOIN|INTO|UPDATE|TABLE) ({'|'.join(LEDGER_TABLES)})\b", text)
-    assert path.parts[0] == "ledger" or not used, path
+    for path, text in FILES.items():
+        used = re.search(rf"(FROM|JOIN|INTO|UPDATE|TABLE) ({'|'.join(LEDGER_TABLES)})\b", text)
+        assert path.parts[0] == "ledger" or not used, path
 
 
 def test_only_the_feeds_know_of_kafka():
@@ -75,7 +73,8 @@ def test_only_the_gate_writes_the_rows_of_users_tables():
     statement = r'(INSERT INTO|DELETE FROM|UPDATE|TRUNCATE) (?!_elek_|OF\b)[{"]'
     writers = files_with(rf"[.>](write_rows|rebuild_table|reset_model|insert_counted)\(|{statement}")
     assert {path for path in writers if not path.startswith(("store/", "batch/gate/"))} == {
-        "batch/group/deferring_transaction.cc",  # it passes the gate's calls on
+        "batch/group/deferring_transaction.cc",  # these two pass the gate's calls on
+        "batch/group/deferring_transaction.h",
         "commands/embed/frame.cc",  # a scratch store
         "publish/model_audit.cc",  # temporary tables
         "publish/temporary_models.cc",

@@ -24,6 +24,7 @@ Printer::Line line_for(const Story::Event& event) {
 void print_story(const Printer& out, const Story& story) {
   out.line({{story.summary, Tone::strong}});
   std::vector<Printer::Line> rows;
+  rows.reserve(story.values.size());
   for (const auto& [column, value] : story.values) rows.push_back({{column, Tone::faint}, value});
   out.table("  ", "ll", rows);
   rows.clear();

@@ -103,7 +103,7 @@ def test_it_answers_moves_and_reloads(p, other, new_store, frozen):
     p.use(new)
     assert picture(p) == picture(other)
     for project in p, other:
-        project.reload(exit=1)
+        assert project.reload().batches == {"committed": 2}
     assert picture(p) == picture(other)
 
 

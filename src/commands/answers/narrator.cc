@@ -86,6 +86,14 @@ void Narrator::tell_of_row(const Event& event, const KeyState& before, Story::Ev
   }
 }
 
+Story::Event Narrator::overruled(const KeyState& before, const KeyState& after) const {
+  Story::Event told{.fate = after.row ? "changed" : "deleted"};
+  const std::string changes =
+      before.row && after.row ? ": " + compare(before.row->packed, after.row->packed, told) : "";
+  told.says = fmt::format("{} by a migration, or by hand{}", told.fate, changes);
+  return told;
+}
+
 void Narrator::tell(const Event& event, const KeyState& before, const KeyState& after) {
   using enum Event::Kind;
   const Write& write = *event.write;
@@ -96,10 +104,7 @@ void Narrator::tell(const Event& event, const KeyState& before, const KeyState& 
   if (event.kind == repeat && !outcome.writes) told.line.reset();
   if (event.kind == overrule) {
     if (!outcome.writes) return;
-    told = {.fate = after.row ? "changed" : "deleted", .says = "by a migration, or by hand"};
-    const std::string changes =
-        before.row && after.row ? ": " + compare(before.row->packed, after.row->packed, told) : "";
-    told.says = fmt::format("{} {}{}", told.fate, told.says, changes);
+    told = overruled(before, after);
   } else if (event.standing == Event::Standing::undone) {
     if (told.state != "undone" || is_retry || (!event.is_row() && event.kind != deletion)) return;
     told.fate = name_of(Fate::halted);

@@ -29,10 +29,11 @@ class Narrator {
 
   Story::Event event_at(RowPlace place, std::string_view fate, std::string says);
   void tell(const Event& event, const KeyState& before, const KeyState& after);
+  [[nodiscard]] Story::Event overruled(const KeyState& before, const KeyState& after) const;
   void tell_of_row(const Event& event, const KeyState& before, Story::Event& told);
   // Notes the columns, and returns them in words.
   std::string compare(std::string_view before, std::string_view after, Story::Event& told) const;
-  // "undone by ann: the wrong export"
+  // As in "undone by USER: the wrong export".
   std::string decision_on(std::int64_t batch, std::string_view action, std::string_view done);
   // Among those of the key log, by its batch and line.
   void insert(RowPlace place, Story::Event event);

@@ -12,10 +12,10 @@ namespace elek {
 ViewedTable::ViewedTable(const Pipeline& pipeline, const std::string& name, Session& session)
     : store(open_store(pipeline.store, StoreAccess::read, session.resources)) {
   const TableSettings& settings = pipeline.table(name);
-  if (const auto transaction = store->read();
-      !ledger::exists(*transaction) || !ledger::find_table(*transaction, settings.subject.target)) {
+  auto transaction = store->read();
+  if (!ledger::exists(*transaction) || !ledger::find_table(*transaction, settings.subject.target))
     throw Error(ErrorKind::usage, settings.name() + " has not been loaded yet", {}, "start with elek run");
-  } else if (ledger::is_current(*transaction)) {
+  if (ledger::is_current(*transaction)) {
     ledger::require_live(*transaction, pipeline.store);
     require_not_dropped(*transaction, settings);
     const bool awaits_upgrade = has_old_past(*transaction) &&
@@ -25,6 +25,7 @@ ViewedTable::ViewedTable(const Pipeline& pipeline, const std::string& name, Sess
       return;
     }
   }
+  transaction.reset();
   store.reset();
   store = open_store(pipeline.store, StoreAccess::rehearsal, session.resources);
   Report unread;

@@ -248,19 +248,19 @@ bool PastReader::try_read(std::span<const std::string_view> keys, const Visit& v
     replay(past);
     if (!amendments_.empty()) amend(past);
     if (past.first.row && past.first.row->packed.empty()) past.first.row.reset();
-    for (Event& event : past.events)
-      if (event.is_row())
-        event.kind = event.row.packed.empty() ? Event::Kind::erased
-                     : is_kept_out(event)     ? Event::Kind::rejected
-                                              : event.kind;
-    for (Event& event : past.events)
-      if (event.kind == Event::Kind::rejected) event.row.packed = {};
+    for (Event& event : past.events) settle_kind(event);
     set_standings(past, false);
     for (const Write* reordering : writes.reorderings)
       if (reordering->id < until_) log_.fold.reorder(past.events, *reordering);
     visit(past);
   }
   return true;
+}
+
+void PastReader::settle_kind(Event& event) {
+  if (event.is_row() && event.row.packed.empty()) event.kind = Event::Kind::erased;
+  if (event.is_row() && is_kept_out(event)) event.kind = Event::Kind::rejected;
+  if (event.kind == Event::Kind::rejected) event.row.packed = {};
 }
 
 void PastReader::set_standings(Past& past, bool is_reversed) {

@@ -72,6 +72,7 @@ class PastReader {
   void set_standings(Past& past, bool is_reversed);
   void amend(Past& past) const;
   bool is_kept_out(const Event& event);
+  void settle_kind(Event& event);
 
   KeyLog& log_;
   TableReader& rows_;

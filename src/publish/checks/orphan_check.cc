@@ -16,6 +16,7 @@ class OrphanCheck final : public Check {
 
   [[nodiscard]] std::vector<CheckResult> evaluate(const CheckContext& context) const override {
     std::vector<Column> columns;
+    columns.reserve(parent_.from.size());
     for (const std::size_t from : parent_.from) columns.push_back(context.subject.columns[from]);
     Offenders orphans;
     std::int64_t rows = 0;

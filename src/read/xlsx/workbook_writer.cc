@@ -87,7 +87,8 @@ std::string content_type(const std::string& part, std::string_view type) {
 }  // namespace
 
 void WorkbookWriter::Part::append(std::string_view text) {
-  if ((pending += text).size() > 64 * kibibyte) file.write(file.size(), std::exchange(pending, {}));
+  pending += text;
+  if (pending.size() > 64 * kibibyte) file.write(file.size(), std::exchange(pending, {}));
 }
 
 File WorkbookWriter::Part::take() {
