@@ -55,7 +55,7 @@ def test_the_archive(root, tmp_path, shop, elsewhere):
     complete = 'source "$0"; COMP_WORDS=("$@"); COMP_CWORD=$(($# - 1)); _elek; echo "${COMPREPLY[@]}"'
     script = home / "share/bash-completion/completions/elek"
     for words, expected in (
-        ("elek dr", "drill"),
+        ("elek dri", "drill"),
         ("elek contract d", "diff"),
         ("elek run --fo", "--follow"),
         ("elek check f", ""),

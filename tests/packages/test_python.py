@@ -151,7 +151,7 @@ def test_why_show_reload_move_and_drop(tmp_path, monkeypatch):
         ("loaded", []),
         ("updated", ["amount"]),
     ]
-    assert elek.show("t", as_of="a.csv").to_pylist() == [{"k": 1, "amount": 2}]
+    assert elek.show("t", as_of="a.csv").to_pylist() == [{"k": 1, "amount": 2, "day": None}]
     assert elek.show("t", since=datetime.timedelta(hours=1))["_change"].to_pylist() == ["added"]
     assert elek.show("t", as_of=datetime.datetime.now(datetime.UTC)).num_rows == 1
     assert elek.reload("t", why="again").tables["t"].fates.received == 2
