@@ -70,5 +70,5 @@ def life(rows: int, _runs: int) -> str:
             }
             found = {name: timed(*words) for name, words in commands.items()}
             Path("moved.db").unlink()
-        said.append(kind + "".join(f" {name} {s:.1f} s in {peak} MB," for name, (s, peak) in found.items()))
+        said.append(kind + ",".join(f" {name} {s:.1f} s in {peak} MB" for name, (s, peak) in found.items()))
     return "; ".join(said)
