@@ -6,7 +6,7 @@ from collections.abc import Mapping
 
 import pyarrow as pa
 
-from elek._commands import Moment, Path, command
+from elek._commands import Moment, Path, command, duration
 from elek._results import Event, Story, pick
 
 
@@ -37,9 +37,7 @@ def show(
     from pyarrow import parquet  # noqa: PLC0415 (it would slow every import of elek)
 
     def text(moment: Moment | datetime.timedelta) -> str:
-        if isinstance(moment, datetime.timedelta):
-            return f"{int(moment.total_seconds())}s"
-        return str(moment or "")
+        return duration(moment) if isinstance(moment, datetime.timedelta) else str(moment or "")
 
     with tempfile.TemporaryDirectory() as folder:
         out = f"{folder}/rows.parquet"

@@ -99,6 +99,10 @@ def command(name: str, *more: str, **flags: Path | bool) -> Result:
     return result_of(child.returncode, report)
 
 
+def duration(age: datetime.timedelta) -> str:
+    return f"{int(age.total_seconds())}s"
+
+
 def selection(select: Names, exclude: Names) -> Iterator[str]:
     for flag, names in ("select", select), ("exclude", exclude):
         yield from (f"--{flag}={name}" for name in ([names] if isinstance(names, str) else names))
@@ -382,7 +386,7 @@ def prune(
     exclude: Names = (),
 ) -> Result:
     """Folds what is old in the ledger into totals, as `elek prune` does."""
-    age = older_than if isinstance(older_than, str) else f"{int(older_than.total_seconds())}s"
+    age = older_than if isinstance(older_than, str) else duration(older_than)
     return command(
         "prune", *selection(select, exclude), older_than=age, file=pipeline, store=store, dry_run=dry_run
     )

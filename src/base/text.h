@@ -50,5 +50,9 @@ std::string bytes_text(std::string_view bytes);
 std::string without_passwords(std::string text);
 // The text as one word of a shell command.
 std::string shell_word(std::string_view text);
+// In a list such as "a, b".
+inline bool is_listed(const std::string& name, const std::string& list) {
+  return (", " + list + ',').contains(", " + name + ',');
+}
 
 }  // namespace elek

@@ -168,21 +168,24 @@ void record_decision(LedgerPort& transaction, std::int64_t batch_id, std::string
 void record_decision(LedgerPort& transaction, const std::string& table, std::string_view action,
                      std::int64_t rows, const std::string& why) {
   transaction.execute(
-      "INSERT INTO _elek_decisions (batch_id, subject, action, row_count, who, why, decided_at) VALUES (0, "
-      "?, "
-      "?, ?, ?, ?, ?)",
+      "INSERT INTO _elek_decisions (batch_id, subject, action, row_count, who, why, decided_at) "
+      "VALUES (0, ?, ?, ?, ?, ?, ?)",
       {table, action, rows, current_user(), why, timestamp_text(now())});
 }
 
 std::vector<Decision> decisions_on(LedgerPort& transaction, const Batch& batch) {
   std::vector<Decision> decisions;
   transaction.query(
-      "SELECT action, who, why, decided_at FROM _elek_decisions d JOIN _elek_batches b ON b.id = d.batch_id "
+      "SELECT action, who, why FROM _elek_decisions d JOIN _elek_batches b ON b.id = d.batch_id "
       "WHERE coalesce(b.reloaded_batch, b.id) = ? ORDER BY d.id",
-      {batch.first_id()}, [&](SqlRow row) {
-        decisions.emplace_back(row[0].text(), row[1].text(), row[2].text(), row[3].text());
-      });
+      {batch.first_id()},
+      [&](SqlRow row) { decisions.emplace_back(row[0].text(), row[1].text(), row[2].text()); });
   return decisions;
+}
+
+std::set<std::int64_t> ids_of(std::span<const Batch> batches) {
+  const auto ids = std::views::transform(batches, &Batch::id);
+  return {ids.begin(), ids.end()};
 }
 
 std::string last_accepted_at(LedgerPort& transaction, std::int64_t table_id) {

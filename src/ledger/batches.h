@@ -122,12 +122,13 @@ struct Decision {
   std::string action;
   std::string who;
   std::string why;
-  std::string at;
 };
 // Those on a batch and on its earlier readings, the oldest first.
 std::vector<Decision> decisions_on(LedgerPort& transaction, const Batch& batch);
 // When a person last took the table as something else had changed it. Empty if none has.
 std::string last_accepted_at(LedgerPort& transaction, std::int64_t table_id);
+
+std::set<std::int64_t> ids_of(std::span<const Batch> batches);
 
 // A row that someone else put into the table has no batch, and counts as the oldest.
 Batch read_batch(LedgerPort& transaction, std::int64_t id);

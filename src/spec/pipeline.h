@@ -108,6 +108,8 @@ struct TableSettings {
   [[nodiscard]] std::string label() const { return label_of(subject.name, sender); }
   // Null if it has none of this name.
   [[nodiscard]] const TableSettings* find_sender(std::string_view name) const;
+  // The same, or else the first, whose settings read its batches as far as any do.
+  [[nodiscard]] const TableSettings& sender_or_first(std::string_view name) const;
   // Whether a record that comes again takes the place of all the rows that `unnest` has made of it.
   [[nodiscard]] bool replaces_records() const {
     return !input.flattener->unnest().empty() && merge.on_change == OnChange::update && !replace_is_given &&

@@ -210,4 +210,9 @@ const TableSettings* TableSettings::find_sender(std::string_view name) const {
   return found != other_senders.end() ? &*found : nullptr;
 }
 
+const TableSettings& TableSettings::sender_or_first(std::string_view name) const {
+  const TableSettings* found = find_sender(name);
+  return found != nullptr ? *found : *this;
+}
+
 }  // namespace elek

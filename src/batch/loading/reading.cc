@@ -148,6 +148,11 @@ bool reshapes_keys(const TableSettings& sender, const std::set<std::string>& cha
   });
 }
 
+std::string reload_command(const TableSettings& sender) {
+  return fmt::format("reload {}{} --why REASON", shell_word(sender.name()),
+                     sender.sender.empty() ? "" : " --source " + shell_word(sender.sender));
+}
+
 void warn_of_changed_readings(LedgerPort& transaction, const Pipeline& pipeline, Report& report) {
   const ledger::Overview overview = ledger::read_overview(transaction);
   for (const TableSettings& table : pipeline.tables) {
@@ -159,11 +164,9 @@ void warn_of_changed_readings(LedgerPort& transaction, const Pipeline& pipeline,
       if (const auto changed = changed_readings(transaction, *sender, *source, known->second.id);
           !changed.empty())
         report.warn(
-            fmt::format("rows of {} were loaded before {} changed, and do not have it yet; run elek reload "
-                        "{}{} --why REASON, "
-                        "with --accept if they are right as they are",
-                        sender->label(), fmt::join(changed, " and "), shell_word(table.name()),
-                        sender->sender.empty() ? "" : " --source " + shell_word(sender->sender)));
+            fmt::format("rows of {} were loaded before {} changed, and do not have it yet; run elek {}, with "
+                        "--accept if they are right as they are",
+                        sender->label(), fmt::join(changed, " and "), reload_command(*sender)));
     }
   }
 }

@@ -22,6 +22,8 @@ std::set<std::string> changed_readings(LedgerPort& transaction, const TableSetti
 // Whether one of those has a bearing on the key.
 bool reshapes_keys(const TableSettings& sender, const std::set<std::string>& changed);
 
+// The words after `elek` that reload one sender.
+std::string reload_command(const TableSettings& sender);
 // For each sender that is picked.
 void warn_of_changed_readings(LedgerPort& transaction, const Pipeline& pipeline, Report& report);
 

@@ -96,11 +96,11 @@ class Reloading {
   }
 
   [[nodiscard]] std::int64_t count_spared_orphans() const {
+    if (!spares_orphans_) return 0;
     std::int64_t count = 0;
     for (const Parent& parent : table_.settings.parents)
-      if (spares_orphans_)
-        count += transaction_->integer("SELECT count(*) FROM " +
-                                       orphans_of(transaction_->dialect(), table_.settings.subject, parent));
+      count += transaction_->integer("SELECT count(*) FROM " +
+                                     orphans_of(transaction_->dialect(), table_.settings.subject, parent));
     return count;
   }
 
@@ -162,9 +162,10 @@ class Reloading {
       throw HasGone();
     require_rows(writer.judgement(), earlier);
     safeguards.note_outline(writer.judgement().outline, loader.settings.input, earlier.name);
-    for (LoadedTable* sender : senders_of(table_))
-      if (spares_orphans_)
-        sender->only_lines_to_need_parents = ledger::rejected_lines(*transaction_, earlier.id);
+    if (spares_orphans_) {
+      const std::vector<std::int64_t> rejected = ledger::rejected_lines(*transaction_, earlier.id);
+      for (LoadedTable* sender : senders_of(table_)) sender->only_lines_to_need_parents = rejected;
+    }
     const BatchOutcome outcome = writer.write_reloaded(earlier);
     const ledger::Batch& entry = batch->entry;
     new_ids_.insert(entry.id);

@@ -11,22 +11,27 @@
 #include "store/table_sql.h"
 
 namespace elek {
+namespace {
+
+void require_verified(std::int64_t unverified, const ledger::Batch& earlier) {
+  if (unverified != 0)
+    throw Error(ErrorKind::unavailable, "nothing was reloaded, as the validator is down", {earlier.name},
+                "try again");
+}
+
+}  // namespace
 
 void require_rows(const Judgement& judgement, const ledger::Batch& earlier) {
   if (!judgement.readable || judgement.ambiguous)
     throw Error(ErrorKind::input,
                 "nothing was reloaded, as its rows cannot be read: " + judgement.hold->message,
                 {earlier.name}, "mend the source's settings, or leave it out with --from and --to");
-  if (judgement.unverified != 0)
-    throw Error(ErrorKind::unavailable, "nothing was reloaded, as the validator is down", {earlier.name},
-                "try again");
+  require_verified(judgement.unverified, earlier);
 }
 
 void require_no_hold(LedgerPort& transaction, const TableSettings& sender, const ledger::Batch& earlier,
                      const Counts& counts, const std::optional<Hold>& hold) {
-  if (counts[Fate::unverified] != 0)
-    throw Error(ErrorKind::unavailable, "nothing was reloaded, as the validator is down", {earlier.name},
-                "try again");
+  require_verified(counts[Fate::unverified], earlier);
   const std::int64_t more = counts.rejected() - earlier.counts.rejected();
   std::string reason = sender.on_error == OnError::halt && more > 0
                            ? "it would halt, with " + counted(more, "more bad row")
@@ -103,8 +108,7 @@ void ReloadSafeguards::take_as_changed(std::span<const ledger::Batch> batches,
   Gate gate(transaction_, table_, resources);
   gate.begin_overrule();
   KeyGroups<RowPlace> foreign(resources.sixteenths(3));
-  const auto ids = std::views::transform(batches, &ledger::Batch::id);
-  const std::set<std::int64_t> known(ids.begin(), ids.end());
+  const std::set<std::int64_t> known = ledger::ids_of(batches);
   scan_rows(transaction_, transaction_.dialect().table(table_.settings.subject.target), table_.layout,
             [&](const StoredRow& row, std::string_view key) {
               if (!known.contains(row.batch))

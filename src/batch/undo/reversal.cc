@@ -44,13 +44,15 @@ class Reversal {
            const Resources& resources)
       : gate(transaction, table, resources), ids_(std::move(reversed)) {}
 
-  // `change` returns whether it bears on the past.
-  void refold(const Write& write, const std::function<bool(Past&, ledger::PastReader&)>& change) {
+  void refold(const Write& write, const std::function<void(Past&, ledger::PastReader&)>& change,
+              const std::function<bool(const Past&)>& is_touched = {}) {
     ledger::PastReader reader(gate.log, gate.rows(), ids_);
     gate.begin(write);
     const auto visit = [&](Past& past) {
+      if (is_touched && !is_touched(past)) return;
       const std::optional<StoredRow> present = fold_.run(past).row;
-      if (change(past, reader)) refold_key(past, present);
+      change(past, reader);
+      refold_key(past, present);
     };
     reader.read(keys, visit, [&] { gate.write_block(); });
   }
@@ -160,10 +162,7 @@ class Reversal {
   Reversed result_;
 };
 
-std::set<std::int64_t> ids_of(std::span<const ledger::Batch> batches) {
-  const auto ids = std::views::transform(batches, &ledger::Batch::id);
-  return {ids.begin(), ids.end()};
-}
+void reverse(Past& past, ledger::PastReader& reader) { reader.reverse(past); }
 
 }  // namespace
 
@@ -180,7 +179,7 @@ Reversed reverse_batches(Transaction& transaction, const LoadedTable& table,
     for (const ledger::Batch& batch : batches) profile.forget(batch.id);
     profile.write(transaction, source);
   }
-  const std::set<std::int64_t> ids = ids_of(batches);
+  const std::set<std::int64_t> ids = ledger::ids_of(batches);
   Reversal reversal(transaction, table, ids, session.resources);
   reversal.integrity = &integrity;
   Write write{.batch_id = batches[0].id,
@@ -189,8 +188,7 @@ Reversed reverse_batches(Transaction& transaction, const LoadedTable& table,
   for (const ledger::Batch& batch : batches)
     write.first_refolded = std::min(write.first_refolded, require_reversible(reversal.gate, batch));
   reversal.keys.add_those_of(ids);
-  reversal.refold(write, [&](Past& past, ledger::PastReader& reader) {
-    reader.reverse(past);
+  reversal.refold(write, reverse, [&](const Past& past) {
     return std::ranges::any_of(past.events,
                                [&](const Event& event) { return ids.contains(event.write->batch_id); });
   });
@@ -201,17 +199,14 @@ Reversed reverse_batches(Transaction& transaction, const LoadedTable& table,
 
 void withdraw_batches(Transaction& transaction, const LoadedTable& table,
                       std::span<const ledger::Batch> batches, const Resources& resources) {
-  const std::set<std::int64_t> ids = ids_of(batches);
+  const std::set<std::int64_t> ids = ledger::ids_of(batches);
   Reversal reversal(transaction, table, ids, resources);
   reversal.keys.add_those_of(ids);
   reversal.keys.add_stored(fmt::format("_elek_batch IN ({})", fmt::join(ids, ",")));
   reversal.refold({.batch_id = batches[0].id,
                    .kind = Write::Kind::reversal,
                    .first_refolded = ledger::first_load_of(transaction, table.entry.id, ids)},
-                  [](Past& past, ledger::PastReader& reader) {
-                    reader.reverse(past);
-                    return true;
-                  });
+                  reverse);
   for (const std::int64_t id : ids) ledger::update_batch(transaction, id, {{"state", "superseded"}});
   reversal.finish();
 }
@@ -224,10 +219,8 @@ void put_in_place(Transaction& transaction, const LoadedTable& table, const std:
                     .kind = Write::Kind::reordering,
                     .first_refolded = ledger::first_load_of(transaction, table.entry.id, batches)};
   reversal.keys.add_those_of(batches);
-  reversal.refold(write, [&](Past& past, ledger::PastReader&) {
-    reversal.gate.log.fold.reorder(past.events, write);
-    return true;
-  });
+  reversal.refold(
+      write, [&](Past& past, ledger::PastReader&) { reversal.gate.log.fold.reorder(past.events, write); });
   reversal.finish();
 }
 

@@ -68,8 +68,7 @@ class EntrySearch {
     judge_waiting();
     if (batch_ == nullptr || std::tie(batch.sender, batch.header, batch.doubts) !=
                                  std::tie(batch_->sender, batch_->header, batch_->doubts)) {
-      const TableSettings* sender = table_.find_sender(batch.sender);
-      const Input& input = (sender != nullptr ? *sender : table_).input;
+      const Input& input = table_.sender_or_first(batch.sender).input;
       records_.emplace(input, batch);
       reader_.emplace(input, batch.doubts);
     }

@@ -149,8 +149,7 @@ IncidentDetails::IncidentDetails(Transaction& transaction, const Pipeline& pipel
     if (event.who == "elek") event.text = masking(event.text);
   for (const TableSettings& known : pipeline.tables)
     table = known.subject.name == incident.subject ? &known : table;
-  if (table != nullptr && table->find_sender(incident.sender) != nullptr)
-    table = table->find_sender(incident.sender);
+  if (table != nullptr) table = &table->sender_or_first(incident.sender);
   const std::int64_t table_id =
       table != nullptr ? ledger::find_table(transaction, table->subject.target).value_or(0) : 0;
   batches = ledger::batches_of_incident(transaction, table_id, incident.id);

@@ -53,8 +53,7 @@ void foresee_senders(Transaction& transaction, const TableSettings& table, const
     forecast.advice.push_back(
         {fmt::format("Read {} again; or add --accept, and only new rows get the new settings",
                      sender->label()),
-         fmt::format("reload {}{} --why REASON", shell_word(table.name()),
-                     sender->sender.empty() ? "" : " --source " + shell_word(sender->sender))});
+         reload_command(*sender)});
   }
 }
 

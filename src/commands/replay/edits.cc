@@ -159,7 +159,7 @@ class Editor {
                                     shown(Value::text(before), as_text), shown(Value::text(after), as_text));
       cells[column] = std::move(cell);
       changed = true;
-      if (!(", " + columns + ',').contains(", " + names_.name(column) + ','))
+      if (!is_listed(names_.name(column), columns))
         columns += (columns.empty() ? "" : ", ") + names_.name(column);
     }
     return changed;

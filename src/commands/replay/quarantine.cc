@@ -32,8 +32,7 @@ Listing::Cell masked_row(const Selection::Batch& source, const ledger::Entry& en
 }
 
 Listing::Cell key_of(const Selection::Batch& source, const ledger::Entry& entry) {
-  const TableSettings* sender = source.table.find_sender(source.batch.sender);
-  const Input& input = (sender != nullptr ? *sender : source.table).input;
+  const Input& input = source.table.sender_or_first(source.batch.sender).input;
   const std::string key = key_of_entry(input, source.batch, source.records, entry);
   return key.empty() ? Listing::Cell() : describe_key(key, input.layout());
 }
@@ -85,17 +84,32 @@ std::vector<Value> export_row(const Selection::Batch& source, const ledger::Entr
   return row;
 }
 
-void write_text_file(const Selection& selection, const std::filesystem::path& path, bool as_json) {
+struct Exported {
+  void note(const Selection::Batch& source, const ledger::Entry& entry) {
+    ++rows;
+    any_open |= entry.state == "open";
+    any_protected |= static_cast<bool>(source.table.input.protection);
+  }
+
+  std::int64_t rows = 0;
+  bool any_open = false;
+  bool any_protected = false;
+};
+
+Exported write_text_file(const Selection& selection, const std::filesystem::path& path, bool as_json) {
   const TableContract& table = selection.batches().front().first->input.sent;
   if (&selection.batches().back().first->input.sent != &table)
     throw Error(ErrorKind::usage, "several tables have such entries, and this file holds one", {},
                 "name it with --table, or write a workbook that ends in .xlsx");
   const auto writer = open_writer(path, export_columns(table, as_json), Audience::people);
+  Exported exported;
   selection.for_each([&](const Selection::Batch& source, const ledger::Entry& entry) {
     std::deque<std::string> texts;
     writer->write(export_row(source, entry, as_json, texts));
+    exported.note(source, entry);
   });
   writer->finish();
+  return exported;
 }
 
 // A reason that is of no one column marks the cell with all reasons.
@@ -104,8 +118,7 @@ void mark_bad_cells(const ledger::Entry& entry, std::span<const Column> columns,
   for (const Reason& reason : reasons_from_json(entry.reasons)) {
     const auto is_blamed = [&](const Column& column) {
       return reason.column == column.name || reason.column.starts_with(column.name + '.') ||
-             reason.column.starts_with(column.name + '[') ||
-             (", " + reason.column + ',').contains(", " + column.name + ',');
+             reason.column.starts_with(column.name + '[') || is_listed(column.name, reason.column);
     };
     const bool has_a_column = std::ranges::any_of(columns, is_blamed);
     for (const auto [column, cell] : std::views::zip(columns, cells))
@@ -114,11 +127,12 @@ void mark_bad_cells(const ledger::Entry& entry, std::span<const Column> columns,
   }
 }
 
-void write_workbook(const Selection& selection, const std::filesystem::path& path) {
+Exported write_workbook(const Selection& selection, const std::filesystem::path& path) {
   WorkbookWriter workbook;
   const TableSettings* table = nullptr;
   std::vector<Column> columns;
   bool is_private = false;
+  Exported exported;
   selection.for_each([&](const Selection::Batch& source, const ledger::Entry& entry) {
     if (std::exchange(table, &source.table) != &source.table) {
       columns = export_columns(table->input.sent, false);
@@ -132,8 +146,10 @@ void write_workbook(const Selection& selection, const std::filesystem::path& pat
       cells.push_back({value.is_null() ? "" : to_text(value, column.type)});
     mark_bad_cells(entry, columns, cells);
     workbook.add_row(cells);
+    exported.note(source, entry);
   });
   workbook.finish(path, is_private);
+  return exported;
 }
 }  // namespace
 
@@ -158,8 +174,7 @@ void list_quarantine(const Selection& selection, std::int64_t limit, Report& rep
   if (count != 0 && selection.entries().state == "open")
     report.messages.emplace_back(
         "Mend a rule and run elek replay; or mend the rows with elek quarantine export rows.xlsx; or give up "
-        "on them with "
-        "elek quarantine discard.");
+        "on them with elek quarantine discard.");
 }
 
 void export_quarantine(const Selection& selection, const std::filesystem::path& path, Report& report) {
@@ -173,19 +188,12 @@ void export_quarantine(const Selection& selection, const std::filesystem::path& 
                 "remove it, or name another");
   if (selection.batches().empty())
     return void(report.messages.emplace_back("No entry fits, so nothing was written."));
-  ending == ".xlsx" ? write_workbook(selection, path) : write_text_file(selection, path, as_json);
-  std::int64_t count = 0;
-  bool any_open = false;
-  bool any_protected = false;
-  selection.for_each([&](const Selection::Batch& source, const ledger::Entry& entry) {
-    ++count;
-    any_open |= entry.state == "open";
-    any_protected |= static_cast<bool>(source.table.input.protection);
-  });
-  report.messages.push_back(fmt::format("Wrote {} to {}.", counted(count, "row"), path.string()));
-  if (any_protected)
+  const Exported exported =
+      ending == ".xlsx" ? write_workbook(selection, path) : write_text_file(selection, path, as_json);
+  report.messages.push_back(fmt::format("Wrote {} to {}.", counted(exported.rows, "row"), path.string()));
+  if (exported.any_protected)
     report.warn(path.string() + " has the plain values of protected columns; delete it when you are done");
-  if (any_open)
+  if (exported.any_open)
     report.advice.push_back(
         {"Mend them there, keep _elek_id, and then", "replay --fixed " + shell_word(path.string())});
 }

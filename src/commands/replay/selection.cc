@@ -96,8 +96,7 @@ bool Selection::keep_those_with(std::span<const std::string> key,
 
 void Selection::for_each(const std::function<void(const Batch&, const ledger::Entry&)>& visit) const {
   for (const auto& [table, batch] : batches_) {
-    const TableSettings* sender = table->find_sender(batch.sender);
-    KeptRecords records((sender != nullptr ? sender : table)->input, batch);
+    KeptRecords records(table->sender_or_first(batch.sender).input, batch);
     const Batch source{*table, batch, records, ledger::read_envelopes(transaction_, batch)};
     ledger::select_entries(transaction_, batch.id, entries_,
                            [&](const ledger::Entry& entry) { visit(source, entry); });

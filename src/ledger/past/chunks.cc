@@ -209,9 +209,12 @@ void Chunks::find(std::string_view key, const std::function<void(std::string_vie
 
 void Chunks::seek(std::span<const std::string_view> keys,
                   const std::function<void(std::size_t, std::string_view)>& visit) {
-  for (std::size_t index = 0; only_reads && index < keys.size(); ++index)
-    find(keys[index], [&](std::string_view body) { visit(index, body); });
-  if (keys.empty() || only_reads) return;
+  if (keys.empty()) return;
+  if (only_reads) {
+    for (std::size_t index = 0; index < keys.size(); ++index)
+      find(keys[index], [&](std::string_view body) { visit(index, body); });
+    return;
+  }
   // Whoever reads pasts block by block has appended only lower keys, which can wait.
   if (!pending_.empty() && pending_end_ >= keys.front()) write_pending();
   if (!runs_ || runs_->size() > runs_max + 1) {

@@ -60,8 +60,8 @@ class Table final : public TableRows {
 
   void replace(std::span<const StoredRow> rows) override {
     if (rows.empty()) return;
-    // DuckDB takes up to 40 KB to undo an update of one scattered cell, and 1.5.1 can crash at the commit if
-    // it has had to spill those. What it inserts and deletes costs little.
+    // DuckDB 1.5.1 can crash at the commit of thousands of scattered updates when it is short of memory. It
+    // does not for deletes and inserts, which it can also spill.
     constexpr std::size_t updated_cells_max = 256;
     updated_cells_ += rows.size() * shape_.columns.size();
     if (!takes_batches_as_they_are() || updated_cells_ <= updated_cells_max)
