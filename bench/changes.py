@@ -88,7 +88,7 @@ def undo_and_migrate(rows: int, _runs: int) -> str:
 def mended_files(store: Store, count: int) -> float:
     """Each file of 200 rows comes again, with some rows changed and some left out."""
     start_afresh(store)
-    configure(store, replace="file")
+    configure(store, replace="file", breaker={"allow": ["lost_end"]})
     for turn in 0, 1:
         for number in range(count):
             write(f"{number}.csv", range(number * 180, number * 180 + 200 - 5 * turn), turn * (number % 2))
