@@ -33,6 +33,12 @@ def picture(p):
     return rows, [sorted(p.sql(query)) for query in tables], story, p.status().counts, Folder(p).rows()
 
 
+def outcome(result):
+    # A file that was loaded within a tick of the clock after its writing is read once more, as unchanged.
+    tables = result.json["tables"].items()
+    return {name: table | {"batches": table["batches"] | {"unchanged": None}} for name, table in tables}
+
+
 @pytest.mark.parametrize("new_kind", KINDS)
 def test_every_later_command_gives_what_it_would_have_given(p, other, new_store, new_kind):
     for project in p, other:
@@ -52,7 +58,7 @@ def test_every_later_command_gives_what_it_would_have_given(p, other, new_store,
         lambda project: project.undo(2),
         lambda project: project.reload(),
     ]:
-        assert step(p).json["tables"] == step(other).json["tables"]
+        assert outcome(step(p)) == outcome(step(other))
         assert picture(p) == picture(other)
     assert old.sql("SELECT count(*) FROM t") == [(2,)]
 
