@@ -2,6 +2,7 @@
 
 import random
 import signal
+import time
 from itertools import count
 
 import pytest
@@ -13,14 +14,21 @@ KINDS = ["sqlite", "duckdb", "postgres"]
 MODELS = {"m": {"from": "t", "steps": [{"summarize": {"total": "sum(n)"}}]}}
 
 
+def settled_day(p, number, *records):
+    """A file that is loaded within a tick of the clock after its writing would be read once more."""
+    p.write(f"in/2026-07-{number:02}.csv", lines(HEADER, *records))
+    time.sleep(0.02)
+    return p.run()
+
+
 def live_a_little(p):
     """With all that a new store would not know. The files are then archived."""
     p.contract(key(), col("v"), col("n", "decimal(20,2)"))
     exports = {"exports": [Folder(p).entry]}
     p.pipeline("in/{date}.csv", on_change="update", history=True, models=MODELS, top=exports)
-    p.day(1, HEADER, "1,a,1.50", "2,gone,1", "3,ü,bad")
-    p.day(2, HEADER, "1,b,2", "4,a,1")
-    p.day(3, HEADER, "1,wrong,3")
+    settled_day(p, 1, "1,a,1.50", "2,gone,1", "3,ü,bad")
+    settled_day(p, 2, "1,b,2", "4,a,1")
+    settled_day(p, 3, "1,wrong,3")
     p.undo(3)
     p.elek("forget", "t", "--where", "v=gone", "--why", "asked")
     (p.folder / "in/2026-07-01.csv").unlink()
@@ -31,12 +39,6 @@ def picture(p):
     rows = p.shown(), p.shown("--as-of", "2026-07-01.csv"), float(p.column("SELECT total FROM m")[0])
     story = [event["text"] for event in p.why(1)["events"]]
     return rows, [sorted(p.sql(query)) for query in tables], story, p.status().counts, Folder(p).rows()
-
-
-def outcome(result):
-    # A file that was loaded within a tick of the clock after its writing is read once more, as unchanged.
-    tables = result.json["tables"].items()
-    return {name: table | {"batches": table["batches"] | {"unchanged": None}} for name, table in tables}
 
 
 @pytest.mark.parametrize("new_kind", KINDS)
@@ -53,12 +55,12 @@ def test_every_later_command_gives_what_it_would_have_given(p, other, new_store,
     p.use(new)
     for step in [
         lambda project: project.run(),
-        lambda project: project.day(4, HEADER, "5,gone,1", "6,a,1", "7,a,bad"),
+        lambda project: settled_day(project, 4, "5,gone,1", "6,a,1", "7,a,bad"),
         lambda project: project.elek("release", "2026-07-03.csv", "--why", "right"),
         lambda project: project.undo(2),
         lambda project: project.reload(),
     ]:
-        assert outcome(step(p)) == outcome(step(other))
+        assert step(p).json["tables"] == step(other).json["tables"]
         assert picture(p) == picture(other)
     assert old.sql("SELECT count(*) FROM t") == [(2,)]
 
