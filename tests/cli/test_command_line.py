@@ -155,7 +155,20 @@ def test_a_terminal_gets_colour_unless_it_asks_for_none(p):
     assert "\x1b" not in on_a_terminal(p, "status")
 
 
-def test_a_terminal_gets_a_progress_bar_when_it_has_to_wait(p, new_store):
+def test_a_terminal_gets_a_progress_bar_when_it_has_to_wait(p):
+    os.mkfifo(p.folder / "slow.csv")
+
+    def send_slowly():
+        with open(p.folder / "slow.csv", "w") as pipe:
+            time.sleep(0.3)
+            pipe.write("k,v\n1,1\n")
+
+    assert "100% reading slow.csv" in on_a_terminal(
+        p, "check", "t.odcs.yaml", "slow.csv", while_running=send_slowly
+    )
+
+
+def test_show_and_move_have_a_progress_bar(p, new_store):
     contract, new = p.folder / "t.odcs.yaml", new_store("sqlite")
 
     def with_a_slow_contract(*words):
@@ -172,7 +185,6 @@ def test_a_terminal_gets_a_progress_bar_when_it_has_to_wait(p, new_store):
         return on_a_terminal(p, *words, while_running=send_slowly)
 
     p.load("k,v\n1,1\n", "a.csv")
-    assert "100% reading in/a.csv" in with_a_slow_contract("check", "t.odcs.yaml", "in/a.csv")
     assert "% reading t" in with_a_slow_contract("show", "t", "--out", "rows.csv")
     assert "% moving " in with_a_slow_contract("move", new.location)
     p.use(new)
